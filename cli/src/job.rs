@@ -1,0 +1,132 @@
+//! One line of a batch, in and out.
+
+use std::borrow::Cow;
+
+use adcp::{Error, ErrorKind};
+use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType};
+use serde::Serialize;
+
+/// The members of a job, each as the JSON that the line holds. Other members are ignored.
+#[derive(Default)]
+pub struct Job<'a> {
+    pub id: Field<'a>,
+    pub tool: Field<'a>,
+    pub direction: Field<'a>,
+    pub schema: Field<'a>,
+    pub from: Field<'a>,
+    pub to: Field<'a>,
+    pub payload: Field<'a>,
+    pub request: Field<'a>,
+    pub stored_overlay: Field<'a>,
+    pub operation_id: Field<'a>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Field<'a>(pub Option<&'a [u8]>);
+
+/// An error as reports and batch outcomes spell it.
+#[derive(Serialize)]
+pub struct Refusal<'a> {
+    kind: ErrorKind,
+    pointer: &'a str,
+    pub source_version: Option<Cow<'a, str>>,
+    pub target_version: Option<Cow<'a, str>>,
+    reason: &'a str,
+}
+
+impl<'a> Job<'a> {
+    /// On failure, the members before the fault are still set, so that the outcome can carry its id.
+    pub fn read(&mut self, line: &'a [u8]) -> Result<(), String> {
+        let mut jiter = Jiter::new(line);
+        let mut key = jiter.next_object().map_err(syntax_error)?;
+        while let Some(name) = key {
+            let field = self.field(name);
+            if field.as_ref().is_some_and(|field| field.0.is_some()) {
+                return Err(format!("the job has a duplicate key `{name}`"));
+            }
+            let peek = jiter.peek().map_err(syntax_error)?;
+            let start = jiter.current_index();
+            jiter.known_skip(peek).map_err(syntax_error)?;
+            if let Some(field) = field {
+                field.0 = Some(jiter.slice_to_current(start));
+            }
+            key = jiter.next_key().map_err(syntax_error)?;
+        }
+        jiter.finish().map_err(syntax_error)
+    }
+
+    fn field(&mut self, name: &str) -> Option<&mut Field<'a>> {
+        Some(match name {
+            "id" => &mut self.id,
+            "tool" => &mut self.tool,
+            "direction" => &mut self.direction,
+            "schema" => &mut self.schema,
+            "from" => &mut self.from,
+            "to" => &mut self.to,
+            "payload" => &mut self.payload,
+            "request" => &mut self.request,
+            "stored_overlay" => &mut self.stored_overlay,
+            "operation_id" => &mut self.operation_id,
+            _ => return None,
+        })
+    }
+}
+
+impl<'a> Field<'a> {
+    /// A null counts as absent.
+    pub fn json(self) -> Option<&'a [u8]> {
+        self.0.filter(|json| *json != b"null")
+    }
+
+    pub fn text(self, name: &str) -> Result<Option<Cow<'a, str>>, String> {
+        let parse = |json| {
+            serde_json::from_slice(json)
+                .map(Cow::Borrowed)
+                .or_else(|_| serde_json::from_slice(json).map(Cow::Owned))
+        };
+        self.json()
+            .map(parse)
+            .transpose()
+            .map_err(|_| format!("the job's `{name}` is not a string"))
+    }
+
+    pub fn required_text(self, name: &str) -> Result<Cow<'a, str>, String> {
+        self.text(name)?
+            .ok_or_else(|| format!("the job has no `{name}`"))
+    }
+}
+
+fn syntax_error(error: JiterError) -> String {
+    let cause = match error.error_type {
+        JiterErrorType::JsonError(JsonErrorType::RecursionLimitExceeded) => {
+            "nesting is over the limit of 128 levels".to_owned()
+        }
+        JiterErrorType::JsonError(cause) => format!("invalid JSON: {cause}"),
+        JiterErrorType::WrongType { .. } => "a job must be a JSON object".to_owned(),
+    };
+    format!("{cause} at column {}", error.index + 1)
+}
+
+impl<'a> Refusal<'a> {
+    pub fn of_bad_line(reason: &'a str) -> Self {
+        Self {
+            kind: ErrorKind::InvalidInput,
+            pointer: "",
+            source_version: None,
+            target_version: None,
+            reason,
+        }
+    }
+}
+
+impl<'a> From<&'a Error> for Refusal<'a> {
+    fn from(error: &'a Error) -> Self {
+        Self {
+            kind: error.kind(),
+            pointer: error.pointer(),
+            source_version: error.source_version().map(Cow::from),
+            target_version: error.target_version().map(Cow::from),
+            reason: error.reason(),
+        }
+    }
+}

@@ -1,0 +1,256 @@
+//! Builds the pair for one place: its scalars, its forms and their rules.
+
+use super::arms::{self, Profile};
+use super::roots::Envelope;
+use super::shape::{Form, Place};
+use super::{Action, Counterpart, Differ, IfRefused, Pair, PairIndex, Step, Variant, notes};
+use crate::changes::{Rule, RuleEntry, Way};
+use crate::graph::Types;
+
+impl<'g> Differ<'g> {
+    pub(super) fn pair(&mut self, source: Place, target: Place) -> Option<PairIndex> {
+        let has_rules = source
+            .schemas()
+            .iter()
+            .any(|id| self.leads_to_rule[id.index()]);
+        let is_same = self.are_identical(&source.firm, &target.firm)
+            && self.are_identical(&source.loose, &target.loose);
+        // An upgrade passes everything through, apart from its rules.
+        if !has_rules && (is_same || self.way == Way::Up) {
+            return None;
+        }
+        let places = (source, target);
+        if let Some(known) = self.known.get(&places) {
+            return *known;
+        }
+        // A recursive schema meets its own pair half built, and must assume that it matters.
+        let index = self.pairs.len();
+        self.pairs.push(Pair {
+            is_active: true,
+            ..Pair::default()
+        });
+        self.known.insert(places.clone(), Some(index));
+        self.pairs[index] = self.build(&places.0, &places.1, None);
+        let pair = Some(index).filter(|index| self.matters(*index));
+        self.known.insert(places, pair);
+        pair
+    }
+
+    pub(super) fn message_pair(
+        &mut self,
+        source: &Place,
+        target: &Place,
+        envelope: &Envelope<'g>,
+    ) -> Option<PairIndex> {
+        let pair = self.build(source, target, Some(envelope));
+        self.pairs.push(pair);
+        Some(self.pairs.len() - 1).filter(|index| self.matters(*index))
+    }
+
+    fn matters(&self, index: PairIndex) -> bool {
+        let pair = &self.pairs[index];
+        pair.is_active
+            || !pair.notes.is_empty()
+            || pair
+                .variants
+                .iter()
+                .any(|variant| variant.children().next().is_some())
+    }
+
+    fn build(&mut self, source: &Place, target: &Place, envelope: Option<&Envelope<'g>>) -> Pair {
+        let graph = self.graph;
+        let (sources, targets) = (source.forms(graph), target.forms(graph));
+        let source_profiles: Vec<_> = sources.iter().map(|form| self.profile(form)).collect();
+        let target_profiles: Vec<_> = targets
+            .iter()
+            .map(|form| Profile::new(graph, form, &[], false))
+            .collect();
+        let mut notes = self.scalar_notes(source, target);
+        let mut unmatched_targets = vec![true; targets.len()];
+        let mut variants = Vec::new();
+
+        for (index, form) in sources.iter().enumerate() {
+            let matched = arms::counterparts(index, &source_profiles, &target_profiles);
+            matched.iter().for_each(|t| unmatched_targets[*t] = false);
+            let counterpart =
+                Form::merged(&matched.iter().map(|t| &targets[*t]).collect::<Vec<_>>());
+            let mut variant = self.variant(form, sources.len());
+            variant.steps = self.steps(form, counterpart.as_ref(), envelope);
+            if let Some(counterpart) = &counterpart {
+                variant.counterpart = Counterpart::Arms(counterpart.arms.clone());
+                self.compare_children(&mut variant, form, counterpart, envelope);
+                notes.extend(self.form_notes(form, counterpart));
+            } else if is_coarsened(
+                form.types,
+                graph.types(&source.firm),
+                graph.types(&target.firm),
+            ) {
+                variant.counterpart = Counterpart::Boolean;
+            } else if targets.iter().any(|target| target.types.meets(form.types)) {
+                notes.push(notes::arm_added(form, &source_profiles[index]));
+            }
+            variants.push(variant);
+        }
+        for (index, form) in targets.iter().enumerate() {
+            if unmatched_targets[index]
+                && sources.iter().any(|source| source.types.meets(form.types))
+            {
+                notes.push(notes::arm_removed(form, &target_profiles[index]));
+            }
+        }
+
+        let if_refused = self.if_refused(source, target);
+        Pair {
+            source: source.firm.clone(),
+            target: target.firm.clone(),
+            if_refused,
+            cost: self.cost(&graph.possibilities(&source.schemas())),
+            is_active: if_refused != IfRefused::Leave
+                || variants.iter().any(|variant| self.has_work(variant)),
+            variants,
+            // One direction of a hop is enough to describe it.
+            notes: if self.way == Way::Down {
+                notes::distinct(notes)
+            } else {
+                Vec::new()
+            },
+        }
+    }
+
+    fn profile(&self, form: &Form<'g>) -> Profile<'g> {
+        let rules = self.form_rules(form);
+        let renames: Vec<_> = rules
+            .iter()
+            .filter_map(|entry| entry.rename(self.way))
+            .collect();
+        Profile::new(self.graph, form, &renames, !rules.is_empty())
+    }
+
+    /// A variant that is ready to be recognised, with nothing to do yet.
+    fn variant(&self, form: &Form<'g>, form_count: usize) -> Variant {
+        let members = if form_count > 1 {
+            form.members()
+        } else {
+            Default::default()
+        };
+        let constants = members.iter().filter(|(_, place)| {
+            self.graph
+                .values(&place.firm)
+                .is_some_and(|values| values.len() == 1)
+        });
+        Variant {
+            types: form.types,
+            arms: form.arms.clone(),
+            constants: constants
+                .map(|(name, place)| ((*name).to_owned(), place.firm.clone()))
+                .collect(),
+            declared: members.keys().map(|name| (*name).to_owned()).collect(),
+            counterpart: Counterpart::Missing,
+            steps: Vec::new(),
+            members: Vec::new(),
+            items: None,
+            entries: Vec::new(),
+            keys: None,
+        }
+    }
+
+    fn has_work(&self, variant: &Variant) -> bool {
+        let is_unpaired =
+            self.way == Way::Down && !matches!(variant.counterpart, Counterpart::Arms(_));
+        is_unpaired
+            || !variant.steps.is_empty()
+            || variant.keys.is_some()
+            || variant
+                .actions()
+                .any(|action| matches!(action, Action::Drop { .. } | Action::Discard))
+            || variant.children().any(|child| self.pairs[child].is_active)
+    }
+
+    /// The rules that run code on a value of this form.
+    fn form_rules(&self, form: &Form<'g>) -> Vec<&'g RuleEntry> {
+        let mut rules = self.rules_at(form.schemas());
+        rules.retain(|entry| {
+            refusal_policy(entry.rule).is_none()
+                && entry
+                    .requires
+                    .as_deref()
+                    .is_none_or(|name| form.required().contains(name))
+        });
+        rules
+    }
+
+    fn steps(
+        &self,
+        form: &Form<'g>,
+        counterpart: Option<&Form<'g>>,
+        envelope: Option<&Envelope<'g>>,
+    ) -> Vec<Step> {
+        let mut rules = self.form_rules(form);
+        // A rename applies only where both spellings are declared, so not to an error arm.
+        rules.retain(|entry| {
+            entry.rename(self.way).is_none_or(|(from, to)| {
+                form.members().contains_key(from)
+                    && counterpart.is_some_and(|form| form.members().contains_key(to))
+            })
+        });
+        if envelope.is_some_and(|envelope| !envelope.is_request) {
+            rules.extend(self.hop.rules(self.way).filter(|entry| entry.at.is_empty()));
+        }
+        let steps = rules.into_iter().map(|entry| Step {
+            rule: entry.rule,
+            rename: entry
+                .rename(self.way)
+                .map(|(from, to)| (from.to_owned(), to.to_owned())),
+            schema: entry
+                .schema
+                .as_ref()
+                .and_then(|path| self.hop.older.documents.get(path).copied()),
+            is_error_arm: form
+                .required()
+                .into_iter()
+                .filter(|name| *name != "status")
+                .eq(["errors"]),
+        });
+        steps.collect()
+    }
+
+    fn if_refused(&self, source: &Place, target: &Place) -> IfRefused {
+        let graph = self.graph;
+        let rules = self.rules_at(graph.possibilities(&source.schemas()));
+        if let Some(policy) = rules.iter().find_map(|entry| refusal_policy(entry.rule)) {
+            return policy;
+        }
+        if self.way == Way::Up {
+            return IfRefused::Leave;
+        }
+        let scalars = graph.types(&source.firm).and(Types::SCALAR);
+        let loses_values = scalars != Types::NONE
+            && graph.values(&target.firm).is_some_and(|kept| {
+                graph
+                    .values(&source.firm)
+                    .is_none_or(|offered| offered.iter().any(|value| !kept.contains(value)))
+            });
+        if loses_values {
+            IfRefused::DropValue
+        } else if scalars.without(graph.types(&target.firm)) != Types::NONE {
+            IfRefused::DropNull
+        } else {
+            IfRefused::Leave
+        }
+    }
+}
+
+fn refusal_policy(rule: Rule) -> Option<IfRefused> {
+    match rule {
+        Rule::DropIfRefused => Some(IfRefused::DropValue),
+        Rule::OmitIfRefused => Some(IfRefused::Omit),
+        Rule::FailIfRefused => Some(IfRefused::Fail),
+        _ => None,
+    }
+}
+
+fn is_coarsened(form: Types, source: Types, target: Types) -> bool {
+    form == Types::OBJECT
+        && source.meets(Types::BOOLEAN)
+        && target.without(Types::NULL) == Types::BOOLEAN
+}

@@ -1,0 +1,210 @@
+//! Emits a hop's field diff.
+
+use std::collections::HashMap;
+
+use super::Tables;
+use super::constraints::ANY;
+use super::rows::Span;
+use crate::changes::Class;
+use crate::diff::{Action, Cost, Counterpart, Diff, Member, Note, Pair, PairIndex, Step, Variant};
+use crate::graph::SchemaId;
+
+/// Returns the diff's roots, sorted by source schema. Only the pairs that they reach are emitted.
+pub(super) fn emit(tables: &mut Tables, nodes: &[usize], diff: &Diff) -> Span {
+    let mut emitter = Emitter {
+        tables,
+        nodes,
+        diff,
+        emitted: HashMap::new(),
+    };
+    let mut roots = Vec::new();
+    for root in &diff.roots {
+        let [source, target] =
+            [&root.source_path, &root.target_path].map(|path| emitter.tables.names.number(path));
+        roots.push((
+            source,
+            format!(
+                "Root{{source:{source},target:{target},pair:{}}}",
+                emitter.optional_pair(root.pair)
+            ),
+        ));
+    }
+    roots.sort();
+    tables.roots.span(roots.into_iter().map(|(_, row)| row))
+}
+
+struct Emitter<'a> {
+    tables: &'a mut Tables,
+    nodes: &'a [usize],
+    diff: &'a Diff,
+    /// The row of each pair. While a pair is being emitted, it has one only if it is recursive.
+    emitted: HashMap<PairIndex, Option<usize>>,
+}
+
+impl Emitter<'_> {
+    fn optional_pair(&mut self, pair: Option<PairIndex>) -> String {
+        format!("{:?}", pair.map(|index| self.pair(index)))
+    }
+
+    fn pair(&mut self, index: PairIndex) -> usize {
+        if let Some(row) = self.emitted.get_mut(&index) {
+            return *row.get_or_insert_with(|| self.tables.pairs.reserve(""));
+        }
+        self.emitted.insert(index, None);
+        let text = self.pair_row(&self.diff.pairs[index]);
+        let row = match self.emitted[&index] {
+            Some(reserved) => {
+                self.tables.pairs.texts[reserved] = text;
+                reserved
+            }
+            None => self.tables.pairs.number(&text),
+        };
+        self.emitted.insert(index, Some(row));
+        row
+    }
+
+    fn pair_row(&mut self, pair: &Pair) -> String {
+        let variants: Vec<_> = pair
+            .variants
+            .iter()
+            .map(|variant| self.variant(variant))
+            .collect();
+        let notes: Vec<_> = pair.notes.iter().map(|note| self.note(note)).collect();
+        format!(
+            "Pair{{source:{},target:{},is_active:{},if_refused:IfRefused::{:?},cost:{},variants:{},notes:{}}}",
+            self.node(&pair.source),
+            self.node(&pair.target),
+            pair.is_active,
+            pair.if_refused,
+            self.cost(&pair.cost),
+            self.tables.variants.span(variants),
+            self.tables.notes.span(notes),
+        )
+    }
+
+    fn variant(&mut self, variant: &Variant) -> String {
+        let constants = variant
+            .constants
+            .iter()
+            .map(|(name, schemas)| (name.as_str(), self.node(schemas)))
+            .collect();
+        let counterpart = match &variant.counterpart {
+            Counterpart::Missing => "Missing".to_owned(),
+            Counterpart::Boolean => "Boolean".to_owned(),
+            Counterpart::Arms(arms) => format!("Arms({})", self.node(arms)),
+        };
+        let steps: Vec<_> = variant.steps.iter().map(|step| self.step(step)).collect();
+        let mut members: Vec<_> = variant
+            .members
+            .iter()
+            .map(|member| self.member(member))
+            .collect();
+        members.sort();
+        let entries: Vec<_> = (variant.entries.iter())
+            .map(|(key, action)| {
+                let key = key.as_ref().map(|key| self.tables.patterns.number(key));
+                format!("({key:?},{})", self.action(action))
+            })
+            .collect();
+        format!(
+            "Variant{{types:{},arms:{},constants:{},declared:{},counterpart:Counterpart::{counterpart},\
+             steps:{},members:{},items:{},entries:{},keys:{:?}}}",
+            variant.types.0,
+            self.node(&variant.arms),
+            self.tables.named_nodes(constants),
+            self.tables
+                .name_set(variant.declared.iter().map(String::as_str)),
+            self.tables.steps.span(steps),
+            self.tables
+                .members
+                .span(members.into_iter().map(|(_, row)| row)),
+            self.optional_pair(variant.items),
+            self.tables.entries.span(entries),
+            variant
+                .keys
+                .as_ref()
+                .map(|[source, target]| (self.node(source), self.node(target))),
+        )
+    }
+
+    fn step(&mut self, step: &Step) -> String {
+        let (from, to) = step
+            .rename
+            .as_ref()
+            .map(|(from, to)| (from.as_str(), to.as_str()))
+            .unzip();
+        format!(
+            "Step{{rule:Rule::{:?},from:{},to:{},schema:{},is_error_arm:{}}}",
+            step.rule,
+            self.optional_name(from),
+            self.optional_name(to),
+            step.schema.map_or(ANY, |id| self.nodes[id.index()]),
+            step.is_error_arm,
+        )
+    }
+
+    /// Returns the member's name too, because the runtime searches by it.
+    fn member(&mut self, member: &Member) -> (usize, String) {
+        let name = self.tables.names.number(&member.name);
+        (
+            name,
+            format!(
+                "Member{{name:{name},is_required:{},action:{}}}",
+                member.is_required,
+                self.action(&member.action)
+            ),
+        )
+    }
+
+    fn action(&mut self, action: &Action) -> String {
+        match action {
+            Action::Keep => "Action::Keep".to_owned(),
+            Action::Discard => "Action::Discard".to_owned(),
+            Action::Convert(pair) => format!("Action::Convert({})", self.pair(*pair)),
+            Action::Drop {
+                cost,
+                is_nullable,
+                accepted_by,
+            } => format!(
+                "Action::Drop{{cost:{},is_nullable:{is_nullable},accepted_by:{:?}}}",
+                self.cost(cost),
+                accepted_by.as_ref().map(|schemas| self.node(schemas)),
+            ),
+        }
+    }
+
+    fn note(&mut self, note: &Note) -> String {
+        format!(
+            "Note{{kind:ChangeKind::{:?},member:{},detail:{},class:{}}}",
+            note.kind,
+            self.optional_name(note.member.as_deref()),
+            self.tables.names.number(&note.detail),
+            class(note.class),
+        )
+    }
+
+    fn cost(&mut self, cost: &Cost) -> String {
+        let values = Some(&cost.advisory_values).filter(|values| !values.is_empty());
+        format!(
+            "Cost({},{:?})",
+            class(cost.class),
+            values.map(|values| self.tables.one_of_values(values))
+        )
+    }
+
+    fn optional_name(&mut self, name: Option<&str>) -> String {
+        name.map_or("NO_NAME".to_owned(), |name| {
+            self.tables.names.number(name).to_string()
+        })
+    }
+
+    fn node(&mut self, schemas: &[SchemaId]) -> usize {
+        self.tables
+            .conjunction(schemas.iter().map(|id| self.nodes[id.index()]))
+    }
+}
+
+/// What nobody has classified is binding.
+fn class(class: Option<Class>) -> String {
+    format!("LossClass::{:?}", class.unwrap_or(Class::Binding))
+}

@@ -1,0 +1,37 @@
+//! Generates the tables that `adcp-runtime` validates and converts with, from the JSON schemas of
+//! Ad Context Protocol releases.
+//!
+//! Most programs depend on the `adcp` crate, which runs this generator on the releases that it
+//! ships. Use it yourself for other releases. Add `adcp-runtime` as a dependency, add this crate as
+//! a build dependency without its default features, and write a `build.rs`:
+//!
+//! ```no_run
+//! fn main() -> Result<(), adcp_codegen::Error> {
+//!     adcp_codegen::Config::new()
+//!         .release("vendor/adcp-3.1.27")
+//!         .release("vendor/adcp-3.2.7")
+//!         .generate()
+//! }
+//! ```
+//!
+//! Then put `include!(concat!(env!("OUT_DIR"), "/adcp.rs"));` in any module. It defines a constant
+//! for each release (`V3_1`, `V3_2`), and `RELEASES`, which lists them.
+
+mod changes;
+#[cfg(feature = "cli")]
+mod cli;
+mod config;
+mod diff;
+mod emit;
+mod error;
+mod files;
+mod graph;
+mod pattern;
+mod tree;
+mod version;
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use self::cli::main as __main;
+pub use self::config::Config;
+pub use self::error::Error;

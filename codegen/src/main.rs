@@ -1,0 +1,5 @@
+//! The `adcp-codegen` command.
+
+fn main() -> std::process::ExitCode {
+    adcp_codegen::__main()
+}

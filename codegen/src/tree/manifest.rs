@@ -1,0 +1,80 @@
+//! The part of a release's manifest that the tables use.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+#[derive(Clone, Deserialize)]
+pub(crate) struct Manifest {
+    pub adcp_version: String,
+    pub tools: BTreeMap<String, Tool>,
+    #[serde(default)]
+    pub task_result_resolution: TaskResults,
+}
+
+#[derive(Clone, Deserialize)]
+pub(crate) struct Tool {
+    pub protocol: String,
+    pub mutating: bool,
+    request_schema: String,
+    response_schema: String,
+    #[serde(default)]
+    async_response_schemas: Vec<String>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+pub(crate) struct TaskResults {
+    /// Task types whose result is not the response of the tool with that name.
+    #[serde(default)]
+    pub terminal_schema_overrides: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Direction {
+    Request,
+    Response,
+    /// An async variant, by its task status.
+    Async(&'static str),
+}
+
+impl Direction {
+    /// In the order of a tool's schemas in the runtime's tables.
+    pub const ALL: [Self; 5] = [
+        Self::Request,
+        Self::Response,
+        Self::Async("submitted"),
+        Self::Async("working"),
+        Self::Async("input-required"),
+    ];
+}
+
+impl Manifest {
+    pub fn schema_paths(&self) -> impl Iterator<Item = &str> {
+        let messages = self.tools.values().flat_map(|tool| {
+            Direction::ALL
+                .into_iter()
+                .filter_map(|direction| tool.schema(direction))
+        });
+        let overrides = self
+            .task_result_resolution
+            .terminal_schema_overrides
+            .values();
+        messages.chain(overrides.map(String::as_str))
+    }
+}
+
+impl Tool {
+    pub fn schema(&self, direction: Direction) -> Option<&str> {
+        match direction {
+            Direction::Request => Some(&self.request_schema),
+            Direction::Response => Some(&self.response_schema),
+            Direction::Async(status) => {
+                let suffix = format!("-{status}.json");
+                let mut paths = self.async_response_schemas.iter();
+                paths
+                    .find(|path| path.ends_with(&suffix))
+                    .map(String::as_str)
+            }
+        }
+    }
+}

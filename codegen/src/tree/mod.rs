@@ -1,0 +1,110 @@
+//! One release's schema tree, reduced to its wire facts.
+
+mod manifest;
+mod prose;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+pub(crate) use self::manifest::{Direction, Manifest, Tool};
+use crate::error::{Error, Result};
+use crate::files;
+use crate::version::Version;
+
+pub(crate) const MANIFEST: &str = "manifest.json";
+/// Where an imported tree keeps the tool names of the published MCP profiles.
+pub(crate) const PROFILES: &str = "profiles.json";
+
+/// Derived copies of the modular schemas.
+const DERIVED_FOLDERS: [&str; 2] = ["bundled", "mcp"];
+const MAX_FOLDER_DEPTH: usize = 16;
+
+pub(crate) struct Tree {
+    pub version: Version,
+    pub manifest: Manifest,
+    /// The whole manifest, of which `manifest` is the part that the tables use.
+    #[cfg(feature = "cli")]
+    pub manifest_json: Value,
+    /// Schema documents by their path from the root of the tree.
+    pub schemas: BTreeMap<String, Value>,
+}
+
+impl Tree {
+    /// Reads a schema tree, or an unpacked release that holds one in `schemas/`.
+    pub fn read(directory: &Path) -> Result<Self> {
+        let root = Self::root(directory)?;
+        let manifest_path = root.join(MANIFEST);
+        let mut manifest_json = files::read_json(&manifest_path)?;
+        prose::strip_data(&mut manifest_json);
+        let manifest =
+            Manifest::deserialize(&manifest_json).map_err(Error::in_file(&manifest_path))?;
+        let version = Version::parse(&manifest.adcp_version).ok_or_else(|| {
+            Error::new(
+                manifest_path.display(),
+                "`adcp_version` is not a full version such as 3.1.27",
+            )
+        })?;
+
+        let mut schemas = BTreeMap::new();
+        read_schemas(&root, "", &mut schemas)?;
+        if let Some(missing) = manifest
+            .schema_paths()
+            .find(|path| !schemas.contains_key(*path))
+        {
+            let cause = format!("it names the schema `{missing}`, which the tree lacks");
+            return Err(Error::new(manifest_path.display(), cause));
+        }
+        Ok(Self {
+            version,
+            manifest,
+            #[cfg(feature = "cli")]
+            manifest_json,
+            schemas,
+        })
+    }
+
+    /// The folder that holds the schemas' manifest.
+    pub fn root(directory: &Path) -> Result<std::path::PathBuf> {
+        // An unpacked release has a manifest of another kind at its top, so look inside first.
+        [directory.join("schemas"), directory.to_owned()]
+            .into_iter()
+            .find(|root| root.join(MANIFEST).is_file())
+            .ok_or_else(|| {
+                let cause = "found neither manifest.json nor schemas/manifest.json; \
+                             give a schema tree, or an unpacked release";
+                Error::new(directory.display(), cause)
+            })
+    }
+}
+
+fn read_schemas(
+    directory: &Path,
+    prefix: &str,
+    schemas: &mut BTreeMap<String, Value>,
+) -> Result<()> {
+    if prefix.matches('/').count() > MAX_FOLDER_DEPTH {
+        let cause = format!("folders nest over {MAX_FOLDER_DEPTH} deep; does a link form a loop?");
+        return Err(Error::new(directory.display(), cause));
+    }
+    for (name, path) in files::list(directory)? {
+        let relative = format!("{prefix}{name}");
+        if path.is_dir() {
+            if !DERIVED_FOLDERS.contains(&relative.as_str()) {
+                read_schemas(&path, &format!("{relative}/"), schemas)?;
+            }
+        } else if is_schema(&relative, &name) {
+            let mut schema = files::read_json(&path)?;
+            prose::strip_schema(&mut schema);
+            schemas.insert(relative, schema);
+        }
+    }
+    Ok(())
+}
+
+/// Each `index.json` is a table of contents, though it names a `$schema`.
+fn is_schema(relative: &str, name: &str) -> bool {
+    name.ends_with(".json") && name != "index.json" && relative != MANIFEST && relative != PROFILES
+}

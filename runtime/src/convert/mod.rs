@@ -1,0 +1,187 @@
+//! The one conversion engine, and the builder that reaches it.
+
+mod engine;
+mod ledger;
+mod options;
+mod project;
+mod repair;
+mod variants;
+
+use std::fmt;
+
+use serde_json::Value;
+use tracing::level_filters::LevelFilter;
+
+pub(crate) use self::engine::{Engine, Flow, Stop};
+pub(crate) use self::ledger::Stakes;
+use self::options::Options;
+pub use self::options::{AccountKeys, FormatOwner, FormatQuery, OnLoss};
+use crate::error::Error;
+use crate::json::{Document, ValueId};
+use crate::release::Release;
+use crate::report::{Converted, Report};
+use crate::subject::{Subject, Topic};
+
+/// A conversion of one kind of message between two releases, with its options.
+///
+/// For a payload that is valid in its own release, the result is valid in the target or the call
+/// fails. Nothing is invented, and nothing changes without a line in the [`Report`]. A payload that
+/// is invalid is converted as far as it goes, and the report says where it was invalid.
+///
+/// A conversion can be run any number of times, from any thread.
+#[derive(Clone)]
+#[must_use]
+pub struct Conversion<'a> {
+    subject: Subject<'a>,
+    source: Release,
+    target: Release,
+    options: Options<'a>,
+}
+
+impl<'a> Conversion<'a> {
+    /// Converts `subject` from the release `source` to the release `target`. When they are the
+    /// same, the payload is only validated.
+    pub fn new(subject: Subject<'a>, source: Release, target: Release) -> Self {
+        Self {
+            subject,
+            source,
+            target,
+            options: Options::default(),
+        }
+    }
+
+    /// Sets which losses fail the conversion. The default is [`OnLoss::Safe`].
+    pub fn on_loss(mut self, policy: OnLoss) -> Self {
+        self.options.on_loss = policy;
+        self
+    }
+
+    /// Sets whether a request's account keys may be reduced. The default is [`AccountKeys::Share`].
+    pub fn account_keys(mut self, policy: AccountKeys) -> Self {
+        self.options.account_keys = policy;
+        self
+    }
+
+    /// Gives the request that a response answers, as JSON. A 3.0 catalogue is marked as public only
+    /// when its request is known to have named no account.
+    pub fn request(mut self, json: &'a (impl AsRef<[u8]> + ?Sized)) -> Self {
+        self.options.request = Some(json.as_ref());
+        self
+    }
+
+    /// Gives the targeting that the seller has stored, as JSON, so that a 3.2 `targeting_overlay`
+    /// patch can become the whole overlay that older releases expect.
+    ///
+    /// It is an object with each package's overlay under its `package_id`. For a request that
+    /// patches one package, it may instead be that overlay itself, unless the overlay is empty.
+    pub fn stored_overlay(mut self, json: &'a (impl AsRef<[u8]> + ?Sized)) -> Self {
+        self.options.stored_overlay = Some(json.as_ref());
+        self
+    }
+
+    /// Gives the `operation_id` for a 3.0 task webhook that has none. Later releases require it.
+    pub fn operation_id(mut self, id: &'a str) -> Self {
+        self.options.operation_id = Some(id);
+        self
+    }
+
+    /// Gives a function that names the 3.0 format ids of a canonical format, for when the message
+    /// itself does not. It returns `{"agent_url", "id"}` objects, or none when it knows no route.
+    pub fn format_resolver(
+        mut self,
+        resolver: &'a (dyn Fn(&FormatQuery) -> Vec<Value> + Sync),
+    ) -> Self {
+        self.options.format_resolver = Some(resolver);
+        self
+    }
+
+    /// Sets whether the result is checked against the target release, as it is by default.
+    ///
+    /// Turn it off only to reconstruct evidence, never for a message that will be sent.
+    pub fn require_valid_target(mut self, is_required: bool) -> Self {
+        self.options.require_valid_target = is_required;
+        self
+    }
+
+    /// Sets the level at which each loss is logged, under the `tracing` target `adcp::conversion`.
+    /// The default is `WARN`; `LevelFilter::OFF` logs nothing.
+    pub fn loss_log_level(mut self, level: impl Into<LevelFilter>) -> Self {
+        self.options.loss_log_level = level.into();
+        self
+    }
+
+    /// Checks, without a payload, that hops join the two releases and that each has the subject.
+    ///
+    /// # Errors
+    ///
+    /// The [`Unsupported`](crate::ErrorKind::Unsupported) error that every run would give.
+    pub fn check_supported(&self) -> Result<(), Error> {
+        self.resolve()
+            .map(drop)
+            .map_err(|error| self.refusal(error))
+    }
+
+    /// Converts UTF-8 JSON to compact JSON. Members keep their order, and numbers their digits.
+    ///
+    /// # Errors
+    ///
+    /// See [`ErrorKind`](crate::ErrorKind).
+    pub fn run(&self, json: impl AsRef<[u8]>) -> Result<Converted<String>, Error> {
+        let (document, report) = self.convert(json.as_ref())?;
+        Ok(Converted {
+            value: document.to_json(),
+            report,
+        })
+    }
+
+    /// As [`Self::run`], for a payload that is already parsed.
+    ///
+    /// # Errors
+    ///
+    /// See [`ErrorKind`](crate::ErrorKind).
+    pub fn run_value(&self, payload: &Value) -> Result<Converted<Value>, Error> {
+        let json = serde_json::to_vec(payload).map_err(|error| {
+            self.refusal(Error::invalid_input(String::new(), error.to_string()))
+        })?;
+        let (document, report) = self.convert(&json)?;
+        let value = document.to_value(ValueId::ROOT).map_err(|number| {
+            self.refusal(Error::invalid_input(
+                document.pointer(number),
+                "the number does not fit in a `serde_json::Value`",
+            ))
+        })?;
+        Ok(Converted { value, report })
+    }
+
+    fn convert<'j>(&'j self, json: &'j [u8]) -> Result<(Document<'j>, Report), Error> {
+        let (document, report) = Engine::run(self, json).map_err(|error| self.refusal(error))?;
+        ledger::log(&report, self.options.loss_log_level);
+        Ok((document, report))
+    }
+
+    fn resolve(&self) -> Result<Topic, Error> {
+        let mut legs = self.source.legs_to(self.target)?;
+        let topic = self.subject.resolve(self.source)?;
+        legs.try_fold(topic, |topic, leg| {
+            topic.across(leg).map(|(_, topic)| topic)
+        })?;
+        Ok(topic)
+    }
+
+    fn refusal(&self, error: Error) -> Error {
+        error.between(self.source.name(), self.target.name())
+    }
+}
+
+/// It leaves out the request and the stored overlay, which are payloads.
+impl fmt::Debug for Conversion<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Conversion")
+            .field("subject", &self.subject)
+            .field("source", &self.source)
+            .field("target", &self.target)
+            .field("on_loss", &self.options.on_loss)
+            .field("account_keys", &self.options.account_keys)
+            .finish_non_exhaustive()
+    }
+}

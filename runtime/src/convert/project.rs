@@ -1,0 +1,208 @@
+//! Walks a value beside its field diff: the rules P1 to P4, and P8.
+
+use super::{Engine, Flow, Stop, variants};
+use crate::json::{Document, Kind, New, ValueId};
+use crate::report::{LossClass, LossReason};
+use crate::rules;
+use crate::tables::{ANY, Action, Cost, Counterpart, IfRefused, Pair, Variant};
+
+impl Engine<'_> {
+    /// `is_valid` says that the source release is known to accept the value.
+    pub(super) fn project(
+        &mut self,
+        value: ValueId,
+        pair: &Pair,
+        is_required: bool,
+        is_valid: bool,
+    ) -> Flow {
+        if !pair.is_active {
+            return Ok(());
+        }
+        let rewrites = self.ledger.rewrites.len();
+        let projected = if self.document.kind(value).is_container() {
+            self.project_container(value, pair, is_valid)
+        } else {
+            self.project_scalar(value, pair, is_required)
+        };
+        match projected {
+            // P5. A request is never repaired by omission: an absent filter matches everything.
+            Err(stop) if stop.allows_omission() && !is_required && !self.is_request() => {
+                self.ledger.rewrites.truncate(rewrites);
+                self.lose_harmlessly(value, LossReason::UnrepresentableInTarget)
+            }
+            projected => projected,
+        }
+    }
+
+    fn project_scalar(&mut self, value: ValueId, pair: &Pair, is_required: bool) -> Flow {
+        let document = &self.document;
+        if pair.if_refused == IfRefused::Leave
+            || document.is_valid(value, pair.target)
+            || !document.is_valid(value, pair.source)
+        {
+            return Ok(());
+        }
+        let (kind, target) = (document.kind(value), self.leg.target);
+        match pair.if_refused {
+            IfRefused::Fail => Stop::failed(
+                value,
+                format!("{target} removed this value, and has no verified successor"),
+            ),
+            IfRefused::Omit => Stop::refused(value, format!("{target} does not allow this value")),
+            _ if kind == Kind::Null && self.is_request() => self.refuse_clear(value),
+            _ if kind == Kind::Null && is_required => {
+                Stop::failed(value, format!("{target} requires a value here, not null"))
+            }
+            _ if kind == Kind::Null => self.lose(value, LossReason::NullUnavailable, pair.cost),
+            IfRefused::DropValue if is_required => Stop::failed(
+                value,
+                format!("{target} requires this member, and does not have its value"),
+            ),
+            IfRefused::DropValue => self.lose(value, LossReason::EnumUnavailable, pair.cost),
+            _ if document.has_wrong_type(value, pair.target) => self.refuse_form(value),
+            _ => Ok(()),
+        }
+    }
+
+    fn project_container(&mut self, value: ValueId, pair: &Pair, is_valid: bool) -> Flow {
+        let is_valid = is_valid || self.document.is_valid(value, pair.source);
+        let Some(variant) = variants::choose(&self.document, value, pair) else {
+            return Ok(());
+        };
+        let losses = self.ledger.losses.len();
+        let ruled = variant
+            .steps
+            .of(self.tables.steps)
+            .iter()
+            .try_for_each(|step| rules::apply(self, value, step));
+        if let Err(stop) = ruled {
+            // The losses inside a value say why it is omitted. Whatever else is wrong goes with it.
+            if stop.allows_omission() && !self.is_request() {
+                let _ = self.project_children(value, variant, is_valid);
+            }
+            return Err(stop);
+        }
+        let arms = match variant.counterpart {
+            Counterpart::Arms(arms) => arms,
+            Counterpart::Boolean => return self.coarsen(value),
+            Counterpart::Missing if self.leg.is_upgrade() => return Ok(()),
+            Counterpart::Missing => return self.refuse_form(value),
+        };
+        self.project_children(value, variant, is_valid)?;
+
+        if pair.if_refused == IfRefused::Omit && !self.document.is_valid(value, pair.target) {
+            return self.refuse_form(value);
+        }
+        let has_lost = self.ledger.losses.len() > losses;
+        if is_valid && (has_lost || arms != ANY) {
+            self.repair(value, pair.target, arms, has_lost)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn project_children(&mut self, value: ValueId, variant: &Variant, is_valid: bool) -> Flow {
+        let is_array = self.document.kind(value) == Kind::Array;
+        let mut next = self.document.first_child(value);
+        while let Some(child) = next {
+            // Found first, because a replacement comes straight after what it replaces.
+            next = self.document.next_sibling(child);
+            match (is_array, variant.items) {
+                (true, Some(items)) => {
+                    self.project(child, self.tables.pair(items), false, is_valid)?
+                }
+                (true, None) => break,
+                (false, _) => self.project_member(child, variant, is_valid)?,
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn project_member(&mut self, member: ValueId, variant: &Variant, is_valid: bool) -> Flow {
+        let (tables, document) = (self.tables, &self.document);
+        if let Some((source, target)) = variant.keys
+            && !tables.accepts_string(target, document.key(member))
+            && tables.accepts_string(source, document.key(member))
+        {
+            return self.lose(
+                member,
+                LossReason::FieldUnavailable,
+                Cost(LossClass::Binding, None),
+            );
+        }
+        let members = variant.members.of(tables.members);
+        let (action, is_required) =
+            match members.binary_search_by_key(&document.key_name(member), |row| row.name) {
+                Ok(index) => (members[index].action, members[index].is_required),
+                Err(_) => {
+                    let mut entries = variant.entries.of(tables.entries).iter();
+                    let entry = entries.find(|(key, _)| {
+                        key.is_none_or(|key| tables.pattern(key).is_match(document.key(member)))
+                    });
+                    (entry.map_or(Action::Keep, |(_, action)| *action), false)
+                }
+            };
+        match action {
+            Action::Keep => Ok(()),
+            Action::Convert(pair) => self.project(member, tables.pair(pair), is_required, is_valid),
+            Action::Drop {
+                accepted_by: Some(node),
+                ..
+            } if document.is_valid(member, node) => Ok(()),
+            Action::Drop {
+                is_nullable: true, ..
+            } if document.kind(member) == Kind::Null && self.is_request() => {
+                self.refuse_clear(member)
+            }
+            Action::Drop { cost, .. } => self.lose(member, LossReason::FieldUnavailable, cost),
+            Action::Discard => {
+                self.document.remove(member);
+                Ok(())
+            }
+        }
+    }
+
+    /// P4.
+    fn coarsen(&mut self, capability: ValueId) -> Flow {
+        let document = &self.document;
+        let is_supported = match document.member(capability, "supported") {
+            Some(supported) => document.is_true(supported),
+            None => declares_support(document, capability),
+        };
+        self.weaken(capability, LossReason::CoarsenedToBoolean)?;
+        self.document
+            .replace(capability, New::Boolean(is_supported))?;
+        Ok(())
+    }
+
+    /// P3.
+    fn refuse_clear(&self, null: ValueId) -> Flow {
+        Stop::failed(
+            null,
+            format!(
+                "a null clears this, and {} has no way to say so",
+                self.leg.target
+            ),
+        )
+    }
+
+    /// P8.
+    fn refuse_form(&self, value: ValueId) -> Flow {
+        Stop::refused(
+            value,
+            format!("{} has no counterpart of this form", self.leg.target),
+        )
+    }
+}
+
+/// A flag that is set, or a list with something in it. A lone text or number is a detail.
+fn declares_support(document: &Document, value: ValueId) -> bool {
+    match document.kind(value) {
+        Kind::Array => document.first_child(value).is_some(),
+        Kind::Object => document
+            .children(value)
+            .any(|member| document.key(member) != "ext" && declares_support(document, member)),
+        _ => document.is_true(value),
+    }
+}

@@ -1,0 +1,221 @@
+//! Reads the field-diff tables as a list of changes.
+
+use std::collections::HashSet;
+
+use serde::Serialize;
+
+use crate::convert::Stakes;
+use crate::error::Error;
+use crate::json::push_key;
+use crate::release::{Leg, Release};
+use crate::report::LossClass;
+use crate::rules::Rule;
+use crate::subject::Subject;
+use crate::tables::{Action, NO_NAME, Note, PairId};
+
+/// One difference between two adjacent releases.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[non_exhaustive]
+pub struct Change {
+    /// A JSON Pointer into the message, with `*` for any item or map key.
+    pub pointer: String,
+    /// The release that the hop starts from.
+    pub source_version: &'static str,
+    /// The release that the hop leads to.
+    pub target_version: &'static str,
+    /// What changes, going from the source to the target.
+    pub kind: ChangeKind,
+    /// The types, values, keywords, arm or rule concerned, in words for people. It may be empty.
+    pub detail: String,
+    /// What losing it costs, for a member or value that only the newer release has in a mutating
+    /// request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub class: Option<LossClass>,
+}
+
+wire_enum! {
+    /// What kind of difference a [`Change`] is.
+    pub enum ChangeKind {
+        /// Only the target declares the member.
+        MemberAdded = "member_added",
+        /// Only the source declares the member.
+        MemberRemoved = "member_removed",
+        /// Only the target requires the member.
+        BecameRequired = "became_required",
+        /// Only the source requires the member.
+        BecameOptional = "became_optional",
+        /// Only the target allows these values.
+        ValuesAdded = "values_added",
+        /// Only the source allows these values.
+        ValuesRemoved = "values_removed",
+        /// Only the target has this arm of a union.
+        ArmAdded = "arm_added",
+        /// Only the source has this arm of a union.
+        ArmRemoved = "arm_removed",
+        /// The JSON types differ.
+        TypeChanged = "type_changed",
+        /// Bounds, patterns, conditions or other constraints differ.
+        ConstraintsChanged = "constraints_changed",
+        /// A conversion rule applies here.
+        Rule = "rule",
+    }
+}
+
+impl ChangeKind {
+    fn reversed(self) -> Self {
+        match self {
+            Self::MemberAdded => Self::MemberRemoved,
+            Self::MemberRemoved => Self::MemberAdded,
+            Self::BecameRequired => Self::BecameOptional,
+            Self::BecameOptional => Self::BecameRequired,
+            Self::ValuesAdded => Self::ValuesRemoved,
+            Self::ValuesRemoved => Self::ValuesAdded,
+            Self::ArmAdded => Self::ArmRemoved,
+            Self::ArmRemoved => Self::ArmAdded,
+            Self::TypeChanged | Self::ConstraintsChanged | Self::Rule => self,
+        }
+    }
+}
+
+impl Release {
+    /// What changes in `subject` on the way to `target`: hop by hop, and then by pointer.
+    ///
+    /// # Errors
+    ///
+    /// No hops join the releases, or one of them lacks the subject.
+    pub fn diff(self, subject: Subject, target: Release) -> Result<Vec<Change>, Error> {
+        let legs = self.legs_to(target)?;
+        let mut topic = subject.resolve(self)?;
+        let stakes = Stakes::of(topic, legs.clone());
+        let mut changes = Vec::new();
+        for leg in legs {
+            let (root, next_topic) = topic.across(leg)?;
+            let mut walk = Walk {
+                leg,
+                stakes,
+                open: Vec::new(),
+                changes: HashSet::new(),
+            };
+            walk.pair(root.pair, &mut String::new(), true);
+            // The notes are all in the downgrade's table.
+            if leg.is_upgrade() {
+                walk.pair(
+                    next_topic.across(leg.reversed())?.0.pair,
+                    &mut String::new(),
+                    false,
+                );
+            }
+            let mut found: Vec<_> = walk.changes.into_iter().collect();
+            found.sort_by_cached_key(|change| {
+                (
+                    change.pointer.clone(),
+                    change.kind as u8,
+                    change.detail.clone(),
+                    change.class.map(|class| class as u8),
+                )
+            });
+            changes.extend(found);
+            topic = next_topic;
+        }
+        Ok(changes)
+    }
+}
+
+struct Walk {
+    leg: Leg,
+    stakes: Stakes,
+    /// The pairs above this one. A recursive schema is described once.
+    open: Vec<PairId>,
+    changes: HashSet<Change>,
+}
+
+impl Walk {
+    fn pair(&mut self, pair: Option<PairId>, pointer: &mut String, has_own_rules: bool) {
+        let tables = self.leg.source.tables;
+        let Some(pair) = pair.filter(|pair| !self.open.contains(pair)) else {
+            return;
+        };
+        self.open.push(pair);
+        let row = tables.pair(pair);
+        row.notes
+            .of(tables.notes)
+            .iter()
+            .for_each(|note| self.note(note, pointer));
+        for variant in row.variants.of(tables.variants) {
+            // An account key changes nothing, and is policed only on request.
+            for step in variant
+                .steps
+                .of(tables.steps)
+                .iter()
+                .filter(|step| has_own_rules && step.rule != Rule::AccountKey)
+            {
+                self.record(
+                    pointer.clone(),
+                    ChangeKind::Rule,
+                    step.rule.label().to_owned(),
+                    None,
+                );
+            }
+            let members = variant
+                .members
+                .of(tables.members)
+                .iter()
+                .map(|member| (tables.text(member.name), member.action));
+            let entries = variant
+                .entries
+                .of(tables.entries)
+                .iter()
+                .map(|(_, action)| ("*", *action));
+            for (key, action) in members
+                .chain(entries)
+                .chain(variant.items.map(|items| ("*", Action::Convert(items))))
+            {
+                if let Action::Convert(child) = action {
+                    let length = pointer.len();
+                    push_key(pointer, key);
+                    self.pair(Some(child), pointer, has_own_rules);
+                    pointer.truncate(length);
+                }
+            }
+        }
+        self.open.pop();
+    }
+
+    fn note(&mut self, note: &Note, pointer: &str) {
+        let tables = self.leg.source.tables;
+        let mut pointer = pointer.to_owned();
+        if note.member != NO_NAME {
+            push_key(&mut pointer, tables.text(note.member));
+        }
+        let can_be_lost = matches!(note.kind, ChangeKind::MemberAdded | ChangeKind::ValuesAdded);
+        let class = (can_be_lost && matches!(self.stakes, Stakes::Mutation | Stakes::Update))
+            .then(|| self.stakes.class(note.class));
+        let detail = tables.text(note.detail);
+        let (kind, detail) = match detail.split_once(" -> ") {
+            _ if self.leg.is_upgrade() => (note.kind, detail.to_owned()),
+            Some((older, newer)) if note.kind == ChangeKind::TypeChanged => {
+                (note.kind, format!("{newer} -> {older}"))
+            }
+            _ => (note.kind.reversed(), detail.to_owned()),
+        };
+        self.record(pointer, kind, detail, class);
+    }
+
+    fn record(
+        &mut self,
+        pointer: String,
+        kind: ChangeKind,
+        detail: String,
+        class: Option<LossClass>,
+    ) {
+        let (source_version, target_version) = (self.leg.source.name(), self.leg.target.name());
+        self.changes.insert(Change {
+            pointer,
+            source_version,
+            target_version,
+            kind,
+            detail,
+            class,
+        });
+    }
+}

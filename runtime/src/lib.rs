@@ -1,0 +1,55 @@
+//! The engine that validates Ad Context Protocol messages and converts them between releases.
+//!
+//! It does no I/O and reads no schema: it works from tables that `adcp-codegen` generates at build
+//! time. Most programs depend on the `adcp` crate, which holds the tables for the published
+//! releases and re-exports everything here. Its documentation has the examples.
+
+#[macro_use]
+mod wire_enum;
+
+mod convert;
+mod diff;
+mod error;
+mod json;
+mod printable;
+mod release;
+mod report;
+mod rules;
+mod subject;
+#[allow(
+    missing_docs,
+    reason = "only generated code sees these, through `__private`"
+)]
+mod tables;
+mod validate;
+
+pub use self::convert::{AccountKeys, Conversion, FormatOwner, FormatQuery, OnLoss};
+pub use self::diff::{Change, ChangeKind};
+pub use self::error::{Error, ErrorKind};
+pub use self::release::{Release, Releases, Tool};
+pub use self::report::{Converted, Loss, LossClass, LossReason, Report, Rewrite};
+pub use self::subject::{Direction, Subject};
+pub use self::validate::Problem;
+
+/// The size of the largest message that is accepted, in bytes of UTF-8: 64 MiB.
+pub const MAX_MESSAGE_BYTES: usize = 64 << 20;
+
+/// The most objects and arrays that may nest in a message, counting the message itself.
+pub const MAX_DEPTH: usize = 128;
+
+/// The most memory that rules may add to a message, and the most that its report may take.
+const MAX_GROWTH_BYTES: usize = 256 << 20;
+
+/// What generated code needs. None of it is public API.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::tables::*;
+
+    pub const fn release(tables: &'static Tables, index: usize) -> crate::Release {
+        crate::Release { tables, index }
+    }
+
+    pub const fn releases(tables: &'static Tables) -> crate::Releases {
+        crate::Releases { tables }
+    }
+}

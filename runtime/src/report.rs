@@ -1,0 +1,168 @@
+//! What a conversion did.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::printable::{Pointer, Printable};
+use crate::validate::Problem;
+
+const MAX_SUMMARY_POINTERS: usize = 10;
+
+/// A converted message, and the account of what changed in it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Converted<T> {
+    /// The message in the target release.
+    pub value: T,
+    /// Everything that was lost or rewritten on the way.
+    pub report: Report,
+}
+
+/// The output is the input, minus these losses, plus these rewrites and the version envelope.
+///
+/// A report holds pointers and reasons, and never a value from the payload.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Report {
+    #[serde(skip)]
+    pub(crate) subject: &'static str,
+    #[serde(skip)]
+    pub(crate) versions: [&'static str; 2],
+    pub(crate) losses: Vec<Loss>,
+    pub(crate) rewrites: Vec<Rewrite>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) source_problems: Vec<Problem>,
+}
+
+/// Something that the input said and the output does not.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Loss {
+    /// The RFC 6901 pointer into the caller's input.
+    pub pointer: String,
+    /// The release that the losing hop started from.
+    pub source_version: &'static str,
+    /// The release that the losing hop led to.
+    pub target_version: &'static str,
+    /// Why it was lost.
+    pub reason: LossReason,
+    /// What the loss puts at stake. Only a mutating request has binding losses, and a response has
+    /// only advisory ones.
+    #[serde(skip)]
+    pub class: LossClass,
+}
+
+/// Something that a rule moved, renamed or derived, without changing what the message means.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Rewrite {
+    /// The RFC 6901 pointer into the caller's input. For an added member it names that member.
+    pub pointer: String,
+    /// The rule's label in the manual, such as `S1`.
+    pub rule: &'static str,
+}
+
+wire_enum! {
+    /// Why something was lost.
+    pub enum LossReason {
+        /// The target does not declare the member.
+        FieldUnavailable = "field_unavailable",
+        /// The target does not list the value.
+        EnumUnavailable = "enum_unavailable",
+        /// The target does not allow null here.
+        NullUnavailable = "null_unavailable",
+        /// A structured capability became a boolean.
+        CoarsenedToBoolean = "coarsened_to_boolean",
+        /// What was left of a member or an item had no valid form, so it was omitted whole.
+        UnrepresentableInTarget = "unrepresentable_in_target",
+        /// The target has no name for this postal system.
+        PostalSystemUnavailable = "postal_system_unavailable",
+        /// The value is still there, but the target reads it differently.
+        MeaningChanged = "meaning_changed",
+        /// Part of an account key was withheld, because the account was opened without it.
+        AccountIdentityMigrationPending = "account_identity_migration_pending",
+    }
+}
+
+wire_enum! {
+    /// What losing part of a request puts at stake.
+    pub enum LossClass {
+        /// Without it, the seller would spend, target, bill or change something differently.
+        Binding = "binding",
+        /// It is part of an account key.
+        Identity = "identity",
+        /// It is a label or a hint.
+        Advisory = "advisory",
+    }
+}
+
+impl Report {
+    /// Every loss, hop by hop. Losses inside an omitted value stay, because they say why it went.
+    pub fn losses(&self) -> &[Loss] {
+        &self.losses
+    }
+
+    /// Every rewrite, hop by hop.
+    pub fn rewrites(&self) -> &[Rewrite] {
+        &self.rewrites
+    }
+
+    /// Where the input was invalid in its own release, up to 100 places. When there are any, the
+    /// output was not checked, and is likely to be invalid too.
+    pub fn source_problems(&self) -> &[Problem] {
+        &self.source_problems
+    }
+
+    /// One line that sums up the losses, or `None` when there are none.
+    ///
+    /// It writes `*` for array indexes, and lists at most ten distinct pointers.
+    pub fn summary(&self) -> Option<String> {
+        if self.losses.is_empty() {
+            return None;
+        }
+        let distinct: BTreeSet<_> = self
+            .losses
+            .iter()
+            .map(|loss| without_indexes(&loss.pointer))
+            .collect();
+        let listed: Vec<_> = distinct
+            .iter()
+            .take(MAX_SUMMARY_POINTERS)
+            .map(|pointer| Printable(pointer).to_string())
+            .collect();
+        let more = match distinct.len() - listed.len() {
+            0 => String::new(),
+            more => format!(" and {more} more"),
+        };
+        let (subject, [source, target]) = (Printable(self.subject), self.versions);
+        Some(format!(
+            "AdCP conversion of {subject} {source} -> {target} dropped {} field(s): {}{more}",
+            self.losses.len(),
+            listed.join(", ")
+        ))
+    }
+}
+
+fn without_indexes(pointer: &str) -> String {
+    let is_index =
+        |segment: &str| !segment.is_empty() && segment.bytes().all(|byte| byte.is_ascii_digit());
+    pointer
+        .split('/')
+        .map(|segment| if is_index(segment) { "*" } else { segment })
+        .collect::<Vec<_>>()
+        .join("/")
+}
+
+impl fmt::Display for Loss {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{}: {} ({} -> {})",
+            Pointer(&self.pointer),
+            self.reason,
+            self.source_version,
+            self.target_version
+        )
+    }
+}

@@ -1,0 +1,128 @@
+//! The rules that need code, one file for each subject. The changes files say where each applies,
+//! and `docs/conversion.md` explains the labels.
+//!
+//! A rule runs on an object or an array before its children are projected. The value may be
+//! invalid, so a rule leaves alone whatever lacks the shape that it expects.
+
+mod accounts;
+mod assignments;
+mod bidding;
+mod delivery;
+mod embedded;
+mod envelope;
+mod formats;
+mod governance;
+mod media_buy;
+mod overlay;
+mod placements;
+mod postal;
+mod signals;
+mod status;
+
+pub(crate) use self::envelope::stamp_version;
+pub(crate) use self::overlay::StoredOverlays;
+use crate::convert::{Engine, Flow};
+use crate::json::{Kind, New, ValueId};
+use crate::tables::Step;
+
+/// Declares each rule with its label and its function.
+macro_rules! rules {
+    ($($rule:ident: $label:literal, $function:path;)+) => {
+        #[derive(Clone, Copy, PartialEq, Eq)]
+        /// A rule that runs code.
+        pub enum Rule { $(#[doc = $label] $rule,)+ }
+
+        impl Rule {
+            pub(crate) fn label(self) -> &'static str {
+                match self { $(Self::$rule => $label,)+ }
+            }
+
+            fn function(self) -> fn(&mut Engine, ValueId, &Step) -> Flow {
+                match self { $(Self::$rule => $function,)+ }
+            }
+        }
+    };
+}
+
+rules! {
+    AccountKey: "account-keys", accounts::claim_key;
+    TaskStatus: "E3", envelope::default_status;
+    EmbeddedResult: "E6", embedded::convert_result;
+    OperationId: "E9", envelope::require_operation_id;
+    LifecycleStatus: "S1", status::move_lifecycle;
+    LifecycleAlias: "S2", status::resolve_lifecycle_alias;
+    RenamedStatus: "S3", status::move_root_status;
+    AuditVerdict: "S3", status::rename_audit_verdict;
+    ErrorArmStatus: "S4", status::remove_failed_status;
+    Revision: "S5", media_buy::require_revision;
+    ConfirmedAt: "S6", media_buy::state_confirmation;
+    CacheScope: "S7", envelope::default_cache_scope;
+    TargetingOverlay: "C1", overlay::convert_overlay;
+    OutcomeDelivery: "C2", governance::refuse_period_delivery;
+    GovernanceAgents: "C4", governance::require_one_agent;
+    SignalRef: "M1", signals::respell_refs;
+    PlacementRefs: "M2", placements::respell_refs;
+    Rename: "M3", rename;
+    DeliveryCurrency: "M4", delivery::move_currency;
+    Assignments: "M5", assignments::respell_operations;
+    BuyBid: "M6", bidding::spread_buy_bid;
+    PackageBid: "M6", bidding::respell_package_bid;
+    PostalAlias: "M7", postal::respell_system;
+    PostalSupport: "M7", postal::respell_support;
+    Placement: "M8", placements::convert_placement;
+    ProductFormats: "M11", formats::route_product;
+    PackageFormats: "M11", formats::route_package;
+    CreativeFormat: "M11", formats::route_creative;
+}
+
+pub(crate) fn apply(engine: &mut Engine, value: ValueId, step: &Step) -> Flow {
+    // A schema with no `type` admits an array where the rule expects an object.
+    let expected = if step.rule == Rule::GovernanceAgents {
+        Kind::Array
+    } else {
+        Kind::Object
+    };
+    if engine.document.kind(value) != expected {
+        return Ok(());
+    }
+    step.rule.function()(engine, value, step)
+}
+
+/// A plain rename. Given both spellings, the source's own wins.
+fn rename(engine: &mut Engine, object: ValueId, step: &Step) -> Flow {
+    let Some(member) = engine.document.named_member(object, step.from) else {
+        return Ok(());
+    };
+    engine.supersede(member, step, New::Copy(member)).map(drop)
+}
+
+impl Engine<'_> {
+    /// Adds a member that `object` lacks, as a rewrite.
+    fn add_default(&mut self, object: ValueId, member: &str, new: New, step: &Step) -> Flow {
+        if self.document.member(object, member).is_none() {
+            self.will_add(object, member, step.rule.label())?;
+            self.document.set(object, member, new)?;
+        }
+        Ok(())
+    }
+
+    /// Puts the step's target member in the place of `member`, over any that was there, as a rewrite.
+    fn supersede(&mut self, member: ValueId, step: &Step, new: New) -> Flow<ValueId> {
+        self.rewrote(member, step.rule.label())?;
+        if let Some(rival) = self
+            .document
+            .named_member(self.document.parent(member), step.to)
+        {
+            self.rewrote(rival, step.rule.label())?;
+        }
+        Ok(self
+            .document
+            .replace_as(member, self.tables.text(step.to), new)?)
+    }
+
+    /// Removes a value whose meaning another member carries, as a rewrite.
+    fn absorb(&mut self, value: ValueId, step: &Step) -> Flow {
+        self.document.remove(value);
+        self.rewrote(value, step.rule.label())
+    }
+}

@@ -1,0 +1,146 @@
+//! C1. Up to 3.1, a package update's `targeting_overlay` replaces the stored one. From 3.2 it
+//! patches it: an absent dimension stays, and a null clears it.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::convert::{Engine, Flow, Stop};
+use crate::json::{Document, Kind, New, ValueId};
+use crate::report::LossReason;
+use crate::tables::Step;
+
+const OVERLAY: &str = "targeting_overlay";
+
+pub(super) fn convert_overlay(engine: &mut Engine, package: ValueId, step: &Step) -> Flow {
+    let document = &engine.document;
+    let Some(overlay) = document
+        .member(package, OVERLAY)
+        .filter(|overlay| document.kind(*overlay) == Kind::Object)
+    else {
+        return Ok(());
+    };
+    let dimensions = engine.tables.declared_members(step.schema);
+    let (named, omitted): (Vec<_>, Vec<_>) = dimensions
+        .iter()
+        .copied()
+        .partition(|name| document.member(overlay, name).is_some());
+    if engine.leg.is_upgrade() {
+        omitted
+            .iter()
+            .try_for_each(|name| engine.will_add(overlay, name, step.rule.label()))?;
+        return Ok(engine
+            .document
+            .extend(overlay, omitted.into_iter().map(|name| (name, New::Null)))?);
+    }
+
+    let members = named
+        .iter()
+        .filter_map(|name| document.member(overlay, name));
+    let clears: Vec<_> = members
+        .filter(|member| document.kind(*member) == Kind::Null)
+        .collect();
+    if !omitted.is_empty() && !merge_stored(engine, package, overlay, step)? {
+        let reason = format!(
+            "{} can clear a dimension only by replacing the whole overlay; give the stored overlay, or name every dimension",
+            engine.leg.target
+        );
+        return match clears.first() {
+            Some(clear) => Stop::failed(*clear, reason),
+            None => engine.weaken(overlay, LossReason::MeaningChanged),
+        };
+    }
+    clears
+        .into_iter()
+        .try_for_each(|clear| engine.absorb(clear, step))
+}
+
+/// Adds the stored dimensions that the patch leaves alone, and says whether they are known.
+fn merge_stored(
+    engine: &mut Engine,
+    package: ValueId,
+    overlay: ValueId,
+    step: &Step,
+) -> Flow<bool> {
+    let Some(stored) = engine.stored_overlay.clone() else {
+        return Ok(false);
+    };
+    let Some(stored_overlay) = stored.of_package(&engine.document, package, step)? else {
+        return Ok(false);
+    };
+    let source = &stored.document;
+    let document = &engine.document;
+    let patched: HashSet<_> = document
+        .children(overlay)
+        .map(|member| document.key(member))
+        .collect();
+    let kept: Vec<_> = source
+        .children(stored_overlay)
+        .filter(|member| {
+            !patched.contains(source.key(*member)) && source.kind(*member) != Kind::Null
+        })
+        .collect();
+    kept.iter()
+        .try_for_each(|member| engine.will_add(overlay, source.key(*member), step.rule.label()))?;
+    engine.document.extend(
+        overlay,
+        kept.iter()
+            .map(|member| (source.key(*member), New::Foreign(source, *member))),
+    )?;
+    Ok(true)
+}
+
+/// The caller's record of what the seller has stored.
+pub(crate) struct StoredOverlays<'a> {
+    document: Document<'a>,
+    by_package: HashMap<String, ValueId>,
+}
+
+impl<'a> StoredOverlays<'a> {
+    pub fn new(document: Document<'a>) -> Self {
+        let members = document.children(ValueId::ROOT);
+        Self {
+            by_package: members
+                .map(|member| (document.key(member).to_owned(), member))
+                .collect(),
+            document,
+        }
+    }
+
+    fn of_package(
+        &self,
+        request: &Document,
+        package: ValueId,
+        step: &Step,
+    ) -> Flow<Option<ValueId>> {
+        if let Some(&overlay) = request
+            .member_str(package, "package_id")
+            .and_then(|id| self.by_package.get(id))
+        {
+            return match self.document.kind(overlay) {
+                Kind::Object => Ok(Some(overlay)),
+                _ => Stop::invalid_input(
+                    package,
+                    "the stored overlay for this package is not an object",
+                ),
+            };
+        }
+        // Without a dimension in it, the object could as well be the overlays of other packages.
+        if !request
+            .tables
+            .declared_members(step.schema)
+            .iter()
+            .any(|name| self.by_package.contains_key(*name))
+        {
+            return Ok(None);
+        }
+        let mut packages = request.children(request.parent(package));
+        if package != ValueId::ROOT
+            && packages.any(|other| other != package && request.member(other, OVERLAY).is_some())
+        {
+            return Stop::invalid_input(
+                package,
+                "several packages are patched, so key the stored overlays by `package_id`",
+            );
+        }
+        Ok(Some(ValueId::ROOT))
+    }
+}

@@ -1,0 +1,71 @@
+//! M2 and M8. A 3.0 placement is the seller's own, is named by a bare id, and can be targeted.
+
+use crate::convert::{Engine, Flow, Stop};
+use crate::json::{New, ValueId};
+use crate::report::LossReason;
+use crate::tables::Step;
+
+/// M2.
+pub(super) fn respell_refs(engine: &mut Engine, object: ValueId, step: &Step) -> Flow {
+    let document = &engine.document;
+    let Some(member) = document.named_member(object, step.from) else {
+        return Ok(());
+    };
+    let references = document.member_items(object, engine.tables.text(step.from));
+    let ids: Option<Vec<_>> = references
+        .iter()
+        .map(|reference| document.member(*reference, "placement_id"))
+        .collect();
+    let Some(ids) = ids.filter(|ids| !ids.is_empty()) else {
+        return Ok(());
+    };
+    let mut publishers = references
+        .iter()
+        .filter_map(|reference| document.member_str(*reference, "publisher_domain"));
+    if publishers
+        .next()
+        .is_some_and(|first| publishers.any(|other| other != first))
+    {
+        return Stop::failed(
+            member,
+            format!(
+                "{} cannot tell the placements of several publishers apart",
+                engine.leg.target
+            ),
+        );
+    }
+
+    let members = references
+        .iter()
+        .flat_map(|reference| document.children(*reference));
+    let qualifiers: Vec<_> = members
+        .filter(|member| document.key(*member) != "placement_id")
+        .collect();
+    let list = engine.supersede(member, step, New::EmptyArray)?;
+    engine.document.fill(list, ids.into_iter().map(New::Copy))?;
+    qualifiers
+        .into_iter()
+        .try_for_each(|qualifier| engine.lose_harmlessly(qualifier, LossReason::FieldUnavailable))
+}
+
+/// M8.
+pub(super) fn convert_placement(engine: &mut Engine, placement: ValueId, step: &Step) -> Flow {
+    if engine.leg.is_upgrade() {
+        engine.add_default(placement, "kind", New::String("seller_inline"), step)?;
+        return engine.add_default(placement, "mode", New::String("targetable"), step);
+    }
+    let document = &engine.document;
+    let is_targetable = document
+        .member_str(placement, "mode")
+        .is_none_or(|mode| mode == "targetable");
+    if is_targetable && document.member(placement, "name").is_some() {
+        return Ok(());
+    }
+    Stop::refused(
+        placement,
+        format!(
+            "in {} every placement has a name and can be targeted",
+            engine.leg.target
+        ),
+    )
+}

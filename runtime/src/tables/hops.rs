@@ -1,0 +1,120 @@
+//! Field diffs.
+
+use super::{Name, NodeId, Span};
+pub use crate::diff::ChangeKind;
+pub use crate::report::LossClass;
+pub use crate::rules::Rule;
+
+pub type PairId = u16;
+
+/// Spans of `roots`, each sorted by source path.
+pub struct Hop {
+    pub up: Span,
+    pub down: Span,
+}
+
+/// A schema path in both releases. Here and below, no pair means no difference.
+pub struct Root {
+    pub source: Name,
+    pub target: Name,
+    pub pair: Option<PairId>,
+}
+
+/// One place in a payload, as both releases describe it.
+pub struct Pair {
+    pub source: NodeId,
+    pub target: NodeId,
+    /// Whether a conversion has anything to do here or below.
+    pub is_active: bool,
+    pub if_refused: IfRefused,
+    /// Of losing a scalar here.
+    pub cost: Cost,
+    pub variants: Span,
+    /// Only a downgrade has them.
+    pub notes: Span,
+}
+
+/// What becomes of a value that the source accepts and the target does not.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum IfRefused {
+    /// The final check reports it.
+    Leave,
+    /// A null is dropped, and a scalar of another new type has no counterpart.
+    DropNull,
+    /// As `DropNull`, and a value that the target does not list is dropped too.
+    DropValue,
+    /// Whatever its type, it has no counterpart.
+    Omit,
+    Fail,
+}
+
+/// The class of a loss, and the values that are advisory regardless.
+#[derive(Clone, Copy)]
+pub struct Cost(pub LossClass, pub Option<NodeId>);
+
+/// One form that an object or array takes in the source, with an arm chosen from each union.
+pub struct Variant {
+    pub types: u8,
+    pub arms: NodeId,
+    /// In `keyed_nodes`: the members with one allowed value. Only a choice of variants needs it.
+    pub constants: Span,
+    /// In `numbers`, likewise.
+    pub declared: Span,
+    pub counterpart: Counterpart,
+    pub steps: Span,
+    /// Sorted by name.
+    pub members: Span,
+    pub items: Option<PairId>,
+    /// For members that are not listed, by key pattern.
+    pub entries: Span,
+    /// The `propertyNames` of the source and the target, when they differ.
+    pub keys: Option<(NodeId, NodeId)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Counterpart {
+    Missing,
+    /// The target has only the boolean of a `boolean | object`.
+    Boolean,
+    Arms(NodeId),
+}
+
+/// A rule, with its arguments from the changes file.
+pub struct Step {
+    pub rule: Rule,
+    /// A renamed member, in the source and in the target.
+    pub from: Name,
+    pub to: Name,
+    /// A schema of the older release.
+    pub schema: NodeId,
+    /// Whether the variant is the arm of a response that only reports errors.
+    pub is_error_arm: bool,
+}
+
+pub struct Member {
+    pub name: Name,
+    /// By the target.
+    pub is_required: bool,
+    pub action: Action,
+}
+
+#[derive(Clone, Copy)]
+pub enum Action {
+    Keep,
+    Convert(PairId),
+    /// A loss, unless the target is a map whose values, `accepted_by`, include this one.
+    Drop {
+        cost: Cost,
+        is_nullable: bool,
+        accepted_by: Option<NodeId>,
+    },
+    /// Part of the version envelope, which is never reported.
+    Discard,
+}
+
+pub struct Note {
+    pub kind: ChangeKind,
+    pub member: Name,
+    pub detail: Name,
+    pub class: LossClass,
+}

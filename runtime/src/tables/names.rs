@@ -1,0 +1,91 @@
+//! Every member name, listed value and path in the schemas, numbered so that they compare as integers.
+
+use super::Tables;
+
+pub type Name = u16;
+
+/// Text that no schema mentions.
+pub const NO_NAME: Name = Name::MAX;
+
+impl Tables {
+    /// [`NO_NAME`] has the empty text.
+    #[inline]
+    pub(crate) fn text(&self, name: Name) -> &'static str {
+        if name == NO_NAME {
+            return "";
+        }
+        let (start, end) = bounds(self.name_ends, usize::from(name));
+        &self.name_text[start..end]
+    }
+
+    #[inline]
+    pub(crate) fn name(&self, text: &str) -> Name {
+        self.name_by_hash(text, hash(text.as_bytes()))
+    }
+
+    #[inline]
+    pub(crate) fn name_by_hash(&self, text: &str, hash: usize) -> Name {
+        let mut slot = hash;
+        loop {
+            let name = self.name_slots[slot & (self.name_slots.len() - 1)];
+            if name == NO_NAME {
+                return name;
+            }
+            let (start, end) = bounds(self.name_ends, usize::from(name));
+            if self.name_text.as_bytes()[start..end] == *text.as_bytes() {
+                return name;
+            }
+            slot += 1;
+        }
+    }
+}
+
+/// Builds the hash table at compile time. `SLOTS` is a power of two above the number of names.
+pub const fn name_slots<const SLOTS: usize>(text: &str, ends: &[u32]) -> [Name; SLOTS] {
+    let mut slots = [NO_NAME; SLOTS];
+    let mut name = 0;
+    while name < ends.len() {
+        let (start, end) = bounds(ends, name);
+        let mut slot = hash(text.as_bytes().split_at(end).0.split_at(start).1);
+        while slots[slot % SLOTS] != NO_NAME {
+            slot += 1;
+        }
+        slots[slot % SLOTS] = name as Name;
+        name += 1;
+    }
+    slots
+}
+
+#[inline]
+const fn bounds(ends: &[u32], index: usize) -> (usize, usize) {
+    (
+        if index == 0 {
+            0
+        } else {
+            ends[index - 1] as usize
+        },
+        ends[index] as usize,
+    )
+}
+
+/// It reads a fixed number of bytes. The table never changes, so no input can lengthen a search.
+#[inline]
+pub(crate) const fn hash(bytes: &[u8]) -> usize {
+    const MIX: u64 = 0x9E37_79B9_7F4A_7C15;
+    let len = bytes.len();
+    let sample = if let (Some(head), Some(tail)) = (bytes.first_chunk(), bytes.last_chunk()) {
+        u64::from_le_bytes(*head).wrapping_mul(MIX).rotate_left(32)
+            ^ u64::from_le_bytes(*tail)
+            ^ (bytes[len / 2] as u64) << 20
+    } else if let (Some(head), Some(tail)) = (bytes.first_chunk(), bytes.last_chunk()) {
+        (u32::from_le_bytes(*head) as u64) << 32 | u32::from_le_bytes(*tail) as u64
+    } else if len > 0 {
+        (bytes[0] as u64) << 24 | (bytes[len / 2] as u64) << 16 | (bytes[len - 1] as u64) << 8
+    } else {
+        0
+    };
+    ((sample ^ sample >> 29)
+        .wrapping_add(len as u64)
+        .wrapping_mul(MIX)
+        >> 40) as usize
+}

@@ -1,0 +1,206 @@
+//! Traces a refusal to the values that cause it.
+
+use super::{Validator, Verdict};
+use crate::json::{Document, Kind, ValueId};
+use crate::tables::{Check, Name, NodeId, Union};
+
+/// No search goes on past this many faults.
+pub(crate) const MAX_FAULTS: usize = 100_000;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Fault {
+    pub value: ValueId,
+    pub cause: Cause,
+    /// A union whose other arms would do as well, and that is worth mentioning.
+    pub(super) alternatives: Option<&'static Union>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Cause {
+    /// The value has none of these types.
+    Type(u8),
+    /// A check that has no subschema to blame.
+    Check(&'static Check),
+    /// The value lacks this member.
+    Missing(Name),
+    /// The value is an item that equals an earlier one.
+    Repeated,
+    /// The value is a member that a closed object does not declare.
+    Undeclared,
+    /// The value is a member whose key breaks `propertyNames`.
+    Key(NodeId),
+    /// The value is a member that makes its object match this node, under a `not`.
+    Forbidden(NodeId),
+    /// The value is a tag that no arm allows.
+    Tag(&'static Union),
+    /// The value matches several arms of a `oneOf`.
+    Ambiguous,
+}
+
+impl Document<'_> {
+    /// Up to `limit` reasons why `node` refuses `value`. A dropped value is never blamed.
+    pub(crate) fn faults(&self, value: ValueId, node: NodeId, limit: usize) -> Vec<Fault> {
+        let mut search = Search {
+            validator: Validator::new(self),
+            faults: Vec::new(),
+            limit,
+        };
+        search.node(node, value);
+        search.faults
+    }
+}
+
+struct Search<'a> {
+    validator: Validator<'a>,
+    faults: Vec<Fault>,
+    limit: usize,
+}
+
+impl Search<'_> {
+    fn blame(&mut self, value: ValueId, cause: Cause) {
+        if self.faults.len() < self.limit && !self.validator.document.is_dropped(value) {
+            self.faults.push(Fault {
+                value,
+                cause,
+                alternatives: None,
+            });
+        }
+    }
+
+    fn node(&mut self, node: NodeId, value: ValueId) {
+        let document = self.validator.document;
+        if self.faults.len() >= self.limit
+            || document.is_dropped(value)
+            || document.is_known_valid(value, node)
+        {
+            return;
+        }
+        let (types, checks) = self.validator.tables.node(node);
+        let kind = document.kind(value);
+        if !kind.is_in(types) {
+            return self.blame(value, Cause::Type(types));
+        }
+        for check in checks {
+            if !self.validator.passes(check, value, kind, Verdict::Discard) {
+                self.check(check, value);
+            }
+        }
+    }
+
+    /// Explains a check that fails.
+    fn check(&mut self, check: &'static Check, value: ValueId) {
+        let (tables, document) = (self.validator.tables, self.validator.document);
+        match check {
+            Check::Required(names) => {
+                let missing = names
+                    .of(tables.numbers)
+                    .iter()
+                    .filter(|name| document.named_member(value, **name).is_none());
+                missing.for_each(|name| self.blame(value, Cause::Missing(*name)));
+            }
+            &Check::Properties(named, patterned, other) => {
+                for member in document.children(value) {
+                    let nodes: Vec<_> = self
+                        .validator
+                        .member_nodes(member, named, patterned, other)
+                        .collect();
+                    if nodes == [other] && tables.node(other).0 == 0 {
+                        self.blame(member, Cause::Undeclared);
+                    } else {
+                        nodes.into_iter().for_each(|node| self.node(node, member));
+                    }
+                }
+            }
+            &Check::PropertyNames(node) => {
+                let refused = document
+                    .children(value)
+                    .filter(|member| !tables.accepts_string(node, document.key(*member)));
+                refused.for_each(|member| self.blame(member, Cause::Key(node)));
+            }
+            &Check::Items(node) => document
+                .children(value)
+                .for_each(|item| self.node(node, item)),
+            Check::UniqueItems => document
+                .repeated_items(value)
+                .into_iter()
+                .for_each(|item| self.blame(item, Cause::Repeated)),
+            &(Check::All(node) | Check::Recur(node) | Check::Dependency(_, node)) => {
+                self.node(node, value)
+            }
+            &Check::If(test, then, otherwise) => self.node(
+                if self.validator.tests(test, value) {
+                    then
+                } else {
+                    otherwise
+                },
+                value,
+            ),
+            &Check::Not(node) => match self.forbidden_member(node, value) {
+                Some((member, node)) => self.blame(member, Cause::Forbidden(node)),
+                None => self.blame(value, Cause::Check(check)),
+            },
+            Check::Union(union) => self.union(union, value),
+            _ => self.blame(value, Cause::Check(check)),
+        }
+    }
+
+    /// The member whose presence makes `value` match `node`, and the node that requires it.
+    fn forbidden_member(&self, node: NodeId, value: ValueId) -> Option<(ValueId, NodeId)> {
+        let Validator {
+            tables, document, ..
+        } = self.validator;
+        tables.node(node).1.iter().find_map(|check| match *check {
+            Check::Required(names) => {
+                let members = names
+                    .of(tables.numbers)
+                    .iter()
+                    .filter_map(|name| document.named_member(value, *name));
+                members.max().map(|member| (member, node))
+            }
+            Check::All(inner) => self.forbidden_member(inner, value),
+            Check::Union(union) => {
+                let matching = union
+                    .arms
+                    .of(tables.numbers)
+                    .iter()
+                    .find(|arm| self.validator.tests(**arm, value));
+                self.forbidden_member(*matching?, value)
+            }
+            _ => None,
+        })
+    }
+
+    fn union(&mut self, union: &'static Union, value: ValueId) {
+        let validator = &self.validator;
+        let document = validator.document;
+        if validator
+            .candidates(union, value)
+            .any(|arm| validator.tests(arm, value))
+        {
+            return self.blame(value, Cause::Ambiguous);
+        }
+        let ranked = validator
+            .candidates(union, value)
+            .map(|arm| (validator.misfit(arm, value), arm));
+        let Some((misfit, arm)) = ranked.min_by_key(|(misfit, _)| *misfit) else {
+            return self.blame(
+                document.named_member(value, union.tag).unwrap_or(value),
+                Cause::Tag(union),
+            );
+        };
+        let first = self.faults.len();
+        self.node(arm, value);
+        // When nothing in the value points to one arm, the others are just as good a fix.
+        let is_undecided = match document.kind(value) {
+            Kind::Object | Kind::Array if !misfit.has_wrong_type => misfit.declared_members.0 == 0,
+            _ => true,
+        };
+        if let Some(fault) = self
+            .faults
+            .get_mut(first)
+            .filter(|fault| is_undecided && fault.value == value)
+        {
+            fault.alternatives = Some(union);
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Finds the arm of a union that an invalid value was meant to be.
+
+use std::cmp::Reverse;
+
+use super::Validator;
+use crate::json::{Document, Kind, ValueId};
+use crate::tables::{Check, NodeId, find_node};
+
+/// How badly a value fits a node, looking no deeper than its members. Less is better, and earlier
+/// fields outweigh later ones.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Misfit {
+    pub has_wrong_type: bool,
+    contradicted_constants: usize,
+    pub declared_members: Reverse<usize>,
+    /// Members that are missing, or present though forbidden.
+    wrong_members: usize,
+}
+
+impl Misfit {
+    fn add(&mut self, other: Self) {
+        self.has_wrong_type |= other.has_wrong_type;
+        self.contradicted_constants += other.contradicted_constants;
+        self.declared_members.0 += other.declared_members.0;
+        self.wrong_members += other.wrong_members;
+    }
+}
+
+impl Validator<'_> {
+    pub(super) fn misfit(&self, node: NodeId, value: ValueId) -> Misfit {
+        let (tables, document) = (self.tables, self.document);
+        let (types, checks) = tables.node(node);
+        let is_object = document.kind(value) == Kind::Object;
+        let mut misfit = Misfit {
+            has_wrong_type: !document.kind(value).is_in(types),
+            ..Misfit::default()
+        };
+        for check in checks {
+            match *check {
+                Check::All(inner) | Check::Recur(inner) => misfit.add(self.misfit(inner, value)),
+                Check::Union(union) => {
+                    let arms = union.arms.of(tables.numbers).iter();
+                    misfit.add(
+                        arms.map(|arm| self.misfit(*arm, value))
+                            .min()
+                            .unwrap_or_default(),
+                    );
+                }
+                Check::Values(..) => {
+                    misfit.contradicted_constants += usize::from(!self.tests(node, value))
+                }
+                Check::Not(inner) => misfit.wrong_members += usize::from(self.tests(inner, value)),
+                Check::Required(names) if is_object => {
+                    let names = names.of(tables.numbers).iter();
+                    misfit.wrong_members += names
+                        .filter(|name| document.named_member(value, **name).is_none())
+                        .count();
+                }
+                Check::Properties(named, ..) if is_object => {
+                    for member in document.children(value) {
+                        if let Some(declaration) =
+                            find_node(named.of(tables.keyed_nodes), document.key_name(member))
+                        {
+                            misfit.declared_members.0 += 1;
+                            misfit.contradicted_constants +=
+                                usize::from(self.contradicts(declaration, member));
+                        }
+                    }
+                }
+                _ => {}
+            }
+        }
+        misfit
+    }
+
+    fn contradicts(&self, node: NodeId, value: ValueId) -> bool {
+        let is_constant = |check: &Check| matches!(check, Check::Values(texts, literals) if texts.1 + literals.1 == 1);
+        self.tables.node(node).1.iter().any(is_constant) && !self.tests(node, value)
+    }
+}
+
+impl Document<'_> {
+    /// Whether no arm of `node` takes a value of this JSON type.
+    pub(crate) fn has_wrong_type(&self, value: ValueId, node: NodeId) -> bool {
+        Validator::new(self).misfit(node, value).has_wrong_type
+    }
+}
