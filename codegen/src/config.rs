@@ -78,7 +78,7 @@ impl Config {
     }
 
     /// Stable releases come first, in ascending order, so that every hop joins two neighbours.
-    fn load_releases(&self) -> Result<(Graph, Vec<Release>)> {
+    pub(crate) fn load_releases(&self) -> Result<(Graph, Vec<Release>)> {
         let mut trees = self
             .releases
             .iter()
@@ -117,7 +117,10 @@ impl Config {
     }
 }
 
-fn hops<'a>(releases: &'a [Release], changes: &'a [ChangesFile]) -> Result<Vec<Hop<'a>>> {
+pub(crate) fn hops<'a>(
+    releases: &'a [Release],
+    changes: &'a [ChangesFile],
+) -> Result<Vec<Hop<'a>>> {
     let neighbours = releases.iter().zip(releases.iter().skip(1));
     let adjacent = neighbours.filter(|(older, newer)| newer.version.follows(&older.version));
     adjacent

@@ -108,6 +108,26 @@ impl<'g> Profile<'g> {
         (1000 * shared).checked_div(all).unwrap_or(1000)
     }
 
+    fn declares(&self, name: &'g str) -> bool {
+        self.traits.contains(&Trait::Declares(name))
+    }
+
+    fn declares_anything(&self) -> bool {
+        self.traits
+            .iter()
+            .any(|known| matches!(known, Trait::Declares(_)))
+    }
+
+    /// Whether the two share more than optional members, as far as they have more.
+    fn is_akin_to(&self, other: &Self) -> bool {
+        self.required.is_empty()
+            || other.required.is_empty()
+            || self
+                .traits
+                .intersection(&other.traits)
+                .any(|shared| matches!(shared, Trait::Requires(_) | Trait::File(_)))
+    }
+
     fn carries_tags_of(&self, other: &Self) -> bool {
         other.tags().all(|(name, value)| {
             self.listed
@@ -128,7 +148,11 @@ fn constants<'a, 'g>(
 
 /// The targets that `sources[index]` converts into: none, one, or several that it does not tell
 /// apart.
-pub(super) fn counterparts(index: usize, sources: &[Profile], targets: &[Profile]) -> Vec<usize> {
+pub(super) fn counterparts<'g>(
+    index: usize,
+    sources: &[Profile<'g>],
+    targets: &[Profile<'g>],
+) -> Vec<usize> {
     let source = &sources[index];
     let rivals = || {
         sources
@@ -144,19 +168,26 @@ pub(super) fn counterparts(index: usize, sources: &[Profile], targets: &[Profile
         .filter(|t| !source.contradicts(&targets[*t]))
         .collect();
 
-    match (rivals().count(), same_type.len()) {
-        (1, 1) => return same_type,
-        (_, 1) if source.has_rules => return same_type,
-        (1, _) | (_, 1) => return possible,
-        _ => {}
-    }
-
     let best = possible
         .iter()
         .map(|t| source.similarity(&targets[*t]))
         .max()
         .unwrap_or(0);
-    let is_counterpart = |target: &Profile| {
+    // Without this test, a new arm would pass for whichever old one it resembles most.
+    let is_closest = |target: &Profile| {
+        rivals().all(|rival| rival.contradicts(target) || rival.similarity(target) <= best)
+    };
+
+    let is_counterpart = |target: &Profile<'g>| {
+        if same_type.len() == 1 {
+            // The one older form was split. An arm that it cannot tell from the others is new.
+            let is_distinctive =
+                |name: &&&str| !rivals().all(|rival| rival.required.contains(*name));
+            let mut marks = source.required.iter().filter(is_distinctive);
+            return !target.declares_anything()
+                || marks.all(|name| target.declares(name))
+                || is_closest(target);
+        }
         let is_named_by_tags = target.tags().next().is_some()
             && source.carries_tags_of(target)
             && targets
@@ -164,17 +195,17 @@ pub(super) fn counterparts(index: usize, sources: &[Profile], targets: &[Profile
                 .filter(|other| other.carries_tags_of(target))
                 .count()
                 == 1;
-        // Otherwise a new arm would pass for whichever old one it resembles most.
-        let is_closest =
-            rivals().all(|rival| rival.contradicts(target) || rival.similarity(target) <= best);
-        let shares_a_requirement = source.required.is_empty()
-            || target.required.is_empty()
-            || !source.required.is_disjoint(&target.required);
         source.similarity(target) == best
-            && (is_named_by_tags || (is_closest && shares_a_requirement))
+            && (is_named_by_tags || (is_closest(target) && source.is_akin_to(target)))
     };
-    possible
-        .into_iter()
-        .filter(|t| is_counterpart(&targets[*t]))
-        .collect()
+    match (rivals().count(), same_type.len()) {
+        (1, 1) => same_type,
+        (_, 1) if source.has_rules => same_type,
+        (1, _) => possible,
+        _ => possible
+            .iter()
+            .copied()
+            .filter(|t| is_counterpart(&targets[*t]))
+            .collect(),
+    }
 }

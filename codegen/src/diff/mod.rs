@@ -7,6 +7,8 @@ mod notes;
 mod pairs;
 mod roots;
 mod shape;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
 

@@ -50,9 +50,20 @@ impl<'g> Differ<'g> {
         notes
     }
 
-    pub(super) fn form_notes(&self, newer: &Form<'g>, older: &Form<'g>) -> Vec<Note> {
+    /// `siblings` are all the newer forms that have `older` as their counterpart.
+    pub(super) fn form_notes(
+        &self,
+        newer: &Form<'g>,
+        siblings: &[&Form<'g>],
+        older: &Form<'g>,
+    ) -> Vec<Note> {
         let (new_members, old_members) = (newer.members(), older.members());
-        let (new_required, old_required) = (newer.required(), older.required());
+        let declared: BTreeSet<_> = siblings
+            .iter()
+            .flat_map(|form| form.members().into_keys())
+            .collect();
+        let (mut new_required, old_required) = (newer.required(), older.required());
+        new_required.retain(|name| siblings.iter().all(|form| form.required().contains(name)));
         let added = new_members
             .iter()
             .filter(|(name, _)| !old_members.contains_key(*name));
@@ -67,9 +78,7 @@ impl<'g> Differ<'g> {
                 )
             })
             .collect();
-        let removed = old_members
-            .keys()
-            .filter(|name| !new_members.contains_key(*name));
+        let removed = old_members.keys().filter(|name| !declared.contains(*name));
         let optional = old_required
             .difference(&new_required)
             .filter(|name| new_members.contains_key(*name));

@@ -66,20 +66,27 @@ impl<'g> Differ<'g> {
             .map(|form| Profile::new(graph, form, &[], false))
             .collect();
         let mut notes = self.scalar_notes(source, target);
-        let mut unmatched_targets = vec![true; targets.len()];
+        let matches: Vec<_> = (0..sources.len())
+            .map(|index| arms::counterparts(index, &source_profiles, &target_profiles))
+            .collect();
         let mut variants = Vec::new();
 
         for (index, form) in sources.iter().enumerate() {
-            let matched = arms::counterparts(index, &source_profiles, &target_profiles);
-            matched.iter().for_each(|t| unmatched_targets[*t] = false);
+            let matched = &matches[index];
             let counterpart =
                 Form::merged(&matched.iter().map(|t| &targets[*t]).collect::<Vec<_>>());
             let mut variant = self.variant(form, sources.len());
             variant.steps = self.steps(form, counterpart.as_ref(), envelope);
             if let Some(counterpart) = &counterpart {
-                variant.counterpart = Counterpart::Arms(counterpart.arms.clone());
+                let arms = counterpart.arms.iter().filter(|_| counterpart.is_exclusive);
+                variant.counterpart = Counterpart::Arms(arms.copied().collect());
                 self.compare_children(&mut variant, form, counterpart, envelope);
-                notes.extend(self.form_notes(form, counterpart));
+                let siblings = sources
+                    .iter()
+                    .zip(&matches)
+                    .filter(|(_, other)| *other == matched);
+                let siblings: Vec<_> = siblings.map(|(sibling, _)| sibling).collect();
+                notes.extend(self.form_notes(form, &siblings, counterpart));
             } else if is_coarsened(
                 form.types,
                 graph.types(&source.firm),
@@ -92,7 +99,7 @@ impl<'g> Differ<'g> {
             variants.push(variant);
         }
         for (index, form) in targets.iter().enumerate() {
-            if unmatched_targets[index]
+            if !matches.iter().any(|matched| matched.contains(&index))
                 && sources.iter().any(|source| source.types.meets(form.types))
             {
                 notes.push(notes::arm_removed(form, &target_profiles[index]));

@@ -24,6 +24,8 @@ pub(crate) struct Place {
 pub(super) struct Form<'g> {
     graph: &'g Graph,
     pub arms: Vec<SchemaId>,
+    /// Whether every arm is of a `oneOf`. The arms of an `anyOf` overlap, so one is as good as another.
+    pub is_exclusive: bool,
     pub types: Types,
     firm: Vec<SchemaId>,
     loose: Vec<SchemaId>,
@@ -47,6 +49,7 @@ impl Place {
         let mut form = Form {
             graph,
             arms: Vec::new(),
+            is_exclusive: true,
             types: Types::CONTAINER,
             firm: Vec::new(),
             loose: self.loose.clone(),
@@ -83,6 +86,7 @@ impl<'g> Form<'g> {
                 for &arm in &union.arms {
                     let mut form = self.clone();
                     form.arms.push(arm);
+                    form.is_exclusive &= union.is_exclusive;
                     let nested = form.include(&[arm]);
                     form.split([unions.as_slice(), &nested].concat(), forms);
                 }
@@ -257,23 +261,24 @@ impl<'g> Form<'g> {
             ([], [only]) => Some(Place::of(*only)),
             ([], _) => Some(Place { firm, loose }),
             _ => {
-                loose.retain(|id| adds_members(graph, *id, &firm, MAX_LOOKAHEAD));
+                let known = if loose.is_empty() {
+                    Vec::new()
+                } else {
+                    graph.possibilities(&firm)
+                };
+                loose.retain(|id| adds_members(graph, *id, &known, MAX_LOOKAHEAD));
                 Some(Place { firm, loose })
             }
         }
     }
 }
 
-/// Whether `extra` declares a member, at any depth, that `base` does not.
+/// Whether `extra` declares a member, at any depth, that none of `base` does.
 fn adds_members(graph: &Graph, extra: SchemaId, base: &[SchemaId], lookahead: usize) -> bool {
     let Some(lookahead) = lookahead.checked_sub(1) else {
         return false;
     };
-    let base: Vec<_> = graph
-        .conjuncts(base)
-        .into_iter()
-        .map(|id| &graph[id])
-        .collect();
+    let base: Vec<_> = base.iter().map(|id| &graph[*id]).collect();
     let map_values = |schema: &Schema| -> Vec<SchemaId> {
         let patterned = schema.pattern_properties.iter().map(|(_, id)| *id);
         patterned
@@ -295,10 +300,11 @@ fn adds_members(graph: &Graph, extra: SchemaId, base: &[SchemaId], lookahead: us
                     .iter()
                     .filter_map(|schema| schema.properties.get(name).copied())
                     .collect();
-                known.is_empty() || adds_members(graph, *child, &known, lookahead)
+                known.is_empty()
+                    || adds_members(graph, *child, &graph.possibilities(&known), lookahead)
             }) || map_values(schema).into_iter().any(|child| {
                 let known: Vec<_> = base.iter().flat_map(|schema| map_values(schema)).collect();
-                adds_members(graph, child, &known, lookahead)
+                adds_members(graph, child, &graph.possibilities(&known), lookahead)
             })
         })
 }
