@@ -301,6 +301,28 @@ impl<'a> Document<'a> {
             .find(|member| self.key_name(*member) == name)
     }
 
+    /// Whether an object has a member for each of `names`, which are distinct.
+    #[inline]
+    pub fn has_members(&self, object: ValueId, names: &[Name]) -> bool {
+        let wanted = names
+            .iter()
+            .fold(0, |filter, name| filter | filter_bit(*name));
+        if self.slot(object).body.len & wanted != wanted {
+            return false;
+        }
+        let mut missing = names.len();
+        for member in self.children(object) {
+            missing -= names
+                .iter()
+                .filter(|name| **name == self.key_name(member))
+                .count();
+            if missing == 0 {
+                break;
+            }
+        }
+        missing == 0
+    }
+
     /// The member's contents, when it is a string.
     pub fn member_str(&self, object: ValueId, key: &str) -> Option<&str> {
         self.as_str(self.member(object, key)?)

@@ -81,7 +81,10 @@ impl Search<'_> {
             return self.blame(value, Cause::Type(types));
         }
         for check in checks {
-            if !self.validator.passes(check, value, kind, Verdict::Discard) {
+            if !self
+                .validator
+                .passes(std::slice::from_ref(check), value, Verdict::Discard)
+            {
                 self.check(check, value);
             }
         }

@@ -18,7 +18,7 @@ impl Format {
             Self::Email => is_email(text),
             Self::Hostname => is_hostname(text),
             Self::Uri => iri_string::validate::iri::<UriSpec>(text).is_ok(),
-            Self::UriTemplate => UriTemplateStr::new(text).is_ok(),
+            Self::UriTemplate => is_uri_template(text),
         }
     }
 
@@ -38,6 +38,17 @@ impl Format {
 fn is_date_time(text: &str) -> bool {
     matches!(text.as_bytes().get(10), Some(b'T' | b't'))
         && OffsetDateTime::parse(text, &Rfc3339).is_ok()
+}
+
+/// RFC 6570 allows an IRI's characters in a literal, and the library does not. A tilde can stand in
+/// for them, because it too is allowed only there.
+fn is_uri_template(text: &str) -> bool {
+    let is_iri_character = |character: char| match u32::from(character) {
+        ..0xA0 | 0xFDD0..0xFDF0 | 0xFFF0..0x1_0000 | 0xE_0000..0xE_1000 => false,
+        code => code & 0xFFFE != 0xFFFE,
+    };
+    UriTemplateStr::new(text).is_ok()
+        || UriTemplateStr::new(&text.replace(is_iri_character, "~")).is_ok()
 }
 
 fn is_email(text: &str) -> bool {

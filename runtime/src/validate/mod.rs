@@ -11,10 +11,7 @@ use std::collections::BTreeMap;
 pub(crate) use self::explain::{Cause, Fault, MAX_FAULTS};
 pub use self::problem::Problem;
 use crate::json::{Decimal, Document, Kind, ValueId};
-use crate::tables::{ANY, Bound, Check, Name, NodeId, Span, Tables, Union, find_node};
-
-/// Up to this many declared members, looking each one up is cheaper than walking the object.
-const FEW_PROPERTIES: usize = 2;
+use crate::tables::{ANY, Bound, Check, Name, Node, NodeId, Span, Tables, Union, find_node};
 
 impl Document<'_> {
     pub(crate) fn is_valid(&self, value: ValueId, node: NodeId) -> bool {
@@ -53,47 +50,85 @@ impl<'a> Validator<'a> {
         }
     }
 
-    #[inline]
+    /// Most nodes assert only a type, and those are judged without a call.
+    #[inline(always)]
     fn accepts(&self, node: NodeId, value: ValueId, verdict: Verdict) -> bool {
-        if node == ANY || self.document.is_known_valid(value, node) {
+        let Node(types, checks) = self.tables.nodes[usize::from(node)];
+        if !self.document.kind(value).is_in(types) {
+            return false;
+        }
+        if checks.is_empty() || self.document.is_known_valid(value, node) {
             return true;
         }
-        let is_valid = self.evaluate(node, value, verdict);
+        let is_valid = self.passes(checks.of(self.tables.checks), value, verdict);
         if is_valid && verdict == Verdict::Keep {
             self.document.remember_valid(value, node);
         }
         is_valid
     }
 
-    fn tests(&self, node: NodeId, value: ValueId) -> bool {
-        self.evaluate(node, value, Verdict::Discard)
-    }
-
-    fn evaluate(&self, node: NodeId, value: ValueId, verdict: Verdict) -> bool {
-        let (types, checks) = self.tables.node(node);
-        let kind = self.document.kind(value);
-        kind.is_in(types)
-            && checks
-                .iter()
-                .all(|check| self.passes(check, value, kind, verdict))
-    }
-
     #[inline]
-    fn passes(&self, check: &Check, value: ValueId, kind: Kind, verdict: Verdict) -> bool {
+    fn tests(&self, node: NodeId, value: ValueId) -> bool {
+        self.accepts(node, value, Verdict::Discard)
+    }
+
+    /// Whether a value passes every one of `checks`.
+    fn passes(&self, checks: &[Check], value: ValueId, verdict: Verdict) -> bool {
         let (tables, document) = (self.tables, self.document);
-        let has_at_least =
-            |count: u32| count == 0 || document.children(value).nth(count as usize - 1).is_some();
-        let has_at_most = |count: u32| document.children(value).nth(count as usize).is_none();
-        match (check, kind) {
-            (&Check::Values(texts, _), Kind::String) => texts
-                .of(tables.numbers)
-                .contains(&document.text_name(value)),
-            (&Check::Values(_, literals), _) => literals
+        let kind = document.kind(value);
+        for check in checks {
+            let passes = match *check {
+                Check::Required(names) => {
+                    kind != Kind::Object || document.has_members(value, names.of(tables.numbers))
+                }
+                Check::Properties(named, patterned, other) => {
+                    kind != Kind::Object
+                        || self.accepts_members(value, named, patterned, other, verdict)
+                }
+                Check::Items(node) => {
+                    kind != Kind::Array || self.accepts_items(value, node, verdict)
+                }
+                Check::Values(texts, _) if kind == Kind::String => texts
+                    .of(tables.numbers)
+                    .binary_search(&document.text_name(value))
+                    .is_ok(),
+                Check::MinItems(1) => kind != Kind::Array || document.first_child(value).is_some(),
+                Check::Matches(pattern) => {
+                    kind != Kind::String || tables.pattern(pattern).is_match(document.text(value))
+                }
+                Check::Dependency(name, node) => {
+                    document.named_member(value, name).is_none() || self.tests(node, value)
+                }
+                Check::All(node) => self.accepts(node, value, verdict),
+                Check::Not(node) => !self.tests(node, value),
+                Check::If(test, then, otherwise) => self.tests(
+                    if self.tests(test, value) {
+                        then
+                    } else {
+                        otherwise
+                    },
+                    value,
+                ),
+                Check::Union(ref union) => self.accepts_one_arm(union, value, verdict),
+                _ => self.passes_rarer(check, value, kind),
+            };
+            if !passes {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// Kept out of `passes`, whose every call would otherwise pay for this one's stack frame.
+    #[inline(never)]
+    fn passes_rarer(&self, check: &Check, value: ValueId, kind: Kind) -> bool {
+        let (tables, document) = (self.tables, self.document);
+        match (*check, kind) {
+            (Check::Values(_, literals), _) => literals
                 .of(tables.numbers)
                 .iter()
                 .any(|literal| self.equals(value, tables.text(*literal))),
-
-            (&Check::Bound(bound, limit), Kind::Integer | Kind::Fraction) => {
+            (Check::Bound(bound, limit), Kind::Integer | Kind::Fraction) => {
                 let order = Decimal::compare(document.text(value), tables.text(limit));
                 match bound {
                     Bound::Minimum => order.is_ge(),
@@ -102,73 +137,49 @@ impl<'a> Validator<'a> {
                     Bound::ExclusiveMaximum => order.is_lt(),
                 }
             }
-            (&Check::MultipleOf(divisor), Kind::Integer | Kind::Fraction) => {
+            (Check::MultipleOf(divisor), Kind::Integer | Kind::Fraction) => {
                 Decimal::new(document.text(value))
                     .is_multiple_of(Decimal::new(tables.text(divisor)))
             }
-
-            (&Check::MinLength(count), Kind::String) => {
+            // A character takes one to four bytes, which mostly settles a length without counting.
+            (Check::MinLength(count), Kind::String) => {
                 let text = document.text(value);
                 text.len().div_ceil(4) >= count as usize || text.chars().count() >= count as usize
             }
-            (&Check::MaxLength(count), Kind::String) => {
+            (Check::MaxLength(count), Kind::String) => {
                 let text = document.text(value);
                 text.len() <= count as usize || text.chars().count() <= count as usize
             }
-            (&Check::Matches(pattern), Kind::String) => {
-                tables.pattern(pattern).is_match(document.text(value))
+            (Check::Format(format), Kind::String) => format.accepts(document.text(value)),
+            (Check::MinItems(count), Kind::Array) | (Check::MinProperties(count), Kind::Object) => {
+                document.children(value).take(count as usize).count() == count as usize
             }
-            (&Check::Format(format), Kind::String) => format.accepts(document.text(value)),
-
-            (&Check::MinItems(count), Kind::Array)
-            | (&Check::MinProperties(count), Kind::Object) => has_at_least(count),
-            (&Check::MaxItems(count), Kind::Array)
-            | (&Check::MaxProperties(count), Kind::Object) => has_at_most(count),
+            (Check::MaxItems(count), Kind::Array) | (Check::MaxProperties(count), Kind::Object) => {
+                document.children(value).nth(count as usize).is_none()
+            }
             (Check::UniqueItems, Kind::Array) => document.repeated_items(value).is_empty(),
-            (&Check::Items(node), Kind::Array) => document
-                .children(value)
-                .all(|item| self.accepts(node, item, verdict)),
-            (&Check::Contains(node), Kind::Array) => {
+            (Check::Contains(node), Kind::Array) => {
                 document.children(value).any(|item| self.tests(node, item))
             }
-
-            (&Check::Required(names), Kind::Object) => names
-                .of(tables.numbers)
-                .iter()
-                .all(|name| document.named_member(value, *name).is_some()),
-            (&Check::Properties(named, patterned, other), Kind::Object) => {
-                self.accepts_members(value, named, patterned, other, verdict)
-            }
-            (&Check::PropertyNames(node), Kind::Object) => document
+            (Check::PropertyNames(node), Kind::Object) => document
                 .children(value)
                 .all(|member| tables.accepts_string(node, document.key(member))),
-            (&Check::Dependency(name, node), Kind::Object) => {
-                document.named_member(value, name).is_none() || self.tests(node, value)
-            }
-
-            (&Check::All(node), _) => {
-                document.is_known_valid(value, node) || self.evaluate(node, value, verdict)
-            }
-            (&Check::Recur(node), _) => self.accepts_recursively(node, value),
-            (&Check::Not(node), _) => !self.tests(node, value),
-            (&Check::If(test, then, otherwise), _) => self.tests(
-                if self.tests(test, value) {
-                    then
-                } else {
-                    otherwise
-                },
-                value,
-            ),
-            (Check::Union(union), _) => {
-                let mut matching = self
-                    .candidates(union, value)
-                    .filter(|arm| self.evaluate(*arm, value, verdict));
-                matching.next().is_some() && !(union.is_exclusive && matching.next().is_some())
-            }
+            (Check::Recur(node), _) => self.accepts_recursively(node, value),
             _ => true,
         }
     }
 
+    #[inline]
+    fn accepts_items(&self, array: ValueId, node: NodeId, verdict: Verdict) -> bool {
+        for item in self.document.children(array) {
+            if !self.accepts(node, item, verdict) {
+                return false;
+            }
+        }
+        true
+    }
+
+    #[inline]
     fn accepts_members(
         &self,
         object: ValueId,
@@ -179,25 +190,50 @@ impl<'a> Validator<'a> {
     ) -> bool {
         let (document, rows) = (self.document, named.of(self.tables.keyed_nodes));
         if !patterned.is_empty() {
-            return document.children(object).all(|member| {
-                self.member_nodes(member, named, patterned, other)
-                    .all(|node| self.accepts(node, member, verdict))
-            });
+            return self.accepts_patterned_members(object, named, patterned, other, verdict);
         }
-        if other == ANY && rows.len() <= FEW_PROPERTIES {
-            return rows.iter().all(|&(name, node)| {
-                document
-                    .named_member(object, name)
-                    .is_none_or(|member| self.accepts(node, member, verdict))
-            });
+        if let ([(name, node)], ANY) = (rows, other) {
+            return document
+                .named_member(object, *name)
+                .is_none_or(|member| self.accepts(*node, member, verdict));
         }
-        document.children(object).all(|member| {
-            self.accepts(
+        for member in document.children(object) {
+            if !self.accepts(
                 find_node(rows, document.key_name(member)).unwrap_or(other),
                 member,
                 verdict,
-            )
+            ) {
+                return false;
+            }
+        }
+        true
+    }
+
+    #[inline(never)]
+    fn accepts_patterned_members(
+        &self,
+        object: ValueId,
+        named: Span,
+        patterned: Span,
+        other: NodeId,
+        verdict: Verdict,
+    ) -> bool {
+        self.document.children(object).all(|member| {
+            self.member_nodes(member, named, patterned, other)
+                .all(|node| self.accepts(node, member, verdict))
         })
+    }
+
+    #[inline(never)]
+    fn accepts_one_arm(&self, union: &Union, value: ValueId, verdict: Verdict) -> bool {
+        let mut matches = 0;
+        for arm in self.candidates(union, value) {
+            matches += usize::from(self.accepts(arm, value, verdict));
+            if matches == 1 + usize::from(union.is_exclusive) {
+                return !union.is_exclusive;
+            }
+        }
+        matches == 1
     }
 
     /// The nodes that a `Properties` check applies to one member.

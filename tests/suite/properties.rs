@@ -1,0 +1,181 @@
+//! Seeded payloads for every message of every tool, held to the promises by an independent oracle.
+//!
+//! `ADCP_DRAWS` sets how many are drawn for each message, for a longer search.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use adcp::{Conversion, ErrorKind, LossClass, OnLoss, RELEASES, Release, V3_0, V3_1, V3_2};
+use fastrand::Rng;
+use serde_json::Value;
+
+use crate::support::draw::draw;
+use crate::support::mutate::mutate;
+use crate::support::oracle::Kind;
+use crate::support::promises;
+
+const MUTANTS: usize = 4;
+
+const DOCUMENTS: [&str; 10] = [
+    "adagents.json",
+    "brand.json",
+    "core/account.json",
+    "core/creative-manifest.json",
+    "core/mcp-webhook-payload.json",
+    "core/media-buy.json",
+    "core/product.json",
+    "core/targeting.json",
+    "core/tasks-get-response.json",
+    "core/tasks-list-response.json",
+];
+
+#[test]
+fn payloads_of_3_0_keep_the_promises() {
+    check_release(V3_0);
+}
+
+#[test]
+fn payloads_of_3_1_keep_the_promises() {
+    check_release(V3_1);
+}
+
+#[test]
+fn payloads_of_3_2_keep_the_promises() {
+    check_release(V3_2);
+}
+
+fn check_release(source: Release) {
+    let (mut attempted, mut converted) = (0, 0);
+    for (kind, rng) in &mut kinds(source) {
+        for payload in payloads(source, *kind, rng) {
+            check_verdict(source, *kind, &payload);
+            for target in RELEASES
+                .iter()
+                .filter(|target| *target != source && kind.path(*target).is_some())
+            {
+                attempted += 1;
+                converted += usize::from(check_conversion(source, target, *kind, &payload));
+            }
+            for _ in 0..MUTANTS {
+                check_mutant(source, *kind, &mutate(&payload, rng));
+            }
+        }
+    }
+    // Refusing everything would keep every promise.
+    assert!(
+        converted * 4 > attempted * 3,
+        "only {converted} of {attempted} conversions succeeded"
+    );
+}
+
+/// Every message and some documents, each with a generator seeded by its name.
+pub fn kinds(release: Release) -> Vec<(Kind<'static>, Rng)> {
+    let messages = release.tools().flat_map(|tool| {
+        tool.directions()
+            .map(move |direction| Kind::Message(tool.name(), direction))
+    });
+    let seeded = messages.chain(DOCUMENTS.map(Kind::Document)).map(|kind| {
+        let mut hasher = DefaultHasher::new();
+        format!("{release} {kind:?}").hash(&mut hasher);
+        (kind, Rng::with_seed(hasher.finish()))
+    });
+    seeded.collect()
+}
+
+pub fn payloads(release: Release, kind: Kind, rng: &mut Rng) -> Vec<Value> {
+    let wanted = std::env::var("ADCP_DRAWS").map_or(6, |count| count.parse().unwrap());
+    let path = kind.path(release).unwrap();
+    let drawn: Vec<_> = (0..wanted * 20)
+        .filter_map(|_| draw(release, path, rng))
+        .take(wanted)
+        .collect();
+    assert!(
+        !drawn.is_empty(),
+        "nothing valid was drawn for {release} {kind:?}"
+    );
+    drawn
+}
+
+/// Says whether the payload converts.
+fn check_conversion(source: Release, target: Release, kind: Kind, payload: &Value) -> bool {
+    let run = |policy| {
+        Conversion::new(kind.subject(), source, target)
+            .on_loss(policy)
+            .run_value(payload)
+    };
+    let context = || format!("{kind:?} {source} -> {target}\n{payload}");
+    let dropped = run(OnLoss::Drop);
+    if let Err(broken) = promises::check(kind, payload, target, &dropped) {
+        panic!("{broken}\n{}\n{dropped:?}", context());
+    }
+
+    // A stricter policy gives the same result, unless it meets a loss that it forbids.
+    let losses = || {
+        dropped
+            .iter()
+            .flat_map(|converted| converted.report.losses())
+    };
+    let forbidden = [
+        (
+            OnLoss::Safe,
+            losses().any(|loss| loss.class == LossClass::Binding),
+        ),
+        (OnLoss::Refuse, losses().next().is_some()),
+    ];
+    for (policy, is_forbidden) in forbidden {
+        let expected = dropped.as_ref().ok().filter(|_| !is_forbidden);
+        assert_eq!(
+            run(policy).ok().as_ref(),
+            expected,
+            "{policy} {}",
+            context()
+        );
+    }
+    dropped.is_ok()
+}
+
+/// Says whether the payload is valid.
+pub fn check_verdict(release: Release, kind: Kind, payload: &Value) -> bool {
+    let problems = release
+        .validate(kind.subject(), payload.to_string())
+        .unwrap();
+    let refusal = kind.refusal(release, payload);
+    assert_eq!(
+        problems.is_empty(),
+        refusal.is_none(),
+        "{release} {kind:?}\nours: {problems:?}\noracle: {refusal:?}\n{payload}"
+    );
+    for problem in &problems {
+        assert!(
+            payload
+                .pointer(crate::support::parent(&problem.pointer))
+                .is_some(),
+            "{problem} points outside {payload}"
+        );
+        assert!(
+            !problem.message.contains(crate::support::draw::SECRET),
+            "{problem} holds a value"
+        );
+    }
+    problems.is_empty()
+}
+
+pub fn check_mutant(source: Release, kind: Kind, mutant: &Value) {
+    let is_valid = check_verdict(source, kind, mutant);
+    for target in RELEASES
+        .iter()
+        .filter(|target| *target != source && kind.path(*target).is_some())
+    {
+        if is_valid {
+            check_conversion(source, target, kind, mutant);
+            continue;
+        }
+        match Conversion::new(kind.subject(), source, target).run_value(mutant) {
+            Ok(converted) => assert!(!converted.report.source_problems().is_empty(), "{mutant}"),
+            Err(error) => assert_eq!(
+                error.kind(),
+                ErrorKind::Unrepresentable,
+                "{error}\n{mutant}"
+            ),
+        }
+    }
+}
