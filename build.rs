@@ -12,5 +12,5 @@ fn main() -> Result<(), Box<dyn Error>> {
             config.release(path);
         }
     }
-    Ok(config.generate()?)
+    Ok(config.model_crates("adcp").generate()?)
 }

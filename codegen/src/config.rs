@@ -1,9 +1,10 @@
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use crate::changes::ChangesFile;
 use crate::diff::Hop;
-use crate::emit;
+use crate::emit::{self, modules, typed};
 use crate::error::{Error, Result};
 use crate::graph::{Graph, Release};
 use crate::tree::Tree;
@@ -14,6 +15,24 @@ pub struct Config {
     releases: Vec<PathBuf>,
     changes: Vec<PathBuf>,
     out_dir: Option<PathBuf>,
+    models: ModelSource,
+    model_options: ModelOptions,
+}
+
+#[derive(Clone, Debug, Default)]
+enum ModelSource {
+    #[default]
+    Inline,
+    /// Crates whose names start with this.
+    Crates(String),
+    None,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ModelOptions {
+    pub tools: Option<BTreeSet<String>>,
+    /// Each for the type with that name, or else for every type.
+    pub attributes: Vec<(Option<String>, String)>,
 }
 
 impl Config {
@@ -33,6 +52,55 @@ impl Config {
     /// Adds a changes file of your own, after the built-in ones.
     pub fn changes(&mut self, path: impl AsRef<Path>) -> &mut Self {
         self.changes.push(path.as_ref().to_owned());
+        self
+    }
+
+    /// Generates only the types that these tools' messages reach, instead of every schema's.
+    ///
+    /// The tables stay whole, because a polled task may hold any tool's result.
+    pub fn tools(&mut self, tools: impl IntoIterator<Item = impl Into<String>>) -> &mut Self {
+        self.model_options
+            .tools
+            .get_or_insert_default()
+            .extend(tools.into_iter().map(Into::into));
+        self
+    }
+
+    /// Derives one more trait for every struct and enum, such as `Eq` or `Hash`.
+    pub fn derive(&mut self, path: impl AsRef<str>) -> &mut Self {
+        self.attribute(format!("#[derive({})]", path.as_ref()))
+    }
+
+    /// Puts an attribute, such as `#[must_use]`, on every struct and enum.
+    pub fn attribute(&mut self, attribute: impl Into<String>) -> &mut Self {
+        self.model_options.attributes.push((None, attribute.into()));
+        self
+    }
+
+    /// Puts an attribute on the struct or enum with this name, in every release that has one.
+    pub fn type_attribute(
+        &mut self,
+        name: impl Into<String>,
+        attribute: impl Into<String>,
+    ) -> &mut Self {
+        self.model_options
+            .attributes
+            .push((Some(name.into()), attribute.into()));
+        self
+    }
+
+    /// Generates no types. Untyped conversion needs none, and nor does this need the `models` feature.
+    pub fn tables_only(&mut self) -> &mut Self {
+        self.models = ModelSource::None;
+        self
+    }
+
+    /// Takes each release's types from a crate that `adcp-codegen generate` wrote, as `adcp` does.
+    ///
+    /// With the prefix `adcp`, the module `v3_2` is the crate `adcp-v3-2`, behind your crate's
+    /// feature `v3_2`. This does not need the `models` feature.
+    pub fn model_crates(&mut self, prefix: impl Into<String>) -> &mut Self {
+        self.models = ModelSource::Crates(prefix.into());
         self
     }
 
@@ -68,13 +136,49 @@ impl Config {
         }
 
         let (graph, releases) = self.load_releases()?;
-        let changes = self.load_changes()?;
-        let source = emit::emit(&graph, &releases, &hops(&releases, &changes)?, &changes)?;
+        let source = self.tables(&graph, &releases)? + &self.typed(&graph, &releases)?;
 
         let (staged, path) = (out_dir.join("adcp.rs.partial"), out_dir.join("adcp.rs"));
         fs::write(&staged, source)
             .and_then(|()| fs::rename(&staged, &path))
             .map_err(Error::in_file(&path))
+    }
+
+    pub(crate) fn tables(&self, graph: &Graph, releases: &[Release]) -> Result<String> {
+        let changes = self.load_changes()?;
+        emit::emit(graph, releases, &hops(releases, &changes)?, &changes)
+    }
+
+    /// A module for each release, and the traits and functions that join them.
+    fn typed(&self, graph: &Graph, releases: &[Release]) -> Result<String> {
+        let tools = self.model_options.tools.as_ref();
+        let known: BTreeSet<_> = releases
+            .iter()
+            .flat_map(|release| release.manifest.tools.keys())
+            .collect();
+        if let Some(unknown) = tools
+            .into_iter()
+            .flatten()
+            .find(|tool| !known.contains(tool))
+        {
+            let known: Vec<_> = known.into_iter().map(String::as_str).collect();
+            return Err(Error::new(
+                "Config::tools",
+                format!(
+                    "no release has a tool `{unknown}`; choose from {}",
+                    known.join(", ")
+                ),
+            ));
+        }
+        let (modules, is_gated) = match &self.models {
+            ModelSource::None => return Ok(String::new()),
+            ModelSource::Inline => (
+                modules::inline(graph, releases, &self.model_options)?,
+                false,
+            ),
+            ModelSource::Crates(prefix) => (modules::from_crates(prefix, releases)?, true),
+        };
+        Ok(modules + &typed::emit(releases, tools, is_gated))
     }
 
     /// Stable releases come first, in ascending order, so that every hop joins two neighbours.

@@ -26,6 +26,9 @@ mod emit;
 mod error;
 mod files;
 mod graph;
+mod messages;
+#[cfg(feature = "models")]
+mod models;
 mod pattern;
 mod tree;
 mod version;

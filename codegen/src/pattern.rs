@@ -34,6 +34,19 @@ pub(crate) fn is_match(pattern: &str, text: &str) -> bool {
     compile(pattern).is_ok_and(|regex| regex.find(text).is_some())
 }
 
+/// The runtime's `Pattern` for a source, as a Rust expression.
+pub(crate) fn expression(source: &str) -> String {
+    match automaton(source) {
+        Some(automaton) => format!(
+            "Pattern::automaton({source:?},b\"{}\",{},&{:?})",
+            automaton.columns.escape_ascii(),
+            automaton.width,
+            automaton.rows
+        ),
+        None => format!("Pattern::backtracking({source:?})"),
+    }
+}
+
 /// `None` when the pattern needs backtracking, as lookahead does, or too many states.
 pub(crate) fn automaton(pattern: &str) -> Option<Automaton> {
     let config = dense::Config::new()

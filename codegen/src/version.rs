@@ -42,6 +42,11 @@ impl Version {
         self.release().replace(['.', '-'], "_").to_uppercase()
     }
 
+    /// The name of the release's module and Cargo feature: `v3_1`, `v3_2_beta_0`.
+    pub fn module(&self) -> String {
+        format!("v{}", self.identifier().to_lowercase())
+    }
+
     /// Whether a hop leads from `older` to this version. Nothing is inferred for a prerelease.
     pub fn follows(&self, older: &Self) -> bool {
         self.prerelease.is_none()

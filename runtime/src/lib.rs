@@ -11,6 +11,7 @@ mod convert;
 mod diff;
 mod error;
 mod json;
+mod model;
 mod printable;
 mod release;
 mod report;
@@ -26,6 +27,7 @@ mod validate;
 pub use self::convert::{AccountKeys, Conversion, FormatOwner, FormatQuery, OnLoss};
 pub use self::diff::{Change, ChangeKind};
 pub use self::error::{Error, ErrorKind};
+pub use self::model::{Integer, Json, Map, Model, Nullable, Number};
 pub use self::release::{Release, Releases, Tool};
 pub use self::report::{Converted, Loss, LossClass, LossReason, Report, Rewrite};
 pub use self::subject::{Direction, Subject};
@@ -44,6 +46,11 @@ const MAX_GROWTH_BYTES: usize = 256 << 20;
 #[doc(hidden)]
 pub mod __private {
     pub use crate::tables::*;
+
+    /// What generated models need.
+    pub mod model {
+        pub use crate::model::support::*;
+    }
 
     pub const fn release(tables: &'static Tables, index: usize) -> crate::Release {
         crate::Release { tables, index }

@@ -79,5 +79,8 @@ fn generate(
         let wrapper = json!({"properties": {"data": {"$ref": format!("schema-{index}.json")}}});
         fs::write(tree.join(format!("{index}.json")), wrapper.to_string())?;
     }
-    Ok(adcp_codegen::Config::new().release(tree).generate())
+    Ok(adcp_codegen::Config::new()
+        .release(tree)
+        .tables_only()
+        .generate())
 }

@@ -19,7 +19,10 @@ fn main() -> Result {
     for release in ["7.0", "7.1"] {
         config.release(Path::new("releases").join(release));
     }
-    Ok(config.changes("releases/7.0-7.1.toml").generate()?)
+    Ok(config
+        .changes("releases/7.0-7.1.toml")
+        .tables_only()
+        .generate()?)
 }
 
 fn additive_release(tree: &Path) -> Result<&Path> {

@@ -73,7 +73,7 @@ fn bad_input_names_its_cause_and_its_place() {
         ),
         (
             b"{\"a\": NaN}",
-            "/a: invalid JSON: expected value at line 1, column 7",
+            "/a: invalid JSON: a number that is not finite at line 1, column 7",
         ),
         (
             b"{} {}",

@@ -1,5 +1,7 @@
 //! The `adcp-codegen` command.
 
+mod crates;
+mod generate;
 mod import;
 mod lock;
 
@@ -32,16 +34,21 @@ enum Command {
         #[arg(long, value_name = "TEXT")]
         origin: Option<String>,
     },
+    /// Write a crate of typed models for each release in schemas/
+    Generate(generate::Arguments),
 }
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    let Command::Import {
-        source,
-        into,
-        origin,
-    } = Arguments::parse().command;
-    let (message, code) = match import::import(&source, &into, origin) {
+    let outcome = match Arguments::parse().command {
+        Command::Import {
+            source,
+            into,
+            origin,
+        } => import::import(&source, &into, origin),
+        Command::Generate(arguments) => generate::generate(&arguments),
+    };
+    let (message, code) = match outcome {
         Ok(summary) => (summary, ExitCode::SUCCESS),
         Err(error) => (format!("error: {error}"), ExitCode::FAILURE),
     };

@@ -13,7 +13,7 @@ mod tests;
 use std::collections::HashMap;
 
 pub(crate) use self::model::*;
-use self::shape::Place;
+pub(crate) use self::shape::{Form, Place, declares_more};
 use crate::changes::{ChangesFile, RuleEntry, Way};
 use crate::graph::{Graph, Release, SchemaId};
 

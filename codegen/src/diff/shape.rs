@@ -21,7 +21,7 @@ pub(crate) struct Place {
 
 /// An object or array with one arm chosen from each union that changes its structure.
 #[derive(Clone)]
-pub(super) struct Form<'g> {
+pub(crate) struct Form<'g> {
     graph: &'g Graph,
     pub arms: Vec<SchemaId>,
     /// Whether every arm is of a `oneOf`. The arms of an `anyOf` overlap, so one is as good as another.
@@ -45,7 +45,7 @@ impl Place {
         [self.firm.as_slice(), &self.loose].concat()
     }
 
-    pub(super) fn forms<'g>(&self, graph: &'g Graph) -> Vec<Form<'g>> {
+    pub(crate) fn forms<'g>(&self, graph: &'g Graph) -> Vec<Form<'g>> {
         let mut form = Form {
             graph,
             arms: Vec::new(),
@@ -274,6 +274,10 @@ impl<'g> Form<'g> {
 }
 
 /// Whether `extra` declares a member, at any depth, that none of `base` does.
+pub(crate) fn declares_more(graph: &Graph, extra: SchemaId, base: &[SchemaId]) -> bool {
+    adds_members(graph, extra, base, MAX_LOOKAHEAD)
+}
+
 fn adds_members(graph: &Graph, extra: SchemaId, base: &[SchemaId], lookahead: usize) -> bool {
     let Some(lookahead) = lookahead.checked_sub(1) else {
         return false;

@@ -5,8 +5,10 @@
 
 mod constraints;
 mod hops;
+pub(crate) mod modules;
 mod releases;
 mod rows;
+pub(crate) mod typed;
 
 use self::rows::{Numbered, Rows, Span};
 use crate::changes::{ChangesFile, Way};
@@ -111,7 +113,7 @@ impl Tables {
             .patterns
             .texts
             .iter()
-            .map(|source| pattern_row(source))
+            .map(|source| pattern::expression(source))
             .collect();
         let arrays: [(&str, &str, &[String]); 16] = [
             ("releases", "ReleaseRow", releases),
@@ -155,17 +157,5 @@ impl Tables {
             // At most a quarter full, so that most searches end at the first slot.
             (4 * self.names.texts.len()).next_power_of_two(),
         )
-    }
-}
-
-fn pattern_row(source: &str) -> String {
-    match pattern::automaton(source) {
-        Some(automaton) => format!(
-            "Pattern::automaton({source:?},b\"{}\",{},&{:?})",
-            automaton.columns.escape_ascii(),
-            automaton.width,
-            automaton.rows
-        ),
-        None => format!("Pattern::backtracking({source:?})"),
     }
 }

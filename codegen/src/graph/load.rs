@@ -82,6 +82,8 @@ impl<'a> Loader<'a> {
             schema = Schema::default();
         }
         schema.address = at.address.into();
+        schema.pointer = at.pointer.as_str().into();
+        schema.is_deprecated = json.get("deprecated") == Some(&Value::Bool(true));
         self.graph.schemas[id.0] = schema;
         self.ids.insert(at.pointer, id);
         Ok(id)

@@ -41,6 +41,9 @@ pub(crate) struct Schema {
     /// The file, `#`, and the path that the schema describes inside a payload, with `*` for any
     /// item or map key. Unlike a JSON Pointer into the file, it survives reordered union arms.
     pub address: Rc<str>,
+    /// The file, `#`, and a JSON Pointer into the file.
+    pub pointer: Rc<str>,
+    pub is_deprecated: bool,
     pub types: Types,
     /// What `enum` and `const` both allow.
     pub values: Option<Vec<Value>>,

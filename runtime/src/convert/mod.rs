@@ -16,8 +16,9 @@ pub(crate) use self::engine::{Engine, Flow, Stop};
 pub(crate) use self::ledger::Stakes;
 use self::options::Options;
 pub use self::options::{AccountKeys, FormatOwner, FormatQuery, OnLoss};
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::json::{Document, ValueId};
+use crate::model::{self, Model};
 use crate::release::Release;
 use crate::report::{Converted, Report};
 use crate::subject::{Subject, Topic};
@@ -114,7 +115,7 @@ impl<'a> Conversion<'a> {
     ///
     /// # Errors
     ///
-    /// The [`Unsupported`](crate::ErrorKind::Unsupported) error that every run would give.
+    /// The [`Unsupported`](ErrorKind::Unsupported) error that every run would give.
     pub fn check_supported(&self) -> Result<(), Error> {
         self.resolve()
             .map(drop)
@@ -125,7 +126,7 @@ impl<'a> Conversion<'a> {
     ///
     /// # Errors
     ///
-    /// See [`ErrorKind`](crate::ErrorKind).
+    /// See [`ErrorKind`].
     pub fn run(&self, json: impl AsRef<[u8]>) -> Result<Converted<String>, Error> {
         let (document, report) = self.convert(json.as_ref())?;
         Ok(Converted {
@@ -138,7 +139,7 @@ impl<'a> Conversion<'a> {
     ///
     /// # Errors
     ///
-    /// See [`ErrorKind`](crate::ErrorKind).
+    /// See [`ErrorKind`].
     pub fn run_value(&self, payload: &Value) -> Result<Converted<Value>, Error> {
         let json = serde_json::to_vec(payload).map_err(|error| {
             self.refusal(Error::invalid_input(String::new(), error.to_string()))
@@ -151,6 +152,29 @@ impl<'a> Conversion<'a> {
             ))
         })?;
         Ok(Converted { value, report })
+    }
+
+    /// Reads the target's model straight from the engine's document.
+    pub(crate) fn run_model<T: Model>(&self, message: &impl Model) -> Result<Converted<T>, Error> {
+        let json = message.to_json().map_err(|error| self.refusal(error))?;
+        let (document, report) = self.convert(json.as_bytes())?;
+        match model::read(&document) {
+            Ok(value) => Ok(Converted { value, report }),
+            // Only an invalid source, or a check that was turned off, gets this far.
+            Err(error) => {
+                let reason = format!(
+                    "the {} type cannot hold this: it {}",
+                    self.target,
+                    error.reason()
+                );
+                let error = Error::new(
+                    ErrorKind::Unrepresentable,
+                    error.pointer().to_owned(),
+                    reason,
+                );
+                Err(self.refusal(error.with_losses(report.losses)))
+            }
+        }
     }
 
     fn convert<'j>(&'j self, json: &'j [u8]) -> Result<(Document<'j>, Report), Error> {

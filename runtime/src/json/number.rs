@@ -94,6 +94,15 @@ impl<'a> Decimal<'a> {
         digits.into_iter().try_fold(0, remainder) == Some(0)
     }
 
+    /// The value, if it is whole and fits.
+    pub fn to_i128(self) -> Option<i128> {
+        let scale = 10_i128.checked_pow(self.last_place().try_into().ok()?)?;
+        let digits = self.digits().try_fold(0_i128, |sum, digit| {
+            sum.checked_mul(10)?.checked_add(digit.into())
+        })?;
+        Some(digits.checked_mul(scale)? * i128::from(self.sign()))
+    }
+
     fn digits(self) -> impl Iterator<Item = u8> + 'a {
         self.digits
             .0

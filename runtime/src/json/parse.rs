@@ -15,28 +15,25 @@ const FEW_MEMBERS: usize = 32;
 impl<'a> Document<'a> {
     /// Parses a message, which must be an object.
     pub fn parse_object(tables: &'static Tables, bytes: &'a [u8]) -> Result<Self, Error> {
-        let refuse = |reason: &str| Err(Error::invalid_input(String::new(), reason));
-        if bytes.len() > MAX_MESSAGE_BYTES {
-            return refuse("the message is over the limit of 64 MiB");
-        }
-        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-        if let [0xFE, 0xFF, ..] | [0xFF, 0xFE, ..] | [0, _, ..] | [_, 0, ..] = bytes {
-            return refuse("the text looks like UTF-16 or UTF-32; encode it as UTF-8");
-        }
-        let source = str::from_utf8(bytes).map_err(|error| {
-            Error::invalid_input(
+        let refuse = |what: &str| {
+            Err(Error::invalid_input(
                 String::new(),
-                located("the text is not valid UTF-8", bytes, error.valid_up_to()),
-            )
-        })?;
-        match source.trim_ascii_start().as_bytes().first() {
-            None => refuse("the message is empty"),
-            Some(b'[') => refuse("the message must be a JSON object, and this starts an array"),
-            Some(_) => match Self::parse(tables, source)? {
-                document if document.kind(ValueId::ROOT) == Kind::Object => Ok(document),
-                _ => refuse("the message must be a JSON object, and this is a single value"),
-            },
+                format!("the message must be a JSON object, and this {what}"),
+            ))
+        };
+        let source = decode(bytes)?;
+        if source.trim_ascii_start().starts_with('[') {
+            return refuse("starts an array");
         }
+        match Self::parse(tables, source)? {
+            document if document.kind(ValueId::ROOT) == Kind::Object => Ok(document),
+            _ => refuse("is a single value"),
+        }
+    }
+
+    /// Parses any JSON value, within the limits of a message.
+    pub fn parse_value(tables: &'static Tables, bytes: &'a [u8]) -> Result<Self, Error> {
+        Self::parse(tables, decode(bytes)?)
     }
 
     pub fn parse(tables: &'static Tables, source: &'a str) -> Result<Self, Error> {
@@ -55,7 +52,8 @@ impl<'a> Document<'a> {
         match parsed {
             Ok(()) => Ok(document),
             Err(failure) => {
-                let reason = located(&failure.cause, source.as_bytes(), failure.offset);
+                let cause = foreign_syntax(source, &failure).unwrap_or(&failure.cause);
+                let reason = located(cause, source.as_bytes(), failure.offset);
                 Err(Error::invalid_input(
                     document.pointer(failure.value),
                     reason,
@@ -234,6 +232,26 @@ impl<'a> Document<'a> {
     }
 }
 
+fn decode(bytes: &[u8]) -> Result<&str, Error> {
+    let refuse = |reason: &str| Err(Error::invalid_input(String::new(), reason));
+    if bytes.len() > MAX_MESSAGE_BYTES {
+        return refuse("the message is over the limit of 64 MiB");
+    }
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    match (bytes, str::from_utf8(bytes)) {
+        ([0xFE, 0xFF, ..] | [0xFF, 0xFE, ..] | [0, _, ..] | [_, 0, ..], _) => {
+            refuse("the text looks like UTF-16 or UTF-32; encode it as UTF-8")
+        }
+        (_, Err(error)) => refuse(&located(
+            "the text is not valid UTF-8",
+            bytes,
+            error.valid_up_to(),
+        )),
+        (_, Ok(source)) if source.trim_ascii_start().is_empty() => refuse("the message is empty"),
+        (_, Ok(source)) => Ok(source),
+    }
+}
+
 struct Failure {
     value: ValueId,
     offset: usize,
@@ -271,6 +289,29 @@ fn syntax_cause(error: &JiterErrorType) -> String {
         JiterErrorType::JsonError(cause) => format!("invalid JSON: {cause}"),
         JiterErrorType::WrongType { .. } => "invalid JSON: expected a value".to_owned(),
     }
+}
+
+/// Names what people paste into JSON files, where the parser only says what it expected.
+fn foreign_syntax(source: &str, failure: &Failure) -> Option<&'static str> {
+    const CAUSES: [(&[&str], &str); 4] = [
+        (&["//", "/*", "#"], "invalid JSON: a comment"),
+        (&["```"], "invalid JSON: a Markdown fence"),
+        (
+            &["NaN", "Infinity", "-Infinity"],
+            "invalid JSON: a number that is not finite",
+        ),
+        (
+            &["'", "\u{201c}"],
+            "invalid JSON: a quote that is not a plain double one",
+        ),
+    ];
+    let rest = source
+        .get(failure.offset..)
+        .filter(|_| failure.cause.contains("expected") || failure.cause.contains("key must"))?;
+    CAUSES
+        .iter()
+        .find(|(starts, _)| starts.iter().any(|start| rest.starts_with(start)))
+        .map(|(_, cause)| *cause)
 }
 
 fn located(cause: &str, bytes: &[u8], offset: usize) -> String {

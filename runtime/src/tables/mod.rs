@@ -87,6 +87,28 @@ pub(crate) fn find_node(rows: &[(Name, NodeId)], name: Name) -> Option<NodeId> {
 }
 
 impl Tables {
+    /// For reading JSON where no release is in play.
+    pub(crate) const EMPTY: &'static Self = &Self {
+        releases: &[],
+        tools: &[],
+        task_results: &[],
+        nodes: &[],
+        checks: &[],
+        patterns: &[],
+        numbers: &[],
+        keyed_nodes: &[],
+        roots: &[],
+        pairs: &[],
+        variants: &[],
+        members: &[],
+        entries: &[],
+        steps: &[],
+        notes: &[],
+        name_text: "",
+        name_ends: &[],
+        name_slots: &[NO_NAME],
+    };
+
     #[inline]
     pub(crate) fn node(&self, node: NodeId) -> (u8, &'static [Check]) {
         let Node(types, checks) = self.nodes[usize::from(node)];

@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 
 pub(crate) use self::explain::{Cause, Fault, MAX_FAULTS};
 pub use self::problem::Problem;
+pub(crate) use self::problem::{must_be_one_of, type_names};
 use crate::json::{Decimal, Document, Kind, ValueId};
 use crate::tables::{ANY, Bound, Check, Name, Node, NodeId, Span, Tables, Union, find_node};
 

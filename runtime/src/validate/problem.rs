@@ -241,7 +241,7 @@ impl Tables {
     }
 }
 
-fn must_be_one_of(mut values: Vec<String>) -> String {
+pub(crate) fn must_be_one_of(mut values: Vec<String>) -> String {
     values.sort_unstable();
     values.dedup();
     match &values[..] {
@@ -256,7 +256,7 @@ fn must_be_one_of(mut values: Vec<String>) -> String {
     }
 }
 
-fn type_names(types: u8) -> String {
+pub(crate) fn type_names(types: u8) -> String {
     let names = [
         (Kind::Object, "an object"),
         (Kind::Array, "an array"),

@@ -1,0 +1,236 @@
+//! `adcp-codegen generate`: writes `generated/`, and gives the root package each release's feature.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use toml_edit::{Array, DocumentMut, InlineTable, value};
+
+use super::crates;
+use crate::config::{Config, ModelOptions};
+use crate::error::{Error, Result};
+use crate::files;
+use crate::graph::Release;
+use crate::models::{self, Api, Models};
+use crate::tree::MANIFEST;
+
+const GENERATED: &str = "generated";
+const MAX_LISTED: usize = 40;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  adcp-codegen generate\n  adcp-codegen generate --check")]
+pub(super) struct Arguments {
+    /// Write nothing, and fail if a file is stale, missing or stray
+    #[arg(long)]
+    check: bool,
+    /// Accept changes that would break a program written against the committed types
+    #[arg(long, conflicts_with = "check")]
+    accept_breaking: bool,
+    /// The workspace: the folder that holds Cargo.toml and schemas/
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    root: PathBuf,
+}
+
+/// Returns a line that says what was done.
+pub(super) fn generate(arguments: &Arguments) -> Result<String> {
+    let root = &arguments.root;
+    let mut config = Config::new();
+    for (_, tree) in files::list(&root.join("schemas"))?
+        .iter()
+        .filter(|(_, path)| path.join(MANIFEST).is_file())
+    {
+        config.release(tree);
+    }
+    let (graph, releases) = config.load_releases()?;
+    // Models are written only for releases that the build will accept.
+    config.tables(&graph, &releases)?;
+
+    let pinned = releases
+        .iter()
+        .map(|release| read_api(root, release))
+        .collect::<Result<Vec<_>>>()?;
+    let models = models::generate(&graph, &releases, &ModelOptions::default(), &pinned)?;
+    if !arguments.accept_breaking {
+        refuse_breaking(&releases, &pinned, &models)?;
+    }
+
+    // `cargo fmt` would otherwise reformat what prettyplease wrote.
+    let mut wanted = BTreeMap::from([(
+        format!("{GENERATED}/rustfmt.toml"),
+        "disable_all_formatting = true\n".to_owned(),
+    )]);
+    for (release, models) in releases.iter().zip(&models) {
+        let files = crates::files(&release.version, models).into_iter();
+        wanted.extend(files.map(|(path, text)| {
+            (
+                format!("{GENERATED}/{}/{path}", release.version.module()),
+                text,
+            )
+        }));
+    }
+    let manifest = with_releases(&root.join("Cargo.toml"), &releases)?;
+
+    let mut stray = BTreeSet::new();
+    list_files(root, GENERATED, &mut stray)?;
+    stray.retain(|path| !wanted.contains_key(path));
+    // Cargo stops at a member with no manifest or sources, so the root manifest changes last.
+    let files = wanted
+        .iter()
+        .map(|(path, text)| (path.as_str(), text))
+        .chain([("Cargo.toml", &manifest)]);
+    let stale: Vec<_> = files
+        .filter(|(path, text)| !is_current(&root.join(path), text))
+        .collect();
+
+    match (stale.len(), stray.len(), arguments.check) {
+        (0, 0, _) => Ok(format!("{GENERATED}/ is up to date")),
+        (_, _, true) => {
+            let lines = stale
+                .iter()
+                .map(|(path, _)| format!("stale: {path}"))
+                .chain(stray.iter().map(|path| format!("stray: {path}")));
+            Err(Error::new(
+                GENERATED,
+                format!(
+                    "run `cargo run -p adcp-codegen -- generate`{}",
+                    listed(lines.collect())
+                ),
+            ))
+        }
+        (written, removed, false) => {
+            install(root, &stale, &stray)?;
+            Ok(format!("Wrote {written} files and removed {removed}"))
+        }
+    }
+}
+
+fn read_api(root: &Path, release: &Release) -> Result<Api> {
+    let path = root
+        .join(GENERATED)
+        .join(release.version.module())
+        .join(crates::API_FILE);
+    if path.exists() {
+        Api::read(&path)
+    } else {
+        Ok(Api::default())
+    }
+}
+
+fn refuse_breaking(releases: &[Release], pinned: &[Api], models: &[Models]) -> Result<()> {
+    let broken = releases
+        .iter()
+        .zip(pinned)
+        .zip(models)
+        .flat_map(|((release, pinned), models)| {
+            pinned
+                .broken_by(&models.api)
+                .into_iter()
+                .map(|line| format!("{}: {line}", release.version.module()))
+        });
+    match broken.collect::<Vec<_>>() {
+        broken if broken.is_empty() => Ok(()),
+        broken => {
+            let cause = "these would no longer hold, which breaks programs that use them; to accept that, add --accept-breaking";
+            Err(Error::new(GENERATED, format!("{cause}{}", listed(broken))))
+        }
+    }
+}
+
+/// The root manifest, with a member, a dependency and a feature for each release. The default
+/// features stay, because programs rely on them.
+fn with_releases(path: &Path, releases: &[Release]) -> Result<String> {
+    let mut manifest: DocumentMut = files::read_text(path)?
+        .parse()
+        .map_err(Error::in_file(path))?;
+    let version = manifest
+        .get("workspace")
+        .and_then(|workspace| workspace.get("package")?.get("version")?.as_str());
+    let version = format!(
+        "={}",
+        version
+            .ok_or_else(|| Error::new(path.display(), "it has no `workspace.package.version`"))?
+    );
+    if let Some(table) = ["features", "dependencies"]
+        .iter()
+        .find(|table| !manifest.get(table).is_some_and(|item| item.is_table()))
+    {
+        return Err(Error::new(path.display(), format!("it has no `[{table}]`")));
+    }
+    for release in releases {
+        let (module, package) = (
+            release.version.module(),
+            crates::package_name(&release.version),
+        );
+        let folder = format!("{GENERATED}/{module}");
+        if let Some(members) = manifest["workspace"]["members"]
+            .as_array_mut()
+            .filter(|members| {
+                members
+                    .iter()
+                    .all(|member| member.as_str() != Some(&folder))
+            })
+        {
+            members.push(&folder);
+        }
+        let mut dependency = InlineTable::from_iter([("path", &folder), ("version", &version)]);
+        dependency.insert("optional", true.into());
+        manifest["dependencies"][&package] = value(dependency);
+        manifest["features"][&module] = value(Array::from_iter([format!("dep:{package}")]));
+    }
+    Ok(manifest.to_string())
+}
+
+fn list_files(root: &Path, folder: &str, found: &mut BTreeSet<String>) -> Result<()> {
+    if root.join(folder).is_dir() {
+        for (name, path) in files::list(&root.join(folder))? {
+            let relative = format!("{folder}/{name}");
+            if path.is_dir() && !path.is_symlink() {
+                list_files(root, &relative, found)?
+            } else {
+                _ = found.insert(relative)
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A checkout may have changed the line endings.
+fn is_current(path: &Path, text: &str) -> bool {
+    files::read_text(path).is_ok_and(|current| current.lines().eq(text.lines()))
+}
+
+/// Everything is staged before anything moves, and each file then arrives whole.
+fn install(root: &Path, files: &[(&str, &String)], stray: &BTreeSet<String>) -> Result<()> {
+    let target = root.join("target");
+    let staging = fs::create_dir_all(&target)
+        .and_then(|()| tempfile::tempdir_in(&target))
+        .map_err(Error::in_file(&target))?;
+    let staged = |index: usize| staging.path().join(index.to_string());
+    for (index, (_, text)) in files.iter().enumerate() {
+        fs::write(staged(index), text).map_err(Error::in_file(staging.path()))?;
+    }
+    for (index, (path, _)) in files.iter().enumerate() {
+        let path = root.join(path);
+        let moved = path
+            .parent()
+            .map_or(Ok(()), fs::create_dir_all)
+            .and_then(|()| {
+                // `target` may be a link to another file system.
+                fs::rename(staged(index), &path)
+                    .or_else(|_| fs::copy(staged(index), &path).map(drop))
+            });
+        moved.map_err(Error::in_file(&path))?;
+    }
+    stray
+        .iter()
+        .map(|path| root.join(path))
+        .try_for_each(|path| fs::remove_file(&path).map_err(Error::in_file(&path)))
+}
+
+fn listed(mut lines: Vec<String>) -> String {
+    if lines.len() > MAX_LISTED {
+        let more = lines.len() - MAX_LISTED;
+        lines.splice(MAX_LISTED.., [format!("and {more} more")]);
+    }
+    lines.iter().map(|line| format!("\n  {line}")).collect()
+}

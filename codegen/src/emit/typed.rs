@@ -1,0 +1,68 @@
+//! Ties the models to the tables. The orphan rule keeps these traits out of the runtime.
+
+use std::collections::BTreeSet;
+
+use crate::graph::Release;
+use crate::messages::{self, direction_name, type_name};
+use crate::tree::Direction;
+
+const TRAITS: &str = include_str!("typed.rs.in");
+
+/// `is_gated` puts each release's impls behind a Cargo feature with its module's name.
+pub(crate) fn emit(
+    releases: &[Release],
+    tools: Option<&BTreeSet<String>>,
+    is_gated: bool,
+) -> String {
+    let gate = |releases: &[&Release]| {
+        let features: Vec<_> = releases
+            .iter()
+            .map(|release| format!("feature = {:?}", release.version.module()))
+            .collect();
+        if is_gated {
+            format!("#[cfg(all({}))]\n", features.join(", "))
+        } else {
+            String::new()
+        }
+    };
+    let mut source = TRAITS.to_owned();
+    for (index, newer) in releases.iter().enumerate() {
+        let (module, constant) = (
+            newer.version.module(),
+            format!("V{}", newer.version.identifier()),
+        );
+        for message in messages::of(newer, tools) {
+            let (name, tool, direction) = (message.type_name(), message.tool, message.direction);
+            let (gate_one, response) = (gate(&[newer]), type_name(tool, Direction::Response));
+            source += &format!(
+                "{gate_one}impl __adcp_sealed::Sealed for {module}::{name} {{}}\n\
+                 {gate_one}impl Message for {module}::{name} {{ type Response = {module}::{response}; const TOOL: &'static str = {tool:?}; \
+                 const DIRECTION: ::adcp_runtime::Direction = ::adcp_runtime::Direction::{}; \
+                 const RELEASE: ::adcp_runtime::Release = {constant}; }}\n",
+                direction_name(direction)
+            );
+
+            // Every release on the way must have the tool, but only the two ends need the message.
+            let mut above = newer;
+            for older in releases[..index].iter().rev() {
+                let Some(row) = older
+                    .manifest
+                    .tools
+                    .get(tool)
+                    .filter(|_| above.version.follows(&older.version))
+                else {
+                    break;
+                };
+                if row.schema(direction).is_some() {
+                    let (gate_both, older_module) = (gate(&[older, newer]), older.version.module());
+                    source += &format!(
+                        "{gate_both}impl UpgradeFrom<{older_module}::{name}> for {module}::{name} {{}}\n\
+                         {gate_both}impl DowngradeFrom<{module}::{name}> for {older_module}::{name} {{}}\n"
+                    );
+                }
+                above = older;
+            }
+        }
+    }
+    source
+}

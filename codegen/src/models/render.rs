@@ -1,0 +1,376 @@
+//! The pass over typify's items: real names and docs in, serde's derives out, and then the
+//! constructors, setters and codecs.
+
+use proc_macro2::{Ident, Literal, TokenStream};
+use quote::{ToTokens, format_ident, quote};
+use serde_json::Value;
+use syn::{Attribute, Item, ItemEnum, ItemStruct, Type, parse_quote};
+
+use super::docs::{self, Facts};
+use super::idents;
+use super::model::{Arm, Decl, Dispatch, Kind, Presence, Struct};
+use crate::error::{Error, Result};
+use crate::pattern;
+
+/// One type's source, and what a user's program may rely on.
+pub(super) struct Rendered {
+    pub items: TokenStream,
+    /// Macro calls. They are text, because the formatter would leave them as a run of tokens.
+    pub codec: String,
+    pub api: Vec<String>,
+}
+
+/// `attributes` are the user's own.
+pub(super) fn render(
+    facts: &Facts,
+    decl: &Decl,
+    item: Item,
+    attributes: &[&Attribute],
+) -> Result<Rendered> {
+    let renderer = Renderer {
+        facts,
+        decl,
+        name: format_ident!("{}", decl.name),
+        attributes,
+    };
+    match (&decl.kind, item) {
+        (Kind::Alias(_), Item::Struct(ref item)) if let Some(field) = item.fields.iter().next() => {
+            Ok(renderer.alias(&field.ty))
+        }
+        (Kind::Struct(structure), Item::Struct(item)) => Ok(renderer.structure(structure, item)),
+        (Kind::Listed(texts), Item::Enum(item)) => Ok(renderer.listed(texts, item)),
+        (Kind::Union(arms), Item::Enum(item)) => Ok(renderer.union(arms, item)),
+        _ => Err(Error::new(
+            &facts.graph[decl.schema].pointer,
+            "typify declared another kind of type than was asked for",
+        )),
+    }
+}
+
+struct Renderer<'a> {
+    facts: &'a Facts<'a>,
+    decl: &'a Decl,
+    name: Ident,
+    attributes: &'a [&'a Attribute],
+}
+
+impl Renderer<'_> {
+    fn head(&self, derives: TokenStream) -> Vec<Attribute> {
+        let own = [
+            parse_quote!(#[derive(#derives)]),
+            parse_quote!(#[non_exhaustive]),
+        ];
+        doc(self.facts.of_type(self.decl))
+            .into_iter()
+            .chain(own)
+            .chain(self.attributes.iter().copied().cloned())
+            .collect()
+    }
+
+    fn alias(&self, ty: &Type) -> Rendered {
+        let (name, docs) = (&self.name, doc(self.facts.of_type(self.decl)));
+        Rendered {
+            items: quote!(#(#docs)* pub type #name = #ty;),
+            codec: String::new(),
+            api: vec![format!("{name} = {}", spelling(ty))],
+        }
+    }
+
+    fn structure(&self, structure: &Struct, mut item: ItemStruct) -> Rendered {
+        let name = &self.name;
+        let mut field_names = idents::fields(
+            &structure
+                .fields
+                .iter()
+                .map(|field| &*field.key)
+                .collect::<Vec<_>>(),
+        );
+        field_names.extend(
+            structure
+                .entries
+                .iter()
+                .map(|_| "entries".to_owned())
+                .chain(["extra".to_owned()]),
+        );
+        let (mut parameters, mut initialisers, mut setters, mut api) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+
+        for (index, (declared, field_name)) in item.fields.iter_mut().zip(&field_names).enumerate()
+        {
+            let (ident, ty) = (format_ident!("{field_name}"), declared.ty.clone());
+            match structure.fields.get(index) {
+                Some(field) if field.presence == Presence::Required => {
+                    parameters.push((field_name, quote!(#ident: impl Into<#ty>)));
+                    initialisers.push(quote!(#ident: #ident.into()));
+                }
+                Some(_) => {
+                    let (setter, summary) = (
+                        format_ident!("{}", idents::setter(field_name)),
+                        format!(" Sets `{field_name}`."),
+                    );
+                    declared.ty = parse_quote!(Option<#ty>);
+                    initialisers.push(quote!(#ident: None));
+                    setters.push(quote! {
+                        #[doc = #summary]
+                        pub fn #setter(mut self, value: impl Into<#ty>) -> Self { rt::set(&mut self.#ident, value); self }
+                    });
+                }
+                None => initialisers.push(quote!(#ident: Map::new())),
+            }
+            declared.attrs = doc(match (structure.fields.get(index), &structure.entries) {
+                (Some(field), _) => self.facts.of_field(self.decl, field),
+                (None, Some((patterns, _))) if field_name == "entries" => {
+                    setters.push(entry_setter(&ty));
+                    vec![format!(
+                        "The members whose keys match {}.",
+                        patterns
+                            .iter()
+                            .map(|pattern| docs::code(pattern))
+                            .collect::<Vec<_>>()
+                            .join(" or ")
+                    )]
+                }
+                (None, _) => vec!["The members that have no field.".to_owned()],
+            });
+            declared.ident = Some(ident);
+            api.push(format!("{name}.{field_name}: {}", spelling(&declared.ty)));
+        }
+        let (parameter_names, parameters): (Vec<_>, Vec<_>) = parameters
+            .into_iter()
+            .map(|(name, tokens)| (name.as_str(), tokens))
+            .unzip();
+        api.insert(0, format!("{name}::new({})", parameter_names.join(", ")));
+
+        item.ident = name.clone();
+        item.attrs = self.head(quote!(Clone));
+        // Deriving `Default` would name every field a second time, for the compiler to check.
+        let default = parameters
+            .is_empty()
+            .then(|| quote!(impl Default for #name { fn default() -> Self { Self::new() } }));
+        let items = quote! {
+            #item
+            impl #name {
+                #[doc = " Takes the required members. Every other is absent."]
+                pub fn new(#(#parameters),*) -> Self { Self { #(#initialisers),* } }
+                #(#setters)*
+            }
+            #default
+        };
+        Rendered {
+            items,
+            codec: object_codec(name, structure, &field_names),
+            api,
+        }
+    }
+
+    fn listed(&self, texts: &[String], mut item: ItemEnum) -> Rendered {
+        let name = &self.name;
+        let variants = idents::enum_variants(&texts.iter().map(String::as_str).collect::<Vec<_>>());
+        for ((declared, variant), text) in item.variants.iter_mut().zip(&variants).zip(texts) {
+            (declared.ident, declared.attrs) = (
+                format_ident!("{variant}"),
+                doc(self.facts.of_text(self.decl, text)),
+            );
+        }
+        item.variants.push(parse_quote!(
+            #[doc = " A value that this release does not list."]
+            Other(String)
+        ));
+        (item.ident, item.attrs) = (name.clone(), self.head(quote!(Clone, Eq)));
+        let rows = variants
+            .iter()
+            .zip(texts)
+            .map(|(variant, text)| format!("{variant}: {text:?}"));
+        Rendered {
+            items: item.into_token_stream(),
+            codec: format!("rt::text_enum!({name} {});\n", block(rows)),
+            api: variants
+                .iter()
+                .zip(texts)
+                .map(|(variant, text)| format!("{name}::{variant} = {text:?}"))
+                .collect(),
+        }
+    }
+
+    fn union(&self, arms: &[Arm], mut item: ItemEnum) -> Rendered {
+        let name = &self.name;
+        let types: Vec<_> = item
+            .variants
+            .iter()
+            .flat_map(|variant| &variant.fields)
+            .map(|field| field.ty.clone())
+            .collect();
+        let spellings: Vec<_> = types.iter().map(spelling).collect();
+        let (mut conversions, mut api) = (Vec::new(), Vec::new());
+        for (((declared, arm), ty), spelt) in item
+            .variants
+            .iter_mut()
+            .zip(arms)
+            .zip(&types)
+            .zip(&spellings)
+        {
+            let variant = format_ident!("{}", arm.label);
+            let schema = docs::code(&self.facts.graph[arm.schema].pointer);
+            declared.attrs = doc(vec![if arm.is_unlisted {
+                format!("The async response {schema}.")
+            } else {
+                format!("The arm {schema}.")
+            }]);
+            api.push(format!("{name}::{variant}({spelt})"));
+            if spellings.iter().filter(|other| *other == spelt).count() == 1 {
+                conversions.push(quote!(impl From<#ty> for #name { fn from(value: #ty) -> Self { Self::#variant(value) } }));
+                api.push(format!("{name}: From<{spelt}>"));
+            }
+            declared.ident = variant;
+        }
+        (item.ident, item.attrs) = (name.clone(), self.head(quote!(Clone)));
+
+        let rows = arms.iter().map(|arm| {
+            let (schema, forms) = (
+                &*self.facts.graph[arm.schema].pointer,
+                block(arm.forms.iter().map(form)),
+            );
+            format!(
+                "rt::Arm {{ name: {:?}, schema: {schema:?}, is_unlisted: {}, forms: &{} }}",
+                arm.label,
+                arm.is_unlisted,
+                as_list(&forms)
+            )
+        });
+        let table = format!(
+            "const ARMS: &'static [rt::Arm] = &{};",
+            as_list(&block(rows))
+        );
+        let variants = arms
+            .iter()
+            .enumerate()
+            .map(|(index, arm)| format!("{} => {}", Literal::usize_unsuffixed(index), arm.label));
+        let codec = format!(
+            "impl {name} {}\nrt::union!({name} {});\n",
+            block([table]),
+            block(variants)
+        );
+        Rendered {
+            items: quote!(#item #(#conversions)*),
+            codec,
+            api,
+        }
+    }
+}
+
+fn entry_setter(map: &Type) -> TokenStream {
+    let value = match map {
+        Type::Path(path)
+            if let Some(syn::PathArguments::AngleBracketed(value)) =
+                path.path.segments.last().map(|last| &last.arguments) =>
+        {
+            value.args.to_token_stream()
+        }
+        _ => quote!(Json),
+    };
+    quote! {
+        #[doc = " Adds one of `entries`."]
+        pub fn with_entry(mut self, key: impl Into<String>, value: impl Into<#value>) -> Self { self.entries.insert(key, value); self }
+    }
+}
+
+fn object_codec(name: &Ident, structure: &Struct, field_names: &[String]) -> String {
+    let constants: Vec<_> = structure
+        .constants
+        .iter()
+        .map(|(key, value)| format!("{key:?} = {}", constant(value)))
+        .collect();
+    let [required, optional] = [true, false].map(|is_required| {
+        let fields = field_names
+            .iter()
+            .zip(&structure.fields)
+            .filter(|(_, field)| (field.presence == Presence::Required) == is_required);
+        block(fields.map(|(name, field)| format!("{name}: {:?}", field.key)))
+    });
+    let conditional = structure
+        .fields
+        .iter()
+        .filter(|field| field.presence == Presence::Conditional)
+        .count();
+    let entries = structure.entries.iter().map(|(patterns, _)| {
+        format!(
+            " entries: {}",
+            as_list(&block(
+                patterns
+                    .iter()
+                    .map(|source| format!("rt::{}", pattern::expression(source)))
+            ))
+        )
+    });
+    format!(
+        "rt::object!({name} [{}] {required} {optional} conditional: {conditional}{});\n",
+        constants.join(", "),
+        entries.collect::<String>()
+    )
+}
+
+fn form(form: &Dispatch) -> String {
+    let Dispatch {
+        types,
+        tags,
+        required,
+        forbidden,
+        own,
+        is_closed,
+    } = form;
+    let tags = tags.iter().map(|(key, values)| {
+        format!(
+            "({key:?}, &[{}])",
+            values
+                .iter()
+                .map(|value| format!("rt::Constant::{}", constant(value)))
+                .collect::<Vec<_>>()
+                .join(", ")
+        )
+    });
+    let fields = [
+        format!("types: {}", types.0),
+        format!("tags: &[{}]", tags.collect::<Vec<_>>().join(", ")),
+        format!("required: &{required:?}"),
+        format!("forbidden: &{forbidden:?}"),
+        format!("own: &{own:?}"),
+        format!("is_closed: {is_closed}"),
+    ];
+    format!("rt::Form {}", block(fields))
+}
+
+fn constant(value: &Value) -> String {
+    value.as_str().map_or_else(
+        || format!("Flag({value})"),
+        |text| format!("Text({text:?})"),
+    )
+}
+
+/// Rows between braces, one a line.
+fn block(rows: impl IntoIterator<Item = String>) -> String {
+    let rows: Vec<_> = rows.into_iter().collect();
+    if rows.is_empty() {
+        "{}".to_owned()
+    } else {
+        format!("{{\n    {}\n}}", rows.join(",\n").replace('\n', "\n    "))
+    }
+}
+
+fn as_list(block: &str) -> String {
+    format!("[{}]", &block[1..block.len() - 1])
+}
+
+fn doc(lines: Vec<String>) -> Vec<Attribute> {
+    let spaced = lines.into_iter().map(|line| {
+        if line.is_empty() {
+            line
+        } else {
+            format!(" {line}")
+        }
+    });
+    spaced.map(|line| parse_quote!(#[doc = #line])).collect()
+}
+
+fn spelling(ty: &Type) -> String {
+    ty.to_token_stream().to_string().replace(' ', "")
+}

@@ -1,0 +1,131 @@
+//! Lowers a release: each tool's messages, then each schema file.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::conjunction::Conjunction;
+use super::lower::Lowerer;
+use super::model::{Arm, Decl, DeclIndex, Dispatch, Kind, Origin, Presence, Ty};
+use super::{idents, unions};
+use crate::graph::{Graph, Release, SchemaId, Types};
+use crate::messages::{self, Message};
+use crate::tree::Direction;
+
+/// With `tools`, only what their messages reach.
+pub(super) fn lower(
+    graph: &Graph,
+    release: &Release,
+    tools: Option<&BTreeSet<String>>,
+) -> Vec<Decl> {
+    let mut lowerer = Lowerer::new(graph);
+    let messages = messages::of(release, tools);
+    let root = |message: &Message| release.documents[message.path];
+
+    // A file that is one message alone is that message's type, wherever else it is referred to.
+    let mut declared = Vec::new();
+    for message in &messages {
+        let index = lowerer.reserve(Origin::Message(message.type_name()), root(message));
+        let all = Conjunction::of(graph, &[root(message)]);
+        if release
+            .manifest
+            .schema_paths()
+            .filter(|path| *path == message.path)
+            .count()
+            == 1
+        {
+            lowerer.known.insert(all.clone(), index);
+        }
+        declared.push((index, all));
+    }
+    for (message, (index, all)) in messages.iter().zip(&declared) {
+        lowerer.decls[*index].kind = lowerer.kind(all, *index);
+        if message.direction == Direction::Response {
+            for variant in messages.iter().filter(|other| other.tool == message.tool) {
+                if let Direction::Async(status) = variant.direction {
+                    lowerer.admit_variant(*index, status, root(variant));
+                }
+            }
+        }
+    }
+
+    for &root in release.documents.values().filter(|_| tools.is_none()) {
+        if lowerer.is_message(root) {
+            continue;
+        }
+        let ty = lowerer.ty(&[root]);
+        if !matches!(ty, Ty::Named(index) if lowerer.decls[index].schema == root) {
+            let alias = lowerer.reserve(Origin::Places(vec![root]), root);
+            lowerer.decls[alias].kind = Kind::Alias(ty);
+        }
+    }
+    lowerer.decls
+}
+
+impl Lowerer<'_> {
+    fn is_message(&self, root: SchemaId) -> bool {
+        let index = self.known.get(&Conjunction::of(self.graph, &[root]));
+        index.is_some_and(|index| matches!(self.decls[*index].origin, Origin::Message(_)))
+    }
+
+    /// A seller may answer with an async variant wherever a response is due, so the response's
+    /// type must hold one even where its schema lists no such arm.
+    fn admit_variant(&mut self, response: DeclIndex, status: &str, schema: SchemaId) {
+        let tag = ("status".to_owned(), vec![Value::from(status)]);
+        let label = idents::variant(status);
+        let arms = match &mut self.decls[response].kind {
+            Kind::Union(arms) => arms,
+            Kind::Struct(structure) => {
+                let beside_status = structure
+                    .fields
+                    .iter_mut()
+                    .filter(|field| field.key != "status");
+                beside_status
+                    .for_each(|field| field.presence = field.presence.max(Presence::Optional));
+                return structure.fields.sort_by_key(|field| field.presence);
+            }
+            _ => return,
+        };
+        if arms
+            .iter()
+            .any(|arm| arm.label == label || arm.forms.iter().any(|form| form.tags.contains(&tag)))
+        {
+            return;
+        }
+
+        let mut structure = self.structure(&Conjunction::of(self.graph, &[schema]));
+        structure.fields.retain(|field| field.key != "status");
+        structure.constants.retain(|(key, _)| key != "status");
+        structure
+            .constants
+            .push(("status".to_owned(), status.into()));
+        let index = self.reserve(Origin::Arm(response, label.clone()), schema);
+        self.decls[index].kind = Kind::Struct(structure);
+
+        let forms = unions::dispatch(self.graph, schema, Types::OBJECT)
+            .into_iter()
+            .map(|form| {
+                let required = form
+                    .required
+                    .into_iter()
+                    .filter(|key| key != "status")
+                    .chain(["status".to_owned()]);
+                Dispatch {
+                    types: form.types,
+                    tags: vec![tag.clone()],
+                    required: required.collect(),
+                    ..Dispatch::default()
+                }
+            });
+        let arm = Arm {
+            label,
+            ty: Ty::Named(index),
+            schema,
+            is_unlisted: true,
+            forms: forms.collect(),
+        };
+        if let Kind::Union(arms) = &mut self.decls[response].kind {
+            arms.push(arm);
+        }
+    }
+}

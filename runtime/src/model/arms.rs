@@ -1,0 +1,171 @@
+//! Chooses the arm of a union. Taking the first that parses would not do: `extra` lets a small arm
+//! swallow a large one's members.
+
+use std::cmp::Reverse;
+
+use super::Codec;
+use super::reader::{Constant, Reader};
+use crate::error::Error;
+use crate::json::Kind;
+use crate::validate::must_be_one_of;
+
+/// Reading an arm again for each union above it is exponential, so only this many may.
+const MAX_OPEN_RETRIES: u8 = 4;
+
+pub struct Arm {
+    pub name: &'static str,
+    /// The file and pointer of the arm's schema.
+    pub schema: &'static str,
+    /// An async variant that the response's own schema does not list. Any listed arm comes first.
+    pub is_unlisted: bool,
+    /// Several, when the arm is itself a union.
+    pub forms: &'static [Form],
+}
+
+/// What can be seen of an arm without descending into its members.
+pub struct Form {
+    pub types: u8,
+    /// Members that tell arms apart, with the values that this one allows.
+    pub tags: &'static [(&'static str, &'static [Constant])],
+    pub required: &'static [&'static str],
+    pub forbidden: &'static [&'static str],
+    /// The declared members that not every arm has.
+    pub own: &'static [&'static str],
+    pub is_closed: bool,
+}
+
+/// Less is better, and earlier fields outweigh later ones.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    has_wrong_type: bool,
+    wrong_tags: usize,
+    has_wrong_members: bool,
+    is_unlisted: bool,
+    right_tags: Reverse<usize>,
+    own_members: Reverse<usize>,
+    wrong_members: usize,
+    required_members: Reverse<usize>,
+}
+
+impl Rank {
+    fn fits(self) -> bool {
+        !self.has_wrong_type && self.wrong_tags == 0 && !self.has_wrong_members
+    }
+}
+
+impl<'a> Reader<'a> {
+    /// Calls `read` with the index of the best arm, and with the next best if that fails and fits.
+    pub fn union<T>(
+        self,
+        arms: &[Arm],
+        read: fn(usize, Self) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let (best, others) = self.candidates(arms)?;
+        let reader = Self {
+            open_retries: self.open_retries + u8::from(!others.is_empty()),
+            ..self
+        };
+        read(best, reader).or_else(|error| {
+            others
+                .into_iter()
+                .find_map(|arm| read(arm, reader).ok())
+                .ok_or(error)
+        })
+    }
+
+    pub fn arm<A: Codec, T>(self, variant: fn(A) -> T) -> Result<T, Error> {
+        A::read(self).map(variant)
+    }
+
+    /// For the case that a `match` on an arm's index must have.
+    pub fn no_such_arm(self) -> Error {
+        self.error("matches no arm".to_owned())
+    }
+
+    fn candidates(self, arms: &[Arm]) -> Result<(usize, Vec<usize>), Error> {
+        let ranked = arms.iter().enumerate().filter_map(|(index, arm)| {
+            let rank = arm.forms.iter().map(|form| self.rank(form, arms)).min()?;
+            Some((
+                Rank {
+                    is_unlisted: arm.is_unlisted,
+                    ..rank
+                },
+                index,
+            ))
+        });
+        let mut ranked: Vec<_> = ranked.filter(|(rank, _)| !rank.has_wrong_type).collect();
+        ranked.sort_unstable();
+        let forms = || arms.iter().flat_map(|arm| arm.forms);
+        let Some(&(rank, best)) = ranked.first() else {
+            return Err(self.wrong_type(forms().fold(0, |types, form| types | form.types)));
+        };
+        // An arm would name only its own constant, and any arm's would do.
+        if rank.wrong_tags > 0 {
+            for (name, _) in arms[best]
+                .forms
+                .iter()
+                .flat_map(|form| form.tags)
+                .filter(|(_, values)| values.len() == 1)
+            {
+                let allowed = || {
+                    forms()
+                        .flat_map(|form| form.tags)
+                        .filter(|(other, _)| other == name)
+                        .flat_map(|(_, values)| *values)
+                };
+                if let Some(value) = self.document.member(self.value, name)
+                    && !allowed().any(|constant| constant.matches(self.document, value))
+                {
+                    return Err(Self { value, ..self }.error(must_be_one_of(
+                        allowed().map(|constant| format!("{constant:?}")).collect(),
+                    )));
+                }
+            }
+        }
+        let others = ranked[1..]
+            .iter()
+            .filter(|(rank, _)| rank.fits() && self.open_retries < MAX_OPEN_RETRIES);
+        Ok((best, others.map(|(_, index)| *index).collect()))
+    }
+
+    fn rank(self, form: &Form, arms: &[Arm]) -> Rank {
+        let mut rank = Rank {
+            has_wrong_type: !self.kind().is_in(form.types),
+            ..Rank::default()
+        };
+        if rank.has_wrong_type || self.kind() != Kind::Object {
+            return rank;
+        }
+        let is_another_arms = |key| {
+            arms.iter()
+                .flat_map(|arm| arm.forms)
+                .any(|other| other.own.contains(&key))
+        };
+        for member in self.document.children(self.value) {
+            let key = self.document.key(member);
+            match form.tags.iter().find(|(name, _)| *name == key) {
+                Some((_, values))
+                    if !values
+                        .iter()
+                        .any(|value| value.matches(self.document, member)) =>
+                {
+                    rank.wrong_tags += 1
+                }
+                Some((_, [_])) => rank.right_tags.0 += 1,
+                _ => {}
+            }
+            let is_own = form.own.contains(&key);
+            rank.own_members.0 += usize::from(is_own);
+            rank.required_members.0 += usize::from(form.required.contains(&key));
+            rank.wrong_members += usize::from(
+                form.forbidden.contains(&key)
+                    || (form.is_closed && !is_own && is_another_arms(key)),
+            );
+        }
+        rank.wrong_members += form.required.len() - rank.required_members.0;
+        Rank {
+            has_wrong_members: rank.wrong_members > 0,
+            ..rank
+        }
+    }
+}

@@ -1,0 +1,151 @@
+use std::fmt;
+use std::hash::{Hash, Hasher};
+
+use indexmap::IndexMap;
+
+/// A JSON object with values of one type. It keeps its keys in order, and ignores that order when
+/// it compares.
+///
+/// ```
+/// # use adcp_runtime::{Json, Map};
+/// let context = Map::<Json>::from([("trace", "t-1")]);
+/// assert_eq!(context.get("trace").and_then(Json::as_str), Some("t-1"));
+/// ```
+#[derive(Clone)]
+pub struct Map<V> {
+    /// Every model has a map of unknown members, and it is nearly always empty.
+    entries: Option<Box<IndexMap<String, V>>>,
+}
+
+impl<V> Map<V> {
+    /// An empty map. It does not allocate.
+    pub const fn new() -> Self {
+        Self { entries: None }
+    }
+
+    /// The number of entries.
+    pub fn len(&self) -> usize {
+        self.entries.as_ref().map_or(0, |entries| entries.len())
+    }
+
+    /// Whether there are no entries.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The value under a key.
+    pub fn get(&self, key: &str) -> Option<&V> {
+        self.entries.as_ref()?.get(key)
+    }
+
+    /// The value under a key.
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut V> {
+        self.entries.as_mut()?.get_mut(key)
+    }
+
+    /// Adds an entry last, or replaces one where it stands and returns the old value.
+    pub fn insert(&mut self, key: impl Into<String>, value: impl Into<V>) -> Option<V> {
+        self.entries
+            .get_or_insert_default()
+            .insert(key.into(), value.into())
+    }
+
+    /// Takes an entry out, keeping the others in order.
+    pub fn remove(&mut self, key: &str) -> Option<V> {
+        self.entries.as_mut()?.shift_remove(key)
+    }
+
+    /// The entries, in order.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &V)> {
+        self.entries
+            .iter()
+            .flat_map(|entries| entries.iter())
+            .map(|(key, value)| (key.as_str(), value))
+    }
+
+    /// The entries, in order.
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = (&str, &mut V)> {
+        self.entries
+            .iter_mut()
+            .flat_map(|entries| entries.iter_mut())
+            .map(|(key, value)| (key.as_str(), value))
+    }
+}
+
+impl<V> Default for Map<V> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<V: fmt::Debug> fmt::Debug for Map<V> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map().entries(self.iter()).finish()
+    }
+}
+
+impl<V: PartialEq> PartialEq for Map<V> {
+    fn eq(&self, other: &Self) -> bool {
+        self.len() == other.len()
+            && self
+                .iter()
+                .all(|(key, value)| other.get(key) == Some(value))
+    }
+}
+
+impl<V: Eq> Eq for Map<V> {}
+
+impl<V: Hash> Hash for Map<V> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let mut entries: Vec<_> = self.iter().collect();
+        entries.sort_unstable_by_key(|(key, _)| *key);
+        entries.hash(state);
+    }
+}
+
+impl<K: Into<String>, T: Into<V>, V> Extend<(K, T)> for Map<V> {
+    fn extend<I: IntoIterator<Item = (K, T)>>(&mut self, entries: I) {
+        for (key, value) in entries {
+            self.insert(key, value);
+        }
+    }
+}
+
+impl<K: Into<String>, V> FromIterator<(K, V)> for Map<V> {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
+        let mut map = Self::new();
+        map.extend(entries);
+        map
+    }
+}
+
+impl<K: Into<String>, T: Into<V>, V, const N: usize> From<[(K, T); N]> for Map<V> {
+    fn from(entries: [(K, T); N]) -> Self {
+        entries
+            .into_iter()
+            .map(|(key, value)| (key, value.into()))
+            .collect()
+    }
+}
+
+impl<V> IntoIterator for Map<V> {
+    type Item = (String, V);
+    type IntoIter = std::vec::IntoIter<(String, V)>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.entries
+            .into_iter()
+            .flat_map(|entries| *entries)
+            .collect::<Vec<_>>()
+            .into_iter()
+    }
+}
+
+impl<'a, V> IntoIterator for &'a Map<V> {
+    type Item = (&'a str, &'a V);
+    type IntoIter = Box<dyn Iterator<Item = Self::Item> + 'a>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        Box::new(self.iter())
+    }
+}

@@ -1,0 +1,107 @@
+//! What the generated models are made of, and the codec that they share.
+//!
+//! A model has two short, non-generic functions: one reads it from the engine's tape, and one shows
+//! it as a [`View`]. JSON, serde, `Debug` and `==` are all written once, here, on top of those. Deriving
+//! serde's traits for thousands of types instead costs minutes of compile time.
+
+#[allow(missing_docs, reason = "only generated code sees these")]
+mod arms;
+mod codecs;
+mod json;
+mod macros;
+mod map;
+mod nullable;
+mod number;
+#[allow(missing_docs, reason = "only generated code sees these")]
+mod reader;
+#[allow(missing_docs, reason = "only generated code sees these")]
+mod serde_bridge;
+#[allow(missing_docs, reason = "only generated code sees these")]
+mod view;
+
+use std::fmt::Debug;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use self::json::Json;
+pub use self::map::Map;
+pub use self::nullable::Nullable;
+pub use self::number::{Integer, Number};
+use self::reader::Reader;
+pub(crate) use self::reader::read;
+use self::view::View;
+use crate::error::Error;
+use crate::json::Document;
+use crate::tables::Tables;
+
+/// A typed value of the protocol. Every generated type is one. A tool's message has these two
+/// functions without an import too.
+///
+/// A model carries a schema's shape, not its constraints: a value that is out of bounds or breaks a
+/// pattern still parses. Validate a message to find those.
+pub trait Model: Codec + Clone + PartialEq + Send + Sync + Serialize + DeserializeOwned {
+    /// Parses UTF-8 JSON, keeping every number and every unknown member.
+    ///
+    /// # Errors
+    ///
+    /// The text is not JSON within the limits of a message, or does not have this type's shape.
+    /// The error has the JSON Pointer of the member at fault.
+    fn from_json(json: impl AsRef<[u8]>) -> Result<Self, Error> {
+        read(&Document::parse_value(Tables::EMPTY, json.as_ref())?)
+    }
+
+    /// Writes compact JSON, with every number as it was read.
+    ///
+    /// # Errors
+    ///
+    /// A number is not finite, `extra` repeats a member that is set, or the nesting is over the limit.
+    fn to_json(&self) -> Result<String, Error> {
+        view::to_json(self)
+    }
+}
+
+impl<T: Codec + Clone + PartialEq + Send + Sync + Serialize + DeserializeOwned> Model for T {}
+
+#[doc(hidden)]
+pub trait Codec: Debug + 'static {
+    fn read(reader: Reader<'_>) -> Result<Self, Error>
+    where
+        Self: Sized;
+
+    fn view(&self) -> View<'_>;
+
+    /// For an `Option`, what it holds.
+    fn as_option(&self) -> Option<Option<&dyn Codec>> {
+        None
+    }
+}
+
+#[allow(missing_docs, reason = "only generated code sees these")]
+pub mod support {
+    pub use serde;
+
+    pub use super::Codec;
+    pub use super::arms::{Arm, Form};
+    pub use super::reader::{Constant, Reader, Shape};
+    pub use super::serde_bridge::{deserialize, serialize};
+    pub use super::view::{View, debug, equal};
+    pub use crate::tables::Pattern;
+    pub use crate::{
+        __message as message, __model as model, __object as object, __text_enum as text_enum,
+        __union as union,
+    };
+    use crate::{Conversion, Converted, Error, Model};
+
+    /// The body of every setter, which the compiler then checks once instead of thousands of times.
+    pub fn set<T>(field: &mut Option<T>, value: impl Into<T>) {
+        *field = Some(value.into());
+    }
+
+    pub fn convert<T: Model>(
+        conversion: &Conversion,
+        message: &impl Model,
+    ) -> Result<Converted<T>, Error> {
+        conversion.run_model(message)
+    }
+}

@@ -1,0 +1,222 @@
+//! Numbers that lose nothing.
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::str::FromStr;
+
+use crate::error::Error;
+use crate::json::Decimal;
+use crate::model::Model;
+
+/// A JSON number, kept exactly as it was written. Numbers compare by value, so `7.50` equals `7.5`.
+///
+/// Make one from any Rust number, or parse one for a decimal that a float cannot hold.
+///
+/// ```
+/// # use adcp_runtime::Number;
+/// let price: Number = "7.50".parse()?;
+/// assert_eq!(price.to_string(), "7.50");
+/// assert!(price == 7.5 && price < Number::from(8));
+/// # Ok::<(), adcp_runtime::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Number(Repr);
+
+#[derive(Clone)]
+enum Repr {
+    /// It prints as the text that it was read from.
+    Small(i64),
+    /// A JSON number, or the name of a float that is not finite.
+    Text(Box<str>),
+}
+
+/// A [`Number`] with a whole value, of any size. `3.0` is one, and is written back as `3.0`.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Integer(pub(super) Number);
+
+impl Number {
+    /// `text` is a JSON number.
+    pub(super) fn of_json(text: &str) -> Self {
+        match text.parse() {
+            Ok(small) if text != "-0" => Self(Repr::Small(small)),
+            _ => Self(Repr::Text(text.into())),
+        }
+    }
+
+    /// The nearest float.
+    pub fn to_f64(&self) -> f64 {
+        self.text().parse().unwrap_or(f64::NAN)
+    }
+
+    /// The value, if it is whole and fits.
+    pub fn to_i64(&self) -> Option<i64> {
+        self.to_whole()?.try_into().ok()
+    }
+
+    /// The value, if it is whole and fits.
+    pub fn to_u64(&self) -> Option<u64> {
+        self.to_whole()?.try_into().ok()
+    }
+
+    /// False only for one made from a float that JSON cannot write. Such a number is refused on
+    /// output, because a null in its place would clear a budget.
+    pub fn is_finite(&self) -> bool {
+        !matches!(&self.0, Repr::Text(text) if text.ends_with(char::is_alphabetic))
+    }
+
+    pub(super) fn as_small(&self) -> Option<i64> {
+        if let Repr::Small(small) = self.0 {
+            Some(small)
+        } else {
+            None
+        }
+    }
+
+    pub(super) fn text(&self) -> Cow<'_, str> {
+        match &self.0 {
+            Repr::Small(small) => small.to_string().into(),
+            Repr::Text(text) => Cow::Borrowed(text),
+        }
+    }
+
+    fn to_whole(&self) -> Option<i128> {
+        match &self.0 {
+            Repr::Small(small) => Some((*small).into()),
+            Repr::Text(text) => self.is_finite().then(|| Decimal::new(text).to_i128())?,
+        }
+    }
+}
+
+impl Integer {
+    /// The value, if it fits.
+    pub fn to_i64(&self) -> Option<i64> {
+        self.0.to_i64()
+    }
+
+    /// The value, if it fits.
+    pub fn to_u64(&self) -> Option<u64> {
+        self.0.to_u64()
+    }
+}
+
+impl Ord for Number {
+    fn cmp(&self, other: &Self) -> Ordering {
+        match (self.as_small(), other.as_small()) {
+            (Some(left), Some(right)) => left.cmp(&right),
+            _ if self.is_finite() && other.is_finite() => {
+                Decimal::compare(&self.text(), &other.text())
+            }
+            _ => {
+                let rank = |number: &Self| {
+                    if number.is_finite() {
+                        0.0
+                    } else {
+                        number.to_f64()
+                    }
+                };
+                rank(self).total_cmp(&rank(other))
+            }
+        }
+    }
+}
+
+impl PartialOrd for Number {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Number {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Number {}
+
+impl Hash for Number {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.is_finite()
+            .then(|| Decimal::new(&self.text()).to_string())
+            .hash(state);
+    }
+}
+
+impl From<Integer> for Number {
+    fn from(integer: Integer) -> Self {
+        integer.0
+    }
+}
+
+/// Writes the shortest decimal that reads back as the same float.
+impl From<f64> for Number {
+    fn from(float: f64) -> Self {
+        let text = serde_json::Number::from_f64(float)
+            .map_or_else(|| float.to_string(), |number| number.to_string());
+        Self(Repr::Text(text.into()))
+    }
+}
+
+impl PartialEq<f64> for Number {
+    fn eq(&self, other: &f64) -> bool {
+        self.to_f64() == *other
+    }
+}
+
+macro_rules! from_integers {
+    ($($source:ty)*) => {$(
+        impl From<$source> for Number {
+            fn from(whole: $source) -> Self {
+                Self(i64::try_from(whole).map_or_else(|_| Repr::Text(whole.to_string().into()), Repr::Small))
+            }
+        }
+
+        impl From<$source> for Integer {
+            fn from(whole: $source) -> Self {
+                Self(whole.into())
+            }
+        }
+    )*};
+}
+
+from_integers!(i32 i64 u8 u16 u32 u64 usize);
+
+macro_rules! shared_impls {
+    ($($number:ty: $text:ident => $body:expr;)*) => {$(
+        impl fmt::Display for $number {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                let $text = self;
+                let text = $body;
+                let digits = text.trim_start_matches('-');
+                f.pad_integral(digits.len() == text.len(), "", digits)
+            }
+        }
+
+        impl fmt::Debug for $number {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                fmt::Display::fmt(self, f)
+            }
+        }
+
+        impl FromStr for $number {
+            type Err = Error;
+
+            fn from_str(json: &str) -> Result<Self, Error> {
+                Self::from_json(json)
+            }
+        }
+
+        impl PartialEq<i64> for $number {
+            fn eq(&self, other: &i64) -> bool {
+                self.to_i64() == Some(*other)
+            }
+        }
+    )*};
+}
+
+shared_impls! {
+    Number: number => number.text();
+    Integer: integer => integer.0.text();
+}

@@ -1,0 +1,250 @@
+//! Reads models from the engine's tape.
+
+use super::{Codec, Map};
+use crate::error::Error;
+use crate::json::{Document, Kind, ValueId};
+use crate::tables::Pattern;
+use crate::validate::type_names;
+
+/// One value of a document.
+#[derive(Clone, Copy)]
+pub struct Reader<'a> {
+    pub(super) document: &'a Document<'a>,
+    pub(super) value: ValueId,
+    /// How many of the unions above this value may read it again, for another arm.
+    pub(super) open_retries: u8,
+}
+
+/// A struct, as the wire has it.
+pub struct Shape {
+    pub name: &'static str,
+    /// Required members with one allowed value. They have no field.
+    pub constants: &'static [(&'static str, Constant)],
+    /// In the order of the fields.
+    pub members: &'static [&'static str],
+    /// How many of the last members only a condition declares. When it does not hold, any value is
+    /// valid there, so one that does not fit the field goes to `extra`.
+    pub conditional: usize,
+}
+
+#[derive(Clone, Copy)]
+pub enum Constant {
+    Text(&'static str),
+    Flag(bool),
+}
+
+/// An object that is being read field by field.
+pub struct Fields<'a> {
+    object: Reader<'a>,
+    declared: std::vec::IntoIter<(&'static str, Option<ValueId>)>,
+    conditional: usize,
+    unknown: Vec<ValueId>,
+    error: Option<Error>,
+}
+
+pub(crate) fn read<T: Codec>(document: &Document) -> Result<T, Error> {
+    T::read(Reader {
+        document,
+        value: ValueId::ROOT,
+        open_retries: 0,
+    })
+}
+
+impl Constant {
+    pub(super) fn matches(self, document: &Document, value: ValueId) -> bool {
+        match self {
+            Self::Text(text) => document.as_str(value) == Some(text),
+            Self::Flag(flag) => {
+                document.kind(value) == Kind::Boolean && document.is_true(value) == flag
+            }
+        }
+    }
+}
+
+impl std::fmt::Debug for Constant {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Text(text) => text.fmt(f),
+            Self::Flag(flag) => flag.fmt(f),
+        }
+    }
+}
+
+impl<'a> Reader<'a> {
+    pub fn listed<T: From<&'a str>>(self) -> Result<T, Error> {
+        self.scalar(Kind::String as u8).map(T::from)
+    }
+
+    /// A fault is kept for later, so that the caller needs no early exit.
+    pub fn fields(self, shape: &'static Shape) -> Fields<'a> {
+        let mut declared: Vec<_> = shape.members.iter().map(|name| (*name, None)).collect();
+        let mut unknown = Vec::new();
+        let error = self.sort_members(shape, &mut declared, &mut unknown).err();
+        Fields {
+            object: self,
+            declared: declared.into_iter(),
+            conditional: shape.conditional,
+            unknown,
+            error,
+        }
+    }
+
+    fn sort_members(
+        self,
+        shape: &Shape,
+        declared: &mut [(&str, Option<ValueId>)],
+        unknown: &mut Vec<ValueId>,
+    ) -> Result<(), Error> {
+        let (document, mut constants) = (self.document, 0);
+        for member in self.children(Kind::Object)? {
+            let key = document.key(member.value);
+            if let Some((_, found)) = declared.iter_mut().find(|(name, _)| *name == key) {
+                *found = Some(member.value);
+            } else if let Some((_, constant)) =
+                shape.constants.iter().find(|(name, _)| *name == key)
+            {
+                if !constant.matches(document, member.value) {
+                    return Err(member.error(format!("must be {constant:?}")));
+                }
+                constants += 1;
+            } else {
+                unknown.push(member.value);
+            }
+        }
+        let is_missing = |name: &&str| {
+            constants < shape.constants.len() && document.member(self.value, name).is_none()
+        };
+        shape
+            .constants
+            .iter()
+            .map(|(name, _)| *name)
+            .find(is_missing)
+            .map_or(Ok(()), |name| Err(self.missing(name)))
+    }
+
+    pub(super) fn kind(self) -> Kind {
+        self.document.kind(self.value)
+    }
+
+    /// The text of a scalar that has one of `types`.
+    pub(super) fn scalar(self, types: u8) -> Result<&'a str, Error> {
+        if self.kind().is_in(types) {
+            Ok(self.document.text(self.value))
+        } else {
+            Err(self.wrong_type(types))
+        }
+    }
+
+    pub(super) fn children(self, kind: Kind) -> Result<impl Iterator<Item = Self>, Error> {
+        if self.kind() != kind {
+            return Err(self.wrong_type(kind as u8));
+        }
+        Ok(self
+            .document
+            .children(self.value)
+            .map(move |value| Self { value, ..self }))
+    }
+
+    pub(super) fn entry<T: Codec>(self) -> Result<(&'a str, T), Error> {
+        Ok((self.document.key(self.value), T::read(self)?))
+    }
+
+    #[cold]
+    pub(super) fn error(self, reason: String) -> Error {
+        Error::invalid_input(self.document.pointer(self.value), reason)
+    }
+
+    pub(super) fn wrong_type(self, types: u8) -> Error {
+        self.error(format!("must be {}", type_names(types)))
+    }
+
+    #[cold]
+    fn missing(self, member: &str) -> Error {
+        Error::invalid_input(
+            self.document.member_pointer(self.value, member),
+            "is required",
+        )
+    }
+}
+
+// Only a required member returns early. An exit after each of the others, with its own list of
+// fields to drop, would double the cost of compiling the models.
+impl<'a> Fields<'a> {
+    /// `None` is a fault, which [`Self::fail`] gives.
+    pub fn required<T: Codec>(&mut self) -> Option<T> {
+        if let (Some((name, None)), None) = (self.declared.as_slice().first(), &self.error) {
+            self.error = Some(self.object.missing(name));
+        }
+        self.optional()
+    }
+
+    pub fn optional<T: Codec>(&mut self) -> Option<T> {
+        let member = self.next_member()?;
+        match T::read(member) {
+            Ok(value) => return Some(value),
+            Err(error) => self.reject(member.value, error),
+        }
+        None
+    }
+
+    /// Takes the undeclared members whose keys match a pattern.
+    pub fn entries<T: Codec>(&mut self, patterns: &[Pattern]) -> Map<T> {
+        let document = self.object.document;
+        let is_entry = |value: &mut ValueId| {
+            patterns
+                .iter()
+                .any(|pattern| pattern.is_match(document.key(*value)))
+        };
+        let entries = self.unknown.extract_if(.., is_entry).collect();
+        self.map(entries)
+    }
+
+    pub fn extra<T: Codec>(&mut self) -> Map<T> {
+        let unknown = std::mem::take(&mut self.unknown);
+        self.map(unknown)
+    }
+
+    pub fn finish<T>(&mut self, model: T) -> Result<T, Error> {
+        match self.error.take() {
+            None => Ok(model),
+            Some(error) => Err(error),
+        }
+    }
+
+    pub fn fail<T>(&mut self) -> Result<T, Error> {
+        Err(self
+            .error
+            .take()
+            .unwrap_or_else(|| self.object.error("lacks a required member".to_owned())))
+    }
+
+    fn next_member(&mut self) -> Option<Reader<'a>> {
+        let value = self.declared.next()?.1.filter(|_| self.error.is_none())?;
+        Some(Reader {
+            value,
+            ..self.object
+        })
+    }
+
+    fn reject(&mut self, member: ValueId, error: Error) {
+        if self.declared.len() < self.conditional {
+            self.unknown.push(member);
+        } else {
+            self.error = Some(error);
+        }
+    }
+
+    fn map<T: Codec>(&mut self, members: Vec<ValueId>) -> Map<T> {
+        let entries = members.into_iter().map(|value| {
+            Reader {
+                value,
+                ..self.object
+            }
+            .entry()
+        });
+        entries.collect::<Result<_, _>>().unwrap_or_else(|error| {
+            self.error.get_or_insert(error);
+            Map::new()
+        })
+    }
+}
