@@ -2,12 +2,12 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use crate::bundle::{self, Policy};
 use crate::changes::ChangesFile;
 use crate::diff::Hop;
 use crate::emit::{self, modules, typed};
 use crate::error::{Error, Result};
 use crate::graph::{Graph, Release};
-use crate::tree::Tree;
 
 /// What a build script asks the generator for. The [crate documentation](crate) has an example.
 #[derive(Clone, Debug, Default)]
@@ -15,6 +15,7 @@ pub struct Config {
     releases: Vec<PathBuf>,
     changes: Vec<PathBuf>,
     out_dir: Option<PathBuf>,
+    trust: Policy,
     models: ModelSource,
     model_options: ModelOptions,
 }
@@ -41,11 +42,30 @@ impl Config {
         Self::default()
     }
 
-    /// Adds a release: a schema tree, or an unpacked release that holds one in `schemas/`.
+    /// Adds a release: a schema tree, an unpacked release that holds one in `schemas/`, or a
+    /// published tarball.
+    ///
+    /// A tarball needs the `verify` feature. It is checked offline against the `.sha256`, `.sig`
+    /// and `.crt` files beside it, and Cargo prints a warning if it is not signed.
     ///
     /// Releases may come in any order. Adjacent minors are joined by a hop.
     pub fn release(&mut self, path: impl AsRef<Path>) -> &mut Self {
         self.releases.push(path.as_ref().to_owned());
+        self
+    }
+
+    /// Accepts tarballs that have neither a checksum nor a signature. The default is `false`.
+    ///
+    /// A checksum or a signature that is present must still hold.
+    pub fn allow_unverified(&mut self, allow: bool) -> &mut Self {
+        self.trust.allow_unverified = allow;
+        self
+    }
+
+    /// Accepts only tarballs that the protocol's release workflow signed, and so no folders.
+    /// The default is `false`. It overrules [`allow_unverified`](Self::allow_unverified).
+    pub fn require_signature(&mut self, require: bool) -> &mut Self {
+        self.trust.require_signature = require;
         self
     }
 
@@ -186,7 +206,7 @@ impl Config {
         let mut trees = self
             .releases
             .iter()
-            .map(|path| Tree::read(path))
+            .map(|path| bundle::open_for_cargo(path, self.trust))
             .collect::<Result<Vec<_>>>()?;
         if trees.is_empty() {
             return Err(Error::new(

@@ -17,6 +17,7 @@
 //! Then put `include!(concat!(env!("OUT_DIR"), "/adcp.rs"));` in any module. It defines a constant
 //! for each release (`V3_1`, `V3_2`), and `RELEASES`, which lists them.
 
+mod bundle;
 mod changes;
 #[cfg(feature = "cli")]
 mod cli;

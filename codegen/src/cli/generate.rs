@@ -19,7 +19,7 @@ const MAX_LISTED: usize = 40;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  adcp-codegen generate\n  adcp-codegen generate --check")]
-pub(super) struct Arguments {
+pub(super) struct Args {
     /// Write nothing, and fail if a file is stale, missing or stray
     #[arg(long)]
     check: bool,
@@ -32,7 +32,7 @@ pub(super) struct Arguments {
 }
 
 /// Returns a line that says what was done.
-pub(super) fn generate(arguments: &Arguments) -> Result<String> {
+pub(super) fn run(arguments: &Args) -> Result<String> {
     let root = &arguments.root;
     let mut config = Config::new();
     for (_, tree) in files::list(&root.join("schemas"))?

@@ -2,43 +2,84 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::lock::{self, Entry, Lock};
+use crate::bundle::install::Releases;
+use crate::bundle::{self, Bundle, Policy, Source, Trust, printable};
 use crate::error::{Error, Result};
-use crate::files;
 use crate::graph::Graph;
 use crate::tree::{MANIFEST, PROFILES, Tree};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  adcp-codegen import ~/Downloads/3.2.7.tgz --require-signature
+  adcp-codegen import ~/Downloads/adcp-3.2.7")]
+pub(super) struct Args {
+    /// A tarball with its .sha256, .sig and .crt beside it, an unpacked release, or a schema tree
+    #[arg(value_name = "PATH")]
+    source: PathBuf,
+    /// The folder that holds the releases and the lock file
+    #[arg(long, value_name = "DIR", default_value = "schemas")]
+    into: PathBuf,
+    /// Where the release came from, for the lock file [default: the name of its file or folder]
+    #[arg(long, value_name = "TEXT")]
+    origin: Option<String>,
+    /// Refuse anything but a tarball that the protocol's release workflow signed
+    #[arg(long)]
+    require_signature: bool,
+    /// Accept a tarball that has neither a checksum nor a signature
+    #[arg(long, conflicts_with = "require_signature")]
+    allow_unverified: bool,
+}
 
 /// Tool names, by MCP revision and profile.
 type Profiles = BTreeMap<String, BTreeMap<String, Vec<String>>>;
 
-/// Returns a line that says what was imported.
-pub(super) fn import(source: &Path, into: &Path, origin: Option<String>) -> Result<String> {
-    let tree = Tree::read(source)?;
-    // Nothing is written for a tree that the build would refuse.
-    Graph::default().add(&tree)?;
-    let contents = contents(&tree, &read_profiles(&Tree::root(source)?)?)?;
-
-    let release = tree.version.release();
-    let mut lock = Lock::read_or_default(&into.join(lock::FILE_NAME))?;
-    let entry = Entry {
-        version: tree.version.to_string(),
-        origin: origin.unwrap_or_else(|| folder_name(source)),
-        sha256: lock::digest(&contents),
+/// Returns lines that say what was imported, and how far it can be trusted.
+pub(super) fn run(args: Args) -> Result<String> {
+    // An interrupted import is undone even if this one is refused, but no folder is made yet.
+    if args.into.is_dir() {
+        Releases::open(&args.into)?;
+    }
+    let policy = Policy {
+        allow_unverified: args.allow_unverified,
+        require_signature: args.require_signature,
     };
+    let bundle = bundle::open(&args.source, policy)?;
+    let tree = &bundle.tree;
+    // Nothing is written for a tree that the build would refuse.
+    Graph::default().add(tree)?;
+    let contents = contents(tree, &read_profiles(&*bundle.source, &bundle.root)?)?;
+    let origin = args.origin.unwrap_or_else(|| origin(&args.source, &bundle));
+
+    let releases = Releases::open(&args.into)?;
+    let (release, lock_path) = (tree.version.release(), args.into.join(lock::FILE_NAME));
+    let mut lock = Lock::read_or_default(&lock_path)?;
+    let entry = Entry::new(&bundle, origin, &contents);
     lock.releases.insert(release.clone(), entry);
-    install(into, &release, &contents, &pretty(&lock)?)?;
+    releases.install(&release, &contents, &lock_path, &pretty(&lock)?)?;
 
     Ok(format!(
-        "Imported {} into {}: {} schemas, {} tools",
+        "Imported {} into {}: {} schemas, {} tools{}",
         tree.version,
-        into.join(release).display(),
+        printable(args.into.join(release).display()),
         tree.schemas.len(),
-        tree.manifest.tools.len()
+        tree.manifest.tools.len(),
+        trust_lines(&bundle.trust)
     ))
+}
+
+/// What follows a command's summary. Each line starts with its line break.
+pub(super) fn trust_lines(trust: &Trust) -> String {
+    let label = match trust {
+        Trust::Signed { .. } => "note",
+        Trust::Checksum | Trust::Unverified => "warning",
+    };
+    let lines = trust.explanation().into_iter();
+    lines.map(|line| format!("\n{label}: {line}")).collect()
 }
 
 fn contents(tree: &Tree, profiles: &Profiles) -> Result<BTreeMap<String, String>> {
@@ -53,31 +94,29 @@ fn contents(tree: &Tree, profiles: &Profiles) -> Result<BTreeMap<String, String>
 }
 
 /// Reads the profiles of a published tree, or of one that was imported before.
-fn read_profiles(root: &Path) -> Result<Profiles> {
+fn read_profiles(source: &dyn Source, root: &Path) -> Result<Profiles> {
     #[derive(Deserialize)]
     struct Profile {
         tools: BTreeMap<String, serde::de::IgnoredAny>,
     }
 
-    let imported = root.join(PROFILES);
-    if imported.is_file() {
-        return Profiles::deserialize(files::read_json(&imported)?)
-            .map_err(Error::in_file(&imported));
-    }
-    let subfolders = |path: &Path| {
-        if path.is_dir() {
-            files::list(path)
+    let entries = |folder: &Path| {
+        if source.is_folder(folder) {
+            source.list(folder).map(BTreeMap::from_iter)
         } else {
-            Ok(Vec::new())
+            Ok(BTreeMap::new())
         }
     };
+    if let Some(imported) = entries(root)?.get(PROFILES) {
+        return Profiles::deserialize(source.read_json(imported)?)
+            .map_err(Error::in_file(imported));
+    }
     let mut profiles = Profiles::new();
-    for (revision, folder) in subfolders(&root.join("mcp"))? {
-        for (name, folder) in subfolders(&folder.join("profiles"))? {
-            let path = folder.join(MANIFEST);
-            if path.is_file() {
-                let profile = Profile::deserialize(files::read_json(&path)?)
-                    .map_err(Error::in_file(&path))?;
+    for (revision, folder) in entries(&root.join("mcp"))? {
+        for (name, folder) in entries(&folder.join("profiles"))? {
+            if let Some(path) = entries(&folder)?.get(MANIFEST) {
+                let profile =
+                    Profile::deserialize(source.read_json(path)?).map_err(Error::in_file(path))?;
                 profiles
                     .entry(revision.clone())
                     .or_default()
@@ -88,59 +127,6 @@ fn read_profiles(root: &Path) -> Result<Profiles> {
     Ok(profiles)
 }
 
-/// Stages everything beside its destination, then swaps it in by renaming.
-fn install(
-    into: &Path,
-    release: &str,
-    contents: &BTreeMap<String, String>,
-    lock: &str,
-) -> Result<()> {
-    fs::create_dir_all(into).map_err(Error::in_file(into))?;
-    let staging = tempfile::Builder::new()
-        .prefix(".import")
-        .tempdir_in(into)
-        .map_err(Error::in_file(into))?;
-    let [new, old, new_lock] =
-        ["new", "old", lock::FILE_NAME].map(|name| staging.path().join(name));
-    for (path, text) in contents {
-        write(&new.join(path), text)?;
-    }
-    write(&new_lock, lock)?;
-
-    let destination = into.join(release);
-    let mut moves = vec![
-        (new, destination.clone()),
-        (new_lock, into.join(lock::FILE_NAME)),
-    ];
-    if destination.exists() {
-        moves.insert(0, (destination, old));
-    }
-    for (done, (from, to)) in moves.iter().enumerate() {
-        if let Err(cause) = fs::rename(from, to) {
-            let mut undo = moves[..done].iter().rev();
-            if undo
-                .try_for_each(|(from, to)| fs::rename(to, from))
-                .is_err()
-            {
-                let kept = staging.keep();
-                return Err(Error::new(
-                    to.display(),
-                    format!("{cause}; the old files are in {}", kept.display()),
-                ));
-            }
-            return Err(Error::new(to.display(), cause));
-        }
-    }
-    Ok(())
-}
-
-fn write(path: &Path, text: &str) -> Result<()> {
-    let created = path.parent().map_or(Ok(()), fs::create_dir_all);
-    created
-        .and_then(|()| fs::write(path, text))
-        .map_err(Error::in_file(path))
-}
-
 fn pretty(value: &impl Serialize) -> Result<String> {
     let json = serde_json::to_string_pretty(value);
     json.map(|json| json + "\n")
@@ -148,10 +134,11 @@ fn pretty(value: &impl Serialize) -> Result<String> {
 }
 
 /// Only the last component: the lock file is shared, and a whole path means nothing elsewhere.
-fn folder_name(source: &Path) -> String {
+fn origin(source: &Path, bundle: &Bundle) -> String {
     let path = fs::canonicalize(source).unwrap_or_else(|_| source.to_owned());
-    format!(
-        "the folder {}",
-        path.file_name().unwrap_or_default().to_string_lossy()
-    )
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    match bundle.sha256 {
+        Some(_) => format!("the tarball {name}"),
+        None => format!("the folder {name}"),
+    }
 }

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
+use crate::bundle::tarball::sha256;
+use crate::bundle::{Bundle, Trust};
 use crate::error::{Error, Result};
 use crate::files;
 
@@ -25,6 +26,51 @@ pub(super) struct Entry {
     pub version: String,
     pub origin: String,
     pub sha256: String,
+    #[serde(default)]
+    trust: Level,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tarball_sha256: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    signer: Option<String>,
+    /// Apart from `trust`, so that nobody takes `signed` for more than was checked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    log_inclusion: Option<LogInclusion>,
+}
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum Level {
+    Signed,
+    ChecksumOnly,
+    #[default]
+    Unverified,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum LogInclusion {
+    /// The published sidecars hold no log entry.
+    Unproved,
+}
+
+impl Entry {
+    /// Describes the `files` that were made from `bundle`.
+    pub fn new(bundle: &Bundle, origin: String, files: &BTreeMap<String, String>) -> Self {
+        let (trust, signer) = match &bundle.trust {
+            Trust::Signed { signer } => (Level::Signed, Some(signer.clone())),
+            Trust::Checksum => (Level::ChecksumOnly, None),
+            Trust::Unverified => (Level::Unverified, None),
+        };
+        Self {
+            version: bundle.tree.version.to_string(),
+            origin,
+            sha256: digest(files),
+            trust,
+            tarball_sha256: bundle.sha256.clone(),
+            log_inclusion: signer.is_some().then_some(LogInclusion::Unproved),
+            signer,
+        }
+    }
 }
 
 impl Lock {
@@ -51,13 +97,6 @@ impl Lock {
 pub(super) fn digest(files: &BTreeMap<String, String>) -> String {
     let lines = files
         .iter()
-        .map(|(path, text)| format!("{}  {path}\n", sha256(text)));
-    sha256(&lines.collect::<String>())
-}
-
-fn sha256(text: &str) -> String {
-    Sha256::digest(text)
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
+        .map(|(path, text)| format!("{}  {path}\n", sha256(text.as_bytes())));
+    sha256(lines.collect::<String>().as_bytes())
 }

@@ -1,12 +1,13 @@
 //! The `adcp-codegen` command.
 
 mod crates;
+#[cfg(feature = "fetch")]
+mod fetch;
 mod generate;
 mod import;
 mod lock;
 
 use std::io::{self, Write};
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -22,31 +23,21 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Copy a release's wire facts into schemas/<release>/ and record it in the lock file
-    #[command(after_help = "Example:\n  adcp-codegen import ~/Downloads/adcp-3.2.7")]
-    Import {
-        /// A schema tree, or an unpacked release that holds schemas/
-        #[arg(value_name = "DIR")]
-        source: PathBuf,
-        /// The folder that holds the releases and the lock file
-        #[arg(long, value_name = "DIR", default_value = "schemas")]
-        into: PathBuf,
-        /// Where the release came from, for the lock file [default: the name of its folder]
-        #[arg(long, value_name = "TEXT")]
-        origin: Option<String>,
-    },
+    Import(import::Args),
+    /// Download a release's tarball and sidecars, verify them, and print the tarball's path
+    #[cfg(feature = "fetch")]
+    Fetch(fetch::Args),
     /// Write a crate of typed models for each release in schemas/
-    Generate(generate::Arguments),
+    Generate(generate::Args),
 }
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
-        Command::Import {
-            source,
-            into,
-            origin,
-        } => import::import(&source, &into, origin),
-        Command::Generate(arguments) => generate::generate(&arguments),
+        Command::Import(args) => import::run(args),
+        #[cfg(feature = "fetch")]
+        Command::Fetch(args) => fetch::run(args),
+        Command::Generate(args) => generate::run(&args),
     };
     let (message, code) = match outcome {
         Ok(summary) => (summary, ExitCode::SUCCESS),

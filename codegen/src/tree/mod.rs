@@ -10,8 +10,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 pub(crate) use self::manifest::{Direction, Manifest, Tool};
+use crate::bundle::{Disk, Source};
 use crate::error::{Error, Result};
-use crate::files;
 use crate::version::Version;
 
 pub(crate) const MANIFEST: &str = "manifest.json";
@@ -19,7 +19,7 @@ pub(crate) const MANIFEST: &str = "manifest.json";
 pub(crate) const PROFILES: &str = "profiles.json";
 
 /// Derived copies of the modular schemas.
-const DERIVED_FOLDERS: [&str; 2] = ["bundled", "mcp"];
+pub(crate) const DERIVED_FOLDERS: [&str; 2] = ["bundled", "mcp"];
 const MAX_FOLDER_DEPTH: usize = 16;
 
 pub(crate) struct Tree {
@@ -35,9 +35,13 @@ pub(crate) struct Tree {
 impl Tree {
     /// Reads a schema tree, or an unpacked release that holds one in `schemas/`.
     pub fn read(directory: &Path) -> Result<Self> {
-        let root = Self::root(directory)?;
+        Self::read_from(&Disk, &Self::root(directory)?)
+    }
+
+    /// Reads the tree whose manifest lies in `root`.
+    pub fn read_from(source: &dyn Source, root: &Path) -> Result<Self> {
         let manifest_path = root.join(MANIFEST);
-        let mut manifest_json = files::read_json(&manifest_path)?;
+        let mut manifest_json = source.read_json(&manifest_path)?;
         prose::strip_data(&mut manifest_json);
         let manifest =
             Manifest::deserialize(&manifest_json).map_err(Error::in_file(&manifest_path))?;
@@ -49,7 +53,7 @@ impl Tree {
         })?;
 
         let mut schemas = BTreeMap::new();
-        read_schemas(&root, "", &mut schemas)?;
+        read_schemas(source, root, "", &mut schemas)?;
         if let Some(missing) = manifest
             .schema_paths()
             .find(|path| !schemas.contains_key(*path))
@@ -81,6 +85,7 @@ impl Tree {
 }
 
 fn read_schemas(
+    source: &dyn Source,
     directory: &Path,
     prefix: &str,
     schemas: &mut BTreeMap<String, Value>,
@@ -89,14 +94,14 @@ fn read_schemas(
         let cause = format!("folders nest over {MAX_FOLDER_DEPTH} deep; does a link form a loop?");
         return Err(Error::new(directory.display(), cause));
     }
-    for (name, path) in files::list(directory)? {
+    for (name, path) in source.list(directory)? {
         let relative = format!("{prefix}{name}");
-        if path.is_dir() {
+        if source.is_folder(&path) {
             if !DERIVED_FOLDERS.contains(&relative.as_str()) {
-                read_schemas(&path, &format!("{relative}/"), schemas)?;
+                read_schemas(source, &path, &format!("{relative}/"), schemas)?;
             }
         } else if is_schema(&relative, &name) {
-            let mut schema = files::read_json(&path)?;
+            let mut schema = source.read_json(&path)?;
             prose::strip_schema(&mut schema);
             schemas.insert(relative, schema);
         }
