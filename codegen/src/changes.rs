@@ -11,24 +11,28 @@ use serde_json::Value;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::graph::Release;
+use crate::version::Version;
 
-const FORMAT: u32 = 1;
+pub(crate) const FORMAT: u32 = 1;
 
-const BUILT_IN: [(&str, &str); 3] = [
-    ("every-hop.toml", include_str!("../changes/every-hop.toml")),
-    ("3.0-3.1.toml", include_str!("../changes/3.0-3.1.toml")),
-    ("3.1-3.2.toml", include_str!("../changes/3.1-3.2.toml")),
-];
+/// Where the built-in files are in the repository.
+pub(crate) const BUILT_IN_FOLDER: &str = "codegen/changes";
+/// The name and the text of each, as the build script found them.
+const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/changes.rs"));
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct ChangesFile {
     #[serde(skip)]
-    name: String,
+    pub name: String,
+    #[serde(skip)]
+    pub is_built_in: bool,
     #[serde(rename = "format")]
     _format: u32,
     /// The older and the newer release. Without it, the file applies wherever it can.
-    hop: Option<[String; 2]>,
+    pub hop: Option<[String; 2]>,
+    /// The exact versions that every entry must match. In other patches, some may not.
+    reviewed_against: Option<[String; 2]>,
     /// Other wire names of a release.
     pub aliases: BTreeMap<String, String>,
     /// Tools that stay reads though a manifest calls them mutating.
@@ -41,6 +45,8 @@ pub(crate) struct ChangesFile {
     /// Values that state the older release's behaviour, so that losing them binds nobody.
     pub advisory_values: BTreeMap<String, Vec<Value>>,
     pub rules: Vec<RuleEntry>,
+    /// The accepted differences that are not additive, each with its reviewer's note.
+    pub reviewed: BTreeMap<String, String>,
 }
 
 /// It prints as the runtime's variant of the same name.
@@ -116,6 +122,11 @@ pub(crate) enum Rule {
 }
 
 impl Rule {
+    /// As a changes file spells it.
+    pub fn name(self) -> String {
+        kebab_case(&format!("{self:?}"))
+    }
+
     fn needs_names(self) -> bool {
         use Rule::*;
         matches!(
@@ -139,6 +150,15 @@ impl Rule {
     }
 }
 
+/// The name of a variant, as schemas and changes files spell it.
+pub(crate) fn kebab_case(variant: &str) -> String {
+    let letters = variant.chars().flat_map(|letter| {
+        let hyphen = letter.is_uppercase().then_some('-');
+        hyphen.into_iter().chain([letter.to_ascii_lowercase()])
+    });
+    letters.skip(1).collect()
+}
+
 impl RuleEntry {
     pub fn runs(&self, way: Way) -> bool {
         self.direction.is_none_or(|direction| direction == way)
@@ -157,10 +177,16 @@ impl RuleEntry {
 
 impl ChangesFile {
     pub fn built_in() -> Result<Vec<Self>> {
-        BUILT_IN
-            .iter()
-            .map(|(name, text)| Self::parse(name, text))
-            .collect()
+        let files = BUILT_IN.iter().map(|(name, text)| {
+            Ok(Self {
+                is_built_in: true,
+                ..Self::parse(&format!("{BUILT_IN_FOLDER}/{name}"), text)?
+            })
+        });
+        let mut files = files.collect::<Result<Vec<_>>>()?;
+        // A later file wins, and what is said of one hop outranks what is said of all.
+        files.sort_by_key(|file| file.hop.is_some());
+        Ok(files)
     }
 
     pub fn read(path: &Path) -> Result<Self> {
@@ -184,6 +210,21 @@ impl ChangesFile {
             name: name.to_owned(),
             ..toml::from_str(text).map_err(|error| fail(&error))?
         };
+        if file.hop.is_none() && !file.reviewed.is_empty() {
+            return Err(fail(
+                &"`reviewed` needs `hop`, such as `hop = [\"3.1\", \"3.2\"]`",
+            ));
+        }
+        if let Some(patches) = &file.reviewed_against {
+            let releases = patches
+                .each_ref()
+                .map(|patch| Some(Version::parse(patch)?.release()));
+            if file.hop.clone().map(|hop| hop.map(Some)) != Some(releases) {
+                return Err(fail(
+                    &"`reviewed_against` needs a full version, such as 3.1.27, of each release in `hop`",
+                ));
+            }
+        }
         for (index, entry) in file.rules.iter().enumerate() {
             let missing = match entry.rule {
                 rule if rule.needs_names() && entry.rename(Way::Up).is_none() => {
@@ -204,44 +245,22 @@ impl ChangesFile {
             .is_none_or(|hop| *hop == [older.version.release(), newer.version.release()])
     }
 
-    /// Fails on an entry that names nothing, so that a stale or misspelt one cannot go unnoticed.
-    pub fn check(&self, older: &Release, newer: &Release) -> Result<()> {
-        let lacks = |release: &Release, what: &str| {
-            Error::new(
-                &self.name,
-                format!(
-                    "{} has no `{what}`; correct the entry or remove it",
-                    release.version
-                ),
-            )
+    /// Whether the file's hop is one of those that lead from `older` to `newer`.
+    #[cfg(feature = "cli")]
+    pub fn lies_between(&self, older: &Release, newer: &Release) -> bool {
+        let minor = |version: &Version| (version.major, version.minor);
+        let named = |release: &String| {
+            Version::parse(&format!("{release}.0")).map(|version| minor(&version))
         };
-        if let Some(path) = self
-            .rules
-            .iter()
-            .filter_map(|entry| entry.schema.as_ref())
-            .find(|path| !older.documents.contains_key(*path))
-        {
-            return Err(lacks(older, path));
-        }
-        if self.hop.is_none() {
-            return Ok(());
-        }
-        let has = |release: &Release, address: &str| release.addresses.contains_key(address);
-        for entry in &self.rules {
-            for (way, source) in [(Way::Up, older), (Way::Down, newer)] {
-                if let Some(address) = entry
-                    .at
-                    .iter()
-                    .find(|address| entry.runs(way) && !has(source, address))
-                {
-                    return Err(lacks(source, address));
-                }
-            }
-        }
-        let mut classified = self.classes.keys().chain(self.advisory_values.keys());
-        match classified.find(|address| !has(newer, address) && !has(older, address)) {
-            Some(address) => Err(lacks(newer, address)),
-            None => Ok(()),
-        }
+        self.hop.as_ref().is_none_or(|[from, to]| {
+            named(from) >= Some(minor(&older.version)) && named(to) <= Some(minor(&newer.version))
+        })
+    }
+
+    /// A file that names no patches answers for all of them.
+    pub fn was_reviewed_against(&self, older: &Release, newer: &Release) -> bool {
+        self.reviewed_against.as_ref().is_none_or(|patches| {
+            *patches == [older.version.to_string(), newer.version.to_string()]
+        })
     }
 }

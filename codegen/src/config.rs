@@ -8,6 +8,7 @@ use crate::diff::Hop;
 use crate::emit::{self, modules, typed};
 use crate::error::{Error, Result};
 use crate::graph::{Graph, Release};
+use crate::review::Gate;
 
 /// What a build script asks the generator for. The [crate documentation](crate) has an example.
 #[derive(Clone, Debug, Default)]
@@ -15,6 +16,7 @@ pub struct Config {
     releases: Vec<PathBuf>,
     changes: Vec<PathBuf>,
     out_dir: Option<PathBuf>,
+    accepts_unreviewed: bool,
     trust: Policy,
     models: ModelSource,
     model_options: ModelOptions,
@@ -124,6 +126,16 @@ impl Config {
         self
     }
 
+    /// Accepts the differences that are not additive and that no changes file accounts for, with
+    /// a Cargo warning for each hop that has any. Without this, they stop generation.
+    ///
+    /// Conversions still end valid or refused. But a renamed member is lost rather than moved, and
+    /// one whose meaning changed passes as it is.
+    pub fn accept_unreviewed(&mut self) -> &mut Self {
+        self.accepts_unreviewed = true;
+        self
+    }
+
     /// Sets the folder to write to. The default is the build script's `OUT_DIR`.
     pub fn out_dir(&mut self, path: impl AsRef<Path>) -> &mut Self {
         self.out_dir = Some(path.as_ref().to_owned());
@@ -136,6 +148,9 @@ impl Config {
     ///
     /// An input cannot be read, a schema uses a keyword that is not supported, or a changes file
     /// names something that its releases lack. The error names the file and the place in it.
+    ///
+    /// A hop has differences that are not additive, and no changes file accounts for them. The
+    /// error lists them as lines to paste into one.
     pub fn generate(&self) -> Result<(), Error> {
         let out_dir = self
             .out_dir
@@ -164,9 +179,21 @@ impl Config {
             .map_err(Error::in_file(&path))
     }
 
+    /// The tables, once every hop has passed the review gate.
     pub(crate) fn tables(&self, graph: &Graph, releases: &[Release]) -> Result<String> {
         let changes = self.load_changes()?;
-        emit::emit(graph, releases, &hops(releases, &changes)?, &changes)
+        let mut gate = Gate::new(self.accepts_unreviewed);
+        let source = emit::emit(
+            graph,
+            releases,
+            &hops(releases, &changes),
+            &changes,
+            &mut gate,
+        )?;
+        for warning in gate.finish()? {
+            println!("cargo::warning={warning}");
+        }
+        Ok(source)
     }
 
     /// A module for each release, and the traits and functions that join them.
@@ -241,10 +268,7 @@ impl Config {
     }
 }
 
-pub(crate) fn hops<'a>(
-    releases: &'a [Release],
-    changes: &'a [ChangesFile],
-) -> Result<Vec<Hop<'a>>> {
+pub(crate) fn hops<'a>(releases: &'a [Release], changes: &'a [ChangesFile]) -> Vec<Hop<'a>> {
     let neighbours = releases.iter().zip(releases.iter().skip(1));
     let adjacent = neighbours.filter(|(older, newer)| newer.version.follows(&older.version));
     adjacent
@@ -253,14 +277,11 @@ pub(crate) fn hops<'a>(
                 .iter()
                 .filter(|file| file.applies_to(older, newer))
                 .collect();
-            changes
-                .iter()
-                .try_for_each(|file| file.check(older, newer))?;
-            Ok(Hop {
+            Hop {
                 older,
                 newer,
                 changes,
-            })
+            }
         })
         .collect()
 }

@@ -31,6 +31,7 @@ mod messages;
 #[cfg(feature = "models")]
 mod models;
 mod pattern;
+mod review;
 mod tree;
 mod version;
 

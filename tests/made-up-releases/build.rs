@@ -19,10 +19,20 @@ fn main() -> Result {
     for release in ["7.0", "7.1"] {
         config.release(Path::new("releases").join(release));
     }
-    Ok(config
+    config
         .changes("releases/7.0-7.1.toml")
-        .tables_only()
-        .generate()?)
+        .tools(["log_event", "plant"])
+        .generate()?;
+
+    let hazards = out.join("hazards");
+    fs::create_dir_all(&hazards)?;
+    let mut config = adcp_codegen::Config::new();
+    config
+        .release("../../codegen/tests/hazards")
+        .derive("Eq")
+        .derive("Hash")
+        .type_attribute("Keywords", "#[must_use]");
+    Ok(config.out_dir(hazards).generate()?)
 }
 
 fn additive_release(tree: &Path) -> Result<&Path> {
@@ -44,6 +54,9 @@ fn additive_release(tree: &Path) -> Result<&Path> {
             .as_array_mut()
             .into_iter()
             .for_each(|values| values.push(json!("skywriting")))
+    })?;
+    edit(tree, "core/event.json", |event| {
+        event["properties"]["weather"] = json!({"type": "string"})
     })?;
     Ok(tree)
 }

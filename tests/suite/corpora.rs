@@ -8,6 +8,7 @@ use fastrand::Rng;
 use serde_json::Value;
 
 use crate::properties::{check_mutant, check_verdict};
+use crate::support::models;
 use crate::support::mutate::mutate;
 use crate::support::oracle::Kind;
 
@@ -15,7 +16,7 @@ const MUTANTS: usize = 8;
 
 #[test]
 #[ignore = "needs ADCP_CORPUS, the path of a file of batch jobs"]
-fn our_validator_agrees_with_the_oracle_on_a_corpus_and_its_mutations() {
+fn a_corpus_and_its_mutations_agree_with_the_oracle_and_with_the_models() {
     let jobs =
         fs::read_to_string(env::var_os("ADCP_CORPUS").expect("ADCP_CORPUS is not set")).unwrap();
     let (mut seen, mut rng) = (HashSet::new(), Rng::with_seed(1));
@@ -34,6 +35,7 @@ fn our_validator_agrees_with_the_oracle_on_a_corpus_and_its_mutations() {
             {
                 check_verdict(release, kind, payload);
             }
+            models::check(source, kind, payload);
             for _ in 0..MUTANTS {
                 check_mutant(source, kind, &mutate(payload, &mut rng));
             }

@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::support::draw::draw;
 use crate::support::mutate::mutate;
 use crate::support::oracle::Kind;
-use crate::support::promises;
+use crate::support::{models, promises};
 
 const MUTANTS: usize = 4;
 
@@ -48,6 +48,7 @@ fn check_release(source: Release) {
     for (kind, rng) in &mut kinds(source) {
         for payload in payloads(source, *kind, rng) {
             check_verdict(source, *kind, &payload);
+            models::check(source, *kind, &payload);
             for target in RELEASES
                 .iter()
                 .filter(|target| *target != source && kind.path(*target).is_some())
@@ -161,6 +162,9 @@ pub fn check_verdict(release: Release, kind: Kind, payload: &Value) -> bool {
 
 pub fn check_mutant(source: Release, kind: Kind, mutant: &Value) {
     let is_valid = check_verdict(source, kind, mutant);
+    if is_valid {
+        models::check(source, kind, mutant);
+    }
     for target in RELEASES
         .iter()
         .filter(|target| *target != source && kind.path(*target).is_some())

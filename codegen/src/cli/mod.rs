@@ -1,6 +1,7 @@
 //! The `adcp-codegen` command.
 
 mod crates;
+mod diff;
 #[cfg(feature = "fetch")]
 mod fetch;
 mod generate;
@@ -29,18 +30,23 @@ enum Command {
     Fetch(fetch::Args),
     /// Write a crate of typed models for each release in schemas/
     Generate(generate::Args),
+    /// Print what changed between two releases: by tool, breaking changes first
+    #[command(after_help = "Example:\n  adcp-codegen diff schemas/3.1 schemas/3.2")]
+    Diff(diff::Args),
 }
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
-        Command::Import(args) => import::run(args),
+        Command::Import(args) => import::run(args).map(Some),
         #[cfg(feature = "fetch")]
-        Command::Fetch(args) => fetch::run(args),
-        Command::Generate(args) => generate::run(&args),
+        Command::Fetch(args) => fetch::run(args).map(Some),
+        Command::Generate(args) => generate::run(&args).map(Some),
+        Command::Diff(args) => diff::run(&args).map(|()| None),
     };
     let (message, code) = match outcome {
-        Ok(summary) => (summary, ExitCode::SUCCESS),
+        Ok(None) => return ExitCode::SUCCESS,
+        Ok(Some(summary)) => (summary, ExitCode::SUCCESS),
         Err(error) => (format!("error: {error}"), ExitCode::FAILURE),
     };
     // With standard error closed there is nowhere left to complain.

@@ -7,6 +7,16 @@ use serde_json::Value;
 use super::shape::Form;
 use crate::graph::{Graph, Types};
 
+/// The forms of one place in both releases.
+pub(super) struct Matching<'g> {
+    pub sources: Vec<Form<'g>>,
+    pub targets: Vec<Form<'g>>,
+    pub source_profiles: Vec<Profile<'g>>,
+    pub target_profiles: Vec<Profile<'g>>,
+    /// The [`counterparts`] of each source.
+    pub matches: Vec<Vec<usize>>,
+}
+
 /// What identifies a form, with renamed members under their names in the target.
 pub(super) struct Profile<'g> {
     types: Types,
@@ -43,7 +53,8 @@ impl<'g> Profile<'g> {
         renames: &[(&'g str, &'g str)],
         has_rules: bool,
     ) -> Self {
-        let mut members = form.members();
+        let members = form.members().iter();
+        let mut members: BTreeMap<_, _> = members.map(|(name, place)| (*name, place)).collect();
         let mut required = form.required();
         for (from, to) in renames {
             if let Some(place) = members.remove(from) {
@@ -84,6 +95,11 @@ impl<'g> Profile<'g> {
     /// The constants that a value must carry to take this form.
     pub fn tags(&self) -> impl Iterator<Item = (&'g str, &'g Value)> + '_ {
         constants(&self.listed).filter(|(name, _)| self.required.contains(name))
+    }
+
+    /// Whether a value's type or a required member's value rules out one of the two forms.
+    pub fn excludes(&self, other: &Self) -> bool {
+        !self.types.meets(other.types) || self.contradicts(other)
     }
 
     /// Whether no value can take both forms, judging by a member that one of them requires.

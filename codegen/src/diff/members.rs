@@ -61,7 +61,7 @@ impl<'g> Differ<'g> {
         let is_free_form = declared.is_empty() && target.entries().is_empty();
         let mut actions = BTreeMap::new();
 
-        for (name, place) in source.members() {
+        for (name, place) in source.members().clone() {
             let borrowed = envelope
                 .and_then(|envelope| envelope.borrowed.get(name))
                 .filter(|_| target.allows(name));
@@ -91,11 +91,11 @@ impl<'g> Differ<'g> {
         }
 
         // What the source holds as a map entry, the target may declare by name.
-        for (name, counterpart) in declared {
+        for (&name, counterpart) in declared {
             if !actions.contains_key(name)
                 && let Some(place) = source.entry(name)
             {
-                actions.insert(name, self.convert(place, counterpart));
+                actions.insert(name, self.convert(place, counterpart.clone()));
             }
         }
 

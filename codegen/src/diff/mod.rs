@@ -1,6 +1,8 @@
 //! Compares two adjacent releases, place by place.
 
 mod arms;
+mod compare;
+mod digest;
 mod members;
 mod model;
 mod notes;
@@ -12,6 +14,9 @@ mod tests;
 
 use std::collections::HashMap;
 
+use self::arms::Matching;
+pub(crate) use self::compare::{Comparison, Difference, Impact};
+pub(crate) use self::digest::digest;
 pub(crate) use self::model::*;
 pub(crate) use self::shape::{Form, Place, declares_more};
 use crate::changes::{ChangesFile, RuleEntry, Way};
@@ -31,38 +36,25 @@ pub(crate) fn diff<'g>(
     hop: &'g Hop<'g>,
     way: Way,
 ) -> Diff {
-    let (source, target) = if way == Way::Up {
-        (hop.older, hop.newer)
-    } else {
-        (hop.newer, hop.older)
-    };
-    let mut anchors = HashMap::<_, Vec<_>>::new();
-    for (order, entry) in hop.rules(way).enumerate() {
-        for id in entry
-            .at
-            .iter()
-            .filter_map(|address| source.addresses.get(address.as_str()))
-            .flatten()
-        {
-            anchors.entry(*id).or_default().push((order, entry));
-        }
-    }
-    let mut differ = Differ {
-        graph,
-        identities,
-        hop,
-        way,
-        source,
-        target,
-        leads_to_rule: ancestors(graph, anchors.keys().copied()),
-        anchors,
-        known: HashMap::new(),
-        pairs: Vec::new(),
-    };
+    let mut differ = Differ::new(graph, identities, hop, way);
+    let roots = differ.roots();
+    // One direction of a hop is enough to describe it.
+    let comparison = (way == Way::Down).then(|| compare::compare(&mut differ));
     Diff {
-        roots: differ.roots(),
+        roots,
         pairs: differ.pairs,
+        comparison,
     }
+}
+
+/// The differences alone, for two releases that need not be adjacent.
+#[cfg(feature = "cli")]
+pub(crate) fn compare<'g>(
+    graph: &'g Graph,
+    identities: &'g [usize],
+    hop: &'g Hop<'g>,
+) -> Comparison {
+    compare::compare(&mut Differ::new(graph, identities, hop, Way::Down))
 }
 
 struct Differ<'g> {
@@ -77,6 +69,8 @@ struct Differ<'g> {
     leads_to_rule: Vec<bool>,
     known: HashMap<(Place, Place), Option<PairIndex>>,
     pairs: Vec<Pair>,
+    /// The forms behind each pair of a downgrade, kept for the comparison.
+    matchings: HashMap<(Place, Place), Matching<'g>>,
 }
 
 impl<'g> Hop<'g> {
@@ -89,6 +83,38 @@ impl<'g> Hop<'g> {
 }
 
 impl<'g> Differ<'g> {
+    fn new(graph: &'g Graph, identities: &'g [usize], hop: &'g Hop<'g>, way: Way) -> Self {
+        let (source, target) = if way == Way::Up {
+            (hop.older, hop.newer)
+        } else {
+            (hop.newer, hop.older)
+        };
+        let mut anchors = HashMap::<_, Vec<_>>::new();
+        for (order, entry) in hop.rules(way).enumerate() {
+            for id in entry
+                .at
+                .iter()
+                .filter_map(|address| source.addresses.get(address.as_str()))
+                .flatten()
+            {
+                anchors.entry(*id).or_default().push((order, entry));
+            }
+        }
+        Self {
+            graph,
+            identities,
+            hop,
+            way,
+            source,
+            target,
+            leads_to_rule: ancestors(graph, anchors.keys().copied()),
+            anchors,
+            known: HashMap::new(),
+            pairs: Vec::new(),
+            matchings: HashMap::new(),
+        }
+    }
+
     fn rules_at(&self, schemas: impl IntoIterator<Item = SchemaId>) -> Vec<&'g RuleEntry> {
         let mut rules: Vec<_> = schemas
             .into_iter()

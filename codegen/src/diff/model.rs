@@ -2,12 +2,15 @@
 
 use serde_json::Value;
 
+use super::Comparison;
 use crate::changes::{Class, Rule};
 use crate::graph::{SchemaId, Types};
 
 pub(crate) struct Diff {
     pub roots: Vec<Root>,
     pub pairs: Vec<Pair>,
+    /// What the review gate judges. Only a downgrade has one.
+    pub comparison: Option<Comparison>,
 }
 
 /// Where the conversion of a whole document starts.

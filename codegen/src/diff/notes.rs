@@ -60,7 +60,7 @@ impl<'g> Differ<'g> {
         let (new_members, old_members) = (newer.members(), older.members());
         let declared: BTreeSet<_> = siblings
             .iter()
-            .flat_map(|form| form.members().into_keys())
+            .flat_map(|form| form.members().keys().copied())
             .collect();
         let (mut new_required, old_required) = (newer.required(), older.required());
         new_required.retain(|name| siblings.iter().all(|form| form.required().contains(name)));
@@ -224,7 +224,7 @@ fn only_in(ours: Option<&[&Value]>, theirs: Option<&[&Value]>) -> Option<String>
     (!values.is_empty()).then(|| values.join(", "))
 }
 
-fn type_names(types: Types) -> String {
+pub(super) fn type_names(types: Types) -> String {
     if types == Types::ANY {
         return "any".to_owned();
     }

@@ -1,6 +1,6 @@
 //! Builds the pair for one place: its scalars, its forms and their rules.
 
-use super::arms::{self, Profile};
+use super::arms::{self, Matching, Profile};
 use super::roots::Envelope;
 use super::shape::{Form, Place};
 use super::{Action, Counterpart, Differ, IfRefused, Pair, PairIndex, Step, Variant, notes};
@@ -57,7 +57,7 @@ impl<'g> Differ<'g> {
                 .any(|variant| variant.children().next().is_some())
     }
 
-    fn build(&mut self, source: &Place, target: &Place, envelope: Option<&Envelope<'g>>) -> Pair {
+    pub(super) fn matching(&self, source: &Place, target: &Place) -> Matching<'g> {
         let graph = self.graph;
         let (sources, targets) = (source.forms(graph), target.forms(graph));
         let source_profiles: Vec<_> = sources.iter().map(|form| self.profile(form)).collect();
@@ -65,10 +65,29 @@ impl<'g> Differ<'g> {
             .iter()
             .map(|form| Profile::new(graph, form, &[], false))
             .collect();
-        let mut notes = self.scalar_notes(source, target);
-        let matches: Vec<_> = (0..sources.len())
+        let matches = (0..sources.len())
             .map(|index| arms::counterparts(index, &source_profiles, &target_profiles))
             .collect();
+        Matching {
+            sources,
+            targets,
+            source_profiles,
+            target_profiles,
+            matches,
+        }
+    }
+
+    fn build(&mut self, source: &Place, target: &Place, envelope: Option<&Envelope<'g>>) -> Pair {
+        let graph = self.graph;
+        let matching = self.matching(source, target);
+        let Matching {
+            sources,
+            targets,
+            source_profiles,
+            target_profiles,
+            matches,
+        } = &matching;
+        let mut notes = self.scalar_notes(source, target);
         let mut variants = Vec::new();
 
         for (index, form) in sources.iter().enumerate() {
@@ -83,7 +102,7 @@ impl<'g> Differ<'g> {
                 self.compare_children(&mut variant, form, counterpart, envelope);
                 let siblings = sources
                     .iter()
-                    .zip(&matches)
+                    .zip(matches)
                     .filter(|(_, other)| *other == matched);
                 let siblings: Vec<_> = siblings.map(|(sibling, _)| sibling).collect();
                 notes.extend(self.form_notes(form, &siblings, counterpart));
@@ -104,6 +123,11 @@ impl<'g> Differ<'g> {
             {
                 notes.push(notes::arm_removed(form, &target_profiles[index]));
             }
+        }
+
+        if self.way == Way::Down {
+            self.matchings
+                .insert((source.clone(), target.clone()), matching);
         }
 
         let if_refused = self.if_refused(source, target);
@@ -136,7 +160,7 @@ impl<'g> Differ<'g> {
     /// A variant that is ready to be recognised, with nothing to do yet.
     fn variant(&self, form: &Form<'g>, form_count: usize) -> Variant {
         let members = if form_count > 1 {
-            form.members()
+            form.members().clone()
         } else {
             Default::default()
         };
@@ -174,7 +198,7 @@ impl<'g> Differ<'g> {
     }
 
     /// The rules that run code on a value of this form.
-    fn form_rules(&self, form: &Form<'g>) -> Vec<&'g RuleEntry> {
+    pub(super) fn form_rules(&self, form: &Form<'g>) -> Vec<&'g RuleEntry> {
         let mut rules = self.rules_at(form.schemas());
         rules.retain(|entry| {
             refusal_policy(entry.rule).is_none()

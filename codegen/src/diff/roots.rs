@@ -69,7 +69,7 @@ impl<'g> Differ<'g> {
         }
     }
 
-    fn target_path(&self, source_path: &str) -> Option<String> {
+    pub(super) fn target_path(&self, source_path: &str) -> Option<String> {
         let moves = self.hop.changes.iter().flat_map(|file| &file.moved);
         let moved = moves.filter_map(|(older, newer)| {
             let (from, to) = if self.way == Way::Up {
@@ -128,7 +128,10 @@ impl<'g> Differ<'g> {
         Envelope {
             is_request: direction == Direction::Request,
             members: members.collect(),
-            borrowed: lenders.iter().flat_map(|form| form.members()).collect(),
+            borrowed: lenders
+                .iter()
+                .flat_map(|form| form.members().clone())
+                .collect(),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Flattens the schemas at one place in a payload into the forms that a value can take there.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::graph::{Graph, Schema, SchemaId, Types, Union};
@@ -31,6 +32,8 @@ pub(crate) struct Form<'g> {
     loose: Vec<SchemaId>,
     /// Unions that only constrain, such as "one of these two members is required".
     pub constraint_unions: Vec<&'g Union>,
+    /// Every stage asks for these, and finding them is most of the work of a diff.
+    members: OnceCell<BTreeMap<&'g str, Place>>,
 }
 
 impl Place {
@@ -46,14 +49,24 @@ impl Place {
     }
 
     pub(crate) fn forms<'g>(&self, graph: &'g Graph) -> Vec<Form<'g>> {
+        self.forms_of(graph, Types::CONTAINER)
+    }
+
+    /// The forms that a scalar can take, with one arm chosen from every union.
+    pub(super) fn scalar_forms<'g>(&self, graph: &'g Graph) -> Vec<Form<'g>> {
+        self.forms_of(graph, Types::SCALAR)
+    }
+
+    fn forms_of<'g>(&self, graph: &'g Graph, types: Types) -> Vec<Form<'g>> {
         let mut form = Form {
             graph,
             arms: Vec::new(),
             is_exclusive: true,
-            types: Types::CONTAINER,
+            types,
             firm: Vec::new(),
             loose: self.loose.clone(),
             constraint_unions: Vec::new(),
+            members: OnceCell::new(),
         };
         let unions = form.include(&self.firm);
         let mut forms = Vec::new();
@@ -101,16 +114,21 @@ impl<'g> Form<'g> {
 
     fn is_split_by(&self, union: &Union) -> bool {
         let graph = self.graph;
-        union.arms.iter().any(|&arm| {
-            graph.types(&[arm]).and(self.types) != self.types
-                || adds_members(graph, arm, &self.firm, MAX_LOOKAHEAD)
-        }) || graph.tag(&union.arms).is_some_and(|tag| tag.is_decisive())
+        self.types.meets(Types::SCALAR)
+            || union.arms.iter().any(|&arm| {
+                graph.types(&[arm]).and(self.types) != self.types
+                    || adds_members(graph, arm, &self.firm, MAX_LOOKAHEAD)
+            })
+            || graph.tag(&union.arms).is_some_and(|tag| tag.is_decisive())
     }
 
     /// One form that declares all that the given ones do, and requires only what they share.
     pub fn merged(forms: &[&Self]) -> Option<Self> {
         let (first, others) = forms.split_first()?;
         let mut merged = (*first).clone();
+        if !others.is_empty() {
+            merged.members.take();
+        }
         merged
             .arms
             .retain(|arm| others.iter().all(|other| other.arms.contains(arm)));
@@ -129,12 +147,20 @@ impl<'g> Form<'g> {
         self.firm.iter().chain(&self.loose).copied()
     }
 
+    pub fn firm_ids(&self) -> &[SchemaId] {
+        &self.firm
+    }
+
     pub fn firm(&self) -> impl Iterator<Item = &'g Schema> + '_ {
         self.firm.iter().map(|id| &self.graph[*id])
     }
 
     /// The declared members. One whose schema is `false` is forbidden, not declared.
-    pub fn members(&self) -> BTreeMap<&'g str, Place> {
+    pub fn members(&self) -> &BTreeMap<&'g str, Place> {
+        self.members.get_or_init(|| self.find_members())
+    }
+
+    fn find_members(&self) -> BTreeMap<&'g str, Place> {
         let forbidden = self.forbidden();
         let names = self
             .schemas()

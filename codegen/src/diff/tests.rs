@@ -26,7 +26,7 @@ fn every_addition_to_a_mutating_request_is_classified() {
     let identities: Vec<_> = graph.ids().map(SchemaId::index).collect();
 
     let (mut classified, mut unclassified) = (0, BTreeMap::new());
-    for hop in config::hops(&releases, &changes).unwrap() {
+    for hop in config::hops(&releases, &changes) {
         let diff = diff(&graph, &identities, &hop, Way::Down);
         let mut pending: Vec<_> = mutating_requests(&hop, &diff).collect();
         let mut seen = BTreeSet::new();

@@ -16,6 +16,7 @@ use crate::diff::{self, Hop};
 use crate::error::{Error, Result};
 use crate::graph::{Graph, Release};
 use crate::pattern;
+use crate::review::Gate;
 
 /// The runtime numbers names, nodes, patterns and pairs in 16 bits, and reserves the top values.
 const MAX_NUMBERED: usize = u16::MAX as usize - 2;
@@ -44,6 +45,7 @@ pub(crate) fn emit(
     releases: &[Release],
     hops: &[Hop],
     changes: &[ChangesFile],
+    gate: &mut Gate,
 ) -> Result<String> {
     let mut tables = Tables::default();
     let nodes = constraints::emit(&mut tables, graph);
@@ -54,7 +56,11 @@ pub(crate) fn emit(
             .find(|hop| hop.newer.version == release.version)
             .map(|hop| {
                 let [up, down] = [Way::Up, Way::Down].map(|way| {
-                    hops::emit(&mut tables, &nodes, &diff::diff(graph, &nodes, hop, way))
+                    let diff = diff::diff(graph, &nodes, hop, way);
+                    if let Some(comparison) = &diff.comparison {
+                        gate.check(graph, hop, comparison);
+                    }
+                    hops::emit(&mut tables, &nodes, &diff)
                 });
                 format!("Hop{{up:{up},down:{down}}}")
             });
@@ -80,6 +86,12 @@ pub(crate) fn emit(
         releases::public_items(releases),
         tables.render(&release_rows, &task_results)
     ))
+}
+
+/// A number for each schema, which it shares only with schemas that assert the same.
+#[cfg(feature = "cli")]
+pub(crate) fn identities(graph: &Graph) -> Vec<usize> {
+    constraints::emit(&mut Tables::default(), graph)
 }
 
 impl Tables {

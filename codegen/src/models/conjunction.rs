@@ -106,6 +106,36 @@ impl Conjunction {
             })
     }
 
+    /// Why no value satisfies these schemas together, when none of them says so outright.
+    pub fn contradiction(&self, graph: &Graph) -> Option<String> {
+        if self.schemas.iter().any(|id| graph.is_never(*id)) {
+            return None;
+        }
+        if self
+            .iter(graph)
+            .fold(Types::ANY, |types, schema| types.and(schema.types))
+            == Types::NONE
+        {
+            return Some("its parts ask for different JSON types".to_owned());
+        }
+        let is_closed = |schema: &&Schema| {
+            schema.pattern_properties.is_empty()
+                && schema
+                    .additional_properties
+                    .is_some_and(|id| graph.is_never(id))
+        };
+        self.iter(graph).filter(is_closed).find_map(|closed| {
+            let name = self
+                .iter(graph)
+                .flat_map(|schema| &schema.required)
+                .find(|name| !closed.properties.contains_key(*name))?;
+            Some(format!(
+                "it requires `{name}`, which the closed object {} does not allow",
+                closed.pointer
+            ))
+        })
+    }
+
     /// Schemas that apply only in some cases.
     pub fn conditional(&self, graph: &Graph) -> Vec<SchemaId> {
         let arms = self

@@ -12,6 +12,8 @@ pub(super) struct Lowerer<'g> {
     pub graph: &'g Graph,
     pub decls: Vec<Decl>,
     pub known: HashMap<Conjunction, DeclIndex>,
+    /// The first place that no value can satisfy, and why.
+    pub contradiction: Option<(SchemaId, String)>,
     /// The lists and maps that are being lowered. One that holds itself has no finite type.
     open: Vec<Conjunction>,
 }
@@ -22,13 +24,15 @@ impl<'g> Lowerer<'g> {
             graph,
             decls: Vec::new(),
             known: HashMap::new(),
+            contradiction: None,
             open: Vec::new(),
         }
     }
 
     pub fn ty(&mut self, roots: &[SchemaId]) -> Ty {
-        let types = self.graph.types(roots);
-        match self.non_null(Conjunction::of(self.graph, roots)) {
+        let (types, all) = (self.graph.types(roots), Conjunction::of(self.graph, roots));
+        self.check_satisfiable(&all);
+        match self.non_null(all) {
             ty if ty == Ty::Json || types == Types::ANY || !types.meets(Types::NULL) => ty,
             ty => Ty::Nullable(Box::new(ty)),
         }
@@ -52,6 +56,14 @@ impl<'g> Lowerer<'g> {
                 self.structured(all)
             }
             _ => Ty::Json,
+        }
+    }
+
+    fn check_satisfiable(&mut self, all: &Conjunction) {
+        if self.contradiction.is_none() {
+            self.contradiction = all
+                .contradiction(self.graph)
+                .map(|cause| (all.schemas[0], cause));
         }
     }
 
@@ -188,6 +200,7 @@ impl<'g> Lowerer<'g> {
     }
 
     pub fn kind(&mut self, all: &Conjunction, index: DeclIndex) -> Kind {
+        self.check_satisfiable(all);
         match all
             .splitting_union(self.graph)
             .map(|union| self.arms(all, union, index))

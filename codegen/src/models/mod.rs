@@ -72,7 +72,7 @@ pub(crate) fn generate(
         }
         let no_pins = Api::default();
         let pinned = pinned.get(index).unwrap_or(&no_pins);
-        let mut decls = roots::lower(graph, release, options.tools.as_ref());
+        let mut decls = roots::lower(graph, release, options.tools.as_ref())?;
         let keys = naming::assign(graph, release, &mut decls, &pinned.names());
         pinned.restore_argument_order(&mut decls);
         decls.iter().for_each(|decl| _ = unused.remove(&*decl.name));

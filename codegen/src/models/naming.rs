@@ -296,7 +296,13 @@ impl Namer<'_> {
 }
 
 fn singular(name: &str) -> String {
-    let is_plural = name.ends_with('s')
+    // A word of two letters, such as `Us`, is a code.
+    let is_word = name
+        .rsplit(char::is_uppercase)
+        .next()
+        .is_some_and(|tail| tail.len() > 1);
+    let is_plural = is_word
+        && name.ends_with('s')
         && !["ss", "us", "is", "ses", "xes", "ches"]
             .iter()
             .any(|ending| name.ends_with(ending));

@@ -8,6 +8,7 @@ use super::conjunction::Conjunction;
 use super::lower::Lowerer;
 use super::model::{Arm, Decl, DeclIndex, Dispatch, Kind, Origin, Presence, Ty};
 use super::{idents, unions};
+use crate::error::{Error, Result};
 use crate::graph::{Graph, Release, SchemaId, Types};
 use crate::messages::{self, Message};
 use crate::tree::Direction;
@@ -17,7 +18,7 @@ pub(super) fn lower(
     graph: &Graph,
     release: &Release,
     tools: Option<&BTreeSet<String>>,
-) -> Vec<Decl> {
+) -> Result<Vec<Decl>> {
     let mut lowerer = Lowerer::new(graph);
     let messages = messages::of(release, tools);
     let root = |message: &Message| release.documents[message.path];
@@ -59,7 +60,13 @@ pub(super) fn lower(
             lowerer.decls[alias].kind = Kind::Alias(ty);
         }
     }
-    lowerer.decls
+    match lowerer.contradiction {
+        Some((id, cause)) => Err(Error::new(
+            format!("{} {}", release.version, graph[id].pointer),
+            format!("no value can be valid here: {cause}"),
+        )),
+        None => Ok(lowerer.decls),
+    }
 }
 
 impl Lowerer<'_> {

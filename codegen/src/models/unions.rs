@@ -97,7 +97,7 @@ fn of_form(graph: &Graph, form: &Form, possible: Types) -> Dispatch {
         tags: tags.collect(),
         required: required.iter().copied().map(String::from).collect(),
         forbidden: form.forbidden().into_iter().map(String::from).collect(),
-        own: members.into_keys().map(String::from).collect(),
+        own: members.keys().copied().map(String::from).collect(),
         is_closed: form.is_closed(),
     }
 }

@@ -4,6 +4,8 @@
 use adcp_runtime::{Conversion, Converted, Error, ErrorKind, Release, Subject};
 use serde_json::{Value, json};
 
+mod hazards;
+
 mod generated {
     include!(concat!(env!("OUT_DIR"), "/adcp.rs"));
 }
@@ -71,6 +73,27 @@ fn a_task_result_converts_on_a_hop_that_has_no_changes_file() {
     assert_eq!(
         losses(&converted),
         ["/result/packages/0/carbon_cap: field_unavailable (3.3 -> 3.2)"]
+    );
+}
+
+#[test]
+fn an_additive_release_converts_typed() {
+    use generated::{v3_0, v3_3};
+
+    let event = v3_3::Event::new("e-1", v3_3::EventType::Purchase, "2027-06-01T00:00:00Z")
+        .with_weather("sleet");
+    let request = v3_3::LogEventRequest::new("idem-4f1c-9a02-77d3", "shop", [event]);
+    assert_eq!(
+        generated::downgrade::<v3_0::LogEventRequest, _>(&request)
+            .unwrap_err()
+            .pointer(),
+        "/events/0/weather"
+    );
+    let older: Converted<v3_0::LogEventRequest> =
+        generated::downgrade_with(&request, |c| c.on_loss(adcp_runtime::OnLoss::Drop)).unwrap();
+    assert_eq!(
+        older.value.events,
+        [v3_0::Event::new("e-1", "purchase", "2027-06-01T00:00:00Z")]
     );
 }
 

@@ -2,6 +2,7 @@
 
 pub mod case;
 pub mod draw;
+pub mod models;
 pub mod mutate;
 pub mod oracle;
 pub mod promises;

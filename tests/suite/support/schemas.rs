@@ -22,7 +22,7 @@ impl Schema {
         let mut loaded = LOADED.lock().unwrap();
         *loaded.entry((release, path.to_owned())).or_insert_with(|| {
             let file = Path::new(env!("CARGO_MANIFEST_DIR"))
-                .join("schemas")
+                .join("../../schemas")
                 .join(release.name())
                 .join(path);
             let json = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();

@@ -1,0 +1,84 @@
+//! Renders a change report as Markdown. All text from a schema goes into code spans.
+
+use std::collections::BTreeSet;
+
+use super::report::{Change, Report, Section};
+use crate::review::printable::printable;
+
+pub(super) fn render(report: &Report) -> String {
+    let (breaking, additive) = (&report.breaking, &report.additive);
+    let mut blocks = vec![format!("# Changes from {} to {}", report.old, report.new)];
+    blocks.push(match (breaking.count, additive.count) {
+        (0, 0) => "Nothing changes on the wire.".to_owned(),
+        (breaking, additive) => format!("{breaking} breaking, {additive} additive."),
+    });
+    section(&mut blocks, "Breaking changes", breaking);
+    section(&mut blocks, "Additive changes", additive);
+    blocks.join("\n\n") + "\n"
+}
+
+fn section(blocks: &mut Vec<String>, title: &str, section: &Section) {
+    if section.count > 0 {
+        blocks.push(format!("## {title}"));
+    }
+    if !section.tools.is_empty() {
+        blocks.push("### Tools".to_owned());
+    }
+    for (name, tool) in &section.tools {
+        blocks.push(format!("#### {}", code(name)));
+        blocks.extend(changes(&tool.changes));
+        blocks.extend(names("Reaches changes in", &tool.schemas));
+    }
+    let (shared, unreached): (Vec<_>, Vec<_>) = section
+        .schemas
+        .iter()
+        .partition(|(_, schema)| !schema.tools.is_empty());
+    if !shared.is_empty() {
+        blocks.push("### Shared types".to_owned());
+    }
+    for (path, schema) in shared {
+        blocks.push(format!("#### {}", code(path)));
+        blocks.extend(names("Reached by", &schema.tools));
+        blocks.extend(changes(&schema.changes));
+    }
+    if let Some(list) = changes(unreached.iter().flat_map(|(_, schema)| &schema.changes)) {
+        blocks.extend(["### Other schemas".to_owned(), list]);
+    }
+}
+
+fn changes<'a>(changes: impl IntoIterator<Item = &'a Change<'a>>) -> Option<String> {
+    let items = changes.into_iter().map(|change| {
+        let item = format!(
+            "- {} {}",
+            code(change.address),
+            change.kind.replace('_', " ")
+        );
+        match change.detail {
+            "" => item,
+            detail => format!("{item}: {}", code(detail)),
+        }
+    });
+    items.reduce(|list, item| list + "\n" + &item)
+}
+
+fn names(lead: &str, names: &BTreeSet<&str>) -> Option<String> {
+    let names: Vec<_> = names.iter().map(|name| code(name)).collect();
+    (!names.is_empty()).then(|| format!("{lead} {}.", names.join(", ")))
+}
+
+/// Nothing in a code span is markup, and only a run of backticks as long as its fence ends it.
+fn code(text: &str) -> String {
+    let text = printable(text);
+    let longest = text
+        .split(|character| character != '`')
+        .map(str::len)
+        .max()
+        .unwrap_or(0);
+    let fence = "`".repeat(longest + 1);
+    let padding = if longest > 0 || text.is_empty() {
+        " "
+    } else {
+        ""
+    };
+    format!("{fence}{padding}{text}{padding}{fence}")
+}

@@ -1,0 +1,208 @@
+//! Compares the members, items and map entries of two forms.
+
+use super::model::Kind;
+use super::{Comparer, Finding, Found, text};
+use crate::changes::Rule;
+use crate::diff::notes::type_names;
+use crate::diff::shape::{Form, Place};
+use crate::graph::{Schema, SchemaId, Types};
+
+impl<'g> Comparer<'_, 'g> {
+    pub(super) fn forms(&self, newer: &Form<'g>, older: &Form<'g>) -> Found {
+        let types = newer.types.and(older.types);
+        let mut found = self.constraints(newer, older, types);
+        if types.meets(Types::ARRAY) {
+            self.subschemas(&mut found, "items", newer.items(), older.items());
+        }
+        if types.meets(Types::OBJECT) {
+            self.members(&mut found, newer, older);
+            self.entries(&mut found, newer, older);
+            let keys = |form: &Form| {
+                let firm = form.key_schemas();
+                (!firm.is_empty()).then(|| Place {
+                    firm,
+                    loose: Vec::new(),
+                })
+            };
+            self.subschemas(&mut found, "propertyNames", keys(newer), keys(older));
+        }
+        found
+            .below
+            .retain(|(newer, older)| !self.are_same(newer, older));
+        found
+    }
+
+    fn members(&self, found: &mut Found, newer: &Form<'g>, older: &Form<'g>) {
+        let graph = self.differ.graph;
+        let (new_members, old_members) = (newer.members(), older.members());
+        let (new_required, mut old_required) = (newer.required(), older.required());
+        let mut note = |kind, form: &Form, name: &str, detail: String| {
+            let says_so = |schema: &Schema| match kind {
+                Kind::BecameRequired | Kind::BecameOptional => {
+                    schema.required.iter().any(|known| known == name)
+                }
+                _ => schema.properties.contains_key(name),
+            };
+            found.findings.push(Finding {
+                kind,
+                cause: form.schemas().find(|id| says_so(&graph[*id])),
+                member: Some(name.to_owned()),
+                detail,
+            });
+        };
+
+        let mut renamed = Vec::new();
+        for (&name, place) in old_members {
+            if let Some(successor) = new_members.get(name) {
+                if newer.is_closed() && !newer.allows(name) && older.allows(name) {
+                    note(
+                        Kind::Narrowed,
+                        newer,
+                        name,
+                        "outside a closed object".to_owned(),
+                    );
+                }
+                found.below.push((successor.clone(), place.clone()));
+            } else if let Some((&new_name, successor)) = self
+                .new_name(newer, name)
+                .and_then(|name| new_members.get_key_value(name))
+            {
+                note(
+                    Kind::MemberRenamed,
+                    older,
+                    name,
+                    format!("to {}", text::word(new_name)),
+                );
+                found.below.push((successor.clone(), place.clone()));
+                renamed.push(new_name);
+                if old_required.remove(name) {
+                    old_required.insert(new_name);
+                }
+            } else if !self.declares(newer, name) {
+                note(Kind::MemberRemoved, older, name, String::new());
+            }
+        }
+        for (&name, place) in new_members {
+            if !old_members.contains_key(name) && !renamed.contains(&name) {
+                if !self.declares(older, name) {
+                    note(
+                        Kind::MemberAdded,
+                        newer,
+                        name,
+                        type_names(graph.types(&place.firm)),
+                    );
+                }
+                // In a map, the name already had a meaning.
+                found
+                    .below
+                    .extend(older.entry(name).map(|entry| (place.clone(), entry)));
+            }
+        }
+        for name in new_required.difference(&old_required) {
+            note(Kind::BecameRequired, newer, name, String::new());
+        }
+        for name in old_required.difference(&new_required) {
+            if new_members.contains_key(name) || !old_members.contains_key(name) {
+                note(Kind::BecameOptional, older, name, String::new());
+            }
+        }
+    }
+
+    /// A member that is declared and also forbidden shows as the constraint that forbids it.
+    fn declares(&self, form: &Form, name: &str) -> bool {
+        let graph = self.differ.graph;
+        let mut declarations = form.firm().filter_map(|schema| schema.properties.get(name));
+        declarations.any(|id| !graph.is_never(*id))
+    }
+
+    /// What a `rename` rule that runs in both directions calls an older member.
+    fn new_name(&self, newer: &Form<'g>, name: &str) -> Option<&'g str> {
+        let mut rules = self.differ.form_rules(newer).into_iter();
+        let rename = rules.find(|entry| {
+            entry.rule == Rule::Rename
+                && entry.direction.is_none()
+                && entry.older.as_deref() == Some(name)
+        });
+        rename?.newer.as_deref()
+    }
+
+    fn entries(&self, found: &mut Found, newer: &Form<'g>, older: &Form<'g>) {
+        let (new, old) = (newer.entries(), older.entries());
+        let find = |entries: &[(Option<&str>, Place)], key: Option<&str>| {
+            let entry = entries.iter().find(|(known, _)| *known == key);
+            entry.map(|(_, place)| place.clone())
+        };
+        let keyword = |key: Option<&str>| match key {
+            Some(key) => format!("patternProperties {}:", text::word(key)),
+            None => "additionalProperties".to_owned(),
+        };
+        for (key, place) in &new {
+            let before = find(&old, *key).or_else(|| find(&old, None));
+            if before.is_none() && older.is_closed() {
+                found.add(
+                    Kind::Widened,
+                    self.holder(place),
+                    self.spell_place(&keyword(*key), place),
+                );
+            } else {
+                self.subschemas(found, &keyword(*key), Some(place.clone()), before);
+            }
+        }
+        for (key, place) in old.iter().filter(|(key, _)| find(&new, *key).is_none()) {
+            let after = find(&new, None);
+            if after.is_none() && newer.is_closed() {
+                let detail = format!("no room for {}", self.spell_place(&keyword(*key), place));
+                found.add(Kind::Narrowed, self.holder(place), detail);
+            } else {
+                self.subschemas(found, &keyword(*key), after, Some(place.clone()));
+            }
+        }
+    }
+
+    /// A side that lacks the keyword allows anything.
+    fn subschemas(
+        &self,
+        found: &mut Found,
+        keyword: &str,
+        newer: Option<Place>,
+        older: Option<Place>,
+    ) {
+        let graph = self.differ.graph;
+        let asserts = |place: &Place| place.firm.iter().any(|id| !graph[*id].is_always());
+        match (newer, older) {
+            (Some(newer), Some(older)) => found.below.push((newer, older)),
+            (Some(newer), None) if asserts(&newer) => {
+                found.add(
+                    Kind::Narrowed,
+                    self.holder(&newer),
+                    self.spell_place(keyword, &newer),
+                );
+            }
+            (None, Some(older)) if asserts(&older) => {
+                let detail = format!("no longer {}", self.spell_place(keyword, &older));
+                let declares = |id: &SchemaId| !graph[*id].properties.is_empty();
+                // Members that were declared down there are gone with it.
+                let has_members = graph.possibilities(&older.firm).iter().any(declares);
+                let kind = if has_members {
+                    Kind::TypeChanged
+                } else {
+                    Kind::Widened
+                };
+                found.add(kind, self.holder(&older), detail);
+            }
+            _ => {}
+        }
+    }
+
+    fn holder(&self, place: &Place) -> Option<SchemaId> {
+        self.outline.parent(*place.schemas().first()?)
+    }
+
+    pub(super) fn spell_place(&self, keyword: &str, place: &Place) -> String {
+        let texts = place
+            .schemas()
+            .into_iter()
+            .map(|id| self.text(id).to_string());
+        format!("{keyword} {}", text::list(texts))
+    }
+}

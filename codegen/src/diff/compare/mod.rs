@@ -1,0 +1,185 @@
+//! Finds every difference between two releases, and sorts the additive ones from the rest.
+//!
+//! A conversion's pairs start from the newer forms, merge counterparts and skip what they leave
+//! alone. A review must ask of each older form whether a newer one still accepts it, so it goes
+//! over the same matched forms from that side.
+
+mod constraints;
+mod contents;
+mod members;
+mod model;
+mod outline;
+mod scalars;
+mod sites;
+mod text;
+mod unions;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use self::model::Kind;
+pub(crate) use self::model::{Comparison, Difference, Impact};
+use self::outline::Outline;
+use self::sites::Sites;
+use super::Differ;
+use super::shape::Place;
+use crate::graph::SchemaId;
+
+/// The source of `differ` is the newer release.
+pub(super) fn compare(differ: &mut Differ) -> Comparison {
+    let mut matchings = std::mem::take(&mut differ.matchings);
+    let outline = Outline::new(differ);
+    let comparer = Comparer {
+        differ,
+        outline: &outline,
+        clauses: Default::default(),
+        texts: Default::default(),
+        digests: Default::default(),
+    };
+    let mut walk = Walk::default();
+    let messages = comparer.contents(&mut walk);
+
+    let mut below = Vec::new();
+    while let Some(places) = walk.places.get(below.len()).cloned() {
+        let (newer, older) = &places;
+        let matching = matchings
+            .remove(&places)
+            .unwrap_or_else(|| differ.matching(newer, older));
+        let sites = Sites::new(&outline, newer, older);
+        let mut found = comparer.scalars(&sites, newer, older);
+        found.extend(comparer.containers(&sites, &matching));
+        for finding in found.findings.into_iter().collect::<BTreeSet<_>>() {
+            let kind = finding.kind;
+            if let Some((address, detail, arms)) = sites.locate(finding) {
+                let evidence = walk.record(address, kind, detail);
+                evidence.arms.insert(arms);
+                evidence.places.insert(below.len());
+            }
+        }
+        let children = found.below.into_iter();
+        let children =
+            children.filter_map(|(newer, older)| comparer.visit(&mut walk, newer, older));
+        below.push(children.collect());
+    }
+    Comparison {
+        differences: walk.differences(),
+        below,
+        messages,
+    }
+}
+
+struct Comparer<'a, 'g> {
+    differ: &'a Differ<'g>,
+    outline: &'a Outline<'g>,
+    clauses: text::Cache<[constraints::Clause]>,
+    texts: text::Cache<str>,
+    digests: text::Cache<str>,
+}
+
+impl Comparer<'_, '_> {
+    /// Queues a place, unless it is the same all the way down, and returns its number.
+    fn visit(&self, walk: &mut Walk, mut newer: Place, mut older: Place) -> Option<usize> {
+        if self.are_same(&newer, &older) {
+            return None;
+        }
+        // However many places refer to a type, it is compared once.
+        while let Some(targets) = self.outline.shared_referent(&newer, &older) {
+            (newer, older) = (Place::of(targets.0), Place::of(targets.1));
+        }
+        let number = walk
+            .numbers
+            .entry((newer, older))
+            .or_insert_with_key(|places| {
+                walk.places.push(places.clone());
+                walk.places.len() - 1
+            });
+        Some(*number)
+    }
+
+    fn are_same(&self, newer: &Place, older: &Place) -> bool {
+        self.differ.are_identical(&newer.firm, &older.firm)
+            && self.differ.are_identical(&newer.loose, &older.loose)
+    }
+}
+
+#[derive(Default)]
+struct Walk {
+    /// The newer and the older side of each place, in the order of comparison.
+    places: Vec<(Place, Place)>,
+    numbers: HashMap<(Place, Place), usize>,
+    recorded: BTreeMap<(String, Kind, String), Evidence>,
+}
+
+#[derive(Default)]
+struct Evidence {
+    /// The union arms that show a difference, since they all share one address.
+    arms: BTreeSet<Option<String>>,
+    places: BTreeSet<usize>,
+    tool: Option<String>,
+}
+
+impl Walk {
+    fn record(&mut self, address: String, kind: Kind, detail: String) -> &mut Evidence {
+        self.recorded.entry((address, kind, detail)).or_default()
+    }
+
+    fn differences(self) -> Vec<Difference> {
+        let recorded = self.recorded.into_iter();
+        let differences = recorded.map(|((address, kind, mut detail), evidence)| {
+            if evidence.arms.iter().any(Option::is_some) {
+                let arms = evidence.arms.iter();
+                let arms: Vec<_> = arms
+                    .map(|arm| arm.as_deref().unwrap_or("all arms"))
+                    .collect();
+                text::append(&mut detail, &format!("(in {})", arms.join("; ")));
+            }
+            Difference {
+                address,
+                kind,
+                impact: kind.impact(),
+                detail,
+                tool: evidence.tool,
+                places: evidence.places,
+            }
+        });
+        differences.collect()
+    }
+}
+
+/// What the comparison of one place, or of two of its forms, has found.
+#[derive(Default)]
+struct Found {
+    findings: Vec<Finding>,
+    /// The newer and the older side of what the place holds.
+    below: Vec<(Place, Place)>,
+}
+
+/// A difference that has no address yet.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Finding {
+    kind: Kind,
+    /// The schema, of either release, that says what the other release does not.
+    cause: Option<SchemaId>,
+    member: Option<String>,
+    detail: String,
+}
+
+impl Found {
+    fn add(&mut self, kind: Kind, cause: Option<SchemaId>, detail: impl Into<String>) {
+        self.findings.push(Finding {
+            kind,
+            cause,
+            member: None,
+            detail: detail.into(),
+        });
+    }
+
+    fn extend(&mut self, other: Self) {
+        self.findings.extend(other.findings);
+        self.below.extend(other.below);
+    }
+
+    fn breaking(&self) -> usize {
+        let impacts = self.findings.iter().map(|finding| finding.kind.impact());
+        impacts.filter(|impact| *impact == Impact::Breaking).count()
+    }
+}

@@ -1,0 +1,86 @@
+use std::collections::BTreeMap;
+use std::fs;
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::changes::Way;
+use crate::config::{self, Config};
+use crate::diff;
+use crate::graph::SchemaId;
+
+/// Judges a hop from `older` to `newer`, which map paths to schemas. Each file is a tool too.
+fn judge(releases: [Value; 2], changes: &str, accepts: bool) -> Result<Vec<String>, String> {
+    let folder = tempfile::tempdir().unwrap();
+    let mut config = Config::new();
+    for (files, version) in releases.iter().zip(["7.0.0", "7.1.0"]) {
+        let tree = folder.path().join(version);
+        fs::create_dir(&tree).unwrap();
+        let mut tools = BTreeMap::new();
+        for (path, schema) in files.as_object().unwrap() {
+            fs::write(tree.join(path), schema.to_string()).unwrap();
+            tools.insert(path, json!({"protocol": "p", "mutating": false, "request_schema": path, "response_schema": path}));
+        }
+        let manifest = json!({"adcp_version": version, "tools": tools});
+        fs::write(tree.join("manifest.json"), manifest.to_string()).unwrap();
+        config.release(tree);
+    }
+    let path = folder.path().join("ours.toml");
+    fs::write(
+        &path,
+        format!("format = 1\nhop = ['7.0', '7.1']\n{changes}"),
+    )
+    .unwrap();
+    let changes = [ChangesFile::read(&path).unwrap()];
+
+    let (graph, releases) = config.load_releases().unwrap();
+    let identities: Vec<_> = graph.ids().map(SchemaId::index).collect();
+    let mut gate = Gate::new(accepts);
+    for hop in config::hops(&releases, &changes) {
+        let comparison = diff::diff(&graph, &identities, &hop, Way::Down).comparison;
+        gate.check(&graph, &hop, &comparison.unwrap());
+    }
+    gate.finish().map_err(|error| error.to_string())
+}
+
+#[test]
+fn removals_and_stale_entries_are_all_listed() {
+    let releases = || [json!({"a.json": {}, "b.json": {}}), json!({"a.json": {}})];
+    let changes = "[classes]\n'c.json#/x' = 'advisory'\n[reviewed]\n'c.json#/y member_removed' = ''\n\
+                   [[rules]]\nrule = 'postal-alias'\nschema = 'd.json'\nat = ['c.json#']";
+    let error = judge(releases(), changes, false).unwrap_err();
+    for cause in [
+        "`c.json#/x`",
+        "c.json#/y",
+        "`c.json#`",
+        "`d.json`",
+        "schema_removed",
+        "tool_removed",
+    ] {
+        assert!(error.contains(cause), "{cause}: {error}");
+    }
+}
+
+#[test]
+fn a_rule_needs_the_schema_that_it_consults() {
+    let releases = [
+        json!({"a.json": {"properties": {"x": {}}}}),
+        json!({"a.json": {}}),
+    ];
+    let rule = "[[rules]]\nrule = 'postal-alias'\nschema = 'd.json'\nat = ['a.json#']";
+    let error = judge(releases, rule, false).unwrap_err();
+    assert!(
+        error.contains("member_removed") && error.contains("has no `d.json`"),
+        "{error}"
+    );
+}
+
+#[test]
+fn accepting_warns_only_when_there_was_something_to_accept() {
+    let releases = || [json!({"a.json": {}}), json!({"a.json": {"minimum": 1}})];
+    let warning = "7.0.0 to 7.1.0: accepted without review 1 difference that is not additive; \
+                   remove `accept_unreviewed` for the list";
+    assert_eq!(judge(releases(), "", true), Ok(vec![warning.to_owned()]));
+    let reviewed = "[reviewed]\n'a.json# narrowed minimum 1' = ''";
+    assert_eq!(judge(releases(), reviewed, true), Ok(Vec::new()));
+}

@@ -1,0 +1,159 @@
+//! Holds a valid payload's typed form to its untyped one.
+
+use adcp::{
+    Conversion, Direction, DowngradeFrom, Error, Message, OnLoss, Release, Report, UpgradeFrom,
+};
+use adcp_runtime::__private::model::{Codec, View};
+use serde_json::Value;
+
+use super::oracle::{self, Kind};
+
+type Boxed = Box<dyn Codec>;
+
+struct Typed {
+    message: (Release, &'static str, Direction),
+    parse: fn(&str) -> Result<Boxed, Error>,
+}
+
+struct TypedConversion {
+    message: (Release, &'static str, Direction),
+    target: Release,
+    run: fn(&str) -> Result<(Boxed, Report), Error>,
+}
+
+include!(concat!(env!("OUT_DIR"), "/messages.rs"));
+
+const fn typed<T: Message>() -> Typed {
+    Typed {
+        message: (T::RELEASE, T::TOOL, T::DIRECTION),
+        parse: |json| Ok(Box::new(T::from_json(json)?)),
+    }
+}
+
+const fn up<S: Message, T: UpgradeFrom<S>>() -> TypedConversion {
+    TypedConversion {
+        message: (S::RELEASE, S::TOOL, S::DIRECTION),
+        target: T::RELEASE,
+        run: |json| {
+            adcp::upgrade_with::<T, S>(&S::from_json(json)?, dropping)
+                .map(|done| (Box::new(done.value) as Boxed, done.report))
+        },
+    }
+}
+
+const fn down<S: Message, T: DowngradeFrom<S>>() -> TypedConversion {
+    TypedConversion {
+        message: (S::RELEASE, S::TOOL, S::DIRECTION),
+        target: T::RELEASE,
+        run: |json| {
+            adcp::downgrade_with::<T, S>(&S::from_json(json)?, dropping)
+                .map(|done| (Box::new(done.value) as Boxed, done.report))
+        },
+    }
+}
+
+fn dropping(conversion: Conversion) -> Conversion {
+    conversion.on_loss(OnLoss::Drop)
+}
+
+/// It round-trips, on arms that the oracle accepts, and converts as it does untyped.
+pub fn check(release: Release, kind: Kind, payload: &Value) {
+    let Kind::Message(tool, direction) = kind else {
+        return;
+    };
+    let (json, context) = (payload.to_string(), || {
+        format!("{release} {kind:?}\n{payload}")
+    });
+    let find = |direction| {
+        TYPES
+            .iter()
+            .find(|typed| typed.message == (release, tool, direction))
+    };
+    let typed = find(direction).or(find(Direction::Response)).unwrap();
+    // A payload that is valid only as the async variant that its status names has that type.
+    let is_own = oracle::validator(release, kind.path(release).unwrap()).is_valid(payload);
+    let typed = if is_own {
+        typed
+    } else {
+        find(payload["status"].as_str().unwrap().parse().unwrap()).unwrap()
+    };
+
+    let model = (typed.parse)(&json).unwrap_or_else(|error| panic!("{error}\n{}", context()));
+    assert_eq!(to_value(&*model), *payload, "{}", context());
+    check_arms(release, &*model, payload);
+
+    for conversion in CONVERSIONS
+        .iter()
+        .filter(|conversion| conversion.message == typed.message)
+    {
+        let subject = adcp::Subject::message(tool, typed.message.2);
+        match (
+            dropping(Conversion::new(subject, release, conversion.target)).run_value(payload),
+            (conversion.run)(&json),
+        ) {
+            (Ok(untyped), Ok((value, report))) => {
+                assert_eq!(to_value(&*value), untyped.value, "{}", context());
+                assert_eq!(lines(&report), lines(&untyped.report), "{}", context());
+            }
+            // With several faults, the order of members decides which is met first.
+            (Err(untyped), Err(typed)) => assert_eq!(typed.kind(), untyped.kind(), "{}", context()),
+            (untyped, typed) => panic!(
+                "to {}: typed {:?}, untyped {untyped:?}\n{}",
+                conversion.target,
+                typed.err(),
+                context()
+            ),
+        }
+    }
+}
+
+fn to_value(model: &dyn Codec) -> Value {
+    adcp_runtime::__private::model::serialize(model, serde_json::value::Serializer).unwrap()
+}
+
+fn lines(report: &Report) -> Vec<String> {
+    let rewrites = report
+        .rewrites()
+        .iter()
+        .map(|rewrite| format!("{} {}", rewrite.pointer, rewrite.rule));
+    let mut lines: Vec<_> = report
+        .losses()
+        .iter()
+        .map(ToString::to_string)
+        .chain(rewrites)
+        .collect();
+    lines.sort();
+    lines
+}
+
+/// A round trip cannot show a wrong arm, because `extra` absorbs its members.
+fn check_arms(release: Release, model: &dyn Codec, value: &Value) {
+    match model.view() {
+        View::Arm(arm, inner) => {
+            let is_valid = || {
+                oracle::validator(
+                    release,
+                    &arm.schema
+                        .replace('^', "%5E")
+                        .replace('[', "%5B")
+                        .replace(']', "%5D"),
+                )
+                .is_valid(value)
+            };
+            assert!(
+                !value.is_object() || is_valid(),
+                "{release}: {value} was read as {}",
+                arm.schema
+            );
+            check_arms(release, inner, value);
+        }
+        View::List(items) => items
+            .into_iter()
+            .enumerate()
+            .for_each(|(index, item)| check_arms(release, item, &value[index])),
+        View::Object { members, .. } => members
+            .into_iter()
+            .for_each(|(key, member)| check_arms(release, member, &value[key])),
+        _ => {}
+    }
+}
