@@ -4,7 +4,50 @@
 //! A conversion gives a valid result with every loss reported, or a structured refusal. It never
 //! invents a value.
 //!
-//! # Converting
+//! # A walkthrough
+//!
+//! Write your application against the latest release's types, in `adcp::v3_2`. Switch on the
+//! feature of each older release that your peers speak (`v3_1`, `v3_0`), and convert at the edge.
+//!
+//! ```
+//! # #[cfg(all(feature = "v3_0", feature = "v3_2"))] {
+//! use adcp::{Converted, Message, downgrade, upgrade, v3_0, v3_2};
+//!
+//! // `new` takes what is required, and each optional member has a setter.
+//! let request = v3_2::ListAccountsRequest::new().with_sandbox(true);
+//! assert!(request.validate()?.is_empty());
+//!
+//! // The result's type picks the release. The report lists what that release cannot carry.
+//! let sent: Converted<v3_0::ListAccountsRequest> = downgrade(&request)?;
+//! assert!(sent.report.losses().is_empty());
+//! assert!(sent.value.to_json()?.contains(r#""sandbox":true"#));
+//!
+//! // The peer answers in its own release.
+//! let answer = r#"{"accounts": [{"account_id": "acct-7", "name": "Boots", "status": "active"}]}"#;
+//! let answer = v3_0::ListAccountsResponse::from_json(answer)?;
+//! let answer: v3_2::ListAccountsResponse = upgrade(&answer)?.value;
+//! assert_eq!(answer.accounts[0].status, v3_2::AccountStatus::Active);
+//! # }
+//! # Ok::<(), adcp::Error>(())
+//! ```
+//!
+//! Pairing two different messages does not compile:
+//!
+//! ```compile_fail
+//! use adcp::{Converted, downgrade, v3_0, v3_2};
+//! let _: Converted<v3_0::GetProductsRequest> = downgrade(&v3_2::ListAccountsRequest::new()).unwrap();
+//! ```
+//!
+//! Nor does going the wrong way:
+//!
+//! ```compile_fail
+//! use adcp::{Converted, upgrade, v3_0, v3_2};
+//! let _: Converted<v3_0::ListAccountsRequest> = upgrade(&v3_2::ListAccountsRequest::new()).unwrap();
+//! ```
+//!
+//! # Converting JSON
+//!
+//! A [`Conversion`] needs no feature, and takes its releases at run time.
 //!
 //! ```
 //! use adcp::{Conversion, Subject, V3_0, V3_2};

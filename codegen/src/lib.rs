@@ -1,21 +1,23 @@
-//! Generates the tables that `adcp-runtime` validates and converts with, from the JSON schemas of
-//! Ad Context Protocol releases.
+//! Generates typed models, and the tables that `adcp-runtime` validates and converts with, from the
+//! JSON schemas of Ad Context Protocol releases.
 //!
 //! Most programs depend on the `adcp` crate, which runs this generator on the releases that it
-//! ships. Use it yourself for other releases. Add `adcp-runtime` as a dependency, add this crate as
-//! a build dependency without its default features, and write a `build.rs`:
+//! ships. Use it yourself for a few tools, or for other releases. Add `adcp-runtime` as a dependency,
+//! add this crate as a build dependency with only its `models` feature, and write a `build.rs`:
 //!
 //! ```no_run
 //! fn main() -> Result<(), adcp_codegen::Error> {
 //!     adcp_codegen::Config::new()
 //!         .release("vendor/adcp-3.1.27")
 //!         .release("vendor/adcp-3.2.7")
+//!         .tools(["get_products", "create_media_buy"])
 //!         .generate()
 //! }
 //! ```
 //!
-//! Then put `include!(concat!(env!("OUT_DIR"), "/adcp.rs"));` in any module. It defines a constant
-//! for each release (`V3_1`, `V3_2`), and `RELEASES`, which lists them.
+//! Then put `include!(concat!(env!("OUT_DIR"), "/adcp.rs"));` in any module. It defines a module
+//! (`v3_1`, `v3_2`) and a constant (`V3_1`, `V3_2`) for each release, `RELEASES`, which lists them,
+//! and `upgrade` and `downgrade`.
 
 mod bundle;
 mod changes;

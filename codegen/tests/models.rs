@@ -66,21 +66,22 @@ fn object(members: &[&str]) -> Value {
 fn each_hazard_has_its_snapshot() {
     let workspace = Workspace::new();
     let mut names = Vec::new();
-    for entry in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/hazards")).unwrap()
+    for entry in
+        fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/hazards/core")).unwrap()
     {
         let path = entry.unwrap().path();
         let name = path.file_stem().unwrap().to_str().unwrap().to_owned();
         workspace.write(
-            &format!("schemas/8.0/{name}.json"),
+            &format!("schemas/8.0/core/{name}.json"),
             &fs::read_to_string(&path).unwrap(),
         );
-        names.extend((name != "manifest").then_some(name));
+        names.push(name);
     }
     workspace.generate(&[]).unwrap();
     for name in names {
         insta::assert_snapshot!(
             name.clone(),
-            workspace.read(&format!("generated/v8_0/src/documents/{name}.rs"))
+            workspace.read(&format!("generated/v8_0/src/core_types/{name}.rs"))
         );
     }
 }

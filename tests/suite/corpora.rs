@@ -35,7 +35,7 @@ fn a_corpus_and_its_mutations_agree_with_the_oracle_and_with_the_models() {
             {
                 check_verdict(release, kind, payload);
             }
-            models::check(source, kind, payload);
+            models::check(source, kind, payload, models::Arms::Valid);
             for _ in 0..MUTANTS {
                 check_mutant(source, kind, &mutate(payload, &mut rng));
             }

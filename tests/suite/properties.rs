@@ -48,7 +48,7 @@ fn check_release(source: Release) {
     for (kind, rng) in &mut kinds(source) {
         for payload in payloads(source, *kind, rng) {
             check_verdict(source, *kind, &payload);
-            models::check(source, *kind, &payload);
+            models::check(source, *kind, &payload, models::Arms::Fitting);
             for target in RELEASES
                 .iter()
                 .filter(|target| *target != source && kind.path(*target).is_some())
@@ -163,7 +163,7 @@ pub fn check_verdict(release: Release, kind: Kind, payload: &Value) -> bool {
 pub fn check_mutant(source: Release, kind: Kind, mutant: &Value) {
     let is_valid = check_verdict(source, kind, mutant);
     if is_valid {
-        models::check(source, kind, mutant);
+        models::check(source, kind, mutant, models::Arms::Fitting);
     }
     for target in RELEASES
         .iter()

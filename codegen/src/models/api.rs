@@ -3,12 +3,14 @@
 //! After its header, each type has a line `type NAME KEY`, and then an indented line for each
 //! field, variant, conversion and constructor. The key identifies the type from run to run.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use super::idents;
 use super::model::{Decl, Kind, Presence};
+#[cfg(feature = "cli")]
 use crate::error::{Error, Result};
 
+#[cfg(feature = "cli")]
 const HEADER: &str =
     "# The public shape of this crate, written by `adcp-codegen generate`. Format 1.";
 
@@ -82,8 +84,10 @@ impl Api {
     }
 
     /// What this list promises and `newer` does not keep.
+    #[cfg(feature = "cli")]
     pub fn broken_by<'a>(&'a self, newer: &Self) -> Vec<&'a str> {
-        let kept: HashSet<_> = newer.lines.iter().map(|line| promise(line)).collect();
+        let kept: std::collections::HashSet<_> =
+            newer.lines.iter().map(|line| promise(line)).collect();
         self.lines
             .iter()
             .map(|line| promise(line))
@@ -91,6 +95,7 @@ impl Api {
             .collect()
     }
 
+    #[cfg(feature = "cli")]
     pub fn to_text(&self) -> String {
         let lines = self.lines.iter().map(|line| {
             format!(
@@ -107,6 +112,7 @@ impl Api {
 }
 
 /// A type may move, as long as it keeps its name.
+#[cfg(feature = "cli")]
 fn promise(line: &str) -> &str {
     line.rsplit_once(' ')
         .filter(|_| line.starts_with("type "))

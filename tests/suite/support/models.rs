@@ -4,6 +4,7 @@ use adcp::{
     Conversion, Direction, DowngradeFrom, Error, Message, OnLoss, Release, Report, UpgradeFrom,
 };
 use adcp_runtime::__private::model::{Codec, View};
+use jsonschema::ValidationError;
 use serde_json::Value;
 
 use super::oracle::{self, Kind};
@@ -56,8 +57,17 @@ fn dropping(conversion: Conversion) -> Conversion {
     conversion.on_loss(OnLoss::Drop)
 }
 
-/// It round-trips, on arms that the oracle accepts, and converts as it does untyped.
-pub fn check(release: Release, kind: Kind, payload: &Value) {
+/// What the oracle must say of each arm that a model chose.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Arms {
+    Valid,
+    /// A random payload can hold two arms' members, with only a constraint inside one to rule it
+    /// out. Models carry no constraints.
+    Fitting,
+}
+
+/// It round-trips, on the right arms, and converts as it does untyped.
+pub fn check(release: Release, kind: Kind, payload: &Value, arms: Arms) {
     let Kind::Message(tool, direction) = kind else {
         return;
     };
@@ -80,7 +90,7 @@ pub fn check(release: Release, kind: Kind, payload: &Value) {
 
     let model = (typed.parse)(&json).unwrap_or_else(|error| panic!("{error}\n{}", context()));
     assert_eq!(to_value(&*model), *payload, "{}", context());
-    check_arms(release, &*model, payload);
+    check_arms(release, &*model, payload, arms);
 
     for conversion in CONVERSIONS
         .iter()
@@ -127,33 +137,45 @@ fn lines(report: &Report) -> Vec<String> {
 }
 
 /// A round trip cannot show a wrong arm, because `extra` absorbs its members.
-fn check_arms(release: Release, model: &dyn Codec, value: &Value) {
+fn check_arms(release: Release, model: &dyn Codec, value: &Value, arms: Arms) {
     match model.view() {
         View::Arm(arm, inner) => {
-            let is_valid = || {
-                oracle::validator(
-                    release,
-                    &arm.schema
-                        .replace('^', "%5E")
-                        .replace('[', "%5B")
-                        .replace(']', "%5D"),
-                )
-                .is_valid(value)
-            };
-            assert!(
-                !value.is_object() || is_valid(),
-                "{release}: {value} was read as {}",
-                arm.schema
-            );
-            check_arms(release, inner, value);
+            let path = arm
+                .schema
+                .replace('^', "%5E")
+                .replace('[', "%5B")
+                .replace(']', "%5D");
+            if value.is_object() {
+                let validator = oracle::validator(release, &path);
+                let fault = validator
+                    .iter_errors(value)
+                    .find(|error| arms == Arms::Valid || is_on_the_surface(error));
+                if let Some(fault) = fault {
+                    panic!(
+                        "{release}: read as {path}, but at `{}`: {fault}\n{value}",
+                        fault.instance_path()
+                    );
+                }
+            }
+            check_arms(release, inner, value, arms);
         }
         View::List(items) => items
             .into_iter()
             .enumerate()
-            .for_each(|(index, item)| check_arms(release, item, &value[index])),
+            .for_each(|(index, item)| check_arms(release, item, &value[index], arms)),
         View::Object { members, .. } => members
             .into_iter()
-            .for_each(|(key, member)| check_arms(release, member, &value[key])),
+            .for_each(|(key, member)| check_arms(release, member, &value[key], arms)),
         _ => {}
+    }
+}
+
+/// A fault in which members the object has, or in the type or constant of one.
+fn is_on_the_surface(error: &ValidationError) -> bool {
+    use jsonschema::error::ValidationErrorKind::{Constant, Type};
+    match error.instance_path().as_str().matches('/').count() {
+        0 => true,
+        1 => matches!(error.kind(), Constant { .. } | Type { .. }),
+        _ => false,
     }
 }

@@ -30,7 +30,7 @@ pub struct PostalAreaSupport {
     /// `IN` on the wire. `minItems` 1. No item repeats.
     pub in_: Option<Vec<String>>,
     /// `US` on the wire. `minItems` 1. No item repeats.
-    pub us: Option<Vec<PostalAreaSupportU>>,
+    pub us: Option<Vec<PostalAreaSupportUsItem>>,
     /// `ZA` on the wire. `minItems` 1. No item repeats.
     pub za: Option<Vec<String>>,
     /// `at_plz` on the wire. **Deprecated.**
@@ -133,7 +133,7 @@ impl PostalAreaSupport {
         self
     }
     /// Sets `us`.
-    pub fn with_us(mut self, value: impl Into<Vec<PostalAreaSupportU>>) -> Self {
+    pub fn with_us(mut self, value: impl Into<Vec<PostalAreaSupportUsItem>>) -> Self {
         rt::set(&mut self.us, value);
         self
     }
@@ -295,7 +295,7 @@ rt::text_enum!(PostalAreaSupportGbItem {
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/postal-area-support.json>
 #[derive(Clone, Eq)]
 #[non_exhaustive]
-pub enum PostalAreaSupportU {
+pub enum PostalAreaSupportUsItem {
     /// `"zip"`.
     Zip,
     /// `"zip_plus_four"`.
@@ -303,7 +303,7 @@ pub enum PostalAreaSupportU {
     /// A value that this release does not list.
     Other(String),
 }
-rt::text_enum!(PostalAreaSupportU {
+rt::text_enum!(PostalAreaSupportUsItem {
     Zip: "zip",
     ZipPlusFour: "zip_plus_four"
 });
