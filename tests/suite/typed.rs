@@ -98,3 +98,20 @@ fn an_invalid_message_that_the_target_type_cannot_hold_is_refused() {
         (ErrorKind::Unrepresentable, "/packages/0/budget")
     );
 }
+
+#[test]
+fn an_async_status_leaves_the_members_of_a_finished_response_open() {
+    let parse = |status| {
+        v3_0::GetProductsResponse::from_json(
+            json!({"status": status, "products": [{}]}).to_string(),
+        )
+    };
+    let working = parse("working").unwrap();
+    assert!(working.products.is_none() && working.extra.get("products").is_some());
+    assert!(
+        parse("completed")
+            .unwrap_err()
+            .pointer()
+            .starts_with("/products/0/")
+    );
+}

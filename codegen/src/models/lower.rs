@@ -295,6 +295,7 @@ impl<'g> Lowerer<'g> {
             } else {
                 self.ty(&others)
             },
+            async_statuses: Vec::new(),
         }
     }
 

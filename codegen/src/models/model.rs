@@ -57,6 +57,8 @@ pub(super) struct Struct {
     pub entries: Option<(Vec<String>, Ty)>,
     /// The type of every other member.
     pub extra: Ty,
+    /// For a response, the statuses of the async variants that it holds too.
+    pub async_statuses: Vec<String>,
 }
 
 pub(super) struct Field {
@@ -88,6 +90,7 @@ pub(super) struct Arm {
 pub(super) struct Dispatch {
     pub types: Types,
     pub tags: Vec<(String, Vec<Value>)>,
+    pub lists: Vec<(String, Vec<Value>)>,
     pub required: Vec<String>,
     pub forbidden: Vec<String>,
     pub own: Vec<String>,

@@ -302,8 +302,12 @@ fn object_codec(name: &Ident, structure: &Struct, field_names: &[String]) -> Str
             ))
         )
     });
+    let statuses = match &structure.async_statuses[..] {
+        [] => String::new(),
+        statuses => format!(" async_statuses: {statuses:?}"),
+    };
     format!(
-        "rt::object!({name} [{}] {required} {optional} conditional: {conditional}{});\n",
+        "rt::object!({name} [{}] {required} {optional}{statuses} conditional: {conditional}{});\n",
         constants.join(", "),
         entries.collect::<String>()
     )
@@ -313,30 +317,32 @@ fn form(form: &Dispatch) -> String {
     let Dispatch {
         types,
         tags,
+        lists,
         required,
         forbidden,
         own,
         is_closed,
     } = form;
-    let tags = tags.iter().map(|(key, values)| {
-        format!(
-            "({key:?}, &[{}])",
-            values
-                .iter()
-                .map(|value| format!("rt::Constant::{}", constant(value)))
-                .collect::<Vec<_>>()
-                .join(", ")
-        )
-    });
     let fields = [
         format!("types: {}", types.0),
-        format!("tags: &[{}]", tags.collect::<Vec<_>>().join(", ")),
+        format!("tags: &[{}]", allowed_values(tags)),
+        format!("lists: &[{}]", allowed_values(lists)),
         format!("required: &{required:?}"),
         format!("forbidden: &{forbidden:?}"),
         format!("own: &{own:?}"),
         format!("is_closed: {is_closed}"),
     ];
     format!("rt::Form {}", block(fields))
+}
+
+fn allowed_values(members: &[(String, Vec<Value>)]) -> String {
+    let members = members.iter().map(|(key, values)| {
+        let values = values
+            .iter()
+            .map(|value| format!("rt::Constant::{}", constant(value)));
+        format!("({key:?}, &[{}])", values.collect::<Vec<_>>().join(", "))
+    });
+    members.collect::<Vec<_>>().join(", ")
 }
 
 fn constant(value: &Value) -> String {

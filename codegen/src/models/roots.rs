@@ -89,6 +89,7 @@ impl Lowerer<'_> {
                     .filter(|field| field.key != "status");
                 beside_status
                     .for_each(|field| field.presence = field.presence.max(Presence::Optional));
+                structure.async_statuses.push(status.to_owned());
                 return structure.fields.sort_by_key(|field| field.presence);
             }
             _ => return,

@@ -80,21 +80,25 @@ pub(super) fn dispatch(graph: &Graph, arm: SchemaId, possible: Types) -> Vec<Dis
 
 fn of_form(graph: &Graph, form: &Form, possible: Types) -> Dispatch {
     let (members, required) = (form.members(), form.required());
-    let tags = members.iter().filter_map(|(name, place)| {
+    let lists = members.iter().filter_map(|(name, place)| {
         let values: Vec<Value> = graph.values(&place.firm)?.into_iter().cloned().collect();
         let is_firm = form
             .firm()
             .any(|schema| schema.properties.contains_key(*name));
-        let is_telling = is_firm && (values.len() == 1 || required.contains(name));
-        (is_telling
+        (is_firm
             && values
                 .iter()
                 .all(|value| value.is_string() || value.is_boolean()))
         .then(|| ((*name).to_owned(), values))
     });
+    let lists: Vec<_> = lists.collect();
+    let tags = lists
+        .iter()
+        .filter(|(name, values)| values.len() == 1 || required.contains(&name.as_str()));
     Dispatch {
         types: form.types.and(possible),
-        tags: tags.collect(),
+        tags: tags.cloned().collect(),
+        lists,
         required: required.iter().copied().map(String::from).collect(),
         forbidden: form.forbidden().into_iter().map(String::from).collect(),
         own: members.keys().copied().map(String::from).collect(),
@@ -120,6 +124,8 @@ fn keep_only_differences(arms: &mut [Arm]) {
         .cloned()
         .collect();
     let tags: Vec<_> = objects().flat_map(|form| form.tags.clone()).collect();
+    let mut shared_lists = first.lists.clone();
+    shared_lists.retain(|list| objects().all(|form| form.lists.contains(list)));
     for form in arms.iter_mut().flat_map(|arm| &mut arm.forms) {
         form.own.retain(|name| !shared.contains(name));
         form.tags.retain(|(name, values)| {
@@ -128,5 +134,12 @@ fn keep_only_differences(arms: &mut [Arm]) {
                     other == name && !theirs.iter().any(|value| values.contains(value))
                 })
         });
+        // A required tag decides alone, and lists would only add to the generated code.
+        let is_tagged = form
+            .tags
+            .iter()
+            .any(|(name, _)| form.required.contains(name));
+        form.lists
+            .retain(|list| !is_tagged && !shared_lists.contains(list) && !form.tags.contains(list));
     }
 }

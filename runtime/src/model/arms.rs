@@ -27,6 +27,9 @@ pub struct Form {
     pub types: u8,
     /// Members that tell arms apart, with the values that this one allows.
     pub tags: &'static [(&'static str, &'static [Constant])],
+    /// Other members with listed values. A value outside its list counts against the arm, but does
+    /// not rule it out, since it may come from a later patch.
+    pub lists: &'static [(&'static str, &'static [Constant])],
     pub required: &'static [&'static str],
     pub forbidden: &'static [&'static str],
     /// The declared members that not every arm has.
@@ -41,6 +44,7 @@ struct Rank {
     wrong_tags: usize,
     has_wrong_members: bool,
     is_unlisted: bool,
+    unlisted_values: usize,
     right_tags: Reverse<usize>,
     own_members: Reverse<usize>,
     wrong_members: usize,
@@ -143,17 +147,21 @@ impl<'a> Reader<'a> {
         };
         for member in self.document.children(self.value) {
             let key = self.document.key(member);
+            let is_outside = |values: &[Constant]| {
+                !values
+                    .iter()
+                    .any(|value| value.matches(self.document, member))
+            };
             match form.tags.iter().find(|(name, _)| *name == key) {
-                Some((_, values))
-                    if !values
-                        .iter()
-                        .any(|value| value.matches(self.document, member)) =>
-                {
-                    rank.wrong_tags += 1
-                }
+                Some((_, values)) if is_outside(values) => rank.wrong_tags += 1,
                 Some((_, [_])) => rank.right_tags.0 += 1,
                 _ => {}
             }
+            rank.unlisted_values += usize::from(
+                form.lists
+                    .iter()
+                    .any(|(name, values)| *name == key && is_outside(values)),
+            );
             let is_own = form.own.contains(&key);
             rank.own_members.0 += usize::from(is_own);
             rank.required_members.0 += usize::from(form.required.contains(&key));

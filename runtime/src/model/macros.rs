@@ -66,6 +66,7 @@ macro_rules! __object {
         [$($constant_key:literal = $constant:ident($value:literal)),*]
         { $($required:ident: $required_key:literal),* }
         { $($field:ident: $key:literal),* }
+        $(async_statuses: [$($status:literal),*])?
         conditional: $conditional:literal
         $($entries:ident: [$($pattern:expr),*])?
     ) => {
@@ -75,6 +76,7 @@ macro_rules! __object {
                 constants: &[$(($constant_key, rt::Constant::$constant($value))),*],
                 members: &[$($required_key,)* $($key),*],
                 conditional: $conditional,
+                async_statuses: &[$($($status),*)?],
             };
         }
 

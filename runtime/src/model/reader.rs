@@ -25,6 +25,8 @@ pub struct Shape {
     /// How many of the last members only a condition declares. When it does not hold, any value is
     /// valid there, so one that does not fit the field goes to `extra`.
     pub conditional: usize,
+    /// Under one of these, the object is an async variant, and so every member is conditional.
+    pub async_statuses: &'static [&'static str],
 }
 
 #[derive(Clone, Copy)]
@@ -80,10 +82,19 @@ impl<'a> Reader<'a> {
         let mut declared: Vec<_> = shape.members.iter().map(|name| (*name, None)).collect();
         let mut unknown = Vec::new();
         let error = self.sort_members(shape, &mut declared, &mut unknown).err();
+        let has_status = |status: &&str| {
+            let member = self.document.member(self.value, "status");
+            member.is_some_and(|member| self.document.as_str(member) == Some(status))
+        };
+        let is_async = error.is_none() && shape.async_statuses.iter().any(has_status);
         Fields {
             object: self,
             declared: declared.into_iter(),
-            conditional: shape.conditional,
+            conditional: if is_async {
+                shape.members.len()
+            } else {
+                shape.conditional
+            },
             unknown,
             error,
         }

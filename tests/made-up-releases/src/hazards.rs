@@ -146,3 +146,16 @@ fn recursion_references_and_patterns_have_real_types() {
     let patterned: Patterned = round_trip(r#"{"n1":1,"vendor":"x"}"#);
     assert_eq!((patterned.entries.len(), patterned.extra.len()), (1, 1));
 }
+
+#[test]
+fn an_optional_list_of_values_tells_arms_apart() {
+    assert!(matches!(round_trip(r#"{"reason":"paid"}"#), Listed::Sum(_)));
+    assert!(matches!(
+        round_trip(r#"{"reason":"lost"}"#),
+        Listed::Days(_)
+    ));
+    assert!(matches!(
+        round_trip(r#"{"reason":"new","sum":1}"#),
+        Listed::Sum(_)
+    ));
+}

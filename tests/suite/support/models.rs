@@ -61,7 +61,7 @@ fn dropping(conversion: Conversion) -> Conversion {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Arms {
     Valid,
-    /// A random payload can hold two arms' members, with only a constraint inside one to rule it
+    /// A random payload can hold two arms' members, with only a condition or an inner constraint to rule it
     /// out. Models carry no constraints.
     Fitting,
 }
@@ -81,8 +81,7 @@ pub fn check(release: Release, kind: Kind, payload: &Value, arms: Arms) {
     };
     let typed = find(direction).or(find(Direction::Response)).unwrap();
     // A payload that is valid only as the async variant that its status names has that type.
-    let is_own = oracle::validator(release, kind.path(release).unwrap()).is_valid(payload);
-    let typed = if is_own {
+    let typed = if is_valid_as(release, kind, payload) {
         typed
     } else {
         find(payload["status"].as_str().unwrap().parse().unwrap()).unwrap()
@@ -115,6 +114,10 @@ pub fn check(release: Release, kind: Kind, payload: &Value, arms: Arms) {
             ),
         }
     }
+}
+
+fn is_valid_as(release: Release, kind: Kind, payload: &Value) -> bool {
+    oracle::validator(release, kind.path(release).unwrap()).is_valid(payload)
 }
 
 fn to_value(model: &dyn Codec) -> Value {
@@ -170,10 +173,12 @@ fn check_arms(release: Release, model: &dyn Codec, value: &Value, arms: Arms) {
     }
 }
 
-/// A fault in which members the object has, or in the type or constant of one.
+/// An unconditional fault in which members the object has, or in the type or constant of one.
 fn is_on_the_surface(error: &ValidationError) -> bool {
     use jsonschema::error::ValidationErrorKind::{Constant, Type};
+    let keywords = error.schema_path().as_str();
     match error.instance_path().as_str().matches('/').count() {
+        _ if keywords.contains("/then/") || keywords.contains("/else/") => false,
         0 => true,
         1 => matches!(error.kind(), Constant { .. } | Type { .. }),
         _ => false,

@@ -51,6 +51,7 @@ impl A2uiBoundValue {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["literalBoolean"],
                 forbidden: &[],
                 own: &["literalBoolean"],
@@ -61,6 +62,7 @@ impl A2uiBoundValue {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["literalNumber"],
                 forbidden: &[],
                 own: &["literalNumber"],
@@ -71,6 +73,7 @@ impl A2uiBoundValue {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["literalString"],
                 forbidden: &[],
                 own: &["literalString"],
@@ -81,6 +84,7 @@ impl A2uiBoundValue {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["literalString", "path"],
                 forbidden: &[],
                 own: &["literalString", "path"],
@@ -91,6 +95,7 @@ impl A2uiBoundValue {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["path"],
                 forbidden: &[],
                 own: &["path"],

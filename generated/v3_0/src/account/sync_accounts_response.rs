@@ -36,6 +36,7 @@ impl SyncAccountsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["accounts", "dry_run"],
                 own: &["errors"],
@@ -46,6 +47,7 @@ impl SyncAccountsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["accounts"],
                 forbidden: &["errors"],
                 own: &["accounts", "dry_run"],

@@ -32,6 +32,7 @@ impl SyncGovernanceResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["accounts"],
                 own: &["errors"],
@@ -42,6 +43,7 @@ impl SyncGovernanceResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["accounts"],
                 forbidden: &["errors"],
                 own: &["accounts"],

@@ -49,6 +49,7 @@ impl AcquireRightsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("acquired")])],
+                lists: &[],
                 required: &["brand_id", "generation_credentials", "rights_constraint", "rights_id", "status", "terms"],
                 forbidden: &["errors"],
                 own: &["approval_webhook", "brand_id", "disclosure", "generation_credentials", "restrictions", "rights_constraint", "rights_id", "status", "terms", "usage_reporting_url"],
@@ -59,6 +60,7 @@ impl AcquireRightsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["status"],
                 own: &["errors"],
@@ -69,6 +71,7 @@ impl AcquireRightsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("pending_approval")])],
+                lists: &[],
                 required: &["brand_id", "rights_id", "status"],
                 forbidden: &["errors"],
                 own: &["brand_id", "detail", "estimated_response_time", "rights_id", "status"],
@@ -79,6 +82,7 @@ impl AcquireRightsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("rejected")])],
+                lists: &[],
                 required: &["brand_id", "reason", "rights_id", "status"],
                 forbidden: &["errors"],
                 own: &["brand_id", "reason", "rights_id", "status", "suggestions"],

@@ -45,6 +45,7 @@ impl CreativeApprovalResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("approved")])],
+                lists: &[],
                 required: &["rights_id", "status"],
                 forbidden: &["errors"],
                 own: &["approved_at", "conditions", "creative_id", "creative_url", "rights_id", "status"],
@@ -55,6 +56,7 @@ impl CreativeApprovalResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["status"],
                 own: &["errors"],
@@ -65,6 +67,7 @@ impl CreativeApprovalResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("pending_review")])],
+                lists: &[],
                 required: &["rights_id", "status"],
                 forbidden: &["errors"],
                 own: &["creative_id", "creative_url", "estimated_response_time", "rights_id", "status", "status_url"],
@@ -75,6 +78,7 @@ impl CreativeApprovalResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("rejected")])],
+                lists: &[],
                 required: &["reason", "rights_id", "status"],
                 forbidden: &["errors"],
                 own: &["creative_id", "creative_url", "reason", "rights_id", "status", "suggestions"],

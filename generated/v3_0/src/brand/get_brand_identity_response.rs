@@ -33,6 +33,7 @@ impl GetBrandIdentityResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["brand_id", "house", "names"],
                 own: &["errors"],
@@ -43,6 +44,7 @@ impl GetBrandIdentityResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("keller_type", &[rt::Constant::Text("master"), rt::Constant::Text("sub_brand"), rt::Constant::Text("endorsed"), rt::Constant::Text("independent")])],
                 required: &["brand_id", "house", "names"],
                 forbidden: &["errors"],
                 own: &["assets", "available_fields", "brand_id", "colors", "description", "fonts", "house", "industries", "keller_type", "logos", "names", "rights", "tagline", "tone", "visual_guidelines", "voice_synthesis"],
@@ -571,6 +573,7 @@ impl GetBrandIdentityResponseSuccessColorsAccent {
             rt::Form {
                 types: 32,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -581,6 +584,7 @@ impl GetBrandIdentityResponseSuccessColorsAccent {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -621,6 +625,7 @@ impl GetBrandIdentityResponseSuccessColorsBackground {
             rt::Form {
                 types: 32,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -631,6 +636,7 @@ impl GetBrandIdentityResponseSuccessColorsBackground {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -671,6 +677,7 @@ impl GetBrandIdentityResponseSuccessColorsPrimary {
             rt::Form {
                 types: 32,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -681,6 +688,7 @@ impl GetBrandIdentityResponseSuccessColorsPrimary {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -721,6 +729,7 @@ impl GetBrandIdentityResponseSuccessColorsSecondary {
             rt::Form {
                 types: 32,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -731,6 +740,7 @@ impl GetBrandIdentityResponseSuccessColorsSecondary {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -771,6 +781,7 @@ impl GetBrandIdentityResponseSuccessColorsText {
             rt::Form {
                 types: 32,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -781,6 +792,7 @@ impl GetBrandIdentityResponseSuccessColorsText {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -871,6 +883,7 @@ impl GetBrandIdentityResponseSuccessFontsFontRole {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["family"],
                 forbidden: &[],
                 own: &[],
@@ -881,6 +894,7 @@ impl GetBrandIdentityResponseSuccessFontsFontRole {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -1343,6 +1357,7 @@ impl GetBrandIdentityResponseSuccessTagline {
             rt::Form {
                 types: 32,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -1353,6 +1368,7 @@ impl GetBrandIdentityResponseSuccessTagline {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],

@@ -34,6 +34,7 @@ impl GetRightsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["rights"],
                 own: &["errors"],
@@ -44,6 +45,7 @@ impl GetRightsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["rights"],
                 forbidden: &["errors"],
                 own: &["excluded", "rights"],

@@ -34,6 +34,7 @@ impl UpdateRightsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["rights_id", "terms"],
                 own: &["errors"],
@@ -44,6 +45,7 @@ impl UpdateRightsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["rights_id", "terms"],
                 forbidden: &["errors"],
                 own: &["generation_credentials", "implementation_date", "paused", "rights_constraint", "rights_id", "terms"],

@@ -58,6 +58,7 @@ impl ComplyTestControllerResponse {
             rt::Form {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(true)])],
+                lists: &[],
                 required: &["forced", "success"],
                 forbidden: &["error", "previous_state", "scenarios", "simulated"],
                 own: &["forced", "message"],
@@ -68,6 +69,7 @@ impl ComplyTestControllerResponse {
             rt::Form {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(false)])],
+                lists: &[],
                 required: &["error", "success"],
                 forbidden: &["forced", "previous_state", "scenarios", "simulated"],
                 own: &["current_state", "error", "error_detail"],
@@ -78,6 +80,7 @@ impl ComplyTestControllerResponse {
             rt::Form {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(true)])],
+                lists: &[],
                 required: &["current_state", "previous_state", "success"],
                 forbidden: &["error", "forced", "scenarios", "simulated"],
                 own: &["current_state", "message", "previous_state"],
@@ -88,6 +91,7 @@ impl ComplyTestControllerResponse {
             rt::Form {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(true)])],
+                lists: &[],
                 required: &["scenarios", "success"],
                 forbidden: &["error", "forced", "previous_state", "simulated"],
                 own: &["scenarios"],
@@ -98,6 +102,7 @@ impl ComplyTestControllerResponse {
             rt::Form {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(true)])],
+                lists: &[],
                 required: &["simulated", "success"],
                 forbidden: &["error", "forced", "previous_state", "scenarios"],
                 own: &["cumulative", "message", "simulated"],
@@ -108,6 +113,7 @@ impl ComplyTestControllerResponse {
             rt::Form {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(true)])],
+                lists: &[],
                 required: &["success"],
                 forbidden: &["error", "forced", "previous_state", "scenarios", "simulated"],
                 own: &["message"],

@@ -155,6 +155,7 @@ impl ArtifactAsset {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("audio")])],
+                lists: &[],
                 required: &["type", "url"],
                 forbidden: &[],
                 own: &["access", "duration_ms", "transcript", "transcript_format", "transcript_source", "url"],
@@ -165,6 +166,7 @@ impl ArtifactAsset {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("image")])],
+                lists: &[],
                 required: &["type", "url"],
                 forbidden: &[],
                 own: &["access", "alt_text", "caption", "height", "url", "width"],
@@ -175,6 +177,7 @@ impl ArtifactAsset {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("text")])],
+                lists: &[],
                 required: &["content", "type"],
                 forbidden: &[],
                 own: &["content", "content_format", "heading_level", "language", "role"],
@@ -185,6 +188,7 @@ impl ArtifactAsset {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("video")])],
+                lists: &[],
                 required: &["type", "url"],
                 forbidden: &[],
                 own: &["access", "duration_ms", "thumbnail_url", "transcript", "transcript_format", "transcript_source", "url"],
@@ -234,6 +238,7 @@ impl ArtifactAssetAccess {
             rt::Form {
                 types: 64,
                 tags: &[("method", &[rt::Constant::Text("bearer_token")])],
+                lists: &[],
                 required: &["method", "token"],
                 forbidden: &[],
                 own: &["token"],
@@ -244,6 +249,7 @@ impl ArtifactAssetAccess {
             rt::Form {
                 types: 64,
                 tags: &[("method", &[rt::Constant::Text("service_account")])],
+                lists: &[],
                 required: &["method", "provider"],
                 forbidden: &[],
                 own: &["credentials", "provider"],
@@ -254,6 +260,7 @@ impl ArtifactAssetAccess {
             rt::Form {
                 types: 64,
                 tags: &[("method", &[rt::Constant::Text("signed_url")])],
+                lists: &[],
                 required: &["method"],
                 forbidden: &[],
                 own: &[],

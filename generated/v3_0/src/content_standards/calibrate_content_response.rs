@@ -33,6 +33,7 @@ impl CalibrateContentResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &[],
                 own: &["errors"],
@@ -43,6 +44,7 @@ impl CalibrateContentResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("verdict", &[rt::Constant::Text("pass"), rt::Constant::Text("fail")])],
                 required: &["verdict"],
                 forbidden: &[],
                 own: &["confidence", "explanation", "features", "verdict"],

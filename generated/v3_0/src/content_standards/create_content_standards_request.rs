@@ -175,6 +175,7 @@ impl CreateContentStandardsRequestCalibrationExemplarsFailItem {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["artifact_id", "assets", "property_rid"],
                 forbidden: &[],
                 own: &["artifact_id", "assets", "format_id", "identifiers", "last_update_time", "metadata", "property_rid", "provenance", "published_time", "url", "variant_id"],
@@ -185,6 +186,7 @@ impl CreateContentStandardsRequestCalibrationExemplarsFailItem {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("url")])],
+                lists: &[],
                 required: &["type", "value"],
                 forbidden: &[],
                 own: &["language", "type", "value"],
@@ -264,6 +266,7 @@ impl CreateContentStandardsRequestCalibrationExemplarsPassItem {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["artifact_id", "assets", "property_rid"],
                 forbidden: &[],
                 own: &["artifact_id", "assets", "format_id", "identifiers", "last_update_time", "metadata", "property_rid", "provenance", "published_time", "url", "variant_id"],
@@ -274,6 +277,7 @@ impl CreateContentStandardsRequestCalibrationExemplarsPassItem {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("url")])],
+                lists: &[],
                 required: &["type", "value"],
                 forbidden: &[],
                 own: &["language", "type", "value"],

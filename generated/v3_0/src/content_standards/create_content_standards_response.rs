@@ -31,6 +31,7 @@ impl CreateContentStandardsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &[],
                 own: &["conflicting_standards_id", "errors"],
@@ -41,6 +42,7 @@ impl CreateContentStandardsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["standards_id"],
                 forbidden: &[],
                 own: &["standards_id"],

@@ -35,6 +35,7 @@ impl GetContentStandardsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &[],
                 own: &["errors"],
@@ -45,6 +46,7 @@ impl GetContentStandardsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["standards_id"],
                 forbidden: &[],
                 own: &["calibration_exemplars", "channels_any", "countries_all", "languages_any", "name", "policies", "pricing_options", "standards_id"],

@@ -33,6 +33,7 @@ impl GetMediaBuyArtifactsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &[],
                 own: &["errors"],
@@ -43,6 +44,7 @@ impl GetMediaBuyArtifactsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["artifacts", "media_buy_id"],
                 forbidden: &[],
                 own: &["artifacts", "collection_info", "media_buy_id", "pagination"],

@@ -33,6 +33,7 @@ impl ListContentStandardsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &[],
                 own: &["errors"],
@@ -43,6 +44,7 @@ impl ListContentStandardsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["standards"],
                 forbidden: &[],
                 own: &["pagination", "standards"],

@@ -187,6 +187,7 @@ impl UpdateContentStandardsRequestCalibrationExemplarsFailItem {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["artifact_id", "assets", "property_rid"],
                 forbidden: &[],
                 own: &["artifact_id", "assets", "format_id", "identifiers", "last_update_time", "metadata", "property_rid", "provenance", "published_time", "url", "variant_id"],
@@ -197,6 +198,7 @@ impl UpdateContentStandardsRequestCalibrationExemplarsFailItem {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("url")])],
+                lists: &[],
                 required: &["type", "value"],
                 forbidden: &[],
                 own: &["language", "type", "value"],
@@ -276,6 +278,7 @@ impl UpdateContentStandardsRequestCalibrationExemplarsPassItem {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["artifact_id", "assets", "property_rid"],
                 forbidden: &[],
                 own: &["artifact_id", "assets", "format_id", "identifiers", "last_update_time", "metadata", "property_rid", "provenance", "published_time", "url", "variant_id"],
@@ -286,6 +289,7 @@ impl UpdateContentStandardsRequestCalibrationExemplarsPassItem {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("url")])],
+                lists: &[],
                 required: &["type", "value"],
                 forbidden: &[],
                 own: &["language", "type", "value"],

@@ -33,6 +33,7 @@ impl ValidateContentDeliveryResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &[],
                 own: &["errors"],
@@ -43,6 +44,7 @@ impl ValidateContentDeliveryResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["results", "summary"],
                 forbidden: &[],
                 own: &["results", "summary"],

@@ -33,6 +33,7 @@ impl DaastAsset {
             rt::Form {
                 types: 64,
                 tags: &[("delivery_type", &[rt::Constant::Text("inline")])],
+                lists: &[],
                 required: &["content", "delivery_type"],
                 forbidden: &[],
                 own: &["content"],
@@ -43,6 +44,7 @@ impl DaastAsset {
             rt::Form {
                 types: 64,
                 tags: &[("delivery_type", &[rt::Constant::Text("url")])],
+                lists: &[],
                 required: &["delivery_type", "url"],
                 forbidden: &[],
                 own: &["url"],

@@ -208,6 +208,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("reason", &[rt::Constant::Text("APPROVAL_REQUIRED"), rt::Constant::Text("CREATIVE_DIRECTION_NEEDED"), rt::Constant::Text("ASSET_SELECTION_NEEDED")])],
                 required: &[],
                 forbidden: &[],
                 own: &["errors", "reason"],
@@ -218,6 +219,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -228,6 +230,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &["current_step", "percentage", "step_number", "total_steps"],
@@ -238,6 +241,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["creative_manifest"],
                 forbidden: &[],
                 own: &["consumption", "creative_manifest", "currency", "expires_at", "preview", "preview_error", "pricing_option_id", "sandbox", "vendor_cost"],
@@ -246,6 +250,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["creative_manifests"],
                 forbidden: &[],
                 own: &["consumption", "creative_manifests", "currency", "expires_at", "preview", "preview_error", "pricing_option_id", "sandbox", "vendor_cost"],
@@ -254,6 +259,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &[],
                 own: &["errors"],
@@ -264,6 +270,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("reason", &[rt::Constant::Text("APPROVAL_REQUIRED"), rt::Constant::Text("BUDGET_EXCEEDS_LIMIT")])],
                 required: &[],
                 forbidden: &[],
                 own: &["errors", "reason"],
@@ -274,6 +281,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -284,6 +292,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &["current_step", "percentage", "step_number", "total_steps"],
@@ -294,6 +303,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("status", &[rt::Constant::Text("pending_creatives"), rt::Constant::Text("pending_start"), rt::Constant::Text("active"), rt::Constant::Text("paused"), rt::Constant::Text("completed"), rt::Constant::Text("rejected"), rt::Constant::Text("canceled")])],
                 required: &["media_buy_id", "packages"],
                 forbidden: &["errors"],
                 own: &["account", "confirmed_at", "creative_deadline", "invoice_recipient", "media_buy_id", "packages", "planned_delivery", "revision", "sandbox", "status", "valid_actions"],
@@ -302,6 +312,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["media_buy_id", "packages", "sandbox"],
                 own: &["errors"],
@@ -310,6 +321,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["media_buy_id", "packages"],
                 own: &["errors", "message", "status", "task_id"],
@@ -320,6 +332,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("reason", &[rt::Constant::Text("CLARIFICATION_NEEDED"), rt::Constant::Text("BUDGET_REQUIRED")])],
                 required: &[],
                 forbidden: &[],
                 own: &["partial_results", "reason", "suggestions"],
@@ -330,6 +343,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &["estimated_completion"],
@@ -340,6 +354,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &["current_step", "percentage", "step_number", "total_steps"],
@@ -350,6 +365,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["products"],
                 forbidden: &[],
                 own: &["catalog_applied", "errors", "incomplete", "pagination", "products", "property_list_applied", "proposals", "refinement_applied", "sandbox"],
@@ -360,6 +376,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("reason", &[rt::Constant::Text("APPROVAL_REQUIRED"), rt::Constant::Text("FEED_VALIDATION"), rt::Constant::Text("ITEM_REVIEW"), rt::Constant::Text("FEED_ACCESS")])],
                 required: &[],
                 forbidden: &[],
                 own: &["reason"],
@@ -370,6 +387,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -380,6 +398,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &["catalogs_processed", "catalogs_total", "current_step", "items_processed", "items_total", "percentage", "step_number", "total_steps"],
@@ -390,6 +409,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["catalogs"],
                 forbidden: &["errors"],
                 own: &["catalogs", "dry_run", "sandbox"],
@@ -398,6 +418,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["catalogs", "dry_run", "sandbox"],
                 own: &["errors"],
@@ -408,6 +429,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("reason", &[rt::Constant::Text("APPROVAL_REQUIRED"), rt::Constant::Text("ASSET_CONFIRMATION"), rt::Constant::Text("FORMAT_CLARIFICATION")])],
                 required: &[],
                 forbidden: &[],
                 own: &["reason"],
@@ -418,6 +440,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -428,6 +451,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &["creatives_processed", "creatives_total", "current_step", "percentage", "step_number", "total_steps"],
@@ -438,6 +462,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["creatives"],
                 forbidden: &["errors", "task_id"],
                 own: &["creatives", "dry_run", "sandbox"],
@@ -446,6 +471,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["creatives", "dry_run", "sandbox", "task_id"],
                 own: &["errors"],
@@ -454,6 +480,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["creatives"],
                 own: &["errors", "message", "status", "task_id"],
@@ -464,6 +491,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("reason", &[rt::Constant::Text("APPROVAL_REQUIRED"), rt::Constant::Text("CHANGE_CONFIRMATION")])],
                 required: &[],
                 forbidden: &[],
                 own: &["reason"],
@@ -474,6 +502,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -484,6 +513,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &["current_step", "percentage", "step_number", "total_steps"],
@@ -494,6 +524,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("status", &[rt::Constant::Text("pending_creatives"), rt::Constant::Text("pending_start"), rt::Constant::Text("active"), rt::Constant::Text("paused"), rt::Constant::Text("completed"), rt::Constant::Text("rejected"), rt::Constant::Text("canceled")])],
                 required: &["media_buy_id"],
                 forbidden: &["errors"],
                 own: &["affected_packages", "implementation_date", "invoice_recipient", "media_buy_id", "revision", "sandbox", "status", "valid_actions"],
@@ -502,6 +533,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["affected_packages", "media_buy_id", "sandbox"],
                 own: &["errors"],

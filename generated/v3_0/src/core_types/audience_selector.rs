@@ -45,6 +45,7 @@ impl AudienceSelector {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("signal")]), ("value_type", &[rt::Constant::Text("binary")])],
+                lists: &[],
                 required: &["signal_id", "type", "value", "value_type"],
                 forbidden: &[],
                 own: &["signal_id", "value", "value_type"],
@@ -55,6 +56,7 @@ impl AudienceSelector {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("signal")]), ("value_type", &[rt::Constant::Text("categorical")])],
+                lists: &[],
                 required: &["signal_id", "type", "value_type", "values"],
                 forbidden: &[],
                 own: &["signal_id", "value_type", "values"],
@@ -65,6 +67,7 @@ impl AudienceSelector {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("description")])],
+                lists: &[],
                 required: &["description", "type"],
                 forbidden: &[],
                 own: &["category", "description"],
@@ -75,6 +78,7 @@ impl AudienceSelector {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("signal")]), ("value_type", &[rt::Constant::Text("numeric")])],
+                lists: &[],
                 required: &["signal_id", "type", "value_type"],
                 forbidden: &[],
                 own: &["max_value", "min_value", "signal_id", "value_type"],

@@ -369,6 +369,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("audio")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -379,6 +380,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("brief")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays"],
@@ -389,6 +391,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("catalog")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -399,6 +402,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("css")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -409,6 +413,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -419,6 +424,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("html")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -429,6 +435,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("image")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -439,6 +446,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("javascript")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -449,6 +457,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("markdown")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -459,6 +468,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("item_type", &[rt::Constant::Text("repeatable_group")])],
+                lists: &[],
                 required: &["asset_group_id", "assets", "item_type", "max_count", "min_count", "required"],
                 forbidden: &[],
                 own: &["asset_group_id", "assets", "max_count", "min_count", "selection_mode"],
@@ -469,6 +479,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("text")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -479,6 +490,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("url")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -489,6 +501,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -499,6 +512,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("video")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -509,6 +523,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("webhook")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -1222,6 +1237,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("audio")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &[],
@@ -1232,6 +1248,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("css")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &[],
@@ -1242,6 +1259,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &[],
@@ -1252,6 +1270,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("html")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &[],
@@ -1262,6 +1281,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("image")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &[],
@@ -1272,6 +1292,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("javascript")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &[],
@@ -1282,6 +1303,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("markdown")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &[],
@@ -1292,6 +1314,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("text")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &[],
@@ -1302,6 +1325,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("url")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &[],
@@ -1312,6 +1336,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &[],
@@ -1322,6 +1347,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("video")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &[],
@@ -1332,6 +1358,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("webhook")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &[],

@@ -159,6 +159,7 @@ impl OfferingAssetGroupItem {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("audio")])],
+                lists: &[],
                 required: &["asset_type", "url"],
                 forbidden: &[],
                 own: &["bit_depth", "bitrate_kbps", "channels", "codec", "container_format", "duration_ms", "file_size_bytes", "loudness_lufs", "provenance", "sampling_rate_hz", "transcript_url", "true_peak_dbfs", "url"],
@@ -169,6 +170,7 @@ impl OfferingAssetGroupItem {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("css")])],
+                lists: &[],
                 required: &["asset_type", "content"],
                 forbidden: &[],
                 own: &["content", "media", "provenance"],
@@ -179,6 +181,7 @@ impl OfferingAssetGroupItem {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("delivery_type", &[rt::Constant::Text("url")])],
+                lists: &[],
                 required: &["asset_type", "delivery_type", "url"],
                 forbidden: &[],
                 own: &["companion_ads", "daast_version", "delivery_type", "duration_ms", "provenance", "tracking_events", "transcript_url", "url"],
@@ -187,6 +190,7 @@ impl OfferingAssetGroupItem {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("delivery_type", &[rt::Constant::Text("inline")])],
+                lists: &[],
                 required: &["asset_type", "content", "delivery_type"],
                 forbidden: &[],
                 own: &["companion_ads", "content", "daast_version", "delivery_type", "duration_ms", "provenance", "tracking_events", "transcript_url"],
@@ -197,6 +201,7 @@ impl OfferingAssetGroupItem {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("html")])],
+                lists: &[],
                 required: &["asset_type", "content"],
                 forbidden: &[],
                 own: &["accessibility", "content", "provenance", "version"],
@@ -207,6 +212,7 @@ impl OfferingAssetGroupItem {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("image")])],
+                lists: &[],
                 required: &["asset_type", "height", "url", "width"],
                 forbidden: &[],
                 own: &["alt_text", "format", "height", "provenance", "url", "width"],
@@ -217,6 +223,7 @@ impl OfferingAssetGroupItem {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("javascript")])],
+                lists: &[],
                 required: &["asset_type", "content"],
                 forbidden: &[],
                 own: &["accessibility", "content", "module_type", "provenance"],
@@ -227,6 +234,7 @@ impl OfferingAssetGroupItem {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("markdown")])],
+                lists: &[],
                 required: &["asset_type", "content"],
                 forbidden: &[],
                 own: &["allow_raw_html", "content", "language", "markdown_flavor"],
@@ -237,6 +245,7 @@ impl OfferingAssetGroupItem {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("text")])],
+                lists: &[],
                 required: &["asset_type", "content"],
                 forbidden: &[],
                 own: &["content", "language", "provenance"],
@@ -247,6 +256,7 @@ impl OfferingAssetGroupItem {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("url")])],
+                lists: &[],
                 required: &["asset_type", "url"],
                 forbidden: &[],
                 own: &["description", "provenance", "url", "url_type"],
@@ -257,6 +267,7 @@ impl OfferingAssetGroupItem {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("delivery_type", &[rt::Constant::Text("url")])],
+                lists: &[],
                 required: &["asset_type", "delivery_type", "url"],
                 forbidden: &[],
                 own: &["audio_description_url", "captions_url", "delivery_type", "duration_ms", "provenance", "tracking_events", "url", "vast_version", "vpaid_enabled"],
@@ -265,6 +276,7 @@ impl OfferingAssetGroupItem {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("delivery_type", &[rt::Constant::Text("inline")])],
+                lists: &[],
                 required: &["asset_type", "content", "delivery_type"],
                 forbidden: &[],
                 own: &["audio_description_url", "captions_url", "content", "delivery_type", "duration_ms", "provenance", "tracking_events", "vast_version", "vpaid_enabled"],
@@ -275,6 +287,7 @@ impl OfferingAssetGroupItem {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("video")])],
+                lists: &[],
                 required: &["asset_type", "height", "url", "width"],
                 forbidden: &[],
                 own: &["audio_bit_depth", "audio_bitrate_kbps", "audio_channels", "audio_codec", "audio_description_url", "audio_loudness_lufs", "audio_sampling_rate_hz", "audio_true_peak_dbfs", "captions_url", "chroma_subsampling", "color_space", "container_format", "duration_ms", "file_size_bytes", "frame_rate", "frame_rate_type", "gop_interval_seconds", "gop_type", "has_audio", "hdr_format", "height", "moov_atom_position", "provenance", "scan_type", "transcript_url", "url", "video_bit_depth", "video_bitrate_kbps", "video_codec", "width"],
@@ -285,6 +298,7 @@ impl OfferingAssetGroupItem {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("webhook")])],
+                lists: &[],
                 required: &["asset_type", "response_type", "security", "url"],
                 forbidden: &[],
                 own: &["method", "provenance", "required_macros", "response_type", "security", "supported_macros", "timeout_ms", "url"],

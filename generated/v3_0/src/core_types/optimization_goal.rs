@@ -34,6 +34,7 @@ impl OptimizationGoal {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("event")])],
+                lists: &[],
                 required: &["event_sources", "kind"],
                 forbidden: &[],
                 own: &["attribution_window", "event_sources"],
@@ -44,6 +45,7 @@ impl OptimizationGoal {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("metric")])],
+                lists: &[],
                 required: &["kind", "metric"],
                 forbidden: &[],
                 own: &["metric", "reach_unit", "target_frequency", "view_duration_seconds"],
@@ -241,6 +243,7 @@ impl OptimizationGoalEventTarget {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("cost_per")])],
+                lists: &[],
                 required: &["kind", "value"],
                 forbidden: &[],
                 own: &["value"],
@@ -251,6 +254,7 @@ impl OptimizationGoalEventTarget {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("maximize_value")])],
+                lists: &[],
                 required: &["kind"],
                 forbidden: &[],
                 own: &[],
@@ -261,6 +265,7 @@ impl OptimizationGoalEventTarget {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("per_ad_spend")])],
+                lists: &[],
                 required: &["kind", "value"],
                 forbidden: &[],
                 own: &["value"],
@@ -501,6 +506,7 @@ impl OptimizationGoalMetricTarget {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("cost_per")])],
+                lists: &[],
                 required: &["kind", "value"],
                 forbidden: &[],
                 own: &[],
@@ -511,6 +517,7 @@ impl OptimizationGoalMetricTarget {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("threshold_rate")])],
+                lists: &[],
                 required: &["kind", "value"],
                 forbidden: &[],
                 own: &[],

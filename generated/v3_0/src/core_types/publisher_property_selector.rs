@@ -37,6 +37,7 @@ impl PublisherPropertySelector {
             rt::Form {
                 types: 64,
                 tags: &[("selection_type", &[rt::Constant::Text("all")])],
+                lists: &[],
                 required: &["publisher_domain", "selection_type"],
                 forbidden: &[],
                 own: &[],
@@ -47,6 +48,7 @@ impl PublisherPropertySelector {
             rt::Form {
                 types: 64,
                 tags: &[("selection_type", &[rt::Constant::Text("by_id")])],
+                lists: &[],
                 required: &["property_ids", "publisher_domain", "selection_type"],
                 forbidden: &[],
                 own: &["property_ids"],
@@ -57,6 +59,7 @@ impl PublisherPropertySelector {
             rt::Form {
                 types: 64,
                 tags: &[("selection_type", &[rt::Constant::Text("by_tag")])],
+                lists: &[],
                 required: &["property_tags", "publisher_domain", "selection_type"],
                 forbidden: &[],
                 own: &["property_tags"],

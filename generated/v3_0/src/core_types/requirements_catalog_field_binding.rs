@@ -77,6 +77,7 @@ impl CatalogFieldBinding {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("asset_pool")])],
+                lists: &[],
                 required: &["asset_group_id", "asset_id", "kind"],
                 forbidden: &[],
                 own: &["asset_group_id", "asset_id"],
@@ -87,6 +88,7 @@ impl CatalogFieldBinding {
             rt::Form {
                 types: 64,
                 tags: &[("catalog_item", &[rt::Constant::Flag(true)]), ("kind", &[rt::Constant::Text("catalog_group")])],
+                lists: &[],
                 required: &["catalog_item", "format_group_id", "kind"],
                 forbidden: &[],
                 own: &["catalog_item", "format_group_id", "per_item_bindings"],
@@ -97,6 +99,7 @@ impl CatalogFieldBinding {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("scalar")])],
+                lists: &[],
                 required: &["asset_id", "catalog_field", "kind"],
                 forbidden: &[],
                 own: &["asset_id", "catalog_field"],
@@ -186,6 +189,7 @@ impl CatalogFieldBindingCatalogGroupPerItemBinding {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("asset_pool")])],
+                lists: &[],
                 required: &["asset_group_id", "asset_id", "kind"],
                 forbidden: &[],
                 own: &["asset_group_id"],
@@ -196,6 +200,7 @@ impl CatalogFieldBindingCatalogGroupPerItemBinding {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("scalar")])],
+                lists: &[],
                 required: &["asset_id", "catalog_field", "kind"],
                 forbidden: &[],
                 own: &["catalog_field"],

@@ -197,6 +197,7 @@ impl ImageAssetRequirementsBleed {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["bottom", "left", "right", "top"],
                 forbidden: &[],
                 own: &["bottom", "left", "right", "top"],
@@ -207,6 +208,7 @@ impl ImageAssetRequirementsBleed {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["uniform"],
                 forbidden: &[],
                 own: &["uniform"],

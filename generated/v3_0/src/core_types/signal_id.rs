@@ -31,6 +31,7 @@ impl SignalId {
             rt::Form {
                 types: 64,
                 tags: &[("source", &[rt::Constant::Text("agent")])],
+                lists: &[],
                 required: &["agent_url", "id", "source"],
                 forbidden: &[],
                 own: &["agent_url"],
@@ -41,6 +42,7 @@ impl SignalId {
             rt::Form {
                 types: 64,
                 tags: &[("source", &[rt::Constant::Text("catalog")])],
+                lists: &[],
                 required: &["data_provider_domain", "id", "source"],
                 forbidden: &[],
                 own: &["data_provider_domain"],

@@ -51,6 +51,7 @@ impl SignalPricing {
             rt::Form {
                 types: 64,
                 tags: &[("model", &[rt::Constant::Text("cpm")])],
+                lists: &[],
                 required: &["cpm", "currency", "model"],
                 forbidden: &[],
                 own: &["cpm"],
@@ -61,6 +62,7 @@ impl SignalPricing {
             rt::Form {
                 types: 64,
                 tags: &[("model", &[rt::Constant::Text("custom")])],
+                lists: &[],
                 required: &["description", "metadata", "model"],
                 forbidden: &[],
                 own: &["description", "metadata"],
@@ -71,6 +73,7 @@ impl SignalPricing {
             rt::Form {
                 types: 64,
                 tags: &[("model", &[rt::Constant::Text("flat_fee")])],
+                lists: &[],
                 required: &["amount", "currency", "model", "period"],
                 forbidden: &[],
                 own: &["amount", "period"],
@@ -81,6 +84,7 @@ impl SignalPricing {
             rt::Form {
                 types: 64,
                 tags: &[("model", &[rt::Constant::Text("per_unit")])],
+                lists: &[],
                 required: &["currency", "model", "unit", "unit_price"],
                 forbidden: &[],
                 own: &["unit", "unit_price"],
@@ -91,6 +95,7 @@ impl SignalPricing {
             rt::Form {
                 types: 64,
                 tags: &[("model", &[rt::Constant::Text("percent_of_media")])],
+                lists: &[],
                 required: &["currency", "model", "percent"],
                 forbidden: &[],
                 own: &["max_cpm", "percent"],

@@ -38,6 +38,7 @@ impl SignalTargeting {
             rt::Form {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("binary")])],
+                lists: &[],
                 required: &["signal_id", "value", "value_type"],
                 forbidden: &[],
                 own: &["value"],
@@ -48,6 +49,7 @@ impl SignalTargeting {
             rt::Form {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("categorical")])],
+                lists: &[],
                 required: &["signal_id", "value_type", "values"],
                 forbidden: &[],
                 own: &["values"],
@@ -58,6 +60,7 @@ impl SignalTargeting {
             rt::Form {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("numeric")])],
+                lists: &[],
                 required: &["signal_id", "value_type"],
                 forbidden: &[],
                 own: &["max_value", "min_value"],

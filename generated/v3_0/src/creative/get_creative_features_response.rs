@@ -33,6 +33,7 @@ impl GetCreativeFeaturesResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &[],
                 own: &["errors"],
@@ -43,6 +44,7 @@ impl GetCreativeFeaturesResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["results"],
                 forbidden: &[],
                 own: &["consumption", "currency", "detail_url", "pricing_option_id", "results", "vendor_cost"],

@@ -40,6 +40,7 @@ impl PreviewCreativeResponse {
             rt::Form {
                 types: 64,
                 tags: &[("response_type", &[rt::Constant::Text("batch")])],
+                lists: &[],
                 required: &["response_type", "results"],
                 forbidden: &[],
                 own: &["results"],
@@ -50,6 +51,7 @@ impl PreviewCreativeResponse {
             rt::Form {
                 types: 64,
                 tags: &[("response_type", &[rt::Constant::Text("single")])],
+                lists: &[],
                 required: &["expires_at", "previews", "response_type"],
                 forbidden: &[],
                 own: &["expires_at", "interactive_url", "previews"],
@@ -60,6 +62,7 @@ impl PreviewCreativeResponse {
             rt::Form {
                 types: 64,
                 tags: &[("response_type", &[rt::Constant::Text("variant")])],
+                lists: &[],
                 required: &["previews", "response_type", "variant_id"],
                 forbidden: &[],
                 own: &["creative_id", "expires_at", "manifest", "previews", "variant_id"],

@@ -37,6 +37,7 @@ impl PreviewRender {
             rt::Form {
                 types: 64,
                 tags: &[("output_format", &[rt::Constant::Text("both")])],
+                lists: &[],
                 required: &["output_format", "preview_html", "preview_url", "render_id", "role"],
                 forbidden: &[],
                 own: &["preview_html", "preview_url"],
@@ -47,6 +48,7 @@ impl PreviewRender {
             rt::Form {
                 types: 64,
                 tags: &[("output_format", &[rt::Constant::Text("html")])],
+                lists: &[],
                 required: &["output_format", "preview_html", "render_id", "role"],
                 forbidden: &[],
                 own: &["preview_html"],
@@ -57,6 +59,7 @@ impl PreviewRender {
             rt::Form {
                 types: 64,
                 tags: &[("output_format", &[rt::Constant::Text("url")])],
+                lists: &[],
                 required: &["output_format", "preview_url", "render_id", "role"],
                 forbidden: &[],
                 own: &["preview_url"],

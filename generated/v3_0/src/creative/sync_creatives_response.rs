@@ -57,6 +57,7 @@ impl SyncCreativesResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["creatives", "dry_run", "sandbox", "task_id"],
                 own: &["errors"],
@@ -67,6 +68,7 @@ impl SyncCreativesResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["creatives"],
                 own: &["errors", "message", "status", "task_id"],
@@ -77,6 +79,7 @@ impl SyncCreativesResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["creatives"],
                 forbidden: &["errors", "task_id"],
                 own: &["creatives", "dry_run", "sandbox"],
@@ -87,6 +90,7 @@ impl SyncCreativesResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("working")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],
@@ -97,6 +101,7 @@ impl SyncCreativesResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("input-required")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],

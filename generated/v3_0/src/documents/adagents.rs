@@ -38,6 +38,7 @@ impl AdagentsJson {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["authoritative_location"],
                 forbidden: &[],
                 own: &["authoritative_location"],
@@ -48,6 +49,7 @@ impl AdagentsJson {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["authorized_agents"],
                 forbidden: &[],
                 own: &["authorized_agents", "collections", "contact", "placement_tags", "placements", "properties", "property_features", "signal_tags", "signals", "tags"],
@@ -311,6 +313,7 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgent {
             rt::Form {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("inline_properties")])],
+                lists: &[],
                 required: &["authorization_type", "authorized_for", "properties", "url"],
                 forbidden: &[],
                 own: &["collections", "countries", "delegation_type", "effective_from", "effective_until", "exclusive", "placement_ids", "placement_tags", "properties"],
@@ -321,6 +324,7 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgent {
             rt::Form {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("property_ids")])],
+                lists: &[],
                 required: &["authorization_type", "authorized_for", "property_ids", "url"],
                 forbidden: &[],
                 own: &["collections", "countries", "delegation_type", "effective_from", "effective_until", "exclusive", "placement_ids", "placement_tags", "property_ids"],
@@ -331,6 +335,7 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgent {
             rt::Form {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("property_tags")])],
+                lists: &[],
                 required: &["authorization_type", "authorized_for", "property_tags", "url"],
                 forbidden: &[],
                 own: &["collections", "countries", "delegation_type", "effective_from", "effective_until", "exclusive", "placement_ids", "placement_tags", "property_tags"],
@@ -341,6 +346,7 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgent {
             rt::Form {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("publisher_properties")])],
+                lists: &[],
                 required: &["authorization_type", "authorized_for", "publisher_properties", "url"],
                 forbidden: &[],
                 own: &["collections", "countries", "delegation_type", "effective_from", "effective_until", "exclusive", "placement_ids", "placement_tags", "publisher_properties"],
@@ -351,6 +357,7 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgent {
             rt::Form {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("signal_ids")])],
+                lists: &[],
                 required: &["authorization_type", "authorized_for", "signal_ids", "url"],
                 forbidden: &[],
                 own: &["signal_ids"],
@@ -361,6 +368,7 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgent {
             rt::Form {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("signal_tags")])],
+                lists: &[],
                 required: &["authorization_type", "authorized_for", "signal_tags", "url"],
                 forbidden: &[],
                 own: &["signal_tags"],

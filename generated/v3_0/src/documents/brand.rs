@@ -49,6 +49,7 @@ impl BrandJson {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["authoritative_location"],
                 forbidden: &[],
                 own: &["authoritative_location"],
@@ -59,6 +60,7 @@ impl BrandJson {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["brands", "house"],
                 forbidden: &[],
                 own: &["authorized_operators", "brands", "contact", "house", "trademarks", "version"],
@@ -69,6 +71,7 @@ impl BrandJson {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["house"],
                 forbidden: &[],
                 own: &["house", "note", "region"],
@@ -79,6 +82,7 @@ impl BrandJson {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &["agents", "brand_agent", "contact", "data_subject_contestation", "version"],
@@ -1256,6 +1260,7 @@ impl BrandJsonBrandTagline {
             rt::Form {
                 types: 32,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -1266,6 +1271,7 @@ impl BrandJsonBrandTagline {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -1306,6 +1312,7 @@ impl BrandJsonBrandTone {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -1316,6 +1323,7 @@ impl BrandJsonBrandTone {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -1597,6 +1605,7 @@ impl BrandJsonColorValue {
             rt::Form {
                 types: 32,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -1607,6 +1616,7 @@ impl BrandJsonColorValue {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -2401,6 +2411,7 @@ impl BrandJsonFontRole {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["family"],
                 forbidden: &[],
                 own: &[],
@@ -2411,6 +2422,7 @@ impl BrandJsonFontRole {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],

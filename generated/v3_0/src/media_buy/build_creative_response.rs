@@ -66,6 +66,7 @@ impl BuildCreativeResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["creative_manifest"],
                 forbidden: &[],
                 own: &["consumption", "creative_manifest", "currency", "expires_at", "preview", "preview_error", "pricing_option_id", "sandbox", "vendor_cost"],
@@ -76,6 +77,7 @@ impl BuildCreativeResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["creative_manifests"],
                 forbidden: &[],
                 own: &["consumption", "creative_manifests", "currency", "expires_at", "preview", "preview_error", "pricing_option_id", "sandbox", "vendor_cost"],
@@ -86,6 +88,7 @@ impl BuildCreativeResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &[],
                 own: &["errors"],
@@ -96,6 +99,7 @@ impl BuildCreativeResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],
@@ -106,6 +110,7 @@ impl BuildCreativeResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("working")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],
@@ -116,6 +121,7 @@ impl BuildCreativeResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("input-required")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],

@@ -60,6 +60,7 @@ impl CreateMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["media_buy_id", "packages", "sandbox"],
                 own: &["errors"],
@@ -70,6 +71,7 @@ impl CreateMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["media_buy_id", "packages"],
                 own: &["errors", "message", "status", "task_id"],
@@ -80,6 +82,7 @@ impl CreateMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("status", &[rt::Constant::Text("pending_creatives"), rt::Constant::Text("pending_start"), rt::Constant::Text("active"), rt::Constant::Text("paused"), rt::Constant::Text("completed"), rt::Constant::Text("rejected"), rt::Constant::Text("canceled")])],
                 required: &["media_buy_id", "packages"],
                 forbidden: &["errors"],
                 own: &["account", "confirmed_at", "creative_deadline", "invoice_recipient", "media_buy_id", "packages", "planned_delivery", "revision", "sandbox", "status", "valid_actions"],
@@ -90,6 +93,7 @@ impl CreateMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("working")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],
@@ -100,6 +104,7 @@ impl CreateMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("input-required")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],

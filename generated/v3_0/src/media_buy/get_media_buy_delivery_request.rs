@@ -599,6 +599,7 @@ impl GetMediaBuyDeliveryRequestStatusFilter {
             rt::Form {
                 types: 32,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -609,6 +610,7 @@ impl GetMediaBuyDeliveryRequestStatusFilter {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],

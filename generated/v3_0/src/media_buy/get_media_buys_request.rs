@@ -143,6 +143,7 @@ impl GetMediaBuysRequestStatusFilter {
             rt::Form {
                 types: 32,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -153,6 +154,7 @@ impl GetMediaBuysRequestStatusFilter {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],

@@ -345,6 +345,7 @@ impl GetProductsRequestRefineItem {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("product")])],
+                lists: &[],
                 required: &["product_id", "scope"],
                 forbidden: &[],
                 own: &["action", "product_id"],
@@ -355,6 +356,7 @@ impl GetProductsRequestRefineItem {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("proposal")])],
+                lists: &[],
                 required: &["proposal_id", "scope"],
                 forbidden: &[],
                 own: &["action", "proposal_id"],
@@ -365,6 +367,7 @@ impl GetProductsRequestRefineItem {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("request")])],
+                lists: &[],
                 required: &["ask", "scope"],
                 forbidden: &[],
                 own: &[],

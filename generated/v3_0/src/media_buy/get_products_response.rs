@@ -136,7 +136,7 @@ rt::object!(GetProductsResponse [] {} {
     proposals: "proposals",
     refinement_applied: "refinement_applied",
     sandbox: "sandbox"
-} conditional: 0);
+} async_statuses: ["submitted", "working", "input-required"] conditional: 0);
 rt::message!(GetProductsResponse);
 
 /// The schema `/properties/incomplete/items` in `media-buy/get-products-response.json`.
@@ -241,6 +241,7 @@ impl GetProductsResponseRefinementAppliedItem {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("product")])],
+                lists: &[],
                 required: &["product_id", "scope", "status"],
                 forbidden: &[],
                 own: &["product_id"],
@@ -251,6 +252,7 @@ impl GetProductsResponseRefinementAppliedItem {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("proposal")])],
+                lists: &[],
                 required: &["proposal_id", "scope", "status"],
                 forbidden: &[],
                 own: &["proposal_id"],
@@ -261,6 +263,7 @@ impl GetProductsResponseRefinementAppliedItem {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("request")])],
+                lists: &[],
                 required: &["scope", "status"],
                 forbidden: &[],
                 own: &[],

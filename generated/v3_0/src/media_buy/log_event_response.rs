@@ -31,6 +31,7 @@ impl LogEventResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["events_processed", "events_received", "sandbox"],
                 own: &["errors"],
@@ -41,6 +42,7 @@ impl LogEventResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["events_processed", "events_received"],
                 forbidden: &["errors"],
                 own: &["events_processed", "events_received", "match_quality", "partial_failures", "sandbox", "warnings"],

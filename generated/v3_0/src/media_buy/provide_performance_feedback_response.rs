@@ -33,6 +33,7 @@ impl ProvidePerformanceFeedbackResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["sandbox", "success"],
                 own: &["errors"],
@@ -43,6 +44,7 @@ impl ProvidePerformanceFeedbackResponse {
             rt::Form {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(true)])],
+                lists: &[],
                 required: &["success"],
                 forbidden: &["errors"],
                 own: &["sandbox", "success"],

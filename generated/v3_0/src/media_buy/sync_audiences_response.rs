@@ -33,6 +33,7 @@ impl SyncAudiencesResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["audiences", "sandbox"],
                 own: &["errors"],
@@ -43,6 +44,7 @@ impl SyncAudiencesResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["audiences"],
                 forbidden: &["errors"],
                 own: &["audiences", "sandbox"],

@@ -57,6 +57,7 @@ impl SyncCatalogsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["catalogs", "dry_run", "sandbox"],
                 own: &["errors"],
@@ -67,6 +68,7 @@ impl SyncCatalogsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["catalogs"],
                 forbidden: &["errors"],
                 own: &["catalogs", "dry_run", "sandbox"],
@@ -77,6 +79,7 @@ impl SyncCatalogsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],
@@ -87,6 +90,7 @@ impl SyncCatalogsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("working")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],
@@ -97,6 +101,7 @@ impl SyncCatalogsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("input-required")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],

@@ -59,6 +59,7 @@ impl UpdateMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["affected_packages", "media_buy_id", "sandbox"],
                 own: &["errors"],
@@ -69,6 +70,7 @@ impl UpdateMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("status", &[rt::Constant::Text("pending_creatives"), rt::Constant::Text("pending_start"), rt::Constant::Text("active"), rt::Constant::Text("paused"), rt::Constant::Text("completed"), rt::Constant::Text("rejected"), rt::Constant::Text("canceled")])],
                 required: &["media_buy_id"],
                 forbidden: &["errors"],
                 own: &["affected_packages", "implementation_date", "invoice_recipient", "media_buy_id", "revision", "sandbox", "status", "valid_actions"],
@@ -79,6 +81,7 @@ impl UpdateMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],
@@ -89,6 +92,7 @@ impl UpdateMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("working")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],
@@ -99,6 +103,7 @@ impl UpdateMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("input-required")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],

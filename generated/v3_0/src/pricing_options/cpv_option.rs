@@ -162,6 +162,7 @@ impl CpvOptionParametersViewThreshold {
             rt::Form {
                 types: 12,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -172,6 +173,7 @@ impl CpvOptionParametersViewThreshold {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["duration_seconds"],
                 forbidden: &[],
                 own: &[],

@@ -391,6 +391,7 @@ impl GetAdcpCapabilitiesResponseAdcpIdempotency {
             rt::Form {
                 types: 64,
                 tags: &[("supported", &[rt::Constant::Flag(false)])],
+                lists: &[],
                 required: &["supported"],
                 forbidden: &["replay_ttl_seconds"],
                 own: &[],
@@ -401,6 +402,7 @@ impl GetAdcpCapabilitiesResponseAdcpIdempotency {
             rt::Form {
                 types: 64,
                 tags: &[("supported", &[rt::Constant::Flag(true)])],
+                lists: &[],
                 required: &["replay_ttl_seconds", "supported"],
                 forbidden: &[],
                 own: &["account_id_is_opaque", "replay_ttl_seconds"],

@@ -32,6 +32,7 @@ impl ActivateSignalResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["deployments", "sandbox"],
                 own: &["errors"],
@@ -42,6 +43,7 @@ impl ActivateSignalResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["deployments"],
                 forbidden: &["errors"],
                 own: &["deployments", "sandbox"],

@@ -329,6 +329,7 @@ impl SiCapabilitiesModalitiesAvatar {
             rt::Form {
                 types: 2,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -339,6 +340,7 @@ impl SiCapabilitiesModalitiesAvatar {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -422,6 +424,7 @@ impl SiCapabilitiesModalitiesVideo {
             rt::Form {
                 types: 2,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -432,6 +435,7 @@ impl SiCapabilitiesModalitiesVideo {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -515,6 +519,7 @@ impl SiCapabilitiesModalitiesVoice {
             rt::Form {
                 types: 2,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -525,6 +530,7 @@ impl SiCapabilitiesModalitiesVoice {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],

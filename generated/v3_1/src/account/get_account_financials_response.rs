@@ -36,6 +36,7 @@ impl GetAccountFinancialsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["account", "currency", "period", "timezone"],
                 own: &["errors"],
@@ -46,6 +47,7 @@ impl GetAccountFinancialsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("payment_status", &[rt::Constant::Text("current"), rt::Constant::Text("past_due"), rt::Constant::Text("suspended")]), ("payment_terms", &[rt::Constant::Text("net_15"), rt::Constant::Text("net_30"), rt::Constant::Text("net_45"), rt::Constant::Text("net_60"), rt::Constant::Text("net_90"), rt::Constant::Text("prepay")])],
                 required: &["account", "currency", "period", "timezone"],
                 forbidden: &["errors"],
                 own: &["account", "balance", "credit", "currency", "invoices", "payment_status", "payment_terms", "period", "spend", "timezone"],

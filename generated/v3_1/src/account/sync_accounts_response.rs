@@ -40,6 +40,7 @@ impl SyncAccountsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["accounts", "dry_run"],
                 own: &["errors"],
@@ -50,6 +51,7 @@ impl SyncAccountsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["accounts"],
                 forbidden: &["errors"],
                 own: &["accounts", "dry_run"],

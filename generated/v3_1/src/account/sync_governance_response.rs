@@ -34,6 +34,7 @@ impl SyncGovernanceResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["accounts"],
                 own: &["errors"],
@@ -44,6 +45,7 @@ impl SyncGovernanceResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["accounts"],
                 forbidden: &["errors"],
                 own: &["accounts"],

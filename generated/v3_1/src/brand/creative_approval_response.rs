@@ -47,6 +47,7 @@ impl CreativeApprovalResponse {
             rt::Form {
                 types: 64,
                 tags: &[("approval_status", &[rt::Constant::Text("approved")])],
+                lists: &[],
                 required: &["approval_status", "rights_id"],
                 forbidden: &["errors"],
                 own: &["approval_status", "approved_at", "conditions", "creative_id", "creative_url", "rights_id"],
@@ -57,6 +58,7 @@ impl CreativeApprovalResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["approval_status"],
                 own: &["errors"],
@@ -67,6 +69,7 @@ impl CreativeApprovalResponse {
             rt::Form {
                 types: 64,
                 tags: &[("approval_status", &[rt::Constant::Text("pending_review")])],
+                lists: &[],
                 required: &["approval_status", "rights_id"],
                 forbidden: &["errors"],
                 own: &["approval_status", "creative_id", "creative_url", "estimated_response_time", "rights_id", "status_url"],
@@ -77,6 +80,7 @@ impl CreativeApprovalResponse {
             rt::Form {
                 types: 64,
                 tags: &[("approval_status", &[rt::Constant::Text("rejected")])],
+                lists: &[],
                 required: &["approval_status", "reason", "rights_id"],
                 forbidden: &["errors"],
                 own: &["approval_status", "creative_id", "creative_url", "reason", "rights_id", "suggestions"],

@@ -376,6 +376,7 @@ impl SearchBrandsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["brands"],
                 own: &["errors"],
@@ -386,6 +387,7 @@ impl SearchBrandsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["brands"],
                 forbidden: &["errors"],
                 own: &["brands", "pagination"],

@@ -47,6 +47,7 @@ impl VerifyBrandClaimRequest {
             rt::Form {
                 types: 64,
                 tags: &[("claim_type", &[rt::Constant::Text("parent")])],
+                lists: &[],
                 required: &["claim", "claim_type"],
                 forbidden: &[],
                 own: &[],
@@ -57,6 +58,7 @@ impl VerifyBrandClaimRequest {
             rt::Form {
                 types: 64,
                 tags: &[("claim_type", &[rt::Constant::Text("property")])],
+                lists: &[],
                 required: &["claim", "claim_type"],
                 forbidden: &[],
                 own: &[],
@@ -67,6 +69,7 @@ impl VerifyBrandClaimRequest {
             rt::Form {
                 types: 64,
                 tags: &[("claim_type", &[rt::Constant::Text("subsidiary")])],
+                lists: &[],
                 required: &["claim", "claim_type"],
                 forbidden: &[],
                 own: &[],
@@ -77,6 +80,7 @@ impl VerifyBrandClaimRequest {
             rt::Form {
                 types: 64,
                 tags: &[("claim_type", &[rt::Constant::Text("trademark")])],
+                lists: &[],
                 required: &["claim", "claim_type"],
                 forbidden: &[],
                 own: &[],

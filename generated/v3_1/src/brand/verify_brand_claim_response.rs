@@ -37,6 +37,7 @@ impl VerifyBrandClaimResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["claim_type", "verification_status"],
                 own: &["errors"],
@@ -47,6 +48,7 @@ impl VerifyBrandClaimResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("claim_type", &[rt::Constant::Text("subsidiary"), rt::Constant::Text("parent"), rt::Constant::Text("property"), rt::Constant::Text("trademark")]), ("verification_status", &[rt::Constant::Text("owned"), rt::Constant::Text("pending_review"), rt::Constant::Text("transferring"), rt::Constant::Text("disputed"), rt::Constant::Text("not_ours"), rt::Constant::Text("archived"), rt::Constant::Text("licensed_in"), rt::Constant::Text("licensed_out"), rt::Constant::Text("unknown")])],
                 required: &["claim_type", "signed_response", "verification_status"],
                 forbidden: &["errors"],
                 own: &["claim_type", "context_note", "details", "signed_response", "verification_status"],

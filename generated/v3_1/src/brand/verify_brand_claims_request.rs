@@ -97,6 +97,7 @@ impl VerifyBrandClaimsRequestClaimEntry {
             rt::Form {
                 types: 64,
                 tags: &[("claim_type", &[rt::Constant::Text("parent")])],
+                lists: &[],
                 required: &["claim", "claim_type"],
                 forbidden: &[],
                 own: &[],
@@ -107,6 +108,7 @@ impl VerifyBrandClaimsRequestClaimEntry {
             rt::Form {
                 types: 64,
                 tags: &[("claim_type", &[rt::Constant::Text("property")])],
+                lists: &[],
                 required: &["claim", "claim_type"],
                 forbidden: &[],
                 own: &[],
@@ -117,6 +119,7 @@ impl VerifyBrandClaimsRequestClaimEntry {
             rt::Form {
                 types: 64,
                 tags: &[("claim_type", &[rt::Constant::Text("subsidiary")])],
+                lists: &[],
                 required: &["claim", "claim_type"],
                 forbidden: &[],
                 own: &[],
@@ -127,6 +130,7 @@ impl VerifyBrandClaimsRequestClaimEntry {
             rt::Form {
                 types: 64,
                 tags: &[("claim_type", &[rt::Constant::Text("trademark")])],
+                lists: &[],
                 required: &["claim", "claim_type"],
                 forbidden: &[],
                 own: &[],

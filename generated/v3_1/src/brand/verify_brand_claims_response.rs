@@ -37,6 +37,7 @@ impl VerifyBrandClaimsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["results"],
                 own: &["errors"],
@@ -47,6 +48,7 @@ impl VerifyBrandClaimsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["results", "signed_response"],
                 forbidden: &["errors"],
                 own: &["results", "signed_response"],
@@ -243,6 +245,7 @@ impl VerifyBrandClaimsResponseResultEntry {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("claim_type", &[rt::Constant::Text("subsidiary"), rt::Constant::Text("parent"), rt::Constant::Text("property"), rt::Constant::Text("trademark")]), ("status", &[rt::Constant::Text("owned"), rt::Constant::Text("pending_review"), rt::Constant::Text("transferring"), rt::Constant::Text("disputed"), rt::Constant::Text("not_ours"), rt::Constant::Text("archived"), rt::Constant::Text("licensed_in"), rt::Constant::Text("licensed_out"), rt::Constant::Text("unknown")])],
                 required: &["claim_type", "status"],
                 forbidden: &["error"],
                 own: &["claim_type", "context_note", "details", "status"],
@@ -253,6 +256,7 @@ impl VerifyBrandClaimsResponseResultEntry {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["error"],
                 forbidden: &["claim_type", "status"],
                 own: &["error"],

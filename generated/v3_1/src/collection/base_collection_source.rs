@@ -39,6 +39,7 @@ impl BaseCollectionSource {
             rt::Form {
                 types: 64,
                 tags: &[("selection_type", &[rt::Constant::Text("distribution_ids")])],
+                lists: &[],
                 required: &["identifiers", "selection_type"],
                 forbidden: &[],
                 own: &["identifiers"],
@@ -49,6 +50,7 @@ impl BaseCollectionSource {
             rt::Form {
                 types: 64,
                 tags: &[("selection_type", &[rt::Constant::Text("publisher_collections")])],
+                lists: &[],
                 required: &["collection_ids", "publisher_domain", "selection_type"],
                 forbidden: &[],
                 own: &["collection_ids", "publisher_domain"],
@@ -59,6 +61,7 @@ impl BaseCollectionSource {
             rt::Form {
                 types: 64,
                 tags: &[("selection_type", &[rt::Constant::Text("publisher_genres")])],
+                lists: &[],
                 required: &["genre_taxonomy", "genres", "publisher_domain", "selection_type"],
                 forbidden: &[],
                 own: &["genre_taxonomy", "genres", "publisher_domain"],

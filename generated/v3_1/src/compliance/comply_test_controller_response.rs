@@ -76,6 +76,7 @@ impl ComplyTestControllerResponse {
             rt::Form {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(true)])],
+                lists: &[],
                 required: &["audit_observations", "creative_id", "success"],
                 forbidden: &["error", "forced", "previous_state", "recorded_calls", "scenarios", "simulated"],
                 own: &["audit_observations", "creative_id"],
@@ -86,6 +87,7 @@ impl ComplyTestControllerResponse {
             rt::Form {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(true)])],
+                lists: &[],
                 required: &["forced", "success"],
                 forbidden: &["audit_observations", "error", "previous_state", "recorded_calls", "scenarios", "simulated"],
                 own: &["forced", "message"],
@@ -96,6 +98,7 @@ impl ComplyTestControllerResponse {
             rt::Form {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(false)])],
+                lists: &[],
                 required: &["error", "success"],
                 forbidden: &["audit_observations", "forced", "previous_state", "recorded_calls", "scenarios", "simulated"],
                 own: &["current_state", "error", "error_detail"],
@@ -106,6 +109,7 @@ impl ComplyTestControllerResponse {
             rt::Form {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(true)])],
+                lists: &[],
                 required: &["current_state", "previous_state", "success"],
                 forbidden: &["audit_observations", "error", "forced", "recorded_calls", "scenarios", "simulated"],
                 own: &["current_state", "message", "previous_state"],
@@ -116,6 +120,7 @@ impl ComplyTestControllerResponse {
             rt::Form {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(true)])],
+                lists: &[],
                 required: &["recorded_calls", "since_timestamp", "success", "total_count"],
                 forbidden: &["audit_observations", "error", "forced", "previous_state", "scenarios", "simulated"],
                 own: &["recorded_calls", "since_timestamp", "total_count", "truncated"],
@@ -126,6 +131,7 @@ impl ComplyTestControllerResponse {
             rt::Form {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(true)])],
+                lists: &[],
                 required: &["scenarios", "success"],
                 forbidden: &["audit_observations", "error", "forced", "previous_state", "recorded_calls", "simulated"],
                 own: &["scenarios"],
@@ -136,6 +142,7 @@ impl ComplyTestControllerResponse {
             rt::Form {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(true)])],
+                lists: &[],
                 required: &["simulated", "success"],
                 forbidden: &["audit_observations", "error", "forced", "previous_state", "recorded_calls", "scenarios"],
                 own: &["cumulative", "message", "simulated"],
@@ -146,6 +153,7 @@ impl ComplyTestControllerResponse {
             rt::Form {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(true)])],
+                lists: &[],
                 required: &["success"],
                 forbidden: &["audit_observations", "error", "forced", "previous_state", "recorded_calls", "scenarios", "simulated"],
                 own: &["message"],

@@ -184,6 +184,7 @@ impl CreateContentStandardsRequestCalibrationExemplarsFailItem {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["artifact_id", "assets", "property_rid"],
                 forbidden: &[],
                 own: &["artifact_id", "assets", "format_id", "identifiers", "last_update_time", "metadata", "property_rid", "provenance", "published_time", "url", "variant_id"],
@@ -194,6 +195,7 @@ impl CreateContentStandardsRequestCalibrationExemplarsFailItem {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("url")])],
+                lists: &[],
                 required: &["type", "value"],
                 forbidden: &[],
                 own: &["language", "type", "value"],
@@ -273,6 +275,7 @@ impl CreateContentStandardsRequestCalibrationExemplarsPassItem {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["artifact_id", "assets", "property_rid"],
                 forbidden: &[],
                 own: &["artifact_id", "assets", "format_id", "identifiers", "last_update_time", "metadata", "property_rid", "provenance", "published_time", "url", "variant_id"],
@@ -283,6 +286,7 @@ impl CreateContentStandardsRequestCalibrationExemplarsPassItem {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("url")])],
+                lists: &[],
                 required: &["type", "value"],
                 forbidden: &[],
                 own: &["language", "type", "value"],

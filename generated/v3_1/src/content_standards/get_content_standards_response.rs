@@ -37,6 +37,7 @@ impl GetContentStandardsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &[],
                 own: &["errors"],
@@ -47,6 +48,7 @@ impl GetContentStandardsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["standards_id"],
                 forbidden: &[],
                 own: &["calibration_exemplars", "channels_any", "countries_all", "languages_any", "name", "policies", "pricing_options", "standards_id"],

@@ -35,6 +35,7 @@ impl GetMediaBuyArtifactsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &[],
                 own: &["errors"],
@@ -45,6 +46,7 @@ impl GetMediaBuyArtifactsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["artifacts", "media_buy_id"],
                 forbidden: &[],
                 own: &["artifacts", "collection_info", "media_buy_id", "pagination"],

@@ -35,6 +35,7 @@ impl ListContentStandardsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &[],
                 own: &["errors"],
@@ -45,6 +46,7 @@ impl ListContentStandardsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["standards"],
                 forbidden: &[],
                 own: &["pagination", "standards"],

@@ -196,6 +196,7 @@ impl UpdateContentStandardsRequestCalibrationExemplarsFailItem {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["artifact_id", "assets", "property_rid"],
                 forbidden: &[],
                 own: &["artifact_id", "assets", "format_id", "identifiers", "last_update_time", "metadata", "property_rid", "provenance", "published_time", "url", "variant_id"],
@@ -206,6 +207,7 @@ impl UpdateContentStandardsRequestCalibrationExemplarsFailItem {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("url")])],
+                lists: &[],
                 required: &["type", "value"],
                 forbidden: &[],
                 own: &["language", "type", "value"],
@@ -285,6 +287,7 @@ impl UpdateContentStandardsRequestCalibrationExemplarsPassItem {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["artifact_id", "assets", "property_rid"],
                 forbidden: &[],
                 own: &["artifact_id", "assets", "format_id", "identifiers", "last_update_time", "metadata", "property_rid", "provenance", "published_time", "url", "variant_id"],
@@ -295,6 +298,7 @@ impl UpdateContentStandardsRequestCalibrationExemplarsPassItem {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("url")])],
+                lists: &[],
                 required: &["type", "value"],
                 forbidden: &[],
                 own: &["language", "type", "value"],

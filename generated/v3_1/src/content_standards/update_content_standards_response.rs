@@ -33,6 +33,7 @@ impl UpdateContentStandardsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(false)])],
+                lists: &[],
                 required: &["errors", "success"],
                 forbidden: &[],
                 own: &["conflicting_standards_id", "errors"],
@@ -43,6 +44,7 @@ impl UpdateContentStandardsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(true)])],
+                lists: &[],
                 required: &["standards_id", "success"],
                 forbidden: &[],
                 own: &["standards_id"],

@@ -31,6 +31,7 @@ impl AccountRef {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["account_id"],
                 forbidden: &[],
                 own: &["account_id"],
@@ -41,6 +42,7 @@ impl AccountRef {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["brand", "operator"],
                 forbidden: &[],
                 own: &["brand", "operator", "sandbox"],

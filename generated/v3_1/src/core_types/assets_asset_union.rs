@@ -177,6 +177,7 @@ impl AssetUnion {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("audio")])],
+                lists: &[],
                 required: &["asset_type", "url"],
                 forbidden: &[],
                 own: &["bit_depth", "bitrate_kbps", "channels", "codec", "container_format", "duration_ms", "file_size_bytes", "loudness_lufs", "provenance", "sampling_rate_hz", "transcript_url", "true_peak_dbfs", "url"],
@@ -187,6 +188,7 @@ impl AssetUnion {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("brief")])],
+                lists: &[],
                 required: &["asset_type", "name"],
                 forbidden: &[],
                 own: &["audience", "compliance", "messaging", "name", "objective", "reference_assets", "territory", "tone"],
@@ -197,6 +199,7 @@ impl AssetUnion {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("card")])],
+                lists: &[],
                 required: &["asset_type", "media"],
                 forbidden: &[],
                 own: &["cta", "description", "headline", "landing_page_url", "media", "platform_extensions", "provenance"],
@@ -207,6 +210,7 @@ impl AssetUnion {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("catalog")])],
+                lists: &[],
                 required: &["asset_type", "type"],
                 forbidden: &[],
                 own: &["catalog_id", "category", "content_id_type", "conversion_events", "feed_field_mappings", "feed_format", "gtins", "ids", "items", "name", "query", "tags", "type", "update_frequency", "url"],
@@ -217,6 +221,7 @@ impl AssetUnion {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("css")])],
+                lists: &[],
                 required: &["asset_type", "content"],
                 forbidden: &[],
                 own: &["content", "media", "provenance"],
@@ -227,6 +232,7 @@ impl AssetUnion {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("delivery_type", &[rt::Constant::Text("url")])],
+                lists: &[],
                 required: &["asset_type", "delivery_type", "url"],
                 forbidden: &[],
                 own: &["companion_ads", "daast_version", "delivery_type", "duration_ms", "provenance", "tracking_events", "transcript_url", "url"],
@@ -235,6 +241,7 @@ impl AssetUnion {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("delivery_type", &[rt::Constant::Text("inline")])],
+                lists: &[],
                 required: &["asset_type", "content", "delivery_type"],
                 forbidden: &[],
                 own: &["companion_ads", "content", "daast_version", "delivery_type", "duration_ms", "provenance", "tracking_events", "transcript_url"],
@@ -245,6 +252,7 @@ impl AssetUnion {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast_tracker")])],
+                lists: &[],
                 required: &["asset_type", "daast_event", "url"],
                 forbidden: &[],
                 own: &["daast_event", "offset", "provenance", "target", "url"],
@@ -255,6 +263,7 @@ impl AssetUnion {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("html")])],
+                lists: &[],
                 required: &["asset_type", "content"],
                 forbidden: &[],
                 own: &["accessibility", "content", "provenance", "version"],
@@ -265,6 +274,7 @@ impl AssetUnion {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("image")])],
+                lists: &[],
                 required: &["asset_type", "height", "url", "width"],
                 forbidden: &[],
                 own: &["alt_text", "format", "height", "provenance", "url", "width"],
@@ -275,6 +285,7 @@ impl AssetUnion {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("javascript")])],
+                lists: &[],
                 required: &["asset_type", "content"],
                 forbidden: &[],
                 own: &["accessibility", "content", "module_type", "provenance"],
@@ -285,6 +296,7 @@ impl AssetUnion {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("markdown")])],
+                lists: &[],
                 required: &["asset_type", "content"],
                 forbidden: &[],
                 own: &["allow_raw_html", "content", "language", "markdown_flavor"],
@@ -295,6 +307,7 @@ impl AssetUnion {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("pixel_tracker")])],
+                lists: &[],
                 required: &["asset_type", "event", "url"],
                 forbidden: &[],
                 own: &["custom_event_name", "event", "method", "provenance", "url"],
@@ -305,6 +318,7 @@ impl AssetUnion {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("published_post")])],
+                lists: &[],
                 required: &["asset_type"],
                 forbidden: &[],
                 own: &["identity_ref", "platform", "platform_post_id", "post_url", "provenance", "published_at", "reference_authorization"],
@@ -315,6 +329,7 @@ impl AssetUnion {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("text")])],
+                lists: &[],
                 required: &["asset_type", "content"],
                 forbidden: &[],
                 own: &["content", "language", "provenance"],
@@ -325,6 +340,7 @@ impl AssetUnion {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("url")])],
+                lists: &[],
                 required: &["asset_type", "url"],
                 forbidden: &[],
                 own: &["description", "provenance", "url", "url_type"],
@@ -335,6 +351,7 @@ impl AssetUnion {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("delivery_type", &[rt::Constant::Text("url")])],
+                lists: &[],
                 required: &["asset_type", "delivery_type", "url"],
                 forbidden: &[],
                 own: &["audio_description_url", "captions_url", "delivery_type", "duration_ms", "provenance", "tracking_events", "url", "vast_version", "vpaid_enabled"],
@@ -343,6 +360,7 @@ impl AssetUnion {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("delivery_type", &[rt::Constant::Text("inline")])],
+                lists: &[],
                 required: &["asset_type", "content", "delivery_type"],
                 forbidden: &[],
                 own: &["audio_description_url", "captions_url", "content", "delivery_type", "duration_ms", "provenance", "tracking_events", "vast_version", "vpaid_enabled"],
@@ -353,6 +371,7 @@ impl AssetUnion {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast_tracker")])],
+                lists: &[],
                 required: &["asset_type", "url", "vast_event"],
                 forbidden: &[],
                 own: &["offset", "provenance", "target", "url", "vast_event"],
@@ -363,6 +382,7 @@ impl AssetUnion {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("video")])],
+                lists: &[],
                 required: &["asset_type", "height", "url", "width"],
                 forbidden: &[],
                 own: &["audio_bit_depth", "audio_bitrate_kbps", "audio_channels", "audio_codec", "audio_description_url", "audio_loudness_lufs", "audio_sampling_rate_hz", "audio_true_peak_dbfs", "captions_url", "chroma_subsampling", "color_space", "container_format", "duration_ms", "file_size_bytes", "frame_rate", "frame_rate_type", "gop_interval_seconds", "gop_type", "has_audio", "hdr_format", "height", "moov_atom_position", "provenance", "scan_type", "transcript_url", "url", "video_bit_depth", "video_bitrate_kbps", "video_codec", "width"],
@@ -373,6 +393,7 @@ impl AssetUnion {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("webhook")])],
+                lists: &[],
                 required: &["asset_type", "response_type", "security", "url"],
                 forbidden: &[],
                 own: &["method", "provenance", "required_macros", "response_type", "security", "supported_macros", "timeout_ms", "url"],
@@ -383,6 +404,7 @@ impl AssetUnion {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("zip")])],
+                lists: &[],
                 required: &["asset_type", "url"],
                 forbidden: &[],
                 own: &["accessibility", "allowed_inner_extensions", "backup_image_url", "digest", "entry_point", "max_file_size_kb", "provenance", "url"],

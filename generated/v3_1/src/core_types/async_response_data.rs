@@ -260,6 +260,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("reason", &[rt::Constant::Text("APPROVAL_REQUIRED"), rt::Constant::Text("CREATIVE_DIRECTION_NEEDED"), rt::Constant::Text("ASSET_SELECTION_NEEDED")])],
                 required: &[],
                 forbidden: &[],
                 own: &["errors", "reason"],
@@ -270,6 +271,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &[],
                 own: &["errors", "message", "status", "task_id"],
@@ -280,6 +282,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &["current_step", "percentage", "step_number", "total_steps"],
@@ -290,6 +293,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
                 required: &["creative_manifest", "status"],
                 forbidden: &["response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "build_variant_id", "consumption", "context_id", "creative_manifest", "currency", "expires_at", "governance_context", "message", "payload", "preview", "preview_error", "pricing_option_id", "push_notification_config", "recipe_hash", "replayed", "sandbox", "status", "task_id", "timestamp", "vendor_cost"],
@@ -298,6 +302,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
                 required: &["creative_manifests", "status"],
                 forbidden: &["response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "consumption", "context_id", "creative_manifests", "currency", "expires_at", "governance_context", "message", "payload", "preview", "preview_error", "pricing_option_id", "push_notification_config", "replayed", "sandbox", "status", "task_id", "timestamp", "vendor_cost"],
@@ -306,6 +311,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("budget_status", &[rt::Constant::Text("complete"), rt::Constant::Text("capped")]), ("keep_mode_applied", &[rt::Constant::Text("keep_all"), rt::Constant::Text("keep_one"), rt::Constant::Text("keep_some")]), ("selection_strategy_applied", &[rt::Constant::Text("audience_relevance"), rt::Constant::Text("contextual_fit"), rt::Constant::Text("performance"), rt::Constant::Text("proximity"), rt::Constant::Text("inventory_priority"), rt::Constant::Text("random")]), ("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
                 required: &["creatives", "status"],
                 forbidden: &["response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "budget_status", "context_id", "creatives", "currency", "errors", "expires_at", "governance_context", "items_returned", "items_total", "keep_mode_applied", "leaves_returned", "leaves_total", "message", "payload", "push_notification_config", "replayed", "sandbox", "selection_strategy_applied", "status", "task_id", "timestamp", "vendor_cost"],
@@ -314,6 +320,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("mode", &[rt::Constant::Text("estimate")])],
+                lists: &[],
                 required: &["estimate", "mode", "status"],
                 forbidden: &["response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "estimate", "expires_at", "governance_context", "message", "mode", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
@@ -322,6 +329,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
                 required: &["errors", "status"],
                 forbidden: &["creative_manifest", "creative_manifests", "creatives", "estimate", "response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
@@ -330,6 +338,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["creative_manifest", "creative_manifests", "creatives", "estimate", "response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
@@ -340,6 +349,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("reason", &[rt::Constant::Text("APPROVAL_REQUIRED"), rt::Constant::Text("BUDGET_EXCEEDS_LIMIT")])],
                 required: &[],
                 forbidden: &[],
                 own: &["errors", "reason"],
@@ -350,6 +360,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &[],
                 own: &["errors", "message", "status", "task_id"],
@@ -360,6 +371,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &["current_step", "percentage", "step_number", "total_steps"],
@@ -370,6 +382,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("rejected")])],
+                lists: &[],
                 required: &["confirmed_at", "media_buy_id", "packages", "revision", "status"],
                 forbidden: &["errors", "response_status", "task_status"],
                 own: &["account", "adcp_error", "adcp_major_version", "adcp_version", "available_actions", "confirmed_at", "context_id", "creative_deadline", "currency", "governance_context", "invoice_recipient", "media_buy_id", "media_buy_status", "message", "packages", "payload", "planned_delivery", "push_notification_config", "replayed", "revision", "sandbox", "status", "task_id", "timestamp", "total_budget", "valid_actions"],
@@ -378,6 +391,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
                 required: &["errors", "status"],
                 forbidden: &["media_buy_id", "packages", "response_status", "sandbox", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
@@ -386,6 +400,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["media_buy_id", "packages", "response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
@@ -396,6 +411,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("reason", &[rt::Constant::Text("CLARIFICATION_NEEDED"), rt::Constant::Text("BUDGET_REQUIRED")])],
                 required: &[],
                 forbidden: &[],
                 own: &["partial_results", "reason", "suggestions"],
@@ -406,6 +422,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["products", "proposals", "result"],
                 own: &["errors", "estimated_completion", "message", "status", "task_id"],
@@ -416,6 +433,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &["current_step", "percentage", "step_number", "total_steps"],
@@ -426,6 +444,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("unchanged", &[rt::Constant::Flag(true)])],
+                lists: &[("cache_scope", &[rt::Constant::Text("public"), rt::Constant::Text("account")]), ("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
                 required: &["status"],
                 forbidden: &["response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "cache_scope", "catalog_applied", "context_id", "errors", "extensions", "filter_diagnostics", "governance_context", "incomplete", "message", "pagination", "payload", "pricing_version", "products", "property_list_applied", "proposals", "push_notification_config", "refinement_applied", "replayed", "sandbox", "status", "task_id", "timestamp", "unchanged", "wholesale_feed_version"],
@@ -436,6 +455,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["result", "signals"],
                 own: &["errors", "estimated_completion", "message", "status", "task_id"],
@@ -446,6 +466,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &["current_step", "percentage", "step_number", "total_steps"],
@@ -456,6 +477,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("unchanged", &[rt::Constant::Flag(true)])],
+                lists: &[("cache_scope", &[rt::Constant::Text("public"), rt::Constant::Text("account")]), ("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
                 required: &["status"],
                 forbidden: &["response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "cache_scope", "context_id", "errors", "governance_context", "incomplete", "message", "pagination", "payload", "pricing_version", "push_notification_config", "replayed", "sandbox", "signals", "status", "task_id", "timestamp", "unchanged", "wholesale_feed_version"],
@@ -466,6 +488,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("notification_type", &[rt::Constant::Text("scheduled"), rt::Constant::Text("final"), rt::Constant::Text("delayed"), rt::Constant::Text("adjusted"), rt::Constant::Text("window_update")])],
                 required: &["currency", "media_buy_deliveries", "notification_type", "reporting_period"],
                 forbidden: &[],
                 own: &["attribution_window", "currency", "errors", "media_buy_deliveries", "next_expected_at", "notification_type", "partial_data", "reporting_period", "sandbox", "sequence_number", "unavailable_count"],
@@ -476,6 +499,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("reason", &[rt::Constant::Text("APPROVAL_REQUIRED"), rt::Constant::Text("FEED_VALIDATION"), rt::Constant::Text("ITEM_REVIEW"), rt::Constant::Text("FEED_ACCESS")])],
                 required: &[],
                 forbidden: &[],
                 own: &["reason"],
@@ -486,6 +510,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &[],
                 own: &["errors", "message", "status", "task_id"],
@@ -496,6 +521,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &["catalogs_processed", "catalogs_total", "current_step", "items_processed", "items_total", "percentage", "step_number", "total_steps"],
@@ -506,6 +532,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
                 required: &["catalogs", "status"],
                 forbidden: &["errors", "response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "catalogs", "context_id", "dry_run", "governance_context", "message", "payload", "push_notification_config", "replayed", "sandbox", "status", "task_id", "timestamp"],
@@ -514,6 +541,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
                 required: &["errors", "status"],
                 forbidden: &["catalogs", "dry_run", "response_status", "sandbox", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
@@ -522,6 +550,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["catalogs", "response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
@@ -532,6 +561,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("reason", &[rt::Constant::Text("APPROVAL_REQUIRED"), rt::Constant::Text("ASSET_CONFIRMATION"), rt::Constant::Text("FORMAT_CLARIFICATION")])],
                 required: &[],
                 forbidden: &[],
                 own: &["reason"],
@@ -542,6 +572,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &[],
                 own: &["errors", "message", "status", "task_id"],
@@ -552,6 +583,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &["creatives_processed", "creatives_total", "current_step", "percentage", "step_number", "total_steps"],
@@ -562,6 +594,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
                 required: &["creatives", "status"],
                 forbidden: &["errors", "response_status", "task_id", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "creatives", "dry_run", "governance_context", "message", "payload", "push_notification_config", "replayed", "sandbox", "status", "timestamp"],
@@ -570,6 +603,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
                 required: &["errors", "status"],
                 forbidden: &["creatives", "dry_run", "response_status", "sandbox", "task_id", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "timestamp"],
@@ -578,6 +612,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["creatives", "response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
@@ -588,6 +623,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("reason", &[rt::Constant::Text("APPROVAL_REQUIRED"), rt::Constant::Text("CHANGE_CONFIRMATION")])],
                 required: &[],
                 forbidden: &[],
                 own: &["reason"],
@@ -598,6 +634,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &[],
                 own: &["errors", "message", "status", "task_id"],
@@ -608,6 +645,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &["current_step", "percentage", "step_number", "total_steps"],
@@ -618,6 +656,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("rejected")])],
+                lists: &[],
                 required: &["media_buy_id", "revision", "status"],
                 forbidden: &["errors", "response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "affected_packages", "available_actions", "context_id", "currency", "governance_context", "implementation_date", "invoice_recipient", "media_buy_id", "media_buy_status", "message", "payload", "push_notification_config", "replayed", "revision", "sandbox", "status", "task_id", "timestamp", "total_budget", "valid_actions"],
@@ -626,6 +665,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
                 required: &["errors", "status"],
                 forbidden: &["affected_packages", "media_buy_id", "response_status", "sandbox", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
@@ -634,6 +674,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["media_buy_id", "response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],

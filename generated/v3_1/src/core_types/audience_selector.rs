@@ -46,6 +46,7 @@ impl AudienceSelector {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("signal")]), ("value_type", &[rt::Constant::Text("binary")])],
+                lists: &[],
                 required: &["type", "value", "value_type"],
                 forbidden: &[],
                 own: &["signal_id", "signal_ref", "value", "value_type"],
@@ -56,6 +57,7 @@ impl AudienceSelector {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("signal")]), ("value_type", &[rt::Constant::Text("categorical")])],
+                lists: &[],
                 required: &["type", "value_type", "values"],
                 forbidden: &[],
                 own: &["signal_id", "signal_ref", "value_type", "values"],
@@ -66,6 +68,7 @@ impl AudienceSelector {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("description")])],
+                lists: &[],
                 required: &["description", "type"],
                 forbidden: &[],
                 own: &["category", "description"],
@@ -76,6 +79,7 @@ impl AudienceSelector {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("signal")]), ("value_type", &[rt::Constant::Text("numeric")])],
+                lists: &[],
                 required: &["type", "value_type"],
                 forbidden: &[],
                 own: &["max_value", "min_value", "signal_id", "signal_ref", "value_type"],

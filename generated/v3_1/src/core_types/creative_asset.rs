@@ -215,6 +215,7 @@ impl CreativeAssetAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("image")])],
+                lists: &[],
                 required: &["asset_type", "height", "url", "width"],
                 forbidden: &[],
                 own: &["alt_text", "format", "height", "provenance", "url", "width"],
@@ -223,6 +224,7 @@ impl CreativeAssetAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("video")])],
+                lists: &[],
                 required: &["asset_type", "height", "url", "width"],
                 forbidden: &[],
                 own: &["audio_bit_depth", "audio_bitrate_kbps", "audio_channels", "audio_codec", "audio_description_url", "audio_loudness_lufs", "audio_sampling_rate_hz", "audio_true_peak_dbfs", "captions_url", "chroma_subsampling", "color_space", "container_format", "duration_ms", "file_size_bytes", "frame_rate", "frame_rate_type", "gop_interval_seconds", "gop_type", "has_audio", "hdr_format", "height", "moov_atom_position", "provenance", "scan_type", "transcript_url", "url", "video_bit_depth", "video_bitrate_kbps", "video_codec", "width"],
@@ -231,6 +233,7 @@ impl CreativeAssetAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("audio")])],
+                lists: &[],
                 required: &["asset_type", "url"],
                 forbidden: &[],
                 own: &["bit_depth", "bitrate_kbps", "channels", "codec", "container_format", "duration_ms", "file_size_bytes", "loudness_lufs", "provenance", "sampling_rate_hz", "transcript_url", "true_peak_dbfs", "url"],
@@ -239,6 +242,7 @@ impl CreativeAssetAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("delivery_type", &[rt::Constant::Text("url")])],
+                lists: &[],
                 required: &["asset_type", "delivery_type", "url"],
                 forbidden: &[],
                 own: &["audio_description_url", "captions_url", "delivery_type", "duration_ms", "provenance", "tracking_events", "url", "vast_version", "vpaid_enabled"],
@@ -247,6 +251,7 @@ impl CreativeAssetAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("delivery_type", &[rt::Constant::Text("inline")])],
+                lists: &[],
                 required: &["asset_type", "content", "delivery_type"],
                 forbidden: &[],
                 own: &["audio_description_url", "captions_url", "content", "delivery_type", "duration_ms", "provenance", "tracking_events", "vast_version", "vpaid_enabled"],
@@ -255,6 +260,7 @@ impl CreativeAssetAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("text")])],
+                lists: &[],
                 required: &["asset_type", "content"],
                 forbidden: &[],
                 own: &["content", "language", "provenance"],
@@ -263,6 +269,7 @@ impl CreativeAssetAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("url")])],
+                lists: &[],
                 required: &["asset_type", "url"],
                 forbidden: &[],
                 own: &["description", "provenance", "url", "url_type"],
@@ -271,6 +278,7 @@ impl CreativeAssetAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("html")])],
+                lists: &[],
                 required: &["asset_type", "content"],
                 forbidden: &[],
                 own: &["accessibility", "content", "provenance", "version"],
@@ -279,6 +287,7 @@ impl CreativeAssetAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("javascript")])],
+                lists: &[],
                 required: &["asset_type", "content"],
                 forbidden: &[],
                 own: &["accessibility", "content", "module_type", "provenance"],
@@ -287,6 +296,7 @@ impl CreativeAssetAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("zip")])],
+                lists: &[],
                 required: &["asset_type", "url"],
                 forbidden: &[],
                 own: &["accessibility", "allowed_inner_extensions", "backup_image_url", "digest", "entry_point", "max_file_size_kb", "provenance", "url"],
@@ -295,6 +305,7 @@ impl CreativeAssetAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("webhook")])],
+                lists: &[],
                 required: &["asset_type", "response_type", "security", "url"],
                 forbidden: &[],
                 own: &["method", "provenance", "required_macros", "response_type", "security", "supported_macros", "timeout_ms", "url"],
@@ -303,6 +314,7 @@ impl CreativeAssetAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("css")])],
+                lists: &[],
                 required: &["asset_type", "content"],
                 forbidden: &[],
                 own: &["content", "media", "provenance"],
@@ -311,6 +323,7 @@ impl CreativeAssetAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("delivery_type", &[rt::Constant::Text("url")])],
+                lists: &[],
                 required: &["asset_type", "delivery_type", "url"],
                 forbidden: &[],
                 own: &["companion_ads", "daast_version", "delivery_type", "duration_ms", "provenance", "tracking_events", "transcript_url", "url"],
@@ -319,6 +332,7 @@ impl CreativeAssetAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("delivery_type", &[rt::Constant::Text("inline")])],
+                lists: &[],
                 required: &["asset_type", "content", "delivery_type"],
                 forbidden: &[],
                 own: &["companion_ads", "content", "daast_version", "delivery_type", "duration_ms", "provenance", "tracking_events", "transcript_url"],
@@ -327,6 +341,7 @@ impl CreativeAssetAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("markdown")])],
+                lists: &[],
                 required: &["asset_type", "content"],
                 forbidden: &[],
                 own: &["allow_raw_html", "content", "language", "markdown_flavor"],
@@ -335,6 +350,7 @@ impl CreativeAssetAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("brief")])],
+                lists: &[],
                 required: &["asset_type", "name"],
                 forbidden: &[],
                 own: &["audience", "compliance", "messaging", "name", "objective", "reference_assets", "territory", "tone"],
@@ -343,6 +359,7 @@ impl CreativeAssetAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("catalog")])],
+                lists: &[],
                 required: &["asset_type", "type"],
                 forbidden: &[],
                 own: &["catalog_id", "category", "content_id_type", "conversion_events", "feed_field_mappings", "feed_format", "gtins", "ids", "items", "name", "query", "tags", "type", "update_frequency", "url"],
@@ -351,6 +368,7 @@ impl CreativeAssetAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("published_post")])],
+                lists: &[],
                 required: &["asset_type"],
                 forbidden: &[],
                 own: &["identity_ref", "platform", "platform_post_id", "post_url", "provenance", "published_at", "reference_authorization"],
@@ -359,6 +377,7 @@ impl CreativeAssetAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("card")])],
+                lists: &[],
                 required: &["asset_type", "media"],
                 forbidden: &[],
                 own: &["cta", "description", "headline", "landing_page_url", "media", "platform_extensions", "provenance"],
@@ -367,6 +386,7 @@ impl CreativeAssetAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("pixel_tracker")])],
+                lists: &[],
                 required: &["asset_type", "event", "url"],
                 forbidden: &[],
                 own: &["custom_event_name", "event", "method", "provenance", "url"],
@@ -375,6 +395,7 @@ impl CreativeAssetAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast_tracker")])],
+                lists: &[],
                 required: &["asset_type", "url", "vast_event"],
                 forbidden: &[],
                 own: &["offset", "provenance", "target", "url", "vast_event"],
@@ -383,6 +404,7 @@ impl CreativeAssetAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast_tracker")])],
+                lists: &[],
                 required: &["asset_type", "daast_event", "url"],
                 forbidden: &[],
                 own: &["daast_event", "offset", "provenance", "target", "url"],
@@ -393,6 +415,7 @@ impl CreativeAssetAssetsEntry {
             rt::Form {
                 types: 32,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],

@@ -39,6 +39,7 @@ impl DeliveryMetricAggregate {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("standard")])],
+                lists: &[],
                 required: &["metric_id", "scope", "value"],
                 forbidden: &[],
                 own: &["clicks", "completed_views", "conversion_value", "conversions", "impressions", "spend", "viewable_impressions"],
@@ -49,6 +50,7 @@ impl DeliveryMetricAggregate {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("vendor")])],
+                lists: &[],
                 required: &["metric_id", "scope", "value", "vendor"],
                 forbidden: &[],
                 own: &["vendor"],

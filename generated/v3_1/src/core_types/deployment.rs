@@ -31,6 +31,7 @@ impl Deployment {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("agent")])],
+                lists: &[],
                 required: &["agent_url", "is_live", "type"],
                 forbidden: &[],
                 own: &["agent_url"],
@@ -41,6 +42,7 @@ impl Deployment {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("platform")])],
+                lists: &[],
                 required: &["is_live", "platform", "type"],
                 forbidden: &[],
                 own: &["platform"],

@@ -69,6 +69,7 @@ impl ForecastPointDimension {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("audience")])],
+                lists: &[],
                 required: &["audience_id", "audience_source", "kind"],
                 forbidden: &[],
                 own: &["audience_id", "audience_name", "audience_source"],
@@ -79,6 +80,7 @@ impl ForecastPointDimension {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("device_platform")])],
+                lists: &[],
                 required: &["device_platform", "kind"],
                 forbidden: &[],
                 own: &["device_platform"],
@@ -89,6 +91,7 @@ impl ForecastPointDimension {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("device_type")])],
+                lists: &[],
                 required: &["device_type", "kind"],
                 forbidden: &[],
                 own: &["device_type"],
@@ -99,6 +102,7 @@ impl ForecastPointDimension {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("geo")])],
+                lists: &[],
                 required: &["geo_code", "geo_level", "kind"],
                 forbidden: &[],
                 own: &["country", "geo_code", "geo_level", "geo_name", "system"],
@@ -109,6 +113,7 @@ impl ForecastPointDimension {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("placement")])],
+                lists: &[],
                 required: &["kind", "placement_ref"],
                 forbidden: &[],
                 own: &["placement_name", "placement_ref"],
@@ -119,6 +124,7 @@ impl ForecastPointDimension {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("signal")])],
+                lists: &[],
                 required: &["kind", "presence"],
                 forbidden: &[],
                 own: &["presence", "signal_id", "signal_name", "signal_ref", "signal_value", "signal_value_name"],

@@ -434,6 +434,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("audio")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -444,6 +445,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("brief")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays"],
@@ -454,6 +456,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("card")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays"],
@@ -464,6 +467,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("catalog")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -474,6 +478,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("css")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -484,6 +489,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -494,6 +500,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast_tracker")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays"],
@@ -504,6 +511,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("html")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -514,6 +522,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("image")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -524,6 +533,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("javascript")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -534,6 +544,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("markdown")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -544,6 +555,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("pixel_tracker")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays"],
@@ -554,6 +566,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("published_post")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays"],
@@ -564,6 +577,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("item_type", &[rt::Constant::Text("repeatable_group")])],
+                lists: &[],
                 required: &["asset_group_id", "assets", "item_type", "max_count", "min_count", "required"],
                 forbidden: &[],
                 own: &["assets", "max_count", "min_count", "selection_mode"],
@@ -574,6 +588,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("text")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -584,6 +599,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("url")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -594,6 +610,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -604,6 +621,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast_tracker")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays"],
@@ -614,6 +632,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("video")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -624,6 +643,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("webhook")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -634,6 +654,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("zip")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays"],
@@ -1726,6 +1747,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("audio")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -1736,6 +1758,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("brief")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &[],
@@ -1746,6 +1769,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("card")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &[],
@@ -1756,6 +1780,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("catalog")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -1766,6 +1791,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("css")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -1776,6 +1802,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -1786,6 +1813,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast_tracker")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &[],
@@ -1796,6 +1824,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("html")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -1806,6 +1835,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("image")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -1816,6 +1846,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("javascript")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -1826,6 +1857,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("markdown")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -1836,6 +1868,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("pixel_tracker")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &[],
@@ -1846,6 +1879,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("published_post")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &[],
@@ -1856,6 +1890,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("text")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -1866,6 +1901,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("url")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -1876,6 +1912,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -1886,6 +1923,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast_tracker")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &[],
@@ -1896,6 +1934,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("video")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -1906,6 +1945,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("webhook")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -1916,6 +1956,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("zip")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &[],

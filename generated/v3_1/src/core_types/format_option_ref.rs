@@ -33,6 +33,7 @@ impl FormatOptionRef {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("product")])],
+                lists: &[],
                 required: &["format_option_id", "scope"],
                 forbidden: &["publisher_domain"],
                 own: &[],
@@ -43,6 +44,7 @@ impl FormatOptionRef {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("publisher")])],
+                lists: &[],
                 required: &["format_option_id", "publisher_domain", "scope"],
                 forbidden: &[],
                 own: &["publisher_domain"],

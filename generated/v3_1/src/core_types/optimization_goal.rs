@@ -43,6 +43,7 @@ impl OptimizationGoal {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("event")])],
+                lists: &[],
                 required: &["event_sources", "kind"],
                 forbidden: &[],
                 own: &["attribution_window", "event_sources"],
@@ -53,6 +54,7 @@ impl OptimizationGoal {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("metric")])],
+                lists: &[],
                 required: &["kind", "metric"],
                 forbidden: &[],
                 own: &["metric", "reach_unit", "target_frequency", "view_duration_seconds"],
@@ -63,6 +65,7 @@ impl OptimizationGoal {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("vendor_metric")])],
+                lists: &[],
                 required: &["kind", "metric_id", "vendor"],
                 forbidden: &[],
                 own: &["metric_id", "vendor"],
@@ -227,6 +230,7 @@ impl OptimizationGoalEventTarget {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("cost_per")])],
+                lists: &[],
                 required: &["kind", "value"],
                 forbidden: &[],
                 own: &["value"],
@@ -237,6 +241,7 @@ impl OptimizationGoalEventTarget {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("maximize_value")])],
+                lists: &[],
                 required: &["kind"],
                 forbidden: &[],
                 own: &[],
@@ -247,6 +252,7 @@ impl OptimizationGoalEventTarget {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("per_ad_spend")])],
+                lists: &[],
                 required: &["kind", "value"],
                 forbidden: &[],
                 own: &["value"],
@@ -487,6 +493,7 @@ impl OptimizationGoalMetricTarget {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("cost_per")])],
+                lists: &[],
                 required: &["kind", "value"],
                 forbidden: &[],
                 own: &[],
@@ -497,6 +504,7 @@ impl OptimizationGoalMetricTarget {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("threshold_rate")])],
+                lists: &[],
                 required: &["kind", "value"],
                 forbidden: &[],
                 own: &[],
@@ -686,6 +694,7 @@ impl OptimizationGoalVendorMetricTarget {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("cost_per")])],
+                lists: &[],
                 required: &["kind", "value"],
                 forbidden: &[],
                 own: &[],
@@ -696,6 +705,7 @@ impl OptimizationGoalVendorMetricTarget {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("threshold_rate")])],
+                lists: &[],
                 required: &["kind", "value"],
                 forbidden: &[],
                 own: &[],

@@ -178,6 +178,7 @@ impl PerformanceFeedbackMetric {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("standard")])],
+                lists: &[],
                 required: &["metric_id", "scope"],
                 forbidden: &[],
                 own: &["qualifier"],
@@ -188,6 +189,7 @@ impl PerformanceFeedbackMetric {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("vendor")])],
+                lists: &[],
                 required: &["metric_id", "scope", "vendor"],
                 forbidden: &[],
                 own: &["vendor"],

@@ -189,6 +189,7 @@ impl PlacementDefinitionFormatOption {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["format_option_id"],
                 forbidden: &[],
                 own: &[],
@@ -199,6 +200,7 @@ impl PlacementDefinitionFormatOption {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["capability_id"],
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "params", "publisher_domain", "seller_preference", "v1_format_ref"],
@@ -207,6 +209,7 @@ impl PlacementDefinitionFormatOption {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("html5")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["capability_id"],
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "params", "publisher_domain", "seller_preference", "v1_format_ref"],
@@ -215,6 +218,7 @@ impl PlacementDefinitionFormatOption {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("display_tag")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["capability_id"],
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "params", "publisher_domain", "seller_preference", "v1_format_ref"],
@@ -223,6 +227,7 @@ impl PlacementDefinitionFormatOption {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image_carousel")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["capability_id"],
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "params", "publisher_domain", "seller_preference", "v1_format_ref"],
@@ -231,6 +236,7 @@ impl PlacementDefinitionFormatOption {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_hosted")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["capability_id"],
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "params", "publisher_domain", "seller_preference", "v1_format_ref"],
@@ -239,6 +245,7 @@ impl PlacementDefinitionFormatOption {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_vast")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["capability_id"],
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "params", "publisher_domain", "seller_preference", "v1_format_ref"],
@@ -247,6 +254,7 @@ impl PlacementDefinitionFormatOption {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_hosted")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["capability_id"],
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "params", "publisher_domain", "seller_preference", "v1_format_ref"],
@@ -255,6 +263,7 @@ impl PlacementDefinitionFormatOption {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_daast")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["capability_id"],
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "params", "publisher_domain", "seller_preference", "v1_format_ref"],
@@ -263,6 +272,7 @@ impl PlacementDefinitionFormatOption {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("sponsored_placement")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["capability_id"],
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "params", "publisher_domain", "seller_preference", "v1_format_ref"],
@@ -271,6 +281,7 @@ impl PlacementDefinitionFormatOption {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("native_in_feed")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["capability_id"],
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "params", "publisher_domain", "seller_preference", "v1_format_ref"],
@@ -279,6 +290,7 @@ impl PlacementDefinitionFormatOption {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("responsive_creative")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["capability_id"],
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "params", "publisher_domain", "seller_preference", "v1_format_ref"],
@@ -287,6 +299,7 @@ impl PlacementDefinitionFormatOption {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("agent_placement")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["capability_id"],
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "params", "publisher_domain", "seller_preference", "v1_format_ref"],
@@ -295,6 +308,7 @@ impl PlacementDefinitionFormatOption {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("custom")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["capability_id"],
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "params", "publisher_domain", "seller_preference", "v1_format_ref"],

@@ -34,6 +34,7 @@ impl PostalArea {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("system", &[rt::Constant::Text("postal_code"), rt::Constant::Text("zip"), rt::Constant::Text("zip_plus_four"), rt::Constant::Text("outward"), rt::Constant::Text("full"), rt::Constant::Text("fsa"), rt::Constant::Text("plz"), rt::Constant::Text("code_postal"), rt::Constant::Text("postcode"), rt::Constant::Text("cep"), rt::Constant::Text("pin"), rt::Constant::Text("custom"), rt::Constant::Text("us_zip"), rt::Constant::Text("us_zip_plus_four"), rt::Constant::Text("gb_outward"), rt::Constant::Text("gb_full"), rt::Constant::Text("ca_fsa"), rt::Constant::Text("ca_full"), rt::Constant::Text("de_plz"), rt::Constant::Text("fr_code_postal"), rt::Constant::Text("au_postcode"), rt::Constant::Text("ch_plz"), rt::Constant::Text("at_plz")])],
                 required: &["country", "system", "values"],
                 forbidden: &[],
                 own: &["country"],
@@ -44,6 +45,7 @@ impl PostalArea {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("system", &[rt::Constant::Text("us_zip"), rt::Constant::Text("us_zip_plus_four"), rt::Constant::Text("gb_outward"), rt::Constant::Text("gb_full"), rt::Constant::Text("ca_fsa"), rt::Constant::Text("ca_full"), rt::Constant::Text("de_plz"), rt::Constant::Text("fr_code_postal"), rt::Constant::Text("au_postcode"), rt::Constant::Text("ch_plz"), rt::Constant::Text("at_plz")])],
                 required: &["system", "values"],
                 forbidden: &[],
                 own: &[],

@@ -88,6 +88,7 @@ impl PricingOption {
             rt::Form {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("cpa")])],
+                lists: &[],
                 required: &["currency", "event_type", "fixed_price", "pricing_model", "pricing_option_id"],
                 forbidden: &[],
                 own: &["custom_event_name", "event_source_id", "event_type"],
@@ -98,6 +99,7 @@ impl PricingOption {
             rt::Form {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("cpc")])],
+                lists: &[],
                 required: &["currency", "pricing_model", "pricing_option_id"],
                 forbidden: &[],
                 own: &["floor_price", "max_bid", "price_guidance"],
@@ -108,6 +110,7 @@ impl PricingOption {
             rt::Form {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("cpcv")])],
+                lists: &[],
                 required: &["currency", "pricing_model", "pricing_option_id"],
                 forbidden: &[],
                 own: &["floor_price", "max_bid", "price_guidance"],
@@ -118,6 +121,7 @@ impl PricingOption {
             rt::Form {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("cpm")])],
+                lists: &[],
                 required: &["currency", "pricing_model", "pricing_option_id"],
                 forbidden: &[],
                 own: &["floor_price", "max_bid", "price_guidance"],
@@ -128,6 +132,7 @@ impl PricingOption {
             rt::Form {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("cpp")])],
+                lists: &[],
                 required: &["currency", "parameters", "pricing_model", "pricing_option_id"],
                 forbidden: &[],
                 own: &["floor_price", "parameters", "price_guidance"],
@@ -138,6 +143,7 @@ impl PricingOption {
             rt::Form {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("cpv")])],
+                lists: &[],
                 required: &["currency", "parameters", "pricing_model", "pricing_option_id"],
                 forbidden: &[],
                 own: &["floor_price", "max_bid", "parameters", "price_guidance"],
@@ -148,6 +154,7 @@ impl PricingOption {
             rt::Form {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("flat_rate")])],
+                lists: &[],
                 required: &["currency", "pricing_model", "pricing_option_id"],
                 forbidden: &[],
                 own: &["floor_price", "parameters", "price_guidance"],
@@ -158,6 +165,7 @@ impl PricingOption {
             rt::Form {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("time")])],
+                lists: &[],
                 required: &["currency", "parameters", "pricing_model", "pricing_option_id"],
                 forbidden: &[],
                 own: &["floor_price", "parameters", "price_guidance"],
@@ -168,6 +176,7 @@ impl PricingOption {
             rt::Form {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("vcpm")])],
+                lists: &[],
                 required: &["currency", "pricing_model", "pricing_option_id"],
                 forbidden: &[],
                 own: &["floor_price", "max_bid", "price_guidance"],

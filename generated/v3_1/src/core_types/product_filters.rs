@@ -793,6 +793,7 @@ impl ProductFiltersSignalTargetingItem {
             rt::Form {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("binary")])],
+                lists: &[],
                 required: &["value", "value_type"],
                 forbidden: &[],
                 own: &["value"],
@@ -803,6 +804,7 @@ impl ProductFiltersSignalTargetingItem {
             rt::Form {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("categorical")])],
+                lists: &[],
                 required: &["value_type", "values"],
                 forbidden: &[],
                 own: &["values"],
@@ -813,6 +815,7 @@ impl ProductFiltersSignalTargetingItem {
             rt::Form {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("numeric")])],
+                lists: &[],
                 required: &["value_type"],
                 forbidden: &[],
                 own: &["max_value", "min_value"],

@@ -1996,6 +1996,7 @@ impl ProductFormatDeclaration {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("agent_placement")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -2006,6 +2007,7 @@ impl ProductFormatDeclaration {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_daast")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -2016,6 +2018,7 @@ impl ProductFormatDeclaration {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_hosted")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -2026,6 +2029,7 @@ impl ProductFormatDeclaration {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("custom")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -2036,6 +2040,7 @@ impl ProductFormatDeclaration {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("display_tag")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -2046,6 +2051,7 @@ impl ProductFormatDeclaration {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("html5")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -2056,6 +2062,7 @@ impl ProductFormatDeclaration {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -2066,6 +2073,7 @@ impl ProductFormatDeclaration {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image_carousel")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -2076,6 +2084,7 @@ impl ProductFormatDeclaration {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("native_in_feed")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -2086,6 +2095,7 @@ impl ProductFormatDeclaration {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("responsive_creative")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -2096,6 +2106,7 @@ impl ProductFormatDeclaration {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("sponsored_placement")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -2106,6 +2117,7 @@ impl ProductFormatDeclaration {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_hosted")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -2116,6 +2128,7 @@ impl ProductFormatDeclaration {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_vast")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],

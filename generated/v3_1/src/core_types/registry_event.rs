@@ -169,6 +169,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("agent")]), ("event_type", &[rt::Constant::Text("agent.compliance_changed")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -179,6 +180,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("agent")]), ("event_type", &[rt::Constant::Text("agent.discovered")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -189,6 +191,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("agent")]), ("event_type", &[rt::Constant::Text("agent.profile_updated")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -199,6 +202,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("agent")]), ("event_type", &[rt::Constant::Text("agent.removed")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -209,6 +213,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("agent")]), ("event_type", &[rt::Constant::Text("agent.verification_earned")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -219,6 +224,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("agent")]), ("event_type", &[rt::Constant::Text("agent.verification_lost")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -229,6 +235,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("authorization")]), ("event_type", &[rt::Constant::Text("authorization.granted")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -239,6 +246,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("authorization")]), ("event_type", &[rt::Constant::Text("authorization.modified")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -249,6 +257,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("authorization")]), ("event_type", &[rt::Constant::Text("authorization.revoked")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -259,6 +268,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("collection")]), ("event_type", &[rt::Constant::Text("collection.created")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -269,6 +279,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("collection")]), ("event_type", &[rt::Constant::Text("collection.merged")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -279,6 +290,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("collection")]), ("event_type", &[rt::Constant::Text("collection.removed")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -289,6 +301,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("collection")]), ("event_type", &[rt::Constant::Text("collection.updated")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -299,6 +312,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("property")]), ("event_type", &[rt::Constant::Text("property.created")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -309,6 +323,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("property")]), ("event_type", &[rt::Constant::Text("property.merged")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -319,6 +334,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("property")]), ("event_type", &[rt::Constant::Text("property.reactivated")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -329,6 +345,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("property")]), ("event_type", &[rt::Constant::Text("property.stale")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -339,6 +356,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("property")]), ("event_type", &[rt::Constant::Text("property.updated")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -349,6 +367,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("publisher")]), ("event_type", &[rt::Constant::Text("publisher.adagents_changed")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -359,6 +378,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("publisher")]), ("event_type", &[rt::Constant::Text("publisher.adagents_discovered")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],

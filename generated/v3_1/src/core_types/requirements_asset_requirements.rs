@@ -112,6 +112,7 @@ impl AssetRequirements {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &["channels", "formats", "max_bitrate_kbps", "max_duration_ms", "max_file_size_kb", "min_bitrate_kbps", "min_duration_ms", "sample_rates"],
@@ -122,6 +123,7 @@ impl AssetRequirements {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &["max_file_size_kb"],
@@ -132,6 +134,7 @@ impl AssetRequirements {
             rt::Form {
                 types: 64,
                 tags: &[("daast_version", &[rt::Constant::Text("1.0")])],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &["daast_version"],
@@ -142,6 +145,7 @@ impl AssetRequirements {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("sandbox", &[rt::Constant::Text("none"), rt::Constant::Text("iframe"), rt::Constant::Text("safeframe"), rt::Constant::Text("fencedframe")])],
                 required: &[],
                 forbidden: &[],
                 own: &["allowed_external_domains", "external_resources_allowed", "max_file_size_kb", "sandbox"],
@@ -152,6 +156,7 @@ impl AssetRequirements {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("color_space", &[rt::Constant::Text("rgb"), rt::Constant::Text("cmyk"), rt::Constant::Text("grayscale")]), ("unit", &[rt::Constant::Text("px"), rt::Constant::Text("dp"), rt::Constant::Text("inches"), rt::Constant::Text("cm"), rt::Constant::Text("mm"), rt::Constant::Text("pt")])],
                 required: &[],
                 forbidden: &[],
                 own: &["animation_allowed", "aspect_ratio", "bleed", "color_space", "formats", "max_animation_duration_ms", "max_file_size_kb", "max_height", "max_weight_grams", "max_width", "min_dpi", "min_height", "min_width", "transparency_required", "unit"],
@@ -162,6 +167,7 @@ impl AssetRequirements {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("module_type", &[rt::Constant::Text("script"), rt::Constant::Text("module"), rt::Constant::Text("iife")])],
                 required: &[],
                 forbidden: &[],
                 own: &["allowed_external_domains", "external_resources_allowed", "max_file_size_kb", "module_type", "strict_mode_required"],
@@ -172,6 +178,7 @@ impl AssetRequirements {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &["max_length"],
@@ -182,6 +189,7 @@ impl AssetRequirements {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &["allowed_values", "character_pattern", "max_length", "max_lines", "min_length", "min_lines", "prohibited_terms"],
@@ -192,6 +200,7 @@ impl AssetRequirements {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("role", &[rt::Constant::Text("clickthrough"), rt::Constant::Text("landing_page"), rt::Constant::Text("impression_tracker"), rt::Constant::Text("click_tracker"), rt::Constant::Text("viewability_tracker"), rt::Constant::Text("third_party_tracker")])],
                 required: &[],
                 forbidden: &[],
                 own: &["allowed_domains", "macro_support", "max_length", "protocols", "role"],
@@ -202,6 +211,7 @@ impl AssetRequirements {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("vast_version", &[rt::Constant::Text("2.0"), rt::Constant::Text("3.0"), rt::Constant::Text("4.0"), rt::Constant::Text("4.1"), rt::Constant::Text("4.2")])],
                 required: &[],
                 forbidden: &[],
                 own: &["vast_version"],
@@ -212,6 +222,7 @@ impl AssetRequirements {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("frame_rate_type", &[rt::Constant::Text("constant"), rt::Constant::Text("variable")]), ("gop_type", &[rt::Constant::Text("closed"), rt::Constant::Text("open")]), ("moov_atom_position", &[rt::Constant::Text("start"), rt::Constant::Text("end")]), ("scan_type", &[rt::Constant::Text("progressive"), rt::Constant::Text("interlaced")])],
                 required: &[],
                 forbidden: &[],
                 own: &["aspect_ratio", "audio_channels", "audio_codecs", "audio_required", "audio_sample_rates", "codecs", "containers", "frame_rate_type", "frame_rates", "gop_type", "loudness_lufs", "loudness_tolerance_db", "max_bitrate_kbps", "max_duration_ms", "max_file_size_kb", "max_gop_interval_seconds", "max_height", "max_width", "min_bitrate_kbps", "min_duration_ms", "min_gop_interval_seconds", "min_height", "min_width", "moov_atom_position", "scan_type", "true_peak_dbfs"],
@@ -222,6 +233,7 @@ impl AssetRequirements {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &["methods"],

@@ -33,6 +33,7 @@ impl SignalId {
             rt::Form {
                 types: 64,
                 tags: &[("source", &[rt::Constant::Text("agent")])],
+                lists: &[],
                 required: &["agent_url", "id", "source"],
                 forbidden: &[],
                 own: &["agent_url"],
@@ -43,6 +44,7 @@ impl SignalId {
             rt::Form {
                 types: 64,
                 tags: &[("source", &[rt::Constant::Text("catalog")])],
+                lists: &[],
                 required: &["data_provider_domain", "id", "source"],
                 forbidden: &[],
                 own: &["data_provider_domain"],

@@ -409,6 +409,7 @@ impl SignalTargeting {
             rt::Form {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("binary")])],
+                lists: &[],
                 required: &["value", "value_type"],
                 forbidden: &[],
                 own: &["value"],
@@ -419,6 +420,7 @@ impl SignalTargeting {
             rt::Form {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("categorical")])],
+                lists: &[],
                 required: &["value_type", "values"],
                 forbidden: &[],
                 own: &["values"],
@@ -429,6 +431,7 @@ impl SignalTargeting {
             rt::Form {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("numeric")])],
+                lists: &[],
                 required: &["value_type"],
                 forbidden: &[],
                 own: &["max_value", "min_value"],

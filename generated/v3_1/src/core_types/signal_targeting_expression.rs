@@ -228,6 +228,7 @@ impl SignalTargetingExpression {
             rt::Form {
                 types: 64,
                 tags: &[("value", &[rt::Constant::Flag(true)]), ("value_type", &[rt::Constant::Text("binary")])],
+                lists: &[],
                 required: &["signal_ref", "value", "value_type"],
                 forbidden: &[],
                 own: &["value"],
@@ -238,6 +239,7 @@ impl SignalTargetingExpression {
             rt::Form {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("categorical")])],
+                lists: &[],
                 required: &["signal_ref", "value_type", "values"],
                 forbidden: &[],
                 own: &["values"],
@@ -248,6 +250,7 @@ impl SignalTargetingExpression {
             rt::Form {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("numeric")])],
+                lists: &[],
                 required: &["signal_ref", "value_type"],
                 forbidden: &[],
                 own: &["max_value", "min_value"],

@@ -91,6 +91,7 @@ impl WholesaleFeedEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("product")]), ("event_type", &[rt::Constant::Text("product.created")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -101,6 +102,7 @@ impl WholesaleFeedEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("product")]), ("event_type", &[rt::Constant::Text("product.priced")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -111,6 +113,7 @@ impl WholesaleFeedEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("product")]), ("event_type", &[rt::Constant::Text("product.removed")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -121,6 +124,7 @@ impl WholesaleFeedEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("product")]), ("event_type", &[rt::Constant::Text("product.updated")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -131,6 +135,7 @@ impl WholesaleFeedEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("signal")]), ("event_type", &[rt::Constant::Text("signal.created")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -141,6 +146,7 @@ impl WholesaleFeedEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("signal")]), ("event_type", &[rt::Constant::Text("signal.priced")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -151,6 +157,7 @@ impl WholesaleFeedEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("signal")]), ("event_type", &[rt::Constant::Text("signal.removed")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -161,6 +168,7 @@ impl WholesaleFeedEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("signal")]), ("event_type", &[rt::Constant::Text("signal.updated")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -171,6 +179,7 @@ impl WholesaleFeedEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("feed")]), ("event_type", &[rt::Constant::Text("wholesale_feed.bulk_change")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -220,6 +229,7 @@ impl WholesaleFeedEventAppliesTo {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("account")])],
+                lists: &[],
                 required: &["scope"],
                 forbidden: &[],
                 own: &["account_ids"],
@@ -230,6 +240,7 @@ impl WholesaleFeedEventAppliesTo {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("public")])],
+                lists: &[],
                 required: &["scope"],
                 forbidden: &[],
                 own: &[],

@@ -36,6 +36,7 @@ impl GetCreativeFeaturesResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &[],
                 own: &["errors"],
@@ -46,6 +47,7 @@ impl GetCreativeFeaturesResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["results"],
                 forbidden: &[],
                 own: &["audit_observations", "consumption", "currency", "detail_url", "pricing_option_id", "results", "vendor_cost"],

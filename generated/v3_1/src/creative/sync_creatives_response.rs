@@ -59,6 +59,7 @@ impl SyncCreativesResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["creatives", "dry_run", "sandbox", "task_id"],
                 own: &["errors"],
@@ -69,6 +70,7 @@ impl SyncCreativesResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["creatives"],
                 own: &["errors", "message", "status", "task_id"],
@@ -79,6 +81,7 @@ impl SyncCreativesResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["creatives"],
                 forbidden: &["errors", "task_id"],
                 own: &["creatives", "dry_run", "sandbox"],
@@ -89,6 +92,7 @@ impl SyncCreativesResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("working")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],
@@ -99,6 +103,7 @@ impl SyncCreativesResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("input-required")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],

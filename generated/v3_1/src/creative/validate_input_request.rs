@@ -101,6 +101,7 @@ impl ValidateInputRequestTarget {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("canonical")])],
+                lists: &[],
                 required: &["id", "kind"],
                 forbidden: &[],
                 own: &[],
@@ -111,6 +112,7 @@ impl ValidateInputRequestTarget {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("product")])],
+                lists: &[],
                 required: &["id", "kind"],
                 forbidden: &[],
                 own: &[],
@@ -121,6 +123,7 @@ impl ValidateInputRequestTarget {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("third_party_format")])],
+                lists: &[],
                 required: &["id", "kind"],
                 forbidden: &[],
                 own: &[],

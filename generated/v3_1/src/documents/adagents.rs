@@ -51,6 +51,7 @@ impl AdagentsJson {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["authoritative_location"],
                 forbidden: &[],
                 own: &["authoritative_location"],
@@ -61,6 +62,7 @@ impl AdagentsJson {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["authorized_agents"],
                 forbidden: &[],
                 own: &["authorized_agents", "catalog_etag", "collections", "contact", "formats", "placement_tags", "placements", "properties", "property_features", "revoked_publisher_domains", "signal_tags", "signals", "superseded_by", "tags"],
@@ -368,6 +370,7 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgent {
             rt::Form {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("inline_properties")])],
+                lists: &[],
                 required: &["authorization_type", "authorized_for", "properties", "url"],
                 forbidden: &[],
                 own: &["collections", "countries", "delegation_type", "effective_from", "effective_until", "exclusive", "placement_ids", "placement_tags", "properties"],
@@ -378,6 +381,7 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgent {
             rt::Form {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("property_ids")])],
+                lists: &[],
                 required: &["authorization_type", "authorized_for", "property_ids", "url"],
                 forbidden: &[],
                 own: &["collections", "countries", "delegation_type", "effective_from", "effective_until", "exclusive", "placement_ids", "placement_tags", "property_ids"],
@@ -388,6 +392,7 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgent {
             rt::Form {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("property_tags")])],
+                lists: &[],
                 required: &["authorization_type", "authorized_for", "property_tags", "url"],
                 forbidden: &[],
                 own: &["collections", "countries", "delegation_type", "effective_from", "effective_until", "exclusive", "placement_ids", "placement_tags", "property_tags"],
@@ -398,6 +403,7 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgent {
             rt::Form {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("publisher_properties")])],
+                lists: &[],
                 required: &["authorization_type", "authorized_for", "publisher_properties", "url"],
                 forbidden: &[],
                 own: &["collections", "countries", "delegation_type", "effective_from", "effective_until", "exclusive", "placement_ids", "placement_tags", "publisher_properties"],
@@ -408,6 +414,7 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgent {
             rt::Form {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("signal_ids")])],
+                lists: &[],
                 required: &["authorization_type", "authorized_for", "signal_ids", "url"],
                 forbidden: &[],
                 own: &["signal_ids"],
@@ -418,6 +425,7 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgent {
             rt::Form {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("signal_tags")])],
+                lists: &[],
                 required: &["authorization_type", "authorized_for", "signal_tags", "url"],
                 forbidden: &[],
                 own: &["signal_tags"],
@@ -1448,6 +1456,7 @@ impl AdagentsJsonAuthorizedAgentsFormat {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("agent_placement")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -1458,6 +1467,7 @@ impl AdagentsJsonAuthorizedAgentsFormat {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_daast")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -1468,6 +1478,7 @@ impl AdagentsJsonAuthorizedAgentsFormat {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_hosted")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -1478,6 +1489,7 @@ impl AdagentsJsonAuthorizedAgentsFormat {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("custom")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -1488,6 +1500,7 @@ impl AdagentsJsonAuthorizedAgentsFormat {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("display_tag")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -1498,6 +1511,7 @@ impl AdagentsJsonAuthorizedAgentsFormat {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("html5")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -1508,6 +1522,7 @@ impl AdagentsJsonAuthorizedAgentsFormat {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -1518,6 +1533,7 @@ impl AdagentsJsonAuthorizedAgentsFormat {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image_carousel")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -1528,6 +1544,7 @@ impl AdagentsJsonAuthorizedAgentsFormat {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("native_in_feed")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -1538,6 +1555,7 @@ impl AdagentsJsonAuthorizedAgentsFormat {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("responsive_creative")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -1548,6 +1566,7 @@ impl AdagentsJsonAuthorizedAgentsFormat {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("sponsored_placement")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -1558,6 +1577,7 @@ impl AdagentsJsonAuthorizedAgentsFormat {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_hosted")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -1568,6 +1588,7 @@ impl AdagentsJsonAuthorizedAgentsFormat {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_vast")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],

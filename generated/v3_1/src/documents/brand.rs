@@ -61,6 +61,7 @@ impl BrandJson {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &["agents", "brand_agent", "contact", "data_subject_contestation", "version"],
@@ -71,6 +72,7 @@ impl BrandJson {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("redirect_reason", &[rt::Constant::Text("acquisition"), rt::Constant::Text("divestiture"), rt::Constant::Text("rebrand"), rt::Constant::Text("regional"), rt::Constant::Text("legacy"), rt::Constant::Text("consolidation"), rt::Constant::Text("other")])],
                 required: &["authoritative_location"],
                 forbidden: &[],
                 own: &["authoritative_location", "note", "redirect_effective_at", "redirect_reason"],
@@ -81,6 +83,7 @@ impl BrandJson {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["house"],
                 forbidden: &[],
                 own: &["authorized_operators", "brand_refs", "brands", "contact", "house", "trademarks", "version"],
@@ -91,6 +94,7 @@ impl BrandJson {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("keller_type", &[rt::Constant::Text("master"), rt::Constant::Text("sub_brand"), rt::Constant::Text("endorsed"), rt::Constant::Text("independent")])],
                 required: &["id", "names"],
                 forbidden: &["authoritative_location", "authorized_operators", "brand_refs", "brands", "house", "note", "redirect_effective_at", "redirect_reason", "region"],
                 own: &["agents", "assets", "avatar", "brand_agent", "collections", "colors", "contact", "data_subject_contestation", "description", "disclaimers", "fonts", "house_domain", "id", "identity_relying_parties", "industries", "keller_type", "logos", "names", "parent_brand", "privacy_policy_url", "product_catalog", "properties", "rights_agent", "tagline", "target_audience", "tone", "trademarks", "url", "version", "visual_guidelines", "voice_synthesis"],
@@ -101,6 +105,7 @@ impl BrandJson {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("redirect_reason", &[rt::Constant::Text("acquisition"), rt::Constant::Text("divestiture"), rt::Constant::Text("rebrand"), rt::Constant::Text("regional"), rt::Constant::Text("legacy"), rt::Constant::Text("consolidation"), rt::Constant::Text("other")])],
                 required: &["house"],
                 forbidden: &[],
                 own: &["house", "note", "redirect_effective_at", "redirect_reason", "region"],
@@ -1587,6 +1592,7 @@ impl BrandJsonBrandTagline {
             rt::Form {
                 types: 32,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -1597,6 +1603,7 @@ impl BrandJsonBrandTagline {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -1637,6 +1644,7 @@ impl BrandJsonBrandTone {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -1647,6 +1655,7 @@ impl BrandJsonBrandTone {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -2060,6 +2069,7 @@ impl BrandJsonColorValue {
             rt::Form {
                 types: 32,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -2070,6 +2080,7 @@ impl BrandJsonColorValue {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -2864,6 +2875,7 @@ impl BrandJsonFontRole {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["family"],
                 forbidden: &[],
                 own: &[],
@@ -2874,6 +2886,7 @@ impl BrandJsonFontRole {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],

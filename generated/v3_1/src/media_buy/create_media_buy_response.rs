@@ -63,6 +63,7 @@ impl CreateMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["media_buy_id", "packages", "sandbox"],
                 own: &["errors"],
@@ -73,6 +74,7 @@ impl CreateMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["media_buy_id", "packages"],
                 own: &["errors", "message", "status", "task_id"],
@@ -83,6 +85,7 @@ impl CreateMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("media_buy_status", &[rt::Constant::Text("pending_creatives"), rt::Constant::Text("pending_start"), rt::Constant::Text("active"), rt::Constant::Text("paused"), rt::Constant::Text("completed"), rt::Constant::Text("rejected"), rt::Constant::Text("canceled")]), ("status", &[rt::Constant::Text("pending_creatives"), rt::Constant::Text("pending_start"), rt::Constant::Text("active"), rt::Constant::Text("paused"), rt::Constant::Text("completed"), rt::Constant::Text("rejected"), rt::Constant::Text("canceled")])],
                 required: &["confirmed_at", "media_buy_id", "packages", "revision"],
                 forbidden: &["errors"],
                 own: &["account", "available_actions", "confirmed_at", "creative_deadline", "currency", "invoice_recipient", "media_buy_id", "media_buy_status", "packages", "planned_delivery", "revision", "sandbox", "status", "total_budget", "valid_actions"],
@@ -93,6 +96,7 @@ impl CreateMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("working")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],
@@ -103,6 +107,7 @@ impl CreateMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("input-required")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],

@@ -672,6 +672,7 @@ impl GetMediaBuyDeliveryRequestStatusFilter {
             rt::Form {
                 types: 32,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -682,6 +683,7 @@ impl GetMediaBuyDeliveryRequestStatusFilter {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],

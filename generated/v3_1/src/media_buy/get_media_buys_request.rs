@@ -170,6 +170,7 @@ impl GetMediaBuysRequestStatusFilter {
             rt::Form {
                 types: 32,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -180,6 +181,7 @@ impl GetMediaBuysRequestStatusFilter {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],

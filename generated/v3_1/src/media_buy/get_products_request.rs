@@ -422,6 +422,7 @@ impl GetProductsRequestRefineItem {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("product")])],
+                lists: &[],
                 required: &["product_id", "scope"],
                 forbidden: &[],
                 own: &["action", "product_id"],
@@ -432,6 +433,7 @@ impl GetProductsRequestRefineItem {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("proposal")])],
+                lists: &[],
                 required: &["proposal_id", "scope"],
                 forbidden: &[],
                 own: &["action", "proposal_id"],
@@ -442,6 +444,7 @@ impl GetProductsRequestRefineItem {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("request")])],
+                lists: &[],
                 required: &["ask", "scope"],
                 forbidden: &[],
                 own: &[],

@@ -304,7 +304,7 @@ rt::object!(GetProductsResponse [] {
     timestamp: "timestamp",
     unchanged: "unchanged",
     wholesale_feed_version: "wholesale_feed_version"
-} conditional: 0);
+} async_statuses: ["submitted", "working", "input-required"] conditional: 0);
 rt::message!(GetProductsResponse);
 
 /// The schema `/properties/cache_scope` in `media-buy/get-products-response.json`.
@@ -541,6 +541,7 @@ impl GetProductsResponseFilterDiagnosticsExcludedByEntryValue {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -551,6 +552,7 @@ impl GetProductsResponseFilterDiagnosticsExcludedByEntryValue {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -690,6 +692,7 @@ impl GetProductsResponseRefinementAppliedItem {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("product")])],
+                lists: &[],
                 required: &["product_id", "scope", "status"],
                 forbidden: &[],
                 own: &["product_id"],
@@ -700,6 +703,7 @@ impl GetProductsResponseRefinementAppliedItem {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("proposal")])],
+                lists: &[],
                 required: &["proposal_id", "scope", "status"],
                 forbidden: &[],
                 own: &["proposal_id"],
@@ -710,6 +714,7 @@ impl GetProductsResponseRefinementAppliedItem {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("request")])],
+                lists: &[],
                 required: &["scope", "status"],
                 forbidden: &[],
                 own: &[],

@@ -33,6 +33,7 @@ impl LogEventResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["events_processed", "events_received", "sandbox"],
                 own: &["errors"],
@@ -43,6 +44,7 @@ impl LogEventResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["events_processed", "events_received"],
                 forbidden: &["errors"],
                 own: &["events_processed", "events_received", "match_quality", "partial_failures", "sandbox", "warnings"],

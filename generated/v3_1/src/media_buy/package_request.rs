@@ -307,6 +307,7 @@ impl PackageRequestCommittedMetric {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("standard")])],
+                lists: &[],
                 required: &["metric_id", "scope"],
                 forbidden: &[],
                 own: &["qualifier"],
@@ -317,6 +318,7 @@ impl PackageRequestCommittedMetric {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("vendor")])],
+                lists: &[],
                 required: &["metric_id", "scope", "vendor"],
                 forbidden: &[],
                 own: &["vendor"],

@@ -42,6 +42,7 @@ impl SyncAudiencesResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["audiences", "sandbox", "task_id"],
                 own: &["errors"],
@@ -52,6 +53,7 @@ impl SyncAudiencesResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["audiences"],
                 own: &["errors", "message", "status", "task_id"],
@@ -62,6 +64,7 @@ impl SyncAudiencesResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["audiences"],
                 forbidden: &["errors", "task_id"],
                 own: &["audiences", "sandbox"],

@@ -58,6 +58,7 @@ impl SyncCatalogsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["catalogs", "dry_run", "sandbox"],
                 own: &["errors"],
@@ -68,6 +69,7 @@ impl SyncCatalogsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["catalogs"],
                 own: &["errors", "message", "status", "task_id"],
@@ -78,6 +80,7 @@ impl SyncCatalogsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["catalogs"],
                 forbidden: &["errors"],
                 own: &["catalogs", "dry_run", "sandbox"],
@@ -88,6 +91,7 @@ impl SyncCatalogsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("working")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],
@@ -98,6 +102,7 @@ impl SyncCatalogsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("input-required")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],

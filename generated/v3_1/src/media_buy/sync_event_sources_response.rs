@@ -37,6 +37,7 @@ impl SyncEventSourcesResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["event_sources", "sandbox"],
                 own: &["errors"],
@@ -47,6 +48,7 @@ impl SyncEventSourcesResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["event_sources"],
                 forbidden: &["errors"],
                 own: &["event_sources", "sandbox"],

@@ -61,6 +61,7 @@ impl UpdateMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["affected_packages", "media_buy_id", "sandbox"],
                 own: &["errors"],
@@ -71,6 +72,7 @@ impl UpdateMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["media_buy_id"],
                 own: &["errors", "message", "status", "task_id"],
@@ -81,6 +83,7 @@ impl UpdateMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("media_buy_status", &[rt::Constant::Text("pending_creatives"), rt::Constant::Text("pending_start"), rt::Constant::Text("active"), rt::Constant::Text("paused"), rt::Constant::Text("completed"), rt::Constant::Text("rejected"), rt::Constant::Text("canceled")]), ("status", &[rt::Constant::Text("pending_creatives"), rt::Constant::Text("pending_start"), rt::Constant::Text("active"), rt::Constant::Text("paused"), rt::Constant::Text("completed"), rt::Constant::Text("rejected"), rt::Constant::Text("canceled")])],
                 required: &["media_buy_id", "revision"],
                 forbidden: &["errors"],
                 own: &["affected_packages", "available_actions", "currency", "implementation_date", "invoice_recipient", "media_buy_id", "media_buy_status", "revision", "sandbox", "status", "total_budget", "valid_actions"],
@@ -91,6 +94,7 @@ impl UpdateMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("working")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],
@@ -101,6 +105,7 @@ impl UpdateMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("input-required")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],

@@ -38,6 +38,7 @@ impl BasePropertySource {
             rt::Form {
                 types: 64,
                 tags: &[("selection_type", &[rt::Constant::Text("identifiers")])],
+                lists: &[],
                 required: &["identifiers", "selection_type"],
                 forbidden: &[],
                 own: &["identifiers"],
@@ -48,6 +49,7 @@ impl BasePropertySource {
             rt::Form {
                 types: 64,
                 tags: &[("selection_type", &[rt::Constant::Text("publisher_ids")])],
+                lists: &[],
                 required: &["property_ids", "publisher_domain", "selection_type"],
                 forbidden: &[],
                 own: &["property_ids", "publisher_domain"],
@@ -58,6 +60,7 @@ impl BasePropertySource {
             rt::Form {
                 types: 64,
                 tags: &[("selection_type", &[rt::Constant::Text("publisher_tags")])],
+                lists: &[],
                 required: &["publisher_domain", "selection_type", "tags"],
                 forbidden: &[],
                 own: &["publisher_domain", "tags"],

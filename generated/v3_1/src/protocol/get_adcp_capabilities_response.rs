@@ -554,6 +554,7 @@ impl GetAdcpCapabilitiesResponseAdcpIdempotency {
             rt::Form {
                 types: 64,
                 tags: &[("supported", &[rt::Constant::Flag(false)])],
+                lists: &[],
                 required: &["supported"],
                 forbidden: &["in_flight_max_seconds", "replay_ttl_seconds"],
                 own: &[],
@@ -564,6 +565,7 @@ impl GetAdcpCapabilitiesResponseAdcpIdempotency {
             rt::Form {
                 types: 64,
                 tags: &[("supported", &[rt::Constant::Flag(true)])],
+                lists: &[],
                 required: &["replay_ttl_seconds", "supported"],
                 forbidden: &[],
                 own: &["account_id_is_opaque", "in_flight_max_seconds", "replay_ttl_seconds"],

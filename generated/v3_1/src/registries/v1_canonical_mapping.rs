@@ -130,6 +130,7 @@ impl V1CanonicalMappingMappingV1Pattern {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["format_id_glob"],
                 forbidden: &[],
                 own: &["format_id_glob"],
@@ -140,6 +141,7 @@ impl V1CanonicalMappingMappingV1Pattern {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["structural"],
                 forbidden: &[],
                 own: &["structural"],

@@ -260,7 +260,7 @@ rt::object!(GetSignalsResponse [] {
     timestamp: "timestamp",
     unchanged: "unchanged",
     wholesale_feed_version: "wholesale_feed_version"
-} conditional: 0);
+} async_statuses: ["submitted", "working"] conditional: 0);
 rt::message!(GetSignalsResponse);
 
 /// The schema `/properties/cache_scope` in `signals/get-signals-response.json`.

@@ -45,6 +45,7 @@ impl SyncAccountsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["accounts", "dry_run"],
                 own: &["errors"],
@@ -55,6 +56,7 @@ impl SyncAccountsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["accounts"],
                 forbidden: &["errors"],
                 own: &["accounts", "dry_run"],

@@ -50,6 +50,7 @@ impl AcquireRightsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("rights_status", &[rt::Constant::Text("acquired")])],
+                lists: &[],
                 required: &["brand_id", "generation_credentials", "rights_constraint", "rights_id", "rights_status", "terms"],
                 forbidden: &["errors"],
                 own: &["approval_webhook", "brand_id", "disclosure", "generation_credentials", "restrictions", "rights_constraint", "rights_id", "rights_status", "terms", "usage_reporting_url"],
@@ -60,6 +61,7 @@ impl AcquireRightsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["rights_status"],
                 own: &["errors"],
@@ -70,6 +72,7 @@ impl AcquireRightsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("rights_status", &[rt::Constant::Text("pending_approval")])],
+                lists: &[],
                 required: &["brand_id", "rights_id", "rights_status"],
                 forbidden: &["errors"],
                 own: &["brand_id", "detail", "estimated_response_time", "rights_id", "rights_status"],
@@ -80,6 +83,7 @@ impl AcquireRightsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("rights_status", &[rt::Constant::Text("rejected")])],
+                lists: &[],
                 required: &["brand_id", "reason", "rights_id", "rights_status"],
                 forbidden: &["errors"],
                 own: &["brand_id", "reason", "rights_id", "rights_status", "suggestions"],

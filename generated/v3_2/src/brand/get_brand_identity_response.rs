@@ -35,6 +35,7 @@ impl GetBrandIdentityResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["brand_id", "house", "names"],
                 own: &["errors"],
@@ -45,6 +46,7 @@ impl GetBrandIdentityResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("keller_type", &[rt::Constant::Text("master"), rt::Constant::Text("sub_brand"), rt::Constant::Text("endorsed"), rt::Constant::Text("independent")])],
                 required: &["brand_id", "house", "names"],
                 forbidden: &["errors"],
                 own: &["assets", "available_fields", "brand_id", "colors", "description", "fonts", "house", "industries", "keller_type", "logos", "names", "rights", "tagline", "tone", "visual_guidelines", "voice_synthesis"],
@@ -786,6 +788,7 @@ impl GetBrandIdentityResponseSuccessColorsAccent {
             rt::Form {
                 types: 32,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -796,6 +799,7 @@ impl GetBrandIdentityResponseSuccessColorsAccent {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -836,6 +840,7 @@ impl GetBrandIdentityResponseSuccessColorsBackground {
             rt::Form {
                 types: 32,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -846,6 +851,7 @@ impl GetBrandIdentityResponseSuccessColorsBackground {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -886,6 +892,7 @@ impl GetBrandIdentityResponseSuccessColorsPrimary {
             rt::Form {
                 types: 32,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -896,6 +903,7 @@ impl GetBrandIdentityResponseSuccessColorsPrimary {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -936,6 +944,7 @@ impl GetBrandIdentityResponseSuccessColorsSecondary {
             rt::Form {
                 types: 32,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -946,6 +955,7 @@ impl GetBrandIdentityResponseSuccessColorsSecondary {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -986,6 +996,7 @@ impl GetBrandIdentityResponseSuccessColorsText {
             rt::Form {
                 types: 32,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -996,6 +1007,7 @@ impl GetBrandIdentityResponseSuccessColorsText {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -1086,6 +1098,7 @@ impl GetBrandIdentityResponseSuccessFontsFontRole {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["family"],
                 forbidden: &[],
                 own: &[],
@@ -1096,6 +1109,7 @@ impl GetBrandIdentityResponseSuccessFontsFontRole {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -1558,6 +1572,7 @@ impl GetBrandIdentityResponseSuccessTagline {
             rt::Form {
                 types: 32,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -1568,6 +1583,7 @@ impl GetBrandIdentityResponseSuccessTagline {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],

@@ -36,6 +36,7 @@ impl GetRightsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["rights"],
                 own: &["errors"],
@@ -46,6 +47,7 @@ impl GetRightsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["rights"],
                 forbidden: &["errors"],
                 own: &["excluded", "rights"],

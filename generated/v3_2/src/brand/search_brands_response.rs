@@ -439,6 +439,7 @@ impl SearchBrandsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["brands"],
                 own: &["errors"],
@@ -449,6 +450,7 @@ impl SearchBrandsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["brands"],
                 forbidden: &["errors"],
                 own: &["brands", "pagination"],

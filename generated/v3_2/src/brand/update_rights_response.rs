@@ -36,6 +36,7 @@ impl UpdateRightsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["rights_id", "terms"],
                 own: &["errors"],
@@ -46,6 +47,7 @@ impl UpdateRightsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["generation_credentials", "rights_constraint", "rights_id", "terms"],
                 forbidden: &["errors"],
                 own: &["generation_credentials", "implementation_date", "paused", "rights_constraint", "rights_id", "terms"],

@@ -48,6 +48,7 @@ impl VerifyBrandClaimRequest {
             rt::Form {
                 types: 64,
                 tags: &[("claim_type", &[rt::Constant::Text("parent")])],
+                lists: &[],
                 required: &["claim", "claim_type"],
                 forbidden: &[],
                 own: &[],
@@ -58,6 +59,7 @@ impl VerifyBrandClaimRequest {
             rt::Form {
                 types: 64,
                 tags: &[("claim_type", &[rt::Constant::Text("property")])],
+                lists: &[],
                 required: &["claim", "claim_type"],
                 forbidden: &[],
                 own: &[],
@@ -68,6 +70,7 @@ impl VerifyBrandClaimRequest {
             rt::Form {
                 types: 64,
                 tags: &[("claim_type", &[rt::Constant::Text("subsidiary")])],
+                lists: &[],
                 required: &["claim", "claim_type"],
                 forbidden: &[],
                 own: &[],
@@ -78,6 +81,7 @@ impl VerifyBrandClaimRequest {
             rt::Form {
                 types: 64,
                 tags: &[("claim_type", &[rt::Constant::Text("trademark")])],
+                lists: &[],
                 required: &["claim", "claim_type"],
                 forbidden: &[],
                 own: &[],

@@ -98,6 +98,7 @@ impl VerifyBrandClaimsRequestClaimEntry {
             rt::Form {
                 types: 64,
                 tags: &[("claim_type", &[rt::Constant::Text("parent")])],
+                lists: &[],
                 required: &["claim", "claim_type"],
                 forbidden: &[],
                 own: &[],
@@ -108,6 +109,7 @@ impl VerifyBrandClaimsRequestClaimEntry {
             rt::Form {
                 types: 64,
                 tags: &[("claim_type", &[rt::Constant::Text("property")])],
+                lists: &[],
                 required: &["claim", "claim_type"],
                 forbidden: &[],
                 own: &[],
@@ -118,6 +120,7 @@ impl VerifyBrandClaimsRequestClaimEntry {
             rt::Form {
                 types: 64,
                 tags: &[("claim_type", &[rt::Constant::Text("subsidiary")])],
+                lists: &[],
                 required: &["claim", "claim_type"],
                 forbidden: &[],
                 own: &[],
@@ -128,6 +131,7 @@ impl VerifyBrandClaimsRequestClaimEntry {
             rt::Form {
                 types: 64,
                 tags: &[("claim_type", &[rt::Constant::Text("trademark")])],
+                lists: &[],
                 required: &["claim", "claim_type"],
                 forbidden: &[],
                 own: &[],

@@ -50,6 +50,7 @@ impl TaskCompletionData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("completed")])],
+                lists: &[],
                 required: &["evaluation_id", "results"],
                 forbidden: &[],
                 own: &["consumption", "currency", "evaluation_id", "pricing_option_id", "results", "status", "vendor_cost"],
@@ -60,6 +61,7 @@ impl TaskCompletionData {
             rt::Form {
                 types: 64,
                 tags: &[("unchanged", &[rt::Constant::Flag(true)])],
+                lists: &[("cache_scope", &[rt::Constant::Text("public"), rt::Constant::Text("account")]), ("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
                 required: &["status"],
                 forbidden: &["response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "cache_scope", "catalog_applied", "context", "context_id", "errors", "ext", "extensions", "filter_diagnostics", "governance_context", "incomplete", "message", "pagination", "payload", "pricing_version", "products", "property_list_applied", "proposals", "push_notification_config", "reason", "refinement_applied", "replayed", "sandbox", "status", "suggestions", "targeting_resolution", "task_id", "timestamp", "unchanged", "wholesale_feed_version"],
@@ -70,6 +72,7 @@ impl TaskCompletionData {
             rt::Form {
                 types: 64,
                 tags: &[("unchanged", &[rt::Constant::Flag(true)])],
+                lists: &[("cache_scope", &[rt::Constant::Text("public"), rt::Constant::Text("account")]), ("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
                 required: &["status"],
                 forbidden: &["response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "cache_scope", "context", "context_id", "errors", "ext", "governance_context", "incomplete", "message", "pagination", "payload", "pricing_version", "push_notification_config", "replayed", "sandbox", "signals", "status", "task_id", "timestamp", "unchanged", "wholesale_feed_version"],
@@ -80,6 +83,7 @@ impl TaskCompletionData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("media_buy_status", &[rt::Constant::Text("pending_creatives"), rt::Constant::Text("pending_start"), rt::Constant::Text("active"), rt::Constant::Text("paused"), rt::Constant::Text("completed"), rt::Constant::Text("rejected"), rt::Constant::Text("canceled")]), ("pacing", &[rt::Constant::Text("even"), rt::Constant::Text("asap"), rt::Constant::Text("front_loaded")])],
                 required: &["confirmed_at", "media_buy_id", "packages", "revision"],
                 forbidden: &["errors"],
                 own: &["account", "available_actions", "bidding", "budget_allocation", "budget_cap_timezone", "confirmed_at", "context", "creative_deadline", "currency", "daily_budget_cap", "ext", "frequency_cap", "invoice_recipient", "media_buy_id", "media_buy_status", "name", "pacing", "packages", "planned_delivery", "proposal_id", "revision", "sandbox", "total_budget", "valid_actions", "warnings"],

@@ -165,6 +165,7 @@ impl ArtifactAsset {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("audio")])],
+                lists: &[],
                 required: &["type", "url"],
                 forbidden: &[],
                 own: &["access", "duration_ms", "transcript", "transcript_format", "transcript_source", "url"],
@@ -175,6 +176,7 @@ impl ArtifactAsset {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("image")])],
+                lists: &[],
                 required: &["type", "url"],
                 forbidden: &[],
                 own: &["access", "alt_text", "caption", "height", "url", "width"],
@@ -185,6 +187,7 @@ impl ArtifactAsset {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("text")])],
+                lists: &[],
                 required: &["content", "type"],
                 forbidden: &[],
                 own: &["content", "content_format", "heading_level", "language", "role"],
@@ -195,6 +198,7 @@ impl ArtifactAsset {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("video")])],
+                lists: &[],
                 required: &["type", "url"],
                 forbidden: &[],
                 own: &["access", "duration_ms", "thumbnail_url", "transcript", "transcript_format", "transcript_source", "url"],
@@ -244,6 +248,7 @@ impl ArtifactAssetAccess {
             rt::Form {
                 types: 64,
                 tags: &[("method", &[rt::Constant::Text("bearer_token")])],
+                lists: &[],
                 required: &["method", "token"],
                 forbidden: &[],
                 own: &["token"],
@@ -254,6 +259,7 @@ impl ArtifactAssetAccess {
             rt::Form {
                 types: 64,
                 tags: &[("method", &[rt::Constant::Text("service_account")])],
+                lists: &[],
                 required: &["method", "provider"],
                 forbidden: &[],
                 own: &["credentials", "provider"],
@@ -264,6 +270,7 @@ impl ArtifactAssetAccess {
             rt::Form {
                 types: 64,
                 tags: &[("method", &[rt::Constant::Text("signed_url")])],
+                lists: &[],
                 required: &["method"],
                 forbidden: &[],
                 own: &[],

@@ -35,6 +35,7 @@ impl CalibrateContentResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &[],
                 own: &["errors"],
@@ -45,6 +46,7 @@ impl CalibrateContentResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("verdict", &[rt::Constant::Text("pass"), rt::Constant::Text("fail")])],
                 required: &["verdict"],
                 forbidden: &[],
                 own: &["confidence", "explanation", "features", "verdict"],

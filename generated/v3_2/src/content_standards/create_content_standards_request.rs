@@ -184,6 +184,7 @@ impl CreateContentStandardsRequestCalibrationExemplarsFailItem {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("format_kind", &[rt::Constant::Text("image"), rt::Constant::Text("html5"), rt::Constant::Text("display_tag"), rt::Constant::Text("image_carousel"), rt::Constant::Text("video_hosted"), rt::Constant::Text("video_vast"), rt::Constant::Text("audio_hosted"), rt::Constant::Text("audio_vast"), rt::Constant::Text("audio_daast"), rt::Constant::Text("sponsored_placement"), rt::Constant::Text("native_in_feed"), rt::Constant::Text("responsive_creative"), rt::Constant::Text("agent_placement"), rt::Constant::Text("seller_rendered_stateful_display"), rt::Constant::Text("coordinated_placements"), rt::Constant::Text("custom")])],
                 required: &["artifact_id", "assets", "property_rid"],
                 forbidden: &[],
                 own: &["artifact_id", "assets", "format_id", "format_kind", "identifiers", "last_update_time", "metadata", "property_rid", "provenance", "published_time", "url", "variant_id"],
@@ -194,6 +195,7 @@ impl CreateContentStandardsRequestCalibrationExemplarsFailItem {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("url")])],
+                lists: &[],
                 required: &["type", "value"],
                 forbidden: &[],
                 own: &["language", "type", "value"],
@@ -273,6 +275,7 @@ impl CreateContentStandardsRequestCalibrationExemplarsPassItem {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("format_kind", &[rt::Constant::Text("image"), rt::Constant::Text("html5"), rt::Constant::Text("display_tag"), rt::Constant::Text("image_carousel"), rt::Constant::Text("video_hosted"), rt::Constant::Text("video_vast"), rt::Constant::Text("audio_hosted"), rt::Constant::Text("audio_vast"), rt::Constant::Text("audio_daast"), rt::Constant::Text("sponsored_placement"), rt::Constant::Text("native_in_feed"), rt::Constant::Text("responsive_creative"), rt::Constant::Text("agent_placement"), rt::Constant::Text("seller_rendered_stateful_display"), rt::Constant::Text("coordinated_placements"), rt::Constant::Text("custom")])],
                 required: &["artifact_id", "assets", "property_rid"],
                 forbidden: &[],
                 own: &["artifact_id", "assets", "format_id", "format_kind", "identifiers", "last_update_time", "metadata", "property_rid", "provenance", "published_time", "url", "variant_id"],
@@ -283,6 +286,7 @@ impl CreateContentStandardsRequestCalibrationExemplarsPassItem {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("url")])],
+                lists: &[],
                 required: &["type", "value"],
                 forbidden: &[],
                 own: &["language", "type", "value"],

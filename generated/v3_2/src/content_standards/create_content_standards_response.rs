@@ -33,6 +33,7 @@ impl CreateContentStandardsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &[],
                 own: &["conflicting_standards_id", "errors"],
@@ -43,6 +44,7 @@ impl CreateContentStandardsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["standards_id"],
                 forbidden: &[],
                 own: &["standards_id"],

@@ -33,6 +33,7 @@ impl AccountIdentityChange {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("pending_approval")])],
+                lists: &[],
                 required: &["requested_operator_identity", "status"],
                 forbidden: &[],
                 own: &[],
@@ -43,6 +44,7 @@ impl AccountIdentityChange {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("rejected")])],
+                lists: &[],
                 required: &["reason", "requested_operator_identity", "status"],
                 forbidden: &[],
                 own: &["reason"],

@@ -41,6 +41,7 @@ impl AccountIdentityChangePreview {
             rt::Form {
                 types: 64,
                 tags: &[("outcome", &[rt::Constant::Text("blocked")])],
+                lists: &[],
                 required: &["blockers", "impacts", "outcome", "requested_operator_identity"],
                 forbidden: &[],
                 own: &["blockers"],
@@ -51,6 +52,7 @@ impl AccountIdentityChangePreview {
             rt::Form {
                 types: 64,
                 tags: &[("outcome", &[rt::Constant::Text("would_apply")])],
+                lists: &[],
                 required: &["impacts", "outcome", "requested_operator_identity"],
                 forbidden: &[],
                 own: &[],
@@ -61,6 +63,7 @@ impl AccountIdentityChangePreview {
             rt::Form {
                 types: 64,
                 tags: &[("outcome", &[rt::Constant::Text("would_require_approval")])],
+                lists: &[],
                 required: &["impacts", "outcome", "requested_operator_identity"],
                 forbidden: &[],
                 own: &[],

@@ -32,6 +32,7 @@ impl AccountRef {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["account_id"],
                 forbidden: &[],
                 own: &["account_id"],
@@ -42,6 +43,7 @@ impl AccountRef {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["brand", "operator"],
                 forbidden: &[],
                 own: &["brand", "currency", "operator", "operator_unit", "sandbox", "timezone"],

@@ -30,6 +30,7 @@ impl ActivationKey {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("key_value")])],
+                lists: &[],
                 required: &["key", "type", "value"],
                 forbidden: &[],
                 own: &["key", "value"],
@@ -40,6 +41,7 @@ impl ActivationKey {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("segment_id")])],
+                lists: &[],
                 required: &["segment_id", "type"],
                 forbidden: &[],
                 own: &["segment_id"],

@@ -43,6 +43,7 @@ impl AgentReportingDestination {
             rt::Form {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("dataset_share")])],
+                lists: &[],
                 required: &["accepted_verification_profiles", "access_mode", "active", "destination_id", "pattern", "provider", "recipient", "transport"],
                 forbidden: &[],
                 own: &["access_mode", "recipient"],
@@ -53,6 +54,7 @@ impl AgentReportingDestination {
             rt::Form {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("file_transfer")])],
+                lists: &[],
                 required: &["accepted_formats", "accepted_verification_profiles", "active", "destination_id", "location", "pattern", "provider", "transport"],
                 forbidden: &[],
                 own: &["accepted_formats", "location"],
@@ -63,6 +65,7 @@ impl AgentReportingDestination {
             rt::Form {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("warehouse_materialization")])],
+                lists: &[],
                 required: &["accepted_verification_profiles", "active", "destination_id", "location", "pattern", "provider", "transport"],
                 forbidden: &[],
                 own: &["location"],

@@ -41,6 +41,7 @@ impl DisplayTagAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("display_tag")]), ("delivery_type", &[rt::Constant::Text("inline_markup")])],
+                lists: &[],
                 required: &["asset_type", "delivery_type", "markup", "markup_type"],
                 forbidden: &["ad_request_url", "clickthrough_url", "url"],
                 own: &["markup", "markup_type"],
@@ -51,6 +52,7 @@ impl DisplayTagAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("display_tag")]), ("delivery_type", &[rt::Constant::Text("paired_redirect")])],
+                lists: &[],
                 required: &["ad_request_url", "asset_type", "clickthrough_url", "delivery_type"],
                 forbidden: &["markup", "url"],
                 own: &["ad_request_url", "clickthrough_url"],
@@ -61,6 +63,7 @@ impl DisplayTagAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("display_tag")]), ("delivery_type", &[rt::Constant::Text("tag_url")])],
+                lists: &[],
                 required: &["asset_type", "delivery_type", "url"],
                 forbidden: &["ad_request_url", "clickthrough_url", "markup"],
                 own: &["url"],

@@ -34,6 +34,7 @@ impl VastAsset {
             rt::Form {
                 types: 64,
                 tags: &[("delivery_type", &[rt::Constant::Text("inline")])],
+                lists: &[],
                 required: &["content", "delivery_type"],
                 forbidden: &[],
                 own: &["content"],
@@ -44,6 +45,7 @@ impl VastAsset {
             rt::Form {
                 types: 64,
                 tags: &[("delivery_type", &[rt::Constant::Text("url")])],
+                lists: &[],
                 required: &["delivery_type", "url"],
                 forbidden: &[],
                 own: &["url"],

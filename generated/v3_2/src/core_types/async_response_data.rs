@@ -358,6 +358,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("reason", &[rt::Constant::Text("APPROVAL_REQUIRED"), rt::Constant::Text("CREATIVE_DIRECTION_NEEDED"), rt::Constant::Text("ASSET_SELECTION_NEEDED")])],
                 required: &[],
                 forbidden: &[],
                 own: &["errors", "reason"],
@@ -368,6 +369,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &[],
                 own: &["errors", "message", "status", "task_id"],
@@ -378,6 +380,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &["current_step", "percentage", "step_number", "total_steps"],
@@ -388,6 +391,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
                 required: &["creative_manifest", "status"],
                 forbidden: &["response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "build_variant_id", "consumption", "context_id", "creative_manifest", "currency", "expires_at", "governance_context", "message", "payload", "preview", "preview_error", "pricing_option_id", "push_notification_config", "recipe_hash", "replayed", "sandbox", "status", "task_id", "timestamp", "vendor_cost"],
@@ -396,6 +400,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
                 required: &["creative_manifests", "status"],
                 forbidden: &["response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "consumption", "context_id", "creative_manifests", "currency", "expires_at", "governance_context", "message", "payload", "preview", "preview_error", "pricing_option_id", "push_notification_config", "replayed", "sandbox", "status", "task_id", "timestamp", "vendor_cost"],
@@ -404,6 +409,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("budget_status", &[rt::Constant::Text("complete"), rt::Constant::Text("capped")]), ("keep_mode_applied", &[rt::Constant::Text("keep_all"), rt::Constant::Text("keep_one"), rt::Constant::Text("keep_some")]), ("selection_strategy_applied", &[rt::Constant::Text("audience_relevance"), rt::Constant::Text("contextual_fit"), rt::Constant::Text("performance"), rt::Constant::Text("proximity"), rt::Constant::Text("inventory_priority"), rt::Constant::Text("random")]), ("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
                 required: &["creatives", "status"],
                 forbidden: &["response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "budget_status", "context_id", "creatives", "currency", "errors", "expires_at", "governance_context", "items_returned", "items_total", "keep_mode_applied", "leaves_returned", "leaves_total", "message", "payload", "push_notification_config", "replayed", "sandbox", "selection_strategy_applied", "status", "task_id", "timestamp", "vendor_cost"],
@@ -412,6 +418,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("mode", &[rt::Constant::Text("estimate")])],
+                lists: &[],
                 required: &["estimate", "mode", "status"],
                 forbidden: &["response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "estimate", "expires_at", "governance_context", "message", "mode", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
@@ -420,6 +427,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
                 required: &["errors", "status"],
                 forbidden: &["creative_manifest", "creative_manifests", "creatives", "estimate", "response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
@@ -428,6 +436,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["creative_manifest", "creative_manifests", "creatives", "estimate", "response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
@@ -438,6 +447,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &["errors", "message", "reason"],
@@ -448,6 +458,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
@@ -458,6 +469,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &["current_step", "percentage", "step_number", "total_steps"],
@@ -468,6 +480,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("completed")])],
+                lists: &[],
                 required: &["media_buy_id", "revision", "status"],
                 forbidden: &["errors"],
                 own: &["affected_package_ids", "available_actions", "implementation_date", "media_buy_id", "media_buy_status", "replayed", "revision", "status", "warnings"],
@@ -476,6 +489,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("failed")])],
+                lists: &[],
                 required: &["errors", "status"],
                 forbidden: &["media_buy_id"],
                 own: &["errors", "replayed", "status"],
@@ -484,6 +498,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["media_buy_id"],
                 own: &["errors", "message", "replayed", "status", "task_id"],
@@ -494,6 +509,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("reason", &[rt::Constant::Text("APPROVAL_REQUIRED"), rt::Constant::Text("BUDGET_EXCEEDS_LIMIT")])],
                 required: &[],
                 forbidden: &[],
                 own: &["errors", "reason"],
@@ -504,6 +520,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &[],
                 own: &["errors", "message", "status", "task_id"],
@@ -514,6 +531,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &["current_step", "percentage", "step_number", "total_steps"],
@@ -524,6 +542,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("media_buy_status", &[rt::Constant::Text("pending_creatives"), rt::Constant::Text("pending_start"), rt::Constant::Text("active"), rt::Constant::Text("paused"), rt::Constant::Text("completed"), rt::Constant::Text("rejected"), rt::Constant::Text("canceled")]), ("pacing", &[rt::Constant::Text("even"), rt::Constant::Text("asap"), rt::Constant::Text("front_loaded")]), ("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
                 required: &["confirmed_at", "media_buy_id", "packages", "revision", "status"],
                 forbidden: &["errors", "response_status", "task_status"],
                 own: &["account", "adcp_error", "adcp_major_version", "adcp_version", "available_actions", "bidding", "budget_allocation", "budget_cap_timezone", "confirmed_at", "context_id", "creative_deadline", "currency", "daily_budget_cap", "frequency_cap", "governance_context", "invoice_recipient", "media_buy_id", "media_buy_status", "message", "name", "pacing", "packages", "payload", "planned_delivery", "proposal_id", "push_notification_config", "replayed", "revision", "sandbox", "status", "task_id", "timestamp", "total_budget", "valid_actions", "warnings"],
@@ -532,6 +551,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
                 required: &["errors", "status"],
                 forbidden: &["media_buy_id", "packages", "response_status", "sandbox", "task_status", "warnings"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
@@ -540,6 +560,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["media_buy_id", "packages", "response_status", "task_status", "warnings"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
@@ -550,6 +571,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)])],
+                lists: &[],
                 required: &["results"],
                 forbidden: &["status", "task_id"],
                 own: &["errors", "message", "replayed", "results"],
@@ -558,6 +580,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "push_notification_config", "replayed", "results", "status", "task_id", "timestamp"],
@@ -568,6 +591,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["consumption", "currency", "detail_url", "errors", "pricing_option_id", "results", "vendor_cost"],
                 own: &["evaluation_id", "message", "status", "task_id"],
@@ -578,6 +602,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
                 required: &["results", "status"],
                 forbidden: &["errors", "response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "audit_observations", "consumption", "context_id", "currency", "detail_url", "evaluation_id", "governance_context", "message", "payload", "pricing_option_id", "push_notification_config", "replayed", "results", "status", "task_id", "timestamp", "vendor_cost"],
@@ -586,6 +611,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
                 required: &["errors", "status"],
                 forbidden: &["response_status", "results", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "evaluation_id", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
@@ -594,6 +620,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["consumption", "currency", "detail_url", "errors", "pricing_option_id", "response_status", "results", "task_status", "vendor_cost"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "evaluation_id", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
@@ -604,6 +631,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("reason", &[rt::Constant::Text("CLARIFICATION_NEEDED"), rt::Constant::Text("BUDGET_REQUIRED")])],
                 required: &[],
                 forbidden: &[],
                 own: &["partial_results", "reason", "suggestions"],
@@ -614,6 +642,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["products", "proposals", "result"],
                 own: &["errors", "estimated_completion", "message", "status", "task_id"],
@@ -624,6 +653,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &["current_step", "percentage", "step_number", "total_steps"],
@@ -634,6 +664,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("rejected")])],
+                lists: &[],
                 required: &["reason", "status"],
                 forbidden: &["adcp_error", "cache_scope", "errors", "filter_diagnostics", "incomplete", "pagination", "pricing_version", "products", "proposals", "refinement_applied", "response_status", "task_status", "unchanged", "wholesale_feed_version"],
                 own: &["adcp_major_version", "adcp_version", "context_id", "governance_context", "message", "payload", "push_notification_config", "reason", "replayed", "status", "suggestions", "task_id", "timestamp"],
@@ -644,6 +675,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("unchanged", &[rt::Constant::Flag(true)])],
+                lists: &[("cache_scope", &[rt::Constant::Text("public"), rt::Constant::Text("account")]), ("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
                 required: &["status"],
                 forbidden: &["response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "cache_scope", "catalog_applied", "context_id", "errors", "extensions", "filter_diagnostics", "governance_context", "incomplete", "message", "pagination", "payload", "pricing_version", "products", "property_list_applied", "proposals", "push_notification_config", "reason", "refinement_applied", "replayed", "sandbox", "status", "suggestions", "targeting_resolution", "task_id", "timestamp", "unchanged", "wholesale_feed_version"],
@@ -654,6 +686,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["result", "signals"],
                 own: &["errors", "estimated_completion", "message", "status", "task_id"],
@@ -664,6 +697,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &["current_step", "percentage", "step_number", "total_steps"],
@@ -674,6 +708,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("unchanged", &[rt::Constant::Flag(true)])],
+                lists: &[("cache_scope", &[rt::Constant::Text("public"), rt::Constant::Text("account")]), ("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
                 required: &["status"],
                 forbidden: &["response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "cache_scope", "context_id", "errors", "governance_context", "incomplete", "message", "pagination", "payload", "pricing_version", "push_notification_config", "replayed", "sandbox", "signals", "status", "task_id", "timestamp", "unchanged", "wholesale_feed_version"],
@@ -684,6 +719,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("completed")])],
+                lists: &[],
                 required: &["accepted_proposal", "available_actions", "media_buy_id", "purchase_bindings", "revision", "status"],
                 forbidden: &["errors"],
                 own: &["accepted_proposal", "available_actions", "confirmed_at", "media_buy_id", "media_buy_status", "name", "purchase_bindings", "replayed", "revision", "status", "warnings"],
@@ -692,6 +728,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("failed")])],
+                lists: &[],
                 required: &["errors", "status"],
                 forbidden: &["media_buy_id"],
                 own: &["errors", "replayed", "status"],
@@ -700,6 +737,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["media_buy_id"],
                 own: &["errors", "message", "replayed", "status", "task_id"],
@@ -710,6 +748,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("notification_type", &[rt::Constant::Text("scheduled"), rt::Constant::Text("final"), rt::Constant::Text("delayed"), rt::Constant::Text("adjusted"), rt::Constant::Text("window_update")])],
                 required: &["media_buy_deliveries", "notification_type", "reporting_period"],
                 forbidden: &[],
                 own: &["attribution_window", "currency", "errors", "media_buy_deliveries", "next_expected_at", "notification_type", "partial_data", "reporting_period", "sandbox", "sequence_number", "unavailable_count"],
@@ -720,6 +759,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("response_type", &[rt::Constant::Text("single")])],
+                lists: &[],
                 required: &["previews", "response_type", "status"],
                 forbidden: &["response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "expires_at", "governance_context", "interactive_url", "message", "payload", "previews", "push_notification_config", "quality_used", "replayed", "response_type", "status", "task_id", "timestamp"],
@@ -728,6 +768,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("response_type", &[rt::Constant::Text("batch")])],
+                lists: &[],
                 required: &["response_type", "results", "status"],
                 forbidden: &["response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "governance_context", "message", "payload", "push_notification_config", "replayed", "response_type", "results", "status", "task_id", "timestamp"],
@@ -736,6 +777,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("response_type", &[rt::Constant::Text("variant")])],
+                lists: &[],
                 required: &["previews", "response_type", "status", "variant_id"],
                 forbidden: &["response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "creative_id", "expires_at", "governance_context", "manifest", "message", "payload", "previews", "push_notification_config", "replayed", "response_type", "status", "task_id", "timestamp", "variant_id"],
@@ -744,6 +786,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("response_type", &[rt::Constant::Text("submitted")]), ("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["response_type", "status", "task_id"],
                 forbidden: &["response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "governance_context", "message", "payload", "push_notification_config", "replayed", "response_type", "status", "task_id", "timestamp"],
@@ -754,6 +797,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
@@ -764,6 +808,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("completed")])],
+                lists: &[],
                 required: &["products", "results"],
                 forbidden: &["pagination", "proposals", "refinement_applied", "task_id"],
                 own: &["adcp_version", "errors", "message", "products", "replayed", "results", "status"],
@@ -772,6 +817,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["pagination", "proposals", "refinement_applied", "response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "products", "push_notification_config", "replayed", "results", "status", "task_id", "timestamp"],
@@ -782,6 +828,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
@@ -792,6 +839,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("outcome", &[rt::Constant::Text("proposed")]), ("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("completed")])],
+                lists: &[],
                 required: &["outcome", "products", "proposals"],
                 forbidden: &["pagination", "purchase_continuation", "reason", "refinement_applied", "suggestions", "task_id", "unchanged", "wholesale_feed_version"],
                 own: &["adcp_version", "errors", "incomplete", "message", "outcome", "products", "proposals", "replayed", "status", "targeting_resolution"],
@@ -800,6 +848,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("outcome", &[rt::Constant::Text("products_available")]), ("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("completed")])],
+                lists: &[],
                 required: &["outcome", "products", "purchase_continuation"],
                 forbidden: &["pagination", "proposals", "reason", "refinement_applied", "suggestions", "task_id", "unchanged", "wholesale_feed_version"],
                 own: &["adcp_version", "errors", "incomplete", "message", "outcome", "products", "purchase_continuation", "replayed", "status", "targeting_resolution"],
@@ -808,6 +857,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("outcome", &[rt::Constant::Text("rejected")]), ("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("completed")])],
+                lists: &[],
                 required: &["outcome", "reason"],
                 forbidden: &["incomplete", "pagination", "products", "proposals", "purchase_continuation", "refinement_applied", "task_id", "unchanged", "wholesale_feed_version"],
                 own: &["adcp_version", "errors", "message", "outcome", "reason", "replayed", "status", "suggestions", "targeting_resolution"],
@@ -816,6 +866,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["pagination", "refinement_applied", "response_status", "task_status", "unchanged", "wholesale_feed_version"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "incomplete", "message", "outcome", "payload", "products", "proposals", "purchase_continuation", "push_notification_config", "reason", "replayed", "status", "suggestions", "targeting_resolution", "task_id", "timestamp"],
@@ -826,6 +877,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("reason", &[rt::Constant::Text("APPROVAL_REQUIRED"), rt::Constant::Text("FEED_VALIDATION"), rt::Constant::Text("ITEM_REVIEW"), rt::Constant::Text("FEED_ACCESS")])],
                 required: &[],
                 forbidden: &[],
                 own: &["reason"],
@@ -836,6 +888,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &[],
                 own: &["errors", "message", "status", "task_id"],
@@ -846,6 +899,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &["catalogs_processed", "catalogs_total", "current_step", "items_processed", "items_total", "percentage", "step_number", "total_steps"],
@@ -856,6 +910,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("completed")])],
+                lists: &[],
                 required: &["catalogs", "status"],
                 forbidden: &["errors", "response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "catalogs", "context_id", "dry_run", "governance_context", "item_availability_states", "item_availability_updates", "message", "payload", "push_notification_config", "replayed", "sandbox", "status", "task_id", "timestamp"],
@@ -864,6 +919,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
                 required: &["errors", "status"],
                 forbidden: &["catalogs", "dry_run", "item_availability_states", "item_availability_updates", "response_status", "sandbox", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
@@ -872,6 +928,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["catalogs", "item_availability_states", "item_availability_updates", "response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
@@ -882,6 +939,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("reason", &[rt::Constant::Text("APPROVAL_REQUIRED"), rt::Constant::Text("ASSET_CONFIRMATION"), rt::Constant::Text("FORMAT_CLARIFICATION")])],
                 required: &[],
                 forbidden: &[],
                 own: &["reason"],
@@ -892,6 +950,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &[],
                 own: &["errors", "message", "status", "task_id"],
@@ -902,6 +961,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &["creatives_processed", "creatives_total", "current_step", "percentage", "step_number", "total_steps"],
@@ -912,6 +972,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
                 required: &["creatives", "status"],
                 forbidden: &["errors", "response_status", "task_id", "task_status", "warnings"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "creatives", "dry_run", "governance_context", "message", "payload", "push_notification_config", "replayed", "sandbox", "status", "timestamp"],
@@ -920,6 +981,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
                 required: &["errors", "status"],
                 forbidden: &["creatives", "dry_run", "response_status", "sandbox", "task_id", "task_status", "warnings"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "timestamp"],
@@ -928,6 +990,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["creatives", "response_status", "task_status", "warnings"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
@@ -938,6 +1001,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("reason", &[rt::Constant::Text("APPROVAL_REQUIRED"), rt::Constant::Text("CHANGE_CONFIRMATION")])],
                 required: &[],
                 forbidden: &[],
                 own: &["reason"],
@@ -948,6 +1012,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &[],
                 own: &["errors", "message", "status", "task_id"],
@@ -958,6 +1023,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &["current_step", "percentage", "step_number", "total_steps"],
@@ -968,6 +1034,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("media_buy_status", &[rt::Constant::Text("pending_creatives"), rt::Constant::Text("pending_start"), rt::Constant::Text("active"), rt::Constant::Text("paused"), rt::Constant::Text("completed"), rt::Constant::Text("rejected"), rt::Constant::Text("canceled")]), ("pacing", &[rt::Constant::Text("even"), rt::Constant::Text("asap"), rt::Constant::Text("front_loaded")]), ("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
                 required: &["media_buy_id", "revision", "status"],
                 forbidden: &["errors", "response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "affected_packages", "available_actions", "bidding", "budget_allocation", "budget_cap_timezone", "context_id", "currency", "daily_budget_cap", "frequency_cap", "governance_context", "implementation_date", "invoice_recipient", "media_buy_id", "media_buy_status", "message", "name", "pacing", "payload", "push_notification_config", "replayed", "revision", "sandbox", "status", "task_id", "timestamp", "total_budget", "valid_actions", "warnings"],
@@ -976,6 +1043,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
                 required: &["errors", "status"],
                 forbidden: &["affected_packages", "media_buy_id", "response_status", "sandbox", "task_status", "warnings"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
@@ -984,6 +1052,7 @@ impl AsyncResponseData {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["media_buy_id", "response_status", "task_status", "warnings"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],

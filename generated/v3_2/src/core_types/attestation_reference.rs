@@ -189,6 +189,7 @@ impl AttestationReferenceLocator {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("credential_uri")])],
+                lists: &[],
                 required: &["credential_uri", "type"],
                 forbidden: &[],
                 own: &["credential_uri"],
@@ -199,6 +200,7 @@ impl AttestationReferenceLocator {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("issuer_credential_id")])],
+                lists: &[],
                 required: &["credential_id", "resolver_id", "type"],
                 forbidden: &[],
                 own: &["credential_id", "resolver_id"],

@@ -40,6 +40,7 @@ impl AttestationSubject {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("agent")])],
+                lists: &[],
                 required: &["agent_url", "type"],
                 forbidden: &[],
                 own: &["agent_url"],
@@ -50,6 +51,7 @@ impl AttestationSubject {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("brand")])],
+                lists: &[],
                 required: &["brand", "type"],
                 forbidden: &[],
                 own: &["brand"],
@@ -60,6 +62,7 @@ impl AttestationSubject {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("resource")])],
+                lists: &[],
                 required: &["id", "namespace", "resource_type", "type"],
                 forbidden: &[],
                 own: &["content_digest", "id", "namespace", "resource_type"],

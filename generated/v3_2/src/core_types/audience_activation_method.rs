@@ -62,6 +62,7 @@ impl AudienceActivationMethod {
             rt::Form {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("clean_room")])],
+                lists: &[],
                 required: &["pattern", "vendor"],
                 forbidden: &[],
                 own: &["vendor"],
@@ -72,6 +73,7 @@ impl AudienceActivationMethod {
             rt::Form {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("dataset_query")])],
+                lists: &[],
                 required: &["pattern", "vendor"],
                 forbidden: &[],
                 own: &["consumer_identities", "vendor"],
@@ -82,6 +84,7 @@ impl AudienceActivationMethod {
             rt::Form {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("file_transfer")])],
+                lists: &[],
                 required: &["pattern", "transport", "vendor"],
                 forbidden: &[],
                 own: &["directions", "transport", "vendor"],
@@ -92,6 +95,7 @@ impl AudienceActivationMethod {
             rt::Form {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("platform_distribution")])],
+                lists: &[],
                 required: &["pattern", "vendor"],
                 forbidden: &[],
                 own: &["bind_expiry_days", "destination_ref", "vendor"],
@@ -102,6 +106,7 @@ impl AudienceActivationMethod {
             rt::Form {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("sync_audiences")])],
+                lists: &[],
                 required: &["pattern"],
                 forbidden: &[],
                 own: &[],
@@ -112,6 +117,7 @@ impl AudienceActivationMethod {
             rt::Form {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("tmp_identity_match")])],
+                lists: &[],
                 required: &["buyer_agent", "pattern"],
                 forbidden: &[],
                 own: &["buyer_agent"],

@@ -202,6 +202,7 @@ impl AudienceCharacteristicValue {
             rt::Form {
                 types: 2,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -212,6 +213,7 @@ impl AudienceCharacteristicValue {
             rt::Form {
                 types: 32,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -222,6 +224,7 @@ impl AudienceCharacteristicValue {
             rt::Form {
                 types: 12,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -232,6 +235,7 @@ impl AudienceCharacteristicValue {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],

@@ -33,6 +33,7 @@ impl AudienceSource {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("dataset")])],
+                lists: &[],
                 required: &["kind", "locator", "vendor"],
                 forbidden: &[],
                 own: &["access_expires_at", "locator"],
@@ -43,6 +44,7 @@ impl AudienceSource {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("platform_segment")])],
+                lists: &[],
                 required: &["kind", "segment_ref", "vendor"],
                 forbidden: &[],
                 own: &["segment_ref"],

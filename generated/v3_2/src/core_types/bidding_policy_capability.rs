@@ -331,6 +331,7 @@ impl BiddingPolicyCapabilityPolicyProfileSupportedCombination {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("max_bid_with_cost_per")])],
+                lists: &[],
                 required: &["cost_per_strengths", "kind"],
                 forbidden: &[],
                 own: &["cost_per_strengths"],
@@ -341,6 +342,7 @@ impl BiddingPolicyCapabilityPolicyProfileSupportedCombination {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("max_bid_with_roas")])],
+                lists: &[],
                 required: &["kind", "roas_strengths"],
                 forbidden: &[],
                 own: &["roas_strengths"],

@@ -33,6 +33,7 @@ impl BudgetAllocation {
             rt::Form {
                 types: 64,
                 tags: &[("mode", &[rt::Constant::Text("fixed")])],
+                lists: &[],
                 required: &["mode"],
                 forbidden: &[],
                 own: &[],
@@ -43,6 +44,7 @@ impl BudgetAllocation {
             rt::Form {
                 types: 64,
                 tags: &[("mode", &[rt::Constant::Text("seller_optimized")])],
+                lists: &[],
                 required: &["mode", "optimization_goals"],
                 forbidden: &[],
                 own: &["optimization_goals"],

@@ -34,6 +34,7 @@ impl CanonicalAccountRef {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["account_id"],
                 forbidden: &[],
                 own: &["account_id"],
@@ -44,6 +45,7 @@ impl CanonicalAccountRef {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["brand", "operator"],
                 forbidden: &[],
                 own: &["brand", "currency", "operator", "operator_unit", "sandbox", "timezone"],

@@ -25,6 +25,7 @@ impl CanonicalMediaBuyAction {
             rt::Form {
                 types: 64,
                 tags: &[("action", &[rt::Constant::Text("pause"), rt::Constant::Text("resume"), rt::Constant::Text("cancel"), rt::Constant::Text("update_name"), rt::Constant::Text("increase_budget"), rt::Constant::Text("decrease_budget"), rt::Constant::Text("reallocate_budget"), rt::Constant::Text("update_budget_allocation"), rt::Constant::Text("update_targeting"), rt::Constant::Text("update_pacing"), rt::Constant::Text("update_bidding"), rt::Constant::Text("update_frequency_caps"), rt::Constant::Text("update_media_buy_frequency_cap"), rt::Constant::Text("update_catalog_assignments"), rt::Constant::Text("update_keywords"), rt::Constant::Text("update_optimization_goals"), rt::Constant::Text("update_impression_goal"), rt::Constant::Text("update_spend_target"), rt::Constant::Text("update_reporting_webhook"), rt::Constant::Text("remove_packages")]), ("task", &[rt::Constant::Text("control_media_buy")])],
+                lists: &[],
                 required: &["action", "mode", "task"],
                 forbidden: &[],
                 own: &[],
@@ -35,6 +36,7 @@ impl CanonicalMediaBuyAction {
             rt::Form {
                 types: 64,
                 tags: &[("action", &[rt::Constant::Text("cancel"), rt::Constant::Text("extend_flight"), rt::Constant::Text("shorten_flight"), rt::Constant::Text("update_flight_dates"), rt::Constant::Text("increase_budget"), rt::Constant::Text("decrease_budget"), rt::Constant::Text("reallocate_budget"), rt::Constant::Text("update_budget_allocation"), rt::Constant::Text("update_targeting"), rt::Constant::Text("update_pacing"), rt::Constant::Text("update_bidding"), rt::Constant::Text("update_frequency_caps"), rt::Constant::Text("update_media_buy_frequency_cap"), rt::Constant::Text("add_packages"), rt::Constant::Text("remove_packages")]), ("task", &[rt::Constant::Text("refine_proposals")])],
+                lists: &[],
                 required: &["action", "mode", "task"],
                 forbidden: &[],
                 own: &[],
@@ -45,6 +47,7 @@ impl CanonicalMediaBuyAction {
             rt::Form {
                 types: 64,
                 tags: &[("action", &[rt::Constant::Text("replace_creative"), rt::Constant::Text("update_creative_assignments"), rt::Constant::Text("remove_creative")]), ("task", &[rt::Constant::Text("sync_creatives")])],
+                lists: &[],
                 required: &["action", "mode", "task"],
                 forbidden: &[],
                 own: &[],

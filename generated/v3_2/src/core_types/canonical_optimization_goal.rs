@@ -46,6 +46,7 @@ impl CanonicalOptimizationGoal {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("event")])],
+                lists: &[],
                 required: &["event_sources", "kind"],
                 forbidden: &[],
                 own: &["attribution_window", "event_sources"],
@@ -56,6 +57,7 @@ impl CanonicalOptimizationGoal {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("metric")])],
+                lists: &[],
                 required: &["kind", "metric"],
                 forbidden: &[],
                 own: &["metric", "reach_unit", "standard", "target_frequency", "vendor", "view_duration_seconds"],
@@ -66,6 +68,7 @@ impl CanonicalOptimizationGoal {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("vendor_metric")])],
+                lists: &[],
                 required: &["kind", "metric_id", "vendor"],
                 forbidden: &[],
                 own: &["metric_id", "vendor"],

@@ -35,6 +35,7 @@ impl CanonicalReportingCommitment {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("standard")])],
+                lists: &[],
                 required: &["metric_id", "scope"],
                 forbidden: &[],
                 own: &[],
@@ -45,6 +46,7 @@ impl CanonicalReportingCommitment {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("vendor")])],
+                lists: &[],
                 required: &["metric_id", "scope", "vendor"],
                 forbidden: &[],
                 own: &["vendor"],

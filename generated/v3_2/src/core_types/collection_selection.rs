@@ -33,6 +33,7 @@ impl CollectionSelection {
             rt::Form {
                 types: 64,
                 tags: &[("mode", &[rt::Constant::Text("default")])],
+                lists: &[],
                 required: &["mode"],
                 forbidden: &[],
                 own: &[],
@@ -43,6 +44,7 @@ impl CollectionSelection {
             rt::Form {
                 types: 64,
                 tags: &[("mode", &[rt::Constant::Text("selected")])],
+                lists: &[],
                 required: &["collections", "mode"],
                 forbidden: &[],
                 own: &["collections"],

@@ -30,6 +30,7 @@ impl CreativeItem {
             rt::Form {
                 types: 64,
                 tags: &[("asset_kind", &[rt::Constant::Text("media")])],
+                lists: &[],
                 required: &["asset_id", "asset_kind", "asset_type", "content_uri"],
                 forbidden: &[],
                 own: &["content_uri"],
@@ -40,6 +41,7 @@ impl CreativeItem {
             rt::Form {
                 types: 64,
                 tags: &[("asset_kind", &[rt::Constant::Text("text")])],
+                lists: &[],
                 required: &["asset_id", "asset_kind", "asset_type", "content"],
                 forbidden: &[],
                 own: &["content"],
@@ -156,6 +158,7 @@ impl CreativeItemTextContent {
             rt::Form {
                 types: 32,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -166,6 +169,7 @@ impl CreativeItemTextContent {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],

@@ -37,6 +37,7 @@ impl DataProviderSignalSelector {
             rt::Form {
                 types: 64,
                 tags: &[("selection_type", &[rt::Constant::Text("all")])],
+                lists: &[],
                 required: &["data_provider_domain", "selection_type"],
                 forbidden: &[],
                 own: &[],
@@ -47,6 +48,7 @@ impl DataProviderSignalSelector {
             rt::Form {
                 types: 64,
                 tags: &[("selection_type", &[rt::Constant::Text("by_id")])],
+                lists: &[],
                 required: &["data_provider_domain", "selection_type", "signal_ids"],
                 forbidden: &[],
                 own: &["signal_ids"],
@@ -57,6 +59,7 @@ impl DataProviderSignalSelector {
             rt::Form {
                 types: 64,
                 tags: &[("selection_type", &[rt::Constant::Text("by_tag")])],
+                lists: &[],
                 required: &["data_provider_domain", "selection_type", "signal_tags"],
                 forbidden: &[],
                 own: &["signal_tags"],

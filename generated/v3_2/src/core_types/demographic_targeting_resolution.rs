@@ -119,6 +119,7 @@ impl DemographicTargetingResolutionExecution {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("continuous_bounds")])],
+                lists: &[],
                 required: &["type"],
                 forbidden: &[],
                 own: &[],
@@ -129,6 +130,7 @@ impl DemographicTargetingResolutionExecution {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("enumerated_intervals")])],
+                lists: &[],
                 required: &["interval_ids", "type"],
                 forbidden: &[],
                 own: &["interval_ids"],
@@ -139,6 +141,7 @@ impl DemographicTargetingResolutionExecution {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("signals")])],
+                lists: &[],
                 required: &["signal_refs", "type"],
                 forbidden: &[],
                 own: &["signal_refs"],

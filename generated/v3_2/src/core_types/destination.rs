@@ -30,6 +30,7 @@ impl Destination {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("agent")])],
+                lists: &[],
                 required: &["agent_url", "type"],
                 forbidden: &[],
                 own: &["agent_url"],
@@ -40,6 +41,7 @@ impl Destination {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("platform")])],
+                lists: &[],
                 required: &["platform", "type"],
                 forbidden: &[],
                 own: &["platform"],

@@ -41,6 +41,7 @@ impl EvaluatorSpec {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["agent_url"],
                 forbidden: &[],
                 own: &["agent_url"],
@@ -51,6 +52,7 @@ impl EvaluatorSpec {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["evaluator_id"],
                 forbidden: &[],
                 own: &["evaluator_id"],
@@ -61,6 +63,7 @@ impl EvaluatorSpec {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["exemplars"],
                 forbidden: &[],
                 own: &["exemplars"],

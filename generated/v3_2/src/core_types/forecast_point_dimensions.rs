@@ -77,6 +77,7 @@ impl ForecastPointDimension {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("audience")])],
+                lists: &[],
                 required: &["audience_id", "audience_source", "kind"],
                 forbidden: &[],
                 own: &["audience_id", "audience_name", "audience_source"],
@@ -87,6 +88,7 @@ impl ForecastPointDimension {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("device_platform")])],
+                lists: &[],
                 required: &["device_platform", "kind"],
                 forbidden: &[],
                 own: &["device_platform"],
@@ -97,6 +99,7 @@ impl ForecastPointDimension {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("device_type")])],
+                lists: &[],
                 required: &["device_type", "kind"],
                 forbidden: &[],
                 own: &["device_type"],
@@ -107,6 +110,7 @@ impl ForecastPointDimension {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("geo")])],
+                lists: &[],
                 required: &["geo_code", "geo_level", "kind"],
                 forbidden: &[],
                 own: &["country", "geo_code", "geo_level", "geo_name", "system"],
@@ -117,6 +121,7 @@ impl ForecastPointDimension {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("placement")])],
+                lists: &[],
                 required: &["kind", "placement_ref"],
                 forbidden: &[],
                 own: &["placement_name", "placement_ref"],
@@ -127,6 +132,7 @@ impl ForecastPointDimension {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("signal")])],
+                lists: &[],
                 required: &["kind", "presence"],
                 forbidden: &[],
                 own: &["presence", "signal_id", "signal_name", "signal_ref", "signal_value", "signal_value_name"],
@@ -137,6 +143,7 @@ impl ForecastPointDimension {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("time")])],
+                lists: &[],
                 required: &["end_time", "kind", "start_time"],
                 forbidden: &[],
                 own: &["end_time", "start_time"],

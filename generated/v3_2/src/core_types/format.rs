@@ -303,6 +303,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("image")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -311,6 +312,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("video")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -319,6 +321,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("audio")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -327,6 +330,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("text")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -335,6 +339,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("markdown")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -343,6 +348,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("html")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -351,6 +357,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("css")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -359,6 +366,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("javascript")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -367,6 +375,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("zip")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays"],
@@ -375,6 +384,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -383,6 +393,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -391,6 +402,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("url")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -399,6 +411,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("webhook")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -407,6 +420,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("brief")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays"],
@@ -415,6 +429,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("catalog")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
@@ -423,6 +438,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("display_tag")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays"],
@@ -431,6 +447,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("published_post")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays"],
@@ -439,6 +456,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("card")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays"],
@@ -447,6 +465,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("pixel_tracker")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays"],
@@ -455,6 +474,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast_tracker")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays"],
@@ -463,6 +483,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast_tracker")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["asset_id", "asset_role", "asset_type", "overlays"],
@@ -473,6 +494,7 @@ impl FormatAsset {
             rt::Form {
                 types: 64,
                 tags: &[("item_type", &[rt::Constant::Text("repeatable_group")])],
+                lists: &[],
                 required: &["asset_group_id", "assets", "item_type", "max_count", "min_count", "required"],
                 forbidden: &[],
                 own: &["assets", "max_count", "min_count", "selection_mode"],
@@ -646,6 +668,7 @@ impl FormatAssetIndividual {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("audio")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -656,6 +679,7 @@ impl FormatAssetIndividual {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("brief")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &[],
@@ -666,6 +690,7 @@ impl FormatAssetIndividual {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("card")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &[],
@@ -676,6 +701,7 @@ impl FormatAssetIndividual {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("catalog")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -686,6 +712,7 @@ impl FormatAssetIndividual {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("css")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -696,6 +723,7 @@ impl FormatAssetIndividual {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -706,6 +734,7 @@ impl FormatAssetIndividual {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast_tracker")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &[],
@@ -716,6 +745,7 @@ impl FormatAssetIndividual {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("display_tag")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &[],
@@ -726,6 +756,7 @@ impl FormatAssetIndividual {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("html")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -736,6 +767,7 @@ impl FormatAssetIndividual {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("image")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -746,6 +778,7 @@ impl FormatAssetIndividual {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("javascript")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -756,6 +789,7 @@ impl FormatAssetIndividual {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("markdown")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -766,6 +800,7 @@ impl FormatAssetIndividual {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("pixel_tracker")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &[],
@@ -776,6 +811,7 @@ impl FormatAssetIndividual {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("published_post")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &[],
@@ -786,6 +822,7 @@ impl FormatAssetIndividual {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("text")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -796,6 +833,7 @@ impl FormatAssetIndividual {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("url")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -806,6 +844,7 @@ impl FormatAssetIndividual {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -816,6 +855,7 @@ impl FormatAssetIndividual {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast_tracker")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &[],
@@ -826,6 +866,7 @@ impl FormatAssetIndividual {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("video")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -836,6 +877,7 @@ impl FormatAssetIndividual {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("webhook")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -846,6 +888,7 @@ impl FormatAssetIndividual {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("zip")]), ("item_type", &[rt::Constant::Text("individual")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "item_type", "required"],
                 forbidden: &[],
                 own: &[],
@@ -2461,6 +2504,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("audio")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -2471,6 +2515,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("brief")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &[],
@@ -2481,6 +2526,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("card")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &[],
@@ -2491,6 +2537,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("catalog")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -2501,6 +2548,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("css")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -2511,6 +2559,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -2521,6 +2570,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast_tracker")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &[],
@@ -2531,6 +2581,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("display_tag")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &[],
@@ -2541,6 +2592,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("html")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -2551,6 +2603,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("image")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -2561,6 +2614,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("javascript")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -2571,6 +2625,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("markdown")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -2581,6 +2636,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("pixel_tracker")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &[],
@@ -2591,6 +2647,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("published_post")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &[],
@@ -2601,6 +2658,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("text")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -2611,6 +2669,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("url")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -2621,6 +2680,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -2631,6 +2691,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast_tracker")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &[],
@@ -2641,6 +2702,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("video")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -2651,6 +2713,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("webhook")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &["requirements"],
@@ -2661,6 +2724,7 @@ impl FormatAssetRepeatableGroupAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("zip")])],
+                lists: &[],
                 required: &["asset_id", "asset_type", "required"],
                 forbidden: &[],
                 own: &[],

@@ -60,6 +60,7 @@ impl GeoRegionRequirementCountriesEntry {
             rt::Form {
                 types: 64,
                 tags: &[("all_values", &[rt::Constant::Flag(true)])],
+                lists: &[],
                 required: &["all_values"],
                 forbidden: &[],
                 own: &["all_values"],
@@ -70,6 +71,7 @@ impl GeoRegionRequirementCountriesEntry {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["values"],
                 forbidden: &[],
                 own: &["values"],

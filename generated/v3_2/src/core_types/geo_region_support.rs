@@ -104,6 +104,7 @@ impl GeoRegionSupportCountriesEntry {
             rt::Form {
                 types: 64,
                 tags: &[("all_values", &[rt::Constant::Flag(true)])],
+                lists: &[],
                 required: &["all_values"],
                 forbidden: &[],
                 own: &["all_values"],
@@ -114,6 +115,7 @@ impl GeoRegionSupportCountriesEntry {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["values"],
                 forbidden: &[],
                 own: &["values"],

@@ -34,6 +34,7 @@ impl InventoryListApplication {
             rt::Form {
                 types: 64,
                 tags: &[("list_type", &[rt::Constant::Text("collection")])],
+                lists: &[],
                 required: &["agent_url", "effect", "evaluated_at", "list_id", "list_type", "resolved_at", "summary"],
                 forbidden: &[],
                 own: &[],
@@ -44,6 +45,7 @@ impl InventoryListApplication {
             rt::Form {
                 types: 64,
                 tags: &[("list_type", &[rt::Constant::Text("property")])],
+                lists: &[],
                 required: &["agent_url", "effect", "evaluated_at", "list_id", "list_type", "resolved_at", "summary"],
                 forbidden: &[],
                 own: &[],

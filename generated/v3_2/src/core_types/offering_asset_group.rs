@@ -167,6 +167,7 @@ impl OfferingAssetGroupItem {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("audio")])],
+                lists: &[],
                 required: &["asset_type", "url"],
                 forbidden: &[],
                 own: &["bit_depth", "bitrate_kbps", "channels", "codec", "container_format", "duration_ms", "file_size_bytes", "loudness_lufs", "provenance", "sampling_rate_hz", "transcript_url", "true_peak_dbfs", "url"],
@@ -177,6 +178,7 @@ impl OfferingAssetGroupItem {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("css")])],
+                lists: &[],
                 required: &["asset_type", "content"],
                 forbidden: &[],
                 own: &["content", "media", "provenance"],
@@ -187,6 +189,7 @@ impl OfferingAssetGroupItem {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("delivery_type", &[rt::Constant::Text("url")])],
+                lists: &[],
                 required: &["asset_type", "delivery_type", "url"],
                 forbidden: &[],
                 own: &["companion_ads", "daast_version", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "transcript_url", "url"],
@@ -195,6 +198,7 @@ impl OfferingAssetGroupItem {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("delivery_type", &[rt::Constant::Text("inline")])],
+                lists: &[],
                 required: &["asset_type", "content", "delivery_type"],
                 forbidden: &[],
                 own: &["companion_ads", "content", "daast_version", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "transcript_url"],
@@ -205,6 +209,7 @@ impl OfferingAssetGroupItem {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("html")])],
+                lists: &[],
                 required: &["asset_type", "content"],
                 forbidden: &[],
                 own: &["accessibility", "content", "provenance", "version"],
@@ -215,6 +220,7 @@ impl OfferingAssetGroupItem {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("image")])],
+                lists: &[],
                 required: &["asset_type", "height", "url", "width"],
                 forbidden: &[],
                 own: &["alt_text", "breakpoint_id", "file_size_bytes", "focal_point", "format", "height", "pixel_ratio", "provenance", "state_id", "url", "width"],
@@ -225,6 +231,7 @@ impl OfferingAssetGroupItem {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("javascript")])],
+                lists: &[],
                 required: &["asset_type", "content"],
                 forbidden: &[],
                 own: &["accessibility", "content", "module_type", "provenance"],
@@ -235,6 +242,7 @@ impl OfferingAssetGroupItem {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("markdown")])],
+                lists: &[],
                 required: &["asset_type", "content"],
                 forbidden: &[],
                 own: &["allow_raw_html", "content", "language", "markdown_flavor"],
@@ -245,6 +253,7 @@ impl OfferingAssetGroupItem {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("text")])],
+                lists: &[],
                 required: &["asset_type", "content"],
                 forbidden: &[],
                 own: &["content", "language", "provenance"],
@@ -255,6 +264,7 @@ impl OfferingAssetGroupItem {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("url")])],
+                lists: &[],
                 required: &["asset_type", "url"],
                 forbidden: &[],
                 own: &["description", "macro_declarations", "provenance", "state_id", "url", "url_type"],
@@ -265,6 +275,7 @@ impl OfferingAssetGroupItem {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("delivery_type", &[rt::Constant::Text("url")])],
+                lists: &[],
                 required: &["asset_type", "delivery_type", "url"],
                 forbidden: &[],
                 own: &["audio_description_url", "captions_url", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "url", "vast_version", "vpaid_enabled"],
@@ -273,6 +284,7 @@ impl OfferingAssetGroupItem {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("delivery_type", &[rt::Constant::Text("inline")])],
+                lists: &[],
                 required: &["asset_type", "content", "delivery_type"],
                 forbidden: &[],
                 own: &["audio_description_url", "captions_url", "content", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "vast_version", "vpaid_enabled"],
@@ -283,6 +295,7 @@ impl OfferingAssetGroupItem {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("video")])],
+                lists: &[],
                 required: &["asset_type", "height", "url", "width"],
                 forbidden: &[],
                 own: &["audio_bit_depth", "audio_bitrate_kbps", "audio_channels", "audio_codec", "audio_description_url", "audio_loudness_lufs", "audio_sampling_rate_hz", "audio_true_peak_dbfs", "captions_url", "chroma_subsampling", "color_space", "container_format", "duration_ms", "file_size_bytes", "frame_rate", "frame_rate_type", "gop_interval_seconds", "gop_type", "has_audio", "hdr_format", "height", "moov_atom_position", "provenance", "scan_type", "transcript_url", "url", "video_bit_depth", "video_bitrate_kbps", "video_codec", "width"],
@@ -293,6 +306,7 @@ impl OfferingAssetGroupItem {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("webhook")])],
+                lists: &[],
                 required: &["asset_type", "response_type", "security", "url"],
                 forbidden: &[],
                 own: &["method", "provenance", "required_macros", "response_type", "security", "supported_macros", "timeout_ms", "url"],
@@ -303,6 +317,7 @@ impl OfferingAssetGroupItem {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("zip")])],
+                lists: &[],
                 required: &["asset_type", "url"],
                 forbidden: &[],
                 own: &["accessibility", "allowed_inner_extensions", "backup_image_url", "digest", "entry_point", "max_file_size_kb", "provenance", "url"],

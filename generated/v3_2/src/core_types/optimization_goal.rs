@@ -44,6 +44,7 @@ impl OptimizationGoal {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("event")])],
+                lists: &[],
                 required: &["event_sources", "kind"],
                 forbidden: &[],
                 own: &["attribution_window", "event_sources"],
@@ -54,6 +55,7 @@ impl OptimizationGoal {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("metric")])],
+                lists: &[],
                 required: &["kind", "metric"],
                 forbidden: &[],
                 own: &["metric", "reach_unit", "standard", "target_frequency", "vendor", "view_duration_seconds"],
@@ -64,6 +66,7 @@ impl OptimizationGoal {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("vendor_metric")])],
+                lists: &[],
                 required: &["kind", "metric_id", "vendor"],
                 forbidden: &[],
                 own: &["metric_id", "vendor"],
@@ -228,6 +231,7 @@ impl OptimizationGoalEventTarget {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("cost_per")])],
+                lists: &[],
                 required: &["kind", "value"],
                 forbidden: &[],
                 own: &["value"],
@@ -238,6 +242,7 @@ impl OptimizationGoalEventTarget {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("maximize_value")])],
+                lists: &[],
                 required: &["kind"],
                 forbidden: &[],
                 own: &[],
@@ -248,6 +253,7 @@ impl OptimizationGoalEventTarget {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("per_ad_spend")])],
+                lists: &[],
                 required: &["kind", "value"],
                 forbidden: &[],
                 own: &["value"],
@@ -509,6 +515,7 @@ impl OptimizationGoalMetricTarget {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("cost_per")])],
+                lists: &[],
                 required: &["kind", "value"],
                 forbidden: &[],
                 own: &[],
@@ -519,6 +526,7 @@ impl OptimizationGoalMetricTarget {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("threshold_rate")])],
+                lists: &[],
                 required: &["kind", "value"],
                 forbidden: &[],
                 own: &[],
@@ -708,6 +716,7 @@ impl OptimizationGoalVendorMetricTarget {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("cost_per")])],
+                lists: &[],
                 required: &["kind", "value"],
                 forbidden: &[],
                 own: &[],
@@ -718,6 +727,7 @@ impl OptimizationGoalVendorMetricTarget {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("threshold_rate")])],
+                lists: &[],
                 required: &["kind", "value"],
                 forbidden: &[],
                 own: &[],

@@ -146,6 +146,7 @@ impl PackageFormatSnapshot {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("agent_placement")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -156,6 +157,7 @@ impl PackageFormatSnapshot {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_daast")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -166,6 +168,7 @@ impl PackageFormatSnapshot {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_hosted")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -176,6 +179,7 @@ impl PackageFormatSnapshot {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_vast")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -186,6 +190,7 @@ impl PackageFormatSnapshot {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("coordinated_placements")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -196,6 +201,7 @@ impl PackageFormatSnapshot {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("custom")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -206,6 +212,7 @@ impl PackageFormatSnapshot {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("display_tag")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -216,6 +223,7 @@ impl PackageFormatSnapshot {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("html5")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -226,6 +234,7 @@ impl PackageFormatSnapshot {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -236,6 +245,7 @@ impl PackageFormatSnapshot {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image_carousel")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -246,6 +256,7 @@ impl PackageFormatSnapshot {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("native_in_feed")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -256,6 +267,7 @@ impl PackageFormatSnapshot {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("responsive_creative")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -266,6 +278,7 @@ impl PackageFormatSnapshot {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("seller_rendered_stateful_display")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -276,6 +289,7 @@ impl PackageFormatSnapshot {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("sponsored_placement")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -286,6 +300,7 @@ impl PackageFormatSnapshot {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_hosted")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -296,6 +311,7 @@ impl PackageFormatSnapshot {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_vast")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],

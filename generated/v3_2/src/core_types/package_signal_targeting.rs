@@ -42,6 +42,7 @@ impl PackageSignalTargeting {
             rt::Form {
                 types: 64,
                 tags: &[("value", &[rt::Constant::Flag(true)]), ("value_type", &[rt::Constant::Text("binary")])],
+                lists: &[],
                 required: &["signal_ref", "value", "value_type"],
                 forbidden: &[],
                 own: &["value"],
@@ -52,6 +53,7 @@ impl PackageSignalTargeting {
             rt::Form {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("categorical")])],
+                lists: &[],
                 required: &["signal_ref", "value_type", "values"],
                 forbidden: &[],
                 own: &["values"],
@@ -62,6 +64,7 @@ impl PackageSignalTargeting {
             rt::Form {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("numeric")])],
+                lists: &[],
                 required: &["signal_ref", "value_type"],
                 forbidden: &[],
                 own: &["max_value", "min_value"],

@@ -39,6 +39,7 @@ impl PerformanceFeedbackMetric {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("standard")])],
+                lists: &[],
                 required: &["metric_id", "scope"],
                 forbidden: &[],
                 own: &[],
@@ -49,6 +50,7 @@ impl PerformanceFeedbackMetric {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("vendor")])],
+                lists: &[],
                 required: &["metric_id", "scope", "vendor"],
                 forbidden: &[],
                 own: &["vendor"],

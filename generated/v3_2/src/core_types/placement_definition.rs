@@ -236,6 +236,7 @@ impl PlacementDefinitionFormatOption {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["format_option_id"],
                 forbidden: &[],
                 own: &[],
@@ -246,6 +247,7 @@ impl PlacementDefinitionFormatOption {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["capability_id"],
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "macro_resolution_capabilities", "params", "publisher_domain", "sample_render_url", "seller_preference", "technical_requirements_complete", "tracker_execution_contract", "v1_format_ref"],
@@ -254,6 +256,7 @@ impl PlacementDefinitionFormatOption {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("html5")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["capability_id"],
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "macro_resolution_capabilities", "params", "publisher_domain", "sample_render_url", "seller_preference", "technical_requirements_complete", "tracker_execution_contract", "v1_format_ref"],
@@ -262,6 +265,7 @@ impl PlacementDefinitionFormatOption {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("display_tag")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["capability_id"],
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "macro_resolution_capabilities", "params", "publisher_domain", "sample_render_url", "seller_preference", "technical_requirements_complete", "tracker_execution_contract", "v1_format_ref"],
@@ -270,6 +274,7 @@ impl PlacementDefinitionFormatOption {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image_carousel")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["capability_id"],
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "macro_resolution_capabilities", "params", "publisher_domain", "sample_render_url", "seller_preference", "technical_requirements_complete", "tracker_execution_contract", "v1_format_ref"],
@@ -278,6 +283,7 @@ impl PlacementDefinitionFormatOption {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_hosted")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["capability_id"],
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "macro_resolution_capabilities", "params", "publisher_domain", "sample_render_url", "seller_preference", "technical_requirements_complete", "tracker_execution_contract", "v1_format_ref"],
@@ -286,6 +292,7 @@ impl PlacementDefinitionFormatOption {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_vast")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["capability_id"],
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "macro_resolution_capabilities", "params", "publisher_domain", "sample_render_url", "seller_preference", "technical_requirements_complete", "tracker_execution_contract", "v1_format_ref"],
@@ -294,6 +301,7 @@ impl PlacementDefinitionFormatOption {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_hosted")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["capability_id"],
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "macro_resolution_capabilities", "params", "publisher_domain", "sample_render_url", "seller_preference", "technical_requirements_complete", "tracker_execution_contract", "v1_format_ref"],
@@ -302,6 +310,7 @@ impl PlacementDefinitionFormatOption {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_vast")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["capability_id"],
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "macro_resolution_capabilities", "params", "publisher_domain", "sample_render_url", "seller_preference", "technical_requirements_complete", "tracker_execution_contract", "v1_format_ref"],
@@ -310,6 +319,7 @@ impl PlacementDefinitionFormatOption {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_daast")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["capability_id"],
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "macro_resolution_capabilities", "params", "publisher_domain", "sample_render_url", "seller_preference", "technical_requirements_complete", "tracker_execution_contract", "v1_format_ref"],
@@ -318,6 +328,7 @@ impl PlacementDefinitionFormatOption {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("sponsored_placement")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["capability_id"],
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "macro_resolution_capabilities", "params", "publisher_domain", "sample_render_url", "seller_preference", "technical_requirements_complete", "tracker_execution_contract", "v1_format_ref"],
@@ -326,6 +337,7 @@ impl PlacementDefinitionFormatOption {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("native_in_feed")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["capability_id"],
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "macro_resolution_capabilities", "params", "publisher_domain", "sample_render_url", "seller_preference", "technical_requirements_complete", "tracker_execution_contract", "v1_format_ref"],
@@ -334,6 +346,7 @@ impl PlacementDefinitionFormatOption {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("responsive_creative")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["capability_id"],
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "macro_resolution_capabilities", "params", "publisher_domain", "sample_render_url", "seller_preference", "technical_requirements_complete", "tracker_execution_contract", "v1_format_ref"],
@@ -342,6 +355,7 @@ impl PlacementDefinitionFormatOption {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("agent_placement")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["capability_id"],
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "macro_resolution_capabilities", "params", "publisher_domain", "sample_render_url", "seller_preference", "technical_requirements_complete", "tracker_execution_contract", "v1_format_ref"],
@@ -350,6 +364,7 @@ impl PlacementDefinitionFormatOption {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("seller_rendered_stateful_display")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["capability_id"],
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "macro_resolution_capabilities", "params", "publisher_domain", "sample_render_url", "seller_preference", "technical_requirements_complete", "tracker_execution_contract", "v1_format_ref"],
@@ -358,6 +373,7 @@ impl PlacementDefinitionFormatOption {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("coordinated_placements")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["capability_id"],
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "macro_resolution_capabilities", "params", "publisher_domain", "sample_render_url", "seller_preference", "technical_requirements_complete", "tracker_execution_contract", "v1_format_ref"],
@@ -366,6 +382,7 @@ impl PlacementDefinitionFormatOption {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("custom")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["capability_id"],
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "macro_resolution_capabilities", "params", "publisher_domain", "sample_render_url", "seller_preference", "technical_requirements_complete", "tracker_execution_contract", "v1_format_ref"],

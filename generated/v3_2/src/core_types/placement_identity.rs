@@ -33,6 +33,7 @@ impl PlacementIdentity {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("publisher_ref")])],
+                lists: &[],
                 required: &["kind", "placement_id", "publisher_domain"],
                 forbidden: &[],
                 own: &["publisher_domain"],
@@ -43,6 +44,7 @@ impl PlacementIdentity {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("seller_inline")])],
+                lists: &[],
                 required: &["kind", "placement_id", "seller_agent"],
                 forbidden: &[],
                 own: &["seller_agent"],

@@ -234,6 +234,7 @@ impl PlacementPresentationDecoration {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("box")])],
+                lists: &[],
                 required: &["bounds", "fill_color", "kind", "layer"],
                 forbidden: &[],
                 own: &["fill_color"],
@@ -244,6 +245,7 @@ impl PlacementPresentationDecoration {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("image")])],
+                lists: &[],
                 required: &["bounds", "fit", "image_ref", "kind", "layer"],
                 forbidden: &[],
                 own: &["fit", "image_ref"],
@@ -254,6 +256,7 @@ impl PlacementPresentationDecoration {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("text")])],
+                lists: &[],
                 required: &["bounds", "font_size", "kind", "layer", "text", "text_color"],
                 forbidden: &[],
                 own: &["font_size", "text", "text_color"],

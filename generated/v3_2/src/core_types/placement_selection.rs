@@ -34,6 +34,7 @@ impl PlacementSelection {
             rt::Form {
                 types: 64,
                 tags: &[("mode", &[rt::Constant::Text("default")])],
+                lists: &[],
                 required: &["mode"],
                 forbidden: &[],
                 own: &[],
@@ -44,6 +45,7 @@ impl PlacementSelection {
             rt::Form {
                 types: 64,
                 tags: &[("mode", &[rt::Constant::Text("selected")])],
+                lists: &[],
                 required: &["mode", "placement_refs"],
                 forbidden: &[],
                 own: &["placement_refs"],
@@ -160,6 +162,7 @@ impl PlacementSelectionSelectedPlacementRef {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["placement_id", "publisher_domain"],
                 forbidden: &[],
                 own: &["publisher_domain"],
@@ -170,6 +173,7 @@ impl PlacementSelectionSelectedPlacementRef {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("publisher_ref")])],
+                lists: &[],
                 required: &["kind", "placement_id", "publisher_domain"],
                 forbidden: &[],
                 own: &["kind", "publisher_domain"],
@@ -178,6 +182,7 @@ impl PlacementSelectionSelectedPlacementRef {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("seller_inline")])],
+                lists: &[],
                 required: &["kind", "placement_id", "seller_agent"],
                 forbidden: &[],
                 own: &["kind", "seller_agent"],

@@ -96,6 +96,7 @@ impl PricingOption {
             rt::Form {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("cpa")])],
+                lists: &[],
                 required: &["currency", "event_type", "fixed_price", "pricing_model", "pricing_option_id"],
                 forbidden: &[],
                 own: &["custom_event_name", "eligible_adjustments", "event_source_id", "event_type", "fixed_price", "min_spend_per_package", "price_breakdown"],
@@ -106,6 +107,7 @@ impl PricingOption {
             rt::Form {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("cpc")])],
+                lists: &[],
                 required: &["currency", "pricing_model", "pricing_option_id"],
                 forbidden: &[],
                 own: &["eligible_adjustments", "fixed_price", "floor_price", "max_bid", "min_spend_per_package", "price_breakdown", "price_guidance"],
@@ -116,6 +118,7 @@ impl PricingOption {
             rt::Form {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("cpcv")])],
+                lists: &[],
                 required: &["currency", "pricing_model", "pricing_option_id"],
                 forbidden: &[],
                 own: &["eligible_adjustments", "fixed_price", "floor_price", "max_bid", "min_spend_per_package", "price_breakdown", "price_guidance"],
@@ -126,6 +129,7 @@ impl PricingOption {
             rt::Form {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("cpm")])],
+                lists: &[],
                 required: &["currency", "pricing_model", "pricing_option_id"],
                 forbidden: &[],
                 own: &["eligible_adjustments", "fixed_price", "floor_price", "max_bid", "min_spend_per_package", "price_breakdown", "price_guidance"],
@@ -136,6 +140,7 @@ impl PricingOption {
             rt::Form {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("cpp")])],
+                lists: &[],
                 required: &["currency", "parameters", "pricing_model", "pricing_option_id"],
                 forbidden: &[],
                 own: &["eligible_adjustments", "fixed_price", "floor_price", "min_spend_per_package", "parameters", "price_breakdown", "price_guidance"],
@@ -146,6 +151,7 @@ impl PricingOption {
             rt::Form {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("cpv")])],
+                lists: &[],
                 required: &["currency", "parameters", "pricing_model", "pricing_option_id"],
                 forbidden: &[],
                 own: &["eligible_adjustments", "fixed_price", "floor_price", "max_bid", "min_spend_per_package", "parameters", "price_breakdown", "price_guidance"],
@@ -156,6 +162,7 @@ impl PricingOption {
             rt::Form {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("flat_rate")])],
+                lists: &[],
                 required: &["currency", "pricing_model", "pricing_option_id"],
                 forbidden: &[],
                 own: &["eligible_adjustments", "fixed_price", "floor_price", "min_spend_per_package", "parameters", "price_breakdown", "price_guidance"],
@@ -166,6 +173,7 @@ impl PricingOption {
             rt::Form {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("revenue_share")])],
+                lists: &[],
                 required: &["commission_basis_description", "commission_rate", "currency", "event_source_id", "event_type", "pricing_model", "pricing_option_id"],
                 forbidden: &["fixed_price", "floor_price", "max_bid", "price_guidance"],
                 own: &["commission_basis_description", "commission_rate", "custom_event_name", "event_source_id", "event_type"],
@@ -176,6 +184,7 @@ impl PricingOption {
             rt::Form {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("time")])],
+                lists: &[],
                 required: &["currency", "parameters", "pricing_model", "pricing_option_id"],
                 forbidden: &[],
                 own: &["eligible_adjustments", "fixed_price", "floor_price", "min_spend_per_package", "parameters", "price_breakdown", "price_guidance"],
@@ -186,6 +195,7 @@ impl PricingOption {
             rt::Form {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("vcpm")])],
+                lists: &[],
                 required: &["currency", "pricing_model", "pricing_option_id"],
                 forbidden: &[],
                 own: &["eligible_adjustments", "fixed_price", "floor_price", "max_bid", "min_spend_per_package", "price_breakdown", "price_guidance"],

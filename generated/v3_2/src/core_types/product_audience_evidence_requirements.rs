@@ -246,6 +246,7 @@ impl ProductAudienceEvidenceRequirementsAcceptedAttestationIssuer {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("agent")])],
+                lists: &[],
                 required: &["agent_url", "type"],
                 forbidden: &[],
                 own: &["agent_url"],
@@ -256,6 +257,7 @@ impl ProductAudienceEvidenceRequirementsAcceptedAttestationIssuer {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("brand")])],
+                lists: &[],
                 required: &["brand", "type"],
                 forbidden: &[],
                 own: &["brand"],
@@ -266,6 +268,7 @@ impl ProductAudienceEvidenceRequirementsAcceptedAttestationIssuer {
             rt::Form {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("origin")])],
+                lists: &[],
                 required: &["origin", "type"],
                 forbidden: &[],
                 own: &["origin"],

@@ -102,6 +102,7 @@ impl ProductCardReferenceAssetAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("image")])],
+                lists: &[],
                 required: &["asset_type", "height", "url", "width"],
                 forbidden: &[],
                 own: &["alt_text", "breakpoint_id", "file_size_bytes", "focal_point", "format", "height", "pixel_ratio", "provenance", "state_id", "url", "width"],
@@ -112,6 +113,7 @@ impl ProductCardReferenceAssetAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("markdown")])],
+                lists: &[],
                 required: &["asset_type", "content"],
                 forbidden: &[],
                 own: &["allow_raw_html", "content", "language", "markdown_flavor"],
@@ -122,6 +124,7 @@ impl ProductCardReferenceAssetAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("url")])],
+                lists: &[],
                 required: &["asset_type", "url"],
                 forbidden: &[],
                 own: &["description", "macro_declarations", "provenance", "state_id", "url", "url_type"],
@@ -132,6 +135,7 @@ impl ProductCardReferenceAssetAsset {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("video")])],
+                lists: &[],
                 required: &["asset_type", "height", "url", "width"],
                 forbidden: &[],
                 own: &["audio_bit_depth", "audio_bitrate_kbps", "audio_channels", "audio_codec", "audio_description_url", "audio_loudness_lufs", "audio_sampling_rate_hz", "audio_true_peak_dbfs", "captions_url", "chroma_subsampling", "color_space", "container_format", "duration_ms", "file_size_bytes", "frame_rate", "frame_rate_type", "gop_interval_seconds", "gop_type", "has_audio", "hdr_format", "height", "moov_atom_position", "provenance", "scan_type", "transcript_url", "url", "video_bit_depth", "video_bitrate_kbps", "video_codec", "width"],

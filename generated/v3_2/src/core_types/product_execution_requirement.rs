@@ -44,6 +44,7 @@ impl ProductExecutionRequirement {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("catalog")])],
+                lists: &[],
                 required: &["catalog_types", "kind"],
                 forbidden: &[],
                 own: &["catalog_types"],
@@ -54,6 +55,7 @@ impl ProductExecutionRequirement {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("downstream_connection")])],
+                lists: &[],
                 required: &["connection", "kind"],
                 forbidden: &[],
                 own: &["connection"],
@@ -64,6 +66,7 @@ impl ProductExecutionRequirement {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("event_source")])],
+                lists: &[],
                 required: &["kind"],
                 forbidden: &[],
                 own: &["event_types"],

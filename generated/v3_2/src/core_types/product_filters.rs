@@ -489,6 +489,7 @@ impl ProductFiltersAudienceActivationMethod {
             rt::Form {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("clean_room")])],
+                lists: &[],
                 required: &["pattern"],
                 forbidden: &[],
                 own: &["vendor"],
@@ -499,6 +500,7 @@ impl ProductFiltersAudienceActivationMethod {
             rt::Form {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("dataset_query")])],
+                lists: &[],
                 required: &["pattern"],
                 forbidden: &[],
                 own: &["vendor"],
@@ -509,6 +511,7 @@ impl ProductFiltersAudienceActivationMethod {
             rt::Form {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("file_transfer")])],
+                lists: &[],
                 required: &["pattern"],
                 forbidden: &[],
                 own: &["directions", "transport", "vendor"],
@@ -519,6 +522,7 @@ impl ProductFiltersAudienceActivationMethod {
             rt::Form {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("platform_distribution")])],
+                lists: &[],
                 required: &["pattern"],
                 forbidden: &[],
                 own: &["vendor"],
@@ -529,6 +533,7 @@ impl ProductFiltersAudienceActivationMethod {
             rt::Form {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("sync_audiences")])],
+                lists: &[],
                 required: &["pattern"],
                 forbidden: &[],
                 own: &[],
@@ -539,6 +544,7 @@ impl ProductFiltersAudienceActivationMethod {
             rt::Form {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("tmp_identity_match")])],
+                lists: &[],
                 required: &["pattern"],
                 forbidden: &[],
                 own: &["buyer_agent"],
@@ -1264,6 +1270,7 @@ impl ProductFiltersSignalTargetingItem {
             rt::Form {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("binary")])],
+                lists: &[],
                 required: &["value", "value_type"],
                 forbidden: &[],
                 own: &["value"],
@@ -1274,6 +1281,7 @@ impl ProductFiltersSignalTargetingItem {
             rt::Form {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("categorical")])],
+                lists: &[],
                 required: &["value_type", "values"],
                 forbidden: &[],
                 own: &["values"],
@@ -1284,6 +1292,7 @@ impl ProductFiltersSignalTargetingItem {
             rt::Form {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("numeric")])],
+                lists: &[],
                 required: &["value_type"],
                 forbidden: &[],
                 own: &["max_value", "min_value"],

@@ -7404,6 +7404,7 @@ impl ProductFormatDeclaration {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("agent_placement")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -7414,6 +7415,7 @@ impl ProductFormatDeclaration {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_daast")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -7424,6 +7426,7 @@ impl ProductFormatDeclaration {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_hosted")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -7434,6 +7437,7 @@ impl ProductFormatDeclaration {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_vast")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -7444,6 +7448,7 @@ impl ProductFormatDeclaration {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("coordinated_placements")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -7454,6 +7459,7 @@ impl ProductFormatDeclaration {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("custom")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -7464,6 +7470,7 @@ impl ProductFormatDeclaration {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("display_tag")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -7474,6 +7481,7 @@ impl ProductFormatDeclaration {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("html5")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -7484,6 +7492,7 @@ impl ProductFormatDeclaration {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -7494,6 +7503,7 @@ impl ProductFormatDeclaration {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image_carousel")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -7504,6 +7514,7 @@ impl ProductFormatDeclaration {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("native_in_feed")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -7514,6 +7525,7 @@ impl ProductFormatDeclaration {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("responsive_creative")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -7524,6 +7536,7 @@ impl ProductFormatDeclaration {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("seller_rendered_stateful_display")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -7534,6 +7547,7 @@ impl ProductFormatDeclaration {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("sponsored_placement")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -7544,6 +7558,7 @@ impl ProductFormatDeclaration {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_hosted")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -7554,6 +7569,7 @@ impl ProductFormatDeclaration {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_vast")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],

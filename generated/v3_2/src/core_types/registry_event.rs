@@ -171,6 +171,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("agent")]), ("event_type", &[rt::Constant::Text("agent.compliance_changed")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -181,6 +182,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("agent")]), ("event_type", &[rt::Constant::Text("agent.discovered")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -191,6 +193,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("agent")]), ("event_type", &[rt::Constant::Text("agent.profile_updated")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -201,6 +204,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("agent")]), ("event_type", &[rt::Constant::Text("agent.removed")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -211,6 +215,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("agent")]), ("event_type", &[rt::Constant::Text("agent.verification_earned")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -221,6 +226,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("agent")]), ("event_type", &[rt::Constant::Text("agent.verification_lost")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -231,6 +237,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("authorization")]), ("event_type", &[rt::Constant::Text("authorization.granted")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -241,6 +248,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("authorization")]), ("event_type", &[rt::Constant::Text("authorization.modified")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -251,6 +259,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("authorization")]), ("event_type", &[rt::Constant::Text("authorization.revoked")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -261,6 +270,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("collection")]), ("event_type", &[rt::Constant::Text("collection.created")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -271,6 +281,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("collection")]), ("event_type", &[rt::Constant::Text("collection.merged")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -281,6 +292,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("collection")]), ("event_type", &[rt::Constant::Text("collection.removed")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -291,6 +303,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("collection")]), ("event_type", &[rt::Constant::Text("collection.updated")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -301,6 +314,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("property")]), ("event_type", &[rt::Constant::Text("property.created")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -311,6 +325,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("property")]), ("event_type", &[rt::Constant::Text("property.merged")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -321,6 +336,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("property")]), ("event_type", &[rt::Constant::Text("property.reactivated")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -331,6 +347,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("property")]), ("event_type", &[rt::Constant::Text("property.stale")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -341,6 +358,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("property")]), ("event_type", &[rt::Constant::Text("property.updated")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -351,6 +369,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("publisher")]), ("event_type", &[rt::Constant::Text("publisher.adagents_changed")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -361,6 +380,7 @@ impl RegistryEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("publisher")]), ("event_type", &[rt::Constant::Text("publisher.adagents_discovered")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],

@@ -32,6 +32,7 @@ impl ReportingControlTotal {
             rt::Form {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("decimal")])],
+                lists: &[],
                 required: &["name", "value", "value_type"],
                 forbidden: &[],
                 own: &[],
@@ -42,6 +43,7 @@ impl ReportingControlTotal {
             rt::Form {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("integer")])],
+                lists: &[],
                 required: &["name", "value", "value_type"],
                 forbidden: &[],
                 own: &[],

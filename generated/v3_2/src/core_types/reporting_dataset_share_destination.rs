@@ -57,6 +57,7 @@ impl ReportingDatasetShareDestination {
             rt::Form {
                 types: 64,
                 tags: &[("mode", &[rt::Constant::Text("existing")])],
+                lists: &[],
                 required: &["destination_ref", "mode"],
                 forbidden: &[],
                 own: &["destination_ref"],
@@ -67,6 +68,7 @@ impl ReportingDatasetShareDestination {
             rt::Form {
                 types: 64,
                 tags: &[("mode", &[rt::Constant::Text("provision")])],
+                lists: &[],
                 required: &["access_mode", "mode", "provider", "recipient"],
                 forbidden: &[],
                 own: &["access_mode", "provider", "recipient"],

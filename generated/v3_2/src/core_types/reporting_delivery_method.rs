@@ -41,6 +41,7 @@ impl ReportingDeliveryMethod {
             rt::Form {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("dataset_share")])],
+                lists: &[],
                 required: &["destination", "orchestration", "pattern", "transport"],
                 forbidden: &[],
                 own: &[],
@@ -51,6 +52,7 @@ impl ReportingDeliveryMethod {
             rt::Form {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("file_transfer")])],
+                lists: &[],
                 required: &["destination", "format", "orchestration", "pattern", "transport"],
                 forbidden: &[],
                 own: &["format"],
@@ -61,6 +63,7 @@ impl ReportingDeliveryMethod {
             rt::Form {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("warehouse_materialization")])],
+                lists: &[],
                 required: &["destination", "orchestration", "pattern", "transport"],
                 forbidden: &[],
                 own: &[],

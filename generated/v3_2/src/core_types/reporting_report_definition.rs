@@ -197,6 +197,7 @@ impl ReportingReportDefinitionFinalityPolicy {
             rt::Form {
                 types: 64,
                 tags: &[("basis", &[rt::Constant::Text("contractual_cutoff")])],
+                lists: &[],
                 required: &["basis", "duration_after_period_end", "finality_policy_id"],
                 forbidden: &[],
                 own: &["duration_after_period_end"],
@@ -207,6 +208,7 @@ impl ReportingReportDefinitionFinalityPolicy {
             rt::Form {
                 types: 64,
                 tags: &[("basis", &[rt::Constant::Text("source_final")])],
+                lists: &[],
                 required: &["basis", "finality_policy_id", "source_signal"],
                 forbidden: &[],
                 own: &["source_signal"],
@@ -217,6 +219,7 @@ impl ReportingReportDefinitionFinalityPolicy {
             rt::Form {
                 types: 64,
                 tags: &[("basis", &[rt::Constant::Text("stabilized")])],
+                lists: &[],
                 required: &["basis", "finality_policy_id", "minimum_age", "unchanged_for"],
                 forbidden: &[],
                 own: &["minimum_age", "unchanged_for"],

@@ -178,6 +178,7 @@ impl ReportingVerificationPhysicalChecksum {
             rt::Form {
                 types: 64,
                 tags: &[("algorithm", &[rt::Constant::Text("sha256")])],
+                lists: &[],
                 required: &["algorithm", "object_ref", "value"],
                 forbidden: &[],
                 own: &[],
@@ -188,6 +189,7 @@ impl ReportingVerificationPhysicalChecksum {
             rt::Form {
                 types: 64,
                 tags: &[("algorithm", &[rt::Constant::Text("sha512")])],
+                lists: &[],
                 required: &["algorithm", "object_ref", "value"],
                 forbidden: &[],
                 own: &[],

@@ -32,6 +32,7 @@ impl ReportingWriteDestination {
             rt::Form {
                 types: 64,
                 tags: &[("mode", &[rt::Constant::Text("existing")])],
+                lists: &[],
                 required: &["destination_ref", "mode"],
                 forbidden: &[],
                 own: &["destination_ref"],
@@ -42,6 +43,7 @@ impl ReportingWriteDestination {
             rt::Form {
                 types: 64,
                 tags: &[("mode", &[rt::Constant::Text("provision")])],
+                lists: &[],
                 required: &["location", "mode", "provider"],
                 forbidden: &[],
                 own: &["access_mode", "location", "provider"],

@@ -215,6 +215,7 @@ impl ImageAssetRequirementsBleed {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["bottom", "left", "right", "top"],
                 forbidden: &[],
                 own: &["bottom", "left", "right", "top"],
@@ -225,6 +226,7 @@ impl ImageAssetRequirementsBleed {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["uniform"],
                 forbidden: &[],
                 own: &["uniform"],

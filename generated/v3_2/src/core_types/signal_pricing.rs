@@ -52,6 +52,7 @@ impl SignalPricing {
             rt::Form {
                 types: 64,
                 tags: &[("model", &[rt::Constant::Text("cpm")])],
+                lists: &[],
                 required: &["cpm", "currency", "model"],
                 forbidden: &[],
                 own: &["cpm"],
@@ -62,6 +63,7 @@ impl SignalPricing {
             rt::Form {
                 types: 64,
                 tags: &[("model", &[rt::Constant::Text("custom")])],
+                lists: &[],
                 required: &["description", "metadata", "model"],
                 forbidden: &[],
                 own: &["description", "metadata"],
@@ -72,6 +74,7 @@ impl SignalPricing {
             rt::Form {
                 types: 64,
                 tags: &[("model", &[rt::Constant::Text("flat_fee")])],
+                lists: &[],
                 required: &["amount", "currency", "model", "period"],
                 forbidden: &[],
                 own: &["amount", "period"],
@@ -82,6 +85,7 @@ impl SignalPricing {
             rt::Form {
                 types: 64,
                 tags: &[("model", &[rt::Constant::Text("per_unit")])],
+                lists: &[],
                 required: &["currency", "model", "unit", "unit_price"],
                 forbidden: &[],
                 own: &["unit", "unit_price"],
@@ -92,6 +96,7 @@ impl SignalPricing {
             rt::Form {
                 types: 64,
                 tags: &[("model", &[rt::Constant::Text("percent_of_media")])],
+                lists: &[],
                 required: &["currency", "model", "percent"],
                 forbidden: &[],
                 own: &["max_cpm", "percent"],

@@ -41,6 +41,7 @@ impl SignalRef {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("data_provider")])],
+                lists: &[],
                 required: &["data_provider_domain", "scope", "signal_id"],
                 forbidden: &["agent_url", "id", "signal_source_url", "source"],
                 own: &["data_provider_domain"],
@@ -51,6 +52,7 @@ impl SignalRef {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("product")])],
+                lists: &[],
                 required: &["scope", "signal_id"],
                 forbidden: &["agent_url", "data_provider_domain", "id", "signal_source_url", "source"],
                 own: &[],
@@ -61,6 +63,7 @@ impl SignalRef {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("signal_source")])],
+                lists: &[],
                 required: &["scope", "signal_id", "signal_source_url"],
                 forbidden: &["agent_url", "data_provider_domain", "id", "source"],
                 own: &["signal_source_url"],

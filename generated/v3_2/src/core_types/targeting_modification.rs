@@ -34,6 +34,7 @@ impl TargetingModification {
             rt::Form {
                 types: 64,
                 tags: &[("operation", &[rt::Constant::Text("remove_values")])],
+                lists: &[],
                 required: &["operation", "path", "reason", "values"],
                 forbidden: &[],
                 own: &["selector", "values"],
@@ -44,6 +45,7 @@ impl TargetingModification {
             rt::Form {
                 types: 64,
                 tags: &[("operation", &[rt::Constant::Text("replace")])],
+                lists: &[],
                 required: &["applied", "operation", "path", "reason"],
                 forbidden: &[],
                 own: &["applied"],

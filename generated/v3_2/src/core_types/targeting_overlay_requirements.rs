@@ -432,6 +432,7 @@ impl TargetingOverlayRequirementsBrowserRequirement {
             rt::Form {
                 types: 2,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -442,6 +443,7 @@ impl TargetingOverlayRequirementsBrowserRequirement {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["families"],
                 forbidden: &[],
                 own: &[],
@@ -511,6 +513,7 @@ impl TargetingOverlayRequirementsDaypartRequirement {
             rt::Form {
                 types: 2,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -521,6 +524,7 @@ impl TargetingOverlayRequirementsDaypartRequirement {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["timezone_modes"],
                 forbidden: &[],
                 own: &[],
@@ -600,6 +604,7 @@ impl TargetingOverlayRequirementsDemographics {
             rt::Form {
                 types: 2,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -610,6 +615,7 @@ impl TargetingOverlayRequirementsDemographics {
             rt::Form {
                 types: 64,
                 tags: &[("age", &[rt::Constant::Flag(true)])],
+                lists: &[],
                 required: &["age"],
                 forbidden: &[],
                 own: &[],
@@ -676,6 +682,7 @@ impl TargetingOverlayRequirementsGeoPostalAreas {
             rt::Form {
                 types: 2,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -686,6 +693,7 @@ impl TargetingOverlayRequirementsGeoPostalAreas {
             rt::Form {
                 types: 64,
                 tags: &[("at_plz", &[rt::Constant::Flag(true)]), ("au_postcode", &[rt::Constant::Flag(true)]), ("ca_fsa", &[rt::Constant::Flag(true)]), ("ca_full", &[rt::Constant::Flag(true)]), ("ch_plz", &[rt::Constant::Flag(true)]), ("de_plz", &[rt::Constant::Flag(true)]), ("fr_code_postal", &[rt::Constant::Flag(true)]), ("gb_full", &[rt::Constant::Flag(true)]), ("gb_outward", &[rt::Constant::Flag(true)]), ("us_zip", &[rt::Constant::Flag(true)]), ("us_zip_plus_four", &[rt::Constant::Flag(true)])],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -728,6 +736,7 @@ impl TargetingOverlayRequirementsGeoPostalAreasExclude {
             rt::Form {
                 types: 2,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -738,6 +747,7 @@ impl TargetingOverlayRequirementsGeoPostalAreasExclude {
             rt::Form {
                 types: 64,
                 tags: &[("at_plz", &[rt::Constant::Flag(true)]), ("au_postcode", &[rt::Constant::Flag(true)]), ("ca_fsa", &[rt::Constant::Flag(true)]), ("ca_full", &[rt::Constant::Flag(true)]), ("ch_plz", &[rt::Constant::Flag(true)]), ("de_plz", &[rt::Constant::Flag(true)]), ("fr_code_postal", &[rt::Constant::Flag(true)]), ("gb_full", &[rt::Constant::Flag(true)]), ("gb_outward", &[rt::Constant::Flag(true)]), ("us_zip", &[rt::Constant::Flag(true)]), ("us_zip_plus_four", &[rt::Constant::Flag(true)])],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -781,6 +791,7 @@ impl TargetingOverlayRequirementsGeoProximity {
             rt::Form {
                 types: 2,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -791,6 +802,7 @@ impl TargetingOverlayRequirementsGeoProximity {
             rt::Form {
                 types: 64,
                 tags: &[("geometry", &[rt::Constant::Flag(true)]), ("radius", &[rt::Constant::Flag(true)]), ("travel_time", &[rt::Constant::Flag(true)])],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -896,6 +908,7 @@ impl TargetingOverlayRequirementsGeoRegions {
             rt::Form {
                 types: 2,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -906,6 +919,7 @@ impl TargetingOverlayRequirementsGeoRegions {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["countries"],
                 forbidden: &[],
                 own: &[],
@@ -948,6 +962,7 @@ impl TargetingOverlayRequirementsGeoRegionsExclude {
             rt::Form {
                 types: 2,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -958,6 +973,7 @@ impl TargetingOverlayRequirementsGeoRegionsExclude {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["countries"],
                 forbidden: &[],
                 own: &[],
@@ -1001,6 +1017,7 @@ impl TargetingOverlayRequirementsKeywordRequirement {
             rt::Form {
                 types: 2,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -1011,6 +1028,7 @@ impl TargetingOverlayRequirementsKeywordRequirement {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["supported_match_types"],
                 forbidden: &[],
                 own: &[],
@@ -1080,6 +1098,7 @@ impl TargetingOverlayRequirementsMetroRequirement {
             rt::Form {
                 types: 2,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -1090,6 +1109,7 @@ impl TargetingOverlayRequirementsMetroRequirement {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["systems"],
                 forbidden: &[],
                 own: &[],

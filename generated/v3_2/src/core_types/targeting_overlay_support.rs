@@ -441,6 +441,7 @@ impl TargetingOverlaySupportBrowserSupport {
             rt::Form {
                 types: 2,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -451,6 +452,7 @@ impl TargetingOverlaySupportBrowserSupport {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["families"],
                 forbidden: &[],
                 own: &[],
@@ -530,6 +532,7 @@ impl TargetingOverlaySupportCountrySupport {
             rt::Form {
                 types: 2,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -540,6 +543,7 @@ impl TargetingOverlaySupportCountrySupport {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["max_values_per_package"],
                 forbidden: &[],
                 own: &[],
@@ -619,6 +623,7 @@ impl TargetingOverlaySupportDaypartSupport {
             rt::Form {
                 types: 2,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -629,6 +634,7 @@ impl TargetingOverlaySupportDaypartSupport {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["timezone_modes"],
                 forbidden: &[],
                 own: &[],
@@ -719,6 +725,7 @@ impl TargetingOverlaySupportDaypartSupportObjectIanaTimezones {
             rt::Form {
                 types: 2,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -729,6 +736,7 @@ impl TargetingOverlaySupportDaypartSupportObjectIanaTimezones {
             rt::Form {
                 types: 32,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -772,6 +780,7 @@ impl TargetingOverlaySupportDemographics {
             rt::Form {
                 types: 2,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -782,6 +791,7 @@ impl TargetingOverlaySupportDemographics {
             rt::Form {
                 types: 64,
                 tags: &[("age", &[rt::Constant::Flag(true)])],
+                lists: &[],
                 required: &["age"],
                 forbidden: &[],
                 own: &[],
@@ -860,6 +870,7 @@ impl TargetingOverlaySupportGeoPostalAreas {
             rt::Form {
                 types: 2,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -870,6 +881,7 @@ impl TargetingOverlaySupportGeoPostalAreas {
             rt::Form {
                 types: 64,
                 tags: &[("at_plz", &[rt::Constant::Flag(true)]), ("au_postcode", &[rt::Constant::Flag(true)]), ("ca_fsa", &[rt::Constant::Flag(true)]), ("ca_full", &[rt::Constant::Flag(true)]), ("ch_plz", &[rt::Constant::Flag(true)]), ("de_plz", &[rt::Constant::Flag(true)]), ("fr_code_postal", &[rt::Constant::Flag(true)]), ("gb_full", &[rt::Constant::Flag(true)]), ("gb_outward", &[rt::Constant::Flag(true)]), ("us_zip", &[rt::Constant::Flag(true)]), ("us_zip_plus_four", &[rt::Constant::Flag(true)])],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -912,6 +924,7 @@ impl TargetingOverlaySupportGeoPostalAreasExclude {
             rt::Form {
                 types: 2,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -922,6 +935,7 @@ impl TargetingOverlaySupportGeoPostalAreasExclude {
             rt::Form {
                 types: 64,
                 tags: &[("at_plz", &[rt::Constant::Flag(true)]), ("au_postcode", &[rt::Constant::Flag(true)]), ("ca_fsa", &[rt::Constant::Flag(true)]), ("ca_full", &[rt::Constant::Flag(true)]), ("ch_plz", &[rt::Constant::Flag(true)]), ("de_plz", &[rt::Constant::Flag(true)]), ("fr_code_postal", &[rt::Constant::Flag(true)]), ("gb_full", &[rt::Constant::Flag(true)]), ("gb_outward", &[rt::Constant::Flag(true)]), ("us_zip", &[rt::Constant::Flag(true)]), ("us_zip_plus_four", &[rt::Constant::Flag(true)])],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -965,6 +979,7 @@ impl TargetingOverlaySupportGeoProximity {
             rt::Form {
                 types: 2,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -975,6 +990,7 @@ impl TargetingOverlaySupportGeoProximity {
             rt::Form {
                 types: 64,
                 tags: &[("geometry", &[rt::Constant::Flag(true)]), ("radius", &[rt::Constant::Flag(true)]), ("travel_time", &[rt::Constant::Flag(true)])],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -1098,6 +1114,7 @@ impl TargetingOverlaySupportGeoRegions {
             rt::Form {
                 types: 2,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -1108,6 +1125,7 @@ impl TargetingOverlaySupportGeoRegions {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["countries"],
                 forbidden: &[],
                 own: &[],
@@ -1150,6 +1168,7 @@ impl TargetingOverlaySupportGeoRegionsExclude {
             rt::Form {
                 types: 2,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -1160,6 +1179,7 @@ impl TargetingOverlaySupportGeoRegionsExclude {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["countries"],
                 forbidden: &[],
                 own: &[],
@@ -1203,6 +1223,7 @@ impl TargetingOverlaySupportKeywordSupport {
             rt::Form {
                 types: 2,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -1213,6 +1234,7 @@ impl TargetingOverlaySupportKeywordSupport {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["supported_match_types"],
                 forbidden: &[],
                 own: &[],
@@ -1292,6 +1314,7 @@ impl TargetingOverlaySupportMetroSupport {
             rt::Form {
                 types: 2,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -1302,6 +1325,7 @@ impl TargetingOverlaySupportMetroSupport {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["systems"],
                 forbidden: &[],
                 own: &[],
@@ -1503,6 +1527,7 @@ impl TargetingOverlaySupportPlacementSelection {
             rt::Form {
                 types: 2,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -1513,6 +1538,7 @@ impl TargetingOverlaySupportPlacementSelection {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],

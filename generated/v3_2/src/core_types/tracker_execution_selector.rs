@@ -48,6 +48,7 @@ impl TrackerExecutionSelector {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast_tracker")])],
+                lists: &[],
                 required: &["asset_type", "daast_event", "daast_versions", "execution_actor", "firing_paths", "selector_id", "target"],
                 forbidden: &[],
                 own: &["daast_event", "daast_versions", "offset", "target"],
@@ -58,6 +59,7 @@ impl TrackerExecutionSelector {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("pixel_tracker")]), ("method", &[rt::Constant::Text("img")])],
+                lists: &[],
                 required: &["asset_type", "event", "execution_actor", "firing_paths", "method", "selector_id"],
                 forbidden: &[],
                 own: &["custom_event_name", "event", "method"],
@@ -68,6 +70,7 @@ impl TrackerExecutionSelector {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast_tracker")])],
+                lists: &[],
                 required: &["asset_type", "execution_actor", "firing_paths", "selector_id", "target", "vast_event", "vast_versions"],
                 forbidden: &[],
                 own: &["offset", "target", "vast_event", "vast_versions"],

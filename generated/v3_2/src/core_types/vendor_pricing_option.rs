@@ -56,6 +56,7 @@ impl VendorPricingOption {
             rt::Form {
                 types: 64,
                 tags: &[("model", &[rt::Constant::Text("cpm")])],
+                lists: &[],
                 required: &["cpm", "currency", "model"],
                 forbidden: &[],
                 own: &["cpm"],
@@ -66,6 +67,7 @@ impl VendorPricingOption {
             rt::Form {
                 types: 64,
                 tags: &[("model", &[rt::Constant::Text("custom")])],
+                lists: &[],
                 required: &["description", "metadata", "model"],
                 forbidden: &[],
                 own: &["description", "metadata"],
@@ -76,6 +78,7 @@ impl VendorPricingOption {
             rt::Form {
                 types: 64,
                 tags: &[("model", &[rt::Constant::Text("flat_fee")])],
+                lists: &[],
                 required: &["amount", "currency", "model", "period"],
                 forbidden: &[],
                 own: &["amount", "period"],
@@ -86,6 +89,7 @@ impl VendorPricingOption {
             rt::Form {
                 types: 64,
                 tags: &[("model", &[rt::Constant::Text("per_unit")])],
+                lists: &[],
                 required: &["currency", "model", "unit", "unit_price"],
                 forbidden: &[],
                 own: &["unit", "unit_price"],
@@ -96,6 +100,7 @@ impl VendorPricingOption {
             rt::Form {
                 types: 64,
                 tags: &[("model", &[rt::Constant::Text("percent_of_media")])],
+                lists: &[],
                 required: &["currency", "model", "percent"],
                 forbidden: &[],
                 own: &["max_cpm", "percent"],

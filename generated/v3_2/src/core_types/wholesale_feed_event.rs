@@ -95,6 +95,7 @@ impl WholesaleFeedEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("product")]), ("event_type", &[rt::Constant::Text("product.created")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -105,6 +106,7 @@ impl WholesaleFeedEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("product")]), ("event_type", &[rt::Constant::Text("product.priced")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -115,6 +117,7 @@ impl WholesaleFeedEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("product")]), ("event_type", &[rt::Constant::Text("product.removed")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -125,6 +128,7 @@ impl WholesaleFeedEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("product")]), ("event_type", &[rt::Constant::Text("product.updated")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -135,6 +139,7 @@ impl WholesaleFeedEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("signal")]), ("event_type", &[rt::Constant::Text("signal.created")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -145,6 +150,7 @@ impl WholesaleFeedEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("signal")]), ("event_type", &[rt::Constant::Text("signal.priced")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -155,6 +161,7 @@ impl WholesaleFeedEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("signal")]), ("event_type", &[rt::Constant::Text("signal.removed")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -165,6 +172,7 @@ impl WholesaleFeedEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("signal")]), ("event_type", &[rt::Constant::Text("signal.updated")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -175,6 +183,7 @@ impl WholesaleFeedEvent {
             rt::Form {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("feed")]), ("event_type", &[rt::Constant::Text("wholesale_feed.bulk_change")])],
+                lists: &[],
                 required: &["event_type"],
                 forbidden: &[],
                 own: &[],
@@ -224,6 +233,7 @@ impl WholesaleFeedEventAppliesTo {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("account")])],
+                lists: &[],
                 required: &["scope"],
                 forbidden: &[],
                 own: &["account_ids"],
@@ -234,6 +244,7 @@ impl WholesaleFeedEventAppliesTo {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("public")])],
+                lists: &[],
                 required: &["scope"],
                 forbidden: &[],
                 own: &[],

@@ -43,6 +43,7 @@ impl GetCreativeFeaturesResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["results"],
                 own: &["errors"],
@@ -53,6 +54,7 @@ impl GetCreativeFeaturesResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["consumption", "currency", "detail_url", "errors", "pricing_option_id", "results", "vendor_cost"],
                 own: &["message", "status", "task_id"],
@@ -63,6 +65,7 @@ impl GetCreativeFeaturesResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["results"],
                 forbidden: &["errors"],
                 own: &["audit_observations", "consumption", "currency", "detail_url", "pricing_option_id", "results", "vendor_cost"],

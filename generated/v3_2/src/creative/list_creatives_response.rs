@@ -592,6 +592,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("image")])],
+                lists: &[],
                 required: &["asset_type", "height", "url", "width"],
                 forbidden: &[],
                 own: &["alt_text", "breakpoint_id", "file_size_bytes", "focal_point", "format", "height", "pixel_ratio", "provenance", "state_id", "url", "width"],
@@ -600,6 +601,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("video")])],
+                lists: &[],
                 required: &["asset_type", "height", "url", "width"],
                 forbidden: &[],
                 own: &["audio_bit_depth", "audio_bitrate_kbps", "audio_channels", "audio_codec", "audio_description_url", "audio_loudness_lufs", "audio_sampling_rate_hz", "audio_true_peak_dbfs", "captions_url", "chroma_subsampling", "color_space", "container_format", "duration_ms", "file_size_bytes", "frame_rate", "frame_rate_type", "gop_interval_seconds", "gop_type", "has_audio", "hdr_format", "height", "moov_atom_position", "provenance", "scan_type", "transcript_url", "url", "video_bit_depth", "video_bitrate_kbps", "video_codec", "width"],
@@ -608,6 +610,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("audio")])],
+                lists: &[],
                 required: &["asset_type", "url"],
                 forbidden: &[],
                 own: &["bit_depth", "bitrate_kbps", "channels", "codec", "container_format", "duration_ms", "file_size_bytes", "loudness_lufs", "provenance", "sampling_rate_hz", "transcript_url", "true_peak_dbfs", "url"],
@@ -616,6 +619,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("delivery_type", &[rt::Constant::Text("url")])],
+                lists: &[],
                 required: &["asset_type", "delivery_type", "url"],
                 forbidden: &[],
                 own: &["audio_description_url", "captions_url", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "url", "vast_version", "vpaid_enabled"],
@@ -624,6 +628,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("delivery_type", &[rt::Constant::Text("inline")])],
+                lists: &[],
                 required: &["asset_type", "content", "delivery_type"],
                 forbidden: &[],
                 own: &["audio_description_url", "captions_url", "content", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "vast_version", "vpaid_enabled"],
@@ -632,6 +637,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("display_tag")]), ("delivery_type", &[rt::Constant::Text("tag_url")])],
+                lists: &[],
                 required: &["asset_type", "delivery_type", "url"],
                 forbidden: &["ad_request_url", "clickthrough_url", "markup"],
                 own: &["delivery_type", "macro_declarations", "provenance", "url"],
@@ -640,6 +646,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("display_tag")]), ("delivery_type", &[rt::Constant::Text("inline_markup")])],
+                lists: &[],
                 required: &["asset_type", "delivery_type", "markup", "markup_type"],
                 forbidden: &["ad_request_url", "clickthrough_url", "url"],
                 own: &["delivery_type", "macro_declarations", "markup", "markup_type", "provenance"],
@@ -648,6 +655,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("display_tag")]), ("delivery_type", &[rt::Constant::Text("paired_redirect")])],
+                lists: &[],
                 required: &["ad_request_url", "asset_type", "clickthrough_url", "delivery_type"],
                 forbidden: &["markup", "url"],
                 own: &["ad_request_url", "clickthrough_url", "delivery_type", "macro_declarations", "provenance"],
@@ -656,6 +664,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("text")])],
+                lists: &[],
                 required: &["asset_type", "content"],
                 forbidden: &[],
                 own: &["content", "language", "provenance"],
@@ -664,6 +673,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("url")])],
+                lists: &[],
                 required: &["asset_type", "url"],
                 forbidden: &[],
                 own: &["description", "macro_declarations", "provenance", "state_id", "url", "url_type"],
@@ -672,6 +682,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("html")])],
+                lists: &[],
                 required: &["asset_type", "content"],
                 forbidden: &[],
                 own: &["accessibility", "content", "provenance", "version"],
@@ -680,6 +691,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("javascript")])],
+                lists: &[],
                 required: &["asset_type", "content"],
                 forbidden: &[],
                 own: &["accessibility", "content", "module_type", "provenance"],
@@ -688,6 +700,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("zip")])],
+                lists: &[],
                 required: &["asset_type", "url"],
                 forbidden: &[],
                 own: &["accessibility", "allowed_inner_extensions", "backup_image_url", "digest", "entry_point", "max_file_size_kb", "provenance", "url"],
@@ -696,6 +709,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("webhook")])],
+                lists: &[],
                 required: &["asset_type", "response_type", "security", "url"],
                 forbidden: &[],
                 own: &["method", "provenance", "required_macros", "response_type", "security", "supported_macros", "timeout_ms", "url"],
@@ -704,6 +718,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("css")])],
+                lists: &[],
                 required: &["asset_type", "content"],
                 forbidden: &[],
                 own: &["content", "media", "provenance"],
@@ -712,6 +727,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("delivery_type", &[rt::Constant::Text("url")])],
+                lists: &[],
                 required: &["asset_type", "delivery_type", "url"],
                 forbidden: &[],
                 own: &["companion_ads", "daast_version", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "transcript_url", "url"],
@@ -720,6 +736,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("delivery_type", &[rt::Constant::Text("inline")])],
+                lists: &[],
                 required: &["asset_type", "content", "delivery_type"],
                 forbidden: &[],
                 own: &["companion_ads", "content", "daast_version", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "transcript_url"],
@@ -728,6 +745,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("markdown")])],
+                lists: &[],
                 required: &["asset_type", "content"],
                 forbidden: &[],
                 own: &["allow_raw_html", "content", "language", "markdown_flavor"],
@@ -736,6 +754,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("brief")])],
+                lists: &[],
                 required: &["asset_type", "name"],
                 forbidden: &[],
                 own: &["audience", "compliance", "messaging", "name", "objective", "reference_assets", "territory", "tone"],
@@ -744,6 +763,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("catalog")])],
+                lists: &[],
                 required: &["asset_type", "type"],
                 forbidden: &[],
                 own: &["catalog_id", "category", "content_id_type", "conversion_events", "feed_field_mappings", "feed_format", "gtins", "ids", "items", "name", "query", "tags", "type", "update_frequency", "url"],
@@ -752,6 +772,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("published_post")])],
+                lists: &[],
                 required: &["asset_type"],
                 forbidden: &[],
                 own: &["identity_ref", "platform", "platform_post_id", "post_url", "provenance", "published_at", "reference_authorization"],
@@ -760,6 +781,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("card")])],
+                lists: &[],
                 required: &["asset_type", "media"],
                 forbidden: &[],
                 own: &["cta", "description", "headline", "landing_page_url", "media", "platform_extensions", "provenance"],
@@ -768,6 +790,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("pixel_tracker")])],
+                lists: &[],
                 required: &["asset_type", "event", "url"],
                 forbidden: &[],
                 own: &["custom_event_name", "event", "macro_declarations", "method", "provenance", "url"],
@@ -776,6 +799,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast_tracker")])],
+                lists: &[],
                 required: &["asset_type", "url", "vast_event"],
                 forbidden: &[],
                 own: &["macro_declarations", "offset", "provenance", "target", "url", "vast_event"],
@@ -784,6 +808,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
             rt::Form {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast_tracker")])],
+                lists: &[],
                 required: &["asset_type", "daast_event", "url"],
                 forbidden: &[],
                 own: &["daast_event", "macro_declarations", "offset", "provenance", "target", "url"],
@@ -794,6 +819,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
             rt::Form {
                 types: 32,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],

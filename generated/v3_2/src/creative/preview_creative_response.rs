@@ -50,6 +50,7 @@ impl PreviewCreativeResponse {
             rt::Form {
                 types: 64,
                 tags: &[("response_type", &[rt::Constant::Text("batch")])],
+                lists: &[],
                 required: &["response_type", "results"],
                 forbidden: &[],
                 own: &["results"],
@@ -60,6 +61,7 @@ impl PreviewCreativeResponse {
             rt::Form {
                 types: 64,
                 tags: &[("response_type", &[rt::Constant::Text("single")])],
+                lists: &[],
                 required: &["previews", "response_type"],
                 forbidden: &[],
                 own: &["expires_at", "interactive_url", "previews", "quality_used"],
@@ -70,6 +72,7 @@ impl PreviewCreativeResponse {
             rt::Form {
                 types: 64,
                 tags: &[("response_type", &[rt::Constant::Text("submitted")]), ("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["response_type", "status", "task_id"],
                 forbidden: &[],
                 own: &["message", "status", "task_id"],
@@ -80,6 +83,7 @@ impl PreviewCreativeResponse {
             rt::Form {
                 types: 64,
                 tags: &[("response_type", &[rt::Constant::Text("variant")])],
+                lists: &[],
                 required: &["previews", "response_type", "variant_id"],
                 forbidden: &[],
                 own: &["creative_id", "expires_at", "manifest", "previews", "variant_id"],

@@ -38,6 +38,7 @@ impl PreviewRender {
             rt::Form {
                 types: 64,
                 tags: &[("output_format", &[rt::Constant::Text("both")])],
+                lists: &[],
                 required: &["output_format", "preview_html", "preview_url", "render_id", "role"],
                 forbidden: &[],
                 own: &["preview_html", "preview_url"],
@@ -48,6 +49,7 @@ impl PreviewRender {
             rt::Form {
                 types: 64,
                 tags: &[("output_format", &[rt::Constant::Text("html")])],
+                lists: &[],
                 required: &["output_format", "preview_html", "render_id", "role"],
                 forbidden: &[],
                 own: &["preview_html"],
@@ -58,6 +60,7 @@ impl PreviewRender {
             rt::Form {
                 types: 64,
                 tags: &[("output_format", &[rt::Constant::Text("url")])],
+                lists: &[],
                 required: &["output_format", "preview_url", "render_id", "role"],
                 forbidden: &[],
                 own: &["preview_url"],

@@ -256,6 +256,7 @@ impl SyncCreativesRequestAssignmentOperation {
             rt::Form {
                 types: 64,
                 tags: &[("operation", &[rt::Constant::Text("assign")])],
+                lists: &[],
                 required: &["creative_id", "operation", "package_id"],
                 forbidden: &[],
                 own: &["placement_ids", "weight"],
@@ -266,6 +267,7 @@ impl SyncCreativesRequestAssignmentOperation {
             rt::Form {
                 types: 64,
                 tags: &[("operation", &[rt::Constant::Text("replace")])],
+                lists: &[],
                 required: &["creative_id", "operation", "package_id", "replaces_creative_id"],
                 forbidden: &[],
                 own: &["placement_ids", "replaces_creative_id", "weight"],
@@ -276,6 +278,7 @@ impl SyncCreativesRequestAssignmentOperation {
             rt::Form {
                 types: 64,
                 tags: &[("operation", &[rt::Constant::Text("unassign")])],
+                lists: &[],
                 required: &["creative_id", "operation", "package_id"],
                 forbidden: &[],
                 own: &[],

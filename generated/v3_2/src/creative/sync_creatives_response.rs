@@ -61,6 +61,7 @@ impl SyncCreativesResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["creatives", "dry_run", "sandbox", "task_id", "warnings"],
                 own: &["errors"],
@@ -71,6 +72,7 @@ impl SyncCreativesResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["creatives", "warnings"],
                 own: &["errors", "message", "status", "task_id"],
@@ -81,6 +83,7 @@ impl SyncCreativesResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["creatives"],
                 forbidden: &["errors", "task_id", "warnings"],
                 own: &["creatives", "dry_run", "sandbox"],
@@ -91,6 +94,7 @@ impl SyncCreativesResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("working")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],
@@ -101,6 +105,7 @@ impl SyncCreativesResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("input-required")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],

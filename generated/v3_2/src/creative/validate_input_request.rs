@@ -108,6 +108,7 @@ impl ValidateInputRequestTarget {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("canonical")])],
+                lists: &[],
                 required: &["id", "kind"],
                 forbidden: &[],
                 own: &[],
@@ -118,6 +119,7 @@ impl ValidateInputRequestTarget {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("capability")])],
+                lists: &[],
                 required: &["id", "kind"],
                 forbidden: &[],
                 own: &[],
@@ -128,6 +130,7 @@ impl ValidateInputRequestTarget {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("product")])],
+                lists: &[],
                 required: &["id", "kind"],
                 forbidden: &[],
                 own: &[],
@@ -138,6 +141,7 @@ impl ValidateInputRequestTarget {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("third_party_format")])],
+                lists: &[],
                 required: &["id", "kind"],
                 forbidden: &[],
                 own: &[],

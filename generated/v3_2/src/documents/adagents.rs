@@ -54,6 +54,7 @@ impl AdagentsJson {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["authoritative_location"],
                 forbidden: &[],
                 own: &["authoritative_location"],
@@ -64,6 +65,7 @@ impl AdagentsJson {
             rt::Form {
                 types: 64,
                 tags: &[("catalog_role", &[rt::Constant::Text("community_format_registry")])],
+                lists: &[],
                 required: &["authorized_agents"],
                 forbidden: &[],
                 own: &["authorized_agents", "catalog_etag", "catalog_role", "collections", "contact", "formats", "placement_tags", "placements", "properties", "property_features", "revoked_publisher_domains", "signal_tags", "signals", "superseded_by", "tags"],
@@ -396,6 +398,7 @@ impl AdagentsJsonCommunityFormatRegistryAuthorizedAgent {
             rt::Form {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("inline_properties")])],
+                lists: &[],
                 required: &["authorization_type", "authorized_for", "properties", "url"],
                 forbidden: &[],
                 own: &["collections", "countries", "delegation_type", "effective_from", "effective_until", "exclusive", "placement_ids", "placement_tags", "properties"],
@@ -406,6 +409,7 @@ impl AdagentsJsonCommunityFormatRegistryAuthorizedAgent {
             rt::Form {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("property_ids")])],
+                lists: &[],
                 required: &["authorization_type", "authorized_for", "property_ids", "url"],
                 forbidden: &[],
                 own: &["collections", "countries", "delegation_type", "effective_from", "effective_until", "exclusive", "placement_ids", "placement_tags", "property_ids"],
@@ -416,6 +420,7 @@ impl AdagentsJsonCommunityFormatRegistryAuthorizedAgent {
             rt::Form {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("property_tags")])],
+                lists: &[],
                 required: &["authorization_type", "authorized_for", "property_tags", "url"],
                 forbidden: &[],
                 own: &["collections", "countries", "delegation_type", "effective_from", "effective_until", "exclusive", "placement_ids", "placement_tags", "property_tags"],
@@ -426,6 +431,7 @@ impl AdagentsJsonCommunityFormatRegistryAuthorizedAgent {
             rt::Form {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("publisher_properties")])],
+                lists: &[],
                 required: &["authorization_type", "authorized_for", "publisher_properties", "url"],
                 forbidden: &[],
                 own: &["collections", "countries", "delegation_type", "effective_from", "effective_until", "exclusive", "placement_ids", "placement_tags", "publisher_properties"],
@@ -436,6 +442,7 @@ impl AdagentsJsonCommunityFormatRegistryAuthorizedAgent {
             rt::Form {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("signal_ids")])],
+                lists: &[],
                 required: &["authorization_type", "authorized_for", "signal_ids", "url"],
                 forbidden: &[],
                 own: &["signal_ids"],
@@ -446,6 +453,7 @@ impl AdagentsJsonCommunityFormatRegistryAuthorizedAgent {
             rt::Form {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("signal_tags")])],
+                lists: &[],
                 required: &["authorization_type", "authorized_for", "signal_tags", "url"],
                 forbidden: &[],
                 own: &["signal_tags"],
@@ -1508,6 +1516,7 @@ impl AdagentsJsonCommunityFormatRegistryFormat {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("agent_placement")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -1518,6 +1527,7 @@ impl AdagentsJsonCommunityFormatRegistryFormat {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_daast")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -1528,6 +1538,7 @@ impl AdagentsJsonCommunityFormatRegistryFormat {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_hosted")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -1538,6 +1549,7 @@ impl AdagentsJsonCommunityFormatRegistryFormat {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_vast")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -1548,6 +1560,7 @@ impl AdagentsJsonCommunityFormatRegistryFormat {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("coordinated_placements")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -1558,6 +1571,7 @@ impl AdagentsJsonCommunityFormatRegistryFormat {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("custom")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -1568,6 +1582,7 @@ impl AdagentsJsonCommunityFormatRegistryFormat {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("display_tag")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -1578,6 +1593,7 @@ impl AdagentsJsonCommunityFormatRegistryFormat {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("html5")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -1588,6 +1604,7 @@ impl AdagentsJsonCommunityFormatRegistryFormat {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -1598,6 +1615,7 @@ impl AdagentsJsonCommunityFormatRegistryFormat {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image_carousel")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -1608,6 +1626,7 @@ impl AdagentsJsonCommunityFormatRegistryFormat {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("native_in_feed")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -1618,6 +1637,7 @@ impl AdagentsJsonCommunityFormatRegistryFormat {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("responsive_creative")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -1628,6 +1648,7 @@ impl AdagentsJsonCommunityFormatRegistryFormat {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("seller_rendered_stateful_display")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -1638,6 +1659,7 @@ impl AdagentsJsonCommunityFormatRegistryFormat {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("sponsored_placement")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -1648,6 +1670,7 @@ impl AdagentsJsonCommunityFormatRegistryFormat {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_hosted")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],
@@ -1658,6 +1681,7 @@ impl AdagentsJsonCommunityFormatRegistryFormat {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_vast")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &[],
                 own: &[],

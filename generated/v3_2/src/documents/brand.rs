@@ -62,6 +62,7 @@ impl BrandJson {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &["agents", "brand_agent", "contact", "data_subject_contestation", "version"],
@@ -72,6 +73,7 @@ impl BrandJson {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("redirect_reason", &[rt::Constant::Text("acquisition"), rt::Constant::Text("divestiture"), rt::Constant::Text("rebrand"), rt::Constant::Text("regional"), rt::Constant::Text("legacy"), rt::Constant::Text("consolidation"), rt::Constant::Text("other")])],
                 required: &["authoritative_location"],
                 forbidden: &[],
                 own: &["authoritative_location", "note", "redirect_effective_at", "redirect_reason"],
@@ -82,6 +84,7 @@ impl BrandJson {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["house"],
                 forbidden: &[],
                 own: &["authorized_operators", "brand_refs", "brands", "contact", "default_language", "house", "trademarks", "version"],
@@ -92,6 +95,7 @@ impl BrandJson {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("keller_type", &[rt::Constant::Text("master"), rt::Constant::Text("sub_brand"), rt::Constant::Text("endorsed"), rt::Constant::Text("independent")])],
                 required: &["id", "names"],
                 forbidden: &["authoritative_location", "authorized_operators", "brand_refs", "brands", "house", "note", "redirect_effective_at", "redirect_reason", "region"],
                 own: &["agents", "assets", "avatar", "brand_agent", "collections", "colors", "contact", "data_subject_contestation", "default_language", "description", "disclaimers", "fonts", "house_domain", "id", "identity_relying_parties", "industries", "keller_type", "logos", "names", "parent_brand", "privacy_policy_url", "product_catalog", "properties", "rights_agent", "tagline", "target_audience", "tone", "trademarks", "url", "version", "visual_guidelines", "voice_synthesis"],
@@ -102,6 +106,7 @@ impl BrandJson {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("redirect_reason", &[rt::Constant::Text("acquisition"), rt::Constant::Text("divestiture"), rt::Constant::Text("rebrand"), rt::Constant::Text("regional"), rt::Constant::Text("legacy"), rt::Constant::Text("consolidation"), rt::Constant::Text("other")])],
                 required: &["house"],
                 forbidden: &[],
                 own: &["house", "note", "redirect_effective_at", "redirect_reason", "region"],
@@ -1600,6 +1605,7 @@ impl BrandJsonBrandTagline {
             rt::Form {
                 types: 32,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -1610,6 +1616,7 @@ impl BrandJsonBrandTagline {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -1650,6 +1657,7 @@ impl BrandJsonBrandTone {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -1660,6 +1668,7 @@ impl BrandJsonBrandTone {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -2073,6 +2082,7 @@ impl BrandJsonColorValue {
             rt::Form {
                 types: 32,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -2083,6 +2093,7 @@ impl BrandJsonColorValue {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -2877,6 +2888,7 @@ impl BrandJsonFontRole {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["family"],
                 forbidden: &[],
                 own: &[],
@@ -2887,6 +2899,7 @@ impl BrandJsonFontRole {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -4007,6 +4020,7 @@ impl BrandJsonLocalizedScalar {
             rt::Form {
                 types: 32,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -4017,6 +4031,7 @@ impl BrandJsonLocalizedScalar {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],

@@ -35,6 +35,7 @@ impl GovernanceAgentNotAcceptedDetails {
             rt::Form {
                 types: 64,
                 tags: &[("disclosure", &[rt::Constant::Text("disclosed")])],
+                lists: &[],
                 required: &["accepted_governance_agents", "attempted_agent_origin", "disclosure"],
                 forbidden: &[],
                 own: &["accepted_governance_agents", "attempted_agent_origin"],
@@ -45,6 +46,7 @@ impl GovernanceAgentNotAcceptedDetails {
             rt::Form {
                 types: 64,
                 tags: &[("disclosure", &[rt::Constant::Text("opaque")])],
+                lists: &[],
                 required: &["disclosure"],
                 forbidden: &[],
                 own: &["rejection_ref"],

@@ -93,6 +93,7 @@ impl RequoteRequiredDetailsEnvelopeField {
             rt::Form {
                 types: 32,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -103,6 +104,7 @@ impl RequoteRequiredDetailsEnvelopeField {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],

@@ -231,6 +231,7 @@ impl CanonicalFormatCoordinatedPlacementsComponent {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["format_option_ref"],
                 own: &["format_kind", "params"],
@@ -239,6 +240,7 @@ impl CanonicalFormatCoordinatedPlacementsComponent {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("html5")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["format_option_ref"],
                 own: &["format_kind", "params"],
@@ -247,6 +249,7 @@ impl CanonicalFormatCoordinatedPlacementsComponent {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("display_tag")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["format_option_ref"],
                 own: &["format_kind", "params"],
@@ -255,6 +258,7 @@ impl CanonicalFormatCoordinatedPlacementsComponent {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image_carousel")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["format_option_ref"],
                 own: &["format_kind", "params"],
@@ -263,6 +267,7 @@ impl CanonicalFormatCoordinatedPlacementsComponent {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_hosted")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["format_option_ref"],
                 own: &["format_kind", "params"],
@@ -271,6 +276,7 @@ impl CanonicalFormatCoordinatedPlacementsComponent {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_vast")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["format_option_ref"],
                 own: &["format_kind", "params"],
@@ -279,6 +285,7 @@ impl CanonicalFormatCoordinatedPlacementsComponent {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_hosted")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["format_option_ref"],
                 own: &["format_kind", "params"],
@@ -287,6 +294,7 @@ impl CanonicalFormatCoordinatedPlacementsComponent {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_daast")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["format_option_ref"],
                 own: &["format_kind", "params"],
@@ -295,6 +303,7 @@ impl CanonicalFormatCoordinatedPlacementsComponent {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("sponsored_placement")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["format_option_ref"],
                 own: &["format_kind", "params"],
@@ -303,6 +312,7 @@ impl CanonicalFormatCoordinatedPlacementsComponent {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("native_in_feed")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["format_option_ref"],
                 own: &["format_kind", "params"],
@@ -311,6 +321,7 @@ impl CanonicalFormatCoordinatedPlacementsComponent {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("responsive_creative")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["format_option_ref"],
                 own: &["format_kind", "params"],
@@ -319,6 +330,7 @@ impl CanonicalFormatCoordinatedPlacementsComponent {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("agent_placement")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["format_option_ref"],
                 own: &["format_kind", "params"],
@@ -327,6 +339,7 @@ impl CanonicalFormatCoordinatedPlacementsComponent {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("seller_rendered_stateful_display")])],
+                lists: &[],
                 required: &["format_kind", "params"],
                 forbidden: &["format_option_ref"],
                 own: &["format_kind", "params"],
@@ -337,6 +350,7 @@ impl CanonicalFormatCoordinatedPlacementsComponent {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["format_option_ref"],
                 forbidden: &["format_kind", "params"],
                 own: &[],
@@ -504,6 +518,7 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKind {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("agent_placement")])],
+                lists: &[],
                 required: &["format_kind"],
                 forbidden: &[],
                 own: &[],
@@ -514,6 +529,7 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKind {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_daast")])],
+                lists: &[],
                 required: &["format_kind"],
                 forbidden: &[],
                 own: &[],
@@ -524,6 +540,7 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKind {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_hosted")])],
+                lists: &[],
                 required: &["format_kind"],
                 forbidden: &[],
                 own: &[],
@@ -534,6 +551,7 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKind {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("display_tag")])],
+                lists: &[],
                 required: &["format_kind"],
                 forbidden: &[],
                 own: &[],
@@ -544,6 +562,7 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKind {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("html5")])],
+                lists: &[],
                 required: &["format_kind"],
                 forbidden: &[],
                 own: &[],
@@ -554,6 +573,7 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKind {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image")])],
+                lists: &[],
                 required: &["format_kind"],
                 forbidden: &[],
                 own: &[],
@@ -564,6 +584,7 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKind {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image_carousel")])],
+                lists: &[],
                 required: &["format_kind"],
                 forbidden: &[],
                 own: &[],
@@ -574,6 +595,7 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKind {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("native_in_feed")])],
+                lists: &[],
                 required: &["format_kind"],
                 forbidden: &[],
                 own: &[],
@@ -584,6 +606,7 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKind {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("responsive_creative")])],
+                lists: &[],
                 required: &["format_kind"],
                 forbidden: &[],
                 own: &[],
@@ -594,6 +617,7 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKind {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("seller_rendered_stateful_display")])],
+                lists: &[],
                 required: &["format_kind"],
                 forbidden: &[],
                 own: &[],
@@ -604,6 +628,7 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKind {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("sponsored_placement")])],
+                lists: &[],
                 required: &["format_kind"],
                 forbidden: &[],
                 own: &[],
@@ -614,6 +639,7 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKind {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_hosted")])],
+                lists: &[],
                 required: &["format_kind"],
                 forbidden: &[],
                 own: &[],
@@ -624,6 +650,7 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKind {
             rt::Form {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_vast")])],
+                lists: &[],
                 required: &["format_kind"],
                 forbidden: &[],
                 own: &[],

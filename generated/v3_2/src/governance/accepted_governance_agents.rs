@@ -60,6 +60,7 @@ impl AcceptedGovernanceAgentsAnyOfItem {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("agent_url")])],
+                lists: &[],
                 required: &["agent_url", "kind"],
                 forbidden: &[],
                 own: &["agent_url"],
@@ -70,6 +71,7 @@ impl AcceptedGovernanceAgentsAnyOfItem {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("verification")])],
+                lists: &[],
                 required: &["adcp_version", "kind", "max_age_seconds", "registry", "role", "verification_modes"],
                 forbidden: &[],
                 own: &["adcp_version", "max_age_seconds", "registry", "role", "verification_modes"],

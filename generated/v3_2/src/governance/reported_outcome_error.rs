@@ -152,6 +152,7 @@ impl ReportedOutcomeErrorBoundedValue {
             rt::Form {
                 types: 32,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -162,6 +163,7 @@ impl ReportedOutcomeErrorBoundedValue {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -172,6 +174,7 @@ impl ReportedOutcomeErrorBoundedValue {
             rt::Form {
                 types: 30,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -224,6 +227,7 @@ impl ReportedOutcomeErrorBoundedValueLevel2 {
             rt::Form {
                 types: 32,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -234,6 +238,7 @@ impl ReportedOutcomeErrorBoundedValueLevel2 {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -244,6 +249,7 @@ impl ReportedOutcomeErrorBoundedValueLevel2 {
             rt::Form {
                 types: 30,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -294,6 +300,7 @@ impl ReportedOutcomeErrorBoundedValueLevel3 {
             rt::Form {
                 types: 32,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -304,6 +311,7 @@ impl ReportedOutcomeErrorBoundedValueLevel3 {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -314,6 +322,7 @@ impl ReportedOutcomeErrorBoundedValueLevel3 {
             rt::Form {
                 types: 30,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],

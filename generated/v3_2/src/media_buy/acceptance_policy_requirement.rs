@@ -148,6 +148,7 @@ impl AcceptancePolicyRequirement {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("account_setup")])],
+                lists: &[],
                 required: &["kind"],
                 forbidden: &[],
                 own: &[],
@@ -158,6 +159,7 @@ impl AcceptancePolicyRequirement {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("advertiser_eligibility")])],
+                lists: &[],
                 required: &["criteria", "kind"],
                 forbidden: &[],
                 own: &["criteria"],
@@ -168,6 +170,7 @@ impl AcceptancePolicyRequirement {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("advertiser_verification")])],
+                lists: &[],
                 required: &["kind"],
                 forbidden: &[],
                 own: &["verification_scheme"],
@@ -178,6 +181,7 @@ impl AcceptancePolicyRequirement {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("category_declaration")])],
+                lists: &[],
                 required: &["kind"],
                 forbidden: &[],
                 own: &["declaration"],
@@ -188,6 +192,7 @@ impl AcceptancePolicyRequirement {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("certification")])],
+                lists: &[],
                 required: &["kind"],
                 forbidden: &[],
                 own: &["credential"],
@@ -198,6 +203,7 @@ impl AcceptancePolicyRequirement {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("creative_restriction")])],
+                lists: &[],
                 required: &["description", "kind"],
                 forbidden: &[],
                 own: &[],
@@ -208,6 +214,7 @@ impl AcceptancePolicyRequirement {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("custom")])],
+                lists: &[],
                 required: &["description", "id", "kind"],
                 forbidden: &[],
                 own: &["ext", "id"],
@@ -218,6 +225,7 @@ impl AcceptancePolicyRequirement {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("destination_restriction")])],
+                lists: &[],
                 required: &["description", "kind"],
                 forbidden: &[],
                 own: &[],
@@ -228,6 +236,7 @@ impl AcceptancePolicyRequirement {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("disclosure")])],
+                lists: &[],
                 required: &["kind"],
                 forbidden: &[],
                 own: &["format", "placement"],
@@ -238,6 +247,7 @@ impl AcceptancePolicyRequirement {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("format_restriction")])],
+                lists: &[],
                 required: &["kind"],
                 forbidden: &[],
                 own: &["format_ids"],
@@ -248,6 +258,7 @@ impl AcceptancePolicyRequirement {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("funding_restriction")])],
+                lists: &[],
                 required: &["criteria", "kind"],
                 forbidden: &[],
                 own: &["criteria"],
@@ -258,6 +269,7 @@ impl AcceptancePolicyRequirement {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("license")])],
+                lists: &[],
                 required: &["kind"],
                 forbidden: &[],
                 own: &["credential"],
@@ -268,6 +280,7 @@ impl AcceptancePolicyRequirement {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("prior_authorization")])],
+                lists: &[],
                 required: &["kind"],
                 forbidden: &[],
                 own: &[],
@@ -278,6 +291,7 @@ impl AcceptancePolicyRequirement {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("sales_assisted")])],
+                lists: &[],
                 required: &["kind"],
                 forbidden: &[],
                 own: &[],
@@ -288,6 +302,7 @@ impl AcceptancePolicyRequirement {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("targeting_restriction")])],
+                lists: &[],
                 required: &["kind"],
                 forbidden: &[],
                 own: &["restricted_attributes"],
@@ -298,6 +313,7 @@ impl AcceptancePolicyRequirement {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("time_restriction")])],
+                lists: &[],
                 required: &["kind"],
                 forbidden: &[],
                 own: &["ends_at", "starts_at"],
@@ -308,6 +324,7 @@ impl AcceptancePolicyRequirement {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("transparency_reporting")])],
+                lists: &[],
                 required: &["kind"],
                 forbidden: &[],
                 own: &[],

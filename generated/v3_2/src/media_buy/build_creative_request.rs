@@ -587,6 +587,7 @@ impl BuildCreativeRequestSignalCondition {
             rt::Form {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("binary")])],
+                lists: &[],
                 required: &["value", "value_type"],
                 forbidden: &[],
                 own: &["value"],
@@ -597,6 +598,7 @@ impl BuildCreativeRequestSignalCondition {
             rt::Form {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("categorical")])],
+                lists: &[],
                 required: &["value_type", "values"],
                 forbidden: &[],
                 own: &["values"],
@@ -607,6 +609,7 @@ impl BuildCreativeRequestSignalCondition {
             rt::Form {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("numeric")])],
+                lists: &[],
                 required: &["value_type"],
                 forbidden: &[],
                 own: &["max_value", "min_value"],

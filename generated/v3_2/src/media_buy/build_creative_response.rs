@@ -84,6 +84,7 @@ impl BuildCreativeResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["creative_manifest"],
                 forbidden: &[],
                 own: &["build_variant_id", "consumption", "creative_manifest", "currency", "expires_at", "preview", "preview_error", "pricing_option_id", "recipe_hash", "sandbox", "vendor_cost"],
@@ -94,6 +95,7 @@ impl BuildCreativeResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["creative_manifests"],
                 forbidden: &[],
                 own: &["consumption", "creative_manifests", "currency", "expires_at", "preview", "preview_error", "pricing_option_id", "sandbox", "vendor_cost"],
@@ -104,6 +106,7 @@ impl BuildCreativeResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("budget_status", &[rt::Constant::Text("complete"), rt::Constant::Text("capped")]), ("keep_mode_applied", &[rt::Constant::Text("keep_all"), rt::Constant::Text("keep_one"), rt::Constant::Text("keep_some")]), ("selection_strategy_applied", &[rt::Constant::Text("audience_relevance"), rt::Constant::Text("contextual_fit"), rt::Constant::Text("performance"), rt::Constant::Text("proximity"), rt::Constant::Text("inventory_priority"), rt::Constant::Text("random")])],
                 required: &["creatives"],
                 forbidden: &[],
                 own: &["budget_status", "creatives", "currency", "errors", "expires_at", "items_returned", "items_total", "keep_mode_applied", "leaves_returned", "leaves_total", "sandbox", "selection_strategy_applied", "vendor_cost"],
@@ -114,6 +117,7 @@ impl BuildCreativeResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["creative_manifest", "creative_manifests", "creatives", "estimate"],
                 own: &["errors"],
@@ -124,6 +128,7 @@ impl BuildCreativeResponse {
             rt::Form {
                 types: 64,
                 tags: &[("mode", &[rt::Constant::Text("estimate")])],
+                lists: &[],
                 required: &["estimate", "mode"],
                 forbidden: &[],
                 own: &["estimate", "expires_at", "mode"],
@@ -134,6 +139,7 @@ impl BuildCreativeResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["creative_manifest", "creative_manifests", "creatives", "estimate"],
                 own: &["errors", "message", "status", "task_id"],
@@ -144,6 +150,7 @@ impl BuildCreativeResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("working")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],
@@ -154,6 +161,7 @@ impl BuildCreativeResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("input-required")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],

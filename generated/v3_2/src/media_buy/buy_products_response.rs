@@ -58,6 +58,7 @@ impl BuyProductsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("completed")])],
+                lists: &[],
                 required: &["accepted_proposal", "available_actions", "media_buy_id", "purchase_bindings", "revision", "status"],
                 forbidden: &["errors"],
                 own: &["accepted_proposal", "available_actions", "confirmed_at", "media_buy_id", "media_buy_status", "name", "purchase_bindings", "revision", "warnings"],
@@ -68,6 +69,7 @@ impl BuyProductsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("failed")])],
+                lists: &[],
                 required: &["errors", "status"],
                 forbidden: &["media_buy_id"],
                 own: &["errors"],
@@ -78,6 +80,7 @@ impl BuyProductsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["media_buy_id"],
                 own: &["errors", "message", "task_id"],
@@ -88,6 +91,7 @@ impl BuyProductsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("working")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],
@@ -98,6 +102,7 @@ impl BuyProductsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("input-required")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],

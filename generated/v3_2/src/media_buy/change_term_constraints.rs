@@ -47,6 +47,7 @@ impl ChangeTermConstraints {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("budget")])],
+                lists: &[],
                 required: &["kind"],
                 forbidden: &[],
                 own: &["max_delta_amount", "max_delta_percent", "max_result_amount", "min_result_amount"],
@@ -57,6 +58,7 @@ impl ChangeTermConstraints {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("effective_timing")])],
+                lists: &[],
                 required: &["kind"],
                 forbidden: &[],
                 own: &["earliest_effective_at", "latest_effective_at", "minimum_notice"],
@@ -67,6 +69,7 @@ impl ChangeTermConstraints {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("flight")])],
+                lists: &[],
                 required: &["kind"],
                 forbidden: &[],
                 own: &["earliest_result", "latest_result", "max_change", "minimum_notice"],
@@ -77,6 +80,7 @@ impl ChangeTermConstraints {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("package_count")])],
+                lists: &[],
                 required: &["kind"],
                 forbidden: &[],
                 own: &["max_additions", "max_removals", "max_result_count"],

@@ -59,6 +59,7 @@ impl ControlMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("completed")])],
+                lists: &[],
                 required: &["media_buy_id", "revision", "status"],
                 forbidden: &["errors"],
                 own: &["affected_package_ids", "available_actions", "implementation_date", "media_buy_id", "media_buy_status", "revision", "warnings"],
@@ -69,6 +70,7 @@ impl ControlMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("failed")])],
+                lists: &[],
                 required: &["errors", "status"],
                 forbidden: &["media_buy_id"],
                 own: &["errors"],
@@ -79,6 +81,7 @@ impl ControlMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["media_buy_id"],
                 own: &["errors", "message", "task_id"],
@@ -89,6 +92,7 @@ impl ControlMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("working")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],
@@ -99,6 +103,7 @@ impl ControlMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("input-required")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],

@@ -68,6 +68,7 @@ impl CreateMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["media_buy_id", "packages", "sandbox", "warnings"],
                 own: &["errors"],
@@ -78,6 +79,7 @@ impl CreateMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["media_buy_id", "packages", "warnings"],
                 own: &["errors", "message", "status", "task_id"],
@@ -88,6 +90,7 @@ impl CreateMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("media_buy_status", &[rt::Constant::Text("pending_creatives"), rt::Constant::Text("pending_start"), rt::Constant::Text("active"), rt::Constant::Text("paused"), rt::Constant::Text("completed"), rt::Constant::Text("rejected"), rt::Constant::Text("canceled")]), ("pacing", &[rt::Constant::Text("even"), rt::Constant::Text("asap"), rt::Constant::Text("front_loaded")])],
                 required: &["confirmed_at", "media_buy_id", "packages", "revision"],
                 forbidden: &["errors"],
                 own: &["account", "available_actions", "bidding", "budget_allocation", "budget_cap_timezone", "confirmed_at", "creative_deadline", "currency", "daily_budget_cap", "frequency_cap", "invoice_recipient", "media_buy_id", "media_buy_status", "name", "pacing", "packages", "planned_delivery", "proposal_id", "revision", "sandbox", "total_budget", "valid_actions", "warnings"],
@@ -98,6 +101,7 @@ impl CreateMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("working")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],
@@ -108,6 +112,7 @@ impl CreateMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("input-required")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],

@@ -51,6 +51,7 @@ impl DeclineProposalsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context", "context_id", "errors", "ext", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
@@ -61,6 +62,7 @@ impl DeclineProposalsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["results"],
                 forbidden: &["status", "task_id"],
                 own: &[],
@@ -71,6 +73,7 @@ impl DeclineProposalsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("working")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],
@@ -81,6 +84,7 @@ impl DeclineProposalsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("input-required")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],

@@ -1235,6 +1235,7 @@ impl GetMediaBuyDeliveryRequestStatusFilter {
             rt::Form {
                 types: 32,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -1245,6 +1246,7 @@ impl GetMediaBuyDeliveryRequestStatusFilter {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],

@@ -530,6 +530,7 @@ impl GetProductsRequestRefineItem {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("product")])],
+                lists: &[],
                 required: &["product_id", "scope"],
                 forbidden: &[],
                 own: &["action", "product_id"],
@@ -540,6 +541,7 @@ impl GetProductsRequestRefineItem {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("proposal")])],
+                lists: &[],
                 required: &["proposal_id", "scope"],
                 forbidden: &[],
                 own: &["action", "proposal_id"],
@@ -550,6 +552,7 @@ impl GetProductsRequestRefineItem {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("request")])],
+                lists: &[],
                 required: &["ask", "scope"],
                 forbidden: &[],
                 own: &[],

@@ -335,7 +335,7 @@ rt::object!(GetProductsResponse [] {
     timestamp: "timestamp",
     unchanged: "unchanged",
     wholesale_feed_version: "wholesale_feed_version"
-} conditional: 0);
+} async_statuses: ["submitted", "working", "input-required"] conditional: 0);
 rt::message!(GetProductsResponse);
 
 /// The schema `/properties/cache_scope` in `media-buy/get-products-response.json`.
@@ -572,6 +572,7 @@ impl GetProductsResponseFilterDiagnosticsExcludedByEntryValue {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -582,6 +583,7 @@ impl GetProductsResponseFilterDiagnosticsExcludedByEntryValue {
             rt::Form {
                 types: 16,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -721,6 +723,7 @@ impl GetProductsResponseRefinementAppliedItem {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("product")])],
+                lists: &[],
                 required: &["product_id", "scope", "status"],
                 forbidden: &[],
                 own: &["product_id"],
@@ -731,6 +734,7 @@ impl GetProductsResponseRefinementAppliedItem {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("proposal")])],
+                lists: &[],
                 required: &["proposal_id", "scope", "status"],
                 forbidden: &[],
                 own: &["proposal_id"],
@@ -741,6 +745,7 @@ impl GetProductsResponseRefinementAppliedItem {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("request")])],
+                lists: &[],
                 required: &["scope", "status"],
                 forbidden: &[],
                 own: &[],

@@ -48,6 +48,7 @@ impl GetReportingStatusResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("completed")]), ("view", &[rt::Constant::Text("summary")])],
+                lists: &[],
                 required: &["account_id", "coverage", "data_through", "health", "issues", "ledger_as_of", "ledger_snapshot_id", "obligation_counts", "scope", "status", "view"],
                 forbidden: &[],
                 own: &[],
@@ -56,6 +57,7 @@ impl GetReportingStatusResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("completed")]), ("view", &[rt::Constant::Text("periods")])],
+                lists: &[],
                 required: &["account_id", "ledger_as_of", "ledger_snapshot_id", "materializations", "pagination", "periods", "receipts", "revisions", "scope", "status", "view"],
                 forbidden: &[],
                 own: &["pagination"],
@@ -64,6 +66,7 @@ impl GetReportingStatusResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("completed")]), ("view", &[rt::Constant::Text("revision")])],
+                lists: &[],
                 required: &["account_id", "ledger_as_of", "ledger_snapshot_id", "materializations", "pagination", "receipts", "revision", "status", "view"],
                 forbidden: &[],
                 own: &["pagination"],
@@ -74,6 +77,7 @@ impl GetReportingStatusResponse {
             rt::Form {
                 types: 64,
                 tags: &[("failure_kind", &[rt::Constant::Text("lookup_unavailable")]), ("message", &[rt::Constant::Text("Reporting status resource is unavailable.")]), ("status", &[rt::Constant::Text("failed")])],
+                lists: &[],
                 required: &["errors", "failure_kind", "status", "view"],
                 forbidden: &[],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context", "context_id", "errors", "failure_kind", "message", "replayed", "timestamp"],
@@ -82,6 +86,7 @@ impl GetReportingStatusResponse {
             rt::Form {
                 types: 64,
                 tags: &[("failure_kind", &[rt::Constant::Text("operational")]), ("status", &[rt::Constant::Text("failed")])],
+                lists: &[],
                 required: &["errors", "failure_kind", "status", "view"],
                 forbidden: &[],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context", "context_id", "errors", "failure_kind", "message", "replayed", "timestamp"],
@@ -490,6 +495,7 @@ impl GetReportingStatusResponseFailed {
             rt::Form {
                 types: 64,
                 tags: &[("failure_kind", &[rt::Constant::Text("lookup_unavailable")]), ("message", &[rt::Constant::Text("Reporting status resource is unavailable.")]), ("status", &[rt::Constant::Text("failed")])],
+                lists: &[],
                 required: &["errors", "failure_kind", "status", "view"],
                 forbidden: &[],
                 own: &[],
@@ -500,6 +506,7 @@ impl GetReportingStatusResponseFailed {
             rt::Form {
                 types: 64,
                 tags: &[("failure_kind", &[rt::Constant::Text("operational")]), ("status", &[rt::Constant::Text("failed")])],
+                lists: &[],
                 required: &["errors", "failure_kind", "status", "view"],
                 forbidden: &[],
                 own: &[],

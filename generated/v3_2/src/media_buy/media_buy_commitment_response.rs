@@ -44,6 +44,7 @@ impl MediaBuyCommitmentResponse {
             rt::Form {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("completed")])],
+                lists: &[],
                 required: &["accepted_proposal", "available_actions", "media_buy_id", "purchase_bindings", "revision", "status"],
                 forbidden: &["errors"],
                 own: &["accepted_proposal", "available_actions", "confirmed_at", "media_buy_id", "media_buy_status", "name", "purchase_bindings", "revision", "warnings"],
@@ -54,6 +55,7 @@ impl MediaBuyCommitmentResponse {
             rt::Form {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("failed")])],
+                lists: &[],
                 required: &["errors", "status"],
                 forbidden: &["media_buy_id"],
                 own: &["errors"],
@@ -64,6 +66,7 @@ impl MediaBuyCommitmentResponse {
             rt::Form {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["media_buy_id"],
                 own: &["errors", "message", "task_id"],

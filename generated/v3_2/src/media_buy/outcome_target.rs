@@ -81,6 +81,7 @@ impl OutcomeTargetGoal {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("event")])],
+                lists: &[],
                 required: &["event_type", "kind"],
                 forbidden: &[],
                 own: &["custom_event_name", "event_type"],
@@ -91,6 +92,7 @@ impl OutcomeTargetGoal {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("metric")])],
+                lists: &[],
                 required: &["kind", "metric"],
                 forbidden: &[],
                 own: &["metric"],

@@ -365,6 +365,7 @@ impl PackageRequestCommittedMetric {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("standard")])],
+                lists: &[],
                 required: &["metric_id", "scope"],
                 forbidden: &[],
                 own: &[],
@@ -375,6 +376,7 @@ impl PackageRequestCommittedMetric {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("vendor")])],
+                lists: &[],
                 required: &["metric_id", "scope", "vendor"],
                 forbidden: &[],
                 own: &["methodology_version", "vendor"],

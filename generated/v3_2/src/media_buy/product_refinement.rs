@@ -48,6 +48,7 @@ impl ProductRefinementItem {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("product")])],
+                lists: &[],
                 required: &["product_id", "scope"],
                 forbidden: &[],
                 own: &["action", "product_id"],
@@ -58,6 +59,7 @@ impl ProductRefinementItem {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("proposal")])],
+                lists: &[],
                 required: &["proposal_id", "scope"],
                 forbidden: &[],
                 own: &["action", "proposal_id"],
@@ -68,6 +70,7 @@ impl ProductRefinementItem {
             rt::Form {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("request")])],
+                lists: &[],
                 required: &["ask", "scope"],
                 forbidden: &[],
                 own: &[],

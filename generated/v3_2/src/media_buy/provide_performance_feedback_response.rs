@@ -35,6 +35,7 @@ impl ProvidePerformanceFeedbackResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["sandbox", "success"],
                 own: &["errors"],
@@ -45,6 +46,7 @@ impl ProvidePerformanceFeedbackResponse {
             rt::Form {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(true)])],
+                lists: &[],
                 required: &["success"],
                 forbidden: &["errors"],
                 own: &["application_status", "applied_at", "feedback_id", "received_at", "sandbox", "status_reason", "success"],

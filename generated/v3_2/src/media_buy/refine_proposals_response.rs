@@ -55,6 +55,7 @@ impl RefineProposalsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("completed")])],
+                lists: &[],
                 required: &["products", "results"],
                 forbidden: &["task_id"],
                 own: &[],
@@ -65,6 +66,7 @@ impl RefineProposalsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context", "context_id", "errors", "ext", "governance_context", "message", "payload", "push_notification_config", "replayed", "task_id", "timestamp"],
@@ -75,6 +77,7 @@ impl RefineProposalsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("working")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],
@@ -85,6 +88,7 @@ impl RefineProposalsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("input-required")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],

@@ -69,6 +69,7 @@ impl RequestProposalsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["response_status", "task_status"],
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context", "context_id", "errors", "ext", "governance_context", "message", "payload", "push_notification_config", "replayed", "task_id", "timestamp"],
@@ -79,6 +80,7 @@ impl RequestProposalsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("outcome", &[rt::Constant::Text("products_available")]), ("status", &[rt::Constant::Text("completed")])],
+                lists: &[],
                 required: &["outcome", "products", "purchase_continuation"],
                 forbidden: &["proposals", "reason", "suggestions", "task_id"],
                 own: &["outcome", "products"],
@@ -89,6 +91,7 @@ impl RequestProposalsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("outcome", &[rt::Constant::Text("proposed")]), ("status", &[rt::Constant::Text("completed")])],
+                lists: &[],
                 required: &["outcome", "products", "proposals"],
                 forbidden: &["purchase_continuation", "reason", "suggestions", "task_id"],
                 own: &["outcome"],
@@ -99,6 +102,7 @@ impl RequestProposalsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("outcome", &[rt::Constant::Text("rejected")]), ("status", &[rt::Constant::Text("completed")])],
+                lists: &[],
                 required: &["outcome", "reason"],
                 forbidden: &["incomplete", "products", "proposals", "purchase_continuation", "task_id"],
                 own: &["outcome"],
@@ -109,6 +113,7 @@ impl RequestProposalsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("working")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],
@@ -119,6 +124,7 @@ impl RequestProposalsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("input-required")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],
@@ -817,6 +823,7 @@ impl RequestProposalsResponsePurchaseContinuation {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("legacy_create")]), ("requires_explicit_acceptance", &[rt::Constant::Flag(true)])],
+                lists: &[],
                 required: &["continuation_expires_at", "continuation_token", "kind", "losses", "product_ids", "requires_explicit_acceptance", "source_adcp_version"],
                 forbidden: &[],
                 own: &["continuation_expires_at", "continuation_token", "losses", "requires_explicit_acceptance", "source_adcp_version"],
@@ -827,6 +834,7 @@ impl RequestProposalsResponsePurchaseContinuation {
             rt::Form {
                 types: 64,
                 tags: &[("cache_scope", &[rt::Constant::Text("account")]), ("kind", &[rt::Constant::Text("listed_purchase")])],
+                lists: &[],
                 required: &["cache_scope", "feed_version", "kind", "product_ids"],
                 forbidden: &[],
                 own: &["cache_scope", "feed_version", "pricing_version"],

@@ -43,6 +43,7 @@ impl SyncAudiencesResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["audiences", "sandbox", "task_id"],
                 own: &["errors"],
@@ -53,6 +54,7 @@ impl SyncAudiencesResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["audiences"],
                 own: &["errors", "message", "status", "task_id"],
@@ -63,6 +65,7 @@ impl SyncAudiencesResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["audiences"],
                 forbidden: &["errors", "task_id"],
                 own: &["audiences", "sandbox"],

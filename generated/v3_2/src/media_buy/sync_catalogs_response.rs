@@ -60,6 +60,7 @@ impl SyncCatalogsResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["catalogs", "dry_run", "item_availability_states", "item_availability_updates", "sandbox"],
                 own: &["adcp_error", "errors", "message"],
@@ -70,6 +71,7 @@ impl SyncCatalogsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["catalogs", "item_availability_states", "item_availability_updates"],
                 own: &["errors", "message", "status", "task_id"],
@@ -80,6 +82,7 @@ impl SyncCatalogsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("completed")])],
+                lists: &[],
                 required: &["catalogs"],
                 forbidden: &["errors"],
                 own: &["catalogs", "dry_run", "item_availability_states", "item_availability_updates", "sandbox", "status"],
@@ -90,6 +93,7 @@ impl SyncCatalogsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("working")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],
@@ -100,6 +104,7 @@ impl SyncCatalogsResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("input-required")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],

@@ -218,6 +218,7 @@ impl SyncReportingReceiptsResponseResult {
             rt::Form {
                 types: 64,
                 tags: &[("result", &[rt::Constant::Text("failed")])],
+                lists: &[],
                 required: &["errors", "reporting_receipt_id", "result"],
                 forbidden: &[],
                 own: &["errors", "reporting_receipt_id"],
@@ -228,6 +229,7 @@ impl SyncReportingReceiptsResponseResult {
             rt::Form {
                 types: 64,
                 tags: &[("result", &[rt::Constant::Text("recorded")])],
+                lists: &[],
                 required: &["adjustment_receipt", "result"],
                 forbidden: &[],
                 own: &["adjustment_receipt"],
@@ -238,6 +240,7 @@ impl SyncReportingReceiptsResponseResult {
             rt::Form {
                 types: 64,
                 tags: &[("result", &[rt::Constant::Text("recorded")])],
+                lists: &[],
                 required: &["receipt", "result"],
                 forbidden: &[],
                 own: &["receipt"],
@@ -248,6 +251,7 @@ impl SyncReportingReceiptsResponseResult {
             rt::Form {
                 types: 64,
                 tags: &[("result", &[rt::Constant::Text("unchanged")])],
+                lists: &[],
                 required: &["adjustment_receipt", "result"],
                 forbidden: &[],
                 own: &["adjustment_receipt"],
@@ -258,6 +262,7 @@ impl SyncReportingReceiptsResponseResult {
             rt::Form {
                 types: 64,
                 tags: &[("result", &[rt::Constant::Text("unchanged")])],
+                lists: &[],
                 required: &["receipt", "result"],
                 forbidden: &[],
                 own: &["receipt"],

@@ -193,6 +193,7 @@ impl SyncReportingStatusResponseResult {
             rt::Form {
                 types: 64,
                 tags: &[("result", &[rt::Constant::Text("failed")])],
+                lists: &[],
                 required: &["errors", "reporting_status_id", "result"],
                 forbidden: &[],
                 own: &["errors", "reporting_status_id"],
@@ -203,6 +204,7 @@ impl SyncReportingStatusResponseResult {
             rt::Form {
                 types: 64,
                 tags: &[("result", &[rt::Constant::Text("recorded")])],
+                lists: &[],
                 required: &["consumer_status", "result"],
                 forbidden: &[],
                 own: &["consumer_status"],
@@ -213,6 +215,7 @@ impl SyncReportingStatusResponseResult {
             rt::Form {
                 types: 64,
                 tags: &[("result", &[rt::Constant::Text("unchanged")])],
+                lists: &[],
                 required: &["consumer_status", "result"],
                 forbidden: &[],
                 own: &["consumer_status"],

@@ -66,6 +66,7 @@ impl UpdateMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["affected_packages", "media_buy_id", "sandbox", "warnings"],
                 own: &["errors"],
@@ -76,6 +77,7 @@ impl UpdateMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
+                lists: &[],
                 required: &["status", "task_id"],
                 forbidden: &["media_buy_id", "warnings"],
                 own: &["errors", "message", "status", "task_id"],
@@ -86,6 +88,7 @@ impl UpdateMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[("media_buy_status", &[rt::Constant::Text("pending_creatives"), rt::Constant::Text("pending_start"), rt::Constant::Text("active"), rt::Constant::Text("paused"), rt::Constant::Text("completed"), rt::Constant::Text("rejected"), rt::Constant::Text("canceled")]), ("pacing", &[rt::Constant::Text("even"), rt::Constant::Text("asap"), rt::Constant::Text("front_loaded")])],
                 required: &["media_buy_id", "revision"],
                 forbidden: &["errors"],
                 own: &["affected_packages", "available_actions", "bidding", "budget_allocation", "budget_cap_timezone", "currency", "daily_budget_cap", "frequency_cap", "implementation_date", "invoice_recipient", "media_buy_id", "media_buy_status", "name", "pacing", "revision", "sandbox", "total_budget", "valid_actions", "warnings"],
@@ -96,6 +99,7 @@ impl UpdateMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("working")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],
@@ -106,6 +110,7 @@ impl UpdateMediaBuyResponse {
             rt::Form {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("input-required")])],
+                lists: &[],
                 required: &["status"],
                 forbidden: &[],
                 own: &[],

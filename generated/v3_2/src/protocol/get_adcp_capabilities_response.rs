@@ -639,6 +639,7 @@ impl GetAdcpCapabilitiesResponseAccountChangeFeed {
             rt::Form {
                 types: 64,
                 tags: &[("supported", &[rt::Constant::Flag(false)])],
+                lists: &[],
                 required: &["supported"],
                 forbidden: &["event_type", "read_task", "registration_task", "resource_types", "retention_days"],
                 own: &[],
@@ -649,6 +650,7 @@ impl GetAdcpCapabilitiesResponseAccountChangeFeed {
             rt::Form {
                 types: 64,
                 tags: &[("event_type", &[rt::Constant::Text("account.change_recorded")]), ("read_task", &[rt::Constant::Text("list_account_changes")]), ("registration_task", &[rt::Constant::Text("sync_accounts")]), ("supported", &[rt::Constant::Flag(true)])],
+                lists: &[],
                 required: &["event_type", "read_task", "registration_task", "resource_types", "retention_days", "supported"],
                 forbidden: &[],
                 own: &["event_type", "read_task", "registration_task", "resource_types", "retention_days"],
@@ -750,6 +752,7 @@ impl GetAdcpCapabilitiesResponseAccountIdentityUpdates {
             rt::Form {
                 types: 64,
                 tags: &[("supported", &[rt::Constant::Flag(false)])],
+                lists: &[],
                 required: &["supported"],
                 forbidden: &["supported_changes"],
                 own: &[],
@@ -760,6 +763,7 @@ impl GetAdcpCapabilitiesResponseAccountIdentityUpdates {
             rt::Form {
                 types: 64,
                 tags: &[("supported", &[rt::Constant::Flag(true)])],
+                lists: &[],
                 required: &["supported", "supported_changes"],
                 forbidden: &[],
                 own: &["supported_changes"],
@@ -881,6 +885,7 @@ impl GetAdcpCapabilitiesResponseAccountNotifications {
             rt::Form {
                 types: 64,
                 tags: &[("supported", &[rt::Constant::Flag(false)])],
+                lists: &[],
                 required: &["supported"],
                 forbidden: &["event_types", "read_task", "registration_task"],
                 own: &[],
@@ -891,6 +896,7 @@ impl GetAdcpCapabilitiesResponseAccountNotifications {
             rt::Form {
                 types: 64,
                 tags: &[("read_task", &[rt::Constant::Text("list_accounts")]), ("registration_task", &[rt::Constant::Text("sync_accounts")]), ("supported", &[rt::Constant::Flag(true)])],
+                lists: &[],
                 required: &["event_types", "read_task", "registration_task", "supported"],
                 forbidden: &[],
                 own: &["event_types", "read_task", "registration_task", "supports_webhook_activity"],
@@ -1165,6 +1171,7 @@ impl GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotifications {
             rt::Form {
                 types: 64,
                 tags: &[("supported", &[rt::Constant::Flag(false)])],
+                lists: &[],
                 required: &["supported"],
                 forbidden: &["event_types", "registration_task"],
                 own: &[],
@@ -1175,6 +1182,7 @@ impl GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotifications {
             rt::Form {
                 types: 64,
                 tags: &[("supported", &[rt::Constant::Flag(true)])],
+                lists: &[],
                 required: &["event_types", "registration_task", "supported"],
                 forbidden: &[],
                 own: &["coalescence_window_seconds", "event_types", "registration_task"],
@@ -1428,6 +1436,7 @@ impl GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
             rt::Form {
                 types: 64,
                 tags: &[("task", &[rt::Constant::Text("accept_proposal")])],
+                lists: &[],
                 required: &["modes", "task"],
                 forbidden: &[],
                 own: &[],
@@ -1438,6 +1447,7 @@ impl GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
             rt::Form {
                 types: 64,
                 tags: &[("task", &[rt::Constant::Text("acquire_rights")])],
+                lists: &[],
                 required: &["modes", "task"],
                 forbidden: &[],
                 own: &[],
@@ -1448,6 +1458,7 @@ impl GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
             rt::Form {
                 types: 64,
                 tags: &[("task", &[rt::Constant::Text("activate_signal")])],
+                lists: &[],
                 required: &["modes", "task"],
                 forbidden: &[],
                 own: &[],
@@ -1458,6 +1469,7 @@ impl GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
             rt::Form {
                 types: 64,
                 tags: &[("task", &[rt::Constant::Text("build_creative")])],
+                lists: &[],
                 required: &["modes", "task"],
                 forbidden: &[],
                 own: &[],
@@ -1468,6 +1480,7 @@ impl GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
             rt::Form {
                 types: 64,
                 tags: &[("task", &[rt::Constant::Text("buy_products")])],
+                lists: &[],
                 required: &["modes", "task"],
                 forbidden: &[],
                 own: &[],
@@ -1478,6 +1491,7 @@ impl GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
             rt::Form {
                 types: 64,
                 tags: &[("task", &[rt::Constant::Text("control_media_buy")])],
+                lists: &[],
                 required: &["modes", "task"],
                 forbidden: &[],
                 own: &[],
@@ -1488,6 +1502,7 @@ impl GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
             rt::Form {
                 types: 64,
                 tags: &[("task", &[rt::Constant::Text("create_media_buy")])],
+                lists: &[],
                 required: &["modes", "task"],
                 forbidden: &[],
                 own: &[],
@@ -1498,6 +1513,7 @@ impl GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
             rt::Form {
                 types: 64,
                 tags: &[("task", &[rt::Constant::Text("update_media_buy")])],
+                lists: &[],
                 required: &["modes", "task"],
                 forbidden: &[],
                 own: &[],
@@ -1508,6 +1524,7 @@ impl GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
             rt::Form {
                 types: 64,
                 tags: &[("task", &[rt::Constant::Text("update_rights")])],
+                lists: &[],
                 required: &["modes", "task"],
                 forbidden: &[],
                 own: &[],
@@ -1919,6 +1936,7 @@ impl GetAdcpCapabilitiesResponseAdcpIdempotency {
             rt::Form {
                 types: 64,
                 tags: &[("supported", &[rt::Constant::Flag(false)])],
+                lists: &[],
                 required: &["supported"],
                 forbidden: &["in_flight_max_seconds", "replay_ttl_seconds"],
                 own: &[],
@@ -1929,6 +1947,7 @@ impl GetAdcpCapabilitiesResponseAdcpIdempotency {
             rt::Form {
                 types: 64,
                 tags: &[("supported", &[rt::Constant::Flag(true)])],
+                lists: &[],
                 required: &["replay_ttl_seconds", "supported"],
                 forbidden: &[],
                 own: &["account_id_is_opaque", "in_flight_max_seconds", "replay_ttl_seconds"],
@@ -5339,6 +5358,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions {
             rt::Form {
                 types: 2,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -5349,6 +5369,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["countries"],
                 forbidden: &[],
                 own: &[],
@@ -5391,6 +5412,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude {
             rt::Form {
                 types: 2,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -5401,6 +5423,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["countries"],
                 forbidden: &[],
                 own: &[],
@@ -5468,6 +5491,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguage {
             rt::Form {
                 types: 2,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],
@@ -5478,6 +5502,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguage {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &[],
                 forbidden: &[],
                 own: &[],

@@ -206,6 +206,7 @@ impl GetPrincipalResponseResult {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("current")])],
+                lists: &[],
                 required: &["configuration", "configuration_version", "kind", "principal_id", "principal_kind"],
                 forbidden: &[],
                 own: &["configuration", "configuration_version", "principal_id", "principal_kind"],
@@ -216,6 +217,7 @@ impl GetPrincipalResponseResult {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("failed")])],
+                lists: &[],
                 required: &["errors", "kind"],
                 forbidden: &[],
                 own: &["errors"],
@@ -226,6 +228,7 @@ impl GetPrincipalResponseResult {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("recognized")])],
+                lists: &[],
                 required: &["kind", "principal_id", "principal_kind"],
                 forbidden: &[],
                 own: &["principal_id", "principal_kind"],
@@ -236,6 +239,7 @@ impl GetPrincipalResponseResult {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("unconfigured")])],
+                lists: &[],
                 required: &["kind"],
                 forbidden: &[],
                 own: &[],

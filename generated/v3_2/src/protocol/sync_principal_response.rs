@@ -199,6 +199,7 @@ impl SyncPrincipalResponseResult {
             rt::Form {
                 types: 64,
                 tags: &[("action", &[rt::Constant::Text("updated"), rt::Constant::Text("unchanged"), rt::Constant::Text("cleared")]), ("dry_run", &[rt::Constant::Flag(false)]), ("kind", &[rt::Constant::Text("applied")])],
+                lists: &[],
                 required: &["action", "configuration", "configuration_version", "dry_run", "kind", "principal_id", "principal_kind"],
                 forbidden: &[],
                 own: &["action", "configuration", "configuration_version", "dry_run", "principal_id", "principal_kind", "warnings"],
@@ -209,6 +210,7 @@ impl SyncPrincipalResponseResult {
             rt::Form {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("failed")])],
+                lists: &[],
                 required: &["errors", "kind"],
                 forbidden: &[],
                 own: &["errors"],
@@ -219,6 +221,7 @@ impl SyncPrincipalResponseResult {
             rt::Form {
                 types: 64,
                 tags: &[("action", &[rt::Constant::Text("would_update"), rt::Constant::Text("would_be_unchanged"), rt::Constant::Text("would_clear")]), ("dry_run", &[rt::Constant::Flag(true)]), ("kind", &[rt::Constant::Text("validated")])],
+                lists: &[],
                 required: &["action", "dry_run", "kind"],
                 forbidden: &[],
                 own: &["action", "dry_run", "warnings"],

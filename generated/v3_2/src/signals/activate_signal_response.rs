@@ -34,6 +34,7 @@ impl ActivateSignalResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["errors"],
                 forbidden: &["deployments", "sandbox"],
                 own: &["errors"],
@@ -44,6 +45,7 @@ impl ActivateSignalResponse {
             rt::Form {
                 types: 64,
                 tags: &[],
+                lists: &[],
                 required: &["deployments"],
                 forbidden: &["errors"],
                 own: &["deployments", "sandbox"],
