@@ -136,7 +136,8 @@ fn numbers_keep_their_text() {
     );
     assert_eq!("1e30".parse::<Integer>().unwrap().to_i64(), None);
     assert!("2.5".parse::<Integer>().is_err());
-    assert!(Number::from(0.1) < "0.1000000000000000055".parse().unwrap());
+    let nearest_float: Number = "0.1000000000000000055".parse().unwrap();
+    assert!(nearest_float.cmp(&Number::from(0.1)).is_gt());
 }
 
 #[test]
