@@ -79,6 +79,10 @@ pub struct Convert {
     /// Read one job a line, and write one outcome a line
     #[arg(long, conflicts_with_all = ["direction", "from", "to", "report", "request", "stored_overlay", "operation_id", "pretty"])]
     pub batch: bool,
+    /// How many threads convert a batch; 0 is one for each core. Outcomes keep their order
+    #[arg(long, value_name = "N", default_value = "1", conflicts_with_all = ["tool", "schema"],
+          value_parser = clap::value_parser!(u16).range(..=1024))]
+    pub jobs: u16,
     /// Which losses fail the conversion: those that bind the seller (safe), none (drop) or all (refuse)
     #[arg(long, value_name = "POLICY", default_value = "safe",
           value_parser = one_of([OnLoss::Safe, OnLoss::Drop, OnLoss::Refuse], OnLoss::as_str))]

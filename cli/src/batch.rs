@@ -1,161 +1,109 @@
-//! `adcp-rs convert --batch`: one job a line in, one outcome a line out.
+//! `adcp-rs convert --batch`: one job a line in, one outcome a line out, in order.
 
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::io::{self, Read, Write};
+use std::num::NonZero;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::thread;
 
-use adcp::{Converted, MAX_MESSAGE_BYTES, RELEASES};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::arguments::Convert;
+use crate::convert::Policy;
 use crate::failure::Failure;
-use crate::job::{Job, Refusal};
-use crate::names::Named;
-use crate::{convert, input};
-
-/// The largest message, with room for the rest of its job.
-const MAX_LINE_BYTES: usize = MAX_MESSAGE_BYTES + (1 << 20);
-const BUFFER_BYTES: usize = 256 << 10;
+use crate::input;
+use crate::lines::{Block, Blocks};
+use crate::outcomes::Outcomes;
+use crate::progress::Progress;
 
 pub fn run(arguments: &Convert) -> Result<(), Failure> {
     let text = DecodeReaderBytesBuilder::new()
         .utf8_passthru(true)
         .strip_bom(true)
         .build(input::open(&arguments.file)?);
-    let mut lines = BufReader::with_capacity(BUFFER_BYTES, text);
-    let mut out = BufWriter::with_capacity(BUFFER_BYTES, io::stdout().lock());
-    let mut line = Vec::new();
-    for number in 1.. {
-        // The caller may be waiting for the last answer before it sends more.
-        if !lines.buffer().contains(&b'\n') {
-            out.flush().map_err(Failure::of_output)?;
+    let (mut blocks, policy) = (Blocks::new(text), Policy::from(arguments));
+    let unreadable = |error| Failure::in_file(&arguments.file, error);
+    let (mut out, mut progress) = (io::stdout().lock(), Progress::new());
+    let mut write = |outcomes: &Outcomes| {
+        progress.make_way();
+        let written = out
+            .write_all(outcomes.json.as_bytes())
+            .and_then(|()| out.flush());
+        progress.add(outcomes.jobs, outcomes.refused);
+        written.map_err(Failure::of_output)
+    };
+
+    let threads = match arguments.jobs {
+        0 => thread::available_parallelism().map_or(1, NonZero::get),
+        threads => usize::from(threads),
+    };
+    if threads == 1 {
+        let mut outcomes = Outcomes::default();
+        while let Some(block) = blocks.next().map_err(unreadable)? {
+            outcomes.answer(policy, &block);
+            write(&outcomes)?;
         }
-        read_line(&mut lines, &mut line)
-            .map_err(|error| Failure::in_file(&arguments.file, error))?;
-        if line.is_empty() {
-            break;
-        }
-        answer(arguments, &line, number, &mut out).map_err(Failure::of_output)?;
-    }
-    Ok(())
-}
-
-/// Keeps no more than the limit, and one byte to show that it was passed.
-fn read_line(lines: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<()> {
-    line.clear();
-    lines
-        .by_ref()
-        .take(MAX_LINE_BYTES as u64 + 1)
-        .read_until(b'\n', line)?;
-    if line.len() > MAX_LINE_BYTES && !line.ends_with(b"\n") {
-        lines.skip_until(b'\n')?;
-    }
-    Ok(())
-}
-
-enum Rejection {
-    BadLine(String),
-    Refused(adcp::Error),
-}
-
-impl From<String> for Rejection {
-    fn from(reason: String) -> Self {
-        Self::BadLine(reason)
-    }
-}
-
-impl From<adcp::Error> for Rejection {
-    fn from(error: adcp::Error) -> Self {
-        Self::Refused(error)
-    }
-}
-
-/// A blank line is no job, and gets no outcome.
-fn answer(arguments: &Convert, line: &[u8], number: u64, out: &mut impl Write) -> io::Result<()> {
-    let is_too_long = line.len() > MAX_LINE_BYTES;
-    // Files that were joined each bring their own mark.
-    let line = line
-        .strip_prefix("\u{feff}".as_bytes())
-        .unwrap_or(line)
-        .trim_ascii_end();
-    if line.is_empty() && !is_too_long {
         return Ok(());
     }
-    let mut job = Job::default();
-    let outcome = match job.read(line) {
-        _ if is_too_long => Err("the message is over the limit of 64 MiB".to_owned().into()),
-        Ok(()) => execute(arguments, &job),
-        Err(reason) => Err(reason.into()),
-    };
-
-    out.write_all(b"{")?;
-    if let Some(id) = job.id.0.and_then(|id| str::from_utf8(id).ok()) {
-        // JSON allows a carriage return between tokens, but some readers end a line at it.
-        write!(out, "\"id\":{},", id.replace('\r', ""))?;
-    }
-    match outcome {
-        Ok(Converted { value, report, .. }) => {
-            // The report's members continue the same object.
-            write!(out, "\"payload\":{value},")?;
-            out.write_all(&serde_json::to_vec(&report)?[1..])?;
+    let workers = start_threads(blocks, policy, threads)
+        .map_err(|error| Failure::Input(format!("cannot start {threads} threads: {error}")))?;
+    for worker in workers.iter().cycle() {
+        match worker.recv() {
+            Ok(Some(outcomes)) => write(&outcomes.map_err(unreadable)?)?,
+            Ok(None) => break,
+            Err(_) => {
+                return Err(Failure::Input(
+                    "a thread stopped before the batch ended".to_owned(),
+                ));
+            }
         }
-        Err(rejection) => write_rejection(&job, &rejection, number, out)?,
     }
-    out.write_all(b"\n")
+    Ok(())
 }
 
-fn execute(arguments: &Convert, job: &Job) -> Result<Converted<String>, Rejection> {
-    let named = match (job.schema.text("schema")?, job.tool.json()) {
-        (Some(_), Some(_)) => return Err("the job has both `tool` and `schema`".to_owned().into()),
-        (Some(path), None) => Named::schema(&path),
-        (None, _) => {
-            let tool = job.tool.required_text("tool")?;
-            let direction = job.direction.required_text("direction")?.parse();
-            Named::message(
-                &tool,
-                direction.map_err(|error: adcp::Error| error.to_string())?,
-            )
-        }
-    };
-    let (from, to) = (job.from.required_text("from")?, job.to.required_text("to")?);
-    let payload = job
-        .payload
-        .0
-        .ok_or_else(|| "the job has no `payload`".to_owned())?;
-    let operation_id = job.operation_id.text("operation_id")?;
+/// `None` is the end of the input.
+type Turn<T> = Option<io::Result<T>>;
 
-    let conversion = convert::conversion(
-        arguments,
-        named.subject(),
-        RELEASES.get(&from)?,
-        RELEASES.get(&to)?,
-    );
-    Ok(convert::with_context(
-        conversion,
-        job.request.json(),
-        job.stored_overlay.json(),
-        operation_id.as_deref(),
-    )
-    .run(payload)?)
+/// The workers are given blocks in turn, so asking them in turn keeps the order. Each queue holds
+/// one block, which bounds the memory.
+///
+/// No thread is joined, because a closed pipe must end the run while the reader waits for input.
+fn start_threads(
+    blocks: Blocks<impl Read + Send + 'static>,
+    policy: Policy,
+    count: usize,
+) -> io::Result<Vec<Receiver<Turn<Outcomes>>>> {
+    let workers = (0..count).map(|_| {
+        let ((give, given), (finish, finished)) = (sync_channel(1), sync_channel(1));
+        thread::Builder::new().spawn(move || work(policy, &given, &finish))?;
+        Ok((give, finished))
+    });
+    let (queues, results): (Vec<_>, _) = workers.collect::<io::Result<_>>()?;
+    thread::Builder::new().spawn(move || deal(blocks, &queues))?;
+    Ok(results)
 }
 
-fn write_rejection(
-    job: &Job,
-    rejection: &Rejection,
-    number: u64,
-    out: &mut impl Write,
-) -> io::Result<()> {
-    let reason;
-    let mut refusal = match rejection {
-        Rejection::Refused(error) => Refusal::from(error),
-        Rejection::BadLine(cause) => {
-            reason = format!("line {number}: {cause}");
-            Refusal::of_bad_line(&reason)
+fn deal(mut blocks: Blocks<impl Read>, queues: &[SyncSender<Turn<Block<Vec<u8>>>>]) {
+    for queue in queues.iter().cycle() {
+        let turn = blocks.next().transpose().map(|block| Ok(block?.to_owned()));
+        let is_last = !matches!(turn, Some(Ok(_)));
+        if queue.send(turn).is_err() || is_last {
+            return;
         }
+    }
+}
+
+fn work(
+    policy: Policy,
+    given: &Receiver<Turn<Block<Vec<u8>>>>,
+    finish: &SyncSender<Turn<Outcomes>>,
+) {
+    let answer = |block| {
+        let mut outcomes = Outcomes::default();
+        outcomes.answer(policy, &block);
+        outcomes
     };
-    refusal.source_version = refusal
-        .source_version
-        .or_else(|| job.from.text("from").ok()?);
-    refusal.target_version = refusal.target_version.or_else(|| job.to.text("to").ok()?);
-    out.write_all(b"\"error\":")?;
-    serde_json::to_writer(&mut *out, &refusal)?;
-    out.write_all(b"}")
+    // An error means that the run is over.
+    let _ = given
+        .iter()
+        .try_for_each(|turn| finish.send(turn.map(|block| block.map(answer))));
 }

@@ -3,7 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use adcp::{Conversion, Converted, Error, ErrorKind, Loss, RELEASES, Release, Subject};
+use adcp::{
+    AccountKeys, Conversion, Converted, Error, ErrorKind, Loss, OnLoss, RELEASES, Release, Subject,
+};
 use serde::Serialize;
 
 use crate::arguments::Convert;
@@ -18,7 +20,7 @@ pub fn run(arguments: &Convert) -> Result<(), Failure> {
     let release = |name: &Option<String>| RELEASES.get(name.as_deref().unwrap_or_default());
     let (source, target) = (release(&arguments.from)?, release(&arguments.to)?);
     let named = Named::from(&arguments.subject);
-    let mut conversion = conversion(arguments, named.subject(), source, target);
+    let mut conversion = Policy::from(arguments).conversion(named.subject(), source, target);
     // A misspelt name is reported before anyone waits on standard input.
     conversion.check_supported()?;
     check_paths(arguments)?;
@@ -64,16 +66,36 @@ pub fn run(arguments: &Convert) -> Result<(), Failure> {
 }
 
 /// A conversion under the policies of the command line.
-pub fn conversion<'a>(
-    arguments: &Convert,
-    subject: Subject<'a>,
-    source: Release,
-    target: Release,
-) -> Conversion<'a> {
-    Conversion::new(subject, source, target)
-        .on_loss(arguments.on_loss)
-        .account_keys(arguments.account_keys)
-        .require_valid_target(!arguments.allow_invalid_target)
+/// The flags that apply to every conversion of a run.
+#[derive(Clone, Copy)]
+pub struct Policy {
+    on_loss: OnLoss,
+    account_keys: AccountKeys,
+    allow_invalid_target: bool,
+}
+
+impl From<&Convert> for Policy {
+    fn from(arguments: &Convert) -> Self {
+        Self {
+            on_loss: arguments.on_loss,
+            account_keys: arguments.account_keys,
+            allow_invalid_target: arguments.allow_invalid_target,
+        }
+    }
+}
+
+impl Policy {
+    pub fn conversion(
+        self,
+        subject: Subject<'_>,
+        source: Release,
+        target: Release,
+    ) -> Conversion<'_> {
+        Conversion::new(subject, source, target)
+            .on_loss(self.on_loss)
+            .account_keys(self.account_keys)
+            .require_valid_target(!self.allow_invalid_target)
+    }
 }
 
 pub fn with_context<'a>(

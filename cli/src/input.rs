@@ -15,7 +15,7 @@ pub fn is_standard(path: &Path) -> bool {
     path == "-"
 }
 
-pub fn open(path: &Path) -> Result<Box<dyn Read>, Failure> {
+pub fn open(path: &Path) -> Result<Box<dyn Read + Send>, Failure> {
     if is_standard(path) {
         return Ok(Box::new(io::stdin()));
     }

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use adcp::{Error, ErrorKind};
+use adcp::{Error, ErrorKind, RELEASES};
+use adcp_runtime::__private::Parsed;
 use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType};
 use serde::Serialize;
 
@@ -19,6 +20,8 @@ pub struct Job<'a> {
     pub request: Field<'a>,
     pub stored_overlay: Field<'a>,
     pub operation_id: Field<'a>,
+    /// Parsing the payload finds its end too, so it is read once. One with a fault is skipped instead.
+    pub parsed_payload: Option<Parsed<'a>>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -37,22 +40,35 @@ pub struct Refusal<'a> {
 impl<'a> Job<'a> {
     /// On failure, the members before the fault are still set, so that the outcome can carry its id.
     pub fn read(&mut self, line: &'a [u8]) -> Result<(), String> {
-        let mut jiter = Jiter::new(line);
-        let mut key = jiter.next_object().map_err(syntax_error)?;
+        let (mut jiter, mut offset) = (Jiter::new(line), 0);
+        let mut key = jiter.next_object().map_err(syntax_error(offset))?;
         while let Some(name) = key {
-            let field = self.field(name);
+            let (is_payload, field) = (name == "payload", self.field(name));
             if field.as_ref().is_some_and(|field| field.0.is_some()) {
                 return Err(format!("the job has a duplicate key `{name}`"));
             }
-            let peek = jiter.peek().map_err(syntax_error)?;
-            let start = jiter.current_index();
-            jiter.known_skip(peek).map_err(syntax_error)?;
-            if let Some(field) = field {
-                field.0 = Some(jiter.slice_to_current(start));
+            let peek = jiter.peek().map_err(syntax_error(offset))?;
+            let start = offset + jiter.current_index();
+            let rest = is_payload
+                .then(|| str::from_utf8(&line[start..]).ok())
+                .flatten();
+            let parsed = rest.and_then(|rest| Parsed::at_start_of(RELEASES, rest));
+            match &parsed {
+                Some((_, length)) => {
+                    offset = start + length;
+                    jiter = Jiter::new(&line[offset..]);
+                }
+                None => jiter.known_skip(peek).map_err(syntax_error(offset))?,
             }
-            key = jiter.next_key().map_err(syntax_error)?;
+            if let Some(field) = field {
+                field.0 = Some(&line[start..offset + jiter.current_index()]);
+            }
+            if let Some((parsed, _)) = parsed {
+                self.parsed_payload = Some(parsed);
+            }
+            key = jiter.next_key().map_err(syntax_error(offset))?;
         }
-        jiter.finish().map_err(syntax_error)
+        jiter.finish().map_err(syntax_error(offset))
     }
 
     fn field(&mut self, name: &str) -> Option<&mut Field<'a>> {
@@ -96,15 +112,18 @@ impl<'a> Field<'a> {
     }
 }
 
-fn syntax_error(error: JiterError) -> String {
-    let cause = match error.error_type {
-        JiterErrorType::JsonError(JsonErrorType::RecursionLimitExceeded) => {
-            "nesting is over the limit of 128 levels".to_owned()
-        }
-        JiterErrorType::JsonError(cause) => format!("invalid JSON: {cause}"),
-        JiterErrorType::WrongType { .. } => "a job must be a JSON object".to_owned(),
-    };
-    format!("{cause} at column {}", error.index + 1)
+/// `offset` is where the parser started in the line.
+fn syntax_error(offset: usize) -> impl Fn(JiterError) -> String {
+    move |error| {
+        let cause = match error.error_type {
+            JiterErrorType::JsonError(JsonErrorType::RecursionLimitExceeded) => {
+                "nesting is over the limit of 128 levels".to_owned()
+            }
+            JiterErrorType::JsonError(cause) => format!("invalid JSON: {cause}"),
+            JiterErrorType::WrongType { .. } => "a job must be a JSON object".to_owned(),
+        };
+        format!("{cause} at column {}", offset + error.index + 1)
+    }
 }
 
 impl<'a> Refusal<'a> {

@@ -7,8 +7,11 @@ mod diff;
 mod failure;
 mod input;
 mod job;
+mod lines;
 mod names;
+mod outcomes;
 mod output;
+mod progress;
 mod tools;
 mod validate;
 

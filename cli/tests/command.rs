@@ -367,14 +367,82 @@ fn a_line_over_the_limit_is_skipped_whole() {
 
 #[test]
 fn a_batch_answers_each_line_before_the_next_arrives() {
-    let shell = Shell::new();
-    let mut child = shell.spawn("convert --batch");
-    let mut answers = BufReader::new(child.stdout.take().unwrap()).lines();
-    for _ in 0..2 {
-        writeln!(child.stdin.as_ref().unwrap(), "{JOB}\n").unwrap();
-        assert_eq!(answers.next().unwrap().unwrap(), OUTCOME);
+    for jobs in [1, 3] {
+        let shell = Shell::new();
+        let mut child = shell.spawn(&format!("convert --batch --jobs {jobs}"));
+        let mut answers = BufReader::new(child.stdout.take().unwrap()).lines();
+        for _ in 0..4 {
+            writeln!(child.stdin.as_ref().unwrap(), "{JOB}\n").unwrap();
+            assert_eq!(answers.next().unwrap().unwrap(), OUTCOME);
+        }
+        assert_eq!(finish(child, b"").code, 0);
     }
-    assert_eq!(finish(child, b"").code, 0);
+}
+
+#[test]
+fn threads_change_neither_the_order_nor_the_line_numbers() {
+    let line = |id: usize| match id % 100 {
+        0 => "not json\n\n".to_owned(),
+        size => {
+            JOB.replace('7', &id.to_string())
+                .replace("1.50", &format!("\"{}\"", "x".repeat(size * size / 4)))
+                + "\n"
+        }
+    };
+    let input: String = (0..2000).map(line).collect();
+    let alone = run("convert --batch", &input);
+    assert_eq!((alone.out.lines().count(), alone.err.as_str()), (2000, ""));
+    assert!(alone.out.lines().nth(1900).unwrap().contains("line 1920: "));
+    for jobs in [0, 2, 7] {
+        assert!(
+            run(&format!("convert --batch --jobs {jobs}"), &input) == alone,
+            "{jobs}"
+        );
+    }
+}
+
+#[test]
+fn a_closed_pipe_ends_a_batch_whose_input_is_still_open() {
+    for jobs in [1, 2] {
+        let shell = Shell::new();
+        let mut child = shell.spawn(&format!("convert --batch --jobs {jobs}"));
+        let mut stdin = child.stdin.take().unwrap();
+        drop(child.stdout.take());
+        // Another test's child may hold the pipe for a moment, between its fork and its exec.
+        while child.try_wait().unwrap().is_none() && writeln!(stdin, "{JOB}").is_ok() {
+            thread::sleep(std::time::Duration::from_millis(50));
+        }
+        assert!(child.wait().unwrap().success());
+    }
+}
+
+#[test]
+fn a_job_may_have_its_payload_anywhere_and_its_outcome_holds_the_whole_report() {
+    let mut products: Value = serde_json::from_str(PRODUCTS).unwrap();
+    products["products"][0]["name"] = json!(5);
+    let shell = Shell::new();
+    let single = shell.run(
+        &format!("{DOWNGRADE} --report report.json"),
+        products.to_string(),
+    );
+    let mut expected = shell.read_json("report.json");
+    assert!(
+        ["losses", "rewrites", "source_problems"]
+            .iter()
+            .all(|list| expected[list][0].is_object()),
+        "{expected}"
+    );
+    expected["payload"] = single.json();
+
+    let rest = r#""tool":"get_products","direction":"response","from":"3.2","to":"3.0""#;
+    for job in [
+        format!(r#"{{"payload": {products} ,{rest}}}"#),
+        format!(r#"{{{rest},"payload":{products}}}"#),
+    ] {
+        assert_eq!(run("convert --batch", &job).json(), expected);
+        let column = format!("at column {}", job.len() + 1);
+        assert!(run("convert --batch", job + "x").out.contains(&column));
+    }
 }
 
 #[test]

@@ -8,6 +8,10 @@ use crate::tree::Direction;
 pub(crate) struct Message<'a> {
     pub tool: &'a str,
     pub direction: Direction,
+    #[cfg_attr(
+        not(feature = "models"),
+        expect(dead_code, reason = "tables name a message by its tool")
+    )]
     pub path: &'a str,
 }
 

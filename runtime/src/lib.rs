@@ -12,6 +12,7 @@ mod diff;
 mod error;
 mod json;
 mod model;
+mod parsed;
 mod printable;
 mod release;
 mod report;
@@ -42,9 +43,11 @@ pub const MAX_DEPTH: usize = 128;
 /// The most memory that rules may add to a message, and the most that its report may take.
 const MAX_GROWTH_BYTES: usize = 256 << 20;
 
-/// What generated code needs. None of it is public API.
+/// What generated code and our own tools need. None of it is public API.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::parsed::Parsed;
+    pub use crate::report::push_report_members;
     pub use crate::tables::*;
 
     /// What generated models need.

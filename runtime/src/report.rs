@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::json::push_string;
 use crate::printable::{Pointer, Printable};
 use crate::validate::Problem;
 
@@ -141,6 +142,44 @@ impl Report {
             self.losses.len(),
             listed.join(", ")
         ))
+    }
+}
+
+/// Adds what a report serialises as, without the braces. Serde would scan every key and name for
+/// escapes, which costs as much as the conversion where losses are many.
+#[doc(hidden)]
+pub fn push_report_members(json: &mut String, report: &Report) {
+    let open_entry = |json: &mut String, index: usize, pointer: &str| {
+        json.push_str(if index == 0 {
+            r#"{"pointer":"#
+        } else {
+            r#",{"pointer":"#
+        });
+        push_string(json, pointer);
+    };
+    json.push_str(r#""losses":["#);
+    for (index, loss) in report.losses.iter().enumerate() {
+        open_entry(json, index, &loss.pointer);
+        json.push_str(r#","source_version":""#);
+        json.push_str(loss.source_version);
+        json.push_str(r#"","target_version":""#);
+        json.push_str(loss.target_version);
+        json.push_str(r#"","reason":""#);
+        json.push_str(loss.reason.as_str());
+        json.push_str(r#""}"#);
+    }
+    json.push_str(r#"],"rewrites":["#);
+    for (index, rewrite) in report.rewrites.iter().enumerate() {
+        open_entry(json, index, &rewrite.pointer);
+        json.push_str(r#","rule":""#);
+        json.push_str(rewrite.rule);
+        json.push_str(r#""}"#);
+    }
+    json.push(']');
+    if !report.source_problems.is_empty() {
+        json.push_str(r#","source_problems":"#);
+        // Text alone cannot fail to serialise.
+        json.push_str(&serde_json::to_string(&report.source_problems).unwrap_or_default());
     }
 }
 

@@ -189,6 +189,15 @@ impl Topic {
         ))
     }
 
+    /// What a whole document turns out to be, given as the `subject` that this topic came from.
+    pub fn refined(self, subject: Subject, release: Release, document: &Document) -> Self {
+        if subject.follows_status() {
+            self.following_status(release, document, ValueId::ROOT)
+        } else {
+            self
+        }
+    }
+
     /// E5: the variant that a response's `status` names, unless only this topic accepts the payload.
     pub fn following_status(
         self,

@@ -149,6 +149,29 @@ fn the_deepest_message_converts_on_a_small_stack_and_a_deeper_one_is_refused() {
 }
 
 #[test]
+fn everything_can_be_shared_between_threads() {
+    fn share_between_threads<T: Send + Sync>(value: T) -> T {
+        value
+    }
+    let conversion = share_between_threads(Conversion::new(
+        Subject::request("list_accounts"),
+        V3_2,
+        V3_0,
+    ));
+    share_between_threads((adcp::RELEASES, V3_2.tool("list_accounts")));
+    let outcomes = std::thread::scope(|scope| {
+        [(); 2]
+            .map(|()| scope.spawn(|| share_between_threads(conversion.run("{}"))))
+            .map(|thread| thread.join().unwrap())
+    });
+    assert!(
+        outcomes
+            .iter()
+            .all(|outcome| outcome.as_ref().unwrap().value == r#"{"adcp_major_version":3}"#)
+    );
+}
+
+#[test]
 fn the_size_limit_is_exact() {
     let sized = |bytes: usize| format!(r#"{{"a":"{}"}}"#, "x".repeat(bytes - 8));
     assert_eq!(

@@ -1,20 +1,25 @@
 //! The library's tests, in one binary so that they link once. Labels such as `p1` are the rules of
 //! `docs/conversion.md`.
 
+use adcp_suite as support;
+
+#[cfg(feature = "models")]
 mod corpora;
 mod diff;
 mod envelopes;
 mod formats;
 mod input;
 mod meanings;
+#[cfg(feature = "models")]
 mod models;
 mod policies;
 mod projection;
 mod properties;
 mod releases;
 mod reports;
+mod round_trips;
 mod spellings;
 mod statuses;
-mod support;
+#[cfg(feature = "models")]
 mod typed;
 mod validation;

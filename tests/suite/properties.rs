@@ -2,6 +2,7 @@
 //!
 //! `ADCP_DRAWS` sets how many are drawn for each message, for a longer search.
 
+use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use adcp::{Conversion, ErrorKind, LossClass, OnLoss, RELEASES, Release, V3_0, V3_1, V3_2};
@@ -11,7 +12,7 @@ use serde_json::Value;
 use crate::support::draw::draw;
 use crate::support::mutate::mutate;
 use crate::support::oracle::Kind;
-use crate::support::{models, promises};
+use crate::support::promises;
 
 const MUTANTS: usize = 4;
 
@@ -48,7 +49,7 @@ fn check_release(source: Release) {
     for (kind, rng) in &mut kinds(source) {
         for payload in payloads(source, *kind, rng) {
             check_verdict(source, *kind, &payload);
-            models::check(source, *kind, &payload, models::Arms::Fitting);
+            check_models(source, *kind, &payload);
             for target in RELEASES
                 .iter()
                 .filter(|target| *target != source && kind.path(*target).is_some())
@@ -96,6 +97,17 @@ pub fn payloads(release: Release, kind: Kind, rng: &mut Rng) -> Vec<Value> {
     drawn
 }
 
+#[cfg_attr(not(feature = "models"), expect(unused_variables))]
+fn check_models(release: Release, kind: Kind, payload: &Value) {
+    #[cfg(feature = "models")]
+    crate::support::models::check(
+        release,
+        kind,
+        payload,
+        crate::support::models::Arms::Fitting,
+    );
+}
+
 /// Says whether the payload converts.
 fn check_conversion(source: Release, target: Release, kind: Kind, payload: &Value) -> bool {
     let run = |policy| {
@@ -108,6 +120,11 @@ fn check_conversion(source: Release, target: Release, kind: Kind, payload: &Valu
     if let Err(broken) = promises::check(kind, payload, target, &dropped) {
         panic!("{broken}\n{}\n{dropped:?}", context());
     }
+
+    check_member_order(
+        Conversion::new(kind.subject(), source, target).on_loss(OnLoss::Drop),
+        payload,
+    );
 
     // A stricter policy gives the same result, unless it meets a loss that it forbids.
     let losses = || {
@@ -132,6 +149,43 @@ fn check_conversion(source: Release, target: Release, kind: Kind, payload: &Valu
         );
     }
     dropped.is_ok()
+}
+
+/// The order of an object's members decides neither the result nor what is reported.
+fn check_member_order(conversion: Conversion, payload: &Value) {
+    let outcome = |json: String| {
+        let converted = conversion.run(json).ok()?;
+        let losses = converted.report.losses().iter().map(ToString::to_string);
+        let rewrites = converted
+            .report
+            .rewrites()
+            .iter()
+            .map(|rewrite| rewrite.pointer.clone());
+        let value: Value = serde_json::from_str(&converted.value).unwrap();
+        Some((value, losses.chain(rewrites).collect::<BTreeSet<_>>()))
+    };
+    assert_eq!(
+        outcome(payload.to_string()),
+        outcome(backwards(payload)),
+        "{conversion:?}\n{payload}"
+    );
+}
+
+fn backwards(value: &Value) -> String {
+    match value {
+        Value::Array(items) => format!(
+            "[{}]",
+            items.iter().map(backwards).collect::<Vec<_>>().join(",")
+        ),
+        Value::Object(members) => {
+            let members = members
+                .iter()
+                .rev()
+                .map(|(key, member)| format!("{}:{}", Value::from(&**key), backwards(member)));
+            format!("{{{}}}", members.collect::<Vec<_>>().join(","))
+        }
+        scalar => scalar.to_string(),
+    }
 }
 
 /// Says whether the payload is valid.
@@ -163,7 +217,7 @@ pub fn check_verdict(release: Release, kind: Kind, payload: &Value) -> bool {
 pub fn check_mutant(source: Release, kind: Kind, mutant: &Value) {
     let is_valid = check_verdict(source, kind, mutant);
     if is_valid {
-        models::check(source, kind, mutant, models::Arms::Fitting);
+        check_models(source, kind, mutant);
     }
     for target in RELEASES
         .iter()

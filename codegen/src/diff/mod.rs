@@ -18,7 +18,9 @@ use self::arms::Matching;
 pub(crate) use self::compare::{Comparison, Difference, Impact};
 pub(crate) use self::digest::digest;
 pub(crate) use self::model::*;
-pub(crate) use self::shape::{Form, Place, declares_more};
+pub(crate) use self::shape::Place;
+#[cfg(feature = "models")]
+pub(crate) use self::shape::{Form, declares_more};
 use crate::changes::{ChangesFile, RuleEntry, Way};
 use crate::graph::{Graph, Release, SchemaId};
 

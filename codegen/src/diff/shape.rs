@@ -300,6 +300,7 @@ impl<'g> Form<'g> {
 }
 
 /// Whether `extra` declares a member, at any depth, that none of `base` does.
+#[cfg(feature = "models")]
 pub(crate) fn declares_more(graph: &Graph, extra: SchemaId, base: &[SchemaId]) -> bool {
     adds_members(graph, extra, base, MAX_LOOKAHEAD)
 }

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::Tables;
+use super::guards::Guard;
 use crate::graph::{Graph, Schema, SchemaId, Types, Union};
 
 /// The node that accepts everything.
@@ -18,7 +19,7 @@ enum State {
 
 /// Returns the node of each schema.
 pub(super) fn emit(tables: &mut Tables, graph: &Graph) -> Vec<usize> {
-    tables.node(Types::ANY, Vec::new());
+    tables.node(Types::ANY, Vec::new(), Guard::ACCEPTS_ALL);
     let mut emitter = Emitter {
         tables,
         graph,
@@ -29,12 +30,14 @@ pub(super) fn emit(tables: &mut Tables, graph: &Graph) -> Vec<usize> {
 
 impl Tables {
     fn node_row(&mut self, types: Types, checks: Vec<String>) -> String {
-        format!("Node({},{})", types.0, self.checks.span(checks))
+        format!("{},{}", types.0, self.checks.span(checks))
     }
 
-    fn node(&mut self, types: Types, checks: Vec<String>) -> usize {
+    fn node(&mut self, types: Types, checks: Vec<String>, guard: Guard) -> usize {
         let row = self.node_row(types, checks);
-        self.nodes.number(&row)
+        let node = self.nodes.number(&row);
+        self.guards.entry(node).or_insert(guard);
+        node
     }
 
     /// A node that accepts what all of the given ones do.
@@ -45,6 +48,7 @@ impl Tables {
             _ => self.node(
                 Types::ANY,
                 nodes.iter().map(|node| format!("All({node})")).collect(),
+                Guard::UNKNOWN,
             ),
         }
     }
@@ -52,7 +56,7 @@ impl Tables {
     /// A node that accepts only the given values.
     pub(super) fn one_of_values(&mut self, values: &[Value]) -> usize {
         let check = self.values_check(values);
-        self.node(Types::ANY, vec![check])
+        self.node(Types::ANY, vec![check], Guard::UNKNOWN)
     }
 
     fn values_check(&mut self, values: &[Value]) -> String {
@@ -82,7 +86,11 @@ impl Emitter<'_> {
             State::Open(reserved) => {
                 let node = reserved.unwrap_or_else(|| self.tables.nodes.reserve(""));
                 self.states[id.index()] = State::Open(Some(node));
-                return self.tables.node(Types::ANY, vec![format!("Recur({node})")]);
+                return self.tables.node(
+                    Types::ANY,
+                    vec![format!("Recur({node})")],
+                    Guard::UNKNOWN,
+                );
             }
             State::New => self.states[id.index()] = State::Open(None),
         }
@@ -94,7 +102,13 @@ impl Emitter<'_> {
                 reserved
             }
             (_, [target]) if checks.len() == 1 && schema.types == Types::ANY => self.node(*target),
-            _ => self.tables.node(schema.types, checks),
+            _ => {
+                let guard = Guard::of(self.tables, schema, |id| match self.states[id.index()] {
+                    State::Done(node) => Some(node),
+                    _ => None,
+                });
+                self.tables.node(schema.types, checks, guard)
+            }
         };
         self.states[id.index()] = State::Done(node);
         node

@@ -4,12 +4,16 @@
 //! text from a schema goes through `{:?}`, which makes it a string literal.
 
 mod constraints;
+mod guards;
 mod hops;
 pub(crate) mod modules;
 mod releases;
 mod rows;
 pub(crate) mod typed;
 
+use std::collections::HashMap;
+
+use self::guards::Guard;
 use self::rows::{Numbered, Rows, Span};
 use crate::changes::{ChangesFile, Way};
 use crate::diff::{self, Hop};
@@ -25,6 +29,8 @@ const MAX_NUMBERED: usize = u16::MAX as usize - 2;
 struct Tables {
     names: Numbered,
     nodes: Numbered,
+    /// By node.
+    guards: HashMap<usize, Guard>,
     patterns: Numbered,
     pairs: Numbered,
     checks: Rows,
@@ -127,11 +133,16 @@ impl Tables {
             .iter()
             .map(|source| pattern::expression(source))
             .collect();
+        let nodes = self.nodes.texts.iter().enumerate().map(|(node, text)| {
+            let guard = self.guards.get(&node).unwrap_or(&Guard::UNKNOWN);
+            format!("Node({text},{},{})", guard.needs, guard.triggers)
+        });
+        let nodes: Vec<_> = nodes.collect();
         let arrays: [(&str, &str, &[String]); 16] = [
             ("releases", "ReleaseRow", releases),
             ("tools", "ToolRow", &self.tools.rows),
             ("task_results", "(Name, Name)", task_results),
-            ("nodes", "Node", &self.nodes.texts),
+            ("nodes", "Node", &nodes),
             ("checks", "Check", &self.checks.rows),
             ("numbers", "u16", &self.numbers.rows),
             ("keyed_nodes", "(u16, NodeId)", &self.keyed_nodes.rows),

@@ -1,5 +1,6 @@
 //! Takes a message through a chain of hops, then holds it to the policy and the target's schema.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -32,6 +33,8 @@ pub(crate) struct Engine<'a> {
     pub is_embedded: bool,
     /// For each reduced account key, the part that was taken from it.
     pub claimed_accounts: HashMap<String, String>,
+    /// The last object whose `product_id` a format rule looked for, with what it found.
+    pub last_product_id: Cell<Option<(ValueId, Option<ValueId>)>>,
 }
 
 pub(crate) type Flow<T = ()> = Result<T, Box<Stop>>;
@@ -106,6 +109,17 @@ impl Stop {
         self.severity == Severity::Refused
     }
 
+    pub(super) fn is_about_input(&self) -> bool {
+        self.severity == Severity::Failed(ErrorKind::InvalidInput)
+    }
+
+    /// Of two stops in one value, the one that counts. Omitting the value takes a failure with it.
+    pub(super) fn or_earlier(self: Box<Self>, earlier: Option<Box<Self>>) -> Box<Self> {
+        earlier
+            .filter(|earlier| earlier.allows_omission() || !self.allows_omission())
+            .unwrap_or(self)
+    }
+
     #[cold]
     fn new(
         severity: Severity,
@@ -150,7 +164,7 @@ impl From<TooLarge> for Box<Stop> {
 impl<'a> Engine<'a> {
     pub(super) fn run(
         conversion: &'a Conversion<'a>,
-        json: &'a [u8],
+        parse: impl FnOnce(&'static Tables) -> Result<Document<'a>, Error>,
     ) -> Result<(Document<'a>, Report), Error> {
         let &Conversion {
             subject,
@@ -160,18 +174,16 @@ impl<'a> Engine<'a> {
         } = conversion;
         let tables = source.tables;
         let legs = source.legs_to(target)?;
-        let mut topic = conversion.resolve()?;
+        let topic = conversion.resolve()?;
 
-        let document = Document::parse_object(tables, json)?;
+        let document = parse(tables)?;
         let parse_option = |json: Option<&'a [u8]>, option| {
             json.map(|json| {
                 Document::parse_object(tables, json).map_err(|error| error.in_option(option))
             })
             .transpose()
         };
-        if subject.follows_status() {
-            topic = topic.following_status(source, &document, ValueId::ROOT);
-        }
+        let topic = topic.refined(subject, source, &document);
         let source_problems =
             document.problems(ValueId::ROOT, topic.node(source)?, MAX_SOURCE_PROBLEMS);
 
@@ -189,6 +201,7 @@ impl<'a> Engine<'a> {
             topic,
             is_embedded: false,
             claimed_accounts: HashMap::new(),
+            last_product_id: Cell::new(None),
         };
         if let Err(error) = engine.travel(legs, source_problems.is_empty()) {
             return Err(error.with_losses(engine.ledger.losses));

@@ -143,9 +143,9 @@ impl Engine<'_> {
         self.record_rewrite(self.document.pointer(value), rule)
     }
 
-    /// Reports a rewrite of a member that is about to be added.
+    /// Reports a rewrite of a member that `object` lacks, and is about to be given.
     pub(crate) fn will_add(&mut self, object: ValueId, member: &str, rule: &'static str) -> Flow {
-        self.record_rewrite(self.document.member_pointer(object, member), rule)
+        self.record_rewrite(self.document.absent_member_pointer(object, member), rule)
     }
 
     pub(super) fn confirm_drops(&mut self) {

@@ -22,6 +22,7 @@ use crate::model::{self, Model};
 use crate::release::Release;
 use crate::report::{Converted, Report};
 use crate::subject::{Subject, Topic};
+use crate::tables::Tables;
 
 /// A conversion of one kind of message between two releases, with its options.
 ///
@@ -128,7 +129,7 @@ impl<'a> Conversion<'a> {
     ///
     /// See [`ErrorKind`].
     pub fn run(&self, json: impl AsRef<[u8]>) -> Result<Converted<String>, Error> {
-        let (document, report) = self.convert(json.as_ref())?;
+        let (document, report) = self.convert_json(json.as_ref())?;
         Ok(Converted {
             value: document.to_json(),
             report,
@@ -144,7 +145,7 @@ impl<'a> Conversion<'a> {
         let json = serde_json::to_vec(payload).map_err(|error| {
             self.refusal(Error::invalid_input(String::new(), error.to_string()))
         })?;
-        let (document, report) = self.convert(&json)?;
+        let (document, report) = self.convert_json(&json)?;
         let value = document.to_value(ValueId::ROOT).map_err(|number| {
             self.refusal(Error::invalid_input(
                 document.pointer(number),
@@ -157,7 +158,7 @@ impl<'a> Conversion<'a> {
     /// Reads the target's model straight from the engine's document.
     pub(crate) fn run_model<T: Model>(&self, message: &impl Model) -> Result<Converted<T>, Error> {
         let json = message.to_json().map_err(|error| self.refusal(error))?;
-        let (document, report) = self.convert(json.as_bytes())?;
+        let (document, report) = self.convert_json(json.as_bytes())?;
         match model::read(&document) {
             Ok(value) => Ok(Converted { value, report }),
             // Only an invalid source, or a check that was turned off, gets this far.
@@ -177,8 +178,16 @@ impl<'a> Conversion<'a> {
         }
     }
 
-    fn convert<'j>(&'j self, json: &'j [u8]) -> Result<(Document<'j>, Report), Error> {
-        let (document, report) = Engine::run(self, json).map_err(|error| self.refusal(error))?;
+    fn convert_json<'j>(&'j self, json: &'j [u8]) -> Result<(Document<'j>, Report), Error> {
+        self.convert(|tables| Document::parse_object(tables, json))
+    }
+
+    /// A subject that cannot be converted is refused before anything is parsed.
+    pub(crate) fn convert<'j>(
+        &'j self,
+        parse: impl FnOnce(&'static Tables) -> Result<Document<'j>, Error>,
+    ) -> Result<(Document<'j>, Report), Error> {
+        let (document, report) = Engine::run(self, parse).map_err(|error| self.refusal(error))?;
         ledger::log(&report, self.options.loss_log_level);
         Ok((document, report))
     }

@@ -101,21 +101,28 @@ impl Engine<'_> {
         }
     }
 
+    /// In a response it goes on past a child that stops, so that the order of members decides
+    /// neither the losses nor the outcome.
     fn project_children(&mut self, value: ValueId, variant: &Variant, is_valid: bool) -> Flow {
         let is_array = self.document.kind(value) == Kind::Array;
-        let mut next = self.document.first_child(value);
+        let (mut next, mut outcome) = (self.document.first_child(value), Ok(()));
         while let Some(child) = next {
             // Found first, because a replacement comes straight after what it replaces.
             next = self.document.next_sibling(child);
-            match (is_array, variant.items) {
+            let projected = match (is_array, variant.items) {
                 (true, Some(items)) => {
-                    self.project(child, self.tables.pair(items), false, is_valid)?
+                    self.project(child, self.tables.pair(items), false, is_valid)
                 }
                 (true, None) => break,
-                (false, _) => self.project_member(child, variant, is_valid)?,
+                (false, _) => self.project_member(child, variant, is_valid),
+            };
+            match projected {
+                Ok(()) => {}
+                Err(stop) if self.is_request() || stop.is_about_input() => return Err(stop),
+                Err(stop) => outcome = Err(stop.or_earlier(outcome.err())),
             }
         }
-        Ok(())
+        outcome
     }
 
     #[inline]

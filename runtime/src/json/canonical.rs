@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 use std::fmt::Write;
 
-use super::{Decimal, Document, Kind, ValueId};
+use super::{Cursor, Decimal, Document, Kind, ValueId};
+use crate::tables::hash;
 
-/// Up to this many strings, comparing each pair is cheaper than a set.
+/// Up to this many items, comparing each pair is cheaper than a set.
 const FEW_ITEMS: usize = 16;
 
 impl Document<'_> {
@@ -16,26 +17,53 @@ impl Document<'_> {
     /// The items that equal an earlier one.
     pub fn repeated_items(&self, array: ValueId) -> Vec<ValueId> {
         let items = self.children(array);
-        if items.clone().nth(1).is_none() {
+        if self.are_plainly_distinct(self.cursor(array)) {
             return Vec::new();
-        }
-        if items
-            .clone()
-            .enumerate()
-            .all(|(index, item)| index < FEW_ITEMS && self.kind(item) == Kind::String)
-        {
-            let repeats = |item: &ValueId| {
-                let text = self.text(*item);
-                self.children(array)
-                    .take_while(|earlier| earlier != item)
-                    .any(|earlier| self.text(earlier) == text)
-            };
-            return items.filter(repeats).collect();
         }
         let mut seen = HashSet::new();
         items
             .filter(|item| !seen.insert(self.fingerprint(*item)))
             .collect()
+    }
+
+    /// Settles most lists, which are short and have no repeats, without allocating.
+    fn are_plainly_distinct(&self, array: Cursor) -> bool {
+        let (mut items, mut digests) = (self.contents(array), [0; FEW_ITEMS]);
+        if items.clone().nth(1).is_none() {
+            return true;
+        }
+        for (count, item) in items.by_ref().take(FEW_ITEMS).enumerate() {
+            digests[count] = self.digest(item);
+            if digests[..count].contains(&digests[count]) {
+                return false;
+            }
+        }
+        items.next().is_none()
+    }
+
+    /// Equal values have equal digests.
+    fn digest(&self, value: Cursor) -> usize {
+        match value.kind() {
+            Kind::Array | Kind::Object => self.contents(value).fold(0, |sum, child| {
+                sum.wrapping_add(
+                    self.digest(child)
+                        .wrapping_mul(2 * usize::from(child.key_name()) + 1),
+                )
+            }),
+            // Spellings of one number agree only in their significant digits.
+            Kind::Integer | Kind::Fraction => {
+                let digits = self
+                    .bytes(value.slot.body)
+                    .iter()
+                    .take_while(|byte| !matches!(byte, b'e' | b'E'));
+                digits
+                    .filter(|byte| matches!(byte, b'1'..=b'9'))
+                    .fold(0, |sum, digit| {
+                        sum.wrapping_mul(31).wrapping_add(usize::from(*digit))
+                    })
+            }
+            _ => hash(self.bytes(value.slot.body)),
+        }
     }
 
     /// Text that two values share exactly when they are equal.

@@ -5,6 +5,7 @@
 //! one, so a value can always be traced to its place in the input.
 
 mod canonical;
+mod cursor;
 mod edit;
 mod number;
 mod parse;
@@ -13,9 +14,11 @@ mod write;
 
 use std::cell::Cell;
 
+pub(crate) use self::cursor::Cursor;
 pub(crate) use self::edit::{New, TooLarge};
 pub(crate) use self::number::Decimal;
 pub(crate) use self::pointer::push_key;
+pub(crate) use self::write::push_string;
 use crate::tables::{ANY, NO_NAME, Name, NodeId, Tables};
 
 pub(crate) struct Document<'a> {
@@ -123,9 +126,10 @@ impl Slot {
     }
 }
 
+/// The generator computes its guards from the same bits.
 #[inline]
 fn filter_bit(name: Name) -> u32 {
-    1 << (name % 32)
+    1 << (name % 31)
 }
 
 impl<'a> Document<'a> {
@@ -193,6 +197,16 @@ impl<'a> Document<'a> {
         }
     }
 
+    /// As [`Self::resolve`], without the checks that a `str` needs.
+    #[inline]
+    fn bytes(&self, text: Text) -> &[u8] {
+        let (start, len) = (text.start as usize, text.len as usize);
+        match start.checked_sub(self.source.len()) {
+            None => &self.source.as_bytes()[start..][..len],
+            Some(start) => &self.owned.as_bytes()[start..][..len],
+        }
+    }
+
     #[inline]
     pub fn kind(&self, value: ValueId) -> Kind {
         self.slot(value).kind
@@ -215,19 +229,6 @@ impl<'a> Document<'a> {
 
     pub fn is_true(&self, value: ValueId) -> bool {
         self.kind(value) == Kind::Boolean && self.text(value) == "true"
-    }
-
-    /// The name of a string's contents.
-    #[inline]
-    pub fn text_name(&self, value: ValueId) -> Name {
-        let slot = self.slot(value);
-        if slot.text_name.get() == UNKNOWN_NAME {
-            slot.text_name.set(
-                self.as_str(value)
-                    .map_or(NO_NAME, |text| self.tables.name(text)),
-            );
-        }
-        slot.text_name.get()
     }
 
     /// The key of an object's member.
@@ -253,32 +254,13 @@ impl<'a> Document<'a> {
 
     #[inline]
     pub fn next_sibling(&self, value: ValueId) -> Option<ValueId> {
-        self.siblings_from(self.slot(value).next).next()
+        Some(self.siblings_from(self.slot(value).next).next()?.id)
     }
 
     /// The members of an object or the items of an array.
     #[inline]
     pub fn children(&self, value: ValueId) -> impl Iterator<Item = ValueId> + Clone + '_ {
-        let slot = self.slot(value);
-        self.siblings_from(if slot.kind.is_container() {
-            slot.body.start
-        } else {
-            0
-        })
-    }
-
-    #[inline]
-    fn siblings_from(&self, mut next: u32) -> impl Iterator<Item = ValueId> + Clone + '_ {
-        std::iter::from_fn(move || {
-            while next != 0 {
-                let (value, slot) = (ValueId(next), &self.slots[next as usize]);
-                next = slot.next;
-                if slot.state <= self.visible {
-                    return Some(value);
-                }
-            }
-            None
-        })
+        self.contents(self.cursor(value)).map(|child| child.id)
     }
 
     /// `None` too when `object` is not one.
@@ -293,34 +275,7 @@ impl<'a> Document<'a> {
 
     #[inline]
     pub fn named_member(&self, object: ValueId, name: Name) -> Option<ValueId> {
-        let slot = self.slot(object);
-        if slot.kind != Kind::Object || slot.body.len & filter_bit(name) == 0 || name == NO_NAME {
-            return None;
-        }
-        self.children(object)
-            .find(|member| self.key_name(*member) == name)
-    }
-
-    /// Whether an object has a member for each of `names`, which are distinct.
-    #[inline]
-    pub fn has_members(&self, object: ValueId, names: &[Name]) -> bool {
-        let wanted = names
-            .iter()
-            .fold(0, |filter, name| filter | filter_bit(*name));
-        if self.slot(object).body.len & wanted != wanted {
-            return false;
-        }
-        let mut missing = names.len();
-        for member in self.children(object) {
-            missing -= names
-                .iter()
-                .filter(|name| **name == self.key_name(member))
-                .count();
-            if missing == 0 {
-                break;
-            }
-        }
-        missing == 0
+        Some(self.find(self.cursor(object), name)?.id)
     }
 
     /// The member's contents, when it is a string.
@@ -336,18 +291,6 @@ impl<'a> Document<'a> {
         array
             .map(|array| self.children(array).collect())
             .unwrap_or_default()
-    }
-
-    #[inline]
-    pub fn is_known_valid(&self, value: ValueId, node: NodeId) -> bool {
-        self.visible == State::Live && self.slot(value).valid_for.get() == node
-    }
-
-    #[inline]
-    pub fn remember_valid(&self, value: ValueId, node: NodeId) {
-        if self.visible == State::Live {
-            self.slot(value).valid_for.set(node);
-        }
     }
 }
 

@@ -36,19 +36,20 @@ impl<'a> Document<'a> {
         Self::parse(tables, decode(bytes)?)
     }
 
-    pub fn parse(tables: &'static Tables, source: &'a str) -> Result<Self, Error> {
-        // Ordinary messages spend 20 bytes or more on a value.
-        let mut document = Self::empty(tables, source, source.len() / 18 + 8);
+    /// The object that `source` starts with, if it is within the limits of a message, and its length.
+    pub fn parse_leading_object(tables: &'static Tables, source: &'a str) -> Option<(Self, usize)> {
+        if !source.starts_with('{') || source.len() > MAX_MESSAGE_BYTES {
+            return None;
+        }
         let mut jiter = Jiter::new(source.as_bytes());
-        let root = document.push_slot(Slot::new(
-            Kind::Null,
-            ValueId::ROOT,
-            Text::default(),
-            NO_NAME,
-        ));
-        let parsed = (jiter.peek().map_err(Failure::at(root)))
-            .and_then(|peek| document.read_value(&mut jiter, peek, root, 1))
-            .and_then(|()| jiter.finish().map_err(Failure::at(root)));
+        let (document, parsed) = Self::read_root(tables, source, &mut jiter);
+        parsed.is_ok().then_some((document, jiter.current_index()))
+    }
+
+    pub fn parse(tables: &'static Tables, source: &'a str) -> Result<Self, Error> {
+        let mut jiter = Jiter::new(source.as_bytes());
+        let (document, parsed) = Self::read_root(tables, source, &mut jiter);
+        let parsed = parsed.and_then(|()| jiter.finish().map_err(Failure::at(ValueId::ROOT)));
         match parsed {
             Ok(()) => Ok(document),
             Err(failure) => {
@@ -62,8 +63,27 @@ impl<'a> Document<'a> {
         }
     }
 
+    /// After a failure, the document has what was read before it.
+    fn read_root(
+        tables: &'static Tables,
+        source: &'a str,
+        jiter: &mut Jiter<'a>,
+    ) -> (Self, Result<(), Box<Failure>>) {
+        // Ordinary messages spend 20 bytes or more on a value.
+        let mut document = Self::empty(tables, source, source.len() / 18 + 8);
+        let root = document.push_slot(Slot::new(
+            Kind::Null,
+            ValueId::ROOT,
+            Text::default(),
+            NO_NAME,
+        ));
+        let parsed = (jiter.peek().map_err(Failure::at(root)))
+            .and_then(|peek| document.read_value(jiter, peek, root, 1));
+        (document, parsed)
+    }
+
     /// Fills in the slot `value`, which has its key already.
-    #[inline]
+    #[inline(always)]
     fn read_value(
         &mut self,
         jiter: &mut Jiter<'a>,
@@ -122,6 +142,7 @@ impl<'a> Document<'a> {
         Ok(())
     }
 
+    #[inline(never)]
     fn read_items(
         &mut self,
         jiter: &mut Jiter<'a>,
@@ -148,6 +169,7 @@ impl<'a> Document<'a> {
         Ok(())
     }
 
+    #[inline(never)]
     fn read_members(
         &mut self,
         jiter: &mut Jiter<'a>,
@@ -159,7 +181,7 @@ impl<'a> Document<'a> {
         let (mut previous, mut count, mut filter, mut seen_hashes) = (None, 0, 0, 0_u128);
         while let Some(key) = next {
             let hash = hash(key.as_bytes());
-            let name = self.tables.name_by_hash(key, hash);
+            let name = self.tables.name_by_hash(key.as_bytes(), hash);
             let may_repeat = seen_hashes & 1 << (hash % 128) != 0 && count < FEW_MEMBERS;
             let repeats = may_repeat
                 && self
@@ -198,7 +220,7 @@ impl<'a> Document<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn append(
         &mut self,
         parent: ValueId,

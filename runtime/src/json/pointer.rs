@@ -1,7 +1,5 @@
 //! RFC 6901 pointers into the input, whatever has been edited since.
 
-use std::fmt::Write;
-
 use super::{Document, Kind, ValueId};
 
 impl Document<'_> {
@@ -15,10 +13,15 @@ impl Document<'_> {
 
     /// The pointer to a member of `object`, present or not.
     pub fn member_pointer(&self, object: ValueId, key: &str) -> String {
-        if let Some(member) = self.member(object, key) {
-            return self.pointer(member);
+        match self.member(object, key) {
+            Some(member) => self.pointer(member),
+            None => self.absent_member_pointer(object, key),
         }
-        let mut pointer = String::new();
+    }
+
+    /// The pointer to a member that `object` is known to lack.
+    pub fn absent_member_pointer(&self, object: ValueId, key: &str) -> String {
+        let mut pointer = String::with_capacity(64);
         if self.push_pointer(object, &mut pointer) {
             push_key(&mut pointer, key);
         }
@@ -39,8 +42,8 @@ impl Document<'_> {
             if self.kind(parent) == Kind::Object {
                 push_key(pointer, self.key(value));
             } else if added_index.is_none() {
-                // Writing to a string cannot fail.
-                let _ = write!(pointer, "/{}", self.slot(value).key.start);
+                pointer.push('/');
+                pointer.push_str(itoa::Buffer::new().format(self.slot(value).key.start));
             }
         }
         added_index.is_none()

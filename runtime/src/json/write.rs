@@ -1,14 +1,26 @@
 //! From a tape to compact JSON, or to a `Value`.
 
+use std::ops::Range;
+
 use serde_json::Value;
 
-use super::{Document, Kind, Text, ValueId};
+use super::{Cursor, Document, Kind, Text, ValueId};
 
 impl Document<'_> {
     pub fn to_json(&self) -> String {
         let mut json = String::with_capacity(self.source.len() + 64);
-        self.write(ValueId::ROOT, &mut json);
+        self.append_json(&mut json);
         json
+    }
+
+    pub fn append_json(&self, json: &mut String) {
+        let mut writer = Writer {
+            document: self,
+            json,
+            run: 0..0,
+        };
+        writer.value(self.cursor(ValueId::ROOT));
+        writer.flush();
     }
 
     /// Numbers become as exact as this build of `serde_json` allows. One that it cannot hold at
@@ -33,38 +45,95 @@ impl Document<'_> {
             }
         })
     }
+}
 
-    fn write(&self, value: ValueId, json: &mut String) {
-        let slot = self.slot(value);
-        match slot.kind {
-            Kind::String => self.write_string(slot.body, json),
-            Kind::Array | Kind::Object => {
-                let is_object = slot.kind == Kind::Object;
-                json.push(if is_object { '{' } else { '[' });
-                for (index, child) in self.children(value).enumerate() {
-                    if index > 0 {
-                        json.push(',');
-                    }
-                    if is_object {
-                        self.write_string(self.slot(child).key, json);
-                        json.push(':');
-                    }
-                    self.write(child, json);
-                }
-                json.push(if is_object { '}' } else { ']' });
-            }
-            _ => json.push_str(self.resolve(slot.body)),
+/// Wherever the output is the same as a stretch of the source, it is copied in one piece.
+struct Writer<'a> {
+    document: &'a Document<'a>,
+    json: &'a mut String,
+    /// The stretch that is due to be copied next.
+    run: Range<usize>,
+}
+
+impl Writer<'_> {
+    #[inline(always)]
+    fn value(&mut self, value: Cursor) {
+        match value.kind() {
+            Kind::Array | Kind::Object => self.container(value),
+            Kind::String => self.text(value.slot.body, 1),
+            _ => self.text(value.slot.body, 0),
         }
     }
 
-    #[inline]
-    fn write_string(&self, text: Text, json: &mut String) {
-        let start = text.start as usize;
-        if start < self.source.len() {
-            // It was borrowed because it needs no escapes, so its quotes can come with it.
-            json.push_str(&self.source[start - 1..start + text.len as usize + 1]);
-        } else {
-            json.push_str(&serde_json::to_string(self.resolve(text)).unwrap_or_default());
+    fn container(&mut self, container: Cursor) {
+        let is_object = container.kind() == Kind::Object;
+        self.mark(if is_object { b'{' } else { b'[' });
+        let mut is_first = true;
+        for child in self.document.contents(container) {
+            if !std::mem::take(&mut is_first) {
+                self.mark(b',');
+            }
+            if is_object {
+                self.text(child.slot.key, 1);
+                self.mark(b':');
+            }
+            self.value(child);
         }
+        self.mark(if is_object { b'}' } else { b']' });
+    }
+
+    #[inline(always)]
+    fn mark(&mut self, mark: u8) {
+        if self.document.source.as_bytes().get(self.run.end) == Some(&mark) {
+            self.run.end += 1;
+        } else {
+            self.flush();
+            self.json.push(char::from(mark));
+        }
+    }
+
+    /// A string was borrowed because it needs no escapes, so its `quotes` can come with it.
+    #[inline(always)]
+    fn text(&mut self, text: Text, quotes: usize) {
+        let start = text.start as usize;
+        if start >= self.document.source.len() {
+            return self.owned_text(text, quotes);
+        }
+        if start - quotes != self.run.end {
+            self.flush();
+            self.run.start = start - quotes;
+        }
+        self.run.end = start + text.len as usize + quotes;
+    }
+
+    #[inline(never)]
+    fn owned_text(&mut self, text: Text, quotes: usize) {
+        self.flush();
+        match self.document.resolve(text) {
+            text if quotes == 0 => self.json.push_str(text),
+            text => push_string(self.json, text),
+        }
+    }
+
+    fn flush(&mut self) {
+        self.json.push_str(&self.document.source[self.run.clone()]);
+        self.run.start = self.run.end;
+    }
+}
+
+/// Adds a text as a JSON string.
+#[inline]
+pub(crate) fn push_string(json: &mut String, text: &str) {
+    // Without an early exit, this compiles to vector instructions.
+    let needs_escapes = text.bytes().fold(false, |needs_escapes, byte| {
+        needs_escapes | (byte < b' ') | (byte == b'"') | (byte == b'\\')
+    });
+    if needs_escapes {
+        json.push_str(&serde_json::to_string(text).unwrap_or_default());
+    } else {
+        json.reserve(text.len() + 2);
+        json.push('"');
+        json.push_str(text);
+        json.push('"');
     }
 }

@@ -4,8 +4,7 @@
 use std::cmp::Reverse;
 
 use super::Codec;
-use super::reader::{Constant, Reader};
-use crate::error::Error;
+use super::reader::{Constant, Misread, Reader};
 use crate::json::Kind;
 use crate::validate::must_be_one_of;
 
@@ -62,8 +61,8 @@ impl<'a> Reader<'a> {
     pub fn union<T>(
         self,
         arms: &[Arm],
-        read: fn(usize, Self) -> Result<T, Error>,
-    ) -> Result<T, Error> {
+        read: fn(usize, Self) -> Result<T, Misread>,
+    ) -> Result<T, Misread> {
         let (best, others) = self.candidates(arms)?;
         let reader = Self {
             open_retries: self.open_retries + u8::from(!others.is_empty()),
@@ -77,16 +76,16 @@ impl<'a> Reader<'a> {
         })
     }
 
-    pub fn arm<A: Codec, T>(self, variant: fn(A) -> T) -> Result<T, Error> {
+    pub fn arm<A: Codec, T>(self, variant: fn(A) -> T) -> Result<T, Misread> {
         A::read(self).map(variant)
     }
 
     /// For the case that a `match` on an arm's index must have.
-    pub fn no_such_arm(self) -> Error {
+    pub fn no_such_arm(self) -> Misread {
         self.error("matches no arm".to_owned())
     }
 
-    fn candidates(self, arms: &[Arm]) -> Result<(usize, Vec<usize>), Error> {
+    fn candidates(self, arms: &[Arm]) -> Result<(usize, Vec<usize>), Misread> {
         let ranked = arms.iter().enumerate().filter_map(|(index, arm)| {
             let rank = arm.forms.iter().map(|form| self.rank(form, arms)).min()?;
             Some((

@@ -1,13 +1,12 @@
 //! The codecs of the types that models are built from.
 
-use super::reader::{Constant, Reader};
+use super::reader::{Constant, Misread, Reader};
 use super::view::View;
 use super::{Codec, Integer, Json, Map, Nullable, Number};
-use crate::error::Error;
 use crate::json::Kind;
 
 impl Codec for bool {
-    fn read(reader: Reader<'_>) -> Result<Self, Error> {
+    fn read(reader: Reader<'_>) -> Result<Self, Misread> {
         Ok(reader.scalar(Kind::Boolean as u8)? == "true")
     }
 
@@ -17,7 +16,7 @@ impl Codec for bool {
 }
 
 impl Codec for String {
-    fn read(reader: Reader<'_>) -> Result<Self, Error> {
+    fn read(reader: Reader<'_>) -> Result<Self, Misread> {
         reader.listed()
     }
 
@@ -27,7 +26,7 @@ impl Codec for String {
 }
 
 impl Codec for Number {
-    fn read(reader: Reader<'_>) -> Result<Self, Error> {
+    fn read(reader: Reader<'_>) -> Result<Self, Misread> {
         reader
             .scalar(Kind::Integer as u8 | Kind::Fraction as u8)
             .map(Self::of_json)
@@ -39,7 +38,7 @@ impl Codec for Number {
 }
 
 impl Codec for Integer {
-    fn read(reader: Reader<'_>) -> Result<Self, Error> {
+    fn read(reader: Reader<'_>) -> Result<Self, Misread> {
         reader
             .scalar(Kind::Integer as u8)
             .map(Number::of_json)
@@ -52,7 +51,7 @@ impl Codec for Integer {
 }
 
 impl Codec for Constant {
-    fn read(reader: Reader<'_>) -> Result<Self, Error> {
+    fn read(reader: Reader<'_>) -> Result<Self, Misread> {
         Err(reader.error("is a constant, which its object reads".to_owned()))
     }
 
@@ -65,7 +64,7 @@ impl Codec for Constant {
 }
 
 impl Codec for Json {
-    fn read(reader: Reader<'_>) -> Result<Self, Error> {
+    fn read(reader: Reader<'_>) -> Result<Self, Misread> {
         match reader.kind() {
             Kind::Null => Ok(Self::Null),
             Kind::Boolean => Codec::read(reader).map(Self::Bool),
@@ -89,7 +88,7 @@ impl Codec for Json {
 }
 
 impl<T: Codec> Codec for Vec<T> {
-    fn read(reader: Reader<'_>) -> Result<Self, Error> {
+    fn read(reader: Reader<'_>) -> Result<Self, Misread> {
         // Plain loops, because these are compiled once for each of a thousand item types.
         let items = reader.children(Kind::Array)?;
         let mut list = Self::with_capacity(reader.document.children(reader.value).take(4).count());
@@ -109,7 +108,7 @@ impl<T: Codec> Codec for Vec<T> {
 }
 
 impl<T: Codec> Codec for Map<T> {
-    fn read(reader: Reader<'_>) -> Result<Self, Error> {
+    fn read(reader: Reader<'_>) -> Result<Self, Misread> {
         reader.children(Kind::Object)?.map(Reader::entry).collect()
     }
 
@@ -127,7 +126,7 @@ impl<T: Codec> Codec for Map<T> {
 }
 
 impl<T: Codec> Codec for Nullable<T> {
-    fn read(reader: Reader<'_>) -> Result<Self, Error> {
+    fn read(reader: Reader<'_>) -> Result<Self, Misread> {
         if reader.kind() == Kind::Null {
             Ok(Self::Null)
         } else {
@@ -142,7 +141,7 @@ impl<T: Codec> Codec for Nullable<T> {
 
 /// A member that may be absent. A null is not absent.
 impl<T: Codec> Codec for Option<T> {
-    fn read(reader: Reader<'_>) -> Result<Self, Error> {
+    fn read(reader: Reader<'_>) -> Result<Self, Misread> {
         Ok(Some(T::read(reader)?))
     }
 
@@ -162,7 +161,7 @@ impl<T: Codec> Codec for Option<T> {
 }
 
 impl<T: Codec> Codec for Box<T> {
-    fn read(reader: Reader<'_>) -> Result<Self, Error> {
+    fn read(reader: Reader<'_>) -> Result<Self, Misread> {
         T::read(reader).map(Self::new)
     }
 

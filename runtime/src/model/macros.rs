@@ -81,7 +81,7 @@ macro_rules! __object {
         }
 
         impl rt::Codec for $name {
-            fn read(reader: rt::Reader<'_>) -> Result<Self, $crate::Error> {
+            fn read(reader: rt::Reader<'_>) -> Result<Self, rt::Misread> {
                 let mut fields = reader.fields(Self::SHAPE);
                 let model = Self {
                     $($required: match fields.required() {
@@ -112,7 +112,7 @@ macro_rules! __object {
 macro_rules! __union {
     ($name:ident { $($index:literal => $variant:ident),* }) => {
         impl rt::Codec for $name {
-            fn read(reader: rt::Reader<'_>) -> Result<Self, $crate::Error> {
+            fn read(reader: rt::Reader<'_>) -> Result<Self, rt::Misread> {
                 reader.union(Self::ARMS, |arm, reader| match arm {
                     $($index => reader.arm(Self::$variant),)*
                     _ => Err(reader.no_such_arm()),
@@ -174,7 +174,7 @@ macro_rules! __text_enum {
         }
 
         impl rt::Codec for $name {
-            fn read(reader: rt::Reader<'_>) -> Result<Self, $crate::Error> {
+            fn read(reader: rt::Reader<'_>) -> Result<Self, rt::Misread> {
                 reader.listed()
             }
 

@@ -28,8 +28,8 @@ pub use self::json::Json;
 pub use self::map::Map;
 pub use self::nullable::Nullable;
 pub use self::number::{Integer, Number};
-use self::reader::Reader;
 pub(crate) use self::reader::read;
+use self::reader::{Misread, Reader};
 use self::view::View;
 use crate::error::Error;
 use crate::json::Document;
@@ -65,7 +65,7 @@ impl<T: Codec + Clone + PartialEq + Send + Sync + Serialize + DeserializeOwned> 
 
 #[doc(hidden)]
 pub trait Codec: Debug + 'static {
-    fn read(reader: Reader<'_>) -> Result<Self, Error>
+    fn read(reader: Reader<'_>) -> Result<Self, Misread>
     where
         Self: Sized;
 
@@ -83,7 +83,7 @@ pub mod support {
 
     pub use super::Codec;
     pub use super::arms::{Arm, Form};
-    pub use super::reader::{Constant, Reader, Shape};
+    pub use super::reader::{Constant, Misread, Reader, Shape};
     pub use super::serde_bridge::{deserialize, serialize};
     pub use super::view::{View, debug, equal};
     pub use crate::tables::Pattern;

@@ -41,15 +41,37 @@ pub struct Fields<'a> {
     declared: std::vec::IntoIter<(&'static str, Option<ValueId>)>,
     conditional: usize,
     unknown: Vec<ValueId>,
-    error: Option<Error>,
+    error: Option<Misread>,
+}
+
+/// Why a value cannot be read. Most are thrown away when another arm fits, so the pointer, which
+/// may be as long as the message, is spelt out only at the end.
+pub struct Misread(Box<(ValueId, Cause)>);
+
+enum Cause {
+    Reason(String),
+    Missing(&'static str),
 }
 
 pub(crate) fn read<T: Codec>(document: &Document) -> Result<T, Error> {
-    T::read(Reader {
+    let root = Reader {
         document,
         value: ValueId::ROOT,
         open_retries: 0,
-    })
+    };
+    T::read(root).map_err(|misread| misread.into_error(document))
+}
+
+impl Misread {
+    #[cold]
+    fn into_error(self, document: &Document) -> Error {
+        match *self.0 {
+            (value, Cause::Reason(reason)) => Error::invalid_input(document.pointer(value), reason),
+            (object, Cause::Missing(member)) => {
+                Error::invalid_input(document.member_pointer(object, member), "is required")
+            }
+        }
+    }
 }
 
 impl Constant {
@@ -73,7 +95,7 @@ impl std::fmt::Debug for Constant {
 }
 
 impl<'a> Reader<'a> {
-    pub fn listed<T: From<&'a str>>(self) -> Result<T, Error> {
+    pub fn listed<T: From<&'a str>>(self) -> Result<T, Misread> {
         self.scalar(Kind::String as u8).map(T::from)
     }
 
@@ -105,7 +127,7 @@ impl<'a> Reader<'a> {
         shape: &Shape,
         declared: &mut [(&str, Option<ValueId>)],
         unknown: &mut Vec<ValueId>,
-    ) -> Result<(), Error> {
+    ) -> Result<(), Misread> {
         let (document, mut constants) = (self.document, 0);
         for member in self.children(Kind::Object)? {
             let key = document.key(member.value);
@@ -138,7 +160,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The text of a scalar that has one of `types`.
-    pub(super) fn scalar(self, types: u8) -> Result<&'a str, Error> {
+    pub(super) fn scalar(self, types: u8) -> Result<&'a str, Misread> {
         if self.kind().is_in(types) {
             Ok(self.document.text(self.value))
         } else {
@@ -146,7 +168,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub(super) fn children(self, kind: Kind) -> Result<impl Iterator<Item = Self>, Error> {
+    pub(super) fn children(self, kind: Kind) -> Result<impl Iterator<Item = Self>, Misread> {
         if self.kind() != kind {
             return Err(self.wrong_type(kind as u8));
         }
@@ -156,25 +178,22 @@ impl<'a> Reader<'a> {
             .map(move |value| Self { value, ..self }))
     }
 
-    pub(super) fn entry<T: Codec>(self) -> Result<(&'a str, T), Error> {
+    pub(super) fn entry<T: Codec>(self) -> Result<(&'a str, T), Misread> {
         Ok((self.document.key(self.value), T::read(self)?))
     }
 
     #[cold]
-    pub(super) fn error(self, reason: String) -> Error {
-        Error::invalid_input(self.document.pointer(self.value), reason)
+    pub(super) fn error(self, reason: String) -> Misread {
+        Misread(Box::new((self.value, Cause::Reason(reason))))
     }
 
-    pub(super) fn wrong_type(self, types: u8) -> Error {
+    pub(super) fn wrong_type(self, types: u8) -> Misread {
         self.error(format!("must be {}", type_names(types)))
     }
 
     #[cold]
-    fn missing(self, member: &str) -> Error {
-        Error::invalid_input(
-            self.document.member_pointer(self.value, member),
-            "is required",
-        )
+    fn missing(self, member: &'static str) -> Misread {
+        Misread(Box::new((self.value, Cause::Missing(member))))
     }
 }
 
@@ -215,14 +234,14 @@ impl<'a> Fields<'a> {
         self.map(unknown)
     }
 
-    pub fn finish<T>(&mut self, model: T) -> Result<T, Error> {
+    pub fn finish<T>(&mut self, model: T) -> Result<T, Misread> {
         match self.error.take() {
             None => Ok(model),
             Some(error) => Err(error),
         }
     }
 
-    pub fn fail<T>(&mut self) -> Result<T, Error> {
+    pub fn fail<T>(&mut self) -> Result<T, Misread> {
         Err(self
             .error
             .take()
@@ -237,7 +256,7 @@ impl<'a> Fields<'a> {
         })
     }
 
-    fn reject(&mut self, member: ValueId, error: Error) {
+    fn reject(&mut self, member: ValueId, error: Misread) {
         if self.declared.len() < self.conditional {
             self.unknown.push(member);
         } else {

@@ -8,7 +8,7 @@ use super::reader::Shape;
 use super::{Codec, Number};
 use crate::MAX_DEPTH;
 use crate::error::Error;
-use crate::json::push_key;
+use crate::json::{push_key, push_string};
 
 pub enum View<'a> {
     Null,
@@ -152,7 +152,7 @@ fn write(model: &dyn Codec, depth: usize, json: &mut String) -> Result<(), Error
             // Writing to a string cannot fail.
             let _ = write!(json, "{number}");
         }
-        View::Text(text) => write_text(text, json),
+        View::Text(text) => push_string(json, text),
         View::Arm(_, value) => return write(value, depth, json),
         View::List(items) => {
             json.push('[');
@@ -166,7 +166,7 @@ fn write(model: &dyn Codec, depth: usize, json: &mut String) -> Result<(), Error
             json.push('{');
             for (index, (key, value)) in members.into_iter().enumerate() {
                 json.extend((index > 0).then_some(','));
-                write_text(key, json);
+                push_string(json, key);
                 json.push(':');
                 write(value, depth + 1, json).map_err(|error| under(key, &error))?;
             }
@@ -174,17 +174,6 @@ fn write(model: &dyn Codec, depth: usize, json: &mut String) -> Result<(), Error
         }
     }
     Ok(())
-}
-
-fn write_text(text: &str, json: &mut String) {
-    // Without an early exit, this compiles to vector instructions.
-    if text.bytes().fold(false, |needs_escapes, byte| {
-        needs_escapes | (byte < b' ') | (byte == b'"') | (byte == b'\\')
-    }) {
-        json.push_str(&serde_json::to_string(text).unwrap_or_default());
-    } else {
-        json.extend(["\"", text, "\""]);
-    }
 }
 
 #[cold]

@@ -38,7 +38,7 @@ fn embedded(engine: &Engine, task: ValueId) -> Option<(ValueId, Topic)> {
     let result = document
         .member(task, "result")
         .filter(|result| document.kind(*result) == Kind::Object)?;
-    let task_type = document.text_name(document.member(task, "task_type")?);
+    let task_type = engine.tables.name(document.member_str(task, "task_type")?);
     let topic = match engine
         .tables
         .task_results

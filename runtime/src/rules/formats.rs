@@ -138,7 +138,7 @@ fn resolve(
     let holder = document.parent(object);
     let package = (owner == FormatOwner::Creative && document.kind(holder) == Kind::Array)
         .then(|| document.parent(holder));
-    let product_id = document.member_str(package.unwrap_or(object), "product_id");
+    let product_id = engine.product_id_of(package.unwrap_or(object));
     let pointer = &document.pointer(object);
     formats
         .into_iter()
@@ -151,6 +151,18 @@ fn resolve(
             })
         })
         .collect()
+}
+
+impl Engine<'_> {
+    /// Each creative of a package asks in turn, and a search for each would be quadratic.
+    fn product_id_of(&self, object: ValueId) -> Option<&str> {
+        let member = match self.last_product_id.get() {
+            Some((asked, member)) if asked == object => member,
+            _ => self.document.member(object, "product_id"),
+        };
+        self.last_product_id.set(Some((object, member)));
+        self.document.as_str(member?)
+    }
 }
 
 fn add_resolved_ids(engine: &mut Engine, object: ValueId, ids: Vec<Value>, step: &Step) -> Flow {

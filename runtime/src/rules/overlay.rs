@@ -72,12 +72,8 @@ fn merge_stored(
         .children(overlay)
         .map(|member| document.key(member))
         .collect();
-    let kept: Vec<_> = source
-        .children(stored_overlay)
-        .filter(|member| {
-            !patched.contains(source.key(*member)) && source.kind(*member) != Kind::Null
-        })
-        .collect();
+    let mut kept = stored_overlay.to_vec();
+    kept.retain(|member| !patched.contains(source.key(*member)));
     kept.iter()
         .try_for_each(|member| engine.will_add(overlay, source.key(*member), step.rule.label()))?;
     engine.document.extend(
@@ -91,16 +87,27 @@ fn merge_stored(
 /// The caller's record of what the seller has stored.
 pub(crate) struct StoredOverlays<'a> {
     document: Document<'a>,
-    by_package: HashMap<String, ValueId>,
+    /// Each overlay's dimensions that are set, or `None` for one that is not an object. They are
+    /// listed once, because a request may name a package many times.
+    by_package: HashMap<String, Option<Vec<ValueId>>>,
+    /// Likewise, for a document that is itself one overlay.
+    bare: Option<Vec<ValueId>>,
 }
 
 impl<'a> StoredOverlays<'a> {
     pub fn new(document: Document<'a>) -> Self {
+        let dimensions = |overlay| {
+            let set = document
+                .children(overlay)
+                .filter(|member| document.kind(*member) != Kind::Null);
+            (document.kind(overlay) == Kind::Object).then(|| set.collect())
+        };
         let members = document.children(ValueId::ROOT);
         Self {
             by_package: members
-                .map(|member| (document.key(member).to_owned(), member))
+                .map(|member| (document.key(member).to_owned(), dimensions(member)))
                 .collect(),
+            bare: dimensions(ValueId::ROOT),
             document,
         }
     }
@@ -110,18 +117,19 @@ impl<'a> StoredOverlays<'a> {
         request: &Document,
         package: ValueId,
         step: &Step,
-    ) -> Flow<Option<ValueId>> {
-        if let Some(&overlay) = request
+    ) -> Flow<Option<&[ValueId]>> {
+        match request
             .member_str(package, "package_id")
             .and_then(|id| self.by_package.get(id))
         {
-            return match self.document.kind(overlay) {
-                Kind::Object => Ok(Some(overlay)),
-                _ => Stop::invalid_input(
+            Some(Some(dimensions)) => return Ok(Some(dimensions)),
+            Some(None) => {
+                return Stop::invalid_input(
                     package,
                     "the stored overlay for this package is not an object",
-                ),
-            };
+                );
+            }
+            None => {}
         }
         // Without a dimension in it, the object could as well be the overlays of other packages.
         if !request
@@ -141,6 +149,6 @@ impl<'a> StoredOverlays<'a> {
                 "several packages are patched, so key the stored overlays by `package_id`",
             );
         }
-        Ok(Some(ValueId::ROOT))
+        Ok(self.bare.as_deref())
     }
 }

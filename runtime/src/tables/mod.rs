@@ -111,7 +111,7 @@ impl Tables {
 
     #[inline]
     pub(crate) fn node(&self, node: NodeId) -> (u8, &'static [Check]) {
-        let Node(types, checks) = self.nodes[usize::from(node)];
+        let Node(types, checks, ..) = self.nodes[usize::from(node)];
         (types, checks.of(self.checks))
     }
 

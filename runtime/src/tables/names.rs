@@ -20,11 +20,15 @@ impl Tables {
 
     #[inline]
     pub(crate) fn name(&self, text: &str) -> Name {
-        self.name_by_hash(text, hash(text.as_bytes()))
+        self.name_of_bytes(text.as_bytes())
     }
 
-    #[inline]
-    pub(crate) fn name_by_hash(&self, text: &str, hash: usize) -> Name {
+    pub(crate) fn name_of_bytes(&self, text: &[u8]) -> Name {
+        self.name_by_hash(text, hash(text))
+    }
+
+    #[inline(always)]
+    pub(crate) fn name_by_hash(&self, text: &[u8], hash: usize) -> Name {
         let mut slot = hash;
         loop {
             let name = self.name_slots[slot & (self.name_slots.len() - 1)];
@@ -32,11 +36,26 @@ impl Tables {
                 return name;
             }
             let (start, end) = bounds(self.name_ends, usize::from(name));
-            if self.name_text.as_bytes()[start..end] == *text.as_bytes() {
+            if are_same(&self.name_text.as_bytes()[start..end], text) {
                 return name;
             }
             slot += 1;
         }
+    }
+}
+
+/// Most names are short, and two overlapping words compare them without a call.
+#[inline(always)]
+fn are_same(left: &[u8], right: &[u8]) -> bool {
+    fn ends<const N: usize>(bytes: &[u8]) -> [Option<[u8; N]>; 2] {
+        [bytes.first_chunk().copied(), bytes.last_chunk().copied()]
+    }
+    match left.len() {
+        length if length != right.len() => false,
+        4..8 => ends::<4>(left) == ends(right),
+        8..16 => ends::<8>(left) == ends(right),
+        16..32 => ends::<16>(left) == ends(right),
+        _ => left == right,
     }
 }
 

@@ -71,7 +71,7 @@ impl Search<'_> {
         let document = self.validator.document;
         if self.faults.len() >= self.limit
             || document.is_dropped(value)
-            || document.is_known_valid(value, node)
+            || document.is_known_valid(document.cursor(value), node)
         {
             return;
         }
@@ -81,10 +81,11 @@ impl Search<'_> {
             return self.blame(value, Cause::Type(types));
         }
         for check in checks {
-            if !self
-                .validator
-                .passes(std::slice::from_ref(check), value, Verdict::Discard)
-            {
+            if !self.validator.passes(
+                std::slice::from_ref(check),
+                document.cursor(value),
+                Verdict::Discard,
+            ) {
                 self.check(check, value);
             }
         }
@@ -131,7 +132,7 @@ impl Search<'_> {
                 self.node(node, value)
             }
             &Check::If(test, then, otherwise) => self.node(
-                if self.validator.tests(test, value) {
+                if self.validator.holds(test, value) {
                     then
                 } else {
                     otherwise
@@ -166,7 +167,7 @@ impl Search<'_> {
                     .arms
                     .of(tables.numbers)
                     .iter()
-                    .find(|arm| self.validator.tests(**arm, value));
+                    .find(|arm| self.validator.holds(**arm, value));
                 self.forbidden_member(*matching?, value)
             }
             _ => None,
@@ -177,13 +178,13 @@ impl Search<'_> {
         let validator = &self.validator;
         let document = validator.document;
         if validator
-            .candidates(union, value)
-            .any(|arm| validator.tests(arm, value))
+            .candidates(union, document.cursor(value))
+            .any(|arm| validator.holds(arm, value))
         {
             return self.blame(value, Cause::Ambiguous);
         }
         let ranked = validator
-            .candidates(union, value)
+            .candidates(union, document.cursor(value))
             .map(|arm| (validator.misfit(arm, value), arm));
         let Some((misfit, arm)) = ranked.min_by_key(|(misfit, _)| *misfit) else {
             return self.blame(

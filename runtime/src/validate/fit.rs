@@ -27,6 +27,10 @@ impl Misfit {
 }
 
 impl Validator<'_> {
+    pub(super) fn holds(&self, node: NodeId, value: ValueId) -> bool {
+        self.tests(node, self.document.cursor(value))
+    }
+
     pub(super) fn misfit(&self, node: NodeId, value: ValueId) -> Misfit {
         let (tables, document) = (self.tables, self.document);
         let (types, checks) = tables.node(node);
@@ -47,9 +51,9 @@ impl Validator<'_> {
                     );
                 }
                 Check::Values(..) => {
-                    misfit.contradicted_constants += usize::from(!self.tests(node, value))
+                    misfit.contradicted_constants += usize::from(!self.holds(node, value))
                 }
-                Check::Not(inner) => misfit.wrong_members += usize::from(self.tests(inner, value)),
+                Check::Not(inner) => misfit.wrong_members += usize::from(self.holds(inner, value)),
                 Check::Required(names) if is_object => {
                     let names = names.of(tables.numbers).iter();
                     misfit.wrong_members += names
@@ -75,7 +79,7 @@ impl Validator<'_> {
 
     fn contradicts(&self, node: NodeId, value: ValueId) -> bool {
         let is_constant = |check: &Check| matches!(check, Check::Values(texts, literals) if texts.1 + literals.1 == 1);
-        self.tables.node(node).1.iter().any(is_constant) && !self.tests(node, value)
+        self.tables.node(node).1.iter().any(is_constant) && !self.holds(node, value)
     }
 }
 

@@ -4,6 +4,7 @@ mod explain;
 mod fit;
 mod formats;
 mod problem;
+mod scalars;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -11,12 +12,32 @@ use std::collections::BTreeMap;
 pub(crate) use self::explain::{Cause, Fault, MAX_FAULTS};
 pub use self::problem::Problem;
 pub(crate) use self::problem::{must_be_one_of, type_names};
-use crate::json::{Decimal, Document, Kind, ValueId};
-use crate::tables::{ANY, Bound, Check, Name, Node, NodeId, Span, Tables, Union, find_node};
+use crate::json::{Cursor, Document, Kind, ValueId};
+use crate::tables::{ANY, Check, Name, Node, NodeId, Span, Tables, Union, find_node};
 
 impl Document<'_> {
+    #[inline]
     pub(crate) fn is_valid(&self, value: ValueId, node: NodeId) -> bool {
-        Validator::new(self).accepts(node, value, Verdict::Keep)
+        let value = self.cursor(value);
+        self.quick_verdict(&self.tables.nodes[usize::from(node)], value)
+            .unwrap_or_else(|| {
+                self.is_known_valid(value, node)
+                    || Validator::new(self).judge(node, value, Verdict::Keep)
+            })
+    }
+
+    /// Most values are settled by their type, or by which members they lack.
+    #[inline(always)]
+    fn quick_verdict(
+        &self,
+        &Node(types, checks, needs, triggers): &Node,
+        value: Cursor,
+    ) -> Option<bool> {
+        let is_object = value.kind() == Kind::Object;
+        if !value.kind().is_in(types) || (is_object && value.filter() & needs != needs) {
+            return Some(false);
+        }
+        (checks.is_empty() || (is_object && value.filter() & triggers == 0)).then_some(true)
     }
 }
 
@@ -30,7 +51,7 @@ struct Validator<'a> {
     tables: &'static Tables,
     document: &'a Document<'a>,
     /// Without these, a union that recurs would judge a value once for every path to it.
-    recursive_verdicts: RefCell<BTreeMap<(ValueId, NodeId), bool>>,
+    recursive_verdicts: RefCell<Option<BTreeMap<(ValueId, NodeId), bool>>>,
 }
 
 /// A value remembers one node that accepted it, which spares the next release's validation
@@ -51,67 +72,55 @@ impl<'a> Validator<'a> {
         }
     }
 
-    /// Most nodes assert only a type, and those are judged without a call.
     #[inline(always)]
-    fn accepts(&self, node: NodeId, value: ValueId, verdict: Verdict) -> bool {
-        let Node(types, checks) = self.tables.nodes[usize::from(node)];
-        if !self.document.kind(value).is_in(types) {
-            return false;
+    fn accepts(&self, node: NodeId, value: Cursor, verdict: Verdict) -> bool {
+        let document = self.document;
+        match document.quick_verdict(&self.tables.nodes[usize::from(node)], value) {
+            Some(is_valid) => is_valid,
+            None => document.is_known_valid(value, node) || self.judge(node, value, verdict),
         }
-        if checks.is_empty() || self.document.is_known_valid(value, node) {
-            return true;
-        }
-        let is_valid = self.passes(checks.of(self.tables.checks), value, verdict);
+    }
+
+    #[inline(always)]
+    fn judge(&self, node: NodeId, value: Cursor, verdict: Verdict) -> bool {
+        let is_valid = self.passes(self.tables.node(node).1, value, verdict);
         if is_valid && verdict == Verdict::Keep {
             self.document.remember_valid(value, node);
         }
         is_valid
     }
 
-    #[inline]
-    fn tests(&self, node: NodeId, value: ValueId) -> bool {
+    #[inline(never)]
+    fn tests(&self, node: NodeId, value: Cursor) -> bool {
         self.accepts(node, value, Verdict::Discard)
     }
 
-    /// Whether a value passes every one of `checks`.
-    fn passes(&self, checks: &[Check], value: ValueId, verdict: Verdict) -> bool {
+    /// Whether a value passes every one of `checks`. Each kind of value has a loop of its own, so
+    /// that a string does not pay for an object's stack frame.
+    #[inline(always)]
+    fn passes(&self, checks: &[Check], value: Cursor, verdict: Verdict) -> bool {
+        match (value.kind(), checks) {
+            (Kind::String, [Check::Values(texts, _)]) => self.is_listed(value, *texts),
+            (Kind::Object, _) => self.object_passes(checks, value, verdict),
+            (Kind::Array, _) => self.array_passes(checks, value, verdict),
+            _ => self.scalar_passes(checks, value, verdict),
+        }
+    }
+
+    #[inline(never)]
+    fn object_passes(&self, checks: &[Check], object: Cursor, verdict: Verdict) -> bool {
         let (tables, document) = (self.tables, self.document);
-        let kind = document.kind(value);
         for check in checks {
             let passes = match *check {
-                Check::Required(names) => {
-                    kind != Kind::Object || document.has_members(value, names.of(tables.numbers))
-                }
+                Check::Required(names) => document.has_members(object, names.of(tables.numbers)),
                 Check::Properties(named, patterned, other) => {
-                    kind != Kind::Object
-                        || self.accepts_members(value, named, patterned, other, verdict)
+                    self.accepts_members(object, named, patterned, other, verdict)
                 }
-                Check::Items(node) => {
-                    kind != Kind::Array || self.accepts_items(value, node, verdict)
-                }
-                Check::Values(texts, _) if kind == Kind::String => texts
-                    .of(tables.numbers)
-                    .binary_search(&document.text_name(value))
-                    .is_ok(),
-                Check::MinItems(1) => kind != Kind::Array || document.first_child(value).is_some(),
-                Check::Matches(pattern) => {
-                    kind != Kind::String || tables.pattern(pattern).is_match(document.text(value))
-                }
+                Check::All(node) => self.accepts(node, object, verdict),
                 Check::Dependency(name, node) => {
-                    document.named_member(value, name).is_none() || self.tests(node, value)
+                    document.find(object, name).is_none() || self.tests(node, object)
                 }
-                Check::All(node) => self.accepts(node, value, verdict),
-                Check::Not(node) => !self.tests(node, value),
-                Check::If(test, then, otherwise) => self.tests(
-                    if self.tests(test, value) {
-                        then
-                    } else {
-                        otherwise
-                    },
-                    value,
-                ),
-                Check::Union(ref union) => self.accepts_one_arm(union, value, verdict),
-                _ => self.passes_rarer(check, value, kind),
+                _ => self.passes_rarer(check, object, verdict),
             };
             if !passes {
                 return false;
@@ -120,59 +129,58 @@ impl<'a> Validator<'a> {
         true
     }
 
-    /// Kept out of `passes`, whose every call would otherwise pay for this one's stack frame.
     #[inline(never)]
-    fn passes_rarer(&self, check: &Check, value: ValueId, kind: Kind) -> bool {
+    fn array_passes(&self, checks: &[Check], array: Cursor, verdict: Verdict) -> bool {
+        let document = self.document;
+        for check in checks {
+            let passes = match *check {
+                Check::Items(node) => self.accepts_items(array, node, verdict),
+                Check::MinItems(1) => document.contents(array).next().is_some(),
+                _ => self.passes_rarer(check, array, verdict),
+            };
+            if !passes {
+                return false;
+            }
+        }
+        true
+    }
+
+    #[inline(never)]
+    fn passes_rarer(&self, check: &Check, value: Cursor, verdict: Verdict) -> bool {
         let (tables, document) = (self.tables, self.document);
-        match (*check, kind) {
-            (Check::Values(_, literals), _) => literals
-                .of(tables.numbers)
-                .iter()
-                .any(|literal| self.equals(value, tables.text(*literal))),
-            (Check::Bound(bound, limit), Kind::Integer | Kind::Fraction) => {
-                let order = Decimal::compare(document.text(value), tables.text(limit));
-                match bound {
-                    Bound::Minimum => order.is_ge(),
-                    Bound::Maximum => order.is_le(),
-                    Bound::ExclusiveMinimum => order.is_gt(),
-                    Bound::ExclusiveMaximum => order.is_lt(),
-                }
-            }
-            (Check::MultipleOf(divisor), Kind::Integer | Kind::Fraction) => {
-                Decimal::new(document.text(value))
-                    .is_multiple_of(Decimal::new(tables.text(divisor)))
-            }
-            // A character takes one to four bytes, which mostly settles a length without counting.
-            (Check::MinLength(count), Kind::String) => {
-                let text = document.text(value);
-                text.len().div_ceil(4) >= count as usize || text.chars().count() >= count as usize
-            }
-            (Check::MaxLength(count), Kind::String) => {
-                let text = document.text(value);
-                text.len() <= count as usize || text.chars().count() <= count as usize
-            }
-            (Check::Format(format), Kind::String) => format.accepts(document.text(value)),
+        let mut contents = document.contents(value);
+        match (*check, value.kind()) {
+            (Check::All(node), _) => self.accepts(node, value, verdict),
+            (Check::Recur(node), _) => self.accepts_recursively(node, value),
+            (Check::Not(node), _) => !self.tests(node, value),
+            (Check::If(test, then, otherwise), _) => self.tests(
+                if self.tests(test, value) {
+                    then
+                } else {
+                    otherwise
+                },
+                value,
+            ),
+            (Check::Union(union), _) => self.accepts_one_arm(&union, value, verdict),
+            (Check::Values(_, literals), _) => self.is_a_literal(value, literals),
             (Check::MinItems(count), Kind::Array) | (Check::MinProperties(count), Kind::Object) => {
-                document.children(value).take(count as usize).count() == count as usize
+                contents.take(count as usize).count() == count as usize
             }
             (Check::MaxItems(count), Kind::Array) | (Check::MaxProperties(count), Kind::Object) => {
-                document.children(value).nth(count as usize).is_none()
+                contents.nth(count as usize).is_none()
             }
-            (Check::UniqueItems, Kind::Array) => document.repeated_items(value).is_empty(),
-            (Check::Contains(node), Kind::Array) => {
-                document.children(value).any(|item| self.tests(node, item))
+            (Check::UniqueItems, Kind::Array) => document.repeated_items(value.id).is_empty(),
+            (Check::Contains(node), Kind::Array) => contents.any(|item| self.tests(node, item)),
+            (Check::PropertyNames(node), Kind::Object) => {
+                contents.all(|member| tables.accepts_string(node, document.key(member.id)))
             }
-            (Check::PropertyNames(node), Kind::Object) => document
-                .children(value)
-                .all(|member| tables.accepts_string(node, document.key(member))),
-            (Check::Recur(node), _) => self.accepts_recursively(node, value),
             _ => true,
         }
     }
 
-    #[inline]
-    fn accepts_items(&self, array: ValueId, node: NodeId, verdict: Verdict) -> bool {
-        for item in self.document.children(array) {
+    #[inline(always)]
+    fn accepts_items(&self, array: Cursor, node: NodeId, verdict: Verdict) -> bool {
+        for item in self.document.contents(array) {
             if !self.accepts(node, item, verdict) {
                 return false;
             }
@@ -180,10 +188,10 @@ impl<'a> Validator<'a> {
         true
     }
 
-    #[inline]
+    #[inline(always)]
     fn accepts_members(
         &self,
-        object: ValueId,
+        object: Cursor,
         named: Span,
         patterned: Span,
         other: NodeId,
@@ -195,15 +203,12 @@ impl<'a> Validator<'a> {
         }
         if let ([(name, node)], ANY) = (rows, other) {
             return document
-                .named_member(object, *name)
+                .find(object, *name)
                 .is_none_or(|member| self.accepts(*node, member, verdict));
         }
-        for member in document.children(object) {
-            if !self.accepts(
-                find_node(rows, document.key_name(member)).unwrap_or(other),
-                member,
-                verdict,
-            ) {
+        for member in document.contents(object) {
+            let node = find_node(rows, member.key_name()).unwrap_or(other);
+            if node != ANY && !self.accepts(node, member, verdict) {
                 return false;
             }
         }
@@ -213,20 +218,20 @@ impl<'a> Validator<'a> {
     #[inline(never)]
     fn accepts_patterned_members(
         &self,
-        object: ValueId,
+        object: Cursor,
         named: Span,
         patterned: Span,
         other: NodeId,
         verdict: Verdict,
     ) -> bool {
-        self.document.children(object).all(|member| {
-            self.member_nodes(member, named, patterned, other)
+        self.document.contents(object).all(|member| {
+            self.member_nodes(member.id, named, patterned, other)
                 .all(|node| self.accepts(node, member, verdict))
         })
     }
 
     #[inline(never)]
-    fn accepts_one_arm(&self, union: &Union, value: ValueId, verdict: Verdict) -> bool {
+    fn accepts_one_arm(&self, union: &Union, value: Cursor, verdict: Verdict) -> bool {
         let mut matches = 0;
         for arm in self.candidates(union, value) {
             matches += usize::from(self.accepts(arm, value, verdict));
@@ -260,20 +265,20 @@ impl<'a> Validator<'a> {
     }
 
     /// The arms that the value's tag allows, or all of them when it has none.
-    #[inline]
-    fn candidates(&self, union: &Union, value: ValueId) -> impl Iterator<Item = NodeId> + use<> {
+    #[inline(always)]
+    fn candidates(&self, union: &Union, value: Cursor) -> impl Iterator<Item = NodeId> + use<> {
         let (untagged, tagged): (&[NodeId], &[(Name, NodeId)]) =
-            match self.document.named_member(value, union.tag) {
+            match self.document.find(value, union.tag) {
                 None => (union.arms.of(self.tables.numbers), &[]),
                 Some(tag) => {
                     let (text, rows) = (
                         self.document.text_name(tag),
                         union.arms_by_tag.of(self.tables.keyed_nodes),
                     );
+                    let rows = &rows[rows.partition_point(|row| row.0 < text)..];
                     (
                         &[],
-                        &rows[rows.partition_point(|row| row.0 < text)
-                            ..rows.partition_point(|row| row.0 <= text)],
+                        &rows[..rows.iter().take_while(|row| row.0 == text).count()],
                     )
                 }
             };
@@ -283,33 +288,21 @@ impl<'a> Validator<'a> {
             .chain(tagged.iter().map(|row| row.1))
     }
 
-    fn accepts_recursively(&self, node: NodeId, value: ValueId) -> bool {
-        let known = self
-            .recursive_verdicts
-            .borrow()
-            .get(&(value, node))
+    #[inline(never)]
+    fn accepts_recursively(&self, node: NodeId, value: Cursor) -> bool {
+        let verdicts = &self.recursive_verdicts;
+        let known = verdicts
+            .borrow_mut()
+            .get_or_insert_default()
+            .get(&(value.id, node))
             .copied();
         known.unwrap_or_else(|| {
             let is_valid = self.tests(node, value);
-            self.recursive_verdicts
+            verdicts
                 .borrow_mut()
-                .insert((value, node), is_valid);
+                .get_or_insert_default()
+                .insert((value.id, node), is_valid);
             is_valid
         })
-    }
-
-    /// Whether a value that is not a string equals a JSON literal.
-    fn equals(&self, value: ValueId, literal: &str) -> bool {
-        let (kind, text) = (self.document.kind(value), self.document.text(value));
-        match literal.as_bytes().first() {
-            Some(b'[' | b'{') => {
-                kind.is_container()
-                    && Document::parse(self.tables, literal).is_ok_and(|literal| {
-                        literal.fingerprint(ValueId::ROOT) == self.document.fingerprint(value)
-                    })
-            }
-            Some(b'-' | b'0'..=b'9') => kind.is_number() && Decimal::compare(text, literal).is_eq(),
-            _ => text == literal,
-        }
     }
 }

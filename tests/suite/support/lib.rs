@@ -1,7 +1,10 @@
-//! What the tests share.
+//! What the tests, the benchmarks and the fuzz targets share.
+
+#![allow(missing_docs, reason = "it is not published")]
 
 pub mod case;
 pub mod draw;
+#[cfg(feature = "models")]
 pub mod models;
 pub mod mutate;
 pub mod oracle;
