@@ -1,6 +1,6 @@
 //! An upgrade that loses nothing can be undone.
 
-use adcp::{Conversion, OnLoss, RELEASES, Release, V3_0, V3_1};
+use adcp::{Conversion, Direction, OnLoss, RELEASES, Release, V3_0, V3_1};
 use serde_json::Value;
 
 use crate::properties::{kinds, payloads};
@@ -24,7 +24,9 @@ fn check_release(older: Release) {
             .iter()
             .filter(|newer| *newer > older && kind.path(*newer).is_some());
         let newer: Vec<_> = newer.collect();
-        for payload in payloads(older, *kind, rng) {
+        let mut payloads = payloads(older, *kind, rng);
+        payloads.retain(|payload| !has_misfit_result(older, payload));
+        for payload in payloads {
             for newer in &newer {
                 attempted += 1;
                 lossless += usize::from(check_round_trip(*kind, older, *newer, &payload));
@@ -35,6 +37,17 @@ fn check_release(older: Release) {
         lossless * 4 > attempted * 3,
         "only {lossless} of {attempted} upgrades were lossless"
     );
+}
+
+/// A task's schema takes the result of any tool, but one of the wrong tool is an invalid message.
+fn has_misfit_result(release: Release, task: &Value) -> bool {
+    let (Some(task_type), Some(result)) = (task["task_type"].as_str(), task.get("result")) else {
+        return false;
+    };
+    release.tool(task_type).is_none()
+        || Kind::Message(task_type, Direction::Response)
+            .refusal(release, result)
+            .is_some()
 }
 
 /// Says whether the upgrade was lossless.

@@ -92,17 +92,13 @@ impl Document<'_> {
             .find(|member| member.key_name() == name)
     }
 
-    /// Whether an object has a member for each of `names`, which are sorted and distinct.
+    /// Whether an object has a member for each of `names`.
     #[inline]
     pub fn has_members(&self, object: Cursor, names: &[Name]) -> bool {
-        let mut wanted = self
-            .contents(object)
-            .filter(|member| names.contains(&member.key_name()));
-        match names {
-            [] => true,
-            [name] => self.find(object, *name).is_some(),
-            _ => wanted.nth(names.len() - 1).is_some(),
-        }
+        names.iter().all(|name| {
+            self.contents(object)
+                .any(|member| member.key_name() == *name)
+        })
     }
 
     /// The contents of a string, or any other scalar as JSON.

@@ -178,11 +178,11 @@ impl<'a> Document<'a> {
     ) -> Result<(), Box<Failure>> {
         self.slot_mut(object).kind = Kind::Object;
         let mut next = jiter.known_object().map_err(Failure::at(object))?;
-        let (mut previous, mut count, mut filter, mut seen_hashes) = (None, 0, 0, 0_u128);
+        let (mut previous, mut count, mut filter, mut seen_hashes) = (None, 0, 0, 0_u64);
         while let Some(key) = next {
             let hash = hash(key.as_bytes());
             let name = self.tables.name_by_hash(key.as_bytes(), hash);
-            let may_repeat = seen_hashes & 1 << (hash % 128) != 0 && count < FEW_MEMBERS;
+            let may_repeat = seen_hashes & 1 << (hash % 64) != 0 && count < FEW_MEMBERS;
             let repeats = may_repeat
                 && self
                     .children(object)
@@ -200,7 +200,7 @@ impl<'a> Document<'a> {
             self.read_value(jiter, peek, member, depth + 1)?;
             (previous, count) = (Some(member), count + 1);
             filter |= filter_bit(name);
-            seen_hashes |= 1 << (hash % 128);
+            seen_hashes |= 1 << (hash % 64);
             next = jiter.next_key().map_err(Failure::at(object))?;
         }
         self.slot_mut(object).body.len = filter;
