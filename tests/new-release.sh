@@ -8,7 +8,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 mkdir -p "$scratch/adcp" "$scratch/buyer/src"
-tar -c --exclude=./target --exclude=./.git . | tar -x -C "$scratch/adcp"
+tar -c --exclude=./target --exclude=./fuzz --exclude=./.git . | tar -x -C "$scratch/adcp"
 cd "$scratch/adcp"
 
 # Imports a copy of 3.2 as 3.3.0, after running a sed script on its product.

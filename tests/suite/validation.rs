@@ -205,3 +205,38 @@ fn a_response_is_checked_as_the_variant_that_its_status_names() {
         &["/percentage: must be at most 100"],
     );
 }
+
+#[test]
+fn a_pattern_with_lookahead_matches_no_text_over_its_limit() {
+    let is_valid = |bytes: usize| {
+        let window = json!({"completion_max": format!("P{}D", "1".repeat(bytes - 2))});
+        let problems = V3_2.validate(Subject::schema("core/sla-window.json"), window.to_string());
+        problems.unwrap().is_empty()
+    };
+    assert!(is_valid(1 << 20) && !is_valid((1 << 20) + 1));
+}
+
+#[test]
+fn a_repeated_item_is_found_however_it_is_spelt_and_however_long_the_list() {
+    let repeats = |ratios: &str| {
+        let json = format!(r#"{{"format_kind":"image","params":{{"pixel_ratios":[{ratios}]}}}}"#);
+        let problems = V3_2.validate(
+            Subject::schema("core/product-format-declaration.json"),
+            json,
+        );
+        problems
+            .unwrap()
+            .iter()
+            .filter(|problem| problem.keyword == "uniqueItems")
+            .count()
+    };
+    let long: String = (1..100).map(|ratio| format!("{ratio},")).collect();
+    assert_eq!(
+        [repeats("1,10,1.5,15"), repeats(&format!("{long}100"))],
+        [0, 0]
+    );
+    assert_eq!(
+        [repeats("15,2,1.50e1"), repeats(&format!("{long}99.0"))],
+        [1, 1]
+    );
+}

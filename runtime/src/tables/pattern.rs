@@ -2,6 +2,9 @@ use std::sync::OnceLock;
 
 pub type PatternId = u16;
 
+/// Backtracking can take 40 bytes of memory for each byte of text, so a longer one never matches.
+const MAX_BACKTRACKED_BYTES: usize = 1 << 20;
+
 /// An ECMA-262 pattern. It matches anywhere in a text unless it is anchored.
 pub struct Pattern {
     pub(crate) source: &'static str,
@@ -60,6 +63,7 @@ impl Pattern {
                 }
                 usize::from(rows[row]) == *width
             }
+            Matcher::Backtracking(_) if text.len() > MAX_BACKTRACKED_BYTES => false,
             Matcher::Backtracking(regex) => {
                 // The generator compiled it in the same way, so this cannot fail.
                 let compile = || {
