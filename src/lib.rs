@@ -102,8 +102,8 @@
 pub use adcp_runtime::{
     AccountKeys, Change, ChangeKind, Conversion, Converted, Direction, Error, ErrorKind,
     FormatOwner, FormatQuery, Integer, Json, Loss, LossClass, LossReason, MAX_DEPTH,
-    MAX_MESSAGE_BYTES, Map, Model, Nullable, Number, OnLoss, Problem, Release, Releases, Report,
-    Rewrite, Subject, Tool,
+    MAX_MESSAGE_BYTES, Map, Model, Nullable, Number, OnLoss, Problem, Recovery, Release, Releases,
+    Report, Rewrite, Scope, Subject, Tool,
 };
 
 include!(concat!(env!("OUT_DIR"), "/adcp.rs"));

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use adcp::{Direction, RELEASES};
+use adcp::{Direction, RELEASES, Release, Scope, Tool};
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use crate::arguments::Tools;
 use crate::failure::Failure;
+use crate::names::tool_name;
 use crate::output;
 
 /// A tool as the newest listed release describes it.
@@ -20,18 +22,10 @@ struct Row {
 }
 
 pub fn run(arguments: &Tools) -> Result<(), Failure> {
-    let chosen = arguments
-        .release
-        .as_deref()
-        .map(|name| RELEASES.get(name))
-        .transpose()?;
-    let listed = RELEASES
-        .iter()
-        .filter(|release| chosen.is_none_or(|chosen| chosen == *release));
-    let tools: BTreeMap<_, _> = listed
-        .flat_map(|release| release.tools())
-        .map(|tool| (tool.name(), tool))
-        .collect();
+    let tools = select(arguments)?;
+    if arguments.input_schemas {
+        return print_model_context(tools.into_values());
+    }
     let rows: Vec<_> = (tools.into_iter())
         .map(|(name, tool)| Row {
             name,
@@ -67,4 +61,46 @@ pub fn run(arguments: &Tools) -> Result<(), Failure> {
             )
         })
     })
+}
+
+fn select(arguments: &Tools) -> Result<BTreeMap<&'static str, Tool>, Failure> {
+    let scope = scope(arguments);
+    let release = match arguments.release.as_deref() {
+        Some(name) => Some(RELEASES.get(name)?),
+        None if arguments.input_schemas || scope != Scope::new() => RELEASES.iter().max(),
+        None => None,
+    };
+    let tools = match release {
+        Some(release) => release
+            .select_tools(release.tools().map(Tool::name), &scope)
+            .map_err(|error| Failure::Input(error.to_string()))?,
+        None => RELEASES.iter().flat_map(Release::tools).collect(),
+    };
+    Ok(tools.into_iter().map(|tool| (tool.name(), tool)).collect())
+}
+
+fn scope(arguments: &Tools) -> Scope {
+    type Add = fn(Scope, &str) -> Scope;
+    let selectors: [(&[String], Add); 3] = [
+        (&arguments.catalog, Scope::catalog),
+        (&arguments.protocol, Scope::protocol),
+        (&arguments.tool, Scope::tool),
+    ];
+    selectors.iter().fold(Scope::new(), |scope, (names, add)| {
+        (names.iter()).fold(scope, |scope, name| add(scope, &tool_name(name)))
+    })
+}
+
+/// It is compact, because it is meant for a model's context.
+fn print_model_context(tools: impl Iterator<Item = Tool>) -> Result<(), Failure> {
+    let entries: Value = tools
+        .map(|tool| {
+            json!({
+                "name": tool.name(),
+                "description": tool.description(),
+                "inputSchema": tool.input_schema(),
+            })
+        })
+        .collect();
+    output::print(|out| writeln!(out, "{entries}"))
 }

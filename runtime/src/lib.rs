@@ -8,14 +8,18 @@
 mod wire_enum;
 
 mod convert;
+mod descriptions;
 mod diff;
 mod error;
+mod input_schema;
 mod json;
 mod model;
 mod printable;
+mod recovery;
 mod release;
 mod report;
 mod rules;
+mod scope;
 mod subject;
 #[allow(
     missing_docs,
@@ -28,8 +32,10 @@ pub use self::convert::{AccountKeys, Conversion, FormatOwner, FormatQuery, OnLos
 pub use self::diff::{Change, ChangeKind};
 pub use self::error::{Error, ErrorKind};
 pub use self::model::{Integer, Json, Map, Model, Nullable, Number};
+pub use self::recovery::Recovery;
 pub use self::release::{Release, Releases, Tool};
 pub use self::report::{Converted, Loss, LossClass, LossReason, Report, Rewrite};
+pub use self::scope::Scope;
 pub use self::subject::{Direction, Subject};
 pub use self::validate::Problem;
 

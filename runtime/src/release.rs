@@ -6,6 +6,7 @@ use std::hash::{Hash, Hasher};
 
 use crate::error::Error;
 use crate::json::{Document, ValueId};
+use crate::recovery::Recovery;
 use crate::subject::{Direction, Subject};
 use crate::tables::{Name, NodeId, ReleaseRow, Root, Tables, ToolRow, find_node};
 use crate::validate::{MAX_FAULTS, Problem};
@@ -26,7 +27,7 @@ pub struct Release {
 /// A tool, as one release's manifest lists it.
 #[derive(Clone, Copy)]
 pub struct Tool {
-    tables: &'static Tables,
+    pub(crate) release: Release,
     row: &'static ToolRow,
 }
 
@@ -54,8 +55,9 @@ impl Releases {
     /// unless it is a declared alias.
     pub fn get(self, version: &str) -> Result<Release, Error> {
         let named = |name: &str| {
-            self.iter()
-                .find(|release| release.name() == name || release.has_alias(name))
+            self.iter().find(|release| {
+                release.name() == name || release.aliases().any(|alias| alias == name)
+            })
         };
         named(version)
             .or_else(|| named(&without_patch(version)?))
@@ -92,7 +94,7 @@ fn without_patch(version: &str) -> Option<String> {
 
 impl Release {
     /// The name on the wire, such as `3.1`.
-    pub fn name(self) -> &'static str {
+    pub const fn name(self) -> &'static str {
         self.row().name
     }
 
@@ -101,20 +103,35 @@ impl Release {
         self.row().version
     }
 
+    /// The major version, as `adcp_major_version` gives it.
+    pub fn major(self) -> u16 {
+        self.row().major
+    }
+
+    /// The prereleases that stand for this release on the wire, such as `3.2-rc.7`.
+    pub fn aliases(self) -> impl Iterator<Item = &'static str> {
+        let aliases = self.row().aliases.of(self.tables.numbers);
+        aliases.iter().map(move |alias| self.tables.text(*alias))
+    }
+
+    /// What the manifest says a caller should do about an error code, if it lists the code.
+    pub fn recovery(self, code: &str) -> Option<Recovery> {
+        let recoveries = self.row().recoveries.of(self.tables.keyed_nodes);
+        let recovery = find_node(recoveries, self.tables.name(code))?;
+        Recovery::from_name(self.tables.text(recovery))
+    }
+
     /// The release's tools, by name.
     pub fn tools(self) -> impl ExactSizeIterator<Item = Tool> {
-        self.tool_rows().iter().map(move |row| Tool {
-            tables: self.tables,
-            row,
-        })
+        self.tool_rows()
+            .iter()
+            .map(move |row| Tool { release: self, row })
     }
 
     /// The tool with exactly this name.
     pub fn tool(self, name: &str) -> Option<Tool> {
-        self.tool_row(self.tables.name(name)).map(|row| Tool {
-            tables: self.tables,
-            row,
-        })
+        self.tool_row(self.tables.name(name))
+            .map(|row| Tool { release: self, row })
     }
 
     /// The path of every schema, in no particular order.
@@ -143,7 +160,7 @@ impl Release {
         Ok(document.problems(ValueId::ROOT, topic.node(self)?, MAX_FAULTS))
     }
 
-    pub(crate) fn row(self) -> &'static ReleaseRow {
+    pub(crate) const fn row(self) -> &'static ReleaseRow {
         &self.tables.releases[self.index]
     }
 
@@ -163,14 +180,6 @@ impl Release {
 
     pub(crate) fn schema(self, path: Name) -> Option<NodeId> {
         find_node(self.row().schemas.of(self.tables.keyed_nodes), path)
-    }
-
-    fn has_alias(self, name: &str) -> bool {
-        self.row()
-            .aliases
-            .of(self.tables.numbers)
-            .iter()
-            .any(|alias| self.tables.text(*alias) == name)
     }
 
     /// The hops that lead to `target`. There are none to the same release.
@@ -250,18 +259,31 @@ impl Leg {
 impl Tool {
     /// The name in the manifest, such as `get_products`.
     pub fn name(self) -> &'static str {
-        self.tables.text(self.row.name)
+        self.release.tables.text(self.row.name)
     }
 
     /// The protocol that the tool belongs to, such as `media-buy`.
     pub fn protocol(self) -> &'static str {
-        self.tables.text(self.row.protocol)
+        self.release.tables.text(self.row.protocol)
     }
 
     /// Whether a loss from its request can be binding. This follows the manifest, except that
     /// `get_products` is always a read.
     pub fn is_mutating(self) -> bool {
         self.row.is_mutating
+    }
+
+    /// The older tool that the manifest names for sellers that lack this one.
+    pub fn legacy_fallback(self) -> Option<&'static str> {
+        let name = self.row.legacy_fallback?;
+        Some(self.release.tables.text(name))
+    }
+
+    /// The tools that the manifest names in place of this one, if it is deprecated.
+    pub fn superseded_by(self) -> impl Iterator<Item = &'static str> {
+        let tables = self.release.tables;
+        let names = self.row.superseded_by.of(tables.numbers);
+        names.iter().map(|name| tables.text(*name))
     }
 
     /// The messages that have a schema of their own.
@@ -273,7 +295,7 @@ impl Tool {
 
     /// The path of one message's schema, if it has one of its own.
     pub fn schema_path(self, direction: Direction) -> Option<&'static str> {
-        self.row.schemas[direction as usize].map(|path| self.tables.text(path))
+        self.row.schemas[direction as usize].map(|path| self.release.tables.text(path))
     }
 }
 

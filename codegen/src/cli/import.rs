@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::lock::{self, Entry, Lock};
 use crate::bundle::install::Releases;
-use crate::bundle::{self, Bundle, Policy, Source, Trust, printable};
+use crate::bundle::{self, Bundle, Policy, Trust, printable};
 use crate::error::{Error, Result};
 use crate::graph::Graph;
 use crate::tree::{MANIFEST, PROFILES, Tree};
@@ -35,9 +35,6 @@ pub(super) struct Args {
     allow_unverified: bool,
 }
 
-/// Tool names, by MCP revision and profile.
-type Profiles = BTreeMap<String, BTreeMap<String, Vec<String>>>;
-
 /// Returns lines that say what was imported, and how far it can be trusted.
 pub(super) fn run(args: Args) -> Result<String> {
     // An interrupted import is undone even if this one is refused, but no folder is made yet.
@@ -52,7 +49,7 @@ pub(super) fn run(args: Args) -> Result<String> {
     let tree = &bundle.tree;
     // Nothing is written for a tree that the build would refuse.
     Graph::default().add(tree)?;
-    let contents = contents(tree, &read_profiles(&*bundle.source, &bundle.root)?)?;
+    let contents = contents(tree)?;
     let origin = args.origin.unwrap_or_else(|| origin(&args.source, &bundle));
 
     let releases = Releases::open(&args.into)?;
@@ -82,8 +79,9 @@ pub(super) fn trust_lines(trust: &Trust) -> String {
     lines.map(|line| format!("\n{label}: {line}")).collect()
 }
 
-fn contents(tree: &Tree, profiles: &Profiles) -> Result<BTreeMap<String, String>> {
+fn contents(tree: &Tree) -> Result<BTreeMap<String, String>> {
     let mut contents = BTreeMap::from([(MANIFEST.to_owned(), pretty(&tree.manifest_json)?)]);
+    let profiles = &tree.manifest.profiles;
     if !profiles.is_empty() {
         contents.insert(PROFILES.to_owned(), pretty(profiles)?);
     }
@@ -91,40 +89,6 @@ fn contents(tree: &Tree, profiles: &Profiles) -> Result<BTreeMap<String, String>
         contents.insert(path.clone(), pretty(schema)?);
     }
     Ok(contents)
-}
-
-/// Reads the profiles of a published tree, or of one that was imported before.
-fn read_profiles(source: &dyn Source, root: &Path) -> Result<Profiles> {
-    #[derive(Deserialize)]
-    struct Profile {
-        tools: BTreeMap<String, serde::de::IgnoredAny>,
-    }
-
-    let entries = |folder: &Path| {
-        if source.is_folder(folder) {
-            source.list(folder).map(BTreeMap::from_iter)
-        } else {
-            Ok(BTreeMap::new())
-        }
-    };
-    if let Some(imported) = entries(root)?.get(PROFILES) {
-        return Profiles::deserialize(source.read_json(imported)?)
-            .map_err(Error::in_file(imported));
-    }
-    let mut profiles = Profiles::new();
-    for (revision, folder) in entries(&root.join("mcp"))? {
-        for (name, folder) in entries(&folder.join("profiles"))? {
-            if let Some(path) = entries(&folder)?.get(MANIFEST) {
-                let profile =
-                    Profile::deserialize(source.read_json(path)?).map_err(Error::in_file(path))?;
-                profiles
-                    .entry(revision.clone())
-                    .or_default()
-                    .insert(name, profile.tools.into_keys().collect());
-            }
-        }
-    }
-    Ok(profiles)
 }
 
 fn pretty(value: &impl Serialize) -> Result<String> {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Tables;
+use super::rows::Span;
 use crate::changes::ChangesFile;
 use crate::graph::Release;
 use crate::tree::Direction;
@@ -21,13 +22,19 @@ pub(super) fn row(
     let tools: Vec<_> = (release.manifest.tools.iter())
         .map(|(name, tool)| {
             let is_read = changes.iter().any(|file| file.reads.contains(name));
+            let fallback = tool.legacy_fallback.tool.as_deref();
+            let successors: Vec<_> = (tool.superseded_by.iter())
+                .map(|name| tables.names.number(name))
+                .collect();
             format!(
-                "ToolRow{{name:{},protocol:{},is_mutating:{},schemas:{:?}}}",
+                "ToolRow{{name:{},protocol:{},is_mutating:{},schemas:{:?},legacy_fallback:{:?},superseded_by:{}}}",
                 tables.names.number(name),
                 tables.names.number(&tool.protocol),
                 tool.mutating && !is_read,
                 Direction::ALL
                     .map(|direction| tool.schema(direction).map(|path| tables.names.number(path))),
+                fallback.map(|name| tables.names.number(name)),
+                tables.numbers.span(successors),
             )
         })
         .collect();
@@ -39,16 +46,33 @@ pub(super) fn row(
         .iter()
         .flat_map(|file| &file.aliases)
         .filter(|(_, release)| **release == name);
+    let recoveries = (release.manifest.error_codes.iter())
+        .filter_map(|(code, facts)| Some((code, facts.recovery.as_ref()?)));
+    // MCP revisions are dates, so the last is the newest.
+    let profiles = release.manifest.profiles.values().next_back();
+    let catalogs = (profiles.into_iter().flatten())
+        .flat_map(|(catalog, tools)| tools.iter().map(move |tool| (catalog, tool)));
     format!(
-        "ReleaseRow{{name:{name:?},version:{:?},major:{},aliases:{},has_version_envelope:{},tools:{},schemas:{},hop:{}}}",
+        "ReleaseRow{{name:{name:?},version:{:?},major:{},aliases:{},has_version_envelope:{},tools:{},schemas:{},recoveries:{},catalogs:{},hop:{}}}",
         release.version.to_string(),
         release.version.major,
         tables.name_set(aliases.map(|(alias, _)| alias.as_str())),
         release.documents.contains_key(VERSION_ENVELOPE),
         tables.tools.span(tools),
         tables.named_nodes(documents.collect()),
+        name_pairs(tables, recoveries),
+        name_pairs(tables, catalogs),
         hop.map_or("None".to_owned(), |hop| format!("Some({hop})")),
     )
+}
+
+fn name_pairs<'a>(
+    tables: &mut Tables,
+    pairs: impl Iterator<Item = (&'a String, &'a String)>,
+) -> Span {
+    let rows = pairs.map(|(key, value)| (key.as_str(), tables.names.number(value)));
+    let rows = rows.collect();
+    tables.named_nodes(rows)
 }
 
 /// Task types whose result has a schema of its own. Only later manifests say so, but it holds in all.

@@ -4,12 +4,29 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use super::profiles::Profiles;
+
 #[derive(Clone, Deserialize)]
 pub(crate) struct Manifest {
     pub adcp_version: String,
     pub tools: BTreeMap<String, Tool>,
     #[serde(default)]
     pub task_result_resolution: TaskResults,
+    #[serde(default)]
+    pub error_codes: BTreeMap<String, ErrorCode>,
+    /// From the profiles' own manifests.
+    #[serde(skip)]
+    pub profiles: Profiles,
+}
+
+#[derive(Clone, Deserialize)]
+pub(crate) struct ErrorCode {
+    pub recovery: Option<String>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+pub(crate) struct Fallback {
+    pub tool: Option<String>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -20,6 +37,10 @@ pub(crate) struct Tool {
     response_schema: String,
     #[serde(default)]
     async_response_schemas: Vec<String>,
+    #[serde(default)]
+    pub legacy_fallback: Fallback,
+    #[serde(default)]
+    pub superseded_by: Vec<String>,
 }
 
 #[derive(Clone, Default, Deserialize)]

@@ -1,6 +1,7 @@
 //! One release's schema tree, reduced to its wire facts.
 
 mod manifest;
+mod profiles;
 mod prose;
 
 use std::collections::BTreeMap;
@@ -43,8 +44,9 @@ impl Tree {
         let manifest_path = root.join(MANIFEST);
         let mut manifest_json = source.read_json(&manifest_path)?;
         prose::strip_data(&mut manifest_json);
-        let manifest =
+        let mut manifest =
             Manifest::deserialize(&manifest_json).map_err(Error::in_file(&manifest_path))?;
+        manifest.profiles = profiles::read(source, root)?;
         let version = Version::parse(&manifest.adcp_version).ok_or_else(|| {
             Error::new(
                 manifest_path.display(),

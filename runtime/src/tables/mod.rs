@@ -55,6 +55,10 @@ pub struct ReleaseRow {
     pub tools: Span,
     /// In `keyed_nodes`, by path.
     pub schemas: Span,
+    /// In `keyed_nodes`: the name of each error code's recovery, by code.
+    pub recoveries: Span,
+    /// In `keyed_nodes`: each catalog's name, with the name of each of its tools.
+    pub catalogs: Span,
     /// Joins this release to the row before it.
     pub hop: Option<Hop>,
 }
@@ -65,6 +69,9 @@ pub struct ToolRow {
     pub is_mutating: bool,
     /// Schema paths, in the order of `Direction`.
     pub schemas: [Option<Name>; 5],
+    pub legacy_fallback: Option<Name>,
+    /// In `numbers`.
+    pub superseded_by: Span,
 }
 
 impl Span {
