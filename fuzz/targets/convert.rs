@@ -8,11 +8,10 @@ use adcp_suite::promises;
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
 use serde_json::Value;
 
-fuzz_mutator!(
-    |data: &mut [u8], size: usize, max_size: usize, seed: u32| mutate_message(
-        &MESSAGES, data, size, max_size, seed
-    )
-);
+fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    let messages = &*MESSAGES;
+    mutate_message(messages, data, size, max_size, seed)
+});
 
 fuzz_target!(|input: &[u8]| {
     let Some((&(source, kind), json)) = split(input, &MESSAGES) else {

@@ -38,11 +38,10 @@ models!(
     UpdateMediaBuyRequest
 );
 
-fuzz_mutator!(
-    |data: &mut [u8], size: usize, max_size: usize, seed: u32| mutate_message(
-        &MESSAGES, data, size, max_size, seed
-    )
-);
+fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    let messages = &*MESSAGES;
+    mutate_message(messages, data, size, max_size, seed)
+});
 
 fuzz_target!(|input: &[u8]| {
     if let Some((check, json)) = split(input, CHECKS) {

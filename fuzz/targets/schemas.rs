@@ -102,13 +102,8 @@ fn keyword(root: &Value, rng: &mut Rng, depth: u8) -> Option<(&'static str, Valu
         keywords.collect::<Value>()
     };
     let scalar = |rng: &mut Rng| {
-        rng.choice([
-            name(rng).into(),
-            json!(null),
-            json!(true),
-            json!(1),
-            json!(0.5),
-        ])
+        let text = name(rng);
+        rng.choice([text.into(), json!(null), json!(true), json!(1), json!(0.5)])
     };
     Some(match rng.u8(..12) {
         0 => ("$ref", format!("#{}", rng.choice(places(root))?.0).into()),

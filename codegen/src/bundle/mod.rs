@@ -26,15 +26,11 @@ const STAGED_LOCK: &str = "lock.json";
 /// What follows a tarball's name in those of its checksum, signature and certificate.
 pub(crate) const SIDECARS: [&str; 3] = ["sha256", "sig", "crt"];
 
-#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub(crate) struct Bundle {
     pub tree: Tree,
     pub trust: Trust,
     /// The digest of the tarball. A folder has none.
     pub sha256: Option<String>,
-    /// The files that `tree` was read from, which lie under `root`.
-    pub source: Box<dyn Source>,
-    pub root: PathBuf,
 }
 
 /// Reads a tarball, an unpacked release or a schema tree.
@@ -80,7 +76,6 @@ fn open_folder(path: &Path, policy: Policy) -> Result<Bundle> {
         let cause = "an import into this folder was interrupted; run `adcp-codegen import` again";
         return Err(Error::new(releases.display(), cause));
     }
-    let root = Tree::root(path)?;
     if policy.require_signature {
         let cause = "a signature is required, and a folder has none; \
                      give the published tarball, with its .sig and .crt beside it";
@@ -90,8 +85,6 @@ fn open_folder(path: &Path, policy: Policy) -> Result<Bundle> {
         tree: Tree::read(path)?,
         trust: Trust::Unverified,
         sha256: None,
-        source: Box::new(Disk),
-        root,
     })
 }
 
@@ -99,13 +92,10 @@ fn open_folder(path: &Path, policy: Policy) -> Result<Bundle> {
 fn open_tarball(path: &Path, policy: Policy) -> Result<Bundle> {
     let tarball = tarball::Tarball::read(path)?;
     let (trust, archive) = tarball.open(policy)?;
-    let root = archive.root.clone();
     Ok(Bundle {
-        tree: Tree::read_from(&archive, &root)?,
+        tree: Tree::read_from(&archive, &archive.root)?,
         trust,
         sha256: Some(tarball.sha256),
-        source: Box::new(archive),
-        root,
     })
 }
 

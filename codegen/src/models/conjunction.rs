@@ -53,20 +53,9 @@ impl Conjunction {
         self.schemas.iter().map(move |id| &graph[*id])
     }
 
-    /// The JSON types besides null. A schema that names no type but declares members means an object.
+    /// The JSON types besides null.
     pub fn types(&self, graph: &Graph) -> Types {
-        let types = graph.types(&self.schemas);
-        let has_members = || {
-            graph
-                .possibilities(&self.schemas)
-                .iter()
-                .any(|id| !graph[*id].properties.is_empty())
-        };
-        if types == Types::ANY && has_members() {
-            Types::OBJECT
-        } else {
-            types.without(Types::NULL)
-        }
+        meant_types(graph, &self.schemas).without(Types::NULL)
     }
 
     fn open_unions<'a>(&'a self, graph: &'a Graph) -> impl Iterator<Item = UnionId> + 'a {
@@ -224,4 +213,22 @@ pub(super) fn map_value(graph: &Graph, schema: &Schema) -> Option<SchemaId> {
     schema
         .additional_properties
         .filter(|id| !graph[*id].is_always() && !graph.is_never(*id))
+}
+
+/// The JSON types that all of `schemas` allow. One that declares members and names no other type
+/// means an object.
+pub(super) fn meant_types(graph: &Graph, schemas: &[SchemaId]) -> Types {
+    let types = graph.types(schemas);
+    if types != Types::ANY {
+        return types;
+    }
+    let possible = graph.possibilities(schemas);
+    let has_members = |id: &SchemaId| !graph[*id].properties.is_empty();
+    let names_another_type =
+        |id: &SchemaId| ![Types::ANY, Types::OBJECT, Types::NONE].contains(&graph.types(&[*id]));
+    if possible.iter().any(has_members) && !possible.iter().any(names_another_type) {
+        Types::OBJECT
+    } else {
+        Types::ANY
+    }
 }

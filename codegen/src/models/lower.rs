@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde_json::Value;
 
-use super::conjunction::{Conjunction, live_arms, map_value};
+use super::conjunction::{Conjunction, live_arms, map_value, meant_types};
 use super::model::{Decl, DeclIndex, Field, Kind, Origin, Presence, Struct, Ty};
 use crate::graph::{Graph, SchemaId, Types};
 
@@ -30,10 +30,11 @@ impl<'g> Lowerer<'g> {
     }
 
     pub fn ty(&mut self, roots: &[SchemaId]) -> Ty {
-        let (types, all) = (self.graph.types(roots), Conjunction::of(self.graph, roots));
+        let all = Conjunction::of(self.graph, roots);
+        let is_nullable = meant_types(self.graph, roots).meets(Types::NULL);
         self.check_satisfiable(&all);
         match self.non_null(all) {
-            ty if ty == Ty::Json || types == Types::ANY || !types.meets(Types::NULL) => ty,
+            ty if ty == Ty::Json || !is_nullable => ty,
             ty => Ty::Nullable(Box::new(ty)),
         }
     }

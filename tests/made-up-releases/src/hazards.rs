@@ -66,6 +66,15 @@ fn required_and_nullable_combine_in_all_four_ways() {
 }
 
 #[test]
+fn a_union_of_every_type_holds_each_of_them() {
+    for value in ["null", "true", "1", r#""a""#, r#"["a"]"#, r#"{"size":1}"#] {
+        round_trip::<Nullability>(&format!(
+            r#"{{"required_plain":"a","required_nullable":null,"of_every_type":{value}}}"#
+        ));
+    }
+}
+
+#[test]
 fn only_a_required_constant_is_written_unasked() {
     assert_eq!(Constants::new().to_json().unwrap(), r#"{"kind":"fixed"}"#);
     assert_eq!(

@@ -16,9 +16,9 @@ pub struct ReportedOutcomeError {
     /// `code` on the wire. `maxLength` 64. `minLength` 1.
     pub code: Option<String>,
     /// `details` on the wire. `maxProperties` 32.
-    pub details: Option<Map<ReportedOutcomeErrorBoundedValue>>,
+    pub details: Option<Map<Nullable<ReportedOutcomeErrorBoundedValue>>>,
     /// `ext` on the wire. `maxProperties` 32.
-    pub ext: Option<Map<ReportedOutcomeErrorBoundedValue>>,
+    pub ext: Option<Map<Nullable<ReportedOutcomeErrorBoundedValue>>>,
     /// `field` on the wire. `maxLength` 1000.
     pub field: Option<String>,
     /// `message` on the wire. `maxLength` 4000.
@@ -28,7 +28,7 @@ pub struct ReportedOutcomeError {
     /// `suggestion` on the wire. `maxLength` 4000.
     pub suggestion: Option<String>,
     /// The members that have no field.
-    pub extra: Map<ReportedOutcomeErrorBoundedValue>,
+    pub extra: Map<Nullable<ReportedOutcomeErrorBoundedValue>>,
 }
 impl ReportedOutcomeError {
     /// Takes the required members. Every other is absent.
@@ -61,7 +61,7 @@ impl ReportedOutcomeError {
     /// Sets `details`.
     pub fn with_details(
         mut self,
-        value: impl Into<Map<ReportedOutcomeErrorBoundedValue>>,
+        value: impl Into<Map<Nullable<ReportedOutcomeErrorBoundedValue>>>,
     ) -> Self {
         rt::set(&mut self.details, value);
         self
@@ -69,7 +69,7 @@ impl ReportedOutcomeError {
     /// Sets `ext`.
     pub fn with_ext(
         mut self,
-        value: impl Into<Map<ReportedOutcomeErrorBoundedValue>>,
+        value: impl Into<Map<Nullable<ReportedOutcomeErrorBoundedValue>>>,
     ) -> Self {
         rt::set(&mut self.ext, value);
         self
@@ -123,21 +123,21 @@ rt::object!(ReportedOutcomeError [] {} {
 #[non_exhaustive]
 pub enum ReportedOutcomeErrorBoundedValue {
     /// The arm `governance/reported-outcome-error.json#/definitions/bounded_value/anyOf/1`.
-    List(Vec<ReportedOutcomeErrorBoundedValueLevel2>),
+    List(Vec<Nullable<ReportedOutcomeErrorBoundedValueLevel2>>),
     /// The arm `governance/reported-outcome-error.json#/definitions/bounded_value/anyOf/2`.
-    Object(Map<ReportedOutcomeErrorBoundedValueLevel2>),
+    Object(Map<Nullable<ReportedOutcomeErrorBoundedValueLevel2>>),
     /// The arm `governance/reported-outcome-error.json#/definitions/bounded_value/anyOf/0`.
     Value(Json),
 }
-impl From<Vec<ReportedOutcomeErrorBoundedValueLevel2>>
+impl From<Vec<Nullable<ReportedOutcomeErrorBoundedValueLevel2>>>
 for ReportedOutcomeErrorBoundedValue {
-    fn from(value: Vec<ReportedOutcomeErrorBoundedValueLevel2>) -> Self {
+    fn from(value: Vec<Nullable<ReportedOutcomeErrorBoundedValueLevel2>>) -> Self {
         Self::List(value)
     }
 }
-impl From<Map<ReportedOutcomeErrorBoundedValueLevel2>>
+impl From<Map<Nullable<ReportedOutcomeErrorBoundedValueLevel2>>>
 for ReportedOutcomeErrorBoundedValue {
-    fn from(value: Map<ReportedOutcomeErrorBoundedValueLevel2>) -> Self {
+    fn from(value: Map<Nullable<ReportedOutcomeErrorBoundedValueLevel2>>) -> Self {
         Self::Object(value)
     }
 }
@@ -198,21 +198,21 @@ rt::union!(ReportedOutcomeErrorBoundedValue {
 #[non_exhaustive]
 pub enum ReportedOutcomeErrorBoundedValueLevel2 {
     /// The arm `governance/reported-outcome-error.json#/definitions/bounded_value_level_2/anyOf/1`.
-    List(Vec<ReportedOutcomeErrorBoundedValueLevel3>),
+    List(Vec<Nullable<ReportedOutcomeErrorBoundedValueLevel3>>),
     /// The arm `governance/reported-outcome-error.json#/definitions/bounded_value_level_2/anyOf/2`.
-    Object(Map<ReportedOutcomeErrorBoundedValueLevel3>),
+    Object(Map<Nullable<ReportedOutcomeErrorBoundedValueLevel3>>),
     /// The arm `governance/reported-outcome-error.json#/definitions/bounded_value_level_2/anyOf/0`.
     Value(Json),
 }
-impl From<Vec<ReportedOutcomeErrorBoundedValueLevel3>>
+impl From<Vec<Nullable<ReportedOutcomeErrorBoundedValueLevel3>>>
 for ReportedOutcomeErrorBoundedValueLevel2 {
-    fn from(value: Vec<ReportedOutcomeErrorBoundedValueLevel3>) -> Self {
+    fn from(value: Vec<Nullable<ReportedOutcomeErrorBoundedValueLevel3>>) -> Self {
         Self::List(value)
     }
 }
-impl From<Map<ReportedOutcomeErrorBoundedValueLevel3>>
+impl From<Map<Nullable<ReportedOutcomeErrorBoundedValueLevel3>>>
 for ReportedOutcomeErrorBoundedValueLevel2 {
-    fn from(value: Map<ReportedOutcomeErrorBoundedValueLevel3>) -> Self {
+    fn from(value: Map<Nullable<ReportedOutcomeErrorBoundedValueLevel3>>) -> Self {
         Self::Object(value)
     }
 }
