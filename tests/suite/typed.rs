@@ -100,6 +100,25 @@ fn an_invalid_message_that_the_target_type_cannot_hold_is_refused() {
 }
 
 #[test]
+fn the_deepest_message_is_read_written_and_converted_on_a_small_stack() {
+    let deepest = || {
+        let levels = adcp::MAX_DEPTH - 1;
+        let ext = format!("{}1{}", r#"{"a":"#.repeat(levels), "}".repeat(levels));
+        let json = format!(r#"{{"ext":{ext}}}"#);
+        let request = v3_2::ListAccountsRequest::from_json(&json).unwrap();
+        assert_eq!(request.clone().to_json().unwrap(), json);
+        assert_eq!(serde_json::to_string(&request).unwrap(), json);
+        let older: Converted<v3_1::ListAccountsRequest> = adcp::downgrade(&request).unwrap();
+        assert_eq!(
+            adcp::upgrade(&older.value).map(|newer| newer.value),
+            Ok(request)
+        );
+    };
+    let thread = std::thread::Builder::new().stack_size(2 << 20);
+    thread.spawn(deepest).unwrap().join().unwrap();
+}
+
+#[test]
 fn an_async_status_leaves_the_members_of_a_finished_response_open() {
     let parse = |status| {
         v3_0::GetProductsResponse::from_json(

@@ -159,6 +159,10 @@ fn check_arms(release: Release, model: &dyn Codec, value: &Value, arms: Arms) {
                         fault.instance_path()
                     );
                 }
+                // Inside a fault that is tolerated, no arm need be right.
+                if !validator.is_valid(value) {
+                    return;
+                }
             }
             check_arms(release, inner, value, arms);
         }
@@ -175,11 +179,16 @@ fn check_arms(release: Release, model: &dyn Codec, value: &Value, arms: Arms) {
 
 /// An unconditional fault in which members the object has, or in the type or constant of one.
 fn is_on_the_surface(error: &ValidationError) -> bool {
-    use jsonschema::error::ValidationErrorKind::{Constant, Type};
+    use jsonschema::error::ValidationErrorKind::{AnyOf, Constant, OneOfNotValid, Type};
     let keywords = error.schema_path().as_str();
     match error.instance_path().as_str().matches('/').count() {
         _ if keywords.contains("/then/") || keywords.contains("/else/") => false,
-        0 => true,
+        0 => match error.kind() {
+            AnyOf { context } | OneOfNotValid { context } => context
+                .iter()
+                .all(|faults| faults.iter().any(is_on_the_surface)),
+            _ => true,
+        },
         1 => matches!(error.kind(), Constant { .. } | Type { .. }),
         _ => false,
     }
