@@ -108,6 +108,11 @@ pub use adcp_runtime::{
 
 include!(concat!(env!("OUT_DIR"), "/adcp.rs"));
 
+/// The newest release's mappings from legacy format ids, as JSON. It is for `adcp-agent` alone.
+#[doc(hidden)]
+pub static __FORMAT_REGISTRY: &str =
+    include_str!(concat!("../schemas/", env!("ADCP_FORMAT_REGISTRY")));
+
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 struct Readme;

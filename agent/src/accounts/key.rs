@@ -1,0 +1,181 @@
+//! What identifies an account.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use adcp::Json;
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::payload::{Lookup, Object};
+
+/// The identity in an account reference: a seller's `account_id`, or a natural key.
+///
+/// A natural key is `brand.domain`, `brand.brand_id`, the set of `brand.countries`, `operator`,
+/// `operator_unit.id`, `currency`, `timezone` and `sandbox`. Labels such as `operator_unit.name`
+/// play no part. A key prints, serializes and deserializes as an account reference.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct AccountKey(pub(super) Identity);
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Identity {
+    Assigned(String),
+    Natural(Natural),
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Natural {
+    pub domain: String,
+    pub operator: String,
+    pub brand_id: Option<String>,
+    pub countries: BTreeSet<String>,
+    pub operator_unit: Option<String>,
+    pub currency: Option<String>,
+    pub timezone: Option<String>,
+    pub sandbox: bool,
+}
+
+impl AccountKey {
+    /// The key of an account reference, or of a provisioning entry of `sync_accounts`. It is `None`
+    /// for anything else.
+    ///
+    /// ```
+    /// use adcp::{Json, Model};
+    /// use adcp_agent::accounts::AccountKey;
+    ///
+    /// let reference = r#"{"brand": {"domain": "boots.example"}, "operator": "agency.example", "currency": "EUR"}"#;
+    /// let key = AccountKey::of(&Json::from_json(reference)?).unwrap();
+    /// assert_eq!(
+    ///     key.reduced().to_string(),
+    ///     r#"{"brand":{"domain":"boots.example"},"operator":"agency.example"}"#
+    /// );
+    /// # Ok::<(), adcp::Error>(())
+    /// ```
+    pub fn of(reference: &Json) -> Option<Self> {
+        match reference {
+            Json::Object(members) => Self::of_members(members),
+            _ => None,
+        }
+    }
+
+    /// The key as 3.0 and 3.1 know it: with no countries, operator unit, currency or time zone.
+    #[must_use]
+    pub fn reduced(&self) -> Self {
+        let Identity::Natural(natural) = &self.0 else {
+            return self.clone();
+        };
+        Self(Identity::Natural(Natural {
+            countries: BTreeSet::new(),
+            operator_unit: None,
+            currency: None,
+            timezone: None,
+            ..natural.clone()
+        }))
+    }
+
+    pub(super) fn of_members(members: &Object) -> Option<Self> {
+        let assigned = || Some(Identity::Assigned(owned(members.get("account_id"))?));
+        Natural::of(members)
+            .map(Identity::Natural)
+            .or_else(assigned)
+            .map(Self)
+    }
+
+    pub(super) fn account_id(&self) -> Option<&str> {
+        match &self.0 {
+            Identity::Assigned(id) => Some(id),
+            Identity::Natural(_) => None,
+        }
+    }
+
+    /// Whether other keys can reduce to this one.
+    pub(super) fn can_be_shared(&self) -> bool {
+        matches!(self.0, Identity::Natural(_)) && self.reduced() == *self
+    }
+
+    /// Stores find an entry by a digest of this, so its members and their order must never change.
+    fn reference(&self) -> Json {
+        let natural = match &self.0 {
+            Identity::Assigned(id) => return Object::from([("account_id", id.as_str())]).into(),
+            Identity::Natural(natural) => natural,
+        };
+        let optional = |name, value: &Option<String>| Some((name, Json::from(value.clone()?)));
+        let mut brand = Object::from([("domain", natural.domain.as_str())]);
+        brand.extend(optional("brand_id", &natural.brand_id));
+        if !natural.countries.is_empty() {
+            let countries = natural.countries.iter().cloned().map(Json::from);
+            brand.insert("countries", countries.collect::<Vec<_>>());
+        }
+        let mut reference = Object::from([("brand", brand)]);
+        reference.insert("operator", natural.operator.as_str());
+        if let Some(id) = &natural.operator_unit {
+            reference.insert("operator_unit", Object::from([("id", id.as_str())]));
+        }
+        reference.extend(optional("currency", &natural.currency));
+        reference.extend(optional("timezone", &natural.timezone));
+        if natural.sandbox {
+            reference.insert("sandbox", true);
+        }
+        reference.into()
+    }
+}
+
+impl Natural {
+    pub fn of(members: &Object) -> Option<Self> {
+        let brand = members.get("brand")?;
+        let countries = brand.items(&["countries"]).iter();
+        let unit = members.get("operator_unit");
+        Some(Self {
+            domain: brand.text(&["domain"])?.to_owned(),
+            operator: owned(members.get("operator"))?,
+            brand_id: owned(brand.get("brand_id")),
+            countries: countries.filter_map(|code| owned(Some(code))).collect(),
+            operator_unit: owned(unit.and_then(|unit| unit.get("id"))),
+            currency: owned(members.get("currency")),
+            timezone: owned(members.get("timezone")),
+            sandbox: members.is_true(&["sandbox"]),
+        })
+    }
+}
+
+/// Takes out of a reference what a reduced key lacks, and gives the relative pointers to it.
+pub(super) fn reduce(reference: &mut Object) -> Vec<&'static str> {
+    let mut withheld = Vec::new();
+    if let Some(Json::Object(brand)) = reference.get_mut("brand") {
+        withheld.extend(brand.remove("countries").map(|_| "brand/countries"));
+    }
+    for name in ["operator_unit", "currency", "timezone"] {
+        withheld.extend(reference.remove(name).map(|_| name));
+    }
+    withheld
+}
+
+fn owned(member: Option<&Json>) -> Option<String> {
+    member?.as_str().map(str::to_owned)
+}
+
+impl fmt::Display for AccountKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&serde_json::to_string(self).map_err(|_| fmt::Error)?)
+    }
+}
+
+impl fmt::Debug for AccountKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "AccountKey({self})")
+    }
+}
+
+impl Serialize for AccountKey {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.reference().serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for AccountKey {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::of(&Json::deserialize(deserializer)?).ok_or_else(|| {
+            D::Error::custom("an account reference needs `account_id`, or `brand` and `operator`")
+        })
+    }
+}

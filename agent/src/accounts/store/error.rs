@@ -1,0 +1,89 @@
+use std::error::Error;
+use std::fmt::{self, Write};
+
+type Cause = Box<dyn Error + Send + Sync>;
+
+/// A store could not be opened, read or written. The message names the store and the cause.
+#[derive(Debug)]
+pub struct StoreError {
+    kind: StoreErrorKind,
+    store: Option<String>,
+    cause: Cause,
+}
+
+/// What kind of failure a [`StoreError`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum StoreErrorKind {
+    /// It could not be reached, or it refused the operation.
+    Unavailable,
+    /// It holds something that this library did not write. Restore it from a backup.
+    Damaged,
+    /// A later release of this library wrote it.
+    NewerFormat,
+}
+
+impl StoreError {
+    /// An [`Unavailable`](StoreErrorKind::Unavailable) error. Callers see the cause, so keep
+    /// credentials and values out of it.
+    pub fn unavailable(cause: impl Into<Cause>) -> Self {
+        Self::new(StoreErrorKind::Unavailable, cause.into())
+    }
+
+    /// A [`Damaged`](StoreErrorKind::Damaged) error.
+    pub fn damaged(cause: impl Into<Cause>) -> Self {
+        Self::new(StoreErrorKind::Damaged, cause.into())
+    }
+
+    /// A [`NewerFormat`](StoreErrorKind::NewerFormat) error.
+    pub fn newer_format(cause: impl Into<Cause>) -> Self {
+        Self::new(StoreErrorKind::NewerFormat, cause.into())
+    }
+
+    /// What kind of failure this is.
+    pub fn kind(&self) -> StoreErrorKind {
+        self.kind
+    }
+
+    pub(crate) fn in_store(mut self, name: &str) -> Self {
+        self.store.get_or_insert_with(|| name.to_owned());
+        self
+    }
+
+    #[cold]
+    fn new(kind: StoreErrorKind, cause: Cause) -> Self {
+        Self {
+            kind,
+            store: None,
+            cause,
+        }
+    }
+}
+
+impl fmt::Display for StoreError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = self.store.as_ref().map(|name| format!(" {name}"));
+        let state = match self.kind {
+            StoreErrorKind::Unavailable => "is unavailable",
+            StoreErrorKind::Damaged => "is damaged",
+            StoreErrorKind::NewerFormat => "was written by a newer release",
+        };
+        let name = name.unwrap_or_default();
+        // A path or a server's message must not steer a terminal.
+        let message = format!("the account store{name} {state}: {}", self.cause);
+        message.chars().try_for_each(|character| {
+            if character.is_control() {
+                write!(f, "{}", character.escape_default())
+            } else {
+                f.write_char(character)
+            }
+        })
+    }
+}
+
+impl Error for StoreError {
+    /// The message already holds the cause itself.
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        self.cause.source()
+    }
+}

@@ -1,0 +1,258 @@
+//! The SQLite store.
+
+use std::fmt;
+use std::path::{self, Path};
+use std::sync::Arc;
+use std::time::Duration;
+
+use rusqlite::{Connection, ErrorCode, OpenFlags, Row, Transaction, TransactionBehavior};
+use tokio::sync::Mutex;
+
+use super::{AccountStore, StoreError, Swap, digest};
+
+/// "AdCP", which marks the file as ours.
+const APPLICATION_ID: i64 = 0x4164_4350;
+const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Each step leads to the next version. Never edit one that has been released.
+const MIGRATIONS: [&str; 1] = ["CREATE TABLE adcp_accounts (
+    partition TEXT NOT NULL,
+    name TEXT NOT NULL,
+    value TEXT NOT NULL,
+    checksum TEXT NOT NULL,
+    PRIMARY KEY (partition, name)
+) STRICT"];
+
+/// Keeps records in a SQLite file, which processes on one machine can share. It needs the feature
+/// `sqlite`, and runs on Tokio. Clones share a connection.
+///
+/// ```no_run
+/// # async fn open() -> Result<(), adcp_agent::accounts::StoreError> {
+/// let store = adcp_agent::accounts::SqliteStore::open("accounts.db").await?;
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct SqliteStore {
+    name: Arc<str>,
+    connection: Arc<Mutex<Connection>>,
+}
+
+impl SqliteStore {
+    /// Opens the file at `path`, and checks all of it. A missing or empty file becomes a new store,
+    /// and an older one is migrated.
+    ///
+    /// # Errors
+    ///
+    /// The file cannot be opened, is damaged, is some other database, or was written by a newer
+    /// release. It is then left as it was.
+    pub async fn open(path: impl AsRef<Path>) -> Result<Self, StoreError> {
+        let path = path.as_ref().to_owned();
+        let name = format!("sqlite:{}", path.display());
+        let connection = blocking(move || connect(&path)).await;
+        Ok(Self {
+            connection: Arc::new(Mutex::new(connection.map_err(|error| error.in_store(&name))?)),
+            name: name.into(),
+        })
+    }
+
+    async fn transact<T: Send + 'static>(
+        &self,
+        behavior: TransactionBehavior,
+        work: impl FnOnce(&Transaction) -> Result<T, Failure> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        let mut connection = Arc::clone(&self.connection).lock_owned().await;
+        let outcome = blocking(move || {
+            let transaction = connection.transaction_with_behavior(behavior)?;
+            // A newer process may have migrated the file since this one opened it.
+            if version(&transaction)? != MIGRATIONS.len() {
+                return Err(StoreError::damaged("it has been emptied or replaced").into());
+            }
+            let outcome = work(&transaction)?;
+            transaction.commit()?;
+            Ok(outcome)
+        });
+        outcome.await.map_err(|error| error.in_store(&self.name))
+    }
+}
+
+impl AccountStore for SqliteStore {
+    fn name(&self) -> String {
+        self.name.to_string()
+    }
+
+    async fn read(&self, partition: &str, names: &[String]) -> Result<Vec<Option<String>>, StoreError> {
+        let (partition, names) = (partition.to_owned(), names.to_vec());
+        self.transact(TransactionBehavior::Deferred, move |transaction| {
+            values(transaction, &partition, names.iter())
+        })
+        .await
+    }
+
+    async fn list(&self, partition: &str) -> Result<Vec<(String, String)>, StoreError> {
+        let partition = partition.to_owned();
+        self.transact(TransactionBehavior::Deferred, move |transaction| {
+            let mut select = transaction.prepare(
+                "SELECT partition, name, value, checksum FROM adcp_accounts WHERE partition = ?1",
+            )?;
+            select.query_and_then([partition], checked)?.collect()
+        })
+        .await
+    }
+
+    async fn swap(&self, partition: &str, swaps: &[Swap]) -> Result<bool, StoreError> {
+        let (partition, swaps) = (partition.to_owned(), swaps.to_vec());
+        self.transact(TransactionBehavior::Immediate, move |transaction| {
+            let current = values(transaction, &partition, swaps.iter().map(|swap| &swap.name))?;
+            if !current.iter().eq(swaps.iter().map(|swap| &swap.expected)) {
+                return Ok(false);
+            }
+            let mut put = transaction.prepare("REPLACE INTO adcp_accounts VALUES (?1, ?2, ?3, ?4)")?;
+            let mut delete =
+                transaction.prepare("DELETE FROM adcp_accounts WHERE partition = ?1 AND name = ?2")?;
+            for swap in swaps.iter().filter(|swap| swap.replacement != swap.expected) {
+                let name = &swap.name;
+                match &swap.replacement {
+                    Some(value) => {
+                        put.execute([&partition, name, value, &digest(&[&partition, name, value])])
+                    }
+                    None => delete.execute([&partition, name]),
+                }?;
+            }
+            Ok(true)
+        })
+        .await
+    }
+}
+
+impl fmt::Debug for SqliteStore {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("SqliteStore").field(&self.name).finish()
+    }
+}
+
+fn connect(path: &Path) -> Result<Connection, Failure> {
+    // SQLite gives "", ":memory:" and "file:…" meanings of their own, which keep nothing.
+    let path = path::absolute(path).map_err(StoreError::unavailable)?;
+    // SQLite takes a file of one byte for an empty one, and would overwrite it.
+    if path.metadata().is_ok_and(|file| file.len() == 1) {
+        return Err(StoreError::damaged("the file is not a database").into());
+    }
+    let flags = OpenFlags::default().difference(OpenFlags::SQLITE_OPEN_URI);
+    let mut connection = Connection::open_with_flags(path, flags)?;
+    connection.busy_timeout(LOCK_TIMEOUT)?;
+    // The default rollback journal keeps the store in one file. With it, only `EXTRA` makes a
+    // commit survive a loss of power.
+    connection.pragma_update(None, "synchronous", "EXTRA")?;
+
+    let reading = connection.transaction()?;
+    let found = version(&reading)?;
+    if found == MIGRATIONS.len() {
+        verify(&reading)?;
+    }
+    reading.commit()?;
+    if found < MIGRATIONS.len() {
+        migrate(&mut connection)?;
+    }
+    Ok(connection)
+}
+
+fn migrate(connection: &mut Connection) -> Result<(), Failure> {
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    // Another process may have done it while this one waited for the lock.
+    for (step, reached) in MIGRATIONS.iter().zip(1..).skip(version(&transaction)?) {
+        transaction.execute_batch(step)?;
+        transaction.pragma_update(None, "user_version", reached)?;
+    }
+    transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
+    verify(&transaction)?;
+    Ok(transaction.commit()?)
+}
+
+/// How many migrations the file has had.
+fn version(connection: &Connection) -> Result<usize, Failure> {
+    let number = |query| connection.query_row(query, [], |row| row.get::<_, i64>(0));
+    let known = MIGRATIONS.len();
+    let found = usize::try_from(number("PRAGMA user_version")?);
+    match (number("PRAGMA application_id")?, found) {
+        (0, Ok(0)) if number("SELECT count(*) FROM sqlite_schema")? == 0 => Ok(0),
+        (APPLICATION_ID, Ok(found)) if found > known => Err(StoreError::newer_format(format!(
+            "its tables have version {found}, and this release reads up to {known}"
+        ))
+        .into()),
+        (APPLICATION_ID, Ok(found @ 1..)) => Ok(found),
+        _ => Err(StoreError::damaged("it is a SQLite database, but not an account store").into()),
+    }
+}
+
+/// A record that damage had hidden would read as absent, and its key would open a second account.
+fn verify(connection: &Connection) -> Result<(), Failure> {
+    let verdict: String = connection.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
+    if verdict != "ok" {
+        return Err(StoreError::damaged(verdict).into());
+    }
+    let mut select = connection.prepare("SELECT partition, name, value, checksum FROM adcp_accounts")?;
+    let mut rows = select.query_and_then([], checked)?;
+    rows.try_for_each(|row| row.map(drop))
+}
+
+fn values<'a>(
+    connection: &Connection,
+    partition: &str,
+    names: impl Iterator<Item = &'a String>,
+) -> Result<Vec<Option<String>>, Failure> {
+    let mut select = connection.prepare(
+        "SELECT partition, name, value, checksum FROM adcp_accounts WHERE partition = ?1 AND name = ?2",
+    )?;
+    let value = |name: &String| {
+        let entry = select.query_and_then([partition, name], checked)?.next();
+        Ok(entry.transpose()?.map(|(_, value)| value))
+    };
+    names.map(value).collect()
+}
+
+/// A row's name and value. SQLite itself does not notice when the bytes of a value change.
+fn checked(row: &Row) -> Result<(String, String), Failure> {
+    let columns = [0, 1, 2, 3].map(|index| row.get_ref(index).ok()?.as_str().ok());
+    match columns {
+        [Some(partition), Some(name), Some(value), Some(checksum)]
+            if digest(&[partition, name, value]) == checksum =>
+        {
+            Ok((name.to_owned(), value.to_owned()))
+        }
+        _ => Err(StoreError::damaged("an entry does not match its checksum").into()),
+    }
+}
+
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Failure> + Send + 'static,
+) -> Result<T, StoreError> {
+    let outcome = tokio::task::spawn_blocking(work).await;
+    outcome.map_err(StoreError::unavailable)?.map_err(|Failure(error)| error)
+}
+
+/// Lets `?` sort the driver's errors, while keeping the driver out of the public API.
+struct Failure(StoreError);
+
+impl From<StoreError> for Failure {
+    fn from(error: StoreError) -> Self {
+        Self(error)
+    }
+}
+
+impl From<rusqlite::Error> for Failure {
+    fn from(error: rusqlite::Error) -> Self {
+        let error = match error {
+            rusqlite::Error::SqlInputError { error, msg, .. } => {
+                rusqlite::Error::SqliteFailure(error, Some(msg))
+            }
+            other => other,
+        };
+        Self(match error.sqlite_error_code() {
+            // Our statements are fixed, so a plain SQL error means that a table or column has gone.
+            None | Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown) => {
+                StoreError::damaged(error)
+            }
+            Some(_) => StoreError::unavailable(error),
+        })
+    }
+}

@@ -1,0 +1,68 @@
+//! Which of the two ways of naming formats a call uses.
+
+use adcp::{Json, Release, V3_1};
+
+use super::places::{self, CANONICAL_FILTERS, CREATIVE_SELECTORS, FIELDS, PACKAGE_SELECTORS};
+use crate::payload::{Lookup, Object};
+use crate::places::Place;
+
+/// How creative formats are named on the wire.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Dialect {
+    /// By `format_id` and `format_ids`.
+    Legacy,
+    /// By `format_kind`, `format_options` and references to them.
+    Canonical,
+}
+
+impl Dialect {
+    /// The name in a result's JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Legacy => "legacy",
+            Self::Canonical => "canonical",
+        }
+    }
+
+    /// `is_canonical` is the seller's `media_buy.features.canonical_creatives`. A 3.1 call may have
+    /// nothing to decide by.
+    pub(super) fn choose(
+        wire: Release,
+        is_canonical: Option<bool>,
+        tool: &str,
+        request: &mut Object,
+    ) -> Option<Self> {
+        let is_canonical = match is_canonical {
+            _ if wire != V3_1 => wire > V3_1,
+            Some(flag) => flag,
+            None => has_canonical_fields(tool, request)?,
+        };
+        Some(if is_canonical { Self::Canonical } else { Self::Legacy })
+    }
+}
+
+/// It is `None` if the request has no legacy fields either.
+fn has_canonical_fields(tool: &str, request: &mut Object) -> Option<bool> {
+    let places = places::in_request(tool);
+    let (mut has_canonical, mut has_legacy) = (false, false);
+    let mut inspect = |patterns: &[&str], canonical: &[&str], legacy: &str| {
+        for pattern in patterns {
+            Place::default().visit(request, pattern, |_, object| {
+                has_canonical |= canonical.iter().any(|name| object.get(name).is_some());
+                has_legacy |= object.get(legacy).is_some();
+            });
+        }
+    };
+    inspect(places.packages, &PACKAGE_SELECTORS, "format_ids");
+    inspect(places.creatives, &CREATIVE_SELECTORS, "format_id");
+    if places.is_listing {
+        inspect(&["/filters"], &CANONICAL_FILTERS, "format_ids");
+        let fields = request.items(&["fields"]);
+        for (canonical, legacy) in FIELDS {
+            has_canonical |= fields.contains(&Json::from(canonical));
+            has_legacy |= fields.contains(&Json::from(legacy));
+        }
+    }
+    (has_canonical || has_legacy).then_some(has_canonical)
+}
