@@ -79,6 +79,10 @@ pub struct Convert {
     /// Read one job a line, and write one outcome a line
     #[arg(long, conflicts_with_all = ["direction", "from", "to", "report", "request", "stored_overlay", "operation_id", "pretty"])]
     pub batch: bool,
+    /// How many threads convert a batch; 0 is one for each core. Outcomes keep their order
+    #[arg(long, value_name = "N", default_value = "1", conflicts_with_all = ["tool", "schema"],
+          value_parser = clap::value_parser!(u16).range(..=1024))]
+    pub jobs: u16,
     /// Which losses fail the conversion: those that bind the seller (safe), none (drop) or all (refuse)
     #[arg(long, value_name = "POLICY", default_value = "safe",
           value_parser = one_of([OnLoss::Safe, OnLoss::Drop, OnLoss::Refuse], OnLoss::as_str))]
@@ -173,14 +177,30 @@ pub struct Diff {
 #[command(after_help = "\
 Examples:
   adcp-rs tools
-  adcp-rs tools --release 3.0 --json")]
+  adcp-rs tools --release 3.0 --json
+  adcp-rs tools --catalog media-buy --tool get_products --input-schemas
+
+--catalog, --protocol and --tool add up, and each may be repeated. They and --input-schemas
+use the newest release, unless --release names another.")]
 pub struct Tools {
     /// List only this release's tools
     #[arg(long)]
     pub release: Option<String>,
+    /// Select a published catalog: production, media-buy or creative
+    #[arg(long, value_name = "NAME")]
+    pub catalog: Vec<String>,
+    /// Select a protocol's tools, such as media-buy
+    #[arg(long, value_name = "NAME")]
+    pub protocol: Vec<String>,
+    /// Select one tool
+    #[arg(long, value_name = "NAME")]
+    pub tool: Vec<String>,
     /// Print the list as JSON
     #[arg(long)]
     pub json: bool,
+    /// Print what MCP's tools/list would: each name, description and JSON Schema 2020-12 input schema
+    #[arg(long)]
+    pub input_schemas: bool,
 }
 
 fn direction() -> impl TypedValueParser<Value = Direction> {

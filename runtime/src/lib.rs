@@ -8,14 +8,19 @@
 mod wire_enum;
 
 mod convert;
+mod descriptions;
 mod diff;
 mod error;
+mod input_schema;
 mod json;
 mod model;
+mod parsed;
 mod printable;
+mod recovery;
 mod release;
 mod report;
 mod rules;
+mod scope;
 mod subject;
 #[allow(
     missing_docs,
@@ -28,8 +33,10 @@ pub use self::convert::{AccountKeys, Conversion, FormatOwner, FormatQuery, OnLos
 pub use self::diff::{Change, ChangeKind};
 pub use self::error::{Error, ErrorKind};
 pub use self::model::{Integer, Json, Map, Model, Nullable, Number};
+pub use self::recovery::Recovery;
 pub use self::release::{Release, Releases, Tool};
 pub use self::report::{Converted, Loss, LossClass, LossReason, Report, Rewrite};
+pub use self::scope::Scope;
 pub use self::subject::{Direction, Subject};
 pub use self::validate::Problem;
 
@@ -42,9 +49,11 @@ pub const MAX_DEPTH: usize = 128;
 /// The most memory that rules may add to a message, and the most that its report may take.
 const MAX_GROWTH_BYTES: usize = 256 << 20;
 
-/// What generated code needs. None of it is public API.
+/// What generated code and our own tools need. None of it is public API.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::parsed::Parsed;
+    pub use crate::report::push_report_members;
     pub use crate::tables::*;
 
     /// What generated models need.
