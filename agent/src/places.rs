@@ -38,7 +38,12 @@ impl Place {
         self.clone().enter(object, &steps, &mut visitor)
     }
 
-    pub fn visit(&self, object: &mut Object, pattern: &str, mut visitor: impl FnMut(&Self, &mut Object)) {
+    pub fn visit(
+        &self,
+        object: &mut Object,
+        pattern: &str,
+        mut visitor: impl FnMut(&Self, &mut Object),
+    ) {
         let Ok(()) = self.try_visit::<Infallible>(object, pattern, |place, object| {
             visitor(place, object);
             Ok(())

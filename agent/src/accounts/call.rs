@@ -108,7 +108,9 @@ impl<'a> Call<'a> {
         let keys: BTreeSet<_> = places.iter().map(|(_, key)| key).collect();
         let names = keys.iter().map(|key| record_name(key)).collect();
         let entries = registry.read(names).await?;
-        let known = keys.into_iter().map(|key| (key.clone(), entries.record(key).cloned()));
+        let known = keys
+            .into_iter()
+            .map(|key| (key.clone(), entries.record(key).cloned()));
         Ok(Some(Self {
             registry,
             terms,
@@ -151,16 +153,20 @@ impl<'a> Call<'a> {
     /// Under `exclusive`, claims every reduced key of the request, or none. Nothing else may
     /// refuse the request between this and sending it.
     pub async fn claim(&mut self) -> Result<(), Refusal> {
-        let keys: Vec<_> = self.known.keys().filter(|key| self.must_claim(key)).collect();
+        let keys: Vec<_> = self
+            .known
+            .keys()
+            .filter(|key| self.must_claim(key))
+            .collect();
         if keys.is_empty() {
             return Ok(());
         }
         let claim_all = |entries: &mut Entries| {
             let mut claimed = BTreeSet::new();
             let mut places = self.places.iter();
-            match places.find(|(_, key)| {
-                self.must_claim(key) && claimed.insert(key) && !entries.claim(key)
-            }) {
+            match places
+                .find(|(_, key)| self.must_claim(key) && claimed.insert(key) && !entries.claim(key))
+            {
                 Some((pointer, _)) => Err(Refusal::Policy {
                     pointer: pointer.clone(),
                     reason: "a different key already holds the account that this one would reach, \

@@ -63,7 +63,11 @@ impl Entries {
     pub fn parse(read: BTreeMap<String, Option<String>>) -> Result<Self, StoreError> {
         let (mut records, mut holders) = (BTreeMap::new(), BTreeMap::new());
         for (name, value) in &read {
-            match value.as_deref().map(|value| parse(name, value)).transpose()? {
+            match value
+                .as_deref()
+                .map(|value| parse(name, value))
+                .transpose()?
+            {
                 None => {}
                 Some(Entry::Holders { wire_key, keys }) => {
                     holders.insert(wire_key, keys.into_iter().collect());
@@ -103,7 +107,10 @@ impl Entries {
 
     /// The keys that are recorded or claimed under a reduced key.
     pub fn holders(&self, wire_key: &AccountKey) -> impl Iterator<Item = &AccountKey> {
-        self.holders.get(wire_key).into_iter().flat_map(BTreeMap::keys)
+        self.holders
+            .get(wire_key)
+            .into_iter()
+            .flat_map(BTreeMap::keys)
     }
 
     pub fn put(&mut self, record: AccountRecord) {
@@ -133,7 +140,8 @@ impl Entries {
     }
 
     pub fn confirm(&mut self, key: &AccountKey) {
-        self.holders_beside(key).insert(key.clone(), Hold::Confirmed);
+        self.holders_beside(key)
+            .insert(key.clone(), Hold::Confirmed);
     }
 
     /// Confirms a claim, unless it was given up meanwhile.

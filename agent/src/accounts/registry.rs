@@ -181,7 +181,8 @@ impl AccountRegistry {
                 names.len()
             ))));
         }
-        Entries::parse(names.into_iter().zip(values).collect()).map_err(|error| self.store.named(error))
+        Entries::parse(names.into_iter().zip(values).collect())
+            .map_err(|error| self.store.named(error))
     }
 
     /// Applies `edit` to the entries of `keys` atomically, running it again if they move meanwhile.

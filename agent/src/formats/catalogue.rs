@@ -31,7 +31,9 @@ impl Catalogue {
         let Some(owners) = self.0.get(id.name()) else {
             return (None, None);
         };
-        let own = owners.get(id.owner()).and_then(|variants| variant(variants, id));
+        let own = owners
+            .get(id.owner())
+            .and_then(|variants| variant(variants, id));
         let only = owners.values().next().filter(|_| owners.len() == 1);
         (own, only.and_then(|variants| variant(variants, id)))
     }
@@ -39,8 +41,13 @@ impl Catalogue {
 
 /// The definition with the id's parameters, or else the template that has none.
 fn variant(variants: &[(LegacyId, Definition)], id: &LegacyId) -> Option<Definition> {
-    let parameters = |id: &LegacyId| ["width", "height", "duration_ms"].map(|name| id.parameter(name));
-    let with = |wanted| variants.iter().find(|(other, _)| parameters(other) == wanted);
+    let parameters =
+        |id: &LegacyId| ["width", "height", "duration_ms"].map(|name| id.parameter(name));
+    let with = |wanted| {
+        variants
+            .iter()
+            .find(|(other, _)| parameters(other) == wanted)
+    };
     let (_, definition) = with(parameters(id)).or_else(|| with([None, None, None]))?;
     Some(Arc::clone(definition))
 }
@@ -56,7 +63,10 @@ pub(super) fn stated(definition: &Object, id: &LegacyId) -> Option<Object> {
     }
     let annotation = definition.object(&["canonical"])?;
     let mut params = requirements(definition, id);
-    for (source, target) in [("asset_source", "asset_source"), ("slots_override", "slots")] {
+    for (source, target) in [
+        ("asset_source", "asset_source"),
+        ("slots_override", "slots"),
+    ] {
         params.extend(annotation.get(source).map(|value| (target, value.clone())));
     }
     declare(annotation.text(&["kind"])?, params, id)
@@ -71,7 +81,8 @@ pub(super) fn requirements(definition: &Object, id: &LegacyId) -> Object {
     };
     if let Some(size) = primary.and_then(|render| render.object(&["dimensions"]))
         && matches!(size.text(&["unit"]), None | Some("px"))
-        && let [Some(width), Some(height)] = ["width", "height"].map(|name| whole_number(size.get(name)?))
+        && let [Some(width), Some(height)] =
+            ["width", "height"].map(|name| whole_number(size.get(name)?))
     {
         params.extend([("width", width), ("height", height)]);
     }

@@ -38,7 +38,11 @@ impl Dialect {
             Some(flag) => flag,
             None => has_canonical_fields(tool, request)?,
         };
-        Some(if is_canonical { Self::Canonical } else { Self::Legacy })
+        Some(if is_canonical {
+            Self::Canonical
+        } else {
+            Self::Legacy
+        })
     }
 }
 

@@ -34,7 +34,11 @@ impl LegacyId {
 
     /// The well-formed ids in a list.
     pub fn all_in(object: &Object, member: &str) -> Vec<Self> {
-        object.items(&[member]).iter().filter_map(Self::of).collect()
+        object
+            .items(&[member])
+            .iter()
+            .filter_map(Self::of)
+            .collect()
     }
 
     /// The id as it was received.
@@ -82,10 +86,16 @@ impl LegacyId {
 
     /// The option id that the official SDKs give this format too.
     pub fn option_id(&self) -> String {
-        let names = ["agent_url", "id"].map(|name| self.json.get(name).cloned().unwrap_or(Json::Null));
+        let names =
+            ["agent_url", "id"].map(|name| self.json.get(name).cloned().unwrap_or(Json::Null));
         let sizes = ["width", "height", "duration_ms"].map(|name| parameter(&self.json, name));
         // Only 3.2 has a ratio, and without it here two densities would share an id.
-        let parts = list(names.into_iter().chain(sizes).chain(self.parameter("pixel_ratio")));
+        let parts = list(
+            names
+                .into_iter()
+                .chain(sizes)
+                .chain(self.parameter("pixel_ratio")),
+        );
         let key = hmac::Key::new(hmac::HMAC_SHA256, &[]);
         let tag = hmac::sign(&key, parts.to_json().unwrap_or_default().as_bytes());
         format!("{GENERATED_PREFIX}{}", hex::encode(&tag.as_ref()[..16]))
@@ -121,7 +131,8 @@ fn canonical_url(text: &str) -> String {
     canonical.extend(pieces.next());
     for piece in pieces {
         let escape = piece.split_at_checked(2);
-        let escape = escape.and_then(|(digits, rest)| Some((*hex::decode(digits).ok()?.first()?, rest)));
+        let escape =
+            escape.and_then(|(digits, rest)| Some((*hex::decode(digits).ok()?.first()?, rest)));
         // Writing to a string cannot fail.
         let _ = match escape {
             Some((byte, rest)) if byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) => {

@@ -32,11 +32,17 @@ impl Offer {
     }
 
     pub fn named(&self, name: OptionName) -> Option<Arc<Route>> {
-        self.routes.iter().find(|route| route.name() == Some(name)).cloned()
+        self.routes
+            .iter()
+            .find(|route| route.name() == Some(name))
+            .cloned()
     }
 
     pub fn naming(&self, id: &LegacyId) -> Option<Arc<Route>> {
-        self.routes.iter().find(|route| route.ids.contains(id)).cloned()
+        self.routes
+            .iter()
+            .find(|route| route.ids.contains(id))
+            .cloned()
     }
 
     fn new(routes: Vec<Route>, earlier: Option<&Self>) -> Option<Self> {
@@ -49,7 +55,8 @@ impl Offer {
             routes: routes.into_iter().map(Arc::new).collect(),
         };
         let earlier = earlier.iter().flat_map(|earlier| &earlier.routes);
-        let retired = earlier.filter(|route| route.name().is_some_and(|name| offer.named(name).is_none()));
+        let retired =
+            earlier.filter(|route| route.name().is_some_and(|name| offer.named(name).is_none()));
         let retired: Vec<_> = retired.take(MAX_RETIRED).cloned().collect();
         offer.routes.extend(retired);
         Some(offer)
@@ -143,9 +150,10 @@ impl Memory {
             return;
         };
         // The index has an entry for each option, and two for each id.
-        let weights = offer.routes.iter().map(|route| {
-            route.weight() + (ENTRY_BYTES + peer.len()) * (1 + 2 * route.ids.len())
-        });
+        let weights = offer
+            .routes
+            .iter()
+            .map(|route| route.weight() + (ENTRY_BYTES + peer.len()) * (1 + 2 * route.ids.len()));
         let weight = weights.sum::<usize>() + peer.len() + product_id.len();
         self.index(Some(peer), &offer);
         for ((peer, _), evicted) in self.discovered.insert(key, Arc::new(offer), weight) {
@@ -154,12 +162,17 @@ impl Memory {
     }
 
     pub fn offer(&mut self, peer: &str, product_id: &str) -> Option<Arc<Offer>> {
-        let discovered = self.discovered.get(&(peer.to_owned(), product_id.to_owned()));
+        let discovered = self
+            .discovered
+            .get(&(peer.to_owned(), product_id.to_owned()));
         discovered.or_else(|| self.pinned.get(product_id).cloned())
     }
 
     pub fn named(&self, peer: &str, (publisher, id): OptionName) -> Found {
-        self.find(peer, &Term::Option(publisher.map(str::to_owned), id.to_owned()))
+        self.find(
+            peer,
+            &Term::Option(publisher.map(str::to_owned), id.to_owned()),
+        )
     }
 
     pub fn naming(&self, peer: &str, id: &LegacyId) -> Found {
@@ -179,7 +192,8 @@ impl Memory {
         };
         let selector_weight = weight(&selector.clone().into());
         let weight = peer.len() + name + 2 * selector_weight + ids_weight(&ids);
-        self.notes.insert((peer.to_owned(), note), Arc::new((selector, ids)), weight);
+        self.notes
+            .insert((peer.to_owned(), note), Arc::new((selector, ids)), weight);
     }
 
     pub fn forget_note(&mut self, peer: &str, note: Note) {
@@ -192,20 +206,31 @@ impl Memory {
 
     fn find(&self, peer: &str, term: &Term) -> Found {
         let owners = [Some(peer.to_owned()), None].into_iter();
-        let found: Vec<_> = owners.filter_map(|owner| self.index.get(&(owner, term.clone()))).collect();
+        let found: Vec<_> = owners
+            .filter_map(|owner| self.index.get(&(owner, term.clone())))
+            .collect();
         let mut routes = found.iter().flat_map(|meanings| &meanings.routes);
         let Some((meaning, agreeing)) = routes.next() else {
             return Found::Nothing;
         };
-        if found.iter().any(|meanings| meanings.was_ambiguous) || routes.any(|(other, _)| other != meaning) {
+        if found.iter().any(|meanings| meanings.was_ambiguous)
+            || routes.any(|(other, _)| other != meaning)
+        {
             return Found::Ambiguous;
         }
-        agreeing.values().next().cloned().map_or(Found::Nothing, Found::One)
+        agreeing
+            .values()
+            .next()
+            .cloned()
+            .map_or(Found::Nothing, Found::One)
     }
 
     fn index(&mut self, peer: Option<&str>, offer: &Offer) {
         for (term, meaning, route) in terms(offer) {
-            let meanings = self.index.entry((peer.map(str::to_owned), term)).or_default();
+            let meanings = self
+                .index
+                .entry((peer.map(str::to_owned), term))
+                .or_default();
             let agreeing = meanings.routes.entry(meaning).or_default();
             agreeing.insert(Arc::as_ptr(route).addr(), Arc::clone(route));
         }
@@ -238,13 +263,21 @@ fn terms(offer: &Offer) -> Vec<(Term, Arc<str>, &Arc<Route>)> {
         if let Some((publisher, id)) = route.name() {
             let mut keys: Vec<_> = route.ids.iter().map(LegacyId::key).collect();
             keys.sort_unstable();
-            terms.push((Term::Option(publisher.map(str::to_owned), id.to_owned()), keys.concat().into(), route));
+            terms.push((
+                Term::Option(publisher.map(str::to_owned), id.to_owned()),
+                keys.concat().into(),
+                route,
+            ));
         }
         let option = Arc::<str>::from(format!("{:?}", (route.kind(), route.name())));
         let kind = Arc::<str>::from(route.kind().unwrap_or_default());
         for id in &route.ids {
             terms.push((Term::Id(id.key().to_owned()), Arc::clone(&option), route));
-            terms.push((Term::KindOfId(id.key().to_owned()), Arc::clone(&kind), route));
+            terms.push((
+                Term::KindOfId(id.key().to_owned()),
+                Arc::clone(&kind),
+                route,
+            ));
         }
     }
     terms

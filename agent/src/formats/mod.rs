@@ -78,14 +78,20 @@ impl Formats {
 
     /// Gives a function that names the legacy ids of a canonical format, or none. It is asked when
     /// neither a declaration nor the memory has them. It runs inside a call, so it must not block.
-    pub fn resolver(mut self, resolver: impl Fn(&RouteQuery) -> Vec<Json> + Send + Sync + 'static) -> Self {
+    pub fn resolver(
+        mut self,
+        resolver: impl Fn(&RouteQuery) -> Vec<Json> + Send + Sync + 'static,
+    ) -> Self {
         self.resolver = Some(Arc::new(resolver));
         self
     }
 
     /// Gives a function that declares the canonical form of a legacy id that no product, catalogue
     /// or registry explains. It runs inside a call, so it must not block.
-    pub fn converter(mut self, converter: impl Fn(&Json) -> Option<Json> + Send + Sync + 'static) -> Self {
+    pub fn converter(
+        mut self,
+        converter: impl Fn(&Json) -> Option<Json> + Send + Sync + 'static,
+    ) -> Self {
         self.converter = Some(Arc::new(converter));
         self
     }
@@ -104,7 +110,10 @@ impl Formats {
     /// A definition cannot be written as JSON. None is added then.
     pub fn add_catalogue(&self, formats: &[impl Model]) -> Result<(), adcp::Error> {
         let definitions: Vec<Object> = formats.iter().map(recast).collect::<Result<_, _>>()?;
-        let mut catalogue = self.catalogue.write().unwrap_or_else(PoisonError::into_inner);
+        let mut catalogue = self
+            .catalogue
+            .write()
+            .unwrap_or_else(PoisonError::into_inner);
         for definition in definitions {
             catalogue.add(definition);
         }
@@ -138,7 +147,11 @@ impl Formats {
         if !id.has_public_owner() {
             return None;
         }
-        let catalogue = || self.catalogue.read().unwrap_or_else(PoisonError::into_inner);
+        let catalogue = || {
+            self.catalogue
+                .read()
+                .unwrap_or_else(PoisonError::into_inner)
+        };
         let (own, namesake) = catalogue().find(id);
         let own = own.as_deref();
         let converted = || match self.converter.as_ref()?(id.json())? {

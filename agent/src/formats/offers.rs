@@ -28,16 +28,30 @@ impl Translation {
         let (mut advisories, mut unusable) = (Vec::new(), HashSet::new());
         root.try_visit(response, "/products/*", |place, product| {
             if !self.canonical_product(root, place, product, &mut advisories)? {
-                let message = "none of this product's formats has a canonical form, so it is left out";
-                advisories.push(advisory("CANONICAL_PRODUCT_FORMATS_UNAVAILABLE", message, root, place, None));
+                let message =
+                    "none of this product's formats has a canonical form, so it is left out";
+                advisories.push(advisory(
+                    "CANONICAL_PRODUCT_FORMATS_UNAVAILABLE",
+                    message,
+                    root,
+                    place,
+                    None,
+                ));
                 unusable.insert(place.pointer.clone());
                 omitted.push(place.pointer.clone());
             }
             Ok(())
         })?;
-        if let Some(Json::Array(products)) = response.get_mut("products").filter(|_| !unusable.is_empty()) {
+        if let Some(Json::Array(products)) = response
+            .get_mut("products")
+            .filter(|_| !unusable.is_empty())
+        {
             let mut places = (0..).map(|index| root.child("products").child(index).pointer);
-            products.retain(|_| places.next().is_none_or(|pointer| !unusable.contains(&pointer)));
+            products.retain(|_| {
+                places
+                    .next()
+                    .is_none_or(|pointer| !unusable.contains(&pointer))
+            });
         }
         self.advise(root, response, advisories)
     }
@@ -60,8 +74,17 @@ impl Translation {
                     self.charge(place, route.weight())?;
                     routes.push(route);
                 } else {
-                    let (message, place) = ("this format has no canonical form", place.child(IDS).child(index));
-                    advisories.push(advisory("FORMAT_PROJECTION_FAILED", message, root, &place, Some(&id)));
+                    let (message, place) = (
+                        "this format has no canonical form",
+                        place.child(IDS).child(index),
+                    );
+                    advisories.push(advisory(
+                        "FORMAT_PROJECTION_FAILED",
+                        message,
+                        root,
+                        &place,
+                        Some(&id),
+                    ));
                 }
             }
         }
@@ -70,7 +93,9 @@ impl Translation {
             return Ok(product.items(&[IDS]).is_empty());
         }
         if routes.len() > published_count {
-            let projected = routes[published_count..].iter().map(|route| route.declaration.clone().into());
+            let projected = routes[published_count..]
+                .iter()
+                .map(|route| route.declaration.clone().into());
             let options = list(product.items(&[OPTIONS]).iter().cloned().chain(projected));
             product.insert(OPTIONS, options);
         }
@@ -81,7 +106,12 @@ impl Translation {
         Ok(true)
     }
 
-    fn canonical_placements(&mut self, place: &Place, product: &mut Object, routes: &[Route]) -> Translated {
+    fn canonical_placements(
+        &mut self,
+        place: &Place,
+        product: &mut Object,
+        routes: &[Route],
+    ) -> Translated {
         let mut options = HashMap::new();
         for (index, route) in routes.iter().enumerate().rev() {
             options.extend(route.ids.iter().map(|id| (id.key(), index)));
@@ -120,8 +150,15 @@ impl Translation {
                 let gaps = self.list_ids(place, product, &routes)?;
                 if self.is_legacy() && !has_ids {
                     for gap in gaps {
-                        let message = "this format has no legacy id; its seller can add `v1_format_ref`";
-                        advisories.push(advisory("FORMAT_DECLARATION_V1_AMBIGUOUS", message, root, &gap, None));
+                        let message =
+                            "this format has no legacy id; its seller can add `v1_format_ref`";
+                        advisories.push(advisory(
+                            "FORMAT_DECLARATION_V1_AMBIGUOUS",
+                            message,
+                            root,
+                            &gap,
+                            None,
+                        ));
                         first_gap.get_or_insert(gap);
                     }
                 }
@@ -139,7 +176,9 @@ impl Translation {
         })?;
         match first_gap {
             // An empty catalogue would hide the seller's fault from both sides.
-            Some(gap) if !has_usable => untranslatable(&gap, "no product has a format with a legacy id"),
+            Some(gap) if !has_usable => {
+                untranslatable(&gap, "no product has a format with a legacy id")
+            }
             _ => self.advise(root, response, advisories),
         }
     }
@@ -158,19 +197,32 @@ impl Translation {
     }
 
     /// Lists the routes' ids, unless the seller has done so. Gives the options that lack one.
-    fn list_ids(&mut self, place: &Place, holder: &mut Object, routes: &[Route]) -> Translated<Vec<Place>> {
-        let ids: Vec<_> = routes.iter().flat_map(|route| route.ids.iter().cloned()).collect();
+    fn list_ids(
+        &mut self,
+        place: &Place,
+        holder: &mut Object,
+        routes: &[Route],
+    ) -> Translated<Vec<Place>> {
+        let ids: Vec<_> = routes
+            .iter()
+            .flat_map(|route| route.ids.iter().cloned())
+            .collect();
         if holder.get(IDS).is_none() && !ids.is_empty() {
             self.charge(place, ids_weight(&ids))?;
             holder.insert(IDS, id_list(ids));
         }
-        let gaps = (routes.iter().enumerate()).filter(|(_, route)| route.ids.is_empty() && !route.is_canonical_only());
-        Ok(gaps.map(|(index, _)| place.child(OPTIONS).child(index)).collect())
+        let gaps = (routes.iter().enumerate())
+            .filter(|(_, route)| route.ids.is_empty() && !route.is_canonical_only());
+        Ok(gaps
+            .map(|(index, _)| place.child(OPTIONS).child(index))
+            .collect())
     }
 
     fn remember(&self, place: &Place, routes: Vec<Route>) {
         if let Some(product_id) = place.product_id.as_ref().filter(|_| !routes.is_empty()) {
-            self.formats.memory().discover(&self.peer, product_id, routes);
+            self.formats
+                .memory()
+                .discover(&self.peer, product_id, routes);
         }
     }
 
@@ -178,7 +230,13 @@ impl Translation {
         if advisories.is_empty() {
             return Ok(());
         }
-        let errors = list(response.items(&["errors"]).iter().cloned().chain(advisories));
+        let errors = list(
+            response
+                .items(&["errors"])
+                .iter()
+                .cloned()
+                .chain(advisories),
+        );
         self.set(root, response, "errors", errors)
     }
 }
@@ -195,10 +253,13 @@ pub(super) fn of_known_product(formats: &Formats, product: &Object) -> Vec<Route
 }
 
 fn published(product: &Object) -> Vec<Route> {
-    let options = product.items(&[OPTIONS]).iter().filter_map(|option| match option {
-        Json::Object(option) => Some(Route::published(option)),
-        _ => None,
-    });
+    let options = product
+        .items(&[OPTIONS])
+        .iter()
+        .filter_map(|option| match option {
+            Json::Object(option) => Some(Route::published(option)),
+            _ => None,
+        });
     options.collect()
 }
 
@@ -209,15 +270,22 @@ fn pair(formats: &Formats, routes: &mut [Route], product: &Object) -> Vec<(usize
     let mut seen: HashSet<_> = linked.map(|id| id.key().to_owned()).collect();
     let listed = product.items(&[IDS]).iter().enumerate();
     let listed = listed.filter_map(|(index, id)| Some((index, LegacyId::of(id)?)));
-    let mut unlinked: Vec<_> = listed.filter(|(_, id)| seen.insert(id.key().to_owned())).collect();
+    let mut unlinked: Vec<_> = listed
+        .filter(|(_, id)| seen.insert(id.key().to_owned()))
+        .collect();
 
-    let mut options: Vec<_> = routes.iter_mut().filter(|route| route.ids.is_empty() && !route.is_canonical_only()).collect();
+    let mut options: Vec<_> = routes
+        .iter_mut()
+        .filter(|route| route.ids.is_empty() && !route.is_canonical_only())
+        .collect();
     if (1..=MAX_UNLINKED).contains(&options.len()) {
         unlinked.retain(|(_, id)| {
             let Some(projection) = formats.project(id) else {
                 return true;
             };
-            let mut matching = options.iter_mut().filter(|option| option.meets(&projection.declaration));
+            let mut matching = options
+                .iter_mut()
+                .filter(|option| option.meets(&projection.declaration));
             let (Some(option), None) = (matching.next(), matching.next()) else {
                 return true;
             };
@@ -249,7 +317,10 @@ fn advisory(code: &str, message: &str, root: &Place, place: &Place, id: Option<&
         ("message", message),
         ("field", &field),
         ("source", "sdk"),
-        ("sdk_id", concat!(env!("CARGO_PKG_NAME"), "@", env!("CARGO_PKG_VERSION"))),
+        (
+            "sdk_id",
+            concat!(env!("CARGO_PKG_NAME"), "@", env!("CARGO_PKG_VERSION")),
+        ),
     ]);
     error.insert("details", details);
     error.into()

@@ -34,8 +34,14 @@ pub(super) const FIELDS: [(&str, &str); 3] = [
 
 /// It is `None` for a tool that names no formats.
 pub(super) fn of(tool: &str) -> Option<[Places; 2]> {
-    let packages = |packages| Places { packages, ..NOWHERE };
-    let creatives = |creatives| Places { creatives, ..NOWHERE };
+    let packages = |packages| Places {
+        packages,
+        ..NOWHERE
+    };
+    let creatives = |creatives| Places {
+        creatives,
+        ..NOWHERE
+    };
     let listing = Places {
         is_listing: true,
         ..NOWHERE
@@ -59,7 +65,10 @@ pub(super) fn of(tool: &str) -> Option<[Places; 2]> {
         "get_media_buys" => [NOWHERE, packages(&["/media_buys/*/packages/*"])],
         "sync_creatives" => [creatives(&["/creatives/*"]), NOWHERE],
         "list_creatives" => [listing, creatives(&["/creatives/*"])],
-        "get_creative_delivery" => [NOWHERE, creatives(&["/creatives/*", "/creatives/*/variants/*/manifest"])],
+        "get_creative_delivery" => [
+            NOWHERE,
+            creatives(&["/creatives/*", "/creatives/*/variants/*/manifest"]),
+        ],
         // Only 3.2 breaks delivery down by format, so there is no legacy form to translate.
         "get_media_buy_delivery" => [NOWHERE, NOWHERE],
         _ => return None,

@@ -33,18 +33,34 @@ pub(super) fn by_structure(definition: &Object, id: &LegacyId) -> Option<Object>
 
 /// `display_300x250` and `display_300x250_image` in the protocol's own catalogue, at any size.
 pub(super) fn standard_display(id: &LegacyId) -> Option<Object> {
-    let size = id.name().strip_prefix("display_").filter(|_| id.owner() == STANDARD_OWNER)?;
-    let (width, height) = size.strip_suffix("_image").unwrap_or(size).split_once('x')?;
+    let size = id
+        .name()
+        .strip_prefix("display_")
+        .filter(|_| id.owner() == STANDARD_OWNER)?;
+    let (width, height) = size
+        .strip_suffix("_image")
+        .unwrap_or(size)
+        .split_once('x')?;
     let pixels = |digits: &str| digits.parse::<u32>().ok().map(u64::from);
-    declare("image", Object::from([("width", pixels(width)?), ("height", pixels(height)?)]), id)
+    declare(
+        "image",
+        Object::from([("width", pixels(width)?), ("height", pixels(height)?)]),
+        id,
+    )
 }
 
 fn apply(mapping: &Json, required: Object, id: &LegacyId) -> Option<Object> {
-    let mut params = mapping.object(&["v2", "parameters"]).cloned().unwrap_or_default();
+    let mut params = mapping
+        .object(&["v2", "parameters"])
+        .cloned()
+        .unwrap_or_default();
     params.extend(required);
     for rule in mapping.items(&["v2", "parameter_mappings"]) {
         let source = rule.text(&["source_field"])?;
-        let Some(value) = id.parameter(source).or_else(|| id.json().get(source).cloned()) else {
+        let Some(value) = id
+            .parameter(source)
+            .or_else(|| id.json().get(source).cloned())
+        else {
             continue;
         };
         let value = match rule.text(&["transform"]) {
@@ -62,29 +78,43 @@ fn matches_glob(glob: &str, name: &str) -> bool {
         return glob == name;
     };
     let (middle, last) = others.rsplit_once('*').unwrap_or(("", others));
-    let rest = name.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
-    let after = |rest| (middle.split('*')).try_fold(rest, |rest: &str, piece| Some(rest.split_once(piece)?.1));
+    let rest = name
+        .strip_prefix(first)
+        .and_then(|rest| rest.strip_suffix(last));
+    let after = |rest| {
+        (middle.split('*')).try_fold(rest, |rest: &str, piece| Some(rest.split_once(piece)?.1))
+    };
     rest.and_then(after).is_some()
 }
 
 /// A condition of a kind that is not known here matches nothing.
 fn matches_structure(pattern: &Object, definition: &Object, id: &LegacyId) -> bool {
     let has_version = |member, wanted: &[Json]| {
-        let mut versions = slots(definition).filter_map(|slot| slot.text(&["requirements", member]));
-        versions.any(|version| wanted.iter().filter_map(Json::as_str).any(|range| is_in(range, version)))
+        let mut versions =
+            slots(definition).filter_map(|slot| slot.text(&["requirements", member]));
+        versions.any(|version| {
+            wanted
+                .iter()
+                .filter_map(Json::as_str)
+                .any(|range| is_in(range, version))
+        })
     };
-    pattern.iter().all(|(condition, wanted)| match (condition, wanted) {
-        ("asset_types", Json::Array(types)) => {
-            (types.iter()).all(|name| name.as_str().is_some_and(|name| has_asset(definition, name)))
-        }
-        ("vast_versions", Json::Array(ranges)) => has_version("vast_version", ranges),
-        ("daast_versions", Json::Array(ranges)) => has_version("daast_version", ranges),
-        ("dimensions", Json::Object(size)) => {
-            let required = requirements(definition, id);
-            size.iter().all(|(side, pixels)| required.get(side) == Some(pixels))
-        }
-        _ => false,
-    })
+    pattern
+        .iter()
+        .all(|(condition, wanted)| match (condition, wanted) {
+            ("asset_types", Json::Array(types)) => (types.iter()).all(|name| {
+                name.as_str()
+                    .is_some_and(|name| has_asset(definition, name))
+            }),
+            ("vast_versions", Json::Array(ranges)) => has_version("vast_version", ranges),
+            ("daast_versions", Json::Array(ranges)) => has_version("daast_version", ranges),
+            ("dimensions", Json::Object(size)) => {
+                let required = requirements(definition, id);
+                size.iter()
+                    .all(|(side, pixels)| required.get(side) == Some(pixels))
+            }
+            _ => false,
+        })
 }
 
 fn has_asset(definition: &Object, wanted: &str) -> bool {
@@ -94,7 +124,9 @@ fn has_asset(definition: &Object, wanted: &str) -> bool {
     }
     // Nearly every format has a URL to click or to track. Only a tag is nothing but a URL.
     let is_tag = |slot: &Json| is_wanted(slot) && slot.at(&["requirements", "role"]).is_none();
-    let mut required = slots(definition).filter(|slot| slot.is_true(&["required"])).peekable();
+    let mut required = slots(definition)
+        .filter(|slot| slot.is_true(&["required"]))
+        .peekable();
     required.peek().is_some() && required.all(is_tag)
 }
 

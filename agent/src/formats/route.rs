@@ -30,7 +30,9 @@ pub(super) type OptionName<'a> = (Option<&'a str>, &'a str);
 impl Route {
     /// A declaration as its seller wrote it.
     pub fn published(declaration: &Object) -> Self {
-        let kept = KEPT_MEMBERS.into_iter().filter_map(|name| Some((name, declaration.get(name)?.clone())));
+        let kept = KEPT_MEMBERS
+            .into_iter()
+            .filter_map(|name| Some((name, declaration.get(name)?.clone())));
         Self {
             declaration: kept.collect(),
             ids: LegacyId::all_in(declaration, "v1_format_ref"),
@@ -105,7 +107,10 @@ impl Route {
 
 /// The option that a declaration or a reference names.
 pub(super) fn option_name(object: &impl Lookup) -> Option<OptionName<'_>> {
-    Some((object.text(&["publisher_domain"]), object.text(&["format_option_id"])?))
+    Some((
+        object.text(&["publisher_domain"]),
+        object.text(&["format_option_id"])?,
+    ))
 }
 
 /// A declaration of `kind`, narrowed by the id's own parameters. It is `None` if they disagree.
@@ -119,11 +124,17 @@ pub(super) fn declare(kind: &str, mut params: Object, id: &LegacyId) -> Option<O
     ];
     for (name, value) in stated {
         let Some(value) = value else { continue };
-        if params.insert(name, value.clone()).is_some_and(|other| other != value) {
+        if params
+            .insert(name, value.clone())
+            .is_some_and(|other| other != value)
+        {
             return None;
         }
     }
-    Some(Object::from([("format_kind", Json::from(kind)), ("params", params.into())]))
+    Some(Object::from([
+        ("format_kind", Json::from(kind)),
+        ("params", params.into()),
+    ]))
 }
 
 /// A value's slot in its parent, with the allocator's share.
@@ -147,5 +158,8 @@ pub(super) fn weight(value: &Json) -> usize {
 }
 
 fn members_weight(members: &Object) -> usize {
-    members.iter().map(|(name, value)| name.len() + weight(value)).sum()
+    members
+        .iter()
+        .map(|(name, value)| name.len() + weight(value))
+        .sum()
 }

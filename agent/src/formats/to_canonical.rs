@@ -23,15 +23,23 @@ impl Translation {
     pub fn request_to_canonical(&mut self, tool: &str, request: &mut Object) -> Translated {
         let (root, places) = (Place::default(), places::in_request(tool));
         for pattern in places.packages {
-            root.try_visit(request, pattern, |place, package| self.package_for_handler(place, package))?;
+            root.try_visit(request, pattern, |place, package| {
+                self.package_for_handler(place, package)
+            })?;
         }
         for pattern in places.creatives {
-            root.try_visit(request, pattern, |place, creative| self.creative_for_handler(place, creative))?;
+            root.try_visit(request, pattern, |place, creative| {
+                self.creative_for_handler(place, creative)
+            })?;
         }
         if places.is_listing {
-            root.try_visit(request, "/filters", |place, filters| self.filters_for_handler(place, filters))?;
+            root.try_visit(request, "/filters", |place, filters| {
+                self.filters_for_handler(place, filters)
+            })?;
             let fields = request.items(&["fields"]);
-            let asked = FIELDS.iter().filter(|(_, legacy)| fields.contains(&Json::from(*legacy)));
+            let asked = FIELDS
+                .iter()
+                .filter(|(_, legacy)| fields.contains(&Json::from(*legacy)));
             let added: Vec<_> = asked.map(|(canonical, _)| Json::from(*canonical)).collect();
             if !added.is_empty() {
                 let fields = value_list(fields.iter().cloned().chain(added));
@@ -48,8 +56,14 @@ impl Translation {
     pub fn remember_creatives(&mut self, response: &Object) {
         let rows = response.items(&["creatives"]).iter();
         let failed = rows.filter(|row| row.text(&["action"]) == Some("failed"));
-        let failed: HashSet<_> = failed.filter_map(|row| row.text(&["creative_id"])).collect();
-        for (creative_id, format) in self.creatives.drain(..).filter(|(id, _)| !failed.contains(&**id)) {
+        let failed: HashSet<_> = failed
+            .filter_map(|row| row.text(&["creative_id"]))
+            .collect();
+        for (creative_id, format) in self
+            .creatives
+            .drain(..)
+            .filter(|(id, _)| !failed.contains(&**id))
+        {
             let (mut memory, note) = (self.formats.memory(), Note::Creative(creative_id));
             match format {
                 Some((selector, id)) => memory.note(&self.peer, note, selector, vec![id]),
@@ -60,7 +74,11 @@ impl Translation {
 
     /// Gives the pointers to the products that were left out. Anything else that has no canonical
     /// form stays as the seller wrote it.
-    pub fn response_to_canonical(&mut self, tool: &str, response: &mut Object) -> Translated<Vec<String>> {
+    pub fn response_to_canonical(
+        &mut self,
+        tool: &str,
+        response: &mut Object,
+    ) -> Translated<Vec<String>> {
         let mut omitted = Vec::new();
         self.each_result(tool, response, |this, tool, root, response| {
             let places = places::in_response(tool);
@@ -68,10 +86,14 @@ impl Translation {
                 this.canonical_products(root, response, &mut omitted)?;
             }
             for pattern in places.packages {
-                root.try_visit(response, pattern, |place, package| this.package_for_buyer(place, package))?;
+                root.try_visit(response, pattern, |place, package| {
+                    this.package_for_buyer(place, package)
+                })?;
             }
             for pattern in places.creatives {
-                root.try_visit(response, pattern, |place, creative| this.creative_for_buyer(place, creative))?;
+                root.try_visit(response, pattern, |place, creative| {
+                    this.creative_for_buyer(place, creative)
+                })?;
             }
             Ok(())
         })?;
@@ -98,7 +120,9 @@ impl Translation {
                 self.charge(place, route.weight())?;
                 package.extend(selector.clone());
                 let note = Note::Package(place.product_id.clone(), selector.clone());
-                self.formats.memory().note(&self.peer, note, selector, ids.clone());
+                self.formats
+                    .memory()
+                    .note(&self.peer, note, selector, ids.clone());
                 true
             }
             // A direct selector names only one format.
@@ -116,17 +140,23 @@ impl Translation {
     fn creative_for_handler(&mut self, place: &Place, creative: &mut Object) -> Translated {
         let mut format = None;
         if let Some(id) = creative.get("format_id").and_then(LegacyId::of)
-            && let Some((route, is_sole)) = self.route_for_handler(&place.child("format_id"), &id)?
+            && let Some((route, is_sole)) =
+                self.route_for_handler(&place.child("format_id"), &id)?
         {
             let mut selector = selector(&route.declaration, &["format_kind"]);
-            selector.extend(own_reference(&route).filter(|_| is_sole).map(|name| ("format_option_ref", name)));
+            selector.extend(
+                own_reference(&route)
+                    .filter(|_| is_sole)
+                    .map(|name| ("format_option_ref", name)),
+            );
             creative.remove("format_id");
             for (name, value) in &selector {
                 self.set(place, creative, name, value.clone())?;
             }
             format = Some((selector, id));
         }
-        self.creatives.extend(place.creative_id.clone().map(|id| (id, format)));
+        self.creatives
+            .extend(place.creative_id.clone().map(|id| (id, format)));
         Ok(())
     }
 
@@ -136,25 +166,39 @@ impl Translation {
         if filters.get("format_kinds").is_none()
             && let Some(routes) = self.routes_for_handler(place, filters)?
         {
-            let kinds = routes.iter().filter_map(|route| route.kind().map(Json::from));
+            let kinds = routes
+                .iter()
+                .filter_map(|route| route.kind().map(Json::from));
             self.set(place, filters, "format_kinds", value_list(kinds))?;
         }
         Ok(())
     }
 
     /// The route of each of `format_ids`, or `None` if they are to stay as they are.
-    fn routes_for_handler(&self, place: &Place, object: &Object) -> Translated<Option<Vec<Arc<Route>>>> {
+    fn routes_for_handler(
+        &self,
+        place: &Place,
+        object: &Object,
+    ) -> Translated<Option<Vec<Arc<Route>>>> {
         let mut routes = Vec::new();
         for (index, id) in object.items(&[IDS]).iter().enumerate() {
-            let found = LegacyId::of(id).map(|id| self.route_for_handler(&place.child(IDS).child(index), &id));
+            let found = LegacyId::of(id)
+                .map(|id| self.route_for_handler(&place.child(IDS).child(index), &id));
             routes.push(found.transpose()?.flatten().map(|(route, _)| route));
         }
-        Ok(routes.into_iter().collect::<Option<Vec<_>>>().filter(|routes| !routes.is_empty()))
+        Ok(routes
+            .into_iter()
+            .collect::<Option<Vec<_>>>()
+            .filter(|routes| !routes.is_empty()))
     }
 
     /// An id's route, and whether no other option has the id. It is `None` for an id that the
     /// handler understands as it is.
-    fn route_for_handler(&self, place: &Place, id: &LegacyId) -> Translated<Option<(Arc<Route>, bool)>> {
+    fn route_for_handler(
+        &self,
+        place: &Place,
+        id: &LegacyId,
+    ) -> Translated<Option<(Arc<Route>, bool)>> {
         let (route, is_sole) = match self.naming(place, id) {
             Found::One(route) => (route, true),
             Found::OneKind(route) => (route, false),
@@ -162,7 +206,12 @@ impl Translation {
             Found::Nothing => match self.formats.project(id) {
                 Some(route) => (Arc::new(route), true),
                 None if self.dialect == Some(Dialect::Canonical) => return Ok(None),
-                None => return untranslatable(place, "this legacy format is not one that the seller offers or can interpret"),
+                None => {
+                    return untranslatable(
+                        place,
+                        "this legacy format is not one that the seller offers or can interpret",
+                    );
+                }
             },
         };
         Ok(route.kind().is_some().then_some((route, is_sole)))
@@ -170,8 +219,13 @@ impl Translation {
 
     fn package_for_buyer(&mut self, place: &Place, package: &mut Object) -> Translated {
         if selector(package, &PACKAGE_SELECTORS).is_empty()
-            && let Some(routes) = self.routes_for_buyer(place, package, IDS).filter(|routes| !routes.is_empty())
-            && let Some(references) = routes.iter().map(|route| route.reference()).collect::<Option<Vec<_>>>()
+            && let Some(routes) = self
+                .routes_for_buyer(place, package, IDS)
+                .filter(|routes| !routes.is_empty())
+            && let Some(references) = routes
+                .iter()
+                .map(|route| route.reference())
+                .collect::<Option<Vec<_>>>()
         {
             self.set(place, package, "format_option_refs", value_list(references))?;
         }
@@ -184,7 +238,10 @@ impl Translation {
                 let mut seen = HashSet::new();
                 routes.retain(|route| seen.insert(Arc::as_ptr(route)));
                 self.charge(place, routes.iter().map(|route| route.weight()).sum())?;
-                package.insert(canonical, list(routes.iter().map(|route| route.declaration.clone())));
+                package.insert(
+                    canonical,
+                    list(routes.iter().map(|route| route.declaration.clone())),
+                );
             }
         }
         Ok(())
@@ -213,11 +270,18 @@ impl Translation {
     }
 
     /// It is `None` unless the list is there, and every id in it has a route.
-    fn routes_for_buyer(&self, place: &Place, package: &Object, member: &str) -> Option<Vec<Arc<Route>>> {
+    fn routes_for_buyer(
+        &self,
+        place: &Place,
+        package: &Object,
+        member: &str,
+    ) -> Option<Vec<Arc<Route>>> {
         let Json::Array(ids) = package.get(member)? else {
             return None;
         };
-        ids.iter().map(|id| self.route_for_buyer(place, &LegacyId::of(id)?)).collect()
+        ids.iter()
+            .map(|id| self.route_for_buyer(place, &LegacyId::of(id)?))
+            .collect()
     }
 
     fn route_for_buyer(&self, place: &Place, id: &LegacyId) -> Option<Arc<Route>> {
@@ -231,7 +295,12 @@ impl Translation {
         let route = self.formats.project(id)?;
         if route.has_generated_name() {
             let note = Note::GeneratedOption(id.option_id());
-            self.formats.memory().note(&self.peer, note, route.declaration.clone(), route.ids.clone());
+            self.formats.memory().note(
+                &self.peer,
+                note,
+                route.declaration.clone(),
+                route.ids.clone(),
+            );
         }
         Some(Arc::new(route))
     }
@@ -239,5 +308,7 @@ impl Translation {
 
 /// A reference to the option, if the seller's own code has named it.
 fn own_reference(route: &Route) -> Option<Json> {
-    route.reference().filter(|_| !(route.is_projected && route.has_generated_name()))
+    route
+        .reference()
+        .filter(|_| !(route.is_projected && route.has_generated_name()))
 }

@@ -10,7 +10,9 @@ use super::id::{GENERATED_PREFIX, LegacyId};
 use super::memory::Note;
 use super::places::{self, CHECKLISTS, CREATIVE_SELECTORS, FIELDS, PACKAGE_SELECTORS};
 use super::route::{Route, ids_weight, option_name};
-use super::translation::{Translated, Translation, distinct, id_list, selector, untranslatable, value_list};
+use super::translation::{
+    Translated, Translation, distinct, id_list, selector, untranslatable, value_list,
+};
 use crate::payload::{Lookup, Object};
 use crate::places::Place;
 
@@ -22,7 +24,11 @@ const NOT_ONE_ID: &str = "the peer needs exactly one legacy format id for a crea
 
 impl Translation {
     /// Gives the pointers to the selectors that went because the request had legacy ids too.
-    pub fn request_to_legacy(&mut self, tool: &str, request: &mut Object) -> Translated<Vec<String>> {
+    pub fn request_to_legacy(
+        &mut self,
+        tool: &str,
+        request: &mut Object,
+    ) -> Translated<Vec<String>> {
         let (root, places) = (Place::default(), places::in_request(tool));
         let (mut redundant, mut has_translated) = (Vec::new(), false);
         let kinds = [
@@ -38,7 +44,9 @@ impl Translation {
                     }
                     has_translated = true;
                     if object.get(legacy).is_some() {
-                        let dropped = selectors.iter().filter(|name| object.remove(name).is_some());
+                        let dropped = selectors
+                            .iter()
+                            .filter(|name| object.remove(name).is_some());
                         redundant.extend(dropped.map(|name| place.child(name).pointer));
                         Ok(())
                     } else if legacy == "format_ids" {
@@ -50,7 +58,9 @@ impl Translation {
             }
         }
         if places.is_listing {
-            root.try_visit(request, "/filters", |place, filters| self.legacy_filters(place, filters))?;
+            root.try_visit(request, "/filters", |place, filters| {
+                self.legacy_filters(place, filters)
+            })?;
             self.legacy_fields(request);
         }
         if has_translated {
@@ -69,16 +79,21 @@ impl Translation {
                 return Ok(());
             }
             for pattern in places.packages {
-                root.try_visit(response, pattern, |place, package| this.legacy_echo(place, package))?;
+                root.try_visit(response, pattern, |place, package| {
+                    this.legacy_echo(place, package)
+                })?;
             }
             for pattern in places.creatives {
                 root.try_visit(response, pattern, |place, creative| {
-                    let is_canonical = creative.get("format_id").is_none() && creative.get("format_kind").is_some();
+                    let is_canonical = creative.get("format_id").is_none()
+                        && creative.get("format_kind").is_some();
                     match this.dialect {
                         _ if !is_canonical => Ok(()),
                         Some(_) => this.legacy_creative(place, creative),
                         // A 3.1 buyer that has shown no dialect gets what it sent.
-                        None if this.noted_creative(place, creative).is_some() => this.legacy_creative(place, creative),
+                        None if this.noted_creative(place, creative).is_some() => {
+                            this.legacy_creative(place, creative)
+                        }
                         None => Ok(()),
                     }
                 })?;
@@ -88,14 +103,20 @@ impl Translation {
     }
 
     /// A declaration with its legacy ids. The resolver is asked only if there is an `owner` to name.
-    pub(super) fn declared(&self, owner: Option<FormatOwner>, place: &Place, declaration: &Object) -> Route {
+    pub(super) fn declared(
+        &self,
+        owner: Option<FormatOwner>,
+        place: &Place,
+        declaration: &Object,
+    ) -> Route {
         let mut route = Route::published(declaration);
         if route.is_canonical_only() {
             route.ids.clear();
         } else if route.ids.is_empty() {
             let known = route.name().and_then(|name| self.named(place, name));
             // A seller may have changed what an option's id stands for.
-            let known = known.filter(|known| known.meets(declaration) && route.meets(&known.declaration));
+            let known =
+                known.filter(|known| known.meets(declaration) && route.meets(&known.declaration));
             route.ids = known.map(|known| known.ids.clone()).unwrap_or_default();
             if let Some(owner) = owner.filter(|_| route.ids.is_empty()) {
                 route.ids = self.resolve(owner, place, declaration);
@@ -113,11 +134,16 @@ impl Translation {
                 None => may_lack_options && name.1.starts_with(GENERATED_PREFIX),
             })
         };
-        let mut references = selector.items(&[REFERENCES]).iter().chain(selector.get("format_option_ref"));
+        let mut references = selector
+            .items(&[REFERENCES])
+            .iter()
+            .chain(selector.get("format_option_ref"));
         let has_only_ids = |routes: &[Arc<Route>]| routes.iter().all(|route| route.is_projected);
         self.is_legacy()
             || references.any(is_projected)
-            || self.offer(place).is_some_and(|offer| has_only_ids(offer.current()))
+            || self
+                .offer(place)
+                .is_some_and(|offer| has_only_ids(offer.current()))
     }
 
     fn legacy_package(&mut self, place: &Place, package: &mut Object) -> Translated {
@@ -126,8 +152,14 @@ impl Translation {
             [] => {
                 let selector = selector(package, &["format_kind", "params"]);
                 let place = place.child("format_kind");
-                let noted = self.formats.memory().noted(&self.peer, Note::Package(place.product_id.clone(), selector.clone()));
-                let ids = noted.map_or_else(|| self.directly_selected(&place, &selector), |noted| noted.1.clone());
+                let noted = self.formats.memory().noted(
+                    &self.peer,
+                    Note::Package(place.product_id.clone(), selector.clone()),
+                );
+                let ids = noted.map_or_else(
+                    || self.directly_selected(&place, &selector),
+                    |noted| noted.1.clone(),
+                );
                 self.or_resolved(ids, FormatOwner::Package, &place, &selector)?
             }
             references => self.referenced(&place.child(REFERENCES), references)?,
@@ -142,11 +174,17 @@ impl Translation {
     /// A buy that has been made is never failed for want of an echo. What has no route stays
     /// canonical, and the conversion reports it if the buyer's release lacks it.
     fn legacy_echo(&mut self, place: &Place, package: &mut Object) -> Translated {
-        if self.is_legacy() && package.get("format_ids").is_none() && !selector(package, &PACKAGE_SELECTORS).is_empty() {
+        if self.is_legacy()
+            && package.get("format_ids").is_none()
+            && !selector(package, &PACKAGE_SELECTORS).is_empty()
+        {
             let _unrouted = self.legacy_package(place, package);
         }
         for (canonical, legacy) in CHECKLISTS {
-            let Some(Json::Array(declarations)) = package.get(canonical).filter(|_| package.get(legacy).is_none()) else {
+            let Some(Json::Array(declarations)) = package
+                .get(canonical)
+                .filter(|_| package.get(legacy).is_none())
+            else {
                 continue;
             };
             let mut ids = Vec::new();
@@ -170,7 +208,9 @@ impl Translation {
         let selector = selector(creative, &CREATIVE_SELECTORS);
         let reference = selector.get("format_option_ref");
         let at = place.child(reference.map_or("format_kind", |_| "format_option_ref"));
-        let route = reference.and_then(option_name).and_then(|name| self.named(place, name));
+        let route = reference
+            .and_then(option_name)
+            .and_then(|name| self.named(place, name));
         let mut ids = match (self.noted_creative(place, creative), &route) {
             (Some(id), _) => vec![id],
             (None, Some(route)) => route.ids.clone(),
@@ -194,8 +234,14 @@ impl Translation {
         let note = Note::Creative(place.creative_id.clone()?);
         let noted = self.formats.memory().noted(&self.peer, note)?;
         let (sent, ids) = &*noted;
-        let agrees = |name: &&str| creative.get(name).is_none_or(|value| sent.get(name).is_none_or(|sent| sent == value));
-        ids.first().filter(|_| CREATIVE_SELECTORS.iter().all(agrees)).cloned()
+        let agrees = |name: &&str| {
+            creative
+                .get(name)
+                .is_none_or(|value| sent.get(name).is_none_or(|sent| sent == value))
+        };
+        ids.first()
+            .filter(|_| CREATIVE_SELECTORS.iter().all(agrees))
+            .cloned()
     }
 
     /// Only 3.2 has canonical filters, so they need ids for 3.1 in either dialect.
@@ -209,12 +255,20 @@ impl Translation {
             let kinds = filters.items(&["format_kinds"]).iter().enumerate();
             let resolve = |(index, kind): (usize, &Json)| {
                 let selector = Object::from([("format_kind", kind.clone())]);
-                self.or_resolved(Vec::new(), FormatOwner::Package, &place.child("format_kinds").child(index), &selector)
+                self.or_resolved(
+                    Vec::new(),
+                    FormatOwner::Package,
+                    &place.child("format_kinds").child(index),
+                    &selector,
+                )
             };
             let ids: Translated<Vec<_>> = kinds.map(resolve).collect();
             ("format_kinds", ids.map(|ids| ids.concat()))
         } else {
-            (REFERENCES, self.referenced(&place.child(REFERENCES), references.items(&[REFERENCES])))
+            (
+                REFERENCES,
+                self.referenced(&place.child(REFERENCES), references.items(&[REFERENCES])),
+            )
         };
         match ids {
             Ok(ids) if !ids.is_empty() => {
@@ -232,12 +286,15 @@ impl Translation {
         if self.wire >= V3_2 || request.items(&["fields"]).is_empty() {
             return;
         }
-        let respell = |field: &Json| match FIELDS.iter().find(|(name, _)| field.as_str() == Some(name)) {
-            // Of the canonical names, 3.1 lists only this one.
-            Some((name @ "format_options", legacy)) if !self.is_legacy() => vec![(*name).into(), (*legacy).into()],
-            Some((_, legacy)) => vec![(*legacy).into()],
-            None => vec![field.clone()],
-        };
+        let respell =
+            |field: &Json| match FIELDS.iter().find(|(name, _)| field.as_str() == Some(name)) {
+                // Of the canonical names, 3.1 lists only this one.
+                Some((name @ "format_options", legacy)) if !self.is_legacy() => {
+                    vec![(*name).into(), (*legacy).into()]
+                }
+                Some((_, legacy)) => vec![(*legacy).into()],
+                None => vec![field.clone()],
+            };
         let fields = value_list(request.items(&["fields"]).iter().flat_map(respell));
         request.insert("fields", fields);
     }
@@ -248,7 +305,9 @@ impl Translation {
         for (index, reference) in references.iter().enumerate() {
             let place = place.child(index);
             let ids = match option_name(reference).and_then(|name| self.named(&place, name)) {
-                Some(route) if route.is_canonical_only() => return untranslatable(&place, NO_ROUTE),
+                Some(route) if route.is_canonical_only() => {
+                    return untranslatable(&place, NO_ROUTE);
+                }
                 route => route.map(|route| route.ids.clone()).unwrap_or_default(),
             };
             let selector = Object::from([("format_option_ref", reference.clone())]);
@@ -271,10 +330,20 @@ impl Translation {
         distinct(selected().flat_map(|route| route.ids.iter().cloned()))
     }
 
-    fn or_resolved(&self, mut ids: Vec<LegacyId>, owner: FormatOwner, place: &Place, selector: &Object) -> Translated<Vec<LegacyId>> {
+    fn or_resolved(
+        &self,
+        mut ids: Vec<LegacyId>,
+        owner: FormatOwner,
+        place: &Place,
+        selector: &Object,
+    ) -> Translated<Vec<LegacyId>> {
         if ids.is_empty() {
             ids = self.resolve(owner, place, selector);
         }
-        if ids.is_empty() { untranslatable(place, NO_ROUTE) } else { Ok(ids) }
+        if ids.is_empty() {
+            untranslatable(place, NO_ROUTE)
+        } else {
+            Ok(ids)
+        }
     }
 }

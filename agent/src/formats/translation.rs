@@ -94,12 +94,20 @@ impl Translation {
         };
         root.try_visit(response, pattern, |place, task| {
             let tool = task.text(&["task_type"]).unwrap_or_default().to_owned();
-            place.try_visit(task, "/result", |place, result| translate(self, &tool, place, result))
+            place.try_visit(task, "/result", |place, result| {
+                translate(self, &tool, place, result)
+            })
         })
     }
 
     /// Adds a member, within the limit on growth: a short message can name a large route many times.
-    pub(super) fn set(&mut self, place: &Place, object: &mut Object, name: &str, value: Json) -> Translated {
+    pub(super) fn set(
+        &mut self,
+        place: &Place,
+        object: &mut Object,
+        name: &str,
+        value: Json,
+    ) -> Translated {
         self.charge(place, weight(&value))?;
         object.insert(name, value);
         Ok(())
@@ -108,13 +116,18 @@ impl Translation {
     pub(super) fn charge(&mut self, place: &Place, bytes: usize) -> Translated {
         self.grown = self.grown.saturating_add(bytes);
         if self.grown > MAX_GROWTH {
-            return untranslatable(place, "translating the formats would take more than 256 MiB");
+            return untranslatable(
+                place,
+                "translating the formats would take more than 256 MiB",
+            );
         }
         Ok(())
     }
 
     pub(super) fn offer(&self, place: &Place) -> Option<Arc<Offer>> {
-        self.formats.memory().offer(&self.peer, place.product_id.as_ref()?)
+        self.formats
+            .memory()
+            .offer(&self.peer, place.product_id.as_ref()?)
     }
 
     /// The remembered option that a reference or a declaration names.
@@ -132,7 +145,9 @@ impl Translation {
             return Some(route);
         }
         let note = Note::GeneratedOption(id.to_owned());
-        let noted = memory.noted(&self.peer, note).filter(|_| publisher.is_none())?;
+        let noted = memory
+            .noted(&self.peer, note)
+            .filter(|_| publisher.is_none())?;
         Some(Arc::new(Route {
             declaration: noted.0.clone(),
             ids: noted.1.clone(),
@@ -143,12 +158,18 @@ impl Translation {
     /// The remembered option that stands for a legacy id.
     pub(super) fn naming(&self, place: &Place, id: &LegacyId) -> Found {
         match place.product_id {
-            Some(_) => (self.offer(place).and_then(|offer| offer.naming(id))).map_or(Found::Nothing, Found::One),
+            Some(_) => (self.offer(place).and_then(|offer| offer.naming(id)))
+                .map_or(Found::Nothing, Found::One),
             None => self.formats.memory().naming(&self.peer, id),
         }
     }
 
-    pub(super) fn resolve(&self, owner: FormatOwner, place: &Place, format: &Object) -> Vec<LegacyId> {
+    pub(super) fn resolve(
+        &self,
+        owner: FormatOwner,
+        place: &Place,
+        format: &Object,
+    ) -> Vec<LegacyId> {
         let Some(resolver) = &self.formats.resolver else {
             return Vec::new();
         };
@@ -167,12 +188,16 @@ impl Translation {
 
 /// The members of `object` that select a format.
 pub(super) fn selector(object: &Object, names: &[&str]) -> Object {
-    (names.iter()).filter_map(|name| Some((*name, object.get(name)?.clone()))).collect()
+    (names.iter())
+        .filter_map(|name| Some((*name, object.get(name)?.clone())))
+        .collect()
 }
 
 pub(super) fn distinct(ids: impl IntoIterator<Item = LegacyId>) -> Vec<LegacyId> {
     let mut seen = HashSet::new();
-    ids.into_iter().filter(|id| seen.insert(id.key().to_owned())).collect()
+    ids.into_iter()
+        .filter(|id| seen.insert(id.key().to_owned()))
+        .collect()
 }
 
 pub(super) fn id_list(ids: impl IntoIterator<Item = LegacyId>) -> Json {
@@ -182,5 +207,9 @@ pub(super) fn id_list(ids: impl IntoIterator<Item = LegacyId>) -> Json {
 /// A list without its repeats.
 pub(super) fn value_list(values: impl IntoIterator<Item = Json>) -> Json {
     let mut seen = HashSet::new();
-    list(values.into_iter().filter(|value| seen.insert(value.clone())))
+    list(
+        values
+            .into_iter()
+            .filter(|value| seen.insert(value.clone())),
+    )
 }

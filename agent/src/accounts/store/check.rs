@@ -65,13 +65,38 @@ struct Bench<'a, S> {
 impl<S: AccountStore> Bench<'_, S> {
     async fn swaps_one_entry(&self) -> Checked {
         let steps = [
-            (Some("1"), Some("2"), None, "a swap that expects a value fails if there is none"),
+            (
+                Some("1"),
+                Some("2"),
+                None,
+                "a swap that expects a value fails if there is none",
+            ),
             (None, None, None, "an absent entry can be left absent"),
             (None, Some("1"), Some("1"), "a swap creates an entry"),
-            (None, Some("2"), Some("1"), "a swap that expects no entry fails if there is one"),
-            (Some("3"), Some("2"), Some("1"), "a swap fails if the value is another"),
-            (Some("3"), None, Some("1"), "a deletion fails if the value is another"),
-            (Some("1"), Some("1"), Some("1"), "an entry can be left as it is"),
+            (
+                None,
+                Some("2"),
+                Some("1"),
+                "a swap that expects no entry fails if there is one",
+            ),
+            (
+                Some("3"),
+                Some("2"),
+                Some("1"),
+                "a swap fails if the value is another",
+            ),
+            (
+                Some("3"),
+                None,
+                Some("1"),
+                "a deletion fails if the value is another",
+            ),
+            (
+                Some("1"),
+                Some("1"),
+                Some("1"),
+                "an entry can be left as it is",
+            ),
             (Some("1"), Some("2"), Some("2"), "a swap replaces a value"),
             (Some("2"), None, None, "a swap deletes an entry"),
         ];
@@ -93,7 +118,11 @@ impl<S: AccountStore> Bench<'_, S> {
             swap("held", Some("0"), Some("0")),
             swap("held", None, None),
         ] {
-            let batch = [swap("a", None, Some("1")), stale, swap("z", None, Some("1"))];
+            let batch = [
+                swap("a", None, Some("1")),
+                stale,
+                swap("z", None, Some("1")),
+            ];
             let is_swapped = self.swap(&batch).await?;
             let values = self.read_from_twin(&["a", "held", "z"]).await?;
             require(
@@ -132,7 +161,10 @@ impl<S: AccountStore> Bench<'_, S> {
         for value in values {
             self.swap(&[swap("text", None, Some(value))]).await?;
             let read = self.read_from_twin(&["text"]).await?;
-            require(read == [Some(value.to_owned())], "a value comes back byte for byte")?;
+            require(
+                read == [Some(value.to_owned())],
+                "a value comes back byte for byte",
+            )?;
             let near_miss = value.to_uppercase();
             let is_swapped = self.swap(&[swap("text", Some(&near_miss), None)]).await?;
             require(!is_swapped, "values are compared byte for byte")?;
@@ -165,16 +197,24 @@ impl<S: AccountStore> Bench<'_, S> {
     async fn lets_one_racer_win(&self) -> Checked {
         let mut current = None::<String>;
         for round in 0..RACES {
-            let bids: Vec<_> = (0..RACERS).map(|racer| format!("[{round},{racer}]")).collect();
+            let bids: Vec<_> = (0..RACERS)
+                .map(|racer| format!("[{round},{racer}]"))
+                .collect();
             let race = bids.iter().enumerate().map(|(racer, bid)| {
-                let mut swaps = ["left", "right"].map(|label| swap(label, current.as_deref(), Some(bid)));
+                let mut swaps =
+                    ["left", "right"].map(|label| swap(label, current.as_deref(), Some(bid)));
                 // Opposite orders bring out a store that deadlocks.
                 swaps.rotate_left(racer / 2 % 2);
                 let handle = [self.store, self.twin][racer % 2];
-                async move { Ok::<_, StoreError>(handle.swap(&self.partition, &swaps).await?.then_some(bid)) }
+                async move {
+                    Ok::<_, StoreError>(handle.swap(&self.partition, &swaps).await?.then_some(bid))
+                }
             });
             let winners: Vec<_> = try_join_all(race).await?.into_iter().flatten().collect();
-            require(winners.len() == 1, "of several swaps that race, exactly one succeeds")?;
+            require(
+                winners.len() == 1,
+                "of several swaps that race, exactly one succeeds",
+            )?;
             current = winners.first().map(|bid| (*bid).clone());
             let values = self.read_from_twin(&["left", "right"]).await?;
             require(
@@ -189,7 +229,9 @@ impl<S: AccountStore> Bench<'_, S> {
         for partition in [&self.partition, &self.neighbour] {
             let entries = self.store.list(partition).await?.into_iter();
             let swaps = entries.map(|(name, value)| Swap::new(name, Some(value), None));
-            self.store.swap(partition, &swaps.collect::<Vec<_>>()).await?;
+            self.store
+                .swap(partition, &swaps.collect::<Vec<_>>())
+                .await?;
             let left = self.twin.list(partition).await?;
             require(left.is_empty(), "every listed entry can be deleted")?;
         }
@@ -211,11 +253,17 @@ fn name(label: &str) -> String {
 }
 
 fn swap(label: &str, expected: Option<&str>, replacement: Option<&str>) -> Swap {
-    Swap::new(name(label), expected.map(str::to_owned), replacement.map(str::to_owned))
+    Swap::new(
+        name(label),
+        expected.map(str::to_owned),
+        replacement.map(str::to_owned),
+    )
 }
 
 fn require(is_kept: bool, promise: &'static str) -> Checked {
-    is_kept.then_some(()).ok_or(StoreFault(Fault::Broken(promise)))
+    is_kept
+        .then_some(())
+        .ok_or(StoreFault(Fault::Broken(promise)))
 }
 
 impl From<StoreError> for StoreFault {

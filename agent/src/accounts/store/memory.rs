@@ -26,7 +26,11 @@ impl AccountStore for MemoryStore {
         "in memory".to_owned()
     }
 
-    async fn read(&self, partition: &str, names: &[String]) -> Result<Vec<Option<String>>, StoreError> {
+    async fn read(
+        &self,
+        partition: &str,
+        names: &[String],
+    ) -> Result<Vec<Option<String>>, StoreError> {
         let partitions = self.partitions();
         let value = |name| partitions.get(partition)?.get(name).cloned();
         Ok(names.iter().map(value).collect())

@@ -111,7 +111,11 @@ pub struct Swap {
 
 impl Swap {
     /// A swap of the entry `name`, for testing a store or copying one into another.
-    pub fn new(name: impl Into<String>, expected: Option<String>, replacement: Option<String>) -> Self {
+    pub fn new(
+        name: impl Into<String>,
+        expected: Option<String>,
+        replacement: Option<String>,
+    ) -> Self {
         Self {
             name: name.into(),
             expected,
@@ -126,7 +130,11 @@ impl<S: AccountStore> AccountStore for Arc<S> {
         AccountStore::name(&**self)
     }
 
-    async fn read(&self, partition: &str, names: &[String]) -> Result<Vec<Option<String>>, StoreError> {
+    async fn read(
+        &self,
+        partition: &str,
+        names: &[String],
+    ) -> Result<Vec<Option<String>>, StoreError> {
         AccountStore::read(&**self, partition, names).await
     }
 
@@ -146,7 +154,11 @@ pub(crate) struct AnyStore(Box<dyn Erased>);
 
 trait Erased: Send + Sync {
     fn label(&self) -> String;
-    fn boxed_read<'a>(&'a self, partition: &'a str, names: &'a [String]) -> Pending<'a, Vec<Option<String>>>;
+    fn boxed_read<'a>(
+        &'a self,
+        partition: &'a str,
+        names: &'a [String],
+    ) -> Pending<'a, Vec<Option<String>>>;
     fn boxed_list<'a>(&'a self, partition: &'a str) -> Pending<'a, Vec<(String, String)>>;
     fn boxed_swap<'a>(&'a self, partition: &'a str, swaps: &'a [Swap]) -> Pending<'a, bool>;
 }
@@ -156,7 +168,11 @@ impl<S: AccountStore> Erased for S {
         self.name()
     }
 
-    fn boxed_read<'a>(&'a self, partition: &'a str, names: &'a [String]) -> Pending<'a, Vec<Option<String>>> {
+    fn boxed_read<'a>(
+        &'a self,
+        partition: &'a str,
+        names: &'a [String],
+    ) -> Pending<'a, Vec<Option<String>>> {
         Box::pin(self.read(partition, names))
     }
 
@@ -184,7 +200,11 @@ impl AccountStore for AnyStore {
         self.0.label()
     }
 
-    async fn read(&self, partition: &str, names: &[String]) -> Result<Vec<Option<String>>, StoreError> {
+    async fn read(
+        &self,
+        partition: &str,
+        names: &[String],
+    ) -> Result<Vec<Option<String>>, StoreError> {
         let values = self.0.boxed_read(partition, names).await;
         values.map_err(|error| self.named(error))
     }

@@ -74,7 +74,9 @@ impl PostgresStore {
         let deadline = Instant::now() + TIMEOUT;
         let late = || StoreError::unavailable(format!("it did not answer within {TIMEOUT:?}"));
         let outcome = async {
-            let mut client = timeout_at(deadline, self.pool.get()).await.map_err(|_| late())??;
+            let mut client = timeout_at(deadline, self.pool.get())
+                .await
+                .map_err(|_| late())??;
             let outcome = timeout_at(deadline, work(&mut client)).await;
             outcome.unwrap_or_else(|_| {
                 // Closing the connection ends its transaction, and keeps it from the next caller.
@@ -82,7 +84,9 @@ impl PostgresStore {
                 Err(late().into())
             })
         };
-        outcome.await.map_err(|Failure(error)| error.in_store(&self.name))
+        outcome
+            .await
+            .map_err(|Failure(error)| error.in_store(&self.name))
     }
 }
 
@@ -91,7 +95,11 @@ impl AccountStore for PostgresStore {
         self.name.to_string()
     }
 
-    async fn read(&self, partition: &str, names: &[String]) -> Result<Vec<Option<String>>, StoreError> {
+    async fn read(
+        &self,
+        partition: &str,
+        names: &[String],
+    ) -> Result<Vec<Option<String>>, StoreError> {
         self.with_client(async |client| values(client, partition, names).await)
             .await
     }
@@ -124,7 +132,9 @@ async fn migrate(client: &mut Client) -> Result<(), Failure> {
     for (step, reached) in MIGRATIONS.iter().zip(1_i32..).skip(found) {
         transaction.batch_execute(step).await?;
         let advance = "UPDATE adcp_accounts_version SET version = $1";
-        transaction.query_typed(advance, &[(&reached, Type::INT4)]).await?;
+        transaction
+            .query_typed(advance, &[(&reached, Type::INT4)])
+            .await?;
     }
     // This finds a missing table or column now, and not on the first call.
     values(&transaction, "", &[]).await?;
@@ -139,8 +149,11 @@ async fn swap(client: &mut Client, partition: &str, swaps: &[Swap]) -> Result<bo
         transaction.rollback().await?;
         return Ok(false);
     }
-    let changes = swaps.iter().filter(|swap| swap.replacement != swap.expected);
-    let (names, values): (Vec<_>, Vec<_>) = changes.map(|swap| (&swap.name, &swap.replacement)).unzip();
+    let changes = swaps
+        .iter()
+        .filter(|swap| swap.replacement != swap.expected);
+    let (names, values): (Vec<_>, Vec<_>) =
+        changes.map(|swap| (&swap.name, &swap.replacement)).unzip();
     let write = "
         WITH changes AS (SELECT * FROM unnest($2, $3) AS change (name, value)),
         deletions AS (
@@ -151,23 +164,42 @@ async fn swap(client: &mut Client, partition: &str, swaps: &[Swap]) -> Result<bo
         SELECT $1, name, value FROM changes WHERE value IS NOT NULL
         ON CONFLICT (partition, name) DO UPDATE SET value = excluded.value";
     transaction
-        .query_typed(write, &[(&partition, Type::TEXT), (&names, Type::TEXT_ARRAY), (&values, Type::TEXT_ARRAY)])
+        .query_typed(
+            write,
+            &[
+                (&partition, Type::TEXT),
+                (&names, Type::TEXT_ARRAY),
+                (&values, Type::TEXT_ARRAY),
+            ],
+        )
         .await?;
     transaction.commit().await?;
     Ok(true)
 }
 
 /// Begins a transaction once no other holds `subject`. Row locks would not cover absent entries.
-async fn begin_alone<'a>(client: &'a mut Client, subject: &str) -> Result<Transaction<'a>, Failure> {
+async fn begin_alone<'a>(
+    client: &'a mut Client,
+    subject: &str,
+) -> Result<Transaction<'a>, Failure> {
     // At a stricter level, reads would see the database as it was before the wait for the lock.
-    let builder = client.build_transaction().isolation_level(IsolationLevel::ReadCommitted);
+    let builder = client
+        .build_transaction()
+        .isolation_level(IsolationLevel::ReadCommitted);
     let transaction = builder.start().await?;
     // The time limit frees the lock if this replica freezes while it holds it.
     let lock = "SELECT set_config('idle_in_transaction_session_timeout', $1, true), \
                 pg_advisory_xact_lock($2, hashtext($3))";
     let limit = TIMEOUT.as_millis().to_string();
     transaction
-        .query_typed(lock, &[(&limit, Type::TEXT), (&LOCK_CLASS, Type::INT4), (&subject, Type::TEXT)])
+        .query_typed(
+            lock,
+            &[
+                (&limit, Type::TEXT),
+                (&LOCK_CLASS, Type::INT4),
+                (&subject, Type::TEXT),
+            ],
+        )
         .await?;
     Ok(transaction)
 }
@@ -177,7 +209,10 @@ async fn values(
     partition: &str,
     names: &[String],
 ) -> Result<Vec<Option<String>>, Failure> {
-    let found: HashMap<_, _> = entries(client, partition, Some(names)).await?.into_iter().collect();
+    let found: HashMap<_, _> = entries(client, partition, Some(names))
+        .await?
+        .into_iter()
+        .collect();
     Ok(names.iter().map(|name| found.get(name).cloned()).collect())
 }
 
@@ -190,7 +225,10 @@ async fn entries(
     let select = "SELECT name, value FROM adcp_accounts \
                   WHERE partition = $1 AND ($2 IS NULL OR name = ANY ($2))";
     let rows = async {
-        let parameters = [(&partition as _, Type::TEXT), (&names as _, Type::TEXT_ARRAY)];
+        let parameters = [
+            (&partition as _, Type::TEXT),
+            (&names as _, Type::TEXT_ARRAY),
+        ];
         Ok(client.query_typed(select, &parameters).await?)
     };
     // A newer replica may have migrated the tables since this one connected.
@@ -202,9 +240,14 @@ async fn entries(
 
 /// How many migrations the tables have had.
 async fn version(client: &(impl GenericClient + Sync)) -> Result<usize, Failure> {
-    let rows = client.query_typed("SELECT version FROM adcp_accounts_version", &[]).await?;
+    let rows = client
+        .query_typed("SELECT version FROM adcp_accounts_version", &[])
+        .await?;
     let found = match &rows[..] {
-        [row] => row.try_get::<_, i32>(0).ok().and_then(|found| usize::try_from(found).ok()),
+        [row] => row
+            .try_get::<_, i32>(0)
+            .ok()
+            .and_then(|found| usize::try_from(found).ok()),
         _ => None,
     };
     let known = MIGRATIONS.len();

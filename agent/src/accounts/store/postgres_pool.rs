@@ -3,7 +3,9 @@
 use std::error::Error as _;
 use std::sync::Arc;
 
-use deadpool_postgres::{ConfigConnectImpl, Connect, Manager, ManagerConfig, Pool, RecyclingMethod};
+use deadpool_postgres::{
+    ConfigConnectImpl, Connect, Manager, ManagerConfig, Pool, RecyclingMethod,
+};
 use futures_util::future::BoxFuture;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
@@ -41,14 +43,18 @@ fn parse(url: &str) -> Result<(Config, Option<String>), StoreError> {
     let (base, query) = url.split_once('?').unwrap_or((url, ""));
     // The driver ends the password at the first `@`, and would take the rest for a host's name.
     if base.matches('@').count() > 1 || query.contains('@') {
-        return Err(StoreError::unavailable("its URL has a second `@` or a `?` in the password; percent-encode it"));
+        return Err(StoreError::unavailable(
+            "its URL has a second `@` or a `?` in the password; percent-encode it",
+        ));
     }
     let (mut root_file, mut passed_on) = (None, Vec::new());
     for parameter in query.split('&') {
         match form_urlencoded::parse(parameter.replace('+', "%2B").as_bytes()).next() {
             None => {}
             Some((name, path)) if name == "sslrootcert" => root_file = Some(path.into_owned()),
-            Some((name, mode)) if name == "sslmode" && matches!(&*mode, "verify-ca" | "verify-full") => {
+            Some((name, mode))
+                if name == "sslmode" && matches!(&*mode, "verify-ca" | "verify-full") =>
+            {
                 passed_on.push("sslmode=require");
             }
             Some(_) => passed_on.push(parameter),
@@ -70,7 +76,10 @@ fn name(config: &Config) -> String {
         None => String::new(),
     };
     let port = config.get_ports().first().unwrap_or(&5432);
-    format!("postgres://{host}:{port}/{}", config.get_dbname().unwrap_or_default())
+    format!(
+        "postgres://{host}:{port}/{}",
+        config.get_dbname().unwrap_or_default()
+    )
 }
 
 fn build(mut config: Config, root_file: Option<String>) -> Result<Pool, StoreError> {
@@ -94,11 +103,16 @@ fn build(mut config: Config, root_file: Option<String>) -> Result<Pool, StoreErr
 }
 
 fn connector(root_file: Option<String>) -> Result<MakeRustlsConnect, StoreError> {
+    // It lacks post-quantum key exchange. The provider that has it is a much larger C library.
+    #[allow(deprecated)]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
+    let builder =
+        ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
     let builder = builder.map_err(StoreError::unavailable)?;
     let builder = match root_file {
-        None => builder.with_platform_verifier().map_err(StoreError::unavailable)?,
+        None => builder
+            .with_platform_verifier()
+            .map_err(StoreError::unavailable)?,
         Some(path) => builder.with_root_certificates(roots(&path)?),
     };
     Ok(MakeRustlsConnect::new(builder.with_no_client_auth()))
@@ -135,6 +149,10 @@ impl Connect for PreferTls {
 }
 
 fn is_handshake(error: &Error) -> bool {
-    let cause = error.source().and_then(|cause| cause.downcast_ref::<std::io::Error>());
-    cause.and_then(std::io::Error::get_ref).is_some_and(|inner| inner.is::<rustls::Error>())
+    let cause = error
+        .source()
+        .and_then(|cause| cause.downcast_ref::<std::io::Error>());
+    cause
+        .and_then(std::io::Error::get_ref)
+        .is_some_and(|inner| inner.is::<rustls::Error>())
 }

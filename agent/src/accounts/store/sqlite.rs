@@ -50,7 +50,9 @@ impl SqliteStore {
         let name = format!("sqlite:{}", path.display());
         let connection = blocking(move || connect(&path)).await;
         Ok(Self {
-            connection: Arc::new(Mutex::new(connection.map_err(|error| error.in_store(&name))?)),
+            connection: Arc::new(Mutex::new(
+                connection.map_err(|error| error.in_store(&name))?,
+            )),
             name: name.into(),
         })
     }
@@ -80,7 +82,11 @@ impl AccountStore for SqliteStore {
         self.name.to_string()
     }
 
-    async fn read(&self, partition: &str, names: &[String]) -> Result<Vec<Option<String>>, StoreError> {
+    async fn read(
+        &self,
+        partition: &str,
+        names: &[String],
+    ) -> Result<Vec<Option<String>>, StoreError> {
         let (partition, names) = (partition.to_owned(), names.to_vec());
         self.transact(TransactionBehavior::Deferred, move |transaction| {
             values(transaction, &partition, names.iter())
@@ -106,10 +112,14 @@ impl AccountStore for SqliteStore {
             if !current.iter().eq(swaps.iter().map(|swap| &swap.expected)) {
                 return Ok(false);
             }
-            let mut put = transaction.prepare("REPLACE INTO adcp_accounts VALUES (?1, ?2, ?3, ?4)")?;
-            let mut delete =
-                transaction.prepare("DELETE FROM adcp_accounts WHERE partition = ?1 AND name = ?2")?;
-            for swap in swaps.iter().filter(|swap| swap.replacement != swap.expected) {
+            let mut put =
+                transaction.prepare("REPLACE INTO adcp_accounts VALUES (?1, ?2, ?3, ?4)")?;
+            let mut delete = transaction
+                .prepare("DELETE FROM adcp_accounts WHERE partition = ?1 AND name = ?2")?;
+            for swap in swaps
+                .iter()
+                .filter(|swap| swap.replacement != swap.expected)
+            {
                 let name = &swap.name;
                 match &swap.replacement {
                     Some(value) => {
@@ -186,11 +196,13 @@ fn version(connection: &Connection) -> Result<usize, Failure> {
 
 /// A record that damage had hidden would read as absent, and its key would open a second account.
 fn verify(connection: &Connection) -> Result<(), Failure> {
-    let verdict: String = connection.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
+    let verdict: String =
+        connection.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
     if verdict != "ok" {
         return Err(StoreError::damaged(verdict).into());
     }
-    let mut select = connection.prepare("SELECT partition, name, value, checksum FROM adcp_accounts")?;
+    let mut select =
+        connection.prepare("SELECT partition, name, value, checksum FROM adcp_accounts")?;
     let mut rows = select.query_and_then([], checked)?;
     rows.try_for_each(|row| row.map(drop))
 }
@@ -227,7 +239,9 @@ async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, Failure> + Send + 'static,
 ) -> Result<T, StoreError> {
     let outcome = tokio::task::spawn_blocking(work).await;
-    outcome.map_err(StoreError::unavailable)?.map_err(|Failure(error)| error)
+    outcome
+        .map_err(StoreError::unavailable)?
+        .map_err(|Failure(error)| error)
 }
 
 /// Lets `?` sort the driver's errors, while keeping the driver out of the public API.
@@ -249,7 +263,8 @@ impl From<rusqlite::Error> for Failure {
         };
         Self(match error.sqlite_error_code() {
             // Our statements are fixed, so a plain SQL error means that a table or column has gone.
-            None | Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown) => {
+            None
+            | Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown) => {
                 StoreError::damaged(error)
             }
             Some(_) => StoreError::unavailable(error),

@@ -17,7 +17,8 @@ pub struct Database {
 
 impl Database {
     pub async fn new(schema: &str) -> Self {
-        let server = env::var("ADCP_POSTGRES_URL").expect("run this through tests/with-postgres.sh");
+        let server =
+            env::var("ADCP_POSTGRES_URL").expect("run this through tests/with-postgres.sh");
         let url = format!("{server}?options=-c%20search_path%3D{schema}&application_name={schema}");
         let (admin, connection) = tokio_postgres::connect(&url, NoTls).await.unwrap();
         tokio::spawn(connection);
@@ -51,7 +52,9 @@ async fn passes_the_suite_when_many_create_the_tables_at_once() {
     // The store must not depend on the server's default.
     let strict = "options=-c%20default_transaction_isolation%3Dserializable%20";
     let url = database.url.replace("options=", strict);
-    let stores = try_join_all((0..8).map(|_| PostgresStore::connect(&url))).await.unwrap();
+    let stores = try_join_all((0..8).map(|_| PostgresStore::connect(&url)))
+        .await
+        .unwrap();
     check_store(&stores[0], &stores[7]).await.unwrap();
 }
 
@@ -71,7 +74,11 @@ async fn tables_of_the_first_version_open_whole() {
     for line in FIRST_FORMAT.lines() {
         let columns: Vec<_> = line.split('\t').collect();
         let insert = "INSERT INTO adcp_accounts VALUES ($1, $2, $3)";
-        database.admin.execute(insert, &[&columns[0], &columns[1], &columns[2]]).await.unwrap();
+        database
+            .admin
+            .execute(insert, &[&columns[0], &columns[1], &columns[2]])
+            .await
+            .unwrap();
     }
     assert_holds_first_format(database.store().await).await;
 }
@@ -96,10 +103,24 @@ async fn newer_and_damaged_tables_are_refused_and_left_alone() {
         for _ in 0..2 {
             let error = PostgresStore::connect(&database.url).await.unwrap_err();
             assert_eq!(error.kind(), kind, "{edit}: {error}");
-            assert!(error.to_string().contains("postgres://127.0.0.1:"), "{error}");
+            assert!(
+                error.to_string().contains("postgres://127.0.0.1:"),
+                "{error}"
+            );
         }
-        assert_eq!(open.list("partition").await.unwrap_err().kind(), kind, "{edit}");
-        assert_eq!(open.swap("partition", &creation()).await.unwrap_err().kind(), kind, "{edit}");
+        assert_eq!(
+            open.list("partition").await.unwrap_err().kind(),
+            kind,
+            "{edit}"
+        );
+        assert_eq!(
+            open.swap("partition", &creation())
+                .await
+                .unwrap_err()
+                .kind(),
+            kind,
+            "{edit}"
+        );
     }
 }
 
@@ -117,11 +138,16 @@ async fn a_dropped_connection_is_replaced() {
 async fn tls_is_verified_when_it_is_asked_for() {
     let database = Database::new("tls").await;
     let (url, root) = (&database.url, env::var("ADCP_POSTGRES_ROOT").unwrap());
-    let _verified = PostgresStore::connect(&format!("{url}&sslmode=verify-full&sslrootcert={root}")).await.unwrap();
+    let _verified =
+        PostgresStore::connect(&format!("{url}&sslmode=verify-full&sslrootcert={root}"))
+            .await
+            .unwrap();
     assert_eq!(database.count("ssl").await, 1);
 
     for mode in ["require", "verify-ca", "verify-full"] {
-        let error = PostgresStore::connect(&format!("{url}&sslmode={mode}")).await.unwrap_err();
+        let error = PostgresStore::connect(&format!("{url}&sslmode={mode}"))
+            .await
+            .unwrap_err();
         assert!(error.to_string().contains("certificate"), "{error}");
     }
     let _preferred = database.store().await;
@@ -132,8 +158,13 @@ async fn tls_is_verified_when_it_is_asked_for() {
 #[ignore = "needs a PostgreSQL server"]
 async fn a_wrong_password_is_reported_and_not_repeated() {
     let database = Database::new("password").await;
-    let error = PostgresStore::connect(&database.url.replace("buyer:", "buyer:hunter2")).await.unwrap_err();
-    assert!(error.to_string().contains("password authentication failed"), "{error}");
+    let error = PostgresStore::connect(&database.url.replace("buyer:", "buyer:hunter2"))
+        .await
+        .unwrap_err();
+    assert!(
+        error.to_string().contains("password authentication failed"),
+        "{error}"
+    );
     assert!(!format!("{error} {error:?}").contains("hunter2"));
 }
 
@@ -152,14 +183,23 @@ async fn errors_never_hold_the_password() {
     ] {
         let error = PostgresStore::connect(&url).await.unwrap_err();
         assert_eq!(error.kind(), StoreErrorKind::Unavailable, "{error}");
-        assert!(!format!("{error} {error:?}").contains("hunter2"), "{error:?}");
+        assert!(
+            !format!("{error} {error:?}").contains("hunter2"),
+            "{error:?}"
+        );
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_silent_server_is_given_up_on() {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let url = format!("postgres://buyer@{}/adcp?sslmode=disable", listener.local_addr().unwrap());
+    let url = format!(
+        "postgres://buyer@{}/adcp?sslmode=disable",
+        listener.local_addr().unwrap()
+    );
     let error = PostgresStore::connect(&url).await.unwrap_err();
-    assert!(error.to_string().contains("did not answer within 10s"), "{error}");
+    assert!(
+        error.to_string().contains("did not answer within 10s"),
+        "{error}"
+    );
 }

@@ -13,7 +13,13 @@ use super::stores::{FIRST_FORMAT, assert_holds_first_format};
 async fn filled() -> (TempDir, PathBuf) {
     let folder = tempdir().unwrap();
     let path = folder.path().join("accounts.db");
-    let entry = |index| Swap::new(format!("name-{index:03}"), None, Some(format!("value-{index:03}")));
+    let entry = |index| {
+        Swap::new(
+            format!("name-{index:03}"),
+            None,
+            Some(format!("value-{index:03}")),
+        )
+    };
     let swaps: Vec<_> = (0..200).map(entry).collect();
     let store = SqliteStore::open(&path).await.unwrap();
     assert!(store.swap("partition", &swaps).await.unwrap());
@@ -21,14 +27,20 @@ async fn filled() -> (TempDir, PathBuf) {
 }
 
 fn execute(path: &Path, statements: &str) {
-    Connection::open(path).unwrap().execute_batch(statements).unwrap();
+    Connection::open(path)
+        .unwrap()
+        .execute_batch(statements)
+        .unwrap();
 }
 
 async fn assert_refused(path: &Path, kind: StoreErrorKind) {
     let before = fs::read(path).unwrap();
     let error = SqliteStore::open(path).await.unwrap_err();
     assert_eq!(error.kind(), kind, "{error}");
-    assert!(error.to_string().contains(path.to_str().unwrap()), "{error}");
+    assert!(
+        error.to_string().contains(path.to_str().unwrap()),
+        "{error}"
+    );
     assert!(fs::read(path).unwrap() == before, "the file was changed");
 }
 
@@ -37,14 +49,18 @@ async fn passes_the_suite() {
     let folder = tempdir().unwrap();
     let path = folder.path().join("a file; with 'odd' ?name.db");
     let store = SqliteStore::open(&path).await.unwrap();
-    check_store(&store, &SqliteStore::open(&path).await.unwrap()).await.unwrap();
+    check_store(&store, &SqliteStore::open(&path).await.unwrap())
+        .await
+        .unwrap();
 }
 
 #[tokio::test]
 async fn a_new_file_can_be_opened_by_many_at_once() {
     let folder = tempdir().unwrap();
     let path = folder.path().join("accounts.db");
-    let stores = try_join_all((0..8).map(|_| SqliteStore::open(&path))).await.unwrap();
+    let stores = try_join_all((0..8).map(|_| SqliteStore::open(&path)))
+        .await
+        .unwrap();
     check_store(&stores[0], &stores[7]).await.unwrap();
 }
 
@@ -64,7 +80,10 @@ async fn a_file_of_the_first_version_opens_whole() {
     for line in FIRST_FORMAT.lines() {
         let columns = rusqlite::params_from_iter(line.split('\t'));
         let insert = "INSERT INTO adcp_accounts VALUES (?, ?, ?, ?)";
-        Connection::open(&path).unwrap().execute(insert, columns).unwrap();
+        Connection::open(&path)
+            .unwrap()
+            .execute(insert, columns)
+            .unwrap();
     }
     assert_holds_first_format(SqliteStore::open(&path).await.unwrap()).await;
 }
@@ -75,7 +94,10 @@ async fn a_newer_version_is_refused_even_by_a_store_that_is_open() {
     let open = SqliteStore::open(&path).await.unwrap();
     execute(&path, "PRAGMA user_version = 2");
     assert_refused(&path, StoreErrorKind::NewerFormat).await;
-    let error = open.swap("partition", &[Swap::new("new", None, Some("1".into()))]).await.unwrap_err();
+    let error = open
+        .swap("partition", &[Swap::new("new", None, Some("1".into()))])
+        .await
+        .unwrap_err();
     assert_eq!(error.kind(), StoreErrorKind::NewerFormat);
 }
 
@@ -101,7 +123,13 @@ async fn a_cut_or_overwritten_file_is_refused() {
     let (_folder, path) = filled().await;
     let whole = fs::read(&path).unwrap();
     let text = b"account,currency\n".repeat(40);
-    for bytes in [&whole[..1], &whole[..50], &whole[..4096], &whole[..whole.len() - 100], &text] {
+    for bytes in [
+        &whole[..1],
+        &whole[..50],
+        &whole[..4096],
+        &whole[..whole.len() - 100],
+        &text,
+    ] {
         fs::write(&path, bytes).unwrap();
         assert_refused(&path, StoreErrorKind::Damaged).await;
     }
@@ -112,7 +140,9 @@ async fn a_flipped_bit_is_refused_or_harmless() {
     let (_folder, path) = filled().await;
     let whole = fs::read(&path).unwrap();
     let names: Vec<_> = (0..200).map(|index| format!("name-{index:03}")).collect();
-    let values: Vec<_> = (0..200).map(|index| Some(format!("value-{index:03}"))).collect();
+    let values: Vec<_> = (0..200)
+        .map(|index| Some(format!("value-{index:03}")))
+        .collect();
     let (mut random, mut refusals) = (fastrand::Rng::with_seed(7), 0);
     for _ in 0..100 {
         let mut bytes = whole.clone();
@@ -120,7 +150,11 @@ async fn a_flipped_bit_is_refused_or_harmless() {
         bytes[at] ^= 1 << random.u8(..8);
         fs::write(&path, bytes).unwrap();
         match SqliteStore::open(&path).await {
-            Ok(store) => assert_eq!(store.read("partition", &names).await.unwrap(), values, "byte {at}"),
+            Ok(store) => assert_eq!(
+                store.read("partition", &names).await.unwrap(),
+                values,
+                "byte {at}"
+            ),
             Err(_) => refusals += 1,
         }
     }
@@ -130,7 +164,11 @@ async fn a_flipped_bit_is_refused_or_harmless() {
 #[tokio::test]
 async fn a_path_that_is_no_file_is_unavailable() {
     let folder = tempdir().unwrap();
-    for path in [folder.path(), &folder.path().join("no\n\x1b[2Jfolder/accounts.db"), Path::new("")] {
+    for path in [
+        folder.path(),
+        &folder.path().join("no\n\x1b[2Jfolder/accounts.db"),
+        Path::new(""),
+    ] {
         let error = SqliteStore::open(path).await.unwrap_err();
         assert_eq!(error.kind(), StoreErrorKind::Unavailable, "{error}");
         assert!(!error.to_string().contains(char::is_control));

@@ -1,7 +1,8 @@
 //! The store suite itself, and the format of the entries that every store holds.
 
 use adcp_agent::accounts::{
-    AccountKey, AccountRegistry, AccountStore, MemoryStore, StoreError, StoreErrorKind, Swap, check_store,
+    AccountKey, AccountRegistry, AccountStore, MemoryStore, StoreError, StoreErrorKind, Swap,
+    check_store,
 };
 use serde_json::{Value, json};
 
@@ -25,13 +26,31 @@ pub async fn assert_holds_first_format(store: impl AccountStore) {
     let registry = AccountRegistry::new(store, "buyer-1", SELLER);
     let full = full_key();
     let record = registry.record(&full).await.unwrap().unwrap();
-    assert_eq!((record.account_id.as_deref(), record.status.as_deref()), (Some("acct-1"), Some("active")));
-    assert_eq!((record.wire_key, record.wire_version.as_deref()), (Some(full.reduced()), Some("3.1")));
-    assert!(registry.record(&key(&json!({"account_id": "acct-2"}))).await.unwrap().is_some());
+    assert_eq!(
+        (record.account_id.as_deref(), record.status.as_deref()),
+        (Some("acct-1"), Some("active"))
+    );
+    assert_eq!(
+        (record.wire_key, record.wire_version.as_deref()),
+        (Some(full.reduced()), Some("3.1"))
+    );
+    assert!(
+        registry
+            .record(&key(&json!({"account_id": "acct-2"})))
+            .await
+            .unwrap()
+            .is_some()
+    );
     // The other one has only a claim.
-    assert_eq!(registry.keys_sharing(&full).await.unwrap(), [full.reduced(), full.clone()]);
+    assert_eq!(
+        registry.keys_sharing(&full).await.unwrap(),
+        [full.reduced(), full.clone()]
+    );
     assert!(registry.complete_migration(&full).await.unwrap());
-    assert_eq!(registry.keys_sharing(&full.reduced()).await.unwrap(), [full.reduced()]);
+    assert_eq!(
+        registry.keys_sharing(&full.reduced()).await.unwrap(),
+        [full.reduced()]
+    );
 }
 
 async fn first_format(edit: impl Fn(&str) -> String) -> MemoryStore {
@@ -55,12 +74,19 @@ async fn the_memory_store_passes_the_suite() {
 async fn records_belong_to_one_buyer_at_one_seller() {
     let store = first_format(str::to_owned).await;
     for (buyer, seller, count) in [
-        ("buyer-1", "HTTPS://user:token@Seller.example:443/mcp/#top", 2),
+        (
+            "buyer-1",
+            "HTTPS://user:token@Seller.example:443/mcp/#top",
+            2,
+        ),
         ("buyer-1", "https://seller.example/mcp?tenant=2", 0),
         ("buyer-1", "https://seller.example/", 0),
         ("buyer-2", SELLER, 0),
     ] {
-        let records = AccountRegistry::new(store.clone(), buyer, seller).records().await.unwrap();
+        let records = AccountRegistry::new(store.clone(), buyer, seller)
+            .records()
+            .await
+            .unwrap();
         assert_eq!(records.len(), count, "{buyer} at {seller}");
     }
 }
@@ -69,7 +95,11 @@ async fn records_belong_to_one_buyer_at_one_seller() {
 async fn a_newer_or_damaged_entry_is_refused_and_kept() {
     use StoreErrorKind::{Damaged, NewerFormat};
     for (from, to, kind) in [
-        (r#""format":1,"entry""#, r#""format":2,"unheard_of""#, NewerFormat),
+        (
+            r#""format":1,"entry""#,
+            r#""format":2,"unheard_of""#,
+            NewerFormat,
+        ),
         (r#""format":1"#, r#""format":0"#, Damaged),
         ("}}", "", Damaged),
         ("EUR", "USD", Damaged),
@@ -80,8 +110,15 @@ async fn a_newer_or_damaged_entry_is_refused_and_kept() {
         let registry = AccountRegistry::new(store, "buyer-1", SELLER);
         let error = registry.forget(&full_key()).await.unwrap_err();
         assert_eq!(error.kind(), kind, "{to}");
-        assert!(error.to_string().contains("in memory") && !error.to_string().contains("boots"), "{error}");
-        assert_eq!(registry.record(&full_key()).await.unwrap_err().kind(), kind, "{to}");
+        assert!(
+            error.to_string().contains("in memory") && !error.to_string().contains("boots"),
+            "{error}"
+        );
+        assert_eq!(
+            registry.record(&full_key()).await.unwrap_err().kind(),
+            kind,
+            "{to}"
+        );
     }
 }
 
@@ -100,7 +137,11 @@ struct Flawed(MemoryStore, Flaw);
 
 impl Flawed {
     fn partition<'a>(&self, partition: &'a str) -> &'a str {
-        if self.1 == Flaw::MixesPartitions { "" } else { partition }
+        if self.1 == Flaw::MixesPartitions {
+            ""
+        } else {
+            partition
+        }
     }
 }
 
@@ -109,14 +150,21 @@ impl AccountStore for Flawed {
         format!("{:?}", self.1)
     }
 
-    async fn read(&self, partition: &str, names: &[String]) -> Result<Vec<Option<String>>, StoreError> {
+    async fn read(
+        &self,
+        partition: &str,
+        names: &[String],
+    ) -> Result<Vec<Option<String>>, StoreError> {
         let mut names = names.to_vec();
         if self.1 == Flaw::SortsNames {
             names.sort();
         }
         let mut values = self.0.read(self.partition(partition), &names).await?;
         if self.1 == Flaw::CutsLongValues {
-            values.iter_mut().flatten().for_each(|value| value.truncate(65_535));
+            values
+                .iter_mut()
+                .flatten()
+                .for_each(|value| value.truncate(65_535));
         }
         Ok(values)
     }
@@ -139,14 +187,19 @@ impl AccountStore for Flawed {
             }
             Flaw::SkipsUnchangedEntries => swaps.retain(|swap| swap.expected != swap.replacement),
             Flaw::ChecksAndThenWrites => {
-                if !(self.0.read(partition, &names).await?.iter()).eq(swaps.iter().map(|swap| &swap.expected)) {
+                if !(self.0.read(partition, &names).await?.iter())
+                    .eq(swaps.iter().map(|swap| &swap.expected))
+                {
                     return Ok(false);
                 }
                 tokio::task::yield_now().await;
             }
             _ => {}
         }
-        if matches!(self.1, Flaw::IgnoresExpectations | Flaw::ChecksAndThenWrites) {
+        if matches!(
+            self.1,
+            Flaw::IgnoresExpectations | Flaw::ChecksAndThenWrites
+        ) {
             for (swap, current) in swaps.iter_mut().zip(self.0.read(partition, &names).await?) {
                 swap.expected = current;
             }
@@ -171,5 +224,10 @@ async fn the_suite_finds_each_flaw() {
         assert!(fault.contains(finding), "{flaw:?}: {fault}");
     }
     let unshared = check_store(&MemoryStore::new(), &MemoryStore::new()).await;
-    assert!(unshared.unwrap_err().to_string().contains("creates an entry"));
+    assert!(
+        unshared
+            .unwrap_err()
+            .to_string()
+            .contains("creates an entry")
+    );
 }

@@ -1,0 +1,5 @@
+//! The account registry and its stores.
+
+mod postgres;
+mod sqlite;
+mod stores;
