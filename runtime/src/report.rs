@@ -54,6 +54,25 @@ pub struct Loss {
     pub class: LossClass,
 }
 
+impl Loss {
+    /// For `adcp-agent`, whose account keys and format routes lose things outside a conversion.
+    #[doc(hidden)]
+    pub fn __new(
+        pointer: String,
+        [source_version, target_version]: [&'static str; 2],
+        reason: LossReason,
+        class: LossClass,
+    ) -> Self {
+        Self {
+            pointer,
+            source_version,
+            target_version,
+            reason,
+            class,
+        }
+    }
+}
+
 /// Something that a rule moved, renamed or derived, without changing what the message means.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]

@@ -9,14 +9,15 @@
 //! The records live in an [`AccountStore`]. The default, [`MemoryStore`], forgets them when the
 //! process ends. The features `sqlite` and `postgres` add `SqliteStore` and `PostgresStore`.
 
-mod call;
+mod addressed;
 mod correlate;
 mod entries;
+mod exchange;
 mod key;
 mod registry;
 mod store;
 
-pub(crate) use self::call::{Answer, Call, Refusal, Terms};
+pub(crate) use self::addressed::Addressed;
 pub use self::key::AccountKey;
 pub use self::registry::{AccountRecord, AccountRegistry};
 #[cfg(feature = "postgres")]

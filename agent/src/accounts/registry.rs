@@ -73,18 +73,15 @@ impl AccountRecord {
 }
 
 impl AccountRegistry {
-    /// The records that `store` holds for a buyer at a seller. A client makes its own registry;
-    /// this is for looking after accounts without one.
+    /// The records that `store` holds for a buyer at a seller. Give it to a client, or use it
+    /// alone to look after the records.
     ///
+    /// `buyer` is a stable name for whoever authenticates to the seller, and never a credential.
     /// `seller` is the seller's URL, or a name of your own. The spelling of a URL's host and port,
     /// its credentials, its fragment and a closing `/` make no difference.
     pub fn new(store: impl AccountStore, buyer: &str, seller: &str) -> Self {
-        Self::on(Arc::new(AnyStore::new(store)), buyer, seller)
-    }
-
-    pub(crate) fn on(store: Arc<AnyStore>, buyer: &str, seller: &str) -> Self {
         Self {
-            store,
+            store: Arc::new(AnyStore::new(store)),
             partition: digest(&[buyer, &seller_identity(seller)]).into(),
             turn: Arc::default(),
         }

@@ -25,24 +25,33 @@ impl Dialect {
         }
     }
 
-    /// `is_canonical` is the seller's `media_buy.features.canonical_creatives`. A 3.1 call may have
-    /// nothing to decide by.
+    /// What a seller's capabilities say, in `media_buy.features.canonical_creatives`.
+    pub(crate) fn declared_in(capabilities: &Object) -> Option<Self> {
+        match capabilities.at(&["media_buy", "features", "canonical_creatives"])? {
+            Json::Bool(is_canonical) => Some(Self::of(*is_canonical)),
+            _ => None,
+        }
+    }
+
+    /// A 3.1 call may have nothing to decide by.
     pub(super) fn choose(
         wire: Release,
-        is_canonical: Option<bool>,
+        declared: Option<Self>,
         tool: &str,
         request: &mut Object,
     ) -> Option<Self> {
-        let is_canonical = match is_canonical {
-            _ if wire != V3_1 => wire > V3_1,
-            Some(flag) => flag,
-            None => has_canonical_fields(tool, request)?,
-        };
-        Some(if is_canonical {
+        if wire != V3_1 {
+            return Some(Self::of(wire > V3_1));
+        }
+        declared.or_else(|| has_canonical_fields(tool, request).map(Self::of))
+    }
+
+    fn of(is_canonical: bool) -> Self {
+        if is_canonical {
             Self::Canonical
         } else {
             Self::Legacy
-        })
+        }
     }
 }
 

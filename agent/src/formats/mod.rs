@@ -5,6 +5,7 @@
 //! adds what the messages cannot say: catalogues, known products, and functions of your own.
 //! Nothing here uses the network, and no id is ever guessed.
 
+mod buyer;
 mod catalogue;
 mod dialect;
 mod id;
@@ -13,12 +14,13 @@ mod offers;
 mod places;
 mod registry;
 mod route;
+mod seller;
 mod to_canonical;
 mod to_legacy;
 mod translation;
 
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard};
 
 use adcp::{FormatOwner, Json, Model};
 
@@ -27,7 +29,8 @@ pub use self::dialect::Dialect;
 use self::id::LegacyId;
 use self::memory::Memory;
 use self::route::Route;
-pub(crate) use self::translation::{Translation, Untranslatable};
+pub(crate) use self::seller::Storefront;
+pub(crate) use self::translation::Translation;
 use crate::payload::{Lookup, Object, recast};
 
 const DEFAULT_MEMORY_LIMIT: usize = 32 << 20;
@@ -147,12 +150,7 @@ impl Formats {
         if !id.has_public_owner() {
             return None;
         }
-        let catalogue = || {
-            self.catalogue
-                .read()
-                .unwrap_or_else(PoisonError::into_inner)
-        };
-        let (own, namesake) = catalogue().find(id);
+        let (own, namesake) = self.catalogue().find(id);
         let own = own.as_deref();
         let converted = || match self.converter.as_ref()?(id.json())? {
             Json::Object(declaration) => Some(declaration),
@@ -168,6 +166,12 @@ impl Formats {
                 catalogue::stated(definition, id).or_else(|| registry::by_structure(definition, id))
             })?;
         Route::projected(declaration, id)
+    }
+
+    fn catalogue(&self) -> RwLockReadGuard<'_, Catalogue> {
+        self.catalogue
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Never hold this while a function of the application runs.

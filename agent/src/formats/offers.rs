@@ -16,6 +16,21 @@ const IDS: &str = "format_ids";
 /// Pairing ids with options by their parameters compares each with each.
 const MAX_UNLINKED: usize = 100;
 
+/// An advisory's code and message.
+type Advice = (&'static str, &'static str);
+const PROJECTION_FAILED: Advice = (
+    "FORMAT_PROJECTION_FAILED",
+    "this format has no canonical form",
+);
+const FORMATS_UNAVAILABLE: Advice = (
+    "CANONICAL_PRODUCT_FORMATS_UNAVAILABLE",
+    "none of this product's formats has a canonical form, so it is left out",
+);
+const NO_LEGACY_ID: Advice = (
+    "FORMAT_DECLARATION_V1_AMBIGUOUS",
+    "this format has no legacy id; its seller can add `v1_format_ref`",
+);
+
 impl Translation {
     /// Gives each product canonical options, and remembers their routes. A product that ends up
     /// with none is taken out, and its pointer added to `omitted`.
@@ -28,15 +43,7 @@ impl Translation {
         let (mut advisories, mut unusable) = (Vec::new(), HashSet::new());
         root.try_visit(response, "/products/*", |place, product| {
             if !self.canonical_product(root, place, product, &mut advisories)? {
-                let message =
-                    "none of this product's formats has a canonical form, so it is left out";
-                advisories.push(advisory(
-                    "CANONICAL_PRODUCT_FORMATS_UNAVAILABLE",
-                    message,
-                    root,
-                    place,
-                    None,
-                ));
+                advisories.push(advisory(FORMATS_UNAVAILABLE, root, place, Object::new()));
                 unusable.insert(place.pointer.clone());
                 omitted.push(place.pointer.clone());
             }
@@ -74,16 +81,20 @@ impl Translation {
                     self.charge(place, route.weight())?;
                     routes.push(route);
                 } else {
-                    let (message, place) = (
-                        "this format has no canonical form",
-                        place.child(IDS).child(index),
-                    );
+                    let failure = if self.formats.catalogue().find(&id).0.is_some() {
+                        "no_structural_match"
+                    } else {
+                        "no_registry_match"
+                    };
+                    let details = Object::from([
+                        ("format_id", id.json().clone()),
+                        ("resolution_failure", failure.into()),
+                    ]);
                     advisories.push(advisory(
-                        "FORMAT_PROJECTION_FAILED",
-                        message,
+                        PROJECTION_FAILED,
                         root,
-                        &place,
-                        Some(&id),
+                        &place.child(IDS).child(index),
+                        details,
                     ));
                 }
             }
@@ -150,15 +161,7 @@ impl Translation {
                 let gaps = self.list_ids(place, product, &routes)?;
                 if self.is_legacy() && !has_ids {
                     for gap in gaps {
-                        let message =
-                            "this format has no legacy id; its seller can add `v1_format_ref`";
-                        advisories.push(advisory(
-                            "FORMAT_DECLARATION_V1_AMBIGUOUS",
-                            message,
-                            root,
-                            &gap,
-                            None,
-                        ));
+                        advisories.push(advisory(NO_LEGACY_ID, root, &gap, Object::new()));
                         first_gap.get_or_insert(gap);
                     }
                 }
@@ -189,7 +192,7 @@ impl Translation {
         let route = |(index, option): (usize, &Json)| match option {
             Json::Object(option) => {
                 let place = place.child(OPTIONS).child(index);
-                self.declared(may_resolve.then_some(FormatOwner::Product), &place, option)
+                self.with_ids(may_resolve.then_some(FormatOwner::Product), &place, option)
             }
             _ => Route::published(&Object::new()),
         };
@@ -248,7 +251,10 @@ pub(super) fn of_known_product(formats: &Formats, product: &Object) -> Vec<Route
         route.is_projected = product.get(IDS).is_some() && route.has_generated_name();
     }
     let unlinked = pair(formats, &mut routes, product);
-    routes.extend(unlinked.into_iter().map(|(_, id)| Route::bare(id)));
+    // A seller finds an id's bare route first, and a client finds the option that discovery gives.
+    let projected = unlinked.iter().filter_map(|(_, id)| formats.project(id));
+    let bare = unlinked.iter().map(|(_, id)| Route::bare(id.clone()));
+    routes.extend(bare.chain(projected));
     routes
 }
 
@@ -297,7 +303,7 @@ fn pair(formats: &Formats, routes: &mut [Route], product: &Object) -> Vec<(usize
 }
 
 /// A non-fatal entry for a response's `errors`, in the form that the protocol's registry prescribes.
-fn advisory(code: &str, message: &str, root: &Place, place: &Place, id: Option<&LegacyId>) -> Json {
+fn advisory((code, message): Advice, root: &Place, place: &Place, mut details: Object) -> Json {
     let mut field = String::new();
     for step in place.pointer[root.pointer.len()..].split('/').skip(1) {
         field += &match step.parse::<usize>() {
@@ -306,12 +312,7 @@ fn advisory(code: &str, message: &str, root: &Place, place: &Place, id: Option<&
             Err(_) => format!(".{step}"),
         };
     }
-    let mut details = Object::new();
     details.extend(place.product_id.clone().map(|id| ("product_id", id)));
-    if let Some(id) = id {
-        details.insert("format_id", id.json().clone());
-        details.insert("resolution_failure", "no_registry_match");
-    }
     let mut error = Object::from([
         ("code", code),
         ("message", message),

@@ -20,7 +20,7 @@ use crate::places::Place;
 const IDS: &str = "format_ids";
 
 impl Translation {
-    pub fn request_to_canonical(&mut self, tool: &str, request: &mut Object) -> Translated {
+    pub(super) fn request_to_canonical(&mut self, tool: &str, request: &mut Object) -> Translated {
         let (root, places) = (Place::default(), places::in_request(tool));
         for pattern in places.packages {
             root.try_visit(request, pattern, |place, package| {
@@ -53,7 +53,7 @@ impl Translation {
     }
 
     /// Remembers the id that each creative came with, once the handler has taken it.
-    pub fn remember_creatives(&mut self, response: &Object) {
+    pub(super) fn remember_creatives(&mut self, response: &Object) {
         let rows = response.items(&["creatives"]).iter();
         let failed = rows.filter(|row| row.text(&["action"]) == Some("failed"));
         let failed: HashSet<_> = failed
@@ -74,7 +74,7 @@ impl Translation {
 
     /// Gives the pointers to the products that were left out. Anything else that has no canonical
     /// form stays as the seller wrote it.
-    pub fn response_to_canonical(
+    pub(super) fn response_to_canonical(
         &mut self,
         tool: &str,
         response: &mut Object,

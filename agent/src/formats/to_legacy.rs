@@ -24,7 +24,7 @@ const NOT_ONE_ID: &str = "the peer needs exactly one legacy format id for a crea
 
 impl Translation {
     /// Gives the pointers to the selectors that went because the request had legacy ids too.
-    pub fn request_to_legacy(
+    pub(super) fn request_to_legacy(
         &mut self,
         tool: &str,
         request: &mut Object,
@@ -69,7 +69,7 @@ impl Translation {
         Ok(redundant)
     }
 
-    pub fn response_to_legacy(&mut self, tool: &str, response: &mut Object) -> Translated {
+    pub(super) fn response_to_legacy(&mut self, tool: &str, response: &mut Object) -> Translated {
         self.each_result(tool, response, |this, tool, root, response| {
             let places = places::in_response(tool);
             if places.is_listing {
@@ -103,7 +103,7 @@ impl Translation {
     }
 
     /// A declaration with its legacy ids. The resolver is asked only if there is an `owner` to name.
-    pub(super) fn declared(
+    pub(super) fn with_ids(
         &self,
         owner: Option<FormatOwner>,
         place: &Place,
@@ -127,7 +127,7 @@ impl Translation {
 
     /// Even a canonical seller must not be sent an option that it never issued.
     fn must_be_legacy(&self, place: &Place, selector: &Object) -> bool {
-        let may_lack_options = self.wire == V3_1 && self.is_canonical != Some(true);
+        let may_lack_options = self.wire == V3_1 && self.declared != Some(Dialect::Canonical);
         let is_projected = |reference: &Json| {
             option_name(reference).is_some_and(|name| match self.named(place, name) {
                 Some(route) => route.is_projected,
@@ -138,7 +138,11 @@ impl Translation {
             .items(&[REFERENCES])
             .iter()
             .chain(selector.get("format_option_ref"));
-        let has_only_ids = |routes: &[Arc<Route>]| routes.iter().all(|route| route.is_projected);
+        let has_only_ids = |routes: &[Arc<Route>]| {
+            routes
+                .iter()
+                .all(|route| route.is_projected || route.kind().is_none())
+        };
         self.is_legacy()
             || references.any(is_projected)
             || self
@@ -191,7 +195,7 @@ impl Translation {
             for (index, declaration) in declarations.iter().enumerate() {
                 if let Json::Object(declaration) = declaration {
                     let place = place.child(canonical).child(index);
-                    let route = self.declared(Some(FormatOwner::Package), &place, declaration);
+                    let route = self.with_ids(Some(FormatOwner::Package), &place, declaration);
                     self.charge(&place, ids_weight(&route.ids))?;
                     ids.extend(route.ids);
                 }

@@ -24,9 +24,9 @@ pub(crate) struct Translation {
     /// Whose routes these are: the seller's for a client, and the caller's for a seller.
     pub(super) peer: String,
     pub(super) wire: Release,
-    /// The seller's `media_buy.features.canonical_creatives`.
-    pub(super) is_canonical: Option<bool>,
-    pub(super) dialect: Option<Dialect>,
+    /// What the seller's capabilities say.
+    pub(super) declared: Option<Dialect>,
+    pub dialect: Option<Dialect>,
     /// The creatives of a request, each with the selector and the id that it is to be known by.
     pub(super) creatives: Vec<(String, Option<(Object, LegacyId)>)>,
     grown: usize,
@@ -34,7 +34,7 @@ pub(crate) struct Translation {
 
 /// A format that cannot be named in the other dialect.
 #[derive(Debug)]
-pub(crate) struct Untranslatable {
+pub(super) struct Untranslatable {
     pub pointer: String,
     pub reason: &'static str,
 }
@@ -49,32 +49,28 @@ pub(super) fn untranslatable<T>(place: &Place, reason: &'static str) -> Translat
 }
 
 impl Translation {
-    /// It is `None` for a tool whose messages never name a format.
-    pub fn begin(
-        formats: &Formats,
-        peer: &str,
+    pub(super) fn new(
+        formats: Formats,
+        peer: String,
         wire: Release,
-        is_canonical: Option<bool>,
+        declared: Option<Dialect>,
         tool: &str,
         request: &mut Object,
-    ) -> Option<Self> {
-        Self::covers(tool).then(|| Self {
-            formats: formats.clone(),
-            peer: peer.to_owned(),
+    ) -> Self {
+        Self {
+            formats,
+            peer,
             wire,
-            is_canonical,
-            dialect: Dialect::choose(wire, is_canonical, tool, request),
+            declared,
+            dialect: Dialect::choose(wire, declared, tool, request),
             creatives: Vec::new(),
             grown: 0,
-        })
+        }
     }
 
-    pub fn covers(tool: &str) -> bool {
+    /// Whether a tool's messages can name a format.
+    pub(super) fn covers(tool: &str) -> bool {
         places::of(tool).is_some() || places::tasks(tool).is_some()
-    }
-
-    pub fn dialect(&self) -> Option<Dialect> {
-        self.dialect
     }
 
     pub(super) fn is_legacy(&self) -> bool {

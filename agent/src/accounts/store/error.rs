@@ -45,7 +45,7 @@ impl StoreError {
         self.kind
     }
 
-    pub(crate) fn in_store(mut self, name: &str) -> Self {
+    pub(super) fn in_store(mut self, name: &str) -> Self {
         self.store.get_or_insert_with(|| name.to_owned());
         self
     }

@@ -150,7 +150,7 @@ impl<S: AccountStore> AccountStore for Arc<S> {
 type Pending<'a, T> = BoxFuture<'a, Result<T, StoreError>>;
 
 /// A store whose type is erased, and whose errors name it.
-pub(crate) struct AnyStore(Box<dyn Erased>);
+pub(super) struct AnyStore(Box<dyn Erased>);
 
 trait Erased: Send + Sync {
     fn label(&self) -> String;

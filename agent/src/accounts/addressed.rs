@@ -1,14 +1,16 @@
-//! The registry's part in one call: address the request, claim its accounts, settle the answer.
+//! The accounts that one request names: how they are sent, claimed and then recorded.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use adcp::{AccountKeys, Json, OnLoss, Release, V3_2};
+use adcp::{AccountKeys, Json, OnLoss, Release, Tool, V3_2};
 
 use super::correlate::correlate;
 use super::entries::{Entries, record_name};
 use super::key::{self, AccountKey};
 use super::registry::{AccountRecord, AccountRegistry};
 use super::store::StoreError;
+use crate::error::AdcpError;
 use crate::payload::{Lookup, Object};
 use crate::places::Place;
 
@@ -28,28 +30,27 @@ fn nested_places(tool: &str) -> &'static [&'static str] {
 
 /// How a call is made.
 #[derive(Clone, Copy)]
-pub(crate) struct Terms<'a> {
-    pub tool: &'a str,
+pub(super) struct Terms {
+    pub tool: Tool,
     pub wire: Release,
     pub policy: AccountKeys,
     pub on_loss: OnLoss,
     pub buyer_selects_timezone: bool,
 }
 
-/// The accounts that one request names.
-pub(crate) struct Call<'a> {
-    registry: &'a AccountRegistry,
-    terms: Terms<'a>,
+pub(crate) struct Addressed {
+    terms: Terms,
     is_dry_run: bool,
     /// Each place in the request, with its key.
     places: Vec<(String, AccountKey)>,
     /// The record of each distinct key when the call began.
     known: BTreeMap<AccountKey, Option<AccountRecord>>,
-    has_claimed: bool,
+    /// It is cleared by the first settling, so that no claim is taken back twice.
+    has_claimed: AtomicBool,
 }
 
 /// A key that went to a 3.2 seller reduced.
-pub(crate) struct Withheld {
+pub(super) struct Withheld {
     pub pointer: String,
     pub provisioned_wire_version: String,
     /// The pointers to the members that were left out.
@@ -57,7 +58,7 @@ pub(crate) struct Withheld {
 }
 
 /// Why a request must not be sent.
-pub(crate) enum Refusal {
+pub(super) enum Refusal {
     Store(StoreError),
     Policy {
         pointer: String,
@@ -73,11 +74,11 @@ impl From<StoreError> for Refusal {
 
 /// What became of a request. When nobody knows, the call is not settled, and its claims stand.
 #[derive(Clone, Copy)]
-pub(crate) enum Answer<'a> {
+pub(super) enum Outcome<'a> {
     /// The seller's response, in any release.
     Accepted(&'a Object),
     /// The seller did nothing, with this error if it was asked at all.
-    Refused(Option<&'a Object>),
+    Refused(Option<&'a AdcpError>),
 }
 
 /// What the answer says about one key.
@@ -91,11 +92,11 @@ enum Finding<'a> {
     NotFound,
 }
 
-impl<'a> Call<'a> {
+impl Addressed {
     /// Reads the records of the request's keys. It is `None` for a request that names no account.
-    pub async fn begin(
-        registry: &'a AccountRegistry,
-        terms: Terms<'a>,
+    pub(super) async fn read(
+        registry: &AccountRegistry,
+        terms: Terms,
         request: &mut Object,
     ) -> Result<Option<Self>, StoreError> {
         let mut places = Vec::new();
@@ -112,21 +113,20 @@ impl<'a> Call<'a> {
             .into_iter()
             .map(|key| (key.clone(), entries.record(key).cloned()));
         Ok(Some(Self {
-            registry,
             terms,
             is_dry_run: request.is_true(&["dry_run"]),
             known: known.collect(),
             places,
-            has_claimed: false,
+            has_claimed: AtomicBool::new(false),
         }))
     }
 
     /// Puts each retained key in the place of its full key. For an older seller it leaves the
     /// request alone, since the conversion reduces every key.
-    pub fn substitute(&self, request: &mut Object) -> Result<Vec<Withheld>, Refusal> {
+    pub(super) fn substitute(&self, request: &mut Object) -> Vec<Withheld> {
         let mut withheld = Vec::new();
         if self.terms.wire < V3_2 {
-            return Ok(withheld);
+            return withheld;
         }
         for_each_key(self.terms.tool, request, |pointer, key, reference| {
             if let Some(version) = self.retained_since(&key) {
@@ -138,21 +138,36 @@ impl<'a> Call<'a> {
                 });
             }
         });
+        withheld
+    }
+
+    /// Fails if a key has to go reduced to a 3.2 seller, and the policy allows no such loss.
+    pub(super) fn admit_substitutes(&self) -> Result<(), Refusal> {
+        let Terms {
+            wire,
+            policy,
+            on_loss,
+            ..
+        } = self.terms;
         let is_forbidden =
-            self.terms.policy == AccountKeys::Refuse || self.terms.on_loss == OnLoss::Refuse;
-        match withheld.first() {
-            Some(first) if is_forbidden => Err(Refusal::Policy {
-                pointer: first.pointer.clone(),
+            wire >= V3_2 && (policy == AccountKeys::Refuse || on_loss == OnLoss::Refuse);
+        match self
+            .places
+            .iter()
+            .find(|(_, key)| self.retained_since(key).is_some())
+        {
+            Some((pointer, _)) if is_forbidden => Err(Refusal::Policy {
+                pointer: pointer.clone(),
                 reason: "the account was opened under a reduced key, which the policy does not \
                          send; the full key could open a second one, so complete the migration first",
             }),
-            _ => Ok(withheld),
+            _ => Ok(()),
         }
     }
 
     /// Under `exclusive`, claims every reduced key of the request, or none. Nothing else may
     /// refuse the request between this and sending it.
-    pub async fn claim(&mut self) -> Result<(), Refusal> {
+    pub(super) async fn claim(&mut self, registry: &AccountRegistry) -> Result<(), Refusal> {
         let keys: Vec<_> = self
             .known
             .keys()
@@ -177,19 +192,19 @@ impl<'a> Call<'a> {
         };
         if self.is_dry_run {
             let names = Entries::names(keys.into_iter());
-            return claim_all(&mut self.registry.read(names).await?);
+            return claim_all(&mut registry.read(names).await?);
         }
-        self.registry.try_change(&keys, claim_all).await?;
-        self.has_claimed = true;
+        registry.try_change(&keys, claim_all).await?;
+        *self.has_claimed.get_mut() = true;
         Ok(())
     }
 
     /// The places in a `sync_accounts` request whose key no row answers beyond doubt.
-    pub fn unanswered(&self, answer: Answer) -> Vec<String> {
-        if self.terms.tool != SYNC_ACCOUNTS {
+    pub(super) fn unanswered(&self, outcome: Outcome) -> Vec<String> {
+        if self.terms.tool.name() != SYNC_ACCOUNTS {
             return Vec::new();
         }
-        let findings = self.findings(answer);
+        let findings = self.findings(outcome);
         let places = self.places.iter();
         places
             .filter(|(_, key)| matches!(findings.get(key), Some(Finding::Accepted)))
@@ -198,12 +213,18 @@ impl<'a> Call<'a> {
     }
 
     /// Records what the answer says, all at once.
-    pub async fn settle(&self, answer: Answer<'_>) -> Result<(), StoreError> {
-        let mut findings = self.findings(answer);
+    pub(super) async fn settle(
+        &self,
+        registry: &AccountRegistry,
+        outcome: Outcome<'_>,
+    ) -> Result<(), StoreError> {
+        let has_claimed = self.has_claimed.swap(false, Ordering::Relaxed);
+        let is_claimed = |key: &AccountKey| has_claimed && self.must_claim(key);
+        let mut findings = self.findings(outcome);
         // Most calls say nothing new, and should cost the store nothing more.
         findings.retain(|key, finding| match finding {
             Finding::Synced(_) | Finding::NotFound => true,
-            _ if self.has_claimed && self.must_claim(key) => true,
+            _ if is_claimed(key) => true,
             Finding::Used => self.is_newly_reduced(key) && self.record_before(key).is_none(),
             Finding::Accepted | Finding::Refused => false,
         });
@@ -213,17 +234,22 @@ impl<'a> Call<'a> {
         let keys: Vec<_> = findings.keys().copied().collect();
         let apply_all = |entries: &mut Entries| {
             for (key, finding) in &findings {
-                self.apply(entries, key, finding);
+                match finding {
+                    _ if !is_claimed(key) => {}
+                    Finding::Refused | Finding::NotFound => entries.withdraw_claim(key),
+                    _ => entries.confirm_claim(key),
+                }
+                self.record(entries, key, finding);
             }
         };
-        self.registry.change(&keys, apply_all).await
+        registry.change(&keys, apply_all).await
     }
 
-    fn findings<'r>(&self, answer: Answer<'r>) -> BTreeMap<&AccountKey, Finding<'r>> {
+    fn findings<'r>(&self, outcome: Outcome<'r>) -> BTreeMap<&AccountKey, Finding<'r>> {
         let keys = self.known.keys();
-        let response = match answer {
-            Answer::Accepted(response) => response,
-            Answer::Refused(error) => {
+        let response = match outcome {
+            Outcome::Accepted(response) => response,
+            Outcome::Refused(error) => {
                 let missing = error.and_then(|error| self.missing_key(error));
                 let finding = |key| match missing {
                     Some(missing) if missing == key => Finding::NotFound,
@@ -236,7 +262,7 @@ impl<'a> Call<'a> {
             return keys.map(|key| (key, Finding::Refused)).collect();
         }
         let mut findings: BTreeMap<_, _> = keys.map(|key| (key, Finding::Accepted)).collect();
-        if self.terms.tool == SYNC_ACCOUNTS {
+        if self.terms.tool.name() == SYNC_ACCOUNTS {
             let (keys, rows) = (self.known.keys().collect(), response.items(&["accounts"]));
             let answers = correlate(&keys, rows, self.terms.buyer_selects_timezone);
             findings.extend(answers.into_iter().map(|(key, rows)| (key, judge(&rows))));
@@ -248,13 +274,7 @@ impl<'a> Call<'a> {
         findings
     }
 
-    fn apply(&self, entries: &mut Entries, key: &AccountKey, finding: &Finding) {
-        if self.has_claimed && self.must_claim(key) {
-            match finding {
-                Finding::Refused | Finding::NotFound => entries.withdraw_claim(key),
-                _ => entries.confirm_claim(key),
-            }
-        }
+    fn record(&self, entries: &mut Entries, key: &AccountKey, finding: &Finding) {
         let current = entries.record(key).cloned();
         let address = current.as_ref().map_or(key, AccountRecord::address);
         // Another process may have retained or migrated the key while this call was out.
@@ -280,15 +300,15 @@ impl<'a> Call<'a> {
     }
 
     /// The key that an `ACCOUNT_NOT_FOUND` error is about, if that is beyond doubt.
-    fn missing_key(&self, error: &Object) -> Option<&AccountKey> {
-        if error.text(&["code"]) != Some(NOT_FOUND) {
+    fn missing_key(&self, error: &AdcpError) -> Option<&AccountKey> {
+        if error.code() != NOT_FOUND {
             return None;
         }
         if self.known.len() == 1 {
             return self.known.keys().next();
         }
         // `field` is a JSON Pointer, or a path such as `usage[1].account`.
-        let field = error.text(&["field"])?.replace(']', "");
+        let field = error.field()?.replace(']', "");
         let field = format!("/{}/", field.replace(['[', '.'], "/").trim_matches('/'));
         let mut places = self.places.iter();
         let (_, key) = places.find(|(pointer, _)| field.starts_with(&format!("{pointer}/")))?;
@@ -321,8 +341,7 @@ impl<'a> Call<'a> {
     }
 
     fn is_mutation(&self) -> bool {
-        let tool = V3_2.tool(self.terms.tool);
-        tool.is_some_and(|tool| tool.is_mutating() && tool.name() != "get_products")
+        self.terms.tool.is_mutating() && self.terms.tool.name() != "get_products"
     }
 }
 
@@ -347,11 +366,11 @@ fn judge<'r>(rows: &[&'r Json]) -> Finding<'r> {
 }
 
 fn for_each_key(
-    tool: &str,
+    tool: Tool,
     request: &mut Object,
     mut visitor: impl FnMut(&str, AccountKey, &mut Object),
 ) {
-    for pattern in ["/account"].iter().chain(nested_places(tool)) {
+    for pattern in ["/account"].iter().chain(nested_places(tool.name())) {
         Place::default().visit(request, pattern, |place, reference| {
             if let Some(key) = AccountKey::of_members(reference) {
                 visitor(&place.pointer, key, reference);

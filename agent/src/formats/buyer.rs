@@ -1,0 +1,77 @@
+//! The translation around a buyer's call.
+
+use adcp::{LossClass, LossReason, OnLoss};
+
+use super::translation::{Translation, Untranslatable};
+use crate::buyer::Call;
+use crate::error::AdcpError;
+use crate::negotiation::{APPLICATION, WireVersion};
+use crate::payload::Object;
+use crate::report::ConversionReport;
+
+impl Translation {
+    /// Names a request's formats as the seller knows them. It is `None` for a tool that has none.
+    pub fn send(
+        call: &Call,
+        version: WireVersion,
+        request: &mut Object,
+        report: &mut ConversionReport,
+    ) -> Result<Option<Self>, AdcpError> {
+        let (tool, options) = (call.tool.name(), &call.options);
+        if !Self::covers(tool) {
+            return Ok(None);
+        }
+        let (formats, seller) = options.formats.clone().unwrap_or_default();
+        let declared = options.creative_dialect;
+        let mut translation =
+            Self::new(formats, seller, version.release(), declared, tool, request);
+        let translated = translation.request_to_legacy(tool, request);
+        report.creative_dialect = translation.dialect;
+        let hop = [APPLICATION, version.release()];
+        let unsendable = |pointer: &str, reason| AdcpError::inexpressible(hop, pointer, reason);
+        let redundant = translated.map_err(|fault| unsendable(&fault.pointer, fault.reason))?;
+        for pointer in &redundant {
+            report.lose(
+                tool,
+                hop,
+                pointer.clone(),
+                LossReason::FieldUnavailable,
+                LossClass::Advisory,
+            );
+        }
+        match redundant.first() {
+            Some(pointer) if options.on_loss == OnLoss::Refuse => {
+                let reason = "the seller takes only the legacy ids beside this, and the policy refuses every loss";
+                Err(unsendable(pointer, reason))
+            }
+            _ => Ok(Some(translation)),
+        }
+    }
+
+    /// Gives canonical names to the formats of a response that has been converted to 3.2.
+    pub fn receive(
+        &self,
+        tool: &str,
+        response: &mut Object,
+        report: &mut ConversionReport,
+    ) -> Result<(), AdcpError> {
+        let hop = [
+            report.wire_version.map_or(self.wire, WireVersion::release),
+            APPLICATION,
+        ];
+        let omitted = self.clone().response_to_canonical(tool, response);
+        let omitted = omitted.map_err(|Untranslatable { pointer, reason }| {
+            AdcpError::inexpressible(hop, &pointer, reason)
+        })?;
+        for pointer in omitted {
+            report.lose(
+                tool,
+                hop,
+                pointer,
+                LossReason::UnrepresentableInTarget,
+                LossClass::Advisory,
+            );
+        }
+        Ok(())
+    }
+}
