@@ -1,6 +1,7 @@
 //! Creative-format routes, and the small messages that their tests share.
 
 mod buyer;
+mod corpus;
 mod memory;
 mod projection;
 mod seller;
@@ -172,14 +173,22 @@ impl Buyer {
     }
 
     /// The result of a call that the seller answers with `response`.
-    fn call(&self, tool: &str, request: &Value, response: &Value) -> Value {
+    fn attempt(&self, tool: &str, request: &Value, response: &Value) -> Value {
         let call = Call::new(tool, request.to_string(), self.options.clone()).unwrap();
         let outgoing = call.prepare(self.release.into()).unwrap();
         let answer = Answer::success(Model::from_json(response.to_string()).unwrap());
         let result = outgoing.finish(answer).to_json().unwrap();
         let result: Value = serde_json::from_str(&result).unwrap();
+        if !result["data"].is_null() {
+            assert_valid(V3_2, Subject::response(tool), &result["data"]);
+        }
+        result
+    }
+
+    /// Likewise, for a call that must succeed.
+    fn call(&self, tool: &str, request: &Value, response: &Value) -> Value {
+        let result = self.attempt(tool, request, response);
         assert_eq!(result["adcp_error"], Value::Null);
-        assert_valid(V3_2, Subject::response(tool), &result["data"]);
         result
     }
 

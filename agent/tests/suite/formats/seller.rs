@@ -10,17 +10,17 @@ use super::*;
 
 /// A seller whose handlers take a response from a slot, and leave their request in its place.
 #[derive(Clone)]
-struct Shop {
+pub struct Shop {
     seller: Seller,
     slot: Arc<Mutex<Value>>,
     release: Release,
     caller: &'static str,
 }
 
-struct Exchange {
+pub struct Exchange {
     /// It is null if no handler ran.
-    handled: Value,
-    reply: Value,
+    pub handled: Value,
+    pub reply: Value,
 }
 
 fn swapping<R: Message>(builder: SellerBuilder, slot: &Arc<Mutex<Value>>) -> SellerBuilder {
@@ -32,7 +32,7 @@ fn swapping<R: Message>(builder: SellerBuilder, slot: &Arc<Mutex<Value>>) -> Sel
 }
 
 impl Shop {
-    fn new(release: Release, configure: impl FnOnce(SellerBuilder) -> SellerBuilder) -> Self {
+    pub fn new(release: Release, configure: impl FnOnce(SellerBuilder) -> SellerBuilder) -> Self {
         let slot = Arc::default();
         let handlers = [
             swapping::<v3_2::GetProductsRequest>,
@@ -63,7 +63,7 @@ impl Shop {
         shop
     }
 
-    fn call(&self, tool: &str, request: &Value, response: &Value) -> Exchange {
+    pub fn call(&self, tool: &str, request: &Value, response: &Value) -> Exchange {
         *self.slot.lock().unwrap() = response.clone();
         let request = with(
             request.clone(),
