@@ -1,0 +1,110 @@
+//! The choices of one call.
+
+use std::fmt;
+use std::time::Duration;
+
+use adcp::{OnLoss, Release};
+
+use super::TaskResult;
+use crate::negotiation::{APPLICATION, WireVersion};
+use crate::validation::Validation;
+
+/// The options of one call. By default nothing binding is lost, and both messages must be valid.
+#[derive(Clone)]
+#[must_use]
+pub struct CallOptions {
+    pub(crate) on_loss: OnLoss,
+    pub(crate) request_validation: Validation,
+    pub(crate) response_validation: Validation,
+    pub(crate) stored_overlay: Option<Vec<u8>>,
+    pub(crate) wire_version: Option<WireVersion>,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) a2a_context_id: Option<String>,
+    pub(crate) a2a_task_id: Option<String>,
+    /// The client's ceiling, which a request's `adcp_version` overrides.
+    pub(crate) ceiling: Release,
+}
+
+impl CallOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self {
+            on_loss: OnLoss::default(),
+            request_validation: Validation::default(),
+            response_validation: Validation::default(),
+            stored_overlay: None,
+            wire_version: None,
+            timeout: None,
+            a2a_context_id: None,
+            a2a_task_id: None,
+            ceiling: APPLICATION,
+        }
+    }
+
+    /// Sets which losses from the request stop it from being sent. A response's losses are only
+    /// reported, since the seller has acted by then.
+    pub fn on_loss(mut self, policy: OnLoss) -> Self {
+        self.on_loss = policy;
+        self
+    }
+
+    /// Sets what an invalid request does.
+    pub fn request_validation(mut self, mode: Validation) -> Self {
+        self.request_validation = mode;
+        self
+    }
+
+    /// Sets what an invalid response does.
+    pub fn response_validation(mut self, mode: Validation) -> Self {
+        self.response_validation = mode;
+        self
+    }
+
+    /// Gives the targeting that the seller has stored, so that a 3.2 patch can reach an older
+    /// seller. See [`adcp::Conversion::stored_overlay`].
+    pub fn stored_overlay(mut self, json: impl Into<Vec<u8>>) -> Self {
+        self.stored_overlay = Some(json.into());
+        self
+    }
+
+    /// Uses this version without negotiating. Give the version of the first attempt when another
+    /// process repeats an idempotency key.
+    pub fn wire_version(mut self, version: impl Into<WireVersion>) -> Self {
+        self.wire_version = Some(version.into());
+        self
+    }
+
+    /// Replaces the client's time limit for this call's request.
+    pub fn timeout(mut self, limit: Duration) -> Self {
+        self.timeout = Some(limit);
+        self
+    }
+
+    /// Continues a task that waits for input: the call uses the version that the task began in,
+    /// and over A2A it carries the task's id and context.
+    pub fn resume<T>(mut self, pending: &TaskResult<T>) -> Self {
+        self.wire_version = pending.metadata.conversion.wire_version;
+        self.a2a_context_id = pending.metadata.a2a_context_id.clone();
+        self.a2a_task_id = pending.metadata.a2a_task_id.clone();
+        self
+    }
+}
+
+impl Default for CallOptions {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// It leaves out the stored overlay, which is a payload.
+impl fmt::Debug for CallOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CallOptions")
+            .field("on_loss", &self.on_loss)
+            .field("request_validation", &self.request_validation)
+            .field("response_validation", &self.response_validation)
+            .field("wire_version", &self.wire_version)
+            .field("timeout", &self.timeout)
+            .finish_non_exhaustive()
+    }
+}

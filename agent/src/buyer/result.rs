@@ -1,0 +1,197 @@
+//! How a call ended.
+
+use std::sync::Arc;
+
+use adcp::v3_2::TaskStatus;
+use adcp::{Json, Map, Model, Recovery};
+
+use super::Outgoing;
+use crate::error::{AdcpError, Side};
+use crate::payload::{Object, recast};
+use crate::report::ConversionReport;
+
+/// How a call ended. A failure is a result too, because its metadata says whether the seller may
+/// have acted.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+#[must_use = "the call may have failed"]
+pub struct TaskResult<T> {
+    /// The task's status, as the payload gives it.
+    pub status: TaskStatus,
+    /// The response, in 3.2.
+    pub data: Option<T>,
+    /// Why the call failed. It is set exactly when it did.
+    pub adcp_error: Option<AdcpError>,
+    /// What happened on the way.
+    pub metadata: Box<Metadata>,
+    /// What was sent, while the task is pending.
+    pub(crate) pending: Option<Arc<Outgoing>>,
+}
+
+/// What happened on the way to a [`TaskResult`].
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Metadata {
+    /// The version on the wire, and what was lost.
+    pub conversion: ConversionReport,
+    /// Whether the request reached the seller.
+    pub delivery: Delivery,
+    /// The request's idempotency key.
+    pub idempotency_key: Option<String>,
+    /// What the seller sent, whole, when it could not become the result's data.
+    pub wire_response: Option<Json>,
+    /// The id of a pending AdCP task, which `get_task_status` takes.
+    pub task_id: Option<String>,
+    /// The task is pending at a 3.0 seller, which cannot be polled for its result.
+    pub completes_by_webhook: bool,
+    /// Why the last poll of a task that is still pending gave no news.
+    pub poll_error: Option<AdcpError>,
+    /// The A2A conversation.
+    pub a2a_context_id: Option<String>,
+    /// The id of the A2A task, while it is pending.
+    pub a2a_task_id: Option<String>,
+}
+
+/// Whether a request reached the seller.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Delivery {
+    /// It was not sent, so the seller has not acted.
+    #[default]
+    NotSent,
+    /// It may have arrived, but no answer did. The seller may have acted.
+    Unknown,
+    /// The seller answered it.
+    Answered,
+}
+
+impl Delivery {
+    /// The name in a result's JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::NotSent => "not_sent",
+            Self::Unknown => "unknown",
+            Self::Answered => "answered",
+        }
+    }
+}
+
+impl<T> TaskResult<T> {
+    /// Whether the call failed.
+    pub fn is_failed(&self) -> bool {
+        self.adcp_error.is_some()
+    }
+
+    /// Whether the task has yet to end. It may be waiting for the caller.
+    pub fn is_pending(&self) -> bool {
+        is_interim(&self.status)
+    }
+
+    /// The response or the error, for use with `?`. The response of a pending task is its
+    /// submitted, working or input-required form.
+    ///
+    /// # Errors
+    ///
+    /// The call failed, or the task is pending and has no response yet.
+    pub fn into_data(self) -> Result<T, AdcpError> {
+        match (self.adcp_error, self.data) {
+            (Some(error), _) => Err(error),
+            (None, Some(data)) => Ok(data),
+            (None, None) => {
+                let message = format!("the task is {}, and has no response yet", self.status);
+                Err(AdcpError::new("INVALID_STATE", message).with_recovery(Recovery::Terminal))
+            }
+        }
+    }
+
+    /// A failure that the seller reported.
+    pub(crate) fn failed(error: AdcpError, metadata: Metadata) -> Self {
+        Self {
+            status: TaskStatus::Failed,
+            data: None,
+            adcp_error: Some(error),
+            metadata: Box::new(metadata),
+            pending: None,
+        }
+    }
+
+    /// A failure of our own, whose error also says how far the request got.
+    pub(crate) fn failed_locally(error: AdcpError, metadata: Metadata) -> Self {
+        let delivery = metadata.delivery;
+        let error = error
+            .with_detail("wire_response_received", delivery == Delivery::Answered)
+            .with_detail("may_have_reached_seller", delivery != Delivery::NotSent);
+        Self::failed(error, metadata)
+    }
+}
+
+impl<T: Model> TaskResult<T> {
+    /// One JSON object with `status`, `data`, `adcp_error` and `metadata`. Numbers are exact.
+    ///
+    /// # Errors
+    ///
+    /// The data is nested too deep to write.
+    pub fn to_json(&self) -> Result<String, adcp::Error> {
+        let data = self.data.as_ref().map(recast).transpose()?;
+        let error = self.adcp_error.clone().map(Json::from);
+        let result = Object::from([
+            ("status", Json::from(self.status.as_str())),
+            ("data", data.unwrap_or(Json::Null)),
+            ("adcp_error", error.unwrap_or(Json::Null)),
+            ("metadata", self.metadata.members().into()),
+        ]);
+        result.to_json()
+    }
+}
+
+impl TaskResult<Map<Json>> {
+    /// Reads the data as the response type of `tool`. `wire` is the payload that it came from,
+    /// which is handed back if it does not fit.
+    pub(crate) fn typed<T: Model>(self, tool: &str, wire: Option<Json>) -> TaskResult<T> {
+        let mut metadata = self.metadata;
+        let data = match self.data.as_ref().map(recast).transpose() {
+            Ok(data) => data,
+            Err(cause) => {
+                metadata.wire_response = wire;
+                if self.adcp_error.is_none() && self.pending.is_none() {
+                    let error = AdcpError::unreadable(tool, Side::Response, &cause);
+                    let error = error.with_recovery(Recovery::Terminal);
+                    return TaskResult::failed_locally(error, *metadata);
+                }
+                None
+            }
+        };
+        TaskResult {
+            status: self.status,
+            data,
+            adcp_error: self.adcp_error,
+            metadata,
+            pending: self.pending,
+        }
+    }
+}
+
+impl Metadata {
+    fn members(&self) -> Object {
+        let text = |text: &Option<String>| text.as_deref().map(Json::from);
+        let optional = [
+            ("idempotency_key", text(&self.idempotency_key)),
+            ("adcp_conversion_wire_response", self.wire_response.clone()),
+            ("task_id", text(&self.task_id)),
+            ("completes_by_webhook", self.completes_by_webhook.then_some(true.into())),
+            ("poll_error", self.poll_error.clone().map(Json::from)),
+            ("a2a_context_id", text(&self.a2a_context_id)),
+            ("a2a_task_id", text(&self.a2a_task_id)),
+        ];
+        let mut members = Object::new();
+        members.insert("adcp_version_conversion", &self.conversion);
+        members.insert("delivery", self.delivery.as_str());
+        members.extend((optional.into_iter()).filter_map(|(name, value)| Some((name, value?))));
+        members
+    }
+}
+
+pub(crate) fn is_interim(status: &TaskStatus) -> bool {
+    use TaskStatus::{AuthRequired, InputRequired, Submitted, Working};
+    matches!(status, Submitted | Working | InputRequired | AuthRequired)
+}

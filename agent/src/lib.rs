@@ -1,0 +1,81 @@
+//! A client and a server for the [Ad Context Protocol](https://adcontextprotocol.org), over MCP and
+//! A2A. Write a buyer or a seller once, against the types in [`adcp::v3_2`], and it works with 3.0,
+//! 3.1 and 3.2 peers.
+//!
+//! ```
+//! # #[cfg(all(feature = "client", feature = "server"))]
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! use adcp::V3_0;
+//! use adcp::v3_2::{ListAccountsRequest, ListAccountsResponse, TaskStatus};
+//! use adcp_agent::{Client, Context, Listener, Seller, Server, Transport};
+//!
+//! // A seller has one typed handler for each tool. This one pretends to be old.
+//! let seller = Seller::builder("Trails")
+//!     .protocol("signals")
+//!     .releases([V3_0])
+//!     .handle(async |_: ListAccountsRequest, _: Context| {
+//!         Ok(ListAccountsResponse::new([], TaskStatus::Completed))
+//!     })
+//!     .build()?;
+//! let listener = Listener::loopback(0).await?;
+//! let url = format!("http://{}/mcp", listener.local_addr()?);
+//! tokio::spawn(listener.serve(Server::new(seller).into_router(), std::future::pending()));
+//!
+//! // A buyer discovers the seller's releases, and converts both ways.
+//! let client = Client::builder(Transport::Mcp, &url).build()?;
+//! let result = client.call(&ListAccountsRequest::new()).await;
+//! assert_eq!(result.metadata.conversion.wire_version, Some(V3_0.into()));
+//! assert!(result.into_data()?.accounts.is_empty());
+//! # Ok(())
+//! # }
+//! # #[cfg(not(all(feature = "client", feature = "server")))]
+//! # fn main() {}
+//! ```
+//!
+//! # Features
+//!
+//! `client` and `server` are on by default, and run on tokio. Without them, [`Call`], [`Seller`]
+//! and [`webhook`] remain. Those do no I/O, so they fit behind any transport or framework.
+
+mod buyer;
+#[cfg(feature = "client")]
+mod client;
+mod error;
+mod negotiation;
+mod payload;
+mod report;
+mod seller;
+#[cfg(feature = "server")]
+mod server;
+mod validation;
+pub mod webhook;
+
+pub use self::buyer::{Answer, Call, CallOptions, Delivery, Metadata, Outgoing, TaskResult};
+#[cfg(feature = "client")]
+pub use self::client::{Client, ClientBuilder};
+pub use self::error::{AdcpError, ConfigError};
+pub use self::negotiation::{Transport, WireVersion};
+pub use self::report::ConversionReport;
+pub use self::seller::{Context, Identity, Invocation, Reply, Seller, SellerBuilder};
+#[cfg(feature = "server")]
+pub use self::server::{Listener, Server};
+pub use self::validation::Validation;
+
+/// The AdCP profile of A2A, by which a call carries `input` in place of `parameters`.
+#[cfg(any(feature = "client", feature = "server"))]
+const A2A_PROFILE: &str = "https://adcontextprotocol.org/extensions/adcp/v3";
+
+/// Stops the build when a response, or another release's request, is used as a request.
+const fn assert_is_application_request<R: adcp::Message>() {
+    let is_request = matches!(R::DIRECTION, adcp::Direction::Request);
+    assert!(
+        is_request && matches!(R::RELEASE.name().as_bytes(), b"3.2"),
+        "this type is not a request from `adcp::v3_2`"
+    );
+}
+
+#[cfg(all(doctest, feature = "client", feature = "server"))]
+#[doc = include_str!("../../docs/buyers.md")]
+#[doc = include_str!("../../docs/sellers.md")]
+struct Manual;

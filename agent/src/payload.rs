@@ -1,0 +1,88 @@
+//! Reads and edits messages without changing a number's digits or the order of keys.
+
+use adcp::{Json, Map, Model};
+
+pub(crate) type Object = Map<Json>;
+
+pub(crate) const VERSION: &str = "adcp_version";
+pub(crate) const MAJOR_VERSION: &str = "adcp_major_version";
+
+pub(crate) const GET_CAPABILITIES: &str = "get_adcp_capabilities";
+pub(crate) const GET_TASK_STATUS: &str = "get_task_status";
+
+/// Other people's text is cut to this many characters where a message or a log repeats it.
+const MAX_QUOTED_CHARACTERS: usize = 400;
+
+/// Lookups that read an absent or mistyped member as nothing.
+pub(crate) trait Lookup {
+    fn member(&self, key: &str) -> Option<&Json>;
+
+    fn at(&self, path: &[&str]) -> Option<&Json> {
+        let (first, rest) = path.split_first()?;
+        (rest.iter()).try_fold(self.member(first)?, |value, key| value.get(key))
+    }
+
+    fn text(&self, path: &[&str]) -> Option<&str> {
+        self.at(path)?.as_str()
+    }
+
+    fn object(&self, path: &[&str]) -> Option<&Object> {
+        match self.at(path)? {
+            Json::Object(members) => Some(members),
+            _ => None,
+        }
+    }
+
+    fn items(&self, path: &[&str]) -> &[Json] {
+        match self.at(path) {
+            Some(Json::Array(items)) => items,
+            _ => &[],
+        }
+    }
+
+    fn is_true(&self, path: &[&str]) -> bool {
+        self.at(path) == Some(&Json::Bool(true))
+    }
+}
+
+impl Lookup for Json {
+    fn member(&self, key: &str) -> Option<&Json> {
+        self.get(key)
+    }
+}
+
+impl Lookup for Object {
+    fn member(&self, key: &str) -> Option<&Json> {
+        self.get(key)
+    }
+}
+
+/// A2A peers send every number as a double, so `3.0` is whole too.
+pub(crate) fn whole_number(value: &Json) -> Option<u64> {
+    match value {
+        Json::Number(number) => number.to_u64(),
+        _ => None,
+    }
+}
+
+pub(crate) fn list<T: Into<Json>>(items: impl IntoIterator<Item = T>) -> Json {
+    Json::Array(items.into_iter().map(Into::into).collect())
+}
+
+/// Reads a value as another model.
+pub(crate) fn recast<T: Model>(value: &impl Model) -> Result<T, adcp::Error> {
+    T::from_json(value.to_json()?)
+}
+
+/// One bounded line, with control and direction characters escaped.
+pub(crate) fn printable(text: &str) -> String {
+    let mut characters = text.chars();
+    let mut line = String::new();
+    for character in characters.by_ref().take(MAX_QUOTED_CHARACTERS) {
+        match character {
+            '"' | '\'' | '\\' => line.push(character),
+            _ => line.extend(character.escape_debug()),
+        }
+    }
+    line + characters.next().map_or("", |_| "...")
+}

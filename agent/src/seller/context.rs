@@ -1,0 +1,151 @@
+//! A call as it arrives, and what its handler knows about it.
+
+use std::fmt;
+
+use adcp::Release;
+use http::Extensions;
+
+use crate::negotiation::{Resolution, Transport, WireVersion};
+use crate::report::ConversionReport;
+
+/// Who is calling, as the application's authentication found.
+#[derive(Clone, Debug)]
+pub struct Identity {
+    id: String,
+    values: Extensions,
+}
+
+impl Identity {
+    /// A caller with this stable id, which is not a credential.
+    pub fn new(id: impl Into<String>) -> Self {
+        Self {
+            id: id.into(),
+            values: Extensions::new(),
+        }
+    }
+
+    /// Attaches a value for handlers, such as the caller's permissions. There is one of each type.
+    #[must_use]
+    pub fn with<T: Clone + Send + Sync + 'static>(mut self, value: T) -> Self {
+        self.values.insert(value);
+        self
+    }
+
+    /// The caller's id.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// The attached value of this type.
+    pub fn get<T: Send + Sync + 'static>(&self) -> Option<&T> {
+        self.values.get()
+    }
+}
+
+/// A call as a transport received it, for [`Seller::dispatch`](crate::Seller::dispatch).
+#[derive(Clone)]
+#[must_use]
+pub struct Invocation {
+    pub(crate) transport: Transport,
+    pub(crate) tool: String,
+    pub(crate) arguments: Vec<u8>,
+    identity: Option<Identity>,
+    /// The A2A context's id and the task's.
+    a2a_ids: Option<(String, String)>,
+}
+
+impl Invocation {
+    /// A call of `tool`, with the JSON of its request as sent. The transport decides what a request
+    /// with no version means: 3.0 over MCP, and the newest release over A2A.
+    pub fn new(transport: Transport, tool: impl Into<String>, arguments: impl Into<Vec<u8>>) -> Self {
+        Self {
+            transport,
+            tool: tool.into(),
+            arguments: arguments.into(),
+            identity: None,
+            a2a_ids: None,
+        }
+    }
+
+    /// Says who is calling.
+    pub fn identity(mut self, identity: impl Into<Option<Identity>>) -> Self {
+        self.identity = identity.into();
+        self
+    }
+
+    /// Names the A2A conversation and task that the call belongs to.
+    pub fn a2a_ids(mut self, context_id: impl Into<String>, task_id: impl Into<String>) -> Self {
+        self.a2a_ids = Some((context_id.into(), task_id.into()));
+        self
+    }
+}
+
+/// It leaves out the request, which may hold credentials.
+impl fmt::Debug for Invocation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Invocation")
+            .field("transport", &self.transport)
+            .field("tool", &self.tool)
+            .field("identity", &self.identity)
+            .finish_non_exhaustive()
+    }
+}
+
+/// What a handler knows about its call, beside the request.
+#[derive(Clone, Debug)]
+pub struct Context {
+    invocation: Invocation,
+    resolution: Resolution,
+    report: ConversionReport,
+}
+
+impl Context {
+    pub(super) fn new(invocation: Invocation, resolution: Resolution, report: ConversionReport) -> Self {
+        Self {
+            invocation,
+            resolution,
+            report,
+        }
+    }
+
+    /// The release that the buyer gets its answer in. Read it here, because the request's own
+    /// `adcp_version` has been converted too.
+    pub fn release(&self) -> Release {
+        self.resolution.version.release()
+    }
+
+    /// The negotiated version. An A2A request that names none has none.
+    pub fn resolved_version(&self) -> Option<WireVersion> {
+        (self.resolution.is_negotiated).then_some(self.resolution.version)
+    }
+
+    /// The caller, unless it is anonymous.
+    pub fn identity(&self) -> Option<&Identity> {
+        self.invocation.identity.as_ref()
+    }
+
+    /// What upgrading the request lost.
+    pub fn report(&self) -> &ConversionReport {
+        &self.report
+    }
+
+    /// How the call came.
+    pub fn transport(&self) -> Transport {
+        self.invocation.transport
+    }
+
+    /// The request byte for byte, for checking a signature or a digest.
+    pub fn wire_request(&self) -> &[u8] {
+        &self.invocation.arguments
+    }
+
+    /// The A2A conversation. The buyer may have chosen the id, so it proves nothing.
+    pub fn a2a_context_id(&self) -> Option<&str> {
+        (self.invocation.a2a_ids.as_ref()).map(|(context, _)| context.as_str())
+    }
+
+    /// The A2A task. A buyer that answers `input-required` sends the same id again.
+    pub fn a2a_task_id(&self) -> Option<&str> {
+        (self.invocation.a2a_ids.as_ref()).map(|(_, task)| task.as_str())
+    }
+}

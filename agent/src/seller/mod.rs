@@ -1,0 +1,155 @@
+//! The seller's side of a call, with no I/O: resolve the version, convert, run a handler, and
+//! convert back.
+
+mod builder;
+mod capabilities;
+mod context;
+mod reply;
+mod request;
+mod response;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use adcp::{Json, Model, Report, Tool};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+
+pub use self::builder::SellerBuilder;
+pub use self::context::{Context, Identity, Invocation};
+pub use self::reply::Reply;
+use crate::error::{AdcpError, Side};
+use crate::negotiation::Served;
+use crate::payload::{GET_CAPABILITIES, Object, printable};
+use crate::report::ConversionReport;
+use crate::validation::Validation;
+
+/// A typed handler behind JSON: it takes a 3.2 request, and gives a 3.2 response.
+type Handler = Box<dyn Fn(&str, Context) -> BoxFuture<'static, Result<Object, AdcpError>> + Send + Sync>;
+
+/// An agent's handlers, written against 3.2 and served to buyers of every release.
+///
+/// It does no I/O and needs no particular async runtime. Put it behind a transport of your own
+/// with [`Self::dispatch`], or serve it with this crate's `Server`. Clones share the handlers.
+#[derive(Clone)]
+pub struct Seller(Arc<Registry>);
+
+struct Registry {
+    name: String,
+    served: Served,
+    handlers: BTreeMap<&'static str, Handler>,
+    /// The tools in scope, by name, each with its description.
+    listed: Vec<(Tool, String)>,
+    request_validation: Validation,
+    response_validation: Validation,
+    /// The version of a frozen reporting feed that no served version can read.
+    unreadable_feed: Option<String>,
+}
+
+impl Seller {
+    /// Starts a seller with this name, which peers see.
+    pub fn builder(name: impl Into<String>) -> SellerBuilder {
+        SellerBuilder::new(name.into())
+    }
+
+    /// The name that peers see.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// The tools to list, sorted by name, each with its one-line description.
+    pub fn tools(&self) -> impl ExactSizeIterator<Item = (Tool, &str)> {
+        (self.0.listed.iter()).map(|(tool, description)| (*tool, description.as_str()))
+    }
+
+    /// Answers one call in the buyer's release. Every failure is a structured reply, even a
+    /// handler's panic.
+    ///
+    /// Dropping the future cancels the handler, so run a mutation to its end even if its buyer has
+    /// gone.
+    pub async fn dispatch(&self, invocation: Invocation) -> Reply {
+        let mut exchange = Exchange::default();
+        let answered = AssertUnwindSafe(self.0.answer(invocation, &mut exchange));
+        let outcome = answered.catch_unwind().await.unwrap_or_else(|_| {
+            tracing::error!(target: "adcp::seller", "a handler panicked");
+            Err(AdcpError::new("INTERNAL_ERROR", "the seller failed while handling the request"))
+        });
+        outcome.unwrap_or_else(|error| Reply::of_error(error, exchange.echo, exchange.report))
+    }
+}
+
+/// What every reply to a call carries, whichever stage ends it.
+#[derive(Default)]
+struct Exchange {
+    /// The request's `context`.
+    echo: Option<Json>,
+    report: ConversionReport,
+}
+
+impl Registry {
+    async fn answer(&self, invocation: Invocation, exchange: &mut Exchange) -> Result<Reply, AdcpError> {
+        let request = Object::from_json(&invocation.arguments);
+        exchange.echo = request.as_ref().ok().and_then(reply::echo_of);
+        let (tool, handler) = self.find(&invocation.tool)?;
+        let request = request.map_err(|error| AdcpError::unreadable(tool, Side::Request, &error))?;
+        let resolution = self.served.resolve(invocation.transport, tool, &request)?;
+        let version = resolution.version;
+        exchange.report = ConversionReport::new(version);
+        self.admit(tool, version)?;
+
+        let has_account = request.get("account").is_some();
+        let upgraded = self.upgrade(tool, version, request, &mut exchange.report)?;
+        let context = Context::new(invocation, resolution, exchange.report.clone());
+        let mut response = handler(&upgraded, context).await?;
+
+        if let Some(failure) = Reply::of_failed_response(tool, &response, exchange) {
+            return Ok(failure);
+        }
+        if tool == GET_CAPABILITIES {
+            capabilities::advertise(&self.served, &mut response);
+        }
+        let defaults = response::Defaults {
+            version,
+            has_account,
+            echo: exchange.echo.as_ref(),
+        };
+        let reply = self.downgrade(tool, response, &defaults, &mut exchange.report);
+        reply.map_err(after_handler)
+    }
+
+    fn find(&self, name: &str) -> Result<(&'static str, &Handler), AdcpError> {
+        let (tool, handler) = self.handlers.get_key_value(name).ok_or_else(|| {
+            let name = printable(name);
+            AdcpError::new("UNSUPPORTED_FEATURE", format!("this agent has no tool `{name}`"))
+                .with_detail("tool", name)
+        })?;
+        Ok((tool, handler))
+    }
+}
+
+/// Marks an error that came after the handler had acted, so that the buyer does not buy again.
+fn after_handler(error: AdcpError) -> AdcpError {
+    tracing::error!(target: "adcp::seller", "a handler's response was not sent: {error}");
+    error.with_detail("handler_completed", true)
+}
+
+/// Losses are routine for a seller, so each is only a debug record, and this sums them up.
+pub(crate) fn log_summary(report: &Report) {
+    if tracing::enabled!(target: "adcp::conversion", tracing::Level::INFO)
+        && let Some(summary) = report.summary()
+    {
+        tracing::info!(target: "adcp::conversion", "{summary}");
+    }
+}
+
+impl fmt::Debug for Seller {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Seller")
+            .field("name", &self.0.name)
+            .field("releases", &self.0.served.releases())
+            .field("tools", &self.0.handlers.keys())
+            .finish_non_exhaustive()
+    }
+}

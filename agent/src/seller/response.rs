@@ -1,0 +1,153 @@
+//! From a handler's response to the buyer's.
+
+use adcp::{Conversion, Converted, Direction, Json, Model, Release, Subject};
+use tracing::Level;
+
+use super::request::{UNSUPPORTED, schema_release};
+use super::{Registry, Reply, log_summary};
+use crate::error::{AdcpError, Side};
+use crate::negotiation::{APPLICATION, WireVersion};
+use crate::payload::{GET_TASK_STATUS, Lookup, Object, VERSION};
+use crate::report::ConversionReport;
+use crate::validation::Check;
+
+const CACHEABLE_TOOLS: [&str; 2] = ["get_products", "get_signals"];
+
+/// What the request decides about the envelope of its response.
+pub(super) struct Defaults<'a> {
+    pub version: WireVersion,
+    pub has_account: bool,
+    pub echo: Option<&'a Json>,
+}
+
+impl Registry {
+    /// Completes a 3.2 response, converts it to the buyer's release, and validates it there.
+    pub(super) fn downgrade(
+        &self,
+        tool: &str,
+        mut response: Object,
+        defaults: &Defaults,
+        report: &mut ConversionReport,
+    ) -> Result<Reply, AdcpError> {
+        let unreadable = |error| AdcpError::unreadable(tool, Side::Response, &error);
+        let version = defaults.version;
+        let check = Check {
+            mode: self.response_validation,
+            tool,
+            side: Side::Response,
+            release: schema_release(tool, version),
+        };
+        let needs_input = tool != GET_TASK_STATUS && response.text(&["status"]) == Some("input-required");
+        let is_borrowed = check.release != version.release();
+        let result = is_borrowed.then(|| response.remove("result")).flatten();
+
+        let added = defaults.fill(tool, &mut response);
+        let mut json = response.to_json().map_err(unreadable)?;
+        let mut converted = convert(check.subject(), &json, check.release);
+        if (converted.as_ref()).is_ok_and(|converted| !converted.report.source_problems().is_empty())
+            && let Some(plainer) = without_refused(check.subject(), &response, &added)
+        {
+            json = plainer;
+            converted = convert(check.subject(), &json, check.release);
+        }
+        let converted = converted.map_err(|error| {
+            report.losses.extend_from_slice(error.losses());
+            let source = Check {
+                release: APPLICATION,
+                ..check
+            };
+            source.explain(&json, UNSUPPORTED, &error)
+        })?;
+        report.losses.extend_from_slice(converted.report.losses());
+        log_summary(&converted.report);
+        // The conversion has checked its result, unless the source was invalid.
+        if !converted.report.source_problems().is_empty() {
+            check.run(&converted.value)?;
+        }
+
+        let mut json = converted.value;
+        if is_borrowed {
+            let mut task = Object::from_json(json).map_err(unreadable)?;
+            task.remove(VERSION);
+            if let Some(result) = result {
+                let result = Self::downgrade_result(&task, result, version.release(), report)?;
+                task.insert("result", result);
+            }
+            json = task.to_json().map_err(unreadable)?;
+        }
+        Ok(Reply {
+            json,
+            error: None,
+            needs_input,
+            report: report.clone(),
+        })
+    }
+
+    /// Converts the result of a polled task for a release that has no polling of its own.
+    fn downgrade_result(
+        task: &Object,
+        result: Json,
+        release: Release,
+        report: &mut ConversionReport,
+    ) -> Result<Json, AdcpError> {
+        let Some(tool) = task.text(&["task_type"]).and_then(|name| APPLICATION.tool(name)) else {
+            return Ok(result);
+        };
+        let tool = tool.name();
+        let unreadable = |error| AdcpError::unreadable(tool, Side::Response, &error);
+        let direction = task.text(&["status"]).and_then(|status| status.parse().ok());
+        let subject = Subject::message(tool, direction.unwrap_or(Direction::Response));
+        let json = result.to_json().map_err(unreadable)?;
+        let converted = convert(subject, &json, release).map_err(|error| {
+            let pointer = format!("/result{}", error.pointer());
+            let error = AdcpError::unconvertible(UNSUPPORTED, &error);
+            error.with_field(&pointer).with_detail("pointer", pointer)
+        })?;
+        log_summary(&converted.report);
+        for mut loss in converted.report.losses().iter().cloned() {
+            loss.pointer.insert_str(0, "/result");
+            report.losses.push(loss);
+        }
+        Json::from_json(converted.value).map_err(unreadable)
+    }
+}
+
+impl Defaults<'_> {
+    /// Returns the envelope members that it added unasked.
+    fn fill(&self, tool: &str, response: &mut Object) -> Vec<&'static str> {
+        let mut added = vec![VERSION];
+        response.insert(VERSION, self.version.name());
+        if response.get("status").is_none() {
+            response.insert("status", "completed");
+            added.push("status");
+        }
+        // An answer that may be priced for one account is for its handler to scope.
+        if CACHEABLE_TOOLS.contains(&tool)
+            && !self.has_account
+            && response.text(&["status"]) == Some("completed")
+            && response.get("cache_scope").is_none()
+        {
+            response.insert("cache_scope", "public");
+        }
+        response.extend(self.echo.map(|context| ("context", context.clone())));
+        added
+    }
+}
+
+/// A few responses are closed objects with no room for the envelope. This finds a valid form that
+/// lacks one of the added members, or all of them.
+fn without_refused(subject: Subject, response: &Object, added: &[&str]) -> Option<String> {
+    let all = (added.len() > 1).then_some(added);
+    added.chunks(1).rev().chain(all).find_map(|members| {
+        let mut plainer = response.clone();
+        for member in members {
+            plainer.remove(member);
+        }
+        let json = plainer.to_json().ok()?;
+        APPLICATION.validate(subject, &json).ok()?.is_empty().then_some(json)
+    })
+}
+
+fn convert(subject: Subject, json: &str, release: Release) -> Result<Converted<String>, adcp::Error> {
+    (Conversion::new(subject, APPLICATION, release).loss_log_level(Level::DEBUG)).run(json)
+}
