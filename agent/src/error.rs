@@ -33,7 +33,10 @@ pub struct AdcpError(Object);
 impl AdcpError {
     /// An error with the recovery that the manifest gives its code, or else `terminal`.
     pub fn new(code: &str, message: impl Into<String>) -> Self {
-        let error = Self(Map::from([("code", code.to_owned()), ("message", message.into())]));
+        let error = Self(Map::from([
+            ("code", code.to_owned()),
+            ("message", message.into()),
+        ]));
         let recovery = error.recovery();
         error.with_recovery(recovery)
     }
@@ -192,7 +195,12 @@ impl From<AdcpError> for Json {
 
 impl fmt::Display for AdcpError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", printable(self.code()), printable(self.message()))
+        write!(
+            f,
+            "{}: {}",
+            printable(self.code()),
+            printable(self.message())
+        )
     }
 }
 

@@ -38,6 +38,8 @@
 //! `client` and `server` are on by default, and run on tokio. Without them, [`Call`], [`Seller`]
 //! and [`webhook`] remain. Those do no I/O, so they fit behind any transport or framework.
 
+#[cfg(any(feature = "client", feature = "server"))]
+mod a2a;
 mod buyer;
 #[cfg(feature = "client")]
 mod client;
@@ -61,10 +63,6 @@ pub use self::seller::{Context, Identity, Invocation, Reply, Seller, SellerBuild
 #[cfg(feature = "server")]
 pub use self::server::{Listener, Server};
 pub use self::validation::Validation;
-
-/// The AdCP profile of A2A, by which a call carries `input` in place of `parameters`.
-#[cfg(any(feature = "client", feature = "server"))]
-const A2A_PROFILE: &str = "https://adcontextprotocol.org/extensions/adcp/v3";
 
 /// Stops the build when a response, or another release's request, is used as a request.
 const fn assert_is_application_request<R: adcp::Message>() {

@@ -18,7 +18,7 @@ pub struct Answer {
     is_failure: bool,
     /// The whole reply, kept when it has no payload to stand for it.
     frame: Option<Json>,
-    /// The A2A task's state.
+    /// The state of the A2A task, or of a polled one.
     pub(crate) state: Option<TaskStatus>,
     pub(crate) a2a_context_id: Option<String>,
     /// Set while the A2A task is pending.
@@ -85,7 +85,10 @@ impl Answer {
         let mut result = take(&mut reply, "result").unwrap_or(reply);
         if result.is_true(&["isError"]) {
             let structured = result.object(&["structuredContent"]).cloned();
-            let payloads: Vec<_> = structured.into_iter().chain(text_objects(&result)).collect();
+            let payloads: Vec<_> = structured
+                .into_iter()
+                .chain(text_objects(&result))
+                .collect();
             return Self {
                 error: find_error(payloads.iter()),
                 is_failure: true,
@@ -117,7 +120,7 @@ impl Answer {
 
         let state = task.text(&["status", "state"]).map(task_state);
         let is_pending = state.as_ref().is_some_and(is_interim);
-        let is_failure = !is_pending && state.as_ref().is_some_and(|state| *state != TaskStatus::Completed);
+        let is_failure = state.as_ref().is_some_and(ends_badly);
         let artifacts = task.items(&["artifacts"]);
         let in_status = || data_parts(task.items(&["status", "message", "parts"]));
         let in_artifact = || data_parts(artifacts.first()?.items(&["parts"])).next_back();
@@ -129,10 +132,13 @@ impl Answer {
         };
         // A framework's `{"response": …}` wrapper is a fault of the seller, not a payload.
         let data = data.filter(|data| data.len() != 1 || data.object(&["response"]).is_none());
-        let in_artifacts = (artifacts.iter()).flat_map(|artifact| data_parts(artifact.items(&["parts"])));
+        let in_artifacts =
+            (artifacts.iter()).flat_map(|artifact| data_parts(artifact.items(&["parts"])));
         let id = task.text(&["id"]).or_else(|| task.text(&["taskId"]));
         let answer = Self {
-            error: is_failure.then(|| find_error(in_artifacts.chain(in_status()))).flatten(),
+            error: is_failure
+                .then(|| find_error(in_artifacts.chain(in_status())))
+                .flatten(),
             is_failure,
             a2a_context_id: task.text(&["contextId"]).map(str::to_owned),
             a2a_task_id: id.filter(|_| is_pending).map(str::to_owned),
@@ -146,6 +152,50 @@ impl Answer {
         }
     }
 
+    /// What a polled task says, as the answer to the call that began it.
+    #[cfg(feature = "client")]
+    pub(crate) fn of_task(task: Object) -> Result<Self, AdcpError> {
+        let state = task_state(task.text(&["status"]).unwrap_or_default());
+        if state == TaskStatus::Unknown {
+            let message = "the seller does not know the task's status";
+            return Err(AdcpError::new("SERVICE_UNAVAILABLE", message));
+        }
+        let is_failure = ends_badly(&state);
+        let mut data = task.object(&["result"]).cloned();
+        let error = (task.get("error").and_then(AdcpError::from_json))
+            .or_else(|| find_error(data.iter().chain([&task])));
+        // The task's status stands for that of its result.
+        if let Some(result) = data
+            .as_mut()
+            .filter(|result| result.get("status").is_none())
+        {
+            result.insert("status", state.as_str());
+        }
+        Ok(Self {
+            data: data.filter(|_| !is_failure),
+            error: error.filter(|_| is_failure),
+            is_failure,
+            frame: Some(task.into()),
+            state: Some(state),
+            ..Self::default()
+        })
+    }
+
+    /// The unconverted payload of a call that the client makes for itself, known by one member.
+    #[cfg(feature = "client")]
+    pub(crate) fn into_payload(self, member: &str, tool: &str) -> Result<Object, AdcpError> {
+        let stated = (self.error).or_else(|| AdcpError::in_payload(self.data.as_ref()?));
+        let payload = self
+            .data
+            .filter(|data| !self.is_failure && data.get(member).is_some());
+        payload.ok_or_else(|| {
+            let message = format!(
+                "the seller's reply to `{tool}` holds neither a response nor an AdCP error"
+            );
+            stated.unwrap_or_else(|| AdcpError::new("INTERNAL_ERROR", message))
+        })
+    }
+
     /// What the seller sent: its payload, or the whole reply if that has none.
     pub(crate) fn into_wire(self) -> Json {
         (self.data.map(Json::Object).or(self.frame)).unwrap_or(Json::Null)
@@ -153,7 +203,10 @@ impl Answer {
 
     /// Stands for a failure that the seller gave no AdCP error for.
     pub(crate) fn unstructured_error() -> AdcpError {
-        AdcpError::new("INTERNAL_ERROR", "the seller's reply holds neither a response nor an AdCP error")
+        AdcpError::new(
+            "INTERNAL_ERROR",
+            "the seller's reply holds neither a response nor an AdCP error",
+        )
     }
 
     fn of_rpc_error(reply: Json) -> Self {
@@ -166,10 +219,15 @@ impl Answer {
     }
 }
 
+fn ends_badly(state: &TaskStatus) -> bool {
+    !is_interim(state) && *state != TaskStatus::Completed
+}
+
 /// Any `adcp_error` comes before any `errors[0]`.
 fn find_error<'a>(payloads: impl Iterator<Item = &'a Object> + Clone) -> Option<AdcpError> {
     let stated = |payload: &Object| AdcpError::from_json(payload.get("adcp_error")?);
-    (payloads.clone().find_map(stated)).or_else(|| payloads.into_iter().find_map(AdcpError::in_payload))
+    (payloads.clone().find_map(stated))
+        .or_else(|| payloads.into_iter().find_map(AdcpError::in_payload))
 }
 
 fn text_objects(result: &Json) -> impl Iterator<Item = Object> {

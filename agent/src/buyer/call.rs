@@ -76,7 +76,8 @@ impl Call {
         let major = self.request.get(MAJOR_VERSION).map(whole_number);
         let usable = offered.iter().copied().filter(|version| {
             let release = version.release();
-            ceiling.admits(release) && major.is_none_or(|major| major == Some(release.major().into()))
+            ceiling.admits(release)
+                && major.is_none_or(|major| major == Some(release.major().into()))
         });
         usable.max_by_key(WireVersion::rank).ok_or_else(|| {
             let message = "no release is shared with the seller at or below the call's ceiling";

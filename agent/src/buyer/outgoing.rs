@@ -101,12 +101,16 @@ impl Outgoing {
             }
             (Some(Err(error)), _) => {
                 metadata.wire_response = wire();
-                match answer.data().filter(|payload| self.reports_failure(payload)) {
+                match answer
+                    .data()
+                    .filter(|payload| self.reports_failure(payload))
+                {
                     Some(payload) => reported_failure(AdcpError::in_payload(payload), metadata),
                     // The seller has acted, so correcting and resending could buy twice.
-                    None => {
-                        TaskResult::failed_locally(error.with_recovery(Recovery::Terminal), metadata)
-                    }
+                    None => TaskResult::failed_locally(
+                        error.with_recovery(Recovery::Terminal),
+                        metadata,
+                    ),
                 }
             }
             (None, _) => {
@@ -177,7 +181,14 @@ impl Outgoing {
     /// Some sellers answer with a failure, and do not flag it on the transport.
     fn reports_failure(&self, payload: &Object) -> bool {
         const FRAMING: [&str; 8] = [
-            "adcp_error", "errors", "status", "message", "context", "ext", VERSION, MAJOR_VERSION,
+            "adcp_error",
+            "errors",
+            "status",
+            "message",
+            "context",
+            "ext",
+            VERSION,
+            MAJOR_VERSION,
         ];
         let has_only_errors = payload.iter().all(|(name, _)| FRAMING.contains(&name))
             && AdcpError::in_payload(payload).is_some();
@@ -200,9 +211,10 @@ impl Outgoing {
             let task_id = answer.data().and_then(|data| data.text(&["task_id"]));
             metadata.task_id = task_id.map(str::to_owned);
             metadata.a2a_task_id = answer.a2a_task_id.clone();
-            metadata.completes_by_webhook = matches!(status, TaskStatus::Submitted | TaskStatus::Working)
-                && metadata.a2a_task_id.is_none()
-                && self.version.release().tool(GET_TASK_STATUS).is_none();
+            metadata.completes_by_webhook =
+                matches!(status, TaskStatus::Submitted | TaskStatus::Working)
+                    && metadata.a2a_task_id.is_none()
+                    && self.version.release().tool(GET_TASK_STATUS).is_none();
         }
         TaskResult {
             status,

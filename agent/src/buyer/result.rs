@@ -178,7 +178,10 @@ impl Metadata {
             ("idempotency_key", text(&self.idempotency_key)),
             ("adcp_conversion_wire_response", self.wire_response.clone()),
             ("task_id", text(&self.task_id)),
-            ("completes_by_webhook", self.completes_by_webhook.then_some(true.into())),
+            (
+                "completes_by_webhook",
+                self.completes_by_webhook.then_some(true.into()),
+            ),
             ("poll_error", self.poll_error.clone().map(Json::from)),
             ("a2a_context_id", text(&self.a2a_context_id)),
             ("a2a_task_id", text(&self.a2a_task_id)),

@@ -148,7 +148,11 @@ impl SellerBuilder {
         let served = Served::new(&self.releases)
             .ok_or_else(|| ConfigError::new("releases", "serve at least one"))?;
         let capabilities = std::mem::take(&mut self.declaration).into_response(&served)?;
-        if !self.handlers.iter().any(|(tool, _)| *tool == GET_CAPABILITIES) {
+        if !self
+            .handlers
+            .iter()
+            .any(|(tool, _)| *tool == GET_CAPABILITIES)
+        {
             let response = capabilities.clone();
             let handler = move |_: &str, _| ready(Ok(response.clone())).boxed();
             self.handlers.push((GET_CAPABILITIES, Box::new(handler)));
@@ -172,14 +176,22 @@ impl SellerBuilder {
             served,
             request_validation: self.request_validation,
             response_validation: self.response_validation,
-            unreadable_feed: self.feed_version.map(unreadable_feed).transpose()?.flatten(),
+            unreadable_feed: self
+                .feed_version
+                .map(unreadable_feed)
+                .transpose()?
+                .flatten(),
         })))
     }
 
-    fn offered_tools(&self, capabilities: &Object) -> Result<BTreeMap<&'static str, Tool>, ConfigError> {
+    fn offered_tools(
+        &self,
+        capabilities: &Object,
+    ) -> Result<BTreeMap<&'static str, Tool>, ConfigError> {
         let select = |setting, scope: &Scope| {
             let handled = self.handlers.iter().map(|(tool, _)| *tool);
-            (APPLICATION.select_tools(handled, scope)).map_err(|error| ConfigError::new(setting, error))
+            (APPLICATION.select_tools(handled, scope))
+                .map_err(|error| ConfigError::new(setting, error))
         };
         select("handle", &Scope::new())?;
         let mut tools = select("scope", &self.scope)?;
@@ -194,10 +206,16 @@ impl SellerBuilder {
 fn unreadable_feed(version: String) -> Result<Option<String>, ConfigError> {
     const FIRST: ((u64, u64), u64) = ((3, 2), 6);
     let claim = Claim::parse(&version).ok_or_else(|| {
-        ConfigError::new("reporting_feed_version", "give a wire version, such as `3.2-rc.7`")
+        ConfigError::new(
+            "reporting_feed_version",
+            "give a wire version, such as `3.2-rc.7`",
+        )
     })?;
     let candidate = match claim.prerelease {
-        Some(label) => (label.strip_prefix("rc.").and_then(|number| number.parse().ok())).unwrap_or(0),
+        Some(label) => (label
+            .strip_prefix("rc.")
+            .and_then(|number| number.parse().ok()))
+        .unwrap_or(0),
         None => u64::MAX,
     };
     Ok(((claim.number, candidate) < FIRST).then_some(version))

@@ -14,7 +14,11 @@ use crate::payload::{GET_CAPABILITIES, Lookup, Object, list, recast};
 const TOOL_LISTS: [&[&str]; 3] = [
     &["media_buy", "lifecycle_tools"],
     &["media_buy", "relationship_notifications", "repair_tasks"],
-    &["media_buy", "relationship_notifications", "projection_tasks"],
+    &[
+        "media_buy",
+        "relationship_notifications",
+        "projection_tasks",
+    ],
 ];
 
 type Edit = Box<dyn FnOnce(GetAdcpCapabilitiesResponse) -> GetAdcpCapabilitiesResponse + Send>;
@@ -31,10 +35,14 @@ impl Declaration {
     /// The 3.2 response, once it is known to have a valid form in every served release.
     pub fn into_response(self, served: &Served) -> Result<Object, ConfigError> {
         if self.protocols.is_empty() {
-            return Err(ConfigError::new("protocol", "declare at least one, such as `media_buy`"));
+            return Err(ConfigError::new(
+                "protocol",
+                "declare at least one, such as `media_buy`",
+            ));
         }
         let mut idempotency = Object::from([("supported", self.replay_window.is_some())]);
-        idempotency.extend((self.replay_window).map(|window| ("replay_ttl_seconds", window.as_secs())));
+        idempotency
+            .extend((self.replay_window).map(|window| ("replay_ttl_seconds", window.as_secs())));
         let mut response = Object::from([
             ("status", Json::from("completed")),
             ("adcp", Object::from([("idempotency", idempotency)]).into()),
@@ -57,9 +65,12 @@ impl Declaration {
 
 fn check(served: &Served, json: &str) -> Result<(), ConfigError> {
     for release in served.releases() {
-        let conversion = Conversion::new(Subject::response(GET_CAPABILITIES), APPLICATION, *release);
-        let converted = (conversion.loss_log_level(LevelFilter::OFF).run(json))
-            .map_err(|error| ConfigError::new(&format!("capabilities for {release} buyers"), error))?;
+        let conversion =
+            Conversion::new(Subject::response(GET_CAPABILITIES), APPLICATION, *release);
+        let converted =
+            (conversion.loss_log_level(LevelFilter::OFF).run(json)).map_err(|error| {
+                ConfigError::new(&format!("capabilities for {release} buyers"), error)
+            })?;
         if let Some(problem) = converted.report.source_problems().first() {
             return Err(ConfigError::new("capabilities", problem));
         }

@@ -57,7 +57,11 @@ pub struct Invocation {
 impl Invocation {
     /// A call of `tool`, with the JSON of its request as sent. The transport decides what a request
     /// with no version means: 3.0 over MCP, and the newest release over A2A.
-    pub fn new(transport: Transport, tool: impl Into<String>, arguments: impl Into<Vec<u8>>) -> Self {
+    pub fn new(
+        transport: Transport,
+        tool: impl Into<String>,
+        arguments: impl Into<Vec<u8>>,
+    ) -> Self {
         Self {
             transport,
             tool: tool.into(),
@@ -100,7 +104,11 @@ pub struct Context {
 }
 
 impl Context {
-    pub(super) fn new(invocation: Invocation, resolution: Resolution, report: ConversionReport) -> Self {
+    pub(super) fn new(
+        invocation: Invocation,
+        resolution: Resolution,
+        report: ConversionReport,
+    ) -> Self {
         Self {
             invocation,
             resolution,

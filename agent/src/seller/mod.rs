@@ -27,7 +27,8 @@ use crate::report::ConversionReport;
 use crate::validation::Validation;
 
 /// A typed handler behind JSON: it takes a 3.2 request, and gives a 3.2 response.
-type Handler = Box<dyn Fn(&str, Context) -> BoxFuture<'static, Result<Object, AdcpError>> + Send + Sync>;
+type Handler =
+    Box<dyn Fn(&str, Context) -> BoxFuture<'static, Result<Object, AdcpError>> + Send + Sync>;
 
 /// An agent's handlers, written against 3.2 and served to buyers of every release.
 ///
@@ -74,7 +75,10 @@ impl Seller {
         let answered = AssertUnwindSafe(self.0.answer(invocation, &mut exchange));
         let outcome = answered.catch_unwind().await.unwrap_or_else(|_| {
             tracing::error!(target: "adcp::seller", "a handler panicked");
-            Err(AdcpError::new("INTERNAL_ERROR", "the seller failed while handling the request"))
+            Err(AdcpError::new(
+                "INTERNAL_ERROR",
+                "the seller failed while handling the request",
+            ))
         });
         outcome.unwrap_or_else(|error| Reply::of_error(error, exchange.echo, exchange.report))
     }
@@ -89,11 +93,16 @@ struct Exchange {
 }
 
 impl Registry {
-    async fn answer(&self, invocation: Invocation, exchange: &mut Exchange) -> Result<Reply, AdcpError> {
+    async fn answer(
+        &self,
+        invocation: Invocation,
+        exchange: &mut Exchange,
+    ) -> Result<Reply, AdcpError> {
         let request = Object::from_json(&invocation.arguments);
         exchange.echo = request.as_ref().ok().and_then(reply::echo_of);
         let (tool, handler) = self.find(&invocation.tool)?;
-        let request = request.map_err(|error| AdcpError::unreadable(tool, Side::Request, &error))?;
+        let request =
+            request.map_err(|error| AdcpError::unreadable(tool, Side::Request, &error))?;
         let resolution = self.served.resolve(invocation.transport, tool, &request)?;
         let version = resolution.version;
         exchange.report = ConversionReport::new(version);
@@ -122,8 +131,11 @@ impl Registry {
     fn find(&self, name: &str) -> Result<(&'static str, &Handler), AdcpError> {
         let (tool, handler) = self.handlers.get_key_value(name).ok_or_else(|| {
             let name = printable(name);
-            AdcpError::new("UNSUPPORTED_FEATURE", format!("this agent has no tool `{name}`"))
-                .with_detail("tool", name)
+            AdcpError::new(
+                "UNSUPPORTED_FEATURE",
+                format!("this agent has no tool `{name}`"),
+            )
+            .with_detail("tool", name)
         })?;
         Ok((tool, handler))
     }

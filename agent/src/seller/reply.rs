@@ -8,8 +8,7 @@ use crate::payload::{GET_TASK_STATUS, Lookup, Object, list};
 use crate::report::ConversionReport;
 
 /// The last resort, for an error that cannot be written.
-const UNWRITABLE: &str =
-    r#"{"code":"INTERNAL_ERROR","message":"the seller's error could not be written","recovery":"terminal"}"#;
+const UNWRITABLE: &str = r#"{"code":"INTERNAL_ERROR","message":"the seller's error could not be written","recovery":"terminal"}"#;
 
 /// A seller's answer in the buyer's release, ready for a transport to frame.
 #[derive(Clone, Debug)]
@@ -31,20 +30,37 @@ impl Reply {
         Self::failure(error, payload, echo, report)
     }
 
+    /// Turns a call away without dispatching it.
+    #[cfg(feature = "server")]
+    pub(crate) fn refusing(invocation: &super::Invocation, error: AdcpError) -> Self {
+        let request = Object::from_json(&invocation.arguments).unwrap_or_default();
+        Self::of_error(error, echo_of(&request), ConversionReport::default())
+    }
+
     /// A handler may also fail by returning its response's error arm. That is not converted either.
-    pub(super) fn of_failed_response(tool: &str, response: &Object, exchange: &Exchange) -> Option<Self> {
+    pub(super) fn of_failed_response(
+        tool: &str,
+        response: &Object,
+        exchange: &Exchange,
+    ) -> Option<Self> {
         let has_failed = tool != GET_TASK_STATUS && response.text(&["status"]) == Some("failed");
         let error = AdcpError::in_payload(response).filter(|_| has_failed)?;
         let (echo, report) = (exchange.echo.clone(), exchange.report.clone());
         Some(Self::failure(error, response.clone(), echo, report))
     }
 
-    fn failure(error: AdcpError, members: Object, echo: Option<Json>, report: ConversionReport) -> Self {
+    fn failure(
+        error: AdcpError,
+        members: Object,
+        echo: Option<Json>,
+        report: ConversionReport,
+    ) -> Self {
         let mut payload = Object::from([("adcp_error", error.clone())]);
         payload.extend(members);
         payload.extend(echo.map(|context| ("context", context)));
-        let json = (payload.to_json())
-            .unwrap_or_else(|_| format!(r#"{{"adcp_error":{UNWRITABLE},"errors":[{UNWRITABLE}]}}"#));
+        let json = (payload.to_json()).unwrap_or_else(|_| {
+            format!(r#"{{"adcp_error":{UNWRITABLE},"errors":[{UNWRITABLE}]}}"#)
+        });
         Self {
             json,
             error: Some(error),

@@ -35,11 +35,14 @@ impl Registry {
                 .with_detail("supported_versions", self.served.names())
         };
         if schema_release(tool, version).tool(tool).is_none() {
-            return Err(refusal(format!("{version} has no `{tool}`; send a later adcp_version")));
+            return Err(refusal(format!(
+                "{version} has no `{tool}`; send a later adcp_version"
+            )));
         }
         match &self.unreadable_feed {
             Some(feed) if tool == GET_REPORTING_STATUS => {
-                let message = format!("the reporting feed is frozen in a form that {version} cannot read");
+                let message =
+                    format!("the reporting feed is frozen in a form that {version} cannot read");
                 Err(refusal(message).with_detail("mounted_version", feed.as_str()))
             }
             _ => Ok(()),

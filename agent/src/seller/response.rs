@@ -37,14 +37,16 @@ impl Registry {
             side: Side::Response,
             release: schema_release(tool, version),
         };
-        let needs_input = tool != GET_TASK_STATUS && response.text(&["status"]) == Some("input-required");
+        let needs_input =
+            tool != GET_TASK_STATUS && response.text(&["status"]) == Some("input-required");
         let is_borrowed = check.release != version.release();
         let result = is_borrowed.then(|| response.remove("result")).flatten();
 
         let added = defaults.fill(tool, &mut response);
         let mut json = response.to_json().map_err(unreadable)?;
         let mut converted = convert(check.subject(), &json, check.release);
-        if (converted.as_ref()).is_ok_and(|converted| !converted.report.source_problems().is_empty())
+        if (converted.as_ref())
+            .is_ok_and(|converted| !converted.report.source_problems().is_empty())
             && let Some(plainer) = without_refused(check.subject(), &response, &added)
         {
             json = plainer;
@@ -90,12 +92,17 @@ impl Registry {
         release: Release,
         report: &mut ConversionReport,
     ) -> Result<Json, AdcpError> {
-        let Some(tool) = task.text(&["task_type"]).and_then(|name| APPLICATION.tool(name)) else {
+        let Some(tool) = task
+            .text(&["task_type"])
+            .and_then(|name| APPLICATION.tool(name))
+        else {
             return Ok(result);
         };
         let tool = tool.name();
         let unreadable = |error| AdcpError::unreadable(tool, Side::Response, &error);
-        let direction = task.text(&["status"]).and_then(|status| status.parse().ok());
+        let direction = task
+            .text(&["status"])
+            .and_then(|status| status.parse().ok());
         let subject = Subject::message(tool, direction.unwrap_or(Direction::Response));
         let json = result.to_json().map_err(unreadable)?;
         let converted = convert(subject, &json, release).map_err(|error| {
@@ -144,10 +151,18 @@ fn without_refused(subject: Subject, response: &Object, added: &[&str]) -> Optio
             plainer.remove(member);
         }
         let json = plainer.to_json().ok()?;
-        APPLICATION.validate(subject, &json).ok()?.is_empty().then_some(json)
+        APPLICATION
+            .validate(subject, &json)
+            .ok()?
+            .is_empty()
+            .then_some(json)
     })
 }
 
-fn convert(subject: Subject, json: &str, release: Release) -> Result<Converted<String>, adcp::Error> {
+fn convert(
+    subject: Subject,
+    json: &str,
+    release: Release,
+) -> Result<Converted<String>, adcp::Error> {
     (Conversion::new(subject, APPLICATION, release).loss_log_level(Level::DEBUG)).run(json)
 }

@@ -1,0 +1,261 @@
+//! A2A 1.0 and 0.3, over JSON-RPC.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use adcp::Json;
+use http::{HeaderMap, HeaderValue, StatusCode};
+use reqwest::Url;
+use serde_json::json;
+use uuid::Uuid;
+
+use super::Request;
+use super::cache::{Cache, lock};
+use super::fault::{Fault, MISCONFIGURED};
+use super::http::{Http, Rpc};
+use crate::a2a::{Dialect, PROFILE, VERSION_HEADER};
+use crate::error::Issue;
+use crate::payload::Lookup;
+use crate::{AdcpError, Answer};
+
+const CARD_PATHS: [&str; 2] = [".well-known/agent-card.json", ".well-known/agent.json"];
+
+pub(super) struct Link {
+    pub http: Http,
+    card: Cache<Card>,
+    context_id: Mutex<Option<String>>,
+}
+
+struct Card {
+    endpoint: Url,
+    dialect: Dialect,
+    has_profile: bool,
+    skills: BTreeSet<String>,
+}
+
+impl Link {
+    pub fn new(http: Http, ttl: Duration) -> Self {
+        Self {
+            http,
+            card: Cache::new(ttl),
+            context_id: Mutex::new(None),
+        }
+    }
+
+    pub async fn call(&self, request: Request<'_>) -> Result<Answer, Fault> {
+        let card = self.card(request.timeout).await.map_err(Fault::unsent)?;
+        let mut ids = String::new();
+        if let Some(options) = request.options {
+            let context_id = options
+                .a2a_context_id
+                .clone()
+                .or_else(|| lock(&self.context_id).clone());
+            for (name, id) in [("contextId", &context_id), ("taskId", &options.a2a_task_id)] {
+                ids.extend(id.as_ref().map(|id| format!(r#""{name}":{},"#, json!(id))));
+            }
+        }
+        let (
+            dialect,
+            Request {
+                tool, arguments, ..
+            },
+        ) = (card.dialect, request);
+        let key = if card.has_profile {
+            "input"
+        } else {
+            "parameters"
+        };
+        let part = format!(
+            r#"{{{}"data":{{"skill":"{tool}","{key}":{arguments}}}}}"#,
+            dialect.kind("data")
+        );
+        let (kind, id, role) = (
+            dialect.kind("message"),
+            Uuid::new_v4(),
+            dialect.role("user"),
+        );
+        let message = format!(
+            r#""message":{{{kind}{ids}"messageId":"{id}","role":"{role}","parts":[{part}]}}"#
+        );
+        let rpc = match dialect {
+            Dialect::V1_0 => Rpc::request("SendMessage", &format!("{{{message}}}")),
+            Dialect::V0_3 => Rpc::request(
+                "message/send",
+                &format!(r#"{{{message},"configuration":{{"blocking":true}}}}"#),
+            ),
+        };
+
+        let reply = self.post(&card, rpc, request.timeout).await?;
+        let breaches = if card.has_profile {
+            breaches(&reply)
+        } else {
+            Vec::new()
+        };
+        let mut answer = Answer::of_a2a(reply);
+        answer.breaches = breaches;
+        if request.options.is_some() && answer.a2a_context_id.is_some() {
+            lock(&self.context_id).clone_from(&answer.a2a_context_id);
+        }
+        Ok(answer)
+    }
+
+    /// Asks after a task that A2A itself holds as pending.
+    pub async fn task(&self, id: &str, timeout: Duration) -> Result<Answer, AdcpError> {
+        let card = self.card(timeout).await?;
+        let method = match card.dialect {
+            Dialect::V1_0 => "GetTask",
+            Dialect::V0_3 => "tasks/get",
+        };
+        let rpc = Rpc::request(method, &json!({"id": id}).to_string());
+        Ok(Answer::of_a2a(self.post(&card, rpc, timeout).await?))
+    }
+
+    pub async fn tools(&self, timeout: Duration) -> Result<BTreeSet<String>, AdcpError> {
+        Ok(self
+            .card
+            .refresh(self.fetch_card(timeout))
+            .await?
+            .skills
+            .clone())
+    }
+
+    async fn post(&self, card: &Card, rpc: Rpc, timeout: Duration) -> Result<Json, Fault> {
+        let mut headers = HeaderMap::new();
+        if card.dialect == Dialect::V1_0 {
+            headers.insert(VERSION_HEADER, HeaderValue::from_static("1.0"));
+        }
+        if card.has_profile {
+            headers.insert(
+                card.dialect.extensions_header(),
+                HeaderValue::from_static(PROFILE),
+            );
+        }
+        self.http
+            .post(&card.endpoint, headers, rpc, timeout)
+            .await?
+            .into_response()
+    }
+
+    async fn card(&self, timeout: Duration) -> Result<Arc<Card>, AdcpError> {
+        self.card.get(self.fetch_card(timeout)).await
+    }
+
+    /// Looks under the seller's URL, and then at the root of its origin.
+    async fn fetch_card(&self, timeout: Duration) -> Result<Card, AdcpError> {
+        let base = self.http.url.path().trim_end_matches('/');
+        let bases = [base].into_iter().chain((!base.is_empty()).then_some(""));
+        let paths: Vec<_> = bases
+            .flat_map(|base| CARD_PATHS.map(|path| format!("{base}/{path}")))
+            .collect();
+        for path in paths {
+            let mut url = self.http.url.clone();
+            url.set_path(&path);
+            let received = self
+                .http
+                .exchange(self.http.client.get(url), None, timeout)
+                .await?;
+            match received.status {
+                StatusCode::NOT_FOUND | StatusCode::METHOD_NOT_ALLOWED => {}
+                status if status.is_success() => return self.read_card(&received.body),
+                _ => return Err(received.into_fault().into()),
+            }
+        }
+        Err(AdcpError::new(
+            MISCONFIGURED,
+            "the seller has no agent card; check the URL and the transport",
+        ))
+    }
+
+    fn read_card(&self, card: &Json) -> Result<Card, AdcpError> {
+        let (dialect, url) = interface(card).ok_or_else(|| {
+            AdcpError::new(
+                MISCONFIGURED,
+                "the agent card offers neither A2A 1.0 nor 0.3 over JSON-RPC",
+            )
+        })?;
+        // Cards often name the address behind a proxy, while the given one works.
+        let named = self
+            .http
+            .url
+            .join(url)
+            .ok()
+            .filter(|url| self.http.trusts(url));
+        let endpoint = named.unwrap_or_else(|| {
+            tracing::warn!(target: "adcp::client", "the agent card names an origin that is not trusted, so calls go to the given URL");
+            self.http.url.clone()
+        });
+        let mut extensions = card.items(&["capabilities", "extensions"]).iter();
+        let skills = card
+            .items(&["skills"])
+            .iter()
+            .filter_map(|skill| skill.text(&["id"]));
+        Ok(Card {
+            endpoint,
+            dialect,
+            has_profile: extensions.any(|extension| extension.text(&["uri"]) == Some(PROFILE)),
+            skills: skills.map(str::to_owned).collect(),
+        })
+    }
+}
+
+/// The newest JSON-RPC interface. A 0.3 card has its own at the top, or among the additional ones.
+fn interface(card: &Json) -> Option<(Dialect, &str)> {
+    let is_rpc =
+        |binding: Option<&str>| binding.is_none_or(|name| name.eq_ignore_ascii_case("JSONRPC"));
+    let listed = (card.items(&["supportedInterfaces"]).iter())
+        .filter(|interface| is_rpc(interface.text(&["protocolBinding"])))
+        .filter_map(|interface| {
+            Some((
+                Dialect::from_version(interface.text(&["protocolVersion"])?)?,
+                interface.text(&["url"])?,
+            ))
+        });
+    let older = || {
+        let own = Some(card).filter(|card| is_rpc(card.text(&["preferredTransport"])));
+        let mut additional = card.items(&["additionalInterfaces"]).iter();
+        let interface =
+            own.or_else(|| additional.find(|interface| is_rpc(interface.text(&["transport"]))))?;
+        Some((Dialect::V0_3, interface.text(&["url"])?))
+    };
+    listed
+        .min_by_key(|(dialect, _)| std::cmp::Reverse(*dialect))
+        .or_else(older)
+}
+
+/// How a reply breaks the rules that the profile adds to A2A 1.0.
+fn breaches(reply: &Json) -> Vec<Issue> {
+    let Some(result) = reply.get("result") else {
+        return Vec::new();
+    };
+    let task = result.get("task").unwrap_or(result);
+    let state = task.text(&["status", "state"]).unwrap_or_default();
+    let artifacts = task.items(&["artifacts"]);
+    let mut parts = artifacts
+        .iter()
+        .flat_map(|artifact| artifact.items(&["parts"]));
+    let is_queued = parts.any(|part| part.text(&["data", "status"]) == Some("submitted"));
+    let rules = [
+        (
+            result.get("task").is_none() && state.starts_with("TASK_STATE_"),
+            "invalid_send_message_response",
+            "the A2A result must hold its task under `task`",
+        ),
+        (
+            is_queued && state == "TASK_STATE_SUBMITTED",
+            "submitted_handler_return_not_a2a_completed",
+            "a submitted AdCP task must travel in a completed A2A task",
+        ),
+        (
+            artifacts
+                .iter()
+                .any(|artifact| artifact.at(&["metadata", "adcp_task_id"]).is_some()),
+            "adcp_task_id_metadata_duplication",
+            "an artifact's metadata must not repeat the AdCP task's id",
+        ),
+    ];
+    let broken = rules.into_iter().filter(|(is_broken, ..)| *is_broken);
+    broken
+        .map(|(_, keyword, message)| Issue::new("", keyword, message))
+        .collect()
+}

@@ -1,0 +1,255 @@
+//! Assembles a client, and refuses one that cannot work or would leak its credentials.
+
+use std::fmt;
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use adcp::{MAX_MESSAGE_BYTES, Release};
+use http::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::Url;
+
+use super::cache::Cache;
+use super::http::Http;
+use super::pins::Pins;
+use super::tls::Tls;
+use super::{Client, Link, Shared, a2a, mcp};
+use crate::negotiation::APPLICATION;
+use crate::{ConfigError, Transport, WireVersion};
+
+/// Servers drop idle connections, uvicorn after five seconds. A request that crosses such a close
+/// has an unknown fate and is never resent, so we let go first.
+const POOL_IDLE_TIMEOUT: Duration = Duration::from_secs(4);
+
+/// The settings of a [`Client`].
+#[must_use]
+pub struct ClientBuilder {
+    transport: Transport,
+    url: String,
+    headers: Vec<(String, String)>,
+    trusted_origins: Vec<String>,
+    allows_plain_http: bool,
+    tls: Tls,
+    ceiling: Release,
+    server_version: Option<WireVersion>,
+    discovery_ttl: Duration,
+    timeout: Duration,
+    connect_timeout: Duration,
+    poll_interval: Duration,
+    max_response_bytes: usize,
+}
+
+impl ClientBuilder {
+    pub(super) fn new(transport: Transport, url: &str) -> Self {
+        Self {
+            transport,
+            url: url.to_owned(),
+            headers: Vec::new(),
+            trusted_origins: Vec::new(),
+            allows_plain_http: false,
+            tls: Tls::default(),
+            ceiling: APPLICATION,
+            server_version: None,
+            discovery_ttl: Duration::from_secs(3600),
+            timeout: Duration::from_secs(60),
+            connect_timeout: Duration::from_secs(10),
+            poll_interval: Duration::from_secs(1),
+            max_response_bytes: MAX_MESSAGE_BYTES,
+        }
+    }
+
+    /// Sends `Authorization: Bearer` with this token.
+    pub fn bearer(self, token: &str) -> Self {
+        self.header("authorization", &format!("Bearer {token}"))
+    }
+
+    /// Sends this header with every request. Its value is treated as a credential.
+    pub fn header(mut self, name: &str, value: &str) -> Self {
+        self.headers.push((name.to_owned(), value.to_owned()));
+        self
+    }
+
+    /// Lets a redirect or the agent card lead to this origin, credentials included. By default
+    /// nothing is sent to any origin but the seller's URL's.
+    pub fn trust_origin(mut self, origin: &str) -> Self {
+        self.trusted_origins.push(origin.to_owned());
+        self
+    }
+
+    /// Lets headers travel over plain HTTP to another machine, as inside a service mesh.
+    pub fn allow_plain_http(mut self) -> Self {
+        self.allows_plain_http = true;
+        self
+    }
+
+    /// Trusts the certificates in this PEM text, beside the system's.
+    pub fn root_certificates(mut self, pem: impl Into<Vec<u8>>) -> Self {
+        self.tls.roots.push(pem.into());
+        self
+    }
+
+    /// Presents a client certificate. The PEM text holds its chain and its private key.
+    pub fn client_certificate(mut self, pem: impl Into<Vec<u8>>) -> Self {
+        self.tls.identity = Some(pem.into());
+        self
+    }
+
+    /// Negotiates no release above this one, unless a request's own `adcp_version` says otherwise.
+    pub fn ceiling(mut self, release: Release) -> Self {
+        self.ceiling = release;
+        self
+    }
+
+    /// Declares the seller's only version, so that calls need no discovery.
+    pub fn server_version(mut self, version: impl Into<WireVersion>) -> Self {
+        self.server_version = Some(version.into());
+        self
+    }
+
+    /// Sets how long the seller's capabilities, tool list and agent card are kept. The default is
+    /// an hour.
+    pub fn discovery_ttl(mut self, ttl: Duration) -> Self {
+        self.discovery_ttl = ttl;
+        self
+    }
+
+    /// Limits each request, from connecting to the end of its reply. The default is 60 seconds.
+    pub fn timeout(mut self, limit: Duration) -> Self {
+        self.timeout = limit;
+        self
+    }
+
+    /// Limits connecting. The default is 10 seconds.
+    pub fn connect_timeout(mut self, limit: Duration) -> Self {
+        self.connect_timeout = limit;
+        self
+    }
+
+    /// Sets the first pause of [`Client::wait`]. The default is a second. Later pauses double, up
+    /// to 30 times this.
+    pub fn poll_interval(mut self, pause: Duration) -> Self {
+        self.poll_interval = pause.max(Duration::from_millis(1));
+        self
+    }
+
+    /// Limits a reply's body. The default is the most, [`MAX_MESSAGE_BYTES`].
+    pub fn max_response_bytes(mut self, limit: usize) -> Self {
+        self.max_response_bytes = limit.min(MAX_MESSAGE_BYTES);
+        self
+    }
+
+    /// Checks the settings, and makes the client. It sends nothing yet.
+    ///
+    /// # Errors
+    ///
+    /// A URL, header or certificate is malformed, or credentials would travel unencrypted.
+    pub fn build(self) -> Result<Client, ConfigError> {
+        let http = self.http()?;
+        let link = match self.transport {
+            Transport::Mcp => Link::Mcp(mcp::Link::new(http)),
+            Transport::A2a => Link::A2a(a2a::Link::new(http, self.discovery_ttl)),
+        };
+        Ok(Client(Arc::new(Shared {
+            link,
+            ceiling: self.ceiling,
+            server_version: self.server_version,
+            timeout: self.timeout,
+            poll_interval: self.poll_interval,
+            discovery: Cache::new(self.discovery_ttl),
+            tools: Cache::new(self.discovery_ttl),
+            pins: Pins::default(),
+        })))
+    }
+
+    fn http(&self) -> Result<Http, ConfigError> {
+        let url = self.parse_url("url", &self.url)?;
+        let mut origins = vec![url.clone()];
+        for origin in &self.trusted_origins {
+            origins.push(self.parse_url("trust_origin", origin)?);
+        }
+        let uses_tls = origins.iter().any(|origin| origin.scheme() == "https");
+        let mut client = reqwest::Client::builder()
+            .tls_backend_preconfigured(self.tls.config(uses_tls)?)
+            .user_agent(concat!("adcp-agent/", env!("CARGO_PKG_VERSION")))
+            .default_headers(self.header_map()?)
+            .redirect(reqwest::redirect::Policy::none())
+            .retry(reqwest::retry::never())
+            .connect_timeout(self.connect_timeout)
+            .pool_idle_timeout(POOL_IDLE_TIMEOUT);
+        // A proxy from the environment would see the credentials, and has its own loopback anyway.
+        if origins.iter().any(is_loopback) {
+            client = client.no_proxy();
+        }
+        Ok(Http {
+            client: (client.build())
+                .map_err(|error| ConfigError::new("client", error.without_url()))?,
+            url,
+            origins,
+            has_credentials: !self.headers.is_empty(),
+            max_response_bytes: self.max_response_bytes,
+        })
+    }
+
+    fn parse_url(&self, setting: &str, text: &str) -> Result<Url, ConfigError> {
+        let url = Url::parse(text).map_err(|error| {
+            ConfigError::new(
+                setting,
+                format!("{error}; give one such as https://seller.example/mcp"),
+            )
+        })?;
+        let is_exposed = !self.headers.is_empty() && !self.allows_plain_http && !is_loopback(&url);
+        let cause = match url.scheme() {
+            _ if !url.username().is_empty() || url.password().is_some() => {
+                "give credentials as a header, not in the URL"
+            }
+            "http" if is_exposed => {
+                "headers would travel unencrypted; use https, or allow_plain_http"
+            }
+            "http" | "https" => return Ok(url),
+            _ => "it must start with https:// or http://",
+        };
+        Err(ConfigError::new(setting, cause))
+    }
+
+    /// A malformed name is not repeated, since it may be a whole header with its value.
+    fn header_map(&self) -> Result<HeaderMap, ConfigError> {
+        let mut headers = HeaderMap::new();
+        for (name, value) in &self.headers {
+            let name = HeaderName::try_from(name).map_err(|_| {
+                ConfigError::new(
+                    "header",
+                    "a name is empty, or has a character that HTTP forbids",
+                )
+            })?;
+            let mut value = HeaderValue::try_from(value).map_err(|_| {
+                ConfigError::new(
+                    "header",
+                    format!("the value of `{name}` has a line break or a control character"),
+                )
+            })?;
+            value.set_sensitive(true);
+            headers
+                .try_insert(name, value)
+                .map_err(|error| ConfigError::new("header", error))?;
+        }
+        Ok(headers)
+    }
+}
+
+fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost"
+        || host
+            .parse()
+            .is_ok_and(|address: IpAddr| address.is_loopback())
+}
+
+/// It leaves out the URL, the headers and the key, which may hold credentials.
+impl fmt::Debug for ClientBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ClientBuilder")
+            .field("transport", &self.transport)
+            .field("timeout", &self.timeout)
+            .finish_non_exhaustive()
+    }
+}

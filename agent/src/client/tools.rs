@@ -1,0 +1,110 @@
+//! The seller's live tool list, and what to use in place of a tool that it lacks.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use adcp::Tool;
+
+use super::{Client, Link, Outcome};
+use crate::payload::{GET_CAPABILITIES, list};
+use crate::{AdcpError, Delivery};
+
+const UNSUPPORTED: &str = "UNSUPPORTED_FEATURE";
+
+/// The codes that sellers give for a tool that they lack.
+const REFUSALS: [&str; 3] = [UNSUPPORTED, "NOT_SUPPORTED", "VERSION_UNSUPPORTED"];
+
+impl Client {
+    /// The names of the seller's tools, sorted: from `tools/list`, or the agent card's skills.
+    ///
+    /// Calls do not need the list, which can be megabytes. Once it has been fetched, and until it
+    /// expires, a call to a tool that it lacks is not sent.
+    ///
+    /// # Errors
+    ///
+    /// The seller did not give the list.
+    pub async fn tools(&self) -> Result<Vec<String>, AdcpError> {
+        Ok(self.live_tools().await?.iter().cloned().collect())
+    }
+
+    pub(super) fn check_listed(&self, tool: Tool) -> Result<(), AdcpError> {
+        let name = tool.name();
+        match self.0.tools.peek() {
+            Some(live) if !live.contains(name) && name != GET_CAPABILITIES => {
+                let message = format!("the seller does not list `{name}`");
+                Err(AdcpError::new(UNSUPPORTED, message).with_detail("tool", name))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// If the call failed for want of its tool, adds the live tools that the manifest names for it.
+    pub(super) async fn name_alternatives(&self, tool: Tool, outcome: &mut Outcome) {
+        let result = &mut outcome.result;
+        let (Some(error), Some(version)) = (
+            &mut result.adcp_error,
+            result.metadata.conversion.wire_version,
+        ) else {
+            return;
+        };
+        let is_in_release = version.release().tool(tool.name()).is_some();
+        let may_be_lacking = match &outcome.answer {
+            // Sellers refuse an unknown tool in many ways, some with no structured error.
+            Some(answer) => {
+                answer.is_failure()
+                    && answer
+                        .error()
+                        .is_none_or(|error| REFUSALS.contains(&error.code()))
+            }
+            None => {
+                result.metadata.delivery == Delivery::NotSent
+                    && error.code() == UNSUPPORTED
+                    && error.detail("tool").is_some()
+            }
+        };
+        let has_alternatives =
+            tool.legacy_fallback().is_some() || tool.superseded_by().next().is_some();
+        if !may_be_lacking || !has_alternatives {
+            return;
+        }
+        let Ok(live) = self.live_tools().await else {
+            return;
+        };
+        if is_in_release && live.contains(tool.name()) {
+            return;
+        }
+        let fallback = tool.legacy_fallback().filter(|name| live.contains(*name));
+        let successors: Vec<_> = tool
+            .superseded_by()
+            .filter(|name| live.contains(*name))
+            .collect();
+        let names: Vec<_> = fallback
+            .iter()
+            .chain(&successors)
+            .map(|name| format!("`{name}`"))
+            .collect();
+        if names.is_empty() {
+            return;
+        }
+        let mut named = error
+            .clone()
+            .with_suggestion(format!("The seller offers {}.", names.join(" and ")));
+        if let Some(name) = fallback {
+            named = named.with_detail("legacy_fallback", name);
+        }
+        if !successors.is_empty() {
+            named = named.with_detail("superseded_by", list(successors));
+        }
+        *error = named;
+    }
+
+    async fn live_tools(&self) -> Result<Arc<BTreeSet<String>>, AdcpError> {
+        let fetch = async {
+            match &self.0.link {
+                Link::Mcp(link) => link.tools(self.0.timeout).await,
+                Link::A2a(link) => link.tools(self.0.timeout).await,
+            }
+        };
+        self.0.tools.get(fetch).await
+    }
+}

@@ -1,0 +1,20 @@
+//! The client's and the server's tests, in one binary so that they link once. Each talks only to
+//! servers that it starts on 127.0.0.1.
+
+mod a2a;
+mod buying;
+mod credentials;
+mod dispatch;
+mod logging;
+mod mcp;
+mod negotiation;
+mod peer_faults;
+mod polling;
+mod releases;
+mod server_faults;
+#[path = "../../examples/seller/shop.rs"]
+mod shop;
+mod support;
+mod tools;
+mod vectors;
+mod webhooks;
