@@ -153,6 +153,20 @@ impl AdcpError {
             .with_detail("reason", cause.reason())
     }
 
+    /// An account key or a creative format that cannot cross from one release to the other.
+    pub(crate) fn inexpressible(
+        [source, target]: [adcp::Release; 2],
+        pointer: &str,
+        reason: &str,
+    ) -> Self {
+        Self::new("UNSUPPORTED_FEATURE", format!("{pointer}: {reason}"))
+            .with_field(pointer)
+            .with_detail("pointer", pointer)
+            .with_detail("source_version", source.name())
+            .with_detail("target_version", target.name())
+            .with_detail("reason", reason)
+    }
+
     /// A message that breaks its schema.
     pub(crate) fn invalid(tool: &str, side: Side, issues: &[Issue]) -> Self {
         let first = issues.first();

@@ -40,12 +40,15 @@
 
 #[cfg(any(feature = "client", feature = "server"))]
 mod a2a;
+pub mod accounts;
 mod buyer;
 #[cfg(feature = "client")]
 mod client;
 mod error;
+pub mod formats;
 mod negotiation;
 mod payload;
+mod places;
 mod report;
 mod seller;
 #[cfg(feature = "server")]
@@ -58,7 +61,7 @@ pub use self::buyer::{Answer, Call, CallOptions, Delivery, Metadata, Outgoing, T
 pub use self::client::{Client, ClientBuilder};
 pub use self::error::{AdcpError, ConfigError};
 pub use self::negotiation::{Transport, WireVersion};
-pub use self::report::ConversionReport;
+pub use self::report::{ConversionReport, PendingMigration};
 pub use self::seller::{Context, Identity, Invocation, Reply, Seller, SellerBuilder};
 #[cfg(feature = "server")]
 pub use self::server::{Listener, Server};

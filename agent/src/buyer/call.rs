@@ -6,6 +6,7 @@ use adcp::{Conversion, Json, Map, Model, Tool};
 
 use super::{CallOptions, Metadata, Outgoing, TaskResult};
 use crate::error::{AdcpError, Side};
+use crate::formats::Translation;
 use crate::negotiation::{APPLICATION, Claim, WireVersion, malformed_version};
 use crate::payload::{Lookup, MAJOR_VERSION, Object, VERSION, list, printable, whole_number};
 use crate::report::ConversionReport;
@@ -92,9 +93,28 @@ impl Call {
     ///
     /// The failed result of a request that must not be sent.
     pub fn prepare(&self, version: WireVersion) -> Result<Outgoing, TaskResult<Map<Json>>> {
-        let mut report = ConversionReport::new(version);
-        match self.convert(version, &mut report) {
-            Ok(json) => Ok(Outgoing::new(self.clone(), version, json, report)),
+        self.prepare_request(
+            version,
+            self.request.clone(),
+            ConversionReport::new(version),
+        )
+    }
+
+    /// Prepares a copy of the request whose account keys may have been replaced.
+    pub(crate) fn prepare_request(
+        &self,
+        version: WireVersion,
+        request: Object,
+        mut report: ConversionReport,
+    ) -> Result<Outgoing, TaskResult<Map<Json>>> {
+        match self.convert(version, request, &mut report) {
+            Ok((json, translation)) => Ok(Outgoing::new(
+                self.clone(),
+                version,
+                json,
+                report,
+                translation,
+            )),
             Err(error) => Err(self.refuse(error, report)),
         }
     }
@@ -119,28 +139,38 @@ impl Call {
     fn convert(
         &self,
         version: WireVersion,
+        mut request: Object,
         report: &mut ConversionReport,
-    ) -> Result<String, AdcpError> {
+    ) -> Result<(String, Option<Translation>), AdcpError> {
         let (tool, release) = (self.tool.name(), version.release());
         if release.tool(tool).is_none() {
             let message = format!("the call's release is {release}, which has no `{tool}`");
             return Err(AdcpError::new(UNSUPPORTED, message).with_detail("tool", tool));
         }
-        // The conversion respells the envelope for an older release, and reports no loss for that.
-        let mut request = self.request.clone();
-        request.insert(VERSION, version.name());
-        request.insert(MAJOR_VERSION, u64::from(release.major()));
-        let json = (request.to_json())
-            .map_err(|error| AdcpError::unreadable(tool, Side::Request, &error))?;
-
         let check = Check {
             mode: self.options.request_validation,
             tool,
             side: Side::Request,
             release: APPLICATION,
         };
-        let mut conversion =
-            Conversion::new(check.subject(), APPLICATION, release).on_loss(self.options.on_loss);
+        let unreadable = |error| AdcpError::unreadable(tool, Side::Request, &error);
+        let translation = Translation::send(self, version, &mut request, report);
+        // The conversion cannot find fault with what has been replaced before it.
+        if translation.is_err() || request != self.request {
+            let mut written = self.request.clone();
+            written.remove(VERSION);
+            check.run(written.to_json().map_err(unreadable)?)?;
+        }
+        let translation = translation?;
+
+        // The conversion respells the envelope for an older release, and reports no loss for that.
+        request.insert(VERSION, version.name());
+        request.insert(MAJOR_VERSION, u64::from(release.major()));
+        let json = request.to_json().map_err(unreadable)?;
+
+        let mut conversion = Conversion::new(check.subject(), APPLICATION, release)
+            .on_loss(self.options.on_loss)
+            .account_keys(self.options.account_keys);
         if let Some(overlay) = &self.options.stored_overlay {
             conversion = conversion.stored_overlay(overlay);
         }
@@ -150,7 +180,7 @@ impl Call {
         })?;
         report.losses.extend_from_slice(converted.report.losses());
         check.judge(converted.report.source_problems())?;
-        Ok(converted.value)
+        Ok((converted.value, translation))
     }
 }
 

@@ -3,9 +3,10 @@
 use std::fmt;
 use std::time::Duration;
 
-use adcp::{OnLoss, Release};
+use adcp::{AccountKeys, OnLoss, Release};
 
 use super::TaskResult;
+use crate::formats::{Dialect, Formats};
 use crate::negotiation::{APPLICATION, WireVersion};
 use crate::validation::Validation;
 
@@ -14,6 +15,12 @@ use crate::validation::Validation;
 #[must_use]
 pub struct CallOptions {
     pub(crate) on_loss: OnLoss,
+    pub(crate) account_keys: AccountKeys,
+    pub(crate) creative_dialect: Option<Dialect>,
+    /// With the name of the seller whose routes are meant.
+    pub(crate) formats: Option<(Formats, String)>,
+    /// From the seller's capabilities.
+    pub(crate) buyer_selects_timezone: bool,
     pub(crate) request_validation: Validation,
     pub(crate) response_validation: Validation,
     pub(crate) stored_overlay: Option<Vec<u8>>,
@@ -30,6 +37,10 @@ impl CallOptions {
     pub fn new() -> Self {
         Self {
             on_loss: OnLoss::default(),
+            account_keys: AccountKeys::default(),
+            creative_dialect: None,
+            formats: None,
+            buyer_selects_timezone: false,
             request_validation: Validation::default(),
             response_validation: Validation::default(),
             stored_overlay: None,
@@ -45,6 +56,26 @@ impl CallOptions {
     /// reported, since the seller has acted by then.
     pub fn on_loss(mut self, policy: OnLoss) -> Self {
         self.on_loss = policy;
+        self
+    }
+
+    /// Sets whether an account key may be reduced for an older seller, and whether several keys may
+    /// then share one account.
+    pub fn account_keys(mut self, policy: AccountKeys) -> Self {
+        self.account_keys = policy;
+        self
+    }
+
+    /// Says how a 3.1 seller names creative formats, in place of its capabilities.
+    pub fn creative_dialect(mut self, dialect: Dialect) -> Self {
+        self.creative_dialect = Some(dialect);
+        self
+    }
+
+    /// Remembers and looks up format routes in `formats`, under the name `seller`. A client has its
+    /// own, so this is for a [`Call`](crate::Call), which otherwise remembers nothing.
+    pub fn formats(mut self, formats: &Formats, seller: &str) -> Self {
+        self.formats = Some((formats.clone(), seller.to_owned()));
         self
     }
 
@@ -101,6 +132,7 @@ impl fmt::Debug for CallOptions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("CallOptions")
             .field("on_loss", &self.on_loss)
+            .field("account_keys", &self.account_keys)
             .field("request_validation", &self.request_validation)
             .field("response_validation", &self.response_validation)
             .field("wire_version", &self.wire_version)

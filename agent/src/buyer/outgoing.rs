@@ -9,7 +9,9 @@ use adcp::{Conversion, Json, Map, Model, Recovery};
 use super::call::UNSUPPORTED;
 use super::result::is_interim;
 use super::{Answer, Call, Delivery, Metadata, TaskResult};
+use crate::accounts::Addressed;
 use crate::error::{AdcpError, Side};
+use crate::formats::Translation;
 use crate::negotiation::{APPLICATION, WireVersion};
 use crate::payload::{GET_TASK_STATUS, Lookup, MAJOR_VERSION, Object, VERSION};
 use crate::report::ConversionReport;
@@ -21,6 +23,9 @@ pub struct Outgoing {
     pub(crate) call: Call,
     pub(crate) version: WireVersion,
     pub(crate) report: ConversionReport,
+    /// The accounts that it names, if a registry prepared it.
+    pub(crate) accounts: Option<Arc<Addressed>>,
+    translation: Option<Translation>,
     json: String,
 }
 
@@ -30,11 +35,14 @@ impl Outgoing {
         version: WireVersion,
         json: String,
         report: ConversionReport,
+        translation: Option<Translation>,
     ) -> Self {
         Self {
             call,
             version,
             report,
+            accounts: None,
+            translation,
             json,
         }
     }
@@ -163,7 +171,11 @@ impl Outgoing {
         })?;
         report.losses.extend_from_slice(converted.report.losses());
         check.judge(converted.report.source_problems())?;
-        Object::from_json(converted.value).map_err(unreadable)
+        let mut response = Object::from_json(converted.value).map_err(unreadable)?;
+        if let Some(translation) = &self.translation {
+            translation.receive(self.tool(), &mut response, report)?;
+        }
+        Ok(response)
     }
 
     fn status_of(&self, data: &Object) -> TaskStatus {

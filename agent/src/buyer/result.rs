@@ -7,7 +7,7 @@ use adcp::{Json, Map, Model, Recovery};
 
 use super::Outgoing;
 use crate::error::{AdcpError, Side};
-use crate::payload::{Object, recast};
+use crate::payload::{Object, list, recast};
 use crate::report::ConversionReport;
 
 /// How a call ended. A failure is a result too, because its metadata says whether the seller may
@@ -46,6 +46,11 @@ pub struct Metadata {
     pub completes_by_webhook: bool,
     /// Why the last poll of a task that is still pending gave no news.
     pub poll_error: Option<AdcpError>,
+    /// The pointers to the entries of a `sync_accounts` request that no row of the response answers
+    /// beyond doubt. The registry has recorded nothing for them.
+    pub unrecorded_accounts: Vec<String>,
+    /// Why the account store could not record the outcome. The seller's answer stands.
+    pub account_store_error: Option<AdcpError>,
     /// The A2A conversation.
     pub a2a_context_id: Option<String>,
     /// The id of the A2A task, while it is pending.
@@ -183,6 +188,15 @@ impl Metadata {
                 self.completes_by_webhook.then_some(true.into()),
             ),
             ("poll_error", self.poll_error.clone().map(Json::from)),
+            (
+                "unrecorded_accounts",
+                (!self.unrecorded_accounts.is_empty())
+                    .then(|| list(self.unrecorded_accounts.clone())),
+            ),
+            (
+                "account_store_error",
+                self.account_store_error.clone().map(Json::from),
+            ),
             ("a2a_context_id", text(&self.a2a_context_id)),
             ("a2a_task_id", text(&self.a2a_task_id)),
         ];

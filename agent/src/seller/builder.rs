@@ -14,6 +14,7 @@ use super::capabilities::{Declaration, promised_tools};
 use super::{Context, Handler, Registry, Seller, after_handler};
 use crate::assert_is_application_request;
 use crate::error::{AdcpError, ConfigError, Side};
+use crate::formats::{Dialect, Formats, Storefront};
 use crate::negotiation::{APPLICATION, Claim, Served, releases};
 use crate::payload::{GET_CAPABILITIES, Object, printable, recast};
 use crate::validation::Validation;
@@ -27,6 +28,7 @@ pub struct SellerBuilder {
     handlers: Vec<(&'static str, Handler)>,
     descriptions: BTreeMap<String, String>,
     scope: Scope,
+    formats: Formats,
     request_validation: Validation,
     response_validation: Validation,
     feed_version: Option<String>,
@@ -41,6 +43,7 @@ impl SellerBuilder {
             handlers: Vec::new(),
             descriptions: BTreeMap::new(),
             scope: Scope::new(),
+            formats: Formats::new(),
             request_validation: Validation::default(),
             response_validation: Validation::default(),
             feed_version: None,
@@ -118,6 +121,12 @@ impl SellerBuilder {
         self
     }
 
+    /// Gives what the seller knows about creative formats, beyond what its responses say.
+    pub fn formats(mut self, formats: Formats) -> Self {
+        self.formats = formats;
+        self
+    }
+
     /// Sets what a request that is invalid in the buyer's release does.
     pub fn request_validation(mut self, mode: Validation) -> Self {
         self.request_validation = mode;
@@ -174,6 +183,10 @@ impl SellerBuilder {
                 .collect(),
             name: self.name,
             served,
+            storefront: Storefront {
+                formats: self.formats,
+                declared: Dialect::declared_in(&capabilities),
+            },
             request_validation: self.request_validation,
             response_validation: self.response_validation,
             unreadable_feed: self

@@ -49,7 +49,7 @@ pub struct Invocation {
     pub(crate) transport: Transport,
     pub(crate) tool: String,
     pub(crate) arguments: Vec<u8>,
-    identity: Option<Identity>,
+    pub(super) identity: Option<Identity>,
     /// The A2A context's id and the task's.
     a2a_ids: Option<(String, String)>,
 }

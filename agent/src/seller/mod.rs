@@ -21,6 +21,7 @@ pub use self::builder::SellerBuilder;
 pub use self::context::{Context, Identity, Invocation};
 pub use self::reply::Reply;
 use crate::error::{AdcpError, Side};
+use crate::formats::Storefront;
 use crate::negotiation::Served;
 use crate::payload::{GET_CAPABILITIES, Object, printable};
 use crate::report::ConversionReport;
@@ -40,6 +41,7 @@ pub struct Seller(Arc<Registry>);
 struct Registry {
     name: String,
     served: Served,
+    storefront: Storefront,
     handlers: BTreeMap<&'static str, Handler>,
     /// The tools in scope, by name, each with its description.
     listed: Vec<(Tool, String)>,
@@ -101,7 +103,7 @@ impl Registry {
         let request = Object::from_json(&invocation.arguments);
         exchange.echo = request.as_ref().ok().and_then(reply::echo_of);
         let (tool, handler) = self.find(&invocation.tool)?;
-        let request =
+        let mut request =
             request.map_err(|error| AdcpError::unreadable(tool, Side::Request, &error))?;
         let resolution = self.served.resolve(invocation.transport, tool, &request)?;
         let version = resolution.version;
@@ -109,12 +111,22 @@ impl Registry {
         self.admit(tool, version)?;
 
         let has_account = request.get("account").is_some();
-        let upgraded = self.upgrade(tool, version, request, &mut exchange.report)?;
+        let caller = invocation.identity.as_ref();
+        let mut translation =
+            (self.storefront).begin(caller, version.release(), tool, &mut request);
+        let mut upgraded = self.upgrade(tool, version, request, &mut exchange.report)?;
+        if let Some(translation) = &mut translation {
+            exchange.report.creative_dialect = translation.dialect;
+            upgraded = translation.before_handler(tool, upgraded)?;
+        }
         let context = Context::new(invocation, resolution, exchange.report.clone());
         let mut response = handler(&upgraded, context).await?;
 
         if let Some(failure) = Reply::of_failed_response(tool, &response, exchange) {
             return Ok(failure);
+        }
+        if let Some(translation) = &mut translation {
+            (translation.after_handler(tool, &mut response)).map_err(after_handler)?;
         }
         if tool == GET_CAPABILITIES {
             capabilities::advertise(&self.served, &mut response);

@@ -2,9 +2,11 @@
 //! servers that it starts on 127.0.0.1.
 
 mod a2a;
+mod accounts;
 mod buying;
 mod credentials;
 mod dispatch;
+mod formats;
 mod logging;
 mod mcp;
 mod negotiation;
