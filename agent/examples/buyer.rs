@@ -4,12 +4,13 @@
 
 use std::error::Error;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 use std::{env, fs};
 
-use adcp::{RELEASES, Release};
+use adcp::{AccountKeys, Json, Model, RELEASES, Release};
+use adcp_agent::accounts::{AccountRegistry, PostgresStore, SqliteStore};
 use adcp_agent::{CallOptions, Client, Transport};
 use clap::{Parser, ValueEnum};
 use tracing::Level;
@@ -31,6 +32,21 @@ struct Arguments {
     /// Poll a submitted task for up to this many seconds
     #[arg(long, default_value_t = 0, value_name = "SECONDS")]
     wait: u64,
+    /// Keep account records across runs, in sqlite:PATH or at a postgres:// URL
+    #[arg(long, value_name = "STORE")]
+    accounts: Option<String>,
+    /// What to do with a key that an older seller cannot take whole: share, exclusive or refuse
+    #[arg(long, value_name = "POLICY", default_value = "share")]
+    account_keys: AccountKeys,
+    /// Whose account records these are
+    #[arg(long, value_name = "NAME", default_value = "buyer")]
+    buyer_name: String,
+    /// Whom the account records are with, if not the seller's URL
+    #[arg(long, value_name = "NAME")]
+    seller_name: Option<String>,
+    /// What an earlier run printed for get_products, whose format options the request may name
+    #[arg(long, value_name = "FILE")]
+    products: Option<PathBuf>,
     /// The seller's MCP endpoint, or the address of its A2A agent
     url: String,
     /// The tool, such as get_products
@@ -59,17 +75,13 @@ async fn main() -> ExitCode {
 }
 
 async fn buy(arguments: Arguments) -> Result<ExitCode, Box<dyn Error>> {
-    let file = &arguments.file;
-    let bytes = fs::read(file).map_err(|error| format!("cannot read {file:?}: {error}"))?;
-    // Windows tools save a byte order mark, and sometimes UTF-16.
-    let (request, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    if is_malformed {
-        return Err(format!("{file:?} is not UTF-8 or UTF-16 text").into());
+    let request = read(&arguments.file)?;
+    let client = client(&arguments).await?;
+    if let Some(file) = &arguments.products {
+        client.formats().add_products(&products(file)?)?;
     }
-
-    let client = client(&arguments)?;
     let result = client
-        .call_json(&arguments.tool, &*request, CallOptions::new())
+        .call_json(&arguments.tool, request, CallOptions::new())
         .await;
     let result = client
         .wait(result, Duration::from_secs(arguments.wait))
@@ -79,7 +91,7 @@ async fn buy(arguments: Arguments) -> Result<ExitCode, Box<dyn Error>> {
     Ok(ExitCode::from(u8::from(result.is_failed())))
 }
 
-fn client(arguments: &Arguments) -> Result<Client, Box<dyn Error>> {
+async fn client(arguments: &Arguments) -> Result<Client, Box<dyn Error>> {
     let transport = match arguments.transport {
         TransportName::Mcp => Transport::Mcp,
         TransportName::A2a => Transport::A2a,
@@ -94,5 +106,44 @@ fn client(arguments: &Arguments) -> Result<Client, Box<dyn Error>> {
     if let Some(release) = arguments.server_version {
         client = client.server_version(release);
     }
-    Ok(client.build()?)
+    if let Some(store) = &arguments.accounts {
+        let seller = arguments.seller_name.as_ref().unwrap_or(&arguments.url);
+        client = client.accounts(registry(store, &arguments.buyer_name, seller).await?);
+    }
+    Ok(client.account_keys(arguments.account_keys).build()?)
+}
+
+async fn registry(
+    store: &str,
+    buyer: &str,
+    seller: &str,
+) -> Result<AccountRegistry, Box<dyn Error>> {
+    Ok(match store.split_once(':') {
+        Some(("sqlite", path)) => {
+            AccountRegistry::new(SqliteStore::open(path).await?, buyer, seller)
+        }
+        Some(("postgres" | "postgresql", _)) => {
+            AccountRegistry::new(PostgresStore::connect(store).await?, buyer, seller)
+        }
+        // The value is not repeated, since it may hold a password.
+        _ => return Err("--accounts takes sqlite:PATH or a postgres:// URL".into()),
+    })
+}
+
+fn products(file: &Path) -> Result<Vec<Json>, Box<dyn Error>> {
+    let result = Json::from_json(read(file)?).map_err(|error| format!("{file:?}: {error}"))?;
+    match result.get("data").and_then(|data| data.get("products")) {
+        Some(Json::Array(products)) => Ok(products.clone()),
+        _ => Err(format!("{file:?} has no /data/products; give a result of get_products").into()),
+    }
+}
+
+fn read(file: &Path) -> Result<String, Box<dyn Error>> {
+    let bytes = fs::read(file).map_err(|error| format!("cannot read {file:?}: {error}"))?;
+    // Windows tools save a byte order mark, and sometimes UTF-16.
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if is_malformed {
+        return Err(format!("{file:?} is not UTF-8 or UTF-16 text").into());
+    }
+    Ok(text.into_owned())
 }

@@ -37,6 +37,8 @@
 //!
 //! `client` and `server` are on by default, and run on tokio. Without them, [`Call`], [`Seller`]
 //! and [`webhook`] remain. Those do no I/O, so they fit behind any transport or framework.
+//!
+//! `sqlite` and `postgres` each add a durable store for a buyer's [`accounts`].
 
 #[cfg(any(feature = "client", feature = "server"))]
 mod a2a;
@@ -53,6 +55,8 @@ mod report;
 mod seller;
 #[cfg(feature = "server")]
 mod server;
+#[cfg(any(feature = "client", feature = "postgres"))]
+mod tls;
 mod validation;
 pub mod webhook;
 
@@ -80,3 +84,8 @@ const fn assert_is_application_request<R: adcp::Message>() {
 #[doc = include_str!("../../docs/buyers.md")]
 #[doc = include_str!("../../docs/sellers.md")]
 struct Manual;
+
+#[cfg(all(doctest, feature = "client", feature = "sqlite"))]
+#[doc = include_str!("../../docs/accounts.md")]
+#[doc = include_str!("../../docs/formats.md")]
+struct ManualOfAccountsAndFormats;

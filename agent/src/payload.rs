@@ -9,6 +9,7 @@ pub(crate) const MAJOR_VERSION: &str = "adcp_major_version";
 
 pub(crate) const GET_CAPABILITIES: &str = "get_adcp_capabilities";
 pub(crate) const GET_TASK_STATUS: &str = "get_task_status";
+pub(crate) const SYNC_ACCOUNTS: &str = "sync_accounts";
 
 /// Other people's text is cut to this many characters where a message or a log repeats it.
 const MAX_QUOTED_CHARACTERS: usize = 400;

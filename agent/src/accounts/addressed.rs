@@ -11,10 +11,9 @@ use super::key::{self, AccountKey};
 use super::registry::{AccountRecord, AccountRegistry};
 use super::store::StoreError;
 use crate::error::AdcpError;
-use crate::payload::{Lookup, Object};
+use crate::payload::{Lookup, Object, SYNC_ACCOUNTS};
 use crate::places::Place;
 
-const SYNC_ACCOUNTS: &str = "sync_accounts";
 const NOT_FOUND: &str = "ACCOUNT_NOT_FOUND";
 
 /// Where a tool's request holds account keys, beside `/account`.

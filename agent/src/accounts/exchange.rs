@@ -29,7 +29,7 @@ impl AccountRegistry {
         let terms = Terms {
             tool: call.tool,
             wire: version.release(),
-            policy: call.options.account_keys,
+            policy: call.options.account_keys.unwrap_or_default(),
             on_loss: call.options.on_loss,
             buyer_selects_timezone: call.options.buyer_selects_timezone,
         };

@@ -170,7 +170,7 @@ impl Call {
 
         let mut conversion = Conversion::new(check.subject(), APPLICATION, release)
             .on_loss(self.options.on_loss)
-            .account_keys(self.options.account_keys);
+            .account_keys(self.options.account_keys.unwrap_or_default());
         if let Some(overlay) = &self.options.stored_overlay {
             conversion = conversion.stored_overlay(overlay);
         }

@@ -15,7 +15,7 @@ use crate::validation::Validation;
 #[must_use]
 pub struct CallOptions {
     pub(crate) on_loss: OnLoss,
-    pub(crate) account_keys: AccountKeys,
+    pub(crate) account_keys: Option<AccountKeys>,
     pub(crate) creative_dialect: Option<Dialect>,
     /// With the name of the seller whose routes are meant.
     pub(crate) formats: Option<(Formats, String)>,
@@ -37,7 +37,7 @@ impl CallOptions {
     pub fn new() -> Self {
         Self {
             on_loss: OnLoss::default(),
-            account_keys: AccountKeys::default(),
+            account_keys: None,
             creative_dialect: None,
             formats: None,
             buyer_selects_timezone: false,
@@ -60,9 +60,9 @@ impl CallOptions {
     }
 
     /// Sets whether an account key may be reduced for an older seller, and whether several keys may
-    /// then share one account.
+    /// then share one account. It replaces the client's policy.
     pub fn account_keys(mut self, policy: AccountKeys) -> Self {
-        self.account_keys = policy;
+        self.account_keys = Some(policy);
         self
     }
 

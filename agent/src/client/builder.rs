@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use adcp::{MAX_MESSAGE_BYTES, Release};
+use adcp::{AccountKeys, MAX_MESSAGE_BYTES, Release};
 use http::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::Url;
 
@@ -14,6 +14,8 @@ use super::http::Http;
 use super::pins::Pins;
 use super::tls::Tls;
 use super::{Client, Link, Shared, a2a, mcp};
+use crate::accounts::{AccountRegistry, MemoryStore};
+use crate::formats::Formats;
 use crate::negotiation::APPLICATION;
 use crate::{ConfigError, Transport, WireVersion};
 
@@ -37,6 +39,9 @@ pub struct ClientBuilder {
     connect_timeout: Duration,
     poll_interval: Duration,
     max_response_bytes: usize,
+    accounts: Option<AccountRegistry>,
+    account_keys: AccountKeys,
+    formats: Formats,
 }
 
 impl ClientBuilder {
@@ -55,6 +60,9 @@ impl ClientBuilder {
             connect_timeout: Duration::from_secs(10),
             poll_interval: Duration::from_secs(1),
             max_response_bytes: MAX_MESSAGE_BYTES,
+            accounts: None,
+            account_keys: AccountKeys::default(),
+            formats: Formats::new(),
         }
     }
 
@@ -138,6 +146,26 @@ impl ClientBuilder {
         self
     }
 
+    /// Keeps the buyer's accounts at this seller in `registry`. By default they are kept in memory,
+    /// so a new process does not know which keys were reduced.
+    pub fn accounts(mut self, registry: AccountRegistry) -> Self {
+        self.accounts = Some(registry);
+        self
+    }
+
+    /// Sets the policy on account keys, for every call that has none of its own. The default is
+    /// [`AccountKeys::Share`].
+    pub fn account_keys(mut self, policy: AccountKeys) -> Self {
+        self.account_keys = policy;
+        self
+    }
+
+    /// Gives what the buyer knows about creative formats, beyond what discovery shows.
+    pub fn formats(mut self, formats: Formats) -> Self {
+        self.formats = formats;
+        self
+    }
+
     /// Checks the settings, and makes the client. It sends nothing yet.
     ///
     /// # Errors
@@ -158,6 +186,10 @@ impl ClientBuilder {
             discovery: Cache::new(self.discovery_ttl),
             tools: Cache::new(self.discovery_ttl),
             pins: Pins::default(),
+            accounts: (self.accounts)
+                .unwrap_or_else(|| AccountRegistry::new(MemoryStore::new(), "", &self.url)),
+            account_keys: self.account_keys,
+            formats: (self.formats, self.url),
         })))
     }
 

@@ -3,6 +3,7 @@
 mod a2a;
 mod builder;
 mod cache;
+mod continuity;
 mod discovery;
 mod fault;
 mod http;
@@ -17,14 +18,16 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use adcp::{Json, Map, Message, Model, Release};
+use adcp::{AccountKeys, Json, Map, Message, Model, Release};
 
 pub use self::builder::ClientBuilder;
 use self::cache::Cache;
 use self::discovery::Discovery;
 use self::fault::Fault;
 use self::pins::Pins;
+use crate::accounts::AccountRegistry;
 use crate::error::Side;
+use crate::formats::Formats;
 use crate::payload::Object;
 use crate::{
     AdcpError, Answer, Call, CallOptions, ConversionReport, Metadata, Outgoing, TaskResult,
@@ -47,6 +50,10 @@ struct Shared {
     discovery: Cache<Discovery>,
     tools: Cache<BTreeSet<String>>,
     pins: Pins,
+    accounts: AccountRegistry,
+    account_keys: AccountKeys,
+    /// With the name that this seller's routes are kept under.
+    formats: (Formats, String),
 }
 
 enum Link {
@@ -119,7 +126,7 @@ impl Client {
             Err(error) => return TaskResult::failed_locally(error, Metadata::default()).into(),
         };
         call.options.ceiling = self.0.ceiling;
-        let mut outcome = match self.prepare(&call).await {
+        let mut outcome = match self.prepare(&mut call).await {
             Ok(outgoing) => self.send(&outgoing).await,
             Err(refused) => refused.into(),
         };
@@ -128,10 +135,9 @@ impl Client {
     }
 
     /// Chooses the version and converts the request. Only discovery is sent.
-    async fn prepare(&self, call: &Call) -> Result<Outgoing, TaskResult<Object>> {
+    async fn prepare(&self, call: &mut Call) -> Result<Outgoing, TaskResult<Object>> {
         let refuse = |error| call.refuse(error, ConversionReport::default());
-        let key = call.idempotency_key();
-        let pinned = key.and_then(|key| self.0.pins.get(key));
+        let pinned = call.idempotency_key().and_then(|key| self.0.pins.get(key));
         let version = match call.options.wire_version.or(pinned) {
             Some(version) => version,
             None => {
@@ -139,11 +145,15 @@ impl Client {
                 call.negotiate(&offered).map_err(refuse)?
             }
         };
+        let informed = self.inform(call, version).await;
         let refuse = |error| call.refuse(error, ConversionReport::new(version));
+        informed.map_err(refuse)?;
         self.check_listed(call.tool).map_err(refuse)?;
-        let outgoing = call.prepare(version)?;
-        if let Some(key) = key {
-            self.0.pins.hold(key, version).map_err(refuse)?;
+        let outgoing = self.0.accounts.prepare(call, version).await?;
+        if let Some(key) = call.idempotency_key()
+            && let Err(error) = self.0.pins.hold(key, version)
+        {
+            return Err(self.settled(&outgoing, refuse(error)).await);
         }
         Ok(outgoing)
     }
@@ -159,16 +169,25 @@ impl Client {
         };
         match self.exchange(request).await {
             Ok(answer) => self.read(outgoing, answer).await,
-            Err(fault) => fault.into_result(outgoing).into(),
+            Err(fault) => (self.settled(outgoing, fault.into_result(outgoing)).await).into(),
         }
     }
 
     /// Every answer comes through here, whether at once or from a poll.
     async fn read(&self, outgoing: &Outgoing, answer: Answer) -> Outcome {
         Outcome {
-            result: outgoing.read(&answer),
+            result: self.settled(outgoing, outgoing.read(&answer)).await,
             answer: Some(answer),
         }
+    }
+
+    async fn settled(
+        &self,
+        outgoing: &Outgoing,
+        mut result: TaskResult<Object>,
+    ) -> TaskResult<Object> {
+        self.0.accounts.settle(outgoing, &mut result).await;
+        result
     }
 
     async fn exchange(&self, request: Request<'_>) -> Result<Answer, Fault> {

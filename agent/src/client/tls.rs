@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use rustls::crypto::{CryptoProvider, ring};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::Verifier;
 
 use crate::ConfigError;
+use crate::tls::provider;
 
 const ROOTS: &str = "root_certificates";
 const IDENTITY: &str = "client_certificate";
@@ -51,12 +51,6 @@ impl Tls {
         (config.with_client_auth_cert(certificates(IDENTITY, pem)?, key))
             .map_err(|error| ConfigError::new(IDENTITY, error))
     }
-}
-
-/// The process's provider if it has installed one, such as aws-lc for post-quantum key exchange.
-#[allow(deprecated, reason = "ring builds in seconds, and aws-lc in minutes")]
-fn provider() -> Arc<CryptoProvider> {
-    (CryptoProvider::get_default().cloned()).unwrap_or_else(|| Arc::new(ring::default_provider()))
 }
 
 /// The parser's own errors quote the text, which may be a key.

@@ -69,7 +69,7 @@ impl Translation {
     }
 
     /// Whether a tool's messages can name a format.
-    pub(super) fn covers(tool: &str) -> bool {
+    pub fn covers(tool: &str) -> bool {
         places::of(tool).is_some() || places::tasks(tool).is_some()
     }
 

@@ -51,7 +51,7 @@ impl PostgresStore {
     ///
     /// With `sslmode=require`, `verify-ca` or `verify-full`, the server's certificate and name are
     /// verified, against the system's roots or the file in `sslrootcert`. The default, `prefer`,
-    /// goes without TLS if the server offers none that can be verified.
+    /// uses TLS if the server offers it, and verifies nothing.
     ///
     /// # Errors
     ///

@@ -1,23 +1,21 @@
 //! Turns a `postgres://` URL into a pool of connections.
 
-use std::error::Error as _;
 use std::sync::Arc;
 
-use deadpool_postgres::{
-    ConfigConnectImpl, Connect, Manager, ManagerConfig, Pool, RecyclingMethod,
-};
-use futures_util::future::BoxFuture;
-use rustls::pki_types::CertificateDer;
+use deadpool_postgres::{Manager, ManagerConfig, Pool, RecyclingMethod};
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::pem::PemObject;
-use rustls::{ClientConfig, RootCertStore};
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 use rustls_platform_verifier::BuilderVerifierExt;
-use tokio::task::JoinHandle;
+use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode};
-use tokio_postgres::{Client, Config, Error, NoTls};
 use tokio_postgres_rustls::MakeRustlsConnect;
 use url::form_urlencoded;
 
 use super::StoreError;
+use crate::tls::provider;
 
 const MAX_CONNECTIONS: usize = 4;
 
@@ -82,38 +80,31 @@ fn name(config: &Config) -> String {
     )
 }
 
-fn build(mut config: Config, root_file: Option<String>) -> Result<Pool, StoreError> {
-    let tls = match (config.get_ssl_mode(), connector(root_file)) {
-        (SslMode::Disable, _) | (SslMode::Prefer, Err(_)) => None,
-        (_, tls) => Some(tls?),
-    };
+fn build(config: Config, root_file: Option<String>) -> Result<Pool, StoreError> {
+    let tls = connector(config.get_ssl_mode(), root_file)?;
     // A connection that the server has dropped would otherwise fail one call.
     let settings = ManagerConfig {
         recycling_method: RecyclingMethod::Verified,
     };
-    let manager = match tls {
-        Some(tls) => Manager::from_connect(config, PreferTls(ConfigConnectImpl { tls }), settings),
-        None => {
-            config.ssl_mode(SslMode::Disable);
-            Manager::from_config(config, NoTls, settings)
-        }
-    };
+    let manager = Manager::from_config(config, tls, settings);
     let pool = Pool::builder(manager).max_size(MAX_CONNECTIONS).build();
     pool.map_err(StoreError::unavailable)
 }
 
-fn connector(root_file: Option<String>) -> Result<MakeRustlsConnect, StoreError> {
-    // It lacks post-quantum key exchange. The provider that has it is a much larger C library.
-    #[allow(deprecated)]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
+fn connector(mode: SslMode, root_file: Option<String>) -> Result<MakeRustlsConnect, StoreError> {
+    let provider = provider();
+    let algorithms = provider.signature_verification_algorithms;
     let builder =
         ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
     let builder = builder.map_err(StoreError::unavailable)?;
-    let builder = match root_file {
-        None => builder
+    let builder = match (mode, root_file) {
+        (SslMode::Disable | SslMode::Prefer, _) => builder
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(AnyCertificate(algorithms))),
+        (_, Some(path)) => builder.with_root_certificates(roots(&path)?),
+        (_, None) => builder
             .with_platform_verifier()
             .map_err(StoreError::unavailable)?,
-        Some(path) => builder.with_root_certificates(roots(&path)?),
     };
     Ok(MakeRustlsConnect::new(builder.with_no_client_auth()))
 }
@@ -130,29 +121,42 @@ fn roots(path: &str) -> Result<RootCertStore, StoreError> {
     }
 }
 
-/// Under `sslmode=prefer`, a failed handshake is followed by a plain connection, as in libpq. The
-/// self-signed certificate of a fresh local server would otherwise lock everyone out.
-struct PreferTls(ConfigConnectImpl<MakeRustlsConnect>);
+/// Under `sslmode=prefer`, as in libpq, any certificate will do: whoever could forge one could as
+/// well say that the server has no TLS. It still keeps the traffic from those who only listen.
+#[derive(Debug)]
+struct AnyCertificate(WebPkiSupportedAlgorithms);
 
-impl Connect for PreferTls {
-    fn connect(&self, config: &Config) -> BoxFuture<'_, Result<(Client, JoinHandle<()>), Error>> {
-        let mut config = config.clone();
-        Box::pin(async move {
-            match self.0.connect(&config).await {
-                Err(error) if config.get_ssl_mode() == SslMode::Prefer && is_handshake(&error) => {
-                    self.0.connect(config.ssl_mode(SslMode::Disable)).await
-                }
-                outcome => outcome,
-            }
-        })
+impl ServerCertVerifier for AnyCertificate {
+    fn verify_server_cert(
+        &self,
+        _: &CertificateDer,
+        _: &[CertificateDer],
+        _: &ServerName,
+        _: &[u8],
+        _: UnixTime,
+    ) -> Result<ServerCertVerified, rustls::Error> {
+        Ok(ServerCertVerified::assertion())
     }
-}
 
-fn is_handshake(error: &Error) -> bool {
-    let cause = error
-        .source()
-        .and_then(|cause| cause.downcast_ref::<std::io::Error>());
-    cause
-        .and_then(std::io::Error::get_ref)
-        .is_some_and(|inner| inner.is::<rustls::Error>())
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        verify_tls12_signature(message, certificate, signature, &self.0)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        verify_tls13_signature(message, certificate, signature, &self.0)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.0.supported_schemes()
+    }
 }

@@ -151,7 +151,7 @@ async fn tls_is_verified_when_it_is_asked_for() {
         assert!(error.to_string().contains("certificate"), "{error}");
     }
     let _preferred = database.store().await;
-    assert_eq!(database.count("NOT ssl AND state = 'idle'").await, 1);
+    assert_eq!(database.count("ssl AND state = 'idle'").await, 2);
 }
 
 #[tokio::test]
