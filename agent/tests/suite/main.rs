@@ -5,6 +5,7 @@ mod a2a;
 mod buying;
 mod credentials;
 mod dispatch;
+mod input_schemas;
 mod logging;
 mod mcp;
 mod negotiation;
