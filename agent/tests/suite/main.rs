@@ -7,6 +7,7 @@ mod buying;
 mod credentials;
 mod dispatch;
 mod formats;
+mod input_schemas;
 mod logging;
 mod mcp;
 mod negotiation;
@@ -14,7 +15,7 @@ mod peer_faults;
 mod polling;
 mod releases;
 mod server_faults;
-#[path = "../../examples/seller/shop.rs"]
+#[path = "../../examples/seller/shop/mod.rs"]
 mod shop;
 mod support;
 mod tools;

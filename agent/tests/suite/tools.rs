@@ -33,7 +33,9 @@ async fn the_list_is_sorted_with_input_schemas_and_no_output_schemas() {
             "create_media_buy",
             "get_adcp_capabilities",
             "get_media_buys",
-            "get_products"
+            "get_products",
+            "sync_accounts",
+            "sync_creatives"
         ]
     );
     for (name, listed) in names.iter().zip(tools) {

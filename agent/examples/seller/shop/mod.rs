@@ -1,20 +1,30 @@
 //! The seller's business: a catalogue, and the buys made from it. Nothing here knows a release.
 
+mod accounts;
+mod creatives;
+mod replays;
+
 use std::collections::HashMap;
 use std::future::ready;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use adcp::v3_2::{
-    AccountRef, BillingParty, CreateMediaBuyRequest, CreateMediaBuyResponse,
-    CreateMediaBuyResponseSuccess, GetAdcpCapabilitiesResponseAccount, GetMediaBuysRequest,
+    BillingParty, CreateMediaBuyRequest, CreateMediaBuyResponse, CreateMediaBuyResponseSuccess,
+    GetAdcpCapabilitiesResponseAccount, GetMediaBuysRequest,
     GetMediaBuysRequestStatusFilter as StatusFilter, GetMediaBuysResponse,
     GetMediaBuysResponseMediaBuy as MediaBuy, GetMediaBuysResponseMediaBuyPackage as BoughtPackage,
     GetProductsRequest, GetProductsResponse, GetProductsResponseCacheScope as CacheScope,
-    MediaBuyStatus, Package, PackageRequest, PricingOption, Product, TaskStatus,
+    MediaBuyStatus, Package, PackageRequest, PricingOption, Product, SyncAccountsRequest,
+    SyncAccountsResponse, SyncCreativesRequest, SyncCreativesResponse, TaskStatus,
 };
 use adcp::{Model, Nullable};
+use adcp_agent::formats::Formats;
 use adcp_agent::{AdcpError, Context, Seller, SellerBuilder};
+
+use self::accounts::Accounts;
+use self::creatives::{Library, offers};
+use self::replays::Replays;
 
 const CURRENCY: &str = "USD";
 
@@ -23,45 +33,62 @@ const REPLAY_WINDOW: Duration = Duration::from_secs(24 * 3600);
 
 /// A seller with an empty order book.
 pub fn seller() -> Result<SellerBuilder, adcp::Error> {
-    let shop = Arc::new(Shop {
-        products: Vec::from_json(include_str!("products.json"))?,
-        books: Mutex::default(),
-    });
-    let (catalogue, desk) = (shop.clone(), shop.clone());
-    let account = GetAdcpCapabilitiesResponseAccount::new([BillingParty::Operator]);
-    Ok(Seller::builder("Trail guides")
-        .protocol("media_buy")
-        .specialism("sales-guaranteed")
-        .idempotency(REPLAY_WINDOW)
-        .capabilities(|capabilities| capabilities.with_account(account))
-        .handle(move |request, _| ready(Ok(catalogue.get_products(&request))))
-        .handle(move |request, context| ready(desk.create_media_buy(request, &context)))
-        .handle(move |request, context| ready(Ok(shop.get_media_buys(&request, &context)))))
+    Shop::open()?.seller()
 }
 
-struct Shop {
-    products: Vec<Product>,
+/// Clones share the order book.
+#[derive(Clone)]
+pub struct Shop {
+    products: Arc<[Product]>,
     /// Each caller sees only its own book. Anonymous callers share one.
-    books: Mutex<HashMap<Option<String>, Book>>,
+    books: Arc<Mutex<HashMap<Option<String>, Book>>>,
 }
 
+/// One lock covers all of a book, so that racing retries buy once.
 #[derive(Default)]
 struct Book {
+    accounts: Accounts,
     orders: Vec<Order>,
-    by_idempotency_key: HashMap<String, Vec<usize>>,
+    libraries: HashMap<String, Library>,
+    replays: Replays,
 }
 
 struct Order {
-    request: CreateMediaBuyRequest,
-    confirmation: CreateMediaBuyResponseSuccess,
+    account_id: String,
     buy: MediaBuy,
 }
 
 impl Shop {
+    pub fn open() -> Result<Self, adcp::Error> {
+        Ok(Self {
+            products: Vec::from_json(include_str!("../products.json"))?.into(),
+            books: Arc::default(),
+        })
+    }
+
+    pub fn seller(&self) -> Result<SellerBuilder, adcp::Error> {
+        // With these, a legacy id leads to its option even if the buyer discovered it long ago.
+        let formats = Formats::new();
+        formats.add_products(&self.products)?;
+        let account = GetAdcpCapabilitiesResponseAccount::new([BillingParty::Operator]);
+        let [catalogue, desk, archive, office, studio] = [(); 5].map(|()| self.clone());
+        Ok(Seller::builder("Trail guides")
+            .protocol("media_buy")
+            .specialism("sales-guaranteed")
+            .idempotency(REPLAY_WINDOW)
+            .capabilities(|capabilities| capabilities.with_account(account))
+            .formats(formats)
+            .handle(move |request, _| ready(Ok(catalogue.get_products(&request))))
+            .handle(move |request, context| ready(desk.create_media_buy(&request, &context)))
+            .handle(move |request, context| ready(Ok(archive.get_media_buys(&request, &context))))
+            .handle(move |request, context| ready(office.sync_accounts(&request, &context)))
+            .handle(move |request, context| ready(studio.sync_creatives(&request, &context))))
+    }
+
     /// Products that share more words with the brief come first.
     fn get_products(&self, request: &GetProductsRequest) -> GetProductsResponse {
         let brief = request.brief.as_deref().unwrap_or_default().to_lowercase();
-        let mut products = self.products.clone();
+        let mut products = self.products.to_vec();
         products.sort_by_cached_key(|product| {
             let name = product.name.to_lowercase();
             std::cmp::Reverse(name.split(' ').filter(|word| brief.contains(word)).count())
@@ -72,36 +99,52 @@ impl Shop {
             .with_cache_scope(CacheScope::Public)
     }
 
-    fn create_media_buy(
+    fn sync_accounts(
         &self,
-        mut request: CreateMediaBuyRequest,
+        request: &SyncAccountsRequest,
         context: &Context,
-    ) -> Result<CreateMediaBuyResponse, AdcpError> {
-        // A retry may differ in these, and is still the same request.
-        (
-            request.context,
-            request.adcp_version,
-            request.adcp_major_version,
-        ) = (None, None, None);
-        // One lock covers the look-up and the booking, so that racing retries buy once.
+    ) -> Result<SyncAccountsResponse, AdcpError> {
         let mut books = self.books();
         let book = books.entry(caller(context)).or_default();
-        if let Some(earlier) = book.find(&request.account, &request.idempotency_key) {
-            if earlier.request != request {
-                let message = "This idempotency key was used for a different request.";
-                return Err(AdcpError::new("IDEMPOTENCY_CONFLICT", message));
-            }
-            return Ok(earlier.confirmation.clone().with_replayed(true).into());
-        }
-        let order = self.book(format!("buy-{}", book.orders.len() + 1), request)?;
-        let confirmation = order.confirmation.clone();
-        let key = order.request.idempotency_key.clone();
-        book.by_idempotency_key
-            .entry(key)
-            .or_default()
-            .push(book.orders.len());
-        book.orders.push(order);
-        Ok(confirmation.into())
+        let key = &request.idempotency_key;
+        (book.replays).once(None, key, request, || book.accounts.sync(request))
+    }
+
+    fn sync_creatives(
+        &self,
+        request: &SyncCreativesRequest,
+        context: &Context,
+    ) -> Result<SyncCreativesResponse, AdcpError> {
+        let mut books = self.books();
+        let book = books.entry(caller(context)).or_default();
+        let (account_id, key) = (
+            book.accounts.open(&request.account)?,
+            &request.idempotency_key,
+        );
+        let library = book.libraries.entry(account_id.clone()).or_default();
+        (book.replays).once(Some(&account_id), key, request, || {
+            library.sync(request, &self.products)
+        })
+    }
+
+    fn create_media_buy(
+        &self,
+        request: &CreateMediaBuyRequest,
+        context: &Context,
+    ) -> Result<CreateMediaBuyResponse, AdcpError> {
+        let mut books = self.books();
+        let book = books.entry(caller(context)).or_default();
+        let (account_id, key) = (
+            book.accounts.open(&request.account)?,
+            &request.idempotency_key,
+        );
+        book.replays.once(Some(&account_id), key, request, || {
+            let id = format!("buy-{}", book.orders.len() + 1);
+            let (confirmation, buy) = self.book(id, request)?;
+            let account_id = account_id.clone();
+            book.orders.push(Order { account_id, buy });
+            Ok(confirmation.into())
+        })
     }
 
     fn get_media_buys(
@@ -109,6 +152,9 @@ impl Shop {
         request: &GetMediaBuysRequest,
         context: &Context,
     ) -> GetMediaBuysResponse {
+        let mut books = self.books();
+        let book = books.entry(caller(context)).or_default();
+        let account_id = (request.account.as_ref()).map(|account| book.accounts.find(account));
         let is_wanted = |order: &&Order| {
             let has_status = match &request.status_filter {
                 Some(StatusFilter::List(statuses)) => statuses.contains(&order.buy.status),
@@ -116,24 +162,22 @@ impl Shop {
                 _ => true,
             };
             has_status
-                && (request.account.as_ref())
-                    .is_none_or(|account| *account == order.request.account)
+                && (account_id.as_ref()).is_none_or(|id| id.as_ref() == Some(&order.account_id))
                 && (request.media_buy_ids.as_ref())
                     .is_none_or(|ids| ids.contains(&order.buy.media_buy_id))
         };
-        let books = self.books();
-        let orders = books
-            .get(&caller(context))
-            .into_iter()
-            .flat_map(|book| &book.orders);
-        let buys: Vec<_> = orders
+        let buys: Vec<_> = (book.orders.iter())
             .filter(is_wanted)
             .map(|order| order.buy.clone())
             .collect();
         GetMediaBuysResponse::new(buys, TaskStatus::Completed)
     }
 
-    fn book(&self, id: String, request: CreateMediaBuyRequest) -> Result<Order, AdcpError> {
+    fn book(
+        &self,
+        id: String,
+        request: &CreateMediaBuyRequest,
+    ) -> Result<(CreateMediaBuyResponseSuccess, MediaBuy), AdcpError> {
         let wanted = request.packages.as_ref().ok_or_else(|| {
             AdcpError::new(
                 "PROPOSAL_NOT_FOUND",
@@ -146,17 +190,17 @@ impl Shop {
             let budget = self.check(package, index)?;
             total += budget;
             let id = format!("{id}-{}", index + 1);
-            confirmed.push(
-                Package::new(&id)
-                    .with_product_id(&package.product_id)
-                    .with_pricing_option_id(&package.pricing_option_id)
-                    .with_budget(budget),
-            );
-            bought.push(
-                BoughtPackage::new(id)
-                    .with_product_id(&package.product_id)
-                    .with_budget(budget),
-            );
+            let mut confirmation = Package::new(&id)
+                .with_product_id(&package.product_id)
+                .with_pricing_option_id(&package.pricing_option_id)
+                .with_budget(budget);
+            let mut record = BoughtPackage::new(id)
+                .with_product_id(&package.product_id)
+                .with_budget(budget);
+            confirmation.format_option_refs = package.format_option_refs.clone();
+            record.format_option_refs = package.format_option_refs.clone();
+            confirmed.push(confirmation);
+            bought.push(record);
         }
         if !f64::is_finite(total) {
             return Err(
@@ -176,8 +220,8 @@ impl Shop {
             &request.start_time
         };
         let confirmed_at = Nullable::Value(now.clone());
-        Ok(Order {
-            confirmation: CreateMediaBuyResponseSuccess::new(
+        Ok((
+            CreateMediaBuyResponseSuccess::new(
                 &id,
                 confirmed_at.clone(),
                 1,
@@ -185,11 +229,10 @@ impl Shop {
                 TaskStatus::Completed,
             )
             .with_media_buy_status(status.clone()),
-            buy: MediaBuy::new(id, status, CURRENCY, total, confirmed_at, 1, bought)
+            MediaBuy::new(id, status, CURRENCY, total, confirmed_at, 1, bought)
                 .with_start_time(start_time)
                 .with_end_time(&request.end_time),
-            request,
-        })
+        ))
     }
 
     /// The budget of a package that can be bought.
@@ -208,6 +251,15 @@ impl Shop {
                 "The product has no such price.",
             ));
         }
+        let mut options = package.format_option_refs.iter().flatten();
+        if !options.all(|option| offers(product, option)) {
+            let message = "The product has no such format.";
+            return Err(refusal(
+                "FORMAT_NOT_SUPPORTED",
+                "format_option_refs",
+                message,
+            ));
+        }
         let budget = package.budget.as_ref().map(|budget| budget.to_f64());
         (budget.filter(|budget| *budget > 0.0))
             .ok_or_else(|| refusal("BUDGET_TOO_LOW", "budget", "Each package needs a budget."))
@@ -215,18 +267,6 @@ impl Shop {
 
     fn books(&self) -> MutexGuard<'_, HashMap<Option<String>, Book>> {
         self.books.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl Book {
-    /// A key belongs to one account.
-    fn find(&self, account: &AccountRef, key: &str) -> Option<&Order> {
-        let mut orders = self
-            .by_idempotency_key
-            .get(key)?
-            .iter()
-            .map(|index| &self.orders[*index]);
-        orders.find(|order| order.request.account == *account)
     }
 }
 
