@@ -5,6 +5,7 @@ mod corpus;
 mod memory;
 mod projection;
 mod seller;
+mod served;
 mod vectors;
 
 use adcp::{Json, Model, Release, Subject, V3_2};
