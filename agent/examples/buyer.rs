@@ -36,7 +36,7 @@ struct Arguments {
     #[arg(long, value_name = "STORE")]
     accounts: Option<String>,
     /// What to do with a key that an older seller cannot take whole: share, exclusive or refuse
-    #[arg(long, value_name = "POLICY", default_value = "share")]
+    #[arg(long, value_name = "POLICY", default_value = "share", value_parser = policy)]
     account_keys: AccountKeys,
     /// Whose account records these are
     #[arg(long, value_name = "NAME", default_value = "buyer")]
@@ -59,6 +59,16 @@ struct Arguments {
 enum TransportName {
     Mcp,
     A2a,
+}
+
+fn policy(name: &str) -> Result<AccountKeys, &'static str> {
+    let policies = [
+        AccountKeys::Share,
+        AccountKeys::Exclusive,
+        AccountKeys::Refuse,
+    ];
+    (policies.into_iter().find(|policy| policy.as_str() == name))
+        .ok_or("give share, exclusive or refuse")
 }
 
 #[tokio::main(flavor = "current_thread")]

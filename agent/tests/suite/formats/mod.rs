@@ -105,7 +105,7 @@ fn creative(format: Value) -> Value {
 }
 
 fn sync(format: Value) -> Value {
-    mutation(json!({"creatives": [creative(format)]}))
+    mutation(json!({"idempotency_key": "fedcba9876543210", "creatives": [creative(format)]}))
 }
 
 fn synced(action: &str) -> Value {
