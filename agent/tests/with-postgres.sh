@@ -26,6 +26,8 @@ echo "$password" >"$folder/password"
 
 as_owner "$bin/initdb" -D "$folder/data" -U buyer -A scram-sha-256 --pwfile "$folder/password" \
   -E UTF8 --no-locale --no-sync >/dev/null
+# SCRAM is slow in an unoptimised client, so tests that connect hundreds of times go without TLS and it.
+as_owner sed -i '1i hostnossl all all 127.0.0.1/32 password' "$folder/data/pg_hba.conf"
 settings="-h 127.0.0.1 -k '' -c ssl=on -c ssl_cert_file=$folder/server.crt -c ssl_key_file=$folder/server.key"
 for attempt in 1 2 3 4 5; do
   port=$((20000 + RANDOM % 10000))

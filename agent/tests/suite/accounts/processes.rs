@@ -261,7 +261,9 @@ impl Stage {
     fn store(&self, name: &str) -> String {
         match self.backend {
             Backend::Sqlite => self.folder.path().join(name).display().to_string(),
-            Backend::Postgres => self.runtime.block_on(Database::new(name)).url,
+            Backend::Postgres => {
+                self.runtime.block_on(Database::new(name)).url + "&sslmode=disable"
+            }
         }
     }
 
@@ -316,10 +318,15 @@ fn be_a_buyer(job: &str) {
     }
 }
 
-/// It ends when its input is closed, so a test that fails leaves none behind.
 struct Buyer {
     process: Child,
     lines: Lines<BufReader<ChildStdout>>,
+}
+
+impl Drop for Buyer {
+    fn drop(&mut self) {
+        let _ended = self.process.kill().and_then(|()| self.process.wait());
+    }
 }
 
 impl Buyer {
@@ -348,6 +355,7 @@ impl Buyer {
         self.hear()
     }
 
+    /// Waiting closes its input, which ends it.
     fn exit(mut self) {
         assert!(self.process.wait().unwrap().success());
     }

@@ -1,5 +1,6 @@
 //! Translation keeps every valid message of the corpus in `ADCP_CORPUS` valid.
 
+use std::collections::BTreeMap;
 use std::{env, fs};
 
 use adcp::RELEASES;
@@ -33,7 +34,7 @@ fn translation_never_makes_a_valid_message_invalid() {
     let corpus =
         fs::read_to_string(env::var("ADCP_CORPUS").expect("ADCP_CORPUS must name a corpus"))
             .unwrap();
-    let mut count = 0;
+    let (mut count, mut outcomes) = (0, BTreeMap::<_, u32>::new());
     for line in corpus.lines().filter(|line| line.contains("\"format_")) {
         let case: Value = serde_json::from_str(line).unwrap();
         let [tool, direction, from, to] =
@@ -50,7 +51,6 @@ fn translation_never_makes_a_valid_message_invalid() {
         }) else {
             continue;
         };
-        println!("{}", case["id"]);
         count += 1;
         for formats in [Formats::new(), obliging()] {
             let shop = |release| Shop::new(release, |builder| builder.formats(formats.clone()));
@@ -61,12 +61,10 @@ fn translation_never_makes_a_valid_message_invalid() {
                     .err()
                     .unwrap_or_default(),
                 ("request", false) => {
-                    let failure = json!({"status": "failed", "errors": [{"code": "CONFLICT", "message": "no"}]});
-                    let exchange = shop(from).call(tool, payload, &failure);
-                    if exchange.handled.is_null() {
-                        exchange.reply["adcp_error"].clone()
-                    } else {
-                        Value::Null
+                    let exchange = shop(from).call(tool, payload, &json!("CONFLICT"));
+                    match exchange.handled {
+                        Value::Null => exchange.reply["adcp_error"].clone(),
+                        _ => Value::Null,
                     }
                 }
                 ("response", true) => {
@@ -80,9 +78,14 @@ fn translation_never_makes_a_valid_message_invalid() {
             };
             let is_ours = error["details"].get("issues").is_some()
                 || error["message"] == "the seller failed while handling the request";
-            assert!(!is_ours, "{error}");
+            assert!(!is_ours, "{}: {error}", case["id"]);
+            let code = error["code"].as_str().unwrap_or("passed");
+            *outcomes.entry(code.to_owned()).or_default() += 1;
         }
     }
-    println!("{count} messages");
-    assert!(count > 0);
+    println!("{count} messages, twice each: {outcomes:?}");
+    assert!(
+        outcomes["passed"] > count,
+        "most are refused, so little was checked"
+    );
 }

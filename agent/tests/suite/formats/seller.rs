@@ -3,12 +3,13 @@
 use std::sync::{Arc, Mutex};
 
 use adcp::{Message, V3_0, V3_1, v3_2};
-use adcp_agent::{Context, Identity, Invocation, Seller, SellerBuilder, Transport};
+use adcp_agent::{AdcpError, Context, Identity, Invocation, Seller, SellerBuilder, Transport};
 use futures_util::FutureExt;
 
 use super::*;
 
 /// A seller whose handlers take a response from a slot, and leave their request in its place.
+/// A string there is the code of an error.
 #[derive(Clone)]
 pub struct Shop {
     seller: Seller,
@@ -27,7 +28,12 @@ fn swapping<R: Message>(builder: SellerBuilder, slot: &Arc<Mutex<Value>>) -> Sel
     let slot = Arc::clone(slot);
     builder.handle(move |request: R, _: Context| {
         let response = std::mem::replace(&mut *slot.lock().unwrap(), json!(request));
-        async move { Ok(Model::from_json(response.to_string()).unwrap()) }
+        async move {
+            match response.as_str() {
+                Some(code) => Err(AdcpError::new(code, "the handler refuses")),
+                None => Ok(Model::from_json(response.to_string()).unwrap()),
+            }
+        }
     })
 }
 
