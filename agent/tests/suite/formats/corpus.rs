@@ -79,7 +79,10 @@ fn translation_never_makes_a_valid_message_invalid() {
             let is_ours = error["details"].get("issues").is_some()
                 || error["message"] == "the seller failed while handling the request";
             assert!(!is_ours, "{}: {error}", case["id"]);
-            let code = error["code"].as_str().unwrap_or("passed");
+            let code = match error["code"].as_str() {
+                Some(code) if payload.to_string().contains(code) => "a failure already",
+                code => code.unwrap_or("passed"),
+            };
             *outcomes.entry(code.to_owned()).or_default() += 1;
         }
     }
