@@ -20,7 +20,7 @@ pub struct AccountKey(pub(super) Identity);
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Identity {
     Assigned(String),
-    Natural(Natural),
+    Natural(Box<Natural>),
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -64,19 +64,19 @@ impl AccountKey {
         let Identity::Natural(natural) = &self.0 else {
             return self.clone();
         };
-        Self(Identity::Natural(Natural {
+        Self(Identity::Natural(Box::new(Natural {
             countries: BTreeSet::new(),
             operator_unit: None,
             currency: None,
             timezone: None,
-            ..natural.clone()
-        }))
+            ..Natural::clone(natural)
+        })))
     }
 
     pub(super) fn of_members(members: &Object) -> Option<Self> {
         let assigned = || Some(Identity::Assigned(owned(members.get("account_id"))?));
         Natural::of(members)
-            .map(Identity::Natural)
+            .map(|natural| Identity::Natural(natural.into()))
             .or_else(assigned)
             .map(Self)
     }
