@@ -160,7 +160,7 @@ async fn what_cannot_be_converted_is_never_sent() {
     assert_eq!(seller.calls(BUY).len(), 0);
 
     let allowed = client
-        .call_with(&capped, CallOptions::new().on_loss(OnLoss::Report))
+        .call_with(&capped, CallOptions::new().on_loss(OnLoss::Drop))
         .await;
     assert_eq!(
         (&allowed.adcp_error, lost(&allowed)),

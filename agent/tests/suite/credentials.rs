@@ -161,9 +161,13 @@ async fn tls_needs_a_trusted_root_and_presents_the_client_certificate() {
         .map(|name| rcgen::generate_simple_self_signed([name.to_owned()]).unwrap());
     let mut buyers = rustls::RootCertStore::empty();
     buyers.add(ours.cert.der().clone()).unwrap();
-    let config = rustls::ServerConfig::builder()
+    #[allow(deprecated, reason = "it is the provider that the client uses")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let config = rustls::ServerConfig::builder_with_provider(provider.clone())
+        .with_safe_default_protocol_versions()
+        .unwrap()
         .with_client_cert_verifier(
-            WebPkiClientVerifier::builder(buyers.into())
+            WebPkiClientVerifier::builder_with_provider(buyers.into(), provider)
                 .build()
                 .unwrap(),
         )
