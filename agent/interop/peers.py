@@ -58,15 +58,22 @@ def running(command: Sequence[str | Path]) -> Iterator[Seller]:
         log = Path(folder) / "log"
         with log.open("wb") as output:
             process = subprocess.Popen(command, stdout=output, stderr=output)
-        try:
+        with stopping(process):
             yield Seller(process.pid, announced_urls(process, log))
-        finally:
-            process.terminate()
-            try:
-                process.wait(10)
-            except subprocess.TimeoutExpired:
-                process.kill()
-                process.wait()
+
+
+@contextmanager
+def stopping(process: subprocess.Popen[bytes]) -> Iterator[None]:
+    """Ends a process when the block does."""
+    try:
+        yield
+    finally:
+        process.terminate()
+        try:
+            process.wait(10)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()
 
 
 def announced_urls(process: subprocess.Popen[bytes], log: Path) -> dict[str, str]:
@@ -83,6 +90,6 @@ def our_seller(profile: str = "debug") -> list[str | Path]:
     return [example("seller", profile), "--port", "0"]
 
 
-def sdk_seller(version: str, *arguments: str) -> list[str | Path]:
+def sdk_seller(version: str) -> list[str | Path]:
     """The command of a seller that is written on the Python SDK."""
-    return [python_with(f"adcp=={version}"), HERE / "sdk_seller.py", *arguments]
+    return [python_with(f"adcp=={version}"), HERE / "sdk_seller.py"]

@@ -1,0 +1,74 @@
+"""Our buyer and the Python SDK's, behind one interface."""
+
+import json
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from peers import HERE, LOOPBACK_ENVIRONMENT, example, python_with, stopping
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Route:
+    """How a buyer reaches a seller."""
+
+    transport: str
+    url: str
+    ceiling: str | None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a call ended, and the release on the wire if the buyer can tell."""
+
+    data: Json | None = None
+    error: str | None = None
+    release: str | None = None
+
+
+Buyer = Callable[[Route, str, Json], Outcome]
+
+
+def our_buyer(route: Route, tool: str, request: Json) -> Outcome:
+    """Runs the example buyer once."""
+    options = ["--transport", route.transport]
+    if route.ceiling:
+        options += ["--ceiling", route.ceiling]
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder) / "request.json"
+        file.write_text(json.dumps(request))
+        command: list[str | Path] = [example("buyer"), *options, route.url, tool, file]
+        ended = subprocess.run(command, capture_output=True, text=True, check=False)
+    if not ended.stdout:
+        return Outcome(error=f"exit status {ended.returncode}: {ended.stderr}")
+    result = json.loads(ended.stdout)
+    if ended.returncode != 0:
+        return Outcome(error=ended.stdout)
+    release = result["metadata"]["adcp_version_conversion"]["wire_version"]
+    return Outcome(data=result["data"], release=release)
+
+
+@contextmanager
+def sdk_buyer(version: str) -> Iterator[Buyer]:
+    """One process makes every call, since importing the SDK takes seconds."""
+    command = [python_with(f"adcp=={version}"), HERE / "sdk_buyer.py"]
+    process = subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=LOOPBACK_ENVIRONMENT
+    )
+
+    def call(route: Route, tool: str, request: Json) -> Outcome:
+        assert process.stdin and process.stdout
+        job = {**asdict(route), "tool": tool, "request": request}
+        process.stdin.write(json.dumps(job).encode() + b"\n")
+        process.stdin.flush()
+        line = process.stdout.readline()
+        return Outcome(**json.loads(line)) if line else Outcome(error="the SDK's buyer ended")
+
+    with stopping(process):
+        yield call
