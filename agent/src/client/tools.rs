@@ -6,6 +6,7 @@ use std::sync::Arc;
 use adcp::Tool;
 
 use super::{Client, Link, Outcome};
+use crate::negotiation::APPLICATION;
 use crate::payload::{GET_CAPABILITIES, list};
 use crate::{AdcpError, Delivery};
 
@@ -22,7 +23,7 @@ impl Client {
     ///
     /// # Errors
     ///
-    /// The seller did not give the list.
+    /// The seller did not give the list, or it has no AdCP tool.
     pub async fn tools(&self) -> Result<Vec<String>, AdcpError> {
         Ok(self.live_tools().await?.iter().cloned().collect())
     }
@@ -100,10 +101,16 @@ impl Client {
 
     async fn live_tools(&self) -> Result<Arc<BTreeSet<String>>, AdcpError> {
         let fetch = async {
-            match &self.0.link {
-                Link::Mcp(link) => link.tools(self.0.timeout).await,
-                Link::A2a(link) => link.tools(self.0.timeout).await,
+            let names = match &self.0.link {
+                Link::Mcp(link) => link.tools(self.0.timeout).await?,
+                Link::A2a(link) => link.tools(self.0.timeout).await?,
+            };
+            // Believing a list that is empty, or in other words, would stop every later call.
+            if !names.iter().any(|name| APPLICATION.tool(name).is_some()) {
+                let message = "the seller lists no AdCP tool";
+                return Err(AdcpError::new("INTERNAL_ERROR", message));
             }
+            Ok(names)
         };
         self.0.tools.get(fetch).await
     }

@@ -84,6 +84,9 @@ impl SellerBuilder {
     }
 
     /// Declares a supported protocol, such as `media_buy`. There must be at least one.
+    ///
+    /// To declare `media_buy`, a seller that serves 3.0 must also set `account` in its
+    /// [capabilities](Self::capabilities).
     pub fn protocol(mut self, name: &str) -> Self {
         self.declaration.protocols.push(name.replace('-', "_"));
         self

@@ -147,7 +147,12 @@ async fn older_agent() -> Scripted {
             ("/rpc", "get_adcp_capabilities") => task("discovery", "completed", capabilities(&["3.2"])),
             ("/rpc", "list_accounts") => task("business", "completed", value(&no_accounts())),
             ("/rpc", "create_media_buy") => task("business", "working", Value::Null),
-            ("/rpc", "tasks/get") => task("business", "completed", with(confirmation(), json!({"revision": 1.0}))),
+            ("/rpc", "tasks/get") => {
+                // Every release takes this: it has no buy status, and A2A makes its revision a double.
+                let mut bought = with(confirmation(), json!({"revision": 1.0}));
+                bought.as_object_mut().unwrap().remove("media_buy_status");
+                task("business", "completed", bought)
+            }
             _ => StatusCode::NOT_FOUND.into_response(),
         }
     })

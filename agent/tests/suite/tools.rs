@@ -119,6 +119,20 @@ async fn a_paged_list_is_read_whole_and_only_when_a_tool_is_missed() {
     assert_eq!(seller.calls("get_products").len(), 0);
 }
 
+#[tokio::test]
+async fn a_list_with_no_adcp_tool_stops_no_call() {
+    for list in [json!({}), json!({"tools": [{"name": "Find products"}]})] {
+        let seller = Scripted::mcp(&["3.2"], move |heard| match heard.tool() {
+            "tools/list" => heard.result(list.clone()),
+            _ => heard.payload(value(&no_accounts())),
+        })
+        .await;
+        let client = client(Mcp, &seller.origin);
+        assert_eq!(client.tools().await.unwrap_err().code(), "INTERNAL_ERROR");
+        list_accounts(&client).await.into_data().unwrap();
+    }
+}
+
 #[test]
 fn the_manual_says_which_releases_each_tool_reaches() {
     let manual = include_str!("../../../docs/buyers.md");

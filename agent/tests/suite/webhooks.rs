@@ -31,10 +31,10 @@ fn a_webhook_travels_in_the_buyers_release() {
         );
 
         let decoded = webhook::decode(body, release, None).unwrap();
-        assert_eq!(
-            value(&decoded.result::<CreateMediaBuyResponse>().unwrap().unwrap()),
-            confirmation()
-        );
+        let mut result = value(&decoded.result::<CreateMediaBuyResponse>().unwrap().unwrap());
+        // Only a conversion writes the version.
+        result.as_object_mut().unwrap().remove("adcp_version");
+        assert_eq!(result, confirmation());
         assert_eq!(
             decoded.result::<GetProductsResponse>().unwrap_err().field(),
             Some("/task_type")

@@ -55,7 +55,7 @@ pub fn shop() -> SellerBuilder {
 
 /// A seller with no tool but discovery.
 pub fn bare_seller() -> SellerBuilder {
-    Seller::builder("Test").protocol("media_buy")
+    Seller::builder("Test").protocol("signals")
 }
 
 /// A seller whose `list_accounts` tells what its handler saw, in `ext`.
