@@ -46,13 +46,15 @@ def visit_all(sdk: str, role: str, buyer: Buyer, seller: Seller) -> Iterator[Ver
         for transport in TRANSPORTS:
             visit = Visit(buyer, Route(transport, seller.urls[transport], ceiling), release)
             for step in STEPS:
-                error = None
+                error, logged = None, seller.log.stat().st_size
                 try:
                     step(visit)
                 except StepError as failure:
                     error = str(failure)
                 except (LookupError, TypeError) as failure:
                     error = f"the answer, or an earlier one, lacks something: {failure!r}"
+                if error:
+                    error += seller.log.read_bytes()[logged:][-600:].decode(errors="replace")
                 yield judge(Cell(sdk, role, release, transport, step.__name__), error)
 
 

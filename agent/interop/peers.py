@@ -28,6 +28,7 @@ class Seller:
 
     pid: int
     urls: dict[str, str]
+    log: Path
 
 
 def example(name: str, profile: str = "debug") -> Path:
@@ -59,7 +60,7 @@ def running(command: Sequence[str | Path]) -> Iterator[Seller]:
         with log.open("wb") as output:
             process = subprocess.Popen(command, stdout=output, stderr=output)
         with stopping(process):
-            yield Seller(process.pid, announced_urls(process, log))
+            yield Seller(process.pid, announced_urls(process, log), log)
 
 
 @contextmanager

@@ -10,12 +10,13 @@ import sys
 from typing import Any
 
 import adcp
+import adcp.types
 
 Json = dict[str, Any]
 
 
 async def call(client: Any, tool: str, request: Json) -> Json:
-    request_type = getattr(adcp, tool.title().replace("_", "") + "Request")
+    request_type = getattr(adcp.types, tool.title().replace("_", "") + "Request")
     result = await getattr(client, tool)(request_type.model_validate(request))
     if not result.success:
         return {"error": f"{result.error}"}

@@ -77,6 +77,12 @@ impl Outgoing {
         metadata.delivery = Delivery::Answered;
         metadata.a2a_context_id = answer.a2a_context_id.clone();
         let wire = || Some(answer.clone().into_wire());
+        if !answer.is_failure()
+            && let Err(error) = self.check(self.version).judge_issues(&answer.breaches)
+        {
+            metadata.wire_response = wire();
+            return TaskResult::failed_locally(error.with_recovery(Recovery::Terminal), metadata);
+        }
 
         let interim = answer.state.clone().filter(is_interim);
         let upgraded = match answer.data() {
@@ -95,11 +101,11 @@ impl Outgoing {
                 self.result(status, Some(data), answer, metadata)
             }
             // Progress data is a courtesy, and the task goes on whatever its shape.
-            (_, Some(status)) if answer.breaches.is_empty() => {
+            (_, Some(status)) => {
                 metadata.wire_response = wire();
                 self.result(status, None, answer, metadata)
             }
-            (Some(Err(error)), _) => {
+            (Some(Err(error)), None) => {
                 metadata.wire_response = wire();
                 match answer
                     .data()
@@ -113,7 +119,7 @@ impl Outgoing {
                     ),
                 }
             }
-            (None, _) => {
+            (None, None) => {
                 metadata.wire_response = wire();
                 let mut result = reported_failure(answer.error().cloned(), metadata);
                 if let Some(state @ (TaskStatus::Canceled | TaskStatus::Rejected)) = &answer.state {
@@ -138,13 +144,7 @@ impl Outgoing {
             .unwrap_or(self.version);
         report.wire_version = Some(version);
 
-        let check = Check {
-            mode: self.call.options.response_validation,
-            tool: self.tool(),
-            side: Side::Response,
-            release: version.release(),
-        };
-        check.judge_issues(&answer.breaches)?;
+        let check = self.check(version);
         let unreadable = |error| AdcpError::unreadable(self.tool(), Side::Response, &error);
         let json = match answer.state.as_ref().filter(|state| is_interim(state)) {
             // A2A carries an interim status beside the data, and the schemas look for it inside.
@@ -164,6 +164,15 @@ impl Outgoing {
         report.losses.extend_from_slice(converted.report.losses());
         check.judge(converted.report.source_problems())?;
         Object::from_json(converted.value).map_err(unreadable)
+    }
+
+    fn check(&self, version: WireVersion) -> Check<'static> {
+        Check {
+            mode: self.call.options.response_validation,
+            tool: self.tool(),
+            side: Side::Response,
+            release: version.release(),
+        }
     }
 
     fn status_of(&self, data: &Object) -> TaskStatus {
