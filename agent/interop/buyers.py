@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from peers import HERE, LOOPBACK_ENVIRONMENT, example, python_with, stopping
+from peers import HERE, PEER_ENVIRONMENT, example, python_with, stopping
 
 Json = dict[str, Any]
 
@@ -59,7 +59,7 @@ def sdk_buyer(version: str) -> Iterator[Buyer]:
     """One process makes every call, since importing the SDK takes seconds."""
     command = [python_with(f"adcp=={version}"), HERE / "sdk_buyer.py"]
     process = subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=LOOPBACK_ENVIRONMENT
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=PEER_ENVIRONMENT
     )
 
     def call(route: Route, tool: str, request: Json) -> Outcome:

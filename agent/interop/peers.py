@@ -18,8 +18,14 @@ INSTALLS = TARGET / "interop"
 TRANSPORTS = ("mcp", "a2a")
 START_SECONDS = 300
 
-# A proxy from the environment must not see calls that are meant for this machine.
-LOOPBACK_ENVIRONMENT = {**os.environ, "NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
+PEER_ENVIRONMENT = {
+    **os.environ,
+    # A proxy must not see calls that are meant for this machine.
+    "NO_PROXY": "127.0.0.1",
+    "no_proxy": "127.0.0.1",
+    # The SDKs are installed uncompiled, and are slow to compile at every start.
+    "PYTHONDONTWRITEBYTECODE": "",
+}
 
 
 @dataclass(frozen=True)
@@ -58,7 +64,7 @@ def running(command: Sequence[str | Path]) -> Iterator[Seller]:
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder) / "log"
         with log.open("wb") as output:
-            process = subprocess.Popen(command, stdout=output, stderr=output)
+            process = subprocess.Popen(command, stdout=output, stderr=output, env=PEER_ENVIRONMENT)
         with stopping(process):
             yield Seller(process.pid, announced_urls(process, log), log)
 

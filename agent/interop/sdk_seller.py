@@ -12,6 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import adcp
 import uvicorn
 from adcp.server import ADCPHandler, create_a2a_server, create_mcp_server, responses
 
@@ -21,20 +22,23 @@ CATALOGUE = Path(__file__).parent.parent / "examples" / "seller" / "products.jso
 HAS_CANONICAL_FORMATS = int(version("adcp").split(".")[0]) >= 7
 
 
-def catalogue() -> list[Json]:
-    products: list[Json] = json.loads(CATALOGUE.read_text())
-    if not HAS_CANONICAL_FORMATS:
-        for product in products:
-            options = product.pop("format_options")
-            product["format_ids"] = [ref for option in options for ref in option["v1_format_ref"]]
-    return products
-
-
 class Shop(ADCPHandler):
     def __init__(self) -> None:
         super().__init__()
-        self.products = catalogue()
+        self.products: list[Json] = json.loads(CATALOGUE.read_text())
         self.buys_by_key: dict[str, Json] = {}
+        # An SDK's handlers may use only one of the two ways to name a format.
+        self.legacy_ids: dict[str, list[Json]] = {}
+        for product in self.products:
+            (option,) = product["format_options"]
+            ids = self.legacy_ids[option["format_option_id"]] = option.pop("v1_format_ref")
+            if not HAS_CANONICAL_FORMATS:
+                del product["format_options"]
+                product["format_ids"] = ids
+
+    def canonical_format_legacy_resolver(self, question: Any) -> list[Any]:
+        ids = self.legacy_ids.get(question.declaration.format_option_id, [])
+        return [adcp.LegacyFormatId(**each) for each in ids]
 
     async def get_adcp_capabilities(self, params: Json, context: object = None) -> Any:
         idempotency = {"supported": True, "replay_ttl_seconds": 86400}
