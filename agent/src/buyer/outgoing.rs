@@ -152,6 +152,7 @@ impl Outgoing {
             .unwrap_or(self.version);
         report.wire_version = Some(version);
 
+        let payload = &*Translation::unmixed(self.tool(), version.release(), payload, report);
         let check = self.check(version);
         let unreadable = |error| AdcpError::unreadable(self.tool(), Side::Response, &error);
         let json = match answer.state.as_ref().filter(|state| is_interim(state)) {

@@ -1,7 +1,11 @@
 //! The translation around a buyer's call.
 
-use adcp::{LossClass, LossReason, OnLoss};
+use std::borrow::Cow;
 
+use adcp::{LossClass, LossReason, OnLoss, Release, V3_1};
+
+use super::mixed::drop_stray_selectors;
+use super::places;
 use super::translation::{Translation, Untranslatable};
 use crate::buyer::Call;
 use crate::error::AdcpError;
@@ -46,6 +50,29 @@ impl Translation {
             }
             _ => Ok(Some(translation)),
         }
+    }
+
+    /// A response as it can be converted to 3.2.
+    pub fn unmixed<'a>(
+        tool: &str,
+        wire: Release,
+        response: &'a Object,
+        report: &mut ConversionReport,
+    ) -> Cow<'a, Object> {
+        let (places, mut response) = (places::in_response(tool), Cow::Borrowed(response));
+        if wire < V3_1 && !places.creatives.is_empty() {
+            for pointer in drop_stray_selectors(wire, places, response.to_mut()) {
+                let reason = LossReason::UnrepresentableInTarget;
+                report.lose(
+                    tool,
+                    [wire, APPLICATION],
+                    pointer,
+                    reason,
+                    LossClass::Advisory,
+                );
+            }
+        }
+        response
     }
 
     /// Gives canonical names to the formats of a response that has been converted to 3.2.

@@ -98,6 +98,8 @@ enum Term {
     Option(Option<String>, String),
     Id(String),
     KindOfId(String),
+    /// The option id that is generated from a legacy id.
+    Generated(String),
 }
 
 /// The distinct things that a term leads to, each with the routes that say so, by address.
@@ -149,11 +151,11 @@ impl Memory {
         let Some(offer) = Offer::new(routes, known.as_deref()) else {
             return;
         };
-        // The index has an entry for each option, and two for each id.
+        // The index has an entry for each option, and three for each id.
         let weights = offer
             .routes
             .iter()
-            .map(|route| route.weight() + (ENTRY_BYTES + peer.len()) * (1 + 2 * route.ids.len()));
+            .map(|route| route.weight() + (ENTRY_BYTES + peer.len()) * (1 + 3 * route.ids.len()));
         let weight = weights.sum::<usize>() + peer.len() + product_id.len();
         self.index(Some(peer), &offer);
         for ((peer, _), evicted) in self.discovered.insert(key, Arc::new(offer), weight) {
@@ -183,6 +185,17 @@ impl Memory {
             },
             found => found,
         }
+    }
+
+    /// The remembered id that an option id was generated from.
+    pub fn generating(&self, peer: &str, option_id: &str) -> Option<LegacyId> {
+        let term = Term::Generated(option_id.to_owned());
+        [Some(peer.to_owned()), None].into_iter().find_map(|owner| {
+            let meanings = self.index.get(&(owner, term.clone()))?;
+            let (key, routes) = meanings.routes.first_key_value()?;
+            let (_, route) = routes.first_key_value()?;
+            route.ids.iter().find(|id| id.key() == &**key).cloned()
+        })
     }
 
     pub fn note(&mut self, peer: &str, note: Note, selector: Object, ids: Vec<LegacyId>) {
@@ -272,6 +285,7 @@ fn terms(offer: &Offer) -> Vec<(Term, Arc<str>, &Arc<Route>)> {
         let option = Arc::<str>::from(format!("{:?}", (route.kind(), route.name())));
         let kind = Arc::<str>::from(route.kind().unwrap_or_default());
         for id in &route.ids {
+            terms.push((Term::Generated(id.option_id()), id.key().into(), route));
             terms.push((Term::Id(id.key().to_owned()), Arc::clone(&option), route));
             terms.push((
                 Term::KindOfId(id.key().to_owned()),

@@ -10,6 +10,7 @@ mod catalogue;
 mod dialect;
 mod id;
 mod memory;
+mod mixed;
 mod offers;
 mod places;
 mod registry;

@@ -1,11 +1,14 @@
 //! The translation around a seller's handler.
 
-use adcp::{Model, Recovery, Release};
+use adcp::{Loss, LossClass, LossReason, Model, Recovery, Release};
 
+use super::mixed::drop_stray_selectors;
 use super::translation::{Translation, Untranslatable};
-use super::{Dialect, Formats};
+use super::{Dialect, Formats, places};
 use crate::error::{AdcpError, Side};
+use crate::negotiation::APPLICATION;
 use crate::payload::Object;
+use crate::report::ConversionReport;
 use crate::seller::Identity;
 
 /// A seller's routes, and the dialect that its capabilities declare.
@@ -22,8 +25,15 @@ impl Storefront {
         wire: Release,
         tool: &str,
         request: &mut Object,
+        report: &mut ConversionReport,
     ) -> Option<Translation> {
         Translation::covers(tool).then(|| {
+            for pointer in drop_stray_selectors(wire, places::in_request(tool), request) {
+                let hop = [wire, APPLICATION].map(Release::name);
+                tracing::debug!(target: "adcp::conversion", subject = tool, %pointer, "AdCP conversion lost a value");
+                let (reason, class) = (LossReason::UnrepresentableInTarget, LossClass::Advisory);
+                report.losses.push(Loss::__new(pointer, hop, reason, class));
+            }
             // The mark keeps a caller whose id is empty apart from anonymous ones.
             let peer = caller
                 .map(|caller| format!("@{}", caller.id()))

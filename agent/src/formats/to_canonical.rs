@@ -101,6 +101,7 @@ impl Translation {
     }
 
     fn package_for_handler(&mut self, place: &Place, package: &mut Object) -> Translated {
+        self.restore_package_ids(place, package)?;
         // With several selectors, it is for the handler to see whether they agree.
         if !selector(package, &PACKAGE_SELECTORS).is_empty() {
             return Ok(());
@@ -138,6 +139,7 @@ impl Translation {
     }
 
     fn creative_for_handler(&mut self, place: &Place, creative: &mut Object) -> Translated {
+        self.restore_creative_id(place, creative)?;
         let mut format = None;
         if let Some(id) = creative.get("format_id").and_then(LegacyId::of)
             && let Some((route, is_sole)) =

@@ -112,8 +112,13 @@ impl Registry {
 
         let has_account = request.get("account").is_some();
         let caller = invocation.identity.as_ref();
-        let mut translation =
-            (self.storefront).begin(caller, version.release(), tool, &mut request);
+        let mut translation = (self.storefront).begin(
+            caller,
+            version.release(),
+            tool,
+            &mut request,
+            &mut exchange.report,
+        );
         let mut upgraded = self.upgrade(tool, version, request, &mut exchange.report)?;
         if let Some(translation) = &mut translation {
             exchange.report.creative_dialect = translation.dialect;

@@ -3,6 +3,7 @@
 mod buyer;
 mod corpus;
 mod memory;
+mod mixed;
 mod projection;
 mod seller;
 mod served;

@@ -22,6 +22,7 @@ pub struct Exchange {
     /// It is null if no handler ran.
     pub handled: Value,
     pub reply: Value,
+    pub lost: Vec<String>,
 }
 
 fn swapping<R: Message>(builder: SellerBuilder, slot: &Arc<Mutex<Value>>) -> SellerBuilder {
@@ -83,10 +84,20 @@ impl Shop {
             handled = Value::Null;
         } else {
             assert_valid(V3_2, Subject::request(tool), &handled);
-            assert!(!handled.to_string().contains("migrated_"), "{handled}");
+            let is_generated = |message: &Value| message.to_string().contains("migrated_");
+            assert!(
+                is_generated(&request) || !is_generated(&handled),
+                "{handled}"
+            );
         }
         Exchange {
             handled,
+            lost: reply
+                .report
+                .losses
+                .iter()
+                .map(|loss| loss.pointer.clone())
+                .collect(),
             reply: serde_json::from_str(&reply.json).unwrap(),
         }
     }
@@ -145,7 +156,7 @@ fn the_handler_sees_its_own_options_and_the_buyer_its_ids() {
         );
 
         let checklist = json!({"formats_to_provide": [image("mrec", [300, 250], &[])]});
-        let Exchange { handled, reply } =
+        let Exchange { handled, reply, .. } =
             shop.buy(&[own("box")], with(references.clone(), checklist));
         assert_eq!(
             handled["packages"][0],
@@ -161,7 +172,7 @@ fn the_handler_sees_its_own_options_and_the_buyer_its_ids() {
         let update = mutation(json!({"media_buy_id": "buy-1", "new_packages": [added]}));
         let affected = &bought("guides", references.clone())["packages"];
         let updated = json!({"status": "completed", "media_buy_id": "buy-1", "revision": 2, "affected_packages": affected});
-        let Exchange { handled, reply } = shop.call("update_media_buy", &update, &updated);
+        let Exchange { handled, reply, .. } = shop.call("update_media_buy", &update, &updated);
         assert_eq!(
             handled["new_packages"][0]["format_option_refs"],
             references["format_option_refs"]
@@ -263,7 +274,7 @@ fn a_creative_is_listed_under_the_id_that_it_came_with() {
 fn an_id_that_no_product_explains_becomes_a_direct_selector_and_comes_back() {
     let shop = Shop::new(V3_0, |builder| builder);
     let selector = json!({"format_kind": "image", "params": {"width": 728, "height": 90}});
-    let Exchange { handled, reply } = shop.buy(&[standard("display_728x90")], selector.clone());
+    let Exchange { handled, reply, .. } = shop.buy(&[standard("display_728x90")], selector.clone());
     assert_eq!(handled["packages"][0], package("guides", selector));
     assert_eq!(
         reply["packages"][0]["format_ids"],
@@ -273,7 +284,7 @@ fn an_id_that_no_product_explains_becomes_a_direct_selector_and_comes_back() {
 
 #[test]
 fn an_unmappable_id_rejects_the_request() {
-    let Exchange { handled, reply } =
+    let Exchange { handled, reply, .. } =
         Shop::visited(V3_0).buy(&[own("box"), own("secret-name")], json!({}));
     assert_eq!(handled, Value::Null);
     let error = &reply["adcp_error"];
