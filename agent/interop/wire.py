@@ -55,7 +55,9 @@ class Connection:
 
     async def request(self, method: str, params: Json) -> Json:
         self.requests += 1
-        reply = json.loads(await self.post({"id": self.requests, "method": method, "params": params}))
+        reply = json.loads(
+            await self.post({"id": self.requests, "method": method, "params": params})
+        )
         expect("the reply's id", reply["id"], self.requests)
         result: Json = reply["result"]
         return result
