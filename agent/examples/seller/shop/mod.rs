@@ -1,0 +1,275 @@
+//! The seller's business: a catalogue, and the buys made from it. Nothing here knows a release.
+
+mod accounts;
+mod creatives;
+mod replays;
+
+use std::collections::HashMap;
+use std::future::ready;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use adcp::v3_2::{
+    BillingParty, CreateMediaBuyRequest, CreateMediaBuyResponse, CreateMediaBuyResponseSuccess,
+    GetAdcpCapabilitiesResponseAccount, GetMediaBuysRequest,
+    GetMediaBuysRequestStatusFilter as StatusFilter, GetMediaBuysResponse,
+    GetMediaBuysResponseMediaBuy as MediaBuy, GetMediaBuysResponseMediaBuyPackage as BoughtPackage,
+    GetProductsRequest, GetProductsResponse, GetProductsResponseCacheScope as CacheScope,
+    MediaBuyStatus, Package, PackageRequest, PricingOption, Product, SyncAccountsRequest,
+    SyncAccountsResponse, SyncCreativesRequest, SyncCreativesResponse, TaskStatus,
+};
+use adcp::{Model, Nullable};
+use adcp_agent::formats::Formats;
+use adcp_agent::{AdcpError, Context, Seller, SellerBuilder};
+
+use self::accounts::Accounts;
+use self::creatives::{Library, offers};
+use self::replays::Replays;
+
+const CURRENCY: &str = "USD";
+
+/// Buys are kept until the process ends, so a key is replayed for at least this long.
+const REPLAY_WINDOW: Duration = Duration::from_secs(24 * 3600);
+
+/// A seller with an empty order book.
+pub fn seller() -> Result<SellerBuilder, adcp::Error> {
+    Shop::open()?.seller()
+}
+
+/// Clones share the order book.
+#[derive(Clone)]
+pub struct Shop {
+    products: Arc<[Product]>,
+    /// Each caller sees only its own book. Anonymous callers share one.
+    books: Arc<Mutex<HashMap<Option<String>, Book>>>,
+}
+
+/// One lock covers all of a book, so that racing retries buy once.
+#[derive(Default)]
+struct Book {
+    accounts: Accounts,
+    orders: Vec<Order>,
+    libraries: HashMap<String, Library>,
+    replays: Replays,
+}
+
+struct Order {
+    account_id: String,
+    buy: MediaBuy,
+}
+
+impl Shop {
+    pub fn open() -> Result<Self, adcp::Error> {
+        Ok(Self {
+            products: Vec::from_json(include_str!("../products.json"))?.into(),
+            books: Arc::default(),
+        })
+    }
+
+    pub fn seller(&self) -> Result<SellerBuilder, adcp::Error> {
+        // With these, a legacy id leads to its option even if the buyer discovered it long ago.
+        let formats = Formats::new();
+        formats.add_products(&self.products)?;
+        let account = GetAdcpCapabilitiesResponseAccount::new([BillingParty::Operator]);
+        let [catalogue, desk, archive, office, studio] = [(); 5].map(|()| self.clone());
+        Ok(Seller::builder("Trail guides")
+            .protocol("media_buy")
+            .specialism("sales-guaranteed")
+            .idempotency(REPLAY_WINDOW)
+            .capabilities(|capabilities| capabilities.with_account(account))
+            .formats(formats)
+            .handle(move |request, _| ready(Ok(catalogue.get_products(&request))))
+            .handle(move |request, context| ready(desk.create_media_buy(&request, &context)))
+            .handle(move |request, context| ready(Ok(archive.get_media_buys(&request, &context))))
+            .handle(move |request, context| ready(office.sync_accounts(&request, &context)))
+            .handle(move |request, context| ready(studio.sync_creatives(&request, &context))))
+    }
+
+    /// Products that share more words with the brief come first.
+    fn get_products(&self, request: &GetProductsRequest) -> GetProductsResponse {
+        let brief = request.brief.as_deref().unwrap_or_default().to_lowercase();
+        let mut products = self.products.to_vec();
+        products.sort_by_cached_key(|product| {
+            let name = product.name.to_lowercase();
+            std::cmp::Reverse(name.split(' ').filter(|word| brief.contains(word)).count())
+        });
+        // Every account pays the same prices.
+        GetProductsResponse::new(TaskStatus::Completed)
+            .with_products(products)
+            .with_cache_scope(CacheScope::Public)
+    }
+
+    fn sync_accounts(
+        &self,
+        request: &SyncAccountsRequest,
+        context: &Context,
+    ) -> Result<SyncAccountsResponse, AdcpError> {
+        let mut books = self.books();
+        let book = books.entry(caller(context)).or_default();
+        let key = &request.idempotency_key;
+        (book.replays).once(None, key, request, || book.accounts.sync(request))
+    }
+
+    fn sync_creatives(
+        &self,
+        request: &SyncCreativesRequest,
+        context: &Context,
+    ) -> Result<SyncCreativesResponse, AdcpError> {
+        let mut books = self.books();
+        let book = books.entry(caller(context)).or_default();
+        let (account_id, key) = (
+            book.accounts.open(&request.account)?,
+            &request.idempotency_key,
+        );
+        let library = book.libraries.entry(account_id.clone()).or_default();
+        (book.replays).once(Some(&account_id), key, request, || {
+            library.sync(request, &self.products)
+        })
+    }
+
+    fn create_media_buy(
+        &self,
+        request: &CreateMediaBuyRequest,
+        context: &Context,
+    ) -> Result<CreateMediaBuyResponse, AdcpError> {
+        let mut books = self.books();
+        let book = books.entry(caller(context)).or_default();
+        let (account_id, key) = (
+            book.accounts.open(&request.account)?,
+            &request.idempotency_key,
+        );
+        book.replays.once(Some(&account_id), key, request, || {
+            let id = format!("buy-{}", book.orders.len() + 1);
+            let (confirmation, buy) = self.book(id, request)?;
+            let account_id = account_id.clone();
+            book.orders.push(Order { account_id, buy });
+            Ok(confirmation.into())
+        })
+    }
+
+    fn get_media_buys(
+        &self,
+        request: &GetMediaBuysRequest,
+        context: &Context,
+    ) -> GetMediaBuysResponse {
+        let mut books = self.books();
+        let book = books.entry(caller(context)).or_default();
+        let account_id = (request.account.as_ref()).map(|account| book.accounts.find(account));
+        let is_wanted = |order: &&Order| {
+            let has_status = match &request.status_filter {
+                Some(StatusFilter::List(statuses)) => statuses.contains(&order.buy.status),
+                Some(StatusFilter::Text(status)) => *status == order.buy.status,
+                _ => true,
+            };
+            has_status
+                && (account_id.as_ref()).is_none_or(|id| id.as_ref() == Some(&order.account_id))
+                && (request.media_buy_ids.as_ref())
+                    .is_none_or(|ids| ids.contains(&order.buy.media_buy_id))
+        };
+        let buys: Vec<_> = (book.orders.iter())
+            .filter(is_wanted)
+            .map(|order| order.buy.clone())
+            .collect();
+        GetMediaBuysResponse::new(buys, TaskStatus::Completed)
+    }
+
+    fn book(
+        &self,
+        id: String,
+        request: &CreateMediaBuyRequest,
+    ) -> Result<(CreateMediaBuyResponseSuccess, MediaBuy), AdcpError> {
+        let wanted = request.packages.as_ref().ok_or_else(|| {
+            AdcpError::new(
+                "PROPOSAL_NOT_FOUND",
+                "This seller makes no proposals; send packages.",
+            )
+            .with_field("/proposal_id")
+        })?;
+        let (mut confirmed, mut bought, mut total) = (Vec::new(), Vec::new(), 0.0);
+        for (index, package) in wanted.iter().enumerate() {
+            let budget = self.check(package, index)?;
+            total += budget;
+            let id = format!("{id}-{}", index + 1);
+            let mut confirmation = Package::new(&id)
+                .with_product_id(&package.product_id)
+                .with_pricing_option_id(&package.pricing_option_id)
+                .with_budget(budget);
+            let mut record = BoughtPackage::new(id)
+                .with_product_id(&package.product_id)
+                .with_budget(budget);
+            confirmation.format_option_refs = package.format_option_refs.clone();
+            record.format_option_refs = package.format_option_refs.clone();
+            confirmed.push(confirmation);
+            bought.push(record);
+        }
+        if !f64::is_finite(total) {
+            return Err(
+                AdcpError::new("BUDGET_EXCEEDED", "The budget is too large.")
+                    .with_field("/packages"),
+            );
+        }
+
+        let now = format!("{:.0}", jiff::Timestamp::now());
+        let status = match request.paused {
+            Some(true) => MediaBuyStatus::Paused,
+            _ => MediaBuyStatus::Active,
+        };
+        let start_time = if request.start_time == "asap" {
+            &now
+        } else {
+            &request.start_time
+        };
+        let confirmed_at = Nullable::Value(now.clone());
+        Ok((
+            CreateMediaBuyResponseSuccess::new(
+                &id,
+                confirmed_at.clone(),
+                1,
+                confirmed,
+                TaskStatus::Completed,
+            )
+            .with_media_buy_status(status.clone()),
+            MediaBuy::new(id, status, CURRENCY, total, confirmed_at, 1, bought)
+                .with_start_time(start_time)
+                .with_end_time(&request.end_time),
+        ))
+    }
+
+    /// The budget of a package that can be bought.
+    fn check(&self, package: &PackageRequest, index: usize) -> Result<f64, AdcpError> {
+        let refusal = |code, member, message: &str| {
+            AdcpError::new(code, message).with_field(format!("/packages/{index}/{member}"))
+        };
+        let product = (self.products.iter())
+            .find(|product| product.product_id == package.product_id)
+            .ok_or_else(|| refusal("PRODUCT_NOT_FOUND", "product_id", "No product has this id."))?;
+        let is_chosen = |option: &PricingOption| matches!(option, PricingOption::Cpm(price) if price.pricing_option_id == package.pricing_option_id);
+        if !product.pricing_options.iter().any(is_chosen) {
+            return Err(refusal(
+                "INVALID_PRICING_OPTION",
+                "pricing_option_id",
+                "The product has no such price.",
+            ));
+        }
+        let mut options = package.format_option_refs.iter().flatten();
+        if !options.all(|option| offers(product, option)) {
+            let message = "The product has no such format.";
+            return Err(refusal(
+                "FORMAT_NOT_SUPPORTED",
+                "format_option_refs",
+                message,
+            ));
+        }
+        let budget = package.budget.as_ref().map(|budget| budget.to_f64());
+        (budget.filter(|budget| *budget > 0.0))
+            .ok_or_else(|| refusal("BUDGET_TOO_LOW", "budget", "Each package needs a budget."))
+    }
+
+    fn books(&self) -> MutexGuard<'_, HashMap<Option<String>, Book>> {
+        self.books.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn caller(context: &Context) -> Option<String> {
+    context.identity().map(|identity| identity.id().to_owned())
+}
