@@ -1,8 +1,14 @@
 //! The models of the real schemas, and faults that users of other generators have met.
 
-use adcp::{Integer, Json, Map, Model, Nullable, Number, v3_0, v3_1, v3_2};
+use std::collections::BTreeSet;
+
+use adcp::{Direction, Integer, Json, Map, Model, Nullable, Number, RELEASES, v3_0, v3_1, v3_2};
 use serde_json::{Value, json};
 
+use crate::properties::kinds;
+use crate::support::draw::draw;
+use crate::support::models::through_response;
+use crate::support::oracle::Kind;
 use crate::support::samples::*;
 
 #[track_caller]
@@ -122,6 +128,43 @@ fn a_response_holds_the_async_variants_that_its_schema_leaves_out() {
         round_trip(json!({"status": "working", "percentage": 5})),
         v3_2::CreateMediaBuyResponse::Working(_)
     ));
+}
+
+#[test]
+fn a_response_holds_an_async_variant_with_anything_in_its_open_members() {
+    let mut checked = 0;
+    for release in RELEASES.iter() {
+        for (kind, rng) in &mut kinds(release) {
+            let Kind::Message(tool, direction) = *kind else {
+                continue;
+            };
+            if matches!(direction, Direction::Request | Direction::Response) {
+                continue;
+            }
+            let response = Kind::Message(tool, Direction::Response);
+            let mut drawn = |kind: Kind| draw(release, kind.path(release).unwrap(), rng);
+            let variant = (0..20).find_map(|_| drawn(*kind)).unwrap();
+            let variant = with(
+                variant,
+                json!({"status": direction.as_str(), "task_id": "t"}),
+            );
+            let others: Vec<_> = (0..10).filter_map(|_| drawn(response)).collect();
+            let members = others
+                .iter()
+                .flat_map(|other| other.as_object().unwrap().keys());
+            for member in members.collect::<BTreeSet<_>>() {
+                let payload = with(variant.clone(), json!({member: [[]]}));
+                let problems = release.validate(response.subject(), payload.to_string());
+                if problems.unwrap().is_empty() {
+                    let typed = through_response(release, tool, &payload);
+                    let typed = typed.unwrap_or_else(|error| panic!("{release} {kind:?} {error}"));
+                    assert_eq!(typed, payload);
+                    checked += 1;
+                }
+            }
+        }
+    }
+    assert!(checked > 100, "{checked}");
 }
 
 #[test]

@@ -72,6 +72,8 @@ pub(super) struct Field {
 pub(super) enum Presence {
     Required,
     Optional,
+    /// A response declares it, and its async variant's own schema allows anything there.
+    Open,
     /// Only a condition or a constraining arm declares it.
     Conditional,
 }

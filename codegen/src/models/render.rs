@@ -287,10 +287,11 @@ fn object_codec(name: &Ident, structure: &Struct, field_names: &[String]) -> Str
             .filter(|(_, field)| (field.presence == Presence::Required) == is_required);
         block(fields.map(|(name, field)| format!("{name}: {:?}", field.key)))
     });
+    // An open member is read as a conditional one is: a misfit goes to `extra`.
     let conditional = structure
         .fields
         .iter()
-        .filter(|field| field.presence == Presence::Conditional)
+        .filter(|field| field.presence >= Presence::Open)
         .count();
     let entries = structure.entries.iter().map(|(patterns, _)| {
         format!(

@@ -94,10 +94,13 @@ impl Lowerer<'_> {
             }
             _ => return,
         };
-        if arms
-            .iter()
-            .any(|arm| arm.label == label || arm.forms.iter().any(|form| form.tags.contains(&tag)))
-        {
+        let is_listed = |arm: &&Arm| {
+            arm.label == label || arm.forms.iter().any(|form| form.tags.contains(&tag))
+        };
+        if let Some(arm) = arms.iter().find(is_listed) {
+            if let Ty::Named(index) = arm.ty {
+                self.leave_open(index, schema);
+            }
             return;
         }
 
@@ -135,5 +138,23 @@ impl Lowerer<'_> {
         if let Kind::Union(arms) = &mut self.decls[response].kind {
             arms.push(arm);
         }
+    }
+
+    /// A listed arm has the response's envelope, where the variant's own schema may allow anything.
+    fn leave_open(&mut self, arm: DeclIndex, variant: SchemaId) {
+        let (graph, variant) = (self.graph, Conjunction::of(self.graph, &[variant]));
+        let Kind::Struct(structure) = &mut self.decls[arm].kind else {
+            return;
+        };
+        for field in &mut structure.fields {
+            let mut schemas = variant.iter(graph);
+            if field.presence == Presence::Optional
+                && !schemas.any(|schema| schema.properties.contains_key(&field.key))
+            {
+                field.presence = Presence::Open;
+                structure.extra = Ty::Json;
+            }
+        }
+        structure.fields.sort_by_key(|field| field.presence);
     }
 }

@@ -116,6 +116,13 @@ pub fn check(release: Release, kind: Kind, payload: &Value, arms: Arms) {
     }
 }
 
+/// Reads a payload as a tool's response, and writes it back.
+pub fn through_response(release: Release, tool: &str, payload: &Value) -> Result<Value, Error> {
+    let message = (release, tool, Direction::Response);
+    let typed = TYPES.iter().find(|typed| typed.message == message).unwrap();
+    Ok(to_value(&*(typed.parse)(&payload.to_string())?))
+}
+
 fn is_valid_as(release: Release, kind: Kind, payload: &Value) -> bool {
     oracle::validator(release, kind.path(release).unwrap()).is_valid(payload)
 }

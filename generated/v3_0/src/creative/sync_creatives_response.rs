@@ -174,10 +174,10 @@ pub struct SyncCreativesResponseSubmitted {
     pub task_id: String,
     /// `context` on the wire.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
-    pub errors: Option<Vec<Error>>,
     /// `ext` on the wire.
     pub ext: Option<Map<Json>>,
+    /// `errors` on the wire.
+    pub errors: Option<Vec<Error>>,
     /// `message` on the wire. `maxLength` 2000.
     pub message: Option<String>,
     /// The members that have no field.
@@ -189,8 +189,8 @@ impl SyncCreativesResponseSubmitted {
         Self {
             task_id: task_id.into(),
             context: None,
-            errors: None,
             ext: None,
+            errors: None,
             message: None,
             extra: Map::new(),
         }
@@ -200,14 +200,14 @@ impl SyncCreativesResponseSubmitted {
         rt::set(&mut self.context, value);
         self
     }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
         rt::set(&mut self.ext, value);
+        self
+    }
+    /// Sets `errors`.
+    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
+        rt::set(&mut self.errors, value);
         self
     }
     /// Sets `message`.
@@ -220,10 +220,10 @@ rt::object!(SyncCreativesResponseSubmitted ["status" = Text("submitted")] {
     task_id: "task_id"
 } {
     context: "context",
-    errors: "errors",
     ext: "ext",
+    errors: "errors",
     message: "message"
-} conditional: 0);
+} conditional: 2);
 
 /// The schema `/oneOf/0` in `creative/sync-creatives-response.json`.
 ///

@@ -177,10 +177,10 @@ pub struct CreateMediaBuyResponseSubmitted {
     pub task_id: String,
     /// `context` on the wire.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
-    pub errors: Option<Vec<Error>>,
     /// `ext` on the wire.
     pub ext: Option<Map<Json>>,
+    /// `errors` on the wire.
+    pub errors: Option<Vec<Error>>,
     /// `message` on the wire. `maxLength` 2000.
     pub message: Option<String>,
     /// The members that have no field.
@@ -192,8 +192,8 @@ impl CreateMediaBuyResponseSubmitted {
         Self {
             task_id: task_id.into(),
             context: None,
-            errors: None,
             ext: None,
+            errors: None,
             message: None,
             extra: Map::new(),
         }
@@ -203,14 +203,14 @@ impl CreateMediaBuyResponseSubmitted {
         rt::set(&mut self.context, value);
         self
     }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
         rt::set(&mut self.ext, value);
+        self
+    }
+    /// Sets `errors`.
+    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
+        rt::set(&mut self.errors, value);
         self
     }
     /// Sets `message`.
@@ -223,10 +223,10 @@ rt::object!(CreateMediaBuyResponseSubmitted ["status" = Text("submitted")] {
     task_id: "task_id"
 } {
     context: "context",
-    errors: "errors",
     ext: "ext",
+    errors: "errors",
     message: "message"
-} conditional: 0);
+} conditional: 2);
 
 /// The schema `/oneOf/0` in `media-buy/create-media-buy-response.json`.
 ///

@@ -2062,24 +2062,24 @@ rt::object!(BuildCreativeResponseEstimateEstimatePerLeafItem [] {} {
 pub struct BuildCreativeResponseSubmitted {
     /// `task_id` on the wire. Added in 3.1.
     pub task_id: String,
+    /// `context` on the wire.
+    pub context: Option<Map<Json>>,
+    /// `errors` on the wire. Added in 3.1.
+    pub errors: Option<Vec<Error>>,
+    /// `ext` on the wire.
+    pub ext: Option<Map<Json>>,
+    /// `message` on the wire. `maxLength` 2000. Added in 3.1.
+    pub message: Option<String>,
     /// `adcp_error` on the wire. Added in 3.1.
     pub adcp_error: Option<Error>,
     /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
     pub adcp_major_version: Option<Integer>,
     /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
-    pub context: Option<Map<Json>>,
     /// `context_id` on the wire. Added in 3.1.
     pub context_id: Option<String>,
-    /// `errors` on the wire. Added in 3.1.
-    pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
-    pub ext: Option<Map<Json>>,
     /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
     pub governance_context: Option<String>,
-    /// `message` on the wire. `maxLength` 2000. Added in 3.1.
-    pub message: Option<String>,
     /// `payload` on the wire. Added in 3.1.
     pub payload: Option<Map<Json>>,
     /// `push_notification_config` on the wire. Added in 3.1.
@@ -2096,21 +2096,41 @@ impl BuildCreativeResponseSubmitted {
     pub fn new(task_id: impl Into<String>) -> Self {
         Self {
             task_id: task_id.into(),
+            context: None,
+            errors: None,
+            ext: None,
+            message: None,
             adcp_error: None,
             adcp_major_version: None,
             adcp_version: None,
-            context: None,
             context_id: None,
-            errors: None,
-            ext: None,
             governance_context: None,
-            message: None,
             payload: None,
             push_notification_config: None,
             replayed: None,
             timestamp: None,
             extra: Map::new(),
         }
+    }
+    /// Sets `context`.
+    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
+        rt::set(&mut self.context, value);
+        self
+    }
+    /// Sets `errors`.
+    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
+        rt::set(&mut self.errors, value);
+        self
+    }
+    /// Sets `ext`.
+    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
+        rt::set(&mut self.ext, value);
+        self
+    }
+    /// Sets `message`.
+    pub fn with_message(mut self, value: impl Into<String>) -> Self {
+        rt::set(&mut self.message, value);
+        self
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -2127,34 +2147,14 @@ impl BuildCreativeResponseSubmitted {
         rt::set(&mut self.adcp_version, value);
         self
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
     /// Sets `context_id`.
     pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
         rt::set(&mut self.context_id, value);
         self
     }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
     /// Sets `governance_context`.
     pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
         rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
         self
     }
     /// Sets `payload`.
@@ -2184,17 +2184,17 @@ impl BuildCreativeResponseSubmitted {
 rt::object!(BuildCreativeResponseSubmitted ["status" = Text("submitted")] {
     task_id: "task_id"
 } {
+    context: "context",
+    errors: "errors",
+    ext: "ext",
+    message: "message",
     adcp_error: "adcp_error",
     adcp_major_version: "adcp_major_version",
     adcp_version: "adcp_version",
-    context: "context",
     context_id: "context_id",
-    errors: "errors",
-    ext: "ext",
     governance_context: "governance_context",
-    message: "message",
     payload: "payload",
     push_notification_config: "push_notification_config",
     replayed: "replayed",
     timestamp: "timestamp"
-} conditional: 0);
+} conditional: 9);

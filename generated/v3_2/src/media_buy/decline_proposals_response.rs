@@ -135,10 +135,10 @@ pub struct DeclineProposalsResponseCompactTaskSubmitted {
     pub push_notification_config: Option<PushNotificationConfig>,
     /// `replayed` on the wire. Only `true` is valid.
     pub replayed: Option<bool>,
-    /// `results` on the wire. `minItems` 1.
-    pub results: Option<Vec<DeclineProposalsResponseResult>>,
     /// `timestamp` on the wire. Format `date-time`.
     pub timestamp: Option<String>,
+    /// `results` on the wire. `minItems` 1.
+    pub results: Option<Vec<DeclineProposalsResponseResult>>,
     /// The members that have no field.
     pub extra: Map<Json>,
 }
@@ -159,8 +159,8 @@ impl DeclineProposalsResponseCompactTaskSubmitted {
             payload: None,
             push_notification_config: None,
             replayed: None,
-            results: None,
             timestamp: None,
+            results: None,
             extra: Map::new(),
         }
     }
@@ -227,17 +227,17 @@ impl DeclineProposalsResponseCompactTaskSubmitted {
         rt::set(&mut self.replayed, value);
         self
     }
+    /// Sets `timestamp`.
+    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
+        rt::set(&mut self.timestamp, value);
+        self
+    }
     /// Sets `results`.
     pub fn with_results(
         mut self,
         value: impl Into<Vec<DeclineProposalsResponseResult>>,
     ) -> Self {
         rt::set(&mut self.results, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
         self
     }
 }
@@ -256,9 +256,9 @@ rt::object!(DeclineProposalsResponseCompactTaskSubmitted ["status" = Text("submi
     payload: "payload",
     push_notification_config: "push_notification_config",
     replayed: "replayed",
-    results: "results",
-    timestamp: "timestamp"
-} conditional: 0);
+    timestamp: "timestamp",
+    results: "results"
+} conditional: 1);
 
 /// The schema `/properties/results/items` in `media-buy/decline-proposals-response.json`.
 ///

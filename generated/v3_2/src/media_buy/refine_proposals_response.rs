@@ -408,16 +408,16 @@ pub struct RefineProposalsResponseSubmitted {
     pub message: Option<String>,
     /// `payload` on the wire.
     pub payload: Option<Map<Json>>,
-    /// `products` on the wire.
-    pub products: Option<Vec<CanonicalProduct>>,
     /// `push_notification_config` on the wire.
     pub push_notification_config: Option<PushNotificationConfig>,
     /// `replayed` on the wire. Only `true` is valid.
     pub replayed: Option<bool>,
-    /// `results` on the wire. `minItems` 1.
-    pub results: Option<Vec<RefineProposalsResponseResult>>,
     /// `timestamp` on the wire. Format `date-time`.
     pub timestamp: Option<String>,
+    /// `products` on the wire.
+    pub products: Option<Vec<CanonicalProduct>>,
+    /// `results` on the wire. `minItems` 1.
+    pub results: Option<Vec<RefineProposalsResponseResult>>,
     /// The members that have no field.
     pub extra: Map<Json>,
 }
@@ -436,11 +436,11 @@ impl RefineProposalsResponseSubmitted {
             governance_context: None,
             message: None,
             payload: None,
-            products: None,
             push_notification_config: None,
             replayed: None,
-            results: None,
             timestamp: None,
+            products: None,
+            results: None,
             extra: Map::new(),
         }
     }
@@ -494,11 +494,6 @@ impl RefineProposalsResponseSubmitted {
         rt::set(&mut self.payload, value);
         self
     }
-    /// Sets `products`.
-    pub fn with_products(mut self, value: impl Into<Vec<CanonicalProduct>>) -> Self {
-        rt::set(&mut self.products, value);
-        self
-    }
     /// Sets `push_notification_config`.
     pub fn with_push_notification_config(
         mut self,
@@ -512,17 +507,22 @@ impl RefineProposalsResponseSubmitted {
         rt::set(&mut self.replayed, value);
         self
     }
+    /// Sets `timestamp`.
+    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
+        rt::set(&mut self.timestamp, value);
+        self
+    }
+    /// Sets `products`.
+    pub fn with_products(mut self, value: impl Into<Vec<CanonicalProduct>>) -> Self {
+        rt::set(&mut self.products, value);
+        self
+    }
     /// Sets `results`.
     pub fn with_results(
         mut self,
         value: impl Into<Vec<RefineProposalsResponseResult>>,
     ) -> Self {
         rt::set(&mut self.results, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
         self
     }
 }
@@ -539,9 +539,9 @@ rt::object!(RefineProposalsResponseSubmitted ["status" = Text("submitted")] {
     governance_context: "governance_context",
     message: "message",
     payload: "payload",
-    products: "products",
     push_notification_config: "push_notification_config",
     replayed: "replayed",
-    results: "results",
-    timestamp: "timestamp"
-} conditional: 0);
+    timestamp: "timestamp",
+    products: "products",
+    results: "results"
+} conditional: 2);

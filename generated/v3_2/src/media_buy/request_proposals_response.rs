@@ -169,32 +169,32 @@ pub struct RequestProposalsResponseCompactTaskSubmitted {
     pub ext: Option<Map<Json>>,
     /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`.
     pub governance_context: Option<String>,
-    /// `incomplete` on the wire. `minItems` 1.
-    pub incomplete: Option<Vec<RequestProposalsResponseIncompleteItem>>,
     /// `message` on the wire. `maxLength` 2000.
     pub message: Option<String>,
-    /// `outcome` on the wire.
-    pub outcome: Option<RequestProposalsResponseOutcome>,
     /// `payload` on the wire.
     pub payload: Option<Map<Json>>,
+    /// `push_notification_config` on the wire.
+    pub push_notification_config: Option<PushNotificationConfig>,
+    /// `replayed` on the wire. Only `true` is valid.
+    pub replayed: Option<bool>,
+    /// `timestamp` on the wire. Format `date-time`.
+    pub timestamp: Option<String>,
+    /// `incomplete` on the wire. `minItems` 1.
+    pub incomplete: Option<Vec<RequestProposalsResponseIncompleteItem>>,
+    /// `outcome` on the wire.
+    pub outcome: Option<RequestProposalsResponseOutcome>,
     /// `products` on the wire. `minItems` 1.
     pub products: Option<Vec<CanonicalProduct>>,
     /// `proposals` on the wire. `minItems` 1.
     pub proposals: Option<Vec<CanonicalProposal>>,
     /// `purchase_continuation` on the wire. **Deprecated.**
     pub purchase_continuation: Option<RequestProposalsResponsePurchaseContinuation>,
-    /// `push_notification_config` on the wire.
-    pub push_notification_config: Option<PushNotificationConfig>,
     /// `reason` on the wire. `minLength` 1.
     pub reason: Option<String>,
-    /// `replayed` on the wire. Only `true` is valid.
-    pub replayed: Option<bool>,
     /// `suggestions` on the wire. `minItems` 1.
     pub suggestions: Option<Vec<String>>,
     /// `targeting_resolution` on the wire.
     pub targeting_resolution: Option<GetProductsTargetingResolution>,
-    /// `timestamp` on the wire. Format `date-time`.
-    pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
 }
@@ -211,19 +211,19 @@ impl RequestProposalsResponseCompactTaskSubmitted {
             errors: None,
             ext: None,
             governance_context: None,
-            incomplete: None,
             message: None,
-            outcome: None,
             payload: None,
+            push_notification_config: None,
+            replayed: None,
+            timestamp: None,
+            incomplete: None,
+            outcome: None,
             products: None,
             proposals: None,
             purchase_continuation: None,
-            push_notification_config: None,
             reason: None,
-            replayed: None,
             suggestions: None,
             targeting_resolution: None,
-            timestamp: None,
             extra: Map::new(),
         }
     }
@@ -267,6 +267,34 @@ impl RequestProposalsResponseCompactTaskSubmitted {
         rt::set(&mut self.governance_context, value);
         self
     }
+    /// Sets `message`.
+    pub fn with_message(mut self, value: impl Into<String>) -> Self {
+        rt::set(&mut self.message, value);
+        self
+    }
+    /// Sets `payload`.
+    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
+        rt::set(&mut self.payload, value);
+        self
+    }
+    /// Sets `push_notification_config`.
+    pub fn with_push_notification_config(
+        mut self,
+        value: impl Into<PushNotificationConfig>,
+    ) -> Self {
+        rt::set(&mut self.push_notification_config, value);
+        self
+    }
+    /// Sets `replayed`.
+    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
+        rt::set(&mut self.replayed, value);
+        self
+    }
+    /// Sets `timestamp`.
+    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
+        rt::set(&mut self.timestamp, value);
+        self
+    }
     /// Sets `incomplete`.
     pub fn with_incomplete(
         mut self,
@@ -275,22 +303,12 @@ impl RequestProposalsResponseCompactTaskSubmitted {
         rt::set(&mut self.incomplete, value);
         self
     }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
     /// Sets `outcome`.
     pub fn with_outcome(
         mut self,
         value: impl Into<RequestProposalsResponseOutcome>,
     ) -> Self {
         rt::set(&mut self.outcome, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
         self
     }
     /// Sets `products`.
@@ -311,22 +329,9 @@ impl RequestProposalsResponseCompactTaskSubmitted {
         rt::set(&mut self.purchase_continuation, value);
         self
     }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
     /// Sets `reason`.
     pub fn with_reason(mut self, value: impl Into<String>) -> Self {
         rt::set(&mut self.reason, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
         self
     }
     /// Sets `suggestions`.
@@ -342,11 +347,6 @@ impl RequestProposalsResponseCompactTaskSubmitted {
         rt::set(&mut self.targeting_resolution, value);
         self
     }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
 rt::object!(RequestProposalsResponseCompactTaskSubmitted ["status" = Text("submitted")] {
     task_id: "task_id"
@@ -359,20 +359,20 @@ rt::object!(RequestProposalsResponseCompactTaskSubmitted ["status" = Text("submi
     errors: "errors",
     ext: "ext",
     governance_context: "governance_context",
-    incomplete: "incomplete",
     message: "message",
-    outcome: "outcome",
     payload: "payload",
+    push_notification_config: "push_notification_config",
+    replayed: "replayed",
+    timestamp: "timestamp",
+    incomplete: "incomplete",
+    outcome: "outcome",
     products: "products",
     proposals: "proposals",
     purchase_continuation: "purchase_continuation",
-    push_notification_config: "push_notification_config",
     reason: "reason",
-    replayed: "replayed",
     suggestions: "suggestions",
-    targeting_resolution: "targeting_resolution",
-    timestamp: "timestamp"
-} conditional: 0);
+    targeting_resolution: "targeting_resolution"
+} conditional: 8);
 
 /// The schema `/properties/incomplete/items` in `media-buy/request-proposals-response.json`.
 ///
