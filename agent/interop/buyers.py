@@ -35,23 +35,30 @@ class Outcome:
 Buyer = Callable[[Route, str, Json], Outcome]
 
 
-def our_buyer(route: Route, tool: str, request: Json) -> Outcome:
-    """Runs the example buyer once."""
-    options = ["--transport", route.transport]
-    if route.ceiling:
-        options += ["--ceiling", route.ceiling]
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder) / "request.json"
+@contextmanager
+def our_buyer() -> Iterator[Buyer]:
+    """Runs the example buyer for each call, with the products that it last discovered."""
+
+    def call(route: Route, tool: str, request: Json) -> Outcome:
+        file, products = Path(folder) / "request.json", Path(folder) / f"{hash(route)}.json"
         file.write_text(json.dumps(request))
-        command: list[str | Path] = [example("buyer"), *options, route.url, tool, file]
+        command: list[str | Path] = [example("buyer"), "--transport", route.transport]
+        if route.ceiling:
+            command += ["--ceiling", route.ceiling]
+        if products.exists():
+            command += ["--products", products]
+        command += [route.url, tool, file]
         ended = subprocess.run(command, capture_output=True, text=True, check=False)
-    if not ended.stdout:
-        return Outcome(error=f"exit status {ended.returncode}: {ended.stderr}")
-    result = json.loads(ended.stdout)
-    if ended.returncode != 0:
-        return Outcome(error=ended.stdout)
-    release = result["metadata"]["adcp_version_conversion"]["wire_version"]
-    return Outcome(data=result["data"], release=release)
+        if ended.returncode != 0:
+            return Outcome(error=ended.stdout or f"exit status {ended.returncode}: {ended.stderr}")
+        if tool == "get_products":
+            products.write_text(ended.stdout)
+        result = json.loads(ended.stdout)
+        release = result["metadata"]["adcp_version_conversion"]["wire_version"]
+        return Outcome(data=result["data"], release=release)
+
+    with tempfile.TemporaryDirectory() as folder:
+        yield call
 
 
 @contextmanager

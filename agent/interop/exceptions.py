@@ -28,4 +28,13 @@ class Known:
         return all(map(fnmatchcase, cell, self.cells))
 
 
-EXCEPTIONS: list[Known] = []
+WRONG_SCHEMAS = "It asks for 3.0, and then holds the answer to its 3.1 schemas."
+
+EXCEPTIONS = [
+    Known(Cell("6.6.0", "buyer", "3.0", "*", step), "peer", evidence, cause)
+    for step, evidence, cause in [
+        ("get_products", "'cache_scope' is a required property", WRONG_SCHEMAS),
+        ("create_media_buy", "/status value not in allowed enum", WRONG_SCHEMAS),
+        ("get_media_buys", "KeyError('media_buy_id')", "It has refused the answer with the id."),
+    ]
+]

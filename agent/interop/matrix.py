@@ -64,8 +64,8 @@ def as_buyer(sdk: str) -> list[Verdict]:
 
 
 def as_seller(sdk: str) -> list[Verdict]:
-    with running(sdk_seller(sdk)) as seller:
-        return list(visit_all(sdk, "seller", our_buyer, seller))
+    with running(sdk_seller(sdk)) as seller, our_buyer() as buyer:
+        return list(visit_all(sdk, "seller", buyer, seller))
 
 
 def print_report(verdicts: list[Verdict]) -> None:

@@ -4,6 +4,7 @@ It runs in the SDK's own environment, and works with every version that the matr
 """
 
 import asyncio
+import hmac
 import json
 import logging
 import socket
@@ -19,7 +20,10 @@ from adcp.server import ADCPHandler, create_a2a_server, create_mcp_server, respo
 Json = dict[str, Any]
 
 CATALOGUE = Path(__file__).parent.parent / "examples" / "seller" / "products.json"
-HAS_CANONICAL_FORMATS = int(version("adcp").split(".")[0]) >= 7
+MAJOR = int(version("adcp").split(".")[0])
+HAS_CANONICAL_FORMATS = MAJOR >= 7
+HAS_3_2 = MAJOR >= 9
+SELECTOR = "format_option_refs" if HAS_CANONICAL_FORMATS else "format_ids"
 
 
 class Shop(ADCPHandler):
@@ -32,9 +36,13 @@ class Shop(ADCPHandler):
         for product in self.products:
             (option,) = product["format_options"]
             ids = self.legacy_ids[option["format_option_id"]] = option.pop("v1_format_ref")
+            # For a legacy id, the SDK gives a handler this name and not the one that it published.
+            self.legacy_ids[generated_option_id(ids[0])] = ids
             if not HAS_CANONICAL_FORMATS:
                 del product["format_options"]
                 product["format_ids"] = ids
+            if not HAS_3_2:
+                product["reporting_capabilities"]["available_reporting_frequencies"] = ["daily"]
 
     def canonical_format_legacy_resolver(self, question: Any) -> list[Any]:
         ids = self.legacy_ids.get(question.declaration.format_option_id, [])
@@ -53,9 +61,14 @@ class Shop(ADCPHandler):
         if key not in self.buys_by_key:
             self.buys_by_key[key] = book(f"buy-{len(self.buys_by_key) + 1}", params["packages"])
         buy = self.buys_by_key[key]
+        # Only the confirmation names formats: the SDK finds no legacy id for one in a later call.
+        packages = [
+            {**kept, **{name: asked[name] for name in asked.keys() & {SELECTOR}}}
+            for kept, asked in zip(buy["packages"], params["packages"], strict=True)
+        ]
         return responses.media_buy_response(
             buy["media_buy_id"],
-            buy["packages"],
+            packages,
             status=buy["status"],
             revision=buy["revision"],
             confirmed_at=buy["confirmed_at"],
@@ -67,6 +80,26 @@ class Shop(ADCPHandler):
         return responses.media_buys_response(
             [buy for buy in buys if wanted is None or buy["media_buy_id"] in wanted]
         )
+
+    async def sync_creatives(self, params: Json, context: object = None) -> Any:
+        rows = [
+            {
+                "creative_id": creative["creative_id"],
+                "action": "created" if self.offers_format_of(creative) else "failed",
+            }
+            for creative in params["creatives"]
+        ]
+        return responses.sync_creatives_response(rows)
+
+    def offers_format_of(self, creative: Json) -> bool:
+        if HAS_CANONICAL_FORMATS:
+            return creative["format_option_ref"]["format_option_id"] in self.legacy_ids
+        return [creative["format_id"]] in self.legacy_ids.values()
+
+
+def generated_option_id(legacy: Json) -> str:
+    parts = json.dumps([legacy["agent_url"], legacy["id"], None, None, None], separators=(",", ":"))
+    return "migrated_" + hmac.new(b"", parts.encode(), "sha256").hexdigest()[:32]
 
 
 def book(media_buy_id: str, packages: list[Json]) -> Json:

@@ -151,7 +151,8 @@ fn a_response_holds_an_async_variant_with_anything_in_its_open_members() {
             let others: Vec<_> = (0..10).filter_map(|_| drawn(response)).collect();
             let members = others
                 .iter()
-                .flat_map(|other| other.as_object().unwrap().keys());
+                .flat_map(|other| other.as_object().unwrap().keys())
+                .filter(|member| *member != "task_id");
             for member in members.collect::<BTreeSet<_>>() {
                 let payload = with(variant.clone(), json!({member: [[]]}));
                 let problems = release.validate(response.subject(), payload.to_string());

@@ -47,7 +47,8 @@ async fn a_seller_that_is_not_there_was_sent_nothing() {
 
 #[tokio::test]
 async fn a_buy_with_no_answer_may_have_happened() {
-    let scripts: [(fn(&Heard) -> Response, &str); 9] = [
+    type Script = fn(&Heard) -> Response;
+    let scripts: [(Script, &str); 9] = [
         (|_| cut_off("{").into_response(), "cut off"),
         (|_| (STREAM, cut_off("data: {")).into_response(), "cut off"),
         (|_| (STREAM, ": bye\n\n").into_response(), "ended before"),
