@@ -7,11 +7,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
+from catalogue import Json
 from peers import HERE, PEER_ENVIRONMENT, example, python_with, stopping
-
-Json = dict[str, Any]
 
 
 @dataclass(frozen=True)

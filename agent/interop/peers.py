@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-EXAMPLES = HERE.parent / "examples"
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", HERE.parent.parent / "target")).resolve()
 INSTALLS = TARGET / "interop"
 TRANSPORTS = ("mcp", "a2a")

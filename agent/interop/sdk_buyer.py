@@ -12,7 +12,8 @@ from typing import Any
 import adcp
 import adcp.types
 
-Json = dict[str, Any]
+from catalogue import Json
+from sdk_formats import HAS_CANONICAL_FORMATS, resolve
 
 
 async def call(client: Any, tool: str, request: Json) -> Json:
@@ -28,7 +29,8 @@ async def call(client: Any, tool: str, request: Json) -> Json:
 
 def connect(transport: str, url: str, ceiling: str | None) -> Any:
     config = adcp.AgentConfig(id="seller", agent_uri=url, protocol=transport, timeout=120)
-    return adcp.ADCPClient(config, adcp_version=ceiling)
+    options = {"canonical_format_legacy_resolver": resolve} if HAS_CANONICAL_FORMATS else {}
+    return adcp.ADCPClient(config, adcp_version=ceiling, **options)
 
 
 async def main() -> None:

@@ -4,24 +4,17 @@ It runs in the SDK's own environment, and works with every version that the matr
 """
 
 import asyncio
-import hmac
-import json
 import logging
 import socket
 from datetime import UTC, datetime
-from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
-import adcp
 import uvicorn
 from adcp.server import ADCPHandler, create_a2a_server, create_mcp_server, responses
 
-Json = dict[str, Any]
+from catalogue import Json, read_products
+from sdk_formats import HAS_CANONICAL_FORMATS, LEGACY_IDS, MAJOR, resolve
 
-CATALOGUE = Path(__file__).parent.parent / "examples" / "seller" / "products.json"
-MAJOR = int(version("adcp").split(".")[0])
-HAS_CANONICAL_FORMATS = MAJOR >= 7
 HAS_3_2 = MAJOR >= 9
 SELECTOR = "format_option_refs" if HAS_CANONICAL_FORMATS else "format_ids"
 
@@ -29,15 +22,12 @@ SELECTOR = "format_option_refs" if HAS_CANONICAL_FORMATS else "format_ids"
 class Shop(ADCPHandler):
     def __init__(self) -> None:
         super().__init__()
-        self.products: list[Json] = json.loads(CATALOGUE.read_text())
+        self.products = read_products()
         self.buys_by_key: dict[str, Json] = {}
         # An SDK's handlers may use only one of the two ways to name a format.
-        self.legacy_ids: dict[str, list[Json]] = {}
         for product in self.products:
             (option,) = product["format_options"]
-            ids = self.legacy_ids[option["format_option_id"]] = option.pop("v1_format_ref")
-            # For a legacy id, the SDK gives a handler this name and not the one that it published.
-            self.legacy_ids[generated_option_id(ids[0])] = ids
+            ids = option.pop("v1_format_ref")
             if not HAS_CANONICAL_FORMATS:
                 del product["format_options"]
                 product["format_ids"] = ids
@@ -45,8 +35,7 @@ class Shop(ADCPHandler):
                 product["reporting_capabilities"]["available_reporting_frequencies"] = ["daily"]
 
     def canonical_format_legacy_resolver(self, question: Any) -> list[Any]:
-        ids = self.legacy_ids.get(question.declaration.format_option_id, [])
-        return [adcp.LegacyFormatId(**each) for each in ids]
+        return resolve(question)
 
     async def get_adcp_capabilities(self, params: Json, context: object = None) -> Any:
         idempotency = {"supported": True, "replay_ttl_seconds": 86400}
@@ -93,13 +82,8 @@ class Shop(ADCPHandler):
 
     def offers_format_of(self, creative: Json) -> bool:
         if HAS_CANONICAL_FORMATS:
-            return creative["format_option_ref"]["format_option_id"] in self.legacy_ids
-        return [creative["format_id"]] in self.legacy_ids.values()
-
-
-def generated_option_id(legacy: Json) -> str:
-    parts = json.dumps([legacy["agent_url"], legacy["id"], None, None, None], separators=(",", ":"))
-    return "migrated_" + hmac.new(b"", parts.encode(), "sha256").hexdigest()[:32]
+            return creative["format_option_ref"]["format_option_id"] in LEGACY_IDS
+        return [creative["format_id"]] in LEGACY_IDS.values()
 
 
 def book(media_buy_id: str, packages: list[Json]) -> Json:

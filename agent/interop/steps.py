@@ -5,10 +5,10 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from buyers import Buyer, Json, Route
-from peers import EXAMPLES
+from buyers import Buyer, Route
+from catalogue import EXAMPLES, Json, read_products
 
-PRODUCTS = json.loads((EXAMPLES / "seller" / "products.json").read_text())
+PRODUCTS = read_products()
 
 
 class StepError(Exception):

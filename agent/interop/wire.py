@@ -5,7 +5,7 @@ import json
 import uuid
 from urllib.parse import urlsplit
 
-from buyers import Json
+from catalogue import Json
 from steps import StepError, expect
 
 MCP_REVISION = "2025-11-25"

@@ -18,7 +18,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (mut types, mut conversions) = (String::new(), String::new());
     for (from, source) in RELEASES.iter().enumerate() {
         for name in &names[from] {
-            writeln!(types, "typed::<adcp::v{source}::{name}>(),")?;
+            writeln!(types, "typed::<adcp::v{source}::{name}>(adcp::V{source}),")?;
             for (to, target) in RELEASES
                 .iter()
                 .enumerate()
@@ -27,7 +27,7 @@ fn main() -> Result<(), Box<dyn Error>> {
                 let way = if to > from { "up" } else { "down" };
                 writeln!(
                     conversions,
-                    "{way}::<adcp::v{source}::{name}, adcp::v{target}::{name}>(),"
+                    "{way}::<adcp::v{source}::{name}, adcp::v{target}::{name}>(adcp::V{source}, adcp::V{target}),"
                 )?;
             }
         }

@@ -123,7 +123,7 @@ fn manifest(version: &Version) -> String {
     format!(
         "# {NOTICE}\n\n\
          [package]\nname = \"{}\"\ndescription = \"The types of Ad Context Protocol release {}, for the adcp crate\"\n{}\n\
-         [lib]\ntest = false\ndoctest = false\n\n\
+         [lib]\nbench = false\ntest = false\ndoctest = false\n\n\
          [dependencies]\nadcp-runtime.workspace = true\n\n\
          [lints]\nworkspace = true\n",
         package_name(version),

@@ -35,7 +35,7 @@ pub(crate) fn emit(
             let (name, tool, direction) = (message.type_name(), message.tool, message.direction);
             let (gate_one, response) = (gate(&[newer]), type_name(tool, Direction::Response));
             source += &format!(
-                "{gate_one}impl __adcp_sealed::Sealed for {module}::{name} {{}}\n\
+                "{gate_one}impl __adcp_sealed::Sealed for {module}::{name} {{ fn __release() -> ::adcp_runtime::Release {{ {constant} }} }}\n\
                  {gate_one}impl Message for {module}::{name} {{ type Response = {module}::{response}; const TOOL: &'static str = {tool:?}; \
                  const DIRECTION: ::adcp_runtime::Direction = ::adcp_runtime::Direction::{}; \
                  const RELEASE: ::adcp_runtime::Release = {constant}; }}\n",

@@ -227,6 +227,8 @@ fn the_committed_releases_pass() {
     for release in ["3.0", "3.1", "3.2"] {
         config.release(repository("schemas").join(release));
     }
+    // The gate reads every schema, whichever models are chosen.
+    config.tools(["list_accounts"]);
     config.out_dir(&out).generate().unwrap();
     assert!(out.path().join("adcp.rs").is_file());
 }

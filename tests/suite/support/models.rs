@@ -24,17 +24,18 @@ struct TypedConversion {
 
 include!(concat!(env!("OUT_DIR"), "/messages.rs"));
 
-const fn typed<T: Message>() -> Typed {
+// The releases are arguments, because a thousand uses of `Message::RELEASE` take a minute to compile.
+const fn typed<T: Message>(release: Release) -> Typed {
     Typed {
-        message: (T::RELEASE, T::TOOL, T::DIRECTION),
+        message: (release, T::TOOL, T::DIRECTION),
         parse: |json| Ok(Box::new(T::from_json(json)?)),
     }
 }
 
-const fn up<S: Message, T: UpgradeFrom<S>>() -> TypedConversion {
+const fn up<S: Message, T: UpgradeFrom<S>>(source: Release, target: Release) -> TypedConversion {
     TypedConversion {
-        message: (S::RELEASE, S::TOOL, S::DIRECTION),
-        target: T::RELEASE,
+        message: (source, S::TOOL, S::DIRECTION),
+        target,
         run: |json| {
             adcp::upgrade_with::<T, S>(&S::from_json(json)?, dropping)
                 .map(|done| (Box::new(done.value) as Boxed, done.report))
@@ -42,10 +43,13 @@ const fn up<S: Message, T: UpgradeFrom<S>>() -> TypedConversion {
     }
 }
 
-const fn down<S: Message, T: DowngradeFrom<S>>() -> TypedConversion {
+const fn down<S: Message, T: DowngradeFrom<S>>(
+    source: Release,
+    target: Release,
+) -> TypedConversion {
     TypedConversion {
-        message: (S::RELEASE, S::TOOL, S::DIRECTION),
-        target: T::RELEASE,
+        message: (source, S::TOOL, S::DIRECTION),
+        target,
         run: |json| {
             adcp::downgrade_with::<T, S>(&S::from_json(json)?, dropping)
                 .map(|done| (Box::new(done.value) as Boxed, done.report))
