@@ -28,5 +28,7 @@ LEGACY_IDS: dict[str, list[Json]] = {
 
 
 def resolve(question: Any) -> list[Any]:
-    ids = LEGACY_IDS.get(question.declaration.format_option_id, [])
+    # The SDK does not say which option a creative names, and every creative here is for one.
+    is_creative = question.field.startswith("creatives[")
+    ids = LEGACY_IDS.get("mrec" if is_creative else question.declaration.format_option_id, [])
     return [adcp.LegacyFormatId(**each) for each in ids]
