@@ -162,7 +162,10 @@ impl Config {
                 "not set; outside a build script, call `Config::out_dir`",
             )
         })?;
-        for path in self.releases.iter().chain(&self.changes) {
+        // What the script wrote itself is newer than its start, and would rerun it on every build.
+        let inputs = self.releases.iter().chain(&self.changes);
+        let own_output = env::var_os("OUT_DIR");
+        for path in inputs.filter(|path| !own_output.iter().any(|out| path.starts_with(out))) {
             // A line break in a path would start a directive of its own.
             println!(
                 "cargo::rerun-if-changed={}",

@@ -3,7 +3,6 @@
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
 use std::{env, fs};
 
 use serde_json::{Value, json};
@@ -59,20 +58,7 @@ fn additive_release(tree: &Path) -> Result<&Path> {
     edit(tree, "core/event.json", |event| {
         event["properties"]["weather"] = json!({"type": "string"})
     })?;
-    backdate(tree)?;
     Ok(tree)
-}
-
-/// Cargo watches the tree, and would run this script on every build if it were newer than the run.
-fn backdate(path: &Path) -> Result {
-    if path.is_dir() {
-        for entry in fs::read_dir(path)? {
-            backdate(&entry?.path())?;
-        }
-    }
-    // Where this fails, the only cost is that rerun.
-    _ = fs::File::open(path).and_then(|file| file.set_modified(UNIX_EPOCH));
-    Ok(())
 }
 
 fn copy(from: &Path, to: &Path) -> Result {

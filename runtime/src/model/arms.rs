@@ -51,8 +51,11 @@ struct Rank {
 }
 
 impl Rank {
+    /// An arm that a tag names may have members that it forbids: an async variant's own schema
+    /// allows them.
     fn fits(self) -> bool {
-        !self.has_wrong_type && self.wrong_tags == 0 && !self.has_wrong_members
+        let is_named = self.right_tags.0 > 0;
+        !self.has_wrong_type && self.wrong_tags == 0 && (is_named || !self.has_wrong_members)
     }
 }
 
