@@ -302,6 +302,7 @@ fn e9_converts_a_webhooks_result_on_both_hops() {
 fn e9_takes_a_missing_operation_id_only_from_the_caller() {
     let bare = || document(WEBHOOK, V3_0, without(webhook(json!({})), "operation_id"));
     bare().to(V3_1).is_refused_at("/operation_id");
+    assert!(bare().to(V3_1).error().reason().contains("give the"));
     bare()
         .given(|c| c.operation_id("op-9"))
         .to(V3_1)
@@ -311,4 +312,12 @@ fn e9_takes_a_missing_operation_id_only_from_the_caller() {
         .with(|c| c.operation_id("op-9"))
         .to(V3_1)
         .has("/operation_id", json!("op-5"));
+}
+
+#[test]
+fn e9_passes_a_result_that_was_invalid_already() {
+    let result = json!({"status": "completed", "media_buy_id": "buy-12"});
+    document(WEBHOOK, V3_1, webhook(json!({"result": result})))
+        .to(V3_0)
+        .has("/result/media_buy_id", json!("buy-12"));
 }

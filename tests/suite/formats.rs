@@ -167,3 +167,29 @@ fn a_resolvers_answer_is_validated() {
     .to(V3_0)
     .is_refused_at("/packages/0/format_ids");
 }
+
+#[test]
+fn what_has_an_id_already_or_no_selector_needs_no_route() {
+    let both = product(json!({"format_options": [image_option(json!({}))]}));
+    response("get_products", V3_1, catalogue(json!([both])))
+        .to(V3_0)
+        .has("/products", json!([product(json!({}))]));
+    let creatives = json!({"creatives": [creative(json!({}))]});
+    request("sync_creatives", V3_1, mutation(creatives.clone()))
+        .to(V3_0)
+        .has("/creatives", creatives["creatives"].clone());
+}
+
+#[test]
+fn the_resolver_hears_of_each_creatives_own_product() {
+    let holding = |product_id| {
+        let canonical = without(creative(json!({"format_kind": "image"})), "format_id");
+        package(json!({"product_id": product_id, "creatives": [canonical, canonical]}))
+    };
+    let packages = json!({"packages": [holding("maps"), holding("gear")]});
+    request("create_media_buy", V3_1, buy(packages))
+        .given(|c| c.format_resolver(&|query| vec![format_id(query.product_id.unwrap())]))
+        .to(V3_0)
+        .has("/packages/0/creatives/1/format_id", format_id("maps"))
+        .has("/packages/1/creatives/0/format_id", format_id("gear"));
+}

@@ -135,10 +135,9 @@ fn c2_never_maps_one_kind_of_spend_to_the_other() {
 #[test]
 fn c3_has_no_successor_for_video_completions() {
     let products = json!({"products": [product(json!({"reporting_capabilities": reporting(&["spend", "video_completions"])}))]});
-    response("get_products", V3_0, products)
-        .dropping()
-        .to(V3_1)
-        .is_refused_at("/products/0/reporting_capabilities/available_metrics/1");
+    let outcome = response("get_products", V3_0, products).dropping().to(V3_1);
+    outcome.is_refused_at("/products/0/reporting_capabilities/available_metrics/1");
+    assert!(outcome.error().reason().contains("no verified successor"));
 }
 
 #[test]

@@ -72,6 +72,16 @@ fn p2_fails_on_a_new_value_in_a_required_member() {
     )
     .to(V3_1)
     .is_refused_at("/task_type");
+
+    // A list that left the task out would say that there is none.
+    let listed = with(
+        task("buy_products", json!({})),
+        json!({"domain": "media-buy"}),
+    );
+    let tasks = json!({"status": "completed", "query_summary": {}, "pagination": {"has_more": false}, "tasks": [without(listed, "result")]});
+    response("list_tasks", V3_2, tasks)
+        .to(V3_1)
+        .is_refused_at("/tasks/0/task_type");
 }
 
 #[test]
@@ -115,6 +125,10 @@ fn p4_coarsens_a_capability_to_what_it_declares() {
         ),
         (json!({"supported": true}), true),
         (json!({"supported_languages": ["nb"]}), true),
+        (
+            json!({"supported_languages": [], "ext": {"beta": true}}),
+            false,
+        ),
         (json!({}), false),
     ];
     for (language, expected) in examples {
@@ -245,6 +259,34 @@ fn p8_omits_an_arm_with_no_counterpart() {
             "/products/1/pricing_options/0 unrepresentable_in_target",
             "/products/1 unrepresentable_in_target",
         ]);
+}
+
+#[test]
+fn p8_reports_the_losses_that_follow_a_refusal_in_what_it_omits() {
+    let members = json!({"pricing_options": [revenue_share()], "reporting_capabilities": reporting(&["spend", "quartile_25"])});
+    response("get_products", V3_2, catalogue(json!([product(members)])))
+        .to(V3_1)
+        .loses(&[
+            "/products/0/pricing_options/0 unrepresentable_in_target",
+            "/products/0/reporting_capabilities/available_metrics/1 enum_unavailable",
+            "/products/0 unrepresentable_in_target",
+        ]);
+}
+
+#[test]
+fn a_request_stops_at_its_first_failure() {
+    let packages = json!([
+        {"package_id": "pk-1", "budget": null},
+        {"package_id": "pk-2", "daily_budget_cap": 40},
+    ]);
+    let outcome = request(
+        "update_media_buy",
+        V3_2,
+        update(json!({"packages": packages})),
+    )
+    .to(V3_1);
+    outcome.is_refused_at("/packages/0/budget");
+    assert_eq!(outcome.error().losses(), []);
 }
 
 #[test]

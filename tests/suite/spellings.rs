@@ -46,6 +46,24 @@ fn m1_respells_signal_references() {
 }
 
 #[test]
+fn m1_reports_a_reference_that_the_id_beside_it_does_not_match() {
+    let reference = json!({"scope": "data_provider", "data_provider_domain": "data.test", "signal_id": "hikers"});
+    let id = json!({"source": "catalog", "data_provider_domain": "data.test", "id": "hikers"});
+    let other_id = with(id.clone(), json!({"id": "skiers"}));
+    let longer = with(reference.clone(), json!({"note": "n"}));
+    for (references, ids) in [
+        (json!([reference]), json!([other_id])),
+        (json!([longer]), json!([id])),
+        (json!([reference]), json!([id, other_id])),
+    ] {
+        let both = json!({"signal_refs": references, "signal_ids": ids});
+        request("get_signals", V3_1, both)
+            .to(V3_0)
+            .loses(&["/signal_refs field_unavailable"]);
+    }
+}
+
+#[test]
 fn m1_has_no_form_for_a_products_own_signal() {
     let own = json!({"scope": "product", "signal_id": "regulars"});
     request("get_signals", V3_1, json!({"signal_refs": [own]}))
@@ -137,6 +155,33 @@ fn m4_copies_the_root_currency_to_the_rows_that_agree() {
 }
 
 #[test]
+fn m4_reports_a_rows_currency_that_is_not_the_roots() {
+    let rows = ["EUR", "NOK"].map(|currency| delivery_row(&[], json!({"currency": currency})));
+    let report = delivery(json!({"currency": "EUR", "media_buy_deliveries": rows}));
+    response("get_media_buy_delivery", V3_2, report)
+        .to(V3_1)
+        .loses(&["/media_buy_deliveries/1/currency field_unavailable"]);
+}
+
+#[test]
+fn m4_derives_no_root_currency_on_the_way_up() {
+    let report = delivery(json!({"media_buy_deliveries": [delivery_row(&["EUR"], json!({}))]}));
+    response("get_media_buy_delivery", V3_1, report)
+        .invalid()
+        .to(V3_2)
+        .lacks("/currency");
+}
+
+#[test]
+fn m5_respells_operations_whose_validation_is_strict_already() {
+    let operation = json!({"operation": "assign", "creative_id": "cr-1", "package_id": "pk-1"});
+    let members = json!({"assignment_operations": [operation], "validation_mode": "strict", "creatives": [creative(json!({}))]});
+    request("sync_creatives", V3_2, mutation(members))
+        .to(V3_1)
+        .rewrites(&["/assignment_operations M5"]);
+}
+
+#[test]
 fn m5_respells_operations_that_only_assign() {
     let operation = |verb| json!({"operation": verb, "creative_id": "cr-1", "package_id": "pk-1"});
     let synced = |operations| {
@@ -170,6 +215,20 @@ fn m6_makes_a_buys_bid_the_default_of_its_packages() {
         .to(V3_1)
         .has("", buy(json!({"packages": [package(json!({"bid_price": 2})), package(json!({"bid_price": 3.5}))]})))
         .rewrites(&["/bidding M6", "/packages/0/bid_price M6", "/packages/1/bidding M6"]);
+}
+
+#[test]
+fn m6_absorbs_only_a_bid_that_equals_the_price_beside_it() {
+    let bidding = |price| {
+        let both = json!({"bidding": {"bid_amount": 2}, "bid_price": price});
+        request("create_media_buy", V3_2, buy_of(both))
+            .invalid()
+            .to(V3_1)
+    };
+    bidding(2)
+        .has("", buy_of(json!({"bid_price": 2})))
+        .loses(&[]);
+    bidding(3).is_refused_at("/packages/0/bidding");
 }
 
 #[test]

@@ -162,6 +162,15 @@ fn s3_renames_only_the_checks_of_an_audit_log() {
     };
     newer("check").has("/plans/0/entries/0", entry("check", "status"));
     newer("outcome").loses(&["/plans/0/entries/0/verdict field_unavailable"]);
+
+    let both = |verdict| {
+        let entry = with(entry("check", "status"), json!({"verdict": verdict}));
+        response("get_plan_audit_logs", V3_0, log(entry))
+            .invalid()
+            .to(V3_1)
+    };
+    both("denied").has("/plans/0/entries/0", entry("check", "verdict"));
+    both("approved").is_refused_at("/plans/0/entries/0/status");
 }
 
 #[test]
@@ -264,4 +273,13 @@ fn s7_is_public_only_for_a_request_known_to_name_no_account() {
             .to(V3_1)
             .has("/cache_scope", json!("public"));
     }
+}
+
+#[test]
+fn s1_takes_a_status_that_is_stated_twice_alike() {
+    let twice = bought(json!({"status": "active", "media_buy_status": "active"}));
+    response("create_media_buy", V3_0, twice)
+        .to(V3_1)
+        .has("/status", json!("completed"))
+        .has("/media_buy_status", json!("active"));
 }
