@@ -140,6 +140,23 @@ fn a_users_changes_file_classifies_members_and_adds_rules_even_for_errors() {
 }
 
 #[test]
+fn a_new_scalar_type_is_omitted_and_a_required_null_fails() {
+    let down = |row| {
+        convert(
+            Subject::schema("bed.json"),
+            V7_1,
+            V7_0,
+            json!({"rows": [row]}),
+        )
+    };
+    let older = down(json!({"depth": 2, "spacing": "wide"})).unwrap();
+    assert_eq!(older.value, json!({"rows": [{"depth": 2}]}));
+    assert_eq!(older.report.losses()[0].pointer, "/rows/0/spacing");
+    let refusal = down(json!({"depth": null})).unwrap_err();
+    assert_eq!(refusal.pointer(), "/rows/0/depth");
+}
+
+#[test]
 fn arms_pair_by_what_they_are_not_where_they_stand() {
     let respond = |payload| convert(Subject::response("plant"), V7_1, V7_0, payload);
     assert_eq!(
