@@ -7,8 +7,8 @@ use adcp::RELEASES;
 use fastrand::Rng;
 use serde_json::Value;
 
+use crate::model_checks;
 use crate::properties::{check_mutant, check_verdict};
-use crate::support::models;
 use crate::support::mutate::mutate;
 use crate::support::oracle::Kind;
 
@@ -35,7 +35,7 @@ fn a_corpus_and_its_mutations_agree_with_the_oracle_and_with_the_models() {
             {
                 check_verdict(release, kind, payload);
             }
-            models::check(source, kind, payload, models::Arms::Valid);
+            model_checks::check(source, kind, payload, model_checks::Arms::Valid);
             for _ in 0..MUTANTS {
                 check_mutant(source, kind, &mutate(payload, &mut rng));
             }

@@ -11,6 +11,8 @@ mod formats;
 mod input;
 mod meanings;
 #[cfg(feature = "models")]
+mod model_checks;
+#[cfg(feature = "models")]
 mod models;
 mod policies;
 mod projection;

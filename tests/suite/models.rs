@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use adcp::{Direction, Integer, Json, Map, Model, Nullable, Number, RELEASES, v3_0, v3_1, v3_2};
 use serde_json::{Value, json};
 
+use crate::model_checks::through_response;
 use crate::properties::kinds;
 use crate::support::draw::draw;
-use crate::support::models::through_response;
 use crate::support::oracle::Kind;
 use crate::support::samples::*;
 

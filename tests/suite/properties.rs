@@ -100,12 +100,7 @@ pub fn payloads(release: Release, kind: Kind, rng: &mut Rng) -> Vec<Value> {
 #[cfg_attr(not(feature = "models"), expect(unused_variables))]
 fn check_models(release: Release, kind: Kind, payload: &Value) {
     #[cfg(feature = "models")]
-    crate::support::models::check(
-        release,
-        kind,
-        payload,
-        crate::support::models::Arms::Fitting,
-    );
+    crate::model_checks::check(release, kind, payload, crate::model_checks::Arms::Fitting);
 }
 
 /// Says whether the payload converts.

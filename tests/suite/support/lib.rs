@@ -4,8 +4,6 @@
 
 pub mod case;
 pub mod draw;
-#[cfg(feature = "models")]
-pub mod models;
 pub mod mutate;
 pub mod oracle;
 pub mod promises;

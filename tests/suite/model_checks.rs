@@ -7,7 +7,7 @@ use adcp_runtime::__private::model::{Codec, View};
 use jsonschema::ValidationError;
 use serde_json::Value;
 
-use super::oracle::{self, Kind};
+use crate::support::oracle::{self, Kind};
 
 type Boxed = Box<dyn Codec>;
 
