@@ -71,6 +71,8 @@ async def shop(seller: Seller, kind: tuple[str, str], until: float, run: Run) ->
     try:
         async with asyncio.timeout(max(until - time.monotonic(), 0) + PATIENCE_SECONDS):
             await connection.open()
+            # The SDK refuses 3.1 requests until someone has asked for its capabilities.
+            await connection.call("get_adcp_capabilities", {})
             while True:
                 expect("the products", await call("get_products", brief, "products"), len(PRODUCTS))
                 bought = [await call("create_media_buy", buy, "media_buy_id")]
