@@ -103,10 +103,10 @@ impl Writer {
             | Check::Recur(node)
             | Check::Not(node) => vec![node],
             Check::Properties(named, patterned, other) => {
-                let listed = keyed(named).chain(keyed(patterned));
+                let listed = keyed(named.0).chain(keyed(patterned));
                 listed.chain([other]).collect()
             }
-            Check::If(test, then, otherwise) => vec![test, then, otherwise],
+            Check::If(test, then, otherwise, _) => vec![test, then, otherwise],
             Check::Union(union) => union.arms.of(self.tables.numbers).to_vec(),
             _ => Vec::new(),
         }
@@ -193,7 +193,7 @@ impl Writer {
         let literal = |text| serde_json::from_str(text).unwrap_or(Value::Null);
         let (keyword, value) = match check {
             Check::Values(strings, others) => {
-                let strings: BTreeSet<_> = texts(strings).collect();
+                let strings: BTreeSet<_> = texts(strings.0).collect();
                 let strings = strings.into_iter().map(Value::from);
                 let mut values: Vec<_> = strings.chain(texts(others).map(literal)).collect();
                 match values.len() {
@@ -213,7 +213,7 @@ impl Writer {
             Check::Matches(pattern) => ("pattern", tables.pattern(pattern).source.into()),
             Check::Format(format) => ("format", format_name(format).into()),
             Check::UniqueItems => ("uniqueItems", true.into()),
-            Check::Required(names) => ("required", texts(names).collect()),
+            Check::Required(names) => ("required", texts(names.0).collect()),
             Check::Items(node) => ("items", self.schema(node)),
             Check::Contains(node) => ("contains", self.schema(node)),
             Check::PropertyNames(node) => ("propertyNames", self.schema(node)),
@@ -223,7 +223,7 @@ impl Writer {
                 let keyword = if union.is_exclusive { "oneOf" } else { "anyOf" };
                 (keyword, arms.map(|arm| self.schema(*arm)).collect())
             }
-            Check::If(test, then, otherwise) => {
+            Check::If(test, then, otherwise, _) => {
                 let branches = [("then", then), ("else", otherwise)];
                 let branches = branches.into_iter().filter(|(_, node)| *node != ANY);
                 return ([("if", test)].into_iter().chain(branches))
@@ -231,7 +231,7 @@ impl Writer {
                     .collect();
             }
             Check::Properties(named, patterned, other) => {
-                return self.properties(named, patterned, other);
+                return self.properties(named.0, patterned, other);
             }
             // `keywords` gathers these, since one schema may have several.
             Check::All(_) | Check::Recur(_) | Check::Dependency(..) => return Keywords::new(),

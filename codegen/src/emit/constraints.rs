@@ -66,10 +66,8 @@ impl Tables {
             .filter(|value| !value.is_string())
             .map(Value::to_string)
             .collect();
-        format!(
-            "Values({texts},{})",
-            self.name_set(literals.iter().map(String::as_str))
-        )
+        let literals = self.sorted_names(literals.iter().map(String::as_str));
+        format!("Values({texts},{})", self.numbers.span(literals))
     }
 }
 
@@ -195,9 +193,26 @@ impl Emitter<'_> {
             let [test, then, otherwise] =
                 [Some(condition.test), condition.then, condition.otherwise]
                     .map(|id| self.optional(id));
-            checks.push(format!("If({test},{then},{otherwise})"));
+            let shortcut = self.tested_member(condition.test);
+            checks.push(format!("If({test},{then},{otherwise},{shortcut:?})"));
         }
         checks
+    }
+
+    /// The name and node of the one member that decides whether an object passes `test`.
+    fn tested_member(&mut self, test: SchemaId) -> Option<(usize, usize)> {
+        let test = &self.graph[test];
+        let [name] = &test.required[..] else {
+            return None;
+        };
+        let declared = test.properties.get(name).copied();
+        let declarations = usize::from(declared.is_some());
+        let asks_nothing_else = test.types.and(Types::OBJECT) != Types::NONE
+            && test.properties.len() == declarations
+            && test.pattern_properties.is_empty()
+            && test.additional_properties.is_none()
+            && self.checks(test).len() == 1 + declarations;
+        asks_nothing_else.then(|| (self.tables.names.number(name), self.optional(declared)))
     }
 
     fn properties(&mut self, schema: &Schema) -> Option<String> {
@@ -210,7 +225,7 @@ impl Emitter<'_> {
             .iter()
             .map(|(name, id)| (name.as_str(), self.node(*id)))
             .collect();
-        let named = self.tables.named_nodes(named);
+        let named = self.tables.indexed_nodes(named);
         let patterned = schema.pattern_properties.iter();
         let patterned: Vec<_> = patterned
             .map(|(key, id)| format!("({},{})", self.tables.patterns.number(key), self.node(*id)))

@@ -100,6 +100,11 @@ impl Emitter<'_> {
             .map(|member| self.member(member))
             .collect();
         members.sort();
+        let (member_names, members): (Vec<_>, Vec<_>) = members.into_iter().unzip();
+        let members = self.tables.members.span(members);
+        let (tag, tag_text) = (variant.tag.as_ref())
+            .map(|(name, text)| (name.as_str(), text.as_str()))
+            .unzip();
         let entries: Vec<_> = (variant.entries.iter())
             .map(|(key, action)| {
                 let key = key.as_ref().map(|key| self.tables.patterns.number(key));
@@ -107,17 +112,17 @@ impl Emitter<'_> {
             })
             .collect();
         format!(
-            "Variant{{types:{},arms:{},constants:{},declared:{},counterpart:Counterpart::{counterpart},\
-             steps:{},members:{},items:{},entries:{},keys:{:?}}}",
+            "Variant{{types:{},arms:{},tag:({},{}),constants:{},declared:{},\
+             counterpart:Counterpart::{counterpart},steps:{},members:{},items:{},entries:{},keys:{:?}}}",
             variant.types.0,
             self.node(&variant.arms),
+            self.optional_name(tag),
+            self.optional_name(tag_text),
             self.tables.named_nodes(constants),
             self.tables
                 .name_set(variant.declared.iter().map(String::as_str)),
             self.tables.steps.span(steps),
-            self.tables
-                .members
-                .span(members.into_iter().map(|(_, row)| row)),
+            self.tables.indexes.index(members, member_names),
             self.optional_pair(variant.items),
             self.tables.entries.span(entries),
             variant

@@ -6,6 +6,7 @@
 mod constraints;
 mod guards;
 mod hops;
+mod index;
 pub(crate) mod modules;
 mod releases;
 mod rows;
@@ -14,6 +15,7 @@ pub(crate) mod typed;
 use std::collections::HashMap;
 
 use self::guards::Guard;
+use self::index::Indexes;
 use self::rows::{Numbered, Rows, Span};
 use crate::changes::{ChangesFile, Way};
 use crate::diff::{self, Hop};
@@ -43,6 +45,7 @@ struct Tables {
     entries: Rows,
     steps: Rows,
     notes: Rows,
+    indexes: Indexes,
 }
 
 /// `releases` are in ascending order, and each hop joins one of them to the one before.
@@ -101,12 +104,25 @@ pub(crate) fn identities(graph: &Graph) -> Vec<usize> {
 }
 
 impl Tables {
-    /// A list of names, sorted for searching.
-    fn name_set<'a>(&mut self, names: impl Iterator<Item = &'a str>) -> Span {
+    fn sorted_names<'a>(&mut self, names: impl Iterator<Item = &'a str>) -> Vec<usize> {
         let mut numbers: Vec<_> = names.map(|name| self.names.number(name)).collect();
         numbers.sort_unstable();
         numbers.dedup();
-        self.numbers.span(numbers)
+        numbers
+    }
+
+    /// The runtime's `Indexed` list of names.
+    fn name_set<'a>(&mut self, names: impl Iterator<Item = &'a str>) -> String {
+        let numbers = self.sorted_names(names);
+        let rows = self.numbers.span(&numbers);
+        self.indexes.index(rows, numbers)
+    }
+
+    /// The runtime's `Indexed` list of nodes, whose names are distinct.
+    fn indexed_nodes(&mut self, nodes: Vec<(&str, usize)>) -> String {
+        let names = self.sorted_names(nodes.iter().map(|(name, _)| *name));
+        let rows = self.named_nodes(nodes);
+        self.indexes.index(rows, names)
     }
 
     /// A list of nodes, sorted by their names for searching.
@@ -172,10 +188,13 @@ impl Tables {
             "#[allow(clippy::all, clippy::pedantic, long_running_const_eval)]\n\
              mod __adcp_tables {{\n\
              use ::adcp_runtime::__private::*;\n\
-             pub(super) static TABLES: Tables = Tables {{ {fields}name_text: NAME_TEXT, name_slots: &NAME_SLOTS }};\n\
+             pub(super) static TABLES: Tables = Tables {{ {fields}name_text: NAME_TEXT, name_slots: &NAME_SLOTS, \
+             index_slots: INDEX_SLOTS.as_chunks().0 }};\n\
+             const INDEX_SLOTS: &[u8] = {};\n\
              const NAME_TEXT: &str = {:?};\n\
              static NAME_SLOTS: [Name; {}] = name_slots(NAME_TEXT, &NAME_ENDS);\n\
              {statics}}}\n",
+            self.indexes.literal(),
             self.names.texts.concat(),
             // At most a quarter full, so that most searches end at the first slot.
             (4 * self.names.texts.len()).next_power_of_two(),

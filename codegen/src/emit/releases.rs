@@ -46,6 +46,7 @@ pub(super) fn row(
         .iter()
         .flat_map(|file| &file.aliases)
         .filter(|(_, release)| **release == name);
+    let aliases = tables.sorted_names(aliases.map(|(alias, _)| alias.as_str()));
     let recoveries = (release.manifest.error_codes.iter())
         .filter_map(|(code, facts)| Some((code, facts.recovery.as_ref()?)));
     // MCP revisions are dates, so the last is the newest.
@@ -56,7 +57,7 @@ pub(super) fn row(
         "ReleaseRow{{name:{name:?},version:{:?},major:{},aliases:{},has_version_envelope:{},tools:{},schemas:{},recoveries:{},catalogs:{},hop:{}}}",
         release.version.to_string(),
         release.version.major,
-        tables.name_set(aliases.map(|(alias, _)| alias.as_str())),
+        tables.numbers.span(aliases),
         release.documents.contains_key(VERSION_ENVELOPE),
         tables.tools.span(tools),
         tables.named_nodes(documents.collect()),

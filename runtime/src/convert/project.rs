@@ -4,7 +4,7 @@ use super::{Engine, Flow, Stop, variants};
 use crate::json::{Document, Kind, New, ValueId};
 use crate::report::{LossClass, LossReason};
 use crate::rules;
-use crate::tables::{ANY, Action, Cost, Counterpart, IfRefused, Pair, Variant};
+use crate::tables::{ANY, Action, Cost, Counterpart, IfRefused, Member, Pair, Variant};
 
 impl Engine<'_> {
     /// `is_valid` says that the source release is known to accept the value.
@@ -105,16 +105,25 @@ impl Engine<'_> {
     /// neither the losses nor the outcome.
     fn project_children(&mut self, value: ValueId, variant: &Variant, is_valid: bool) -> Flow {
         let is_array = self.document.kind(value) == Kind::Array;
+        let members = variant.members.lookup(self.tables, self.tables.members);
+        let affects_any_child = is_array || variant.keys.is_some() || !variant.entries.is_empty();
         let (mut next, mut outcome) = (self.document.first_child(value), Ok(()));
-        while let Some(child) = next {
+        while let Some(first) = next {
+            let mut rest = self.document.siblings_from_value(first);
+            let Some((child, row)) = rest.find_map(|child| {
+                let row = members.get(child.key_name());
+                (row.is_some() || affects_any_child).then_some((child.id, row))
+            }) else {
+                break;
+            };
             // Found first, because a replacement comes straight after what it replaces.
-            next = self.document.next_sibling(child);
+            next = rest.next().map(|sibling| sibling.id);
             let projected = match (is_array, variant.items) {
                 (true, Some(items)) => {
                     self.project(child, self.tables.pair(items), false, is_valid)
                 }
                 (true, None) => break,
-                (false, _) => self.project_member(child, variant, is_valid),
+                (false, _) => self.project_member(child, row, variant, is_valid),
             };
             match projected {
                 Ok(()) => {}
@@ -126,7 +135,13 @@ impl Engine<'_> {
     }
 
     #[inline]
-    fn project_member(&mut self, member: ValueId, variant: &Variant, is_valid: bool) -> Flow {
+    fn project_member(
+        &mut self,
+        member: ValueId,
+        row: Option<&Member>,
+        variant: &Variant,
+        is_valid: bool,
+    ) -> Flow {
         let (tables, document) = (self.tables, &self.document);
         if let Some((source, target)) = variant.keys
             && !tables.accepts_string(target, document.key(member))
@@ -138,18 +153,16 @@ impl Engine<'_> {
                 Cost(LossClass::Binding, None),
             );
         }
-        let members = variant.members.of(tables.members);
-        let (action, is_required) =
-            match members.binary_search_by_key(&document.key_name(member), |row| row.name) {
-                Ok(index) => (members[index].action, members[index].is_required),
-                Err(_) => {
-                    let mut entries = variant.entries.of(tables.entries).iter();
-                    let entry = entries.find(|(key, _)| {
-                        key.is_none_or(|key| tables.pattern(key).is_match(document.key(member)))
-                    });
-                    (entry.map_or(Action::Keep, |(_, action)| *action), false)
-                }
-            };
+        let (action, is_required) = match row {
+            Some(row) => (row.action, row.is_required),
+            None => {
+                let mut entries = variant.entries.of(tables.entries).iter();
+                let entry = entries.find(|(key, _)| {
+                    key.is_none_or(|key| tables.pattern(key).is_match(document.key(member)))
+                });
+                (entry.map_or(Action::Keep, |(_, action)| *action), false)
+            }
+        };
         match action {
             Action::Keep => Ok(()),
             Action::Convert(pair) => self.project(member, tables.pair(pair), is_required, is_valid),

@@ -1,15 +1,23 @@
 //! P7: which form of the source a value takes.
 
 use crate::json::{Document, Kind, ValueId};
-use crate::tables::{Counterpart, Pair, Variant};
+use crate::tables::{Counterpart, NO_NAME, Pair, Variant};
 
 /// A valid arm if there is one. Among several, or with none, the one that declares the most of the
 /// value's members. An arm whose constants contradict the value is never taken.
 pub(super) fn choose(document: &Document, value: ValueId, pair: &Pair) -> Option<&'static Variant> {
     let tables = document.tables;
     let kind = document.kind(value);
+    // The variants of a pair mostly share their tag, so it is looked for once.
+    let (mut tag, mut text) = (NO_NAME, None);
     let mut possible = pair.variants.of(tables.variants).iter().filter(|variant| {
-        kind.is_in(variant.types)
+        if variant.tag.0 != tag {
+            tag = variant.tag.0;
+            let member = document.find(document.cursor(value), tag);
+            text = member.map(|member| document.text_name(member));
+        }
+        text.is_none_or(|text| text == variant.tag.1)
+            && kind.is_in(variant.types)
             && variant
                 .constants
                 .of(tables.keyed_nodes)
@@ -25,12 +33,12 @@ pub(super) fn choose(document: &Document, value: ValueId, pair: &Pair) -> Option
         return Some(first);
     };
     let merit = |variant: &&Variant| {
-        let declared = variant.declared.of(tables.numbers);
+        let declared = tables.names(variant.declared);
         let members = document.children(value).filter(|_| kind == Kind::Object);
         (
             document.is_valid(value, variant.arms),
             members
-                .filter(|member| declared.binary_search(&document.key_name(*member)).is_ok())
+                .filter(|member| declared.get(document.key_name(*member)).is_some())
                 .count(),
             variant.counterpart != Counterpart::Missing,
         )

@@ -70,6 +70,12 @@ impl Document<'_> {
         })
     }
 
+    /// A member or item, and those after it.
+    #[inline]
+    pub fn siblings_from_value(&self, first: ValueId) -> Siblings<'_> {
+        self.siblings_from(first.0)
+    }
+
     #[inline]
     pub(super) fn siblings_from(&self, next: u32) -> Siblings<'_> {
         Siblings {
@@ -90,15 +96,6 @@ impl Document<'_> {
         }
         self.contents(object)
             .find(|member| member.key_name() == name)
-    }
-
-    /// Whether an object has a member for each of `names`.
-    #[inline]
-    pub fn has_members(&self, object: Cursor, names: &[Name]) -> bool {
-        names.iter().all(|name| {
-            self.contents(object)
-                .any(|member| member.key_name() == *name)
-        })
     }
 
     /// The contents of a string, or any other scalar as JSON.

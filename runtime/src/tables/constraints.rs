@@ -1,6 +1,6 @@
 //! Draft-07 assertions.
 
-use super::{Name, PatternId, Span};
+use super::{Indexed, Name, PatternId, Span};
 
 pub type NodeId = u16;
 
@@ -16,7 +16,7 @@ pub struct Node(pub u8, pub Span, pub u32, pub u32);
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Check {
     /// `enum` and `const`: the names of the strings, and of the other values as JSON.
-    Values(Span, Span),
+    Values(Indexed, Span),
     Bound(Bound, Name),
     MultipleOf(Name),
     MinLength(u32),
@@ -30,16 +30,18 @@ pub enum Check {
     Contains(NodeId),
     MinProperties(u32),
     MaxProperties(u32),
-    Required(Span),
+    Required(Indexed),
     /// `properties`, `patternProperties` and `additionalProperties`.
-    Properties(Span, Span, NodeId),
+    Properties(Indexed, Span, NodeId),
     PropertyNames(NodeId),
     Dependency(Name, NodeId),
     All(NodeId),
     /// As `All`, where a schema refers back to one that holds it.
     Recur(NodeId),
     Not(NodeId),
-    If(NodeId, NodeId, NodeId),
+    /// `if`, `then` and `else`. Most tests ask only that one member is present and fits a node, and
+    /// the last field has those.
+    If(NodeId, NodeId, NodeId, Option<(Name, NodeId)>),
     Union(Union),
 }
 

@@ -1,6 +1,6 @@
 //! Field diffs.
 
-use super::{Name, NodeId, Span};
+use super::{Indexed, Name, Named, NodeId, Span};
 pub use crate::diff::ChangeKind;
 pub use crate::report::LossClass;
 pub use crate::rules::Rule;
@@ -56,14 +56,15 @@ pub struct Cost(pub LossClass, pub Option<NodeId>);
 pub struct Variant {
     pub types: u8,
     pub arms: NodeId,
+    /// One of the constants, with the name of its text. It rules out most variants cheaply.
+    pub tag: (Name, Name),
     /// In `keyed_nodes`: the members with one allowed value. Only a choice of variants needs it.
     pub constants: Span,
     /// In `numbers`, likewise.
-    pub declared: Span,
+    pub declared: Indexed,
     pub counterpart: Counterpart,
     pub steps: Span,
-    /// Sorted by name.
-    pub members: Span,
+    pub members: Indexed,
     pub items: Option<PairId>,
     /// For members that are not listed, by key pattern.
     pub entries: Span,
@@ -96,6 +97,13 @@ pub struct Member {
     /// By the target.
     pub is_required: bool,
     pub action: Action,
+}
+
+impl Named for Member {
+    #[inline]
+    fn name(&self) -> Name {
+        self.name
+    }
 }
 
 #[derive(Clone, Copy)]

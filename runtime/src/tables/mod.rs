@@ -5,11 +5,14 @@
 
 mod constraints;
 mod hops;
+mod index;
 mod names;
 mod pattern;
 
 pub use self::constraints::*;
 pub use self::hops::*;
+pub use self::index::Indexed;
+pub(crate) use self::index::{Lookup, Named};
 pub(crate) use self::names::hash;
 pub use self::names::{NO_NAME, Name, name_slots};
 pub use self::pattern::{Pattern, PatternId};
@@ -39,6 +42,7 @@ pub struct Tables {
     pub name_text: &'static str,
     pub name_ends: &'static [u32],
     pub name_slots: &'static [Name],
+    pub index_slots: &'static [[u8; 2]],
 }
 
 /// The start and length of a run of rows.
@@ -114,6 +118,7 @@ impl Tables {
         name_text: "",
         name_ends: &[],
         name_slots: &[NO_NAME],
+        index_slots: &[],
     };
 
     #[inline]
@@ -130,6 +135,16 @@ impl Tables {
     #[inline]
     pub(crate) fn pattern(&self, pattern: PatternId) -> &'static Pattern {
         &self.patterns[usize::from(pattern)]
+    }
+
+    #[inline(always)]
+    pub(crate) fn names(&self, names: Indexed) -> Lookup<Name> {
+        names.lookup(self, self.numbers)
+    }
+
+    #[inline(always)]
+    pub(crate) fn named_nodes(&self, nodes: Indexed) -> Lookup<(Name, NodeId)> {
+        nodes.lookup(self, self.keyed_nodes)
     }
 
     /// The members that a node declares, itself or through `allOf`.

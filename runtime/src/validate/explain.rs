@@ -131,7 +131,7 @@ impl Search<'_> {
             &(Check::All(node) | Check::Recur(node) | Check::Dependency(_, node)) => {
                 self.node(node, value)
             }
-            &Check::If(test, then, otherwise) => self.node(
+            &Check::If(test, then, otherwise, _) => self.node(
                 if self.validator.holds(test, value) {
                     then
                 } else {

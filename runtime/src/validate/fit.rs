@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::Validator;
 use crate::json::{Document, Kind, ValueId};
-use crate::tables::{Check, NodeId, find_node};
+use crate::tables::{Check, NodeId};
 
 /// How badly a value fits a node, looking no deeper than its members. Less is better, and earlier
 /// fields outweigh later ones.
@@ -62,8 +62,8 @@ impl Validator<'_> {
                 }
                 Check::Properties(named, ..) if is_object => {
                     for member in document.children(value) {
-                        if let Some(declaration) =
-                            find_node(named.of(tables.keyed_nodes), document.key_name(member))
+                        if let Some(&(_, declaration)) =
+                            tables.named_nodes(named).get(document.key_name(member))
                         {
                             misfit.declared_members.0 += 1;
                             misfit.contradicted_constants +=
@@ -78,7 +78,7 @@ impl Validator<'_> {
     }
 
     fn contradicts(&self, node: NodeId, value: ValueId) -> bool {
-        let is_constant = |check: &Check| matches!(check, Check::Values(texts, literals) if texts.1 + literals.1 == 1);
+        let is_constant = |check: &Check| matches!(check, Check::Values(texts, literals) if texts.0.1 + literals.1 == 1);
         self.tables.node(node).1.iter().any(is_constant) && !self.holds(node, value)
     }
 }

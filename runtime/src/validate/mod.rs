@@ -13,17 +13,19 @@ pub(crate) use self::explain::{Cause, Fault, MAX_FAULTS};
 pub use self::problem::Problem;
 pub(crate) use self::problem::{must_be_one_of, type_names};
 use crate::json::{Cursor, Document, Kind, ValueId};
-use crate::tables::{ANY, Check, Name, Node, NodeId, Span, Tables, Union, find_node};
+use crate::tables::{ANY, Check, Indexed, Name, Node, NodeId, Span, Tables, Union};
 
 impl Document<'_> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn is_valid(&self, value: ValueId, node: NodeId) -> bool {
         let value = self.cursor(value);
         self.quick_verdict(&self.tables.nodes[usize::from(node)], value)
-            .unwrap_or_else(|| {
-                self.is_known_valid(value, node)
-                    || Validator::new(self).judge(node, value, Verdict::Keep)
-            })
+            .unwrap_or_else(|| self.is_known_valid(value, node) || self.judge(value, node))
+    }
+
+    #[inline(never)]
+    fn judge(&self, value: Cursor, node: NodeId) -> bool {
+        Validator::new(self).judge(node, value, Verdict::Keep)
     }
 
     /// Most values are settled by their type, or by which members they lack.
@@ -109,14 +111,36 @@ impl<'a> Validator<'a> {
 
     #[inline(never)]
     fn object_passes(&self, checks: &[Check], object: Cursor, verdict: Verdict) -> bool {
-        let (tables, document) = (self.tables, self.document);
-        for check in checks {
+        let document = self.document;
+        for mut check in checks {
+            // Schemas list their conditions as `allOf`, one to a node. None is worth a call.
+            if let Check::All(node) = *check {
+                match document.quick_verdict(&self.tables.nodes[usize::from(node)], object) {
+                    Some(true) => continue,
+                    Some(false) => return false,
+                    None => {}
+                }
+                if let [condition @ Check::If(.., Some(_))] = self.tables.node(node).1 {
+                    check = condition;
+                }
+            }
             let passes = match *check {
-                Check::Required(names) => document.has_members(object, names.of(tables.numbers)),
+                Check::Required(names) => self.has_members(object, names),
                 Check::Properties(named, patterned, other) => {
                     self.accepts_members(object, named, patterned, other, verdict)
                 }
-                Check::All(node) => self.accepts(node, object, verdict),
+                Check::All(node) => {
+                    document.is_known_valid(object, node) || self.judge(node, object, verdict)
+                }
+                Check::If(_, then, otherwise, Some((name, node))) => {
+                    let member = document.find(object, name);
+                    let holds =
+                        member.is_some_and(|member| self.accepts(node, member, Verdict::Discard));
+                    let branch = if holds { then } else { otherwise };
+                    branch == ANY || self.tests(branch, object)
+                }
+                Check::Union(ref union) => self.accepts_one_arm(union, object, verdict),
+                Check::Not(node) => !self.tests(node, object),
                 Check::Dependency(name, node) => {
                     document.find(object, name).is_none() || self.tests(node, object)
                 }
@@ -153,7 +177,7 @@ impl<'a> Validator<'a> {
             (Check::All(node), _) => self.accepts(node, value, verdict),
             (Check::Recur(node), _) => self.accepts_recursively(node, value),
             (Check::Not(node), _) => !self.tests(node, value),
-            (Check::If(test, then, otherwise), _) => self.tests(
+            (Check::If(test, then, otherwise, _), _) => self.tests(
                 if self.tests(test, value) {
                     then
                 } else {
@@ -179,6 +203,22 @@ impl<'a> Validator<'a> {
     }
 
     #[inline(always)]
+    fn has_members(&self, object: Cursor, names: Indexed) -> bool {
+        let (document, required) = (self.document, self.tables.names(names));
+        if !(2..=u64::BITS as usize).contains(&names.len()) {
+            let mut names = names.of(self.tables.numbers).iter();
+            return names.all(|name| document.find(object, *name).is_some());
+        }
+        let mut missing = u64::MAX >> (u64::BITS as usize - names.len());
+        let mut present =
+            (document.contents(object)).filter_map(|member| required.position(member.key_name()));
+        present.any(|position| {
+            missing &= !(1 << position);
+            missing == 0
+        })
+    }
+
+    #[inline(always)]
     fn accepts_items(&self, array: Cursor, node: NodeId, verdict: Verdict) -> bool {
         for item in self.document.contents(array) {
             if !self.accepts(node, item, verdict) {
@@ -192,7 +232,7 @@ impl<'a> Validator<'a> {
     fn accepts_members(
         &self,
         object: Cursor,
-        named: Span,
+        named: Indexed,
         patterned: Span,
         other: NodeId,
         verdict: Verdict,
@@ -206,8 +246,9 @@ impl<'a> Validator<'a> {
                 .find(object, *name)
                 .is_none_or(|member| self.accepts(*node, member, verdict));
         }
+        let declared = self.tables.named_nodes(named);
         for member in document.contents(object) {
-            let node = find_node(rows, member.key_name()).unwrap_or(other);
+            let node = declared.get(member.key_name()).map_or(other, |row| row.1);
             if node != ANY && !self.accepts(node, member, verdict) {
                 return false;
             }
@@ -219,7 +260,7 @@ impl<'a> Validator<'a> {
     fn accepts_patterned_members(
         &self,
         object: Cursor,
-        named: Span,
+        named: Indexed,
         patterned: Span,
         other: NodeId,
         verdict: Verdict,
@@ -246,19 +287,22 @@ impl<'a> Validator<'a> {
     fn member_nodes(
         &self,
         member: ValueId,
-        named: Span,
+        named: Indexed,
         patterned: Span,
         other: NodeId,
     ) -> impl Iterator<Item = NodeId> {
         let (tables, key) = (self.tables, self.document.key(member));
-        let declared = find_node(named.of(tables.keyed_nodes), self.document.key_name(member));
+        let declared = tables
+            .named_nodes(named)
+            .get(self.document.key_name(member));
         let matching = patterned
             .of(tables.keyed_nodes)
             .iter()
             .filter(move |row| tables.pattern(row.0).is_match(key));
         let mut nodes = declared
             .into_iter()
-            .chain(matching.map(|row| row.1))
+            .chain(matching)
+            .map(|row| row.1)
             .peekable();
         let fallback = nodes.peek().is_none().then_some(other);
         nodes.chain(fallback)

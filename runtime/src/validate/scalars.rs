@@ -2,7 +2,7 @@
 
 use super::{Validator, Verdict};
 use crate::json::{Cursor, Decimal, Document, Kind, ValueId};
-use crate::tables::{Bound, Check, Span};
+use crate::tables::{Bound, Check, Indexed, Span};
 
 impl Validator<'_> {
     #[inline(never)]
@@ -37,11 +37,9 @@ impl Validator<'_> {
     }
 
     #[inline(never)]
-    pub(super) fn is_listed(&self, string: Cursor, texts: Span) -> bool {
-        texts
-            .of(self.tables.numbers)
-            .binary_search(&self.document.text_name(string))
-            .is_ok()
+    pub(super) fn is_listed(&self, string: Cursor, texts: Indexed) -> bool {
+        let text = self.document.text_name(string);
+        self.tables.names(texts).get(text).is_some()
     }
 
     /// Whether a value that is not a string equals one of a list of JSON literals.
