@@ -33,6 +33,7 @@ mod messages;
 #[cfg(feature = "models")]
 mod models;
 mod pattern;
+mod printable;
 mod review;
 mod tree;
 mod version;

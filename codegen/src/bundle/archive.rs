@@ -9,8 +9,9 @@ use flate2::bufread::MultiGzDecoder;
 use serde_json::Value;
 use tar::EntryType;
 
-use super::{Source, printable};
+use super::Source;
 use crate::error::{Error, Result};
+use crate::printable::printable;
 use crate::tree::{DERIVED_FOLDERS, MANIFEST};
 
 /// The schemas of 3.2 come to about 125 MiB, nearly all of it derived copies that are skipped.

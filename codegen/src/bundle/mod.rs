@@ -16,6 +16,7 @@ use std::path::{Path, PathBuf};
 pub(crate) use self::source::{Disk, Source};
 pub(crate) use self::trust::{Policy, Trust};
 use crate::error::{Error, Result};
+use crate::printable::printable;
 use crate::tree::Tree;
 
 /// Where an import stages its files, inside the folder that holds the releases.
@@ -108,17 +109,4 @@ fn open_tarball(path: &Path, _: Policy) -> Result<Bundle> {
 
 pub(crate) fn sidecar(tarball: &Path, kind: &str) -> PathBuf {
     tarball.with_added_extension(kind)
-}
-
-/// Other people's text as one line, with nothing in it that a terminal or Cargo would act on.
-pub(crate) fn printable(text: impl ToString) -> String {
-    let mut line = String::new();
-    for character in text.to_string().chars() {
-        if character.is_control() {
-            line.extend(character.escape_default());
-        } else {
-            line.push(character);
-        }
-    }
-    line
 }

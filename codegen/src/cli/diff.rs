@@ -13,7 +13,7 @@ use crate::diff::{self, Hop};
 use crate::emit;
 use crate::error::{Error, Result};
 use crate::graph::Graph;
-use crate::review::printable::is_printable;
+use crate::printable::is_printable;
 use crate::tree::Tree;
 
 #[derive(clap::Args)]

@@ -13,8 +13,9 @@ use ureq::tls::TlsConfig;
 
 use super::import::trust_lines;
 use crate::bundle::tarball::{self, MAX_SIDECAR_BYTES, MAX_TARBALL_BYTES, Tarball};
-use crate::bundle::{Policy, SIDECARS, printable, sidecar};
+use crate::bundle::{Policy, SIDECARS, sidecar};
 use crate::error::{Error, Result};
+use crate::printable::printable;
 use crate::version::Version;
 
 const MAX_INDEX_BYTES: u64 = 4 << 20;

@@ -8,9 +8,10 @@ use serde::Serialize;
 
 use super::lock::{self, Entry, Lock};
 use crate::bundle::install::Releases;
-use crate::bundle::{self, Bundle, Policy, Trust, printable};
+use crate::bundle::{self, Bundle, Policy, Trust};
 use crate::error::{Error, Result};
 use crate::graph::Graph;
+use crate::printable::printable;
 use crate::tree::{MANIFEST, PROFILES, Tree};
 
 #[derive(clap::Args)]

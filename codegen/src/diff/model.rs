@@ -61,6 +61,8 @@ pub(crate) struct Variant {
     /// For choosing among variants: the members with one allowed value, and all declared ones.
     pub constants: Vec<(String, Vec<SchemaId>)>,
     pub declared: Vec<String>,
+    /// The first of the constants that is a string, with its text.
+    pub tag: Option<(String, String)>,
     pub counterpart: Counterpart,
     pub steps: Vec<Step>,
     pub members: Vec<Member>,

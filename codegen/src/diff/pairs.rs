@@ -164,16 +164,20 @@ impl<'g> Differ<'g> {
         } else {
             Default::default()
         };
-        let constants = members.iter().filter(|(_, place)| {
-            self.graph
-                .values(&place.firm)
-                .is_some_and(|values| values.len() == 1)
-        });
+        let constants: Vec<_> = (members.iter())
+            .filter_map(|(name, place)| match self.graph.values(&place.firm)?[..] {
+                [value] => Some((*name, place, value)),
+                _ => None,
+            })
+            .collect();
         Variant {
             types: form.types,
             arms: form.arms.clone(),
-            constants: constants
-                .map(|(name, place)| ((*name).to_owned(), place.firm.clone()))
+            tag: (constants.iter()).find_map(|(name, _, value)| {
+                Some(((*name).to_owned(), value.as_str()?.to_owned()))
+            }),
+            constants: (constants.iter())
+                .map(|(name, place, _)| ((*name).to_owned(), place.firm.clone()))
                 .collect(),
             declared: members.keys().map(|name| (*name).to_owned()).collect(),
             counterpart: Counterpart::Missing,

@@ -3,7 +3,7 @@
 use serde_json::{Map, Number, Value};
 
 use super::load::{Loader, Location};
-use super::{Bound, Condition, Format, Limit, Schema, SchemaId, Types, Union};
+use super::{Bound, Condition, Format, Limit, Schema, SchemaId, Types, Union, segment};
 use crate::error::Result;
 
 /// Keywords that assert nothing. Those that hold prose are gone before loading.
@@ -277,8 +277,4 @@ fn divisor(number: Number) -> Result<Number, String> {
     is_positive
         .then_some(number)
         .ok_or_else(|| "expected a number above zero".into())
-}
-
-fn segment(name: &str) -> String {
-    format!("/{}", name.replace('~', "~0").replace('/', "~1"))
 }

@@ -12,6 +12,7 @@ use std::rc::Rc;
 
 use serde_json::{Number, Value};
 
+pub(crate) use self::reference::segment;
 pub(crate) use self::types::Types;
 use crate::error::Result;
 use crate::tree::{Manifest, Tree};

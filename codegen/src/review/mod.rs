@@ -3,7 +3,6 @@
 //! `docs/changes-files.md` describes it.
 
 mod entry;
-pub(crate) mod printable;
 mod references;
 #[cfg(test)]
 mod tests;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::report::{Change, Report, Section};
-use crate::review::printable::printable;
+use crate::printable::printable;
 
 pub(super) fn render(report: &Report) -> String {
     let (breaking, additive) = (&report.breaking, &report.additive);

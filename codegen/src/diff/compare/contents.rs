@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::model::Kind;
-use super::{Comparer, Walk, text};
+use super::{Comparer, Walk};
 use crate::diff::shape::Place;
-use crate::graph::{Release, SchemaId};
+use crate::graph::{Release, SchemaId, segment};
 use crate::tree::{Direction, MANIFEST, Tool};
 
 impl Comparer<'_, '_> {
@@ -70,7 +70,7 @@ impl Comparer<'_, '_> {
                 _ => Vec::new(),
             };
             for (kind, detail) in changes {
-                let address = format!("{MANIFEST}#/tools{}", text::segment(name));
+                let address = format!("{MANIFEST}#/tools{}", segment(name));
                 walk.record(address, kind, detail).tool = Some(name.clone());
             }
         }
@@ -94,7 +94,7 @@ impl Comparer<'_, '_> {
             };
             let address = format!(
                 "{MANIFEST}#/task_result_resolution/terminal_schema_overrides{}",
-                text::segment(task)
+                segment(task)
             );
             walk.record(address, Kind::ToolChanged, detail);
         }

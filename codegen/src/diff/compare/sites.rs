@@ -6,7 +6,7 @@ use std::cell::OnceCell;
 use super::outline::Outline;
 use super::{Finding, Impact, text};
 use crate::diff::shape::{Form, Place};
-use crate::graph::SchemaId;
+use crate::graph::{SchemaId, segment};
 
 /// The schemas of one place, or of two of its forms.
 pub(super) struct Sites<'a, 'g> {
@@ -46,7 +46,7 @@ impl<'a, 'g> Sites<'a, 'g> {
     pub fn locate(&self, finding: Finding) -> Option<(String, String, Option<String>)> {
         let site = self.site(finding.cause)?;
         let mut address = self.outline.address(site).into_owned();
-        address.extend(finding.member.as_deref().map(text::segment));
+        address.extend(finding.member.as_deref().map(segment));
         let mut detail = finding.detail;
         // The older release does not use this type here. Neither need have changed, so name both.
         if !self.is_shared(site)

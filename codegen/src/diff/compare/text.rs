@@ -185,11 +185,6 @@ pub(super) fn word(name: &str) -> String {
     }
 }
 
-/// A member's name as the last step of an address.
-pub(super) fn segment(name: &str) -> String {
-    format!("/{}", name.replace('~', "~0").replace('/', "~1"))
-}
-
 pub(super) fn append(detail: &mut String, more: &str) {
     if !detail.is_empty() {
         detail.push(' ');
