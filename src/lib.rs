@@ -99,6 +99,9 @@
 //! # Ok::<(), adcp::Error>(())
 //! ```
 
+/// For `adcp-agent`.
+#[doc(hidden)]
+pub use adcp_runtime::__private::Printable as __Printable;
 pub use adcp_runtime::{
     AccountKeys, Change, ChangeKind, Conversion, Converted, Direction, Error, ErrorKind,
     FormatOwner, FormatQuery, Integer, Json, Loss, LossClass, LossReason, MAX_DEPTH,

@@ -11,9 +11,6 @@ pub(crate) const GET_CAPABILITIES: &str = "get_adcp_capabilities";
 pub(crate) const GET_TASK_STATUS: &str = "get_task_status";
 pub(crate) const SYNC_ACCOUNTS: &str = "sync_accounts";
 
-/// Other people's text is cut to this many characters where a message or a log repeats it.
-const MAX_QUOTED_CHARACTERS: usize = 400;
-
 /// Lookups that read an absent or mistyped member as nothing.
 pub(crate) trait Lookup {
     fn member(&self, key: &str) -> Option<&Json>;
@@ -77,13 +74,5 @@ pub(crate) fn recast<T: Model>(value: &impl Model) -> Result<T, adcp::Error> {
 
 /// One bounded line, with control and direction characters escaped.
 pub(crate) fn printable(text: &str) -> String {
-    let mut characters = text.chars();
-    let mut line = String::new();
-    for character in characters.by_ref().take(MAX_QUOTED_CHARACTERS) {
-        match character {
-            '"' | '\'' | '\\' => line.push(character),
-            _ => line.extend(character.escape_debug()),
-        }
-    }
-    line + characters.next().map_or("", |_| "...")
+    adcp::__Printable(text).to_string()
 }

@@ -1,6 +1,7 @@
 //! What the conversions of one call lost.
 
 use adcp::{Json, Loss, LossClass, LossReason, Release};
+use tracing::Level;
 
 use crate::formats::Dialect;
 use crate::negotiation::WireVersion;
@@ -43,7 +44,7 @@ impl ConversionReport {
         }
     }
 
-    /// Adds a buyer's loss that no conversion made, and logs it as a conversion would.
+    /// Adds a loss that no conversion made, and logs it as a conversion would.
     pub(crate) fn lose(
         &mut self,
         tool: &str,
@@ -51,17 +52,10 @@ impl ConversionReport {
         pointer: String,
         reason: LossReason,
         class: LossClass,
+        level: Level,
     ) {
         let loss = Loss::__new(pointer, hop.map(Release::name), reason, class);
-        tracing::warn!(
-            target: "adcp::conversion",
-            subject = tool,
-            pointer = %loss.pointer,
-            source_version = loss.source_version,
-            target_version = loss.target_version,
-            reason = reason.as_str(),
-            "AdCP conversion lost a value"
-        );
+        loss.__log(tool, level);
         self.losses.push(loss);
     }
 }

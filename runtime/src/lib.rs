@@ -53,6 +53,7 @@ const MAX_GROWTH_BYTES: usize = 256 << 20;
 #[doc(hidden)]
 pub mod __private {
     pub use crate::parsed::Parsed;
+    pub use crate::printable::Printable;
     pub use crate::report::push_report_members;
     pub use crate::tables::*;
 

@@ -6,7 +6,7 @@ use std::fmt::{self, Write};
 const MAX_CHARACTERS: usize = 400;
 
 /// Prints a text on one line, with control and direction characters escaped.
-pub(crate) struct Printable<'a>(pub &'a str);
+pub struct Printable<'a>(pub &'a str);
 
 /// As [`Printable`], with a word for the empty pointer.
 pub(crate) struct Pointer<'a>(pub &'a str);

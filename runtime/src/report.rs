@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::Serialize;
+use tracing::Level;
 
 use crate::json::push_string;
 use crate::printable::{Pointer, Printable};
@@ -69,6 +70,34 @@ impl Loss {
             target_version,
             reason,
             class,
+        }
+    }
+
+    /// Logs the loss. `adcp-agent` logs its own in the same way.
+    #[doc(hidden)]
+    #[inline]
+    pub fn __log(&self, subject: &str, level: Level) {
+        // `tracing` fixes the level of each call site at compile time.
+        macro_rules! log_at {
+            ($level:expr) => {
+                tracing::event!(
+                    target: "adcp::conversion",
+                    $level,
+                    subject,
+                    pointer = %Printable(&self.pointer),
+                    source_version = self.source_version,
+                    target_version = self.target_version,
+                    reason = self.reason.as_str(),
+                    "AdCP conversion lost a value"
+                )
+            };
+        }
+        match level {
+            Level::ERROR => log_at!(Level::ERROR),
+            Level::WARN => log_at!(Level::WARN),
+            Level::INFO => log_at!(Level::INFO),
+            Level::DEBUG => log_at!(Level::DEBUG),
+            _ => log_at!(Level::TRACE),
         }
     }
 }

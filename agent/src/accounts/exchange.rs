@@ -52,7 +52,8 @@ impl AccountRegistry {
         for withheld in addressed.substitute(&mut request) {
             for member in withheld.members {
                 let reason = LossReason::AccountIdentityMigrationPending;
-                report.lose(call.tool.name(), hop, member, reason, LossClass::Identity);
+                let (tool, class) = (call.tool.name(), LossClass::Identity);
+                report.lose(tool, hop, member, reason, class, tracing::Level::WARN);
             }
             (report.account_identity_migration_pending).push(PendingMigration {
                 pointer: withheld.pointer,

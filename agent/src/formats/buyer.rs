@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use adcp::{LossClass, LossReason, OnLoss, Release, V3_1};
+use tracing::Level;
 
 use super::mixed::drop_stray_selectors;
 use super::places;
@@ -41,6 +42,7 @@ impl Translation {
                 pointer.clone(),
                 LossReason::FieldUnavailable,
                 LossClass::Advisory,
+                Level::WARN,
             );
         }
         match redundant.first() {
@@ -69,6 +71,7 @@ impl Translation {
                     pointer,
                     reason,
                     LossClass::Advisory,
+                    Level::WARN,
                 );
             }
         }
@@ -97,6 +100,7 @@ impl Translation {
                 pointer,
                 LossReason::UnrepresentableInTarget,
                 LossClass::Advisory,
+                Level::WARN,
             );
         }
         Ok(())

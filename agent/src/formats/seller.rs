@@ -1,6 +1,7 @@
 //! The translation around a seller's handler.
 
-use adcp::{Loss, LossClass, LossReason, Model, Recovery, Release};
+use adcp::{LossClass, LossReason, Model, Recovery, Release};
+use tracing::Level;
 
 use super::mixed::drop_stray_selectors;
 use super::translation::{Translation, Untranslatable};
@@ -29,10 +30,15 @@ impl Storefront {
     ) -> Option<Translation> {
         Translation::covers(tool).then(|| {
             for pointer in drop_stray_selectors(wire, places::in_request(tool), request) {
-                let hop = [wire, APPLICATION].map(Release::name);
-                tracing::debug!(target: "adcp::conversion", subject = tool, %pointer, "AdCP conversion lost a value");
                 let (reason, class) = (LossReason::UnrepresentableInTarget, LossClass::Advisory);
-                report.losses.push(Loss::__new(pointer, hop, reason, class));
+                report.lose(
+                    tool,
+                    [wire, APPLICATION],
+                    pointer,
+                    reason,
+                    class,
+                    Level::DEBUG,
+                );
             }
             // The mark keeps a caller whose id is empty apart from anonymous ones.
             let peer = caller

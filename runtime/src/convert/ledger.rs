@@ -1,16 +1,12 @@
 //! Records losses and rewrites, and judges them by the policy.
 
-use tracing::Level;
-use tracing::level_filters::LevelFilter;
-
 use super::options::{AccountKeys, OnLoss, Options};
 use super::{Engine, Flow};
 use crate::MAX_GROWTH_BYTES;
 use crate::error::{Error, ErrorKind};
 use crate::json::{TooLarge, ValueId};
-use crate::printable::Printable;
 use crate::release::Leg;
-use crate::report::{Loss, LossClass, LossReason, Report, Rewrite};
+use crate::report::{Loss, LossClass, LossReason, Rewrite};
 use crate::subject::{Direction, Topic};
 use crate::tables::Cost;
 
@@ -178,35 +174,5 @@ impl Engine<'_> {
         self.ledger.charge(&pointer)?;
         self.ledger.rewrites.push(Rewrite { pointer, rule });
         Ok(())
-    }
-}
-
-pub(super) fn log(report: &Report, level: LevelFilter) {
-    let Some(level) = level.into_level() else {
-        return;
-    };
-    for loss in report.losses() {
-        // `tracing` fixes the level of each call site at compile time.
-        macro_rules! log_at {
-            ($level:expr) => {
-                tracing::event!(
-                    target: "adcp::conversion",
-                    $level,
-                    subject = report.subject,
-                    pointer = %Printable(&loss.pointer),
-                    source_version = loss.source_version,
-                    target_version = loss.target_version,
-                    reason = loss.reason.as_str(),
-                    "AdCP conversion lost a value"
-                )
-            };
-        }
-        match level {
-            Level::ERROR => log_at!(Level::ERROR),
-            Level::WARN => log_at!(Level::WARN),
-            Level::INFO => log_at!(Level::INFO),
-            Level::DEBUG => log_at!(Level::DEBUG),
-            _ => log_at!(Level::TRACE),
-        }
     }
 }

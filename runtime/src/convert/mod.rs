@@ -188,7 +188,11 @@ impl<'a> Conversion<'a> {
         parse: impl FnOnce(&'static Tables) -> Result<Document<'j>, Error>,
     ) -> Result<(Document<'j>, Report), Error> {
         let (document, report) = Engine::run(self, parse).map_err(|error| self.refusal(error))?;
-        ledger::log(&report, self.options.loss_log_level);
+        if let Some(level) = self.options.loss_log_level.into_level() {
+            for loss in report.losses() {
+                loss.__log(report.subject, level);
+            }
+        }
         Ok((document, report))
     }
 
