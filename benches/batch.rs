@@ -32,20 +32,20 @@ pub fn print(adcp_rs: &Path, peer: &[OsString], workloads: &[Workload]) -> Resul
         process::check_converts(&command, process::input_file(&line, 1)?.path())?;
         let count = BATCH_BYTES.div_ceil(line.len());
         let input = process::input_file(&line, count)?;
-        let [ours, yardstick] = timing::in_turns([
-            &mut || Ok(process::run(&command, input.path())?.cpu_seconds / count as f64),
-            &mut || timing::parse_and_print(&line),
-        ])?;
+        let ours = timing::compare(
+            || Ok(process::run(&command, input.path())?.cpu_seconds / count as f64),
+            || timing::parse_and_print(&line),
+        )?;
         let lead = match peer {
             [] => "not run".to_owned(),
-            _ => format!("{:.0}", peer_seconds(peer, &line)? / ours),
+            _ => format!("{:.0}", peer_seconds(peer, &line)? / ours.seconds),
         };
         println!(
             "| {} | {} | {:.1} µs | {:.2} | {lead} |",
             workload.name,
             line.len(),
-            ours * 1e6,
-            ours / yardstick
+            ours.seconds * 1e6,
+            ours.ratio
         );
     }
     Ok(())

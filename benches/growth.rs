@@ -1,6 +1,9 @@
 //! How time and memory grow with the size of a catalogue, and so with its losses.
 
+use std::ffi::OsStr;
 use std::path::Path;
+
+use tempfile::NamedTempFile;
 
 use crate::workload::Workload;
 use crate::{Result, batch, print_heading, process, timing};
@@ -26,30 +29,50 @@ pub fn print(adcp_rs: &Path, workloads: &[Workload]) -> Result {
         else {
             continue;
         };
-        let mut seconds = Vec::new();
-        let mut memory = Vec::new();
-        let mut peak_bytes = 0.0;
-        for line in [small, medium, large].iter().map(Workload::line) {
-            process::check_converts(&command, process::input_file(&line, 1)?.path())?;
-            let count = BATCH_BYTES.div_ceil(line.len());
-            let input = process::input_file(&line, count)?;
-            let [cpu_seconds] = timing::in_turns([&mut || {
-                let usage = process::run(&command, input.path())?;
-                peak_bytes = usage.peak_bytes;
-                Ok(usage.cpu_seconds)
-            }])?;
-            seconds.push(cpu_seconds / (count * line.len()) as f64);
-            memory.push(peak_bytes / line.len() as f64);
-        }
+        let [small, medium, large] = [small, medium, large].map(|size| Batch::new(&command, &size));
+        let (small, medium, large) = (small?, medium?, large?);
+        let time = |batch: &Batch| {
+            timing::compare(|| batch.seconds_per_byte(), || small.seconds_per_byte())
+        };
+        let memory = |batch: &Batch| batch.peak_bytes / batch.line_bytes as f64;
         println!(
             "| {} | {:.2} | {:.2} | {:.2} | {:.2} | {:.0} MB |",
             workload.name,
-            seconds[1] / seconds[0],
-            seconds[2] / seconds[0],
-            memory[1] / memory[0],
-            memory[2] / memory[0],
-            peak_bytes / 1e6
+            time(&medium)?.ratio,
+            time(&large)?.ratio,
+            memory(&medium) / memory(&small),
+            memory(&large) / memory(&small),
+            large.peak_bytes / 1e6
         );
     }
     Ok(())
+}
+
+/// Many copies of one job.
+struct Batch<'a> {
+    command: &'a [&'a OsStr],
+    input: NamedTempFile,
+    line_bytes: usize,
+    total_bytes: usize,
+    peak_bytes: f64,
+}
+
+impl<'a> Batch<'a> {
+    fn new(command: &'a [&'a OsStr], workload: &Workload) -> Result<Self> {
+        let line = workload.line();
+        process::check_converts(command, process::input_file(&line, 1)?.path())?;
+        let count = BATCH_BYTES.div_ceil(line.len());
+        let input = process::input_file(&line, count)?;
+        Ok(Self {
+            command,
+            line_bytes: line.len(),
+            total_bytes: count * line.len(),
+            peak_bytes: process::run(command, input.path())?.peak_bytes,
+            input,
+        })
+    }
+
+    fn seconds_per_byte(&self) -> Result<f64> {
+        Ok(process::run(self.command, self.input.path())?.cpu_seconds / self.total_bytes as f64)
+    }
 }

@@ -34,9 +34,7 @@ pub fn print(adcp_rs: &Path, workloads: &[Workload]) -> Result {
         let samples = (0..RUNS).map(|_| Ok(run(arguments)?.wall_seconds));
         samples.collect::<Result<_>>().map(timing::median)
     };
-    let [ours, version] = timing::in_turns([&mut || wall_seconds(&arguments), &mut || {
-        wall_seconds("--version")
-    }])?;
+    let ours = timing::compare(|| wall_seconds(&arguments), || wall_seconds("--version"))?;
 
     print_heading(
         "One conversion as a process",
@@ -46,8 +44,8 @@ pub fn print(adcp_rs: &Path, workloads: &[Workload]) -> Result {
     println!(
         "| {} | {:.2} ms | {:.2} | {megabytes:.1} MB |",
         workload.name,
-        ours * 1e3,
-        ours / version
+        ours.seconds * 1e3,
+        ours.ratio
     );
     Ok(())
 }

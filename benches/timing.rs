@@ -7,21 +7,32 @@ use serde_json::Value;
 
 use crate::Result;
 
-/// Peers take turns this many times, so that a busy spell on the machine falls on all of them.
-const ROUNDS: usize = 9;
+/// Peers take turns this many times, so that a busy spell on the machine falls on both.
+const ROUNDS: usize = 15;
 const ROUND_TIME: Duration = Duration::from_millis(60);
 
-/// The median seconds of each contender.
-pub fn in_turns<const N: usize>(
-    mut contenders: [&mut dyn FnMut() -> Result<f64>; N],
-) -> Result<[f64; N]> {
-    let mut samples = [const { Vec::new() }; N];
+/// Medians over the rounds.
+pub struct Comparison {
+    pub seconds: f64,
+    /// Taken within each round, because a machine's speed can change between them.
+    pub ratio: f64,
+}
+
+/// Each function gives the seconds of one round.
+pub fn compare(
+    mut ours: impl FnMut() -> Result<f64>,
+    mut yardstick: impl FnMut() -> Result<f64>,
+) -> Result<Comparison> {
+    let (mut times, mut ratios) = (Vec::new(), Vec::new());
     for _ in 0..ROUNDS {
-        for (contender, samples) in contenders.iter_mut().zip(&mut samples) {
-            samples.push(contender()?);
-        }
+        let seconds = ours()?;
+        times.push(seconds);
+        ratios.push(seconds / yardstick()?);
     }
-    Ok(samples.map(median))
+    Ok(Comparison {
+        seconds: median(times),
+        ratio: median(ratios),
+    })
 }
 
 pub fn median(mut samples: Vec<f64>) -> f64 {

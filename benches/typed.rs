@@ -39,15 +39,15 @@ fn measure<S: Message, T: Message>(
     }
     let json = workload.payload().to_string();
     let message = S::from_json(&json)?;
-    let [ours, yardstick] = timing::in_turns([
-        &mut || timing::seconds(|| Ok(convert(&message)?)),
-        &mut || timing::parse_and_print(&json),
-    ])?;
+    let ours = timing::compare(
+        || timing::seconds(|| Ok(convert(&message)?)),
+        || timing::parse_and_print(&json),
+    )?;
     println!(
         "| {} | {:.1} µs | {:.2} |",
         workload.name,
-        ours * 1e6,
-        ours / yardstick
+        ours.seconds * 1e6,
+        ours.ratio
     );
     Ok(())
 }

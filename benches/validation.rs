@@ -19,9 +19,9 @@ pub fn print(workloads: &[Workload]) -> Result {
         );
         let json = workload.payload().to_string();
         let ensure = |is_valid: bool| Ok(is_valid.then_some(()).ok_or("the payload is invalid")?);
-        let [ours, theirs] = timing::in_turns([
+        let ours = timing::compare(
             // A document remembers its verdicts, so each call gets a new one.
-            &mut || {
+            || {
                 timing::seconds_after(
                     || {
                         Ok(Parsed::at_start_of(adcp::RELEASES, &json)
@@ -31,13 +31,13 @@ pub fn print(workloads: &[Workload]) -> Result {
                     |parsed| ensure(parsed.validate(release, kind.subject())?.is_empty()),
                 )
             },
-            &mut || timing::seconds(|| ensure(peer.is_valid(workload.payload()))),
-        ])?;
+            || timing::seconds(|| ensure(peer.is_valid(workload.payload()))),
+        )?;
         println!(
             "| {} | {:.1} µs | {:.2} |",
             workload.name,
-            ours * 1e6,
-            ours / theirs
+            ours.seconds * 1e6,
+            ours.ratio
         );
     }
     Ok(())
