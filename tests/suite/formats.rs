@@ -157,6 +157,18 @@ fn a_creative_needs_exactly_one_id() {
 }
 
 #[test]
+fn a_creative_with_both_spellings_keeps_its_own_id() {
+    let both = creative(json!({"format_option_ref": reference("tall")}));
+    request(
+        "sync_creatives",
+        V3_1,
+        mutation(json!({"creatives": [both]})),
+    )
+    .to(V3_0)
+    .has("/creatives/0", creative(json!({})));
+}
+
+#[test]
 fn a_resolvers_answer_is_validated() {
     request(
         "create_media_buy",

@@ -5,6 +5,7 @@ use adcp_runtime::{Conversion, Converted, Error, ErrorKind, Release, Subject};
 use serde_json::{Value, json};
 
 mod hazards;
+mod projection;
 
 mod generated {
     include!(concat!(env!("OUT_DIR"), "/adcp.rs"));
