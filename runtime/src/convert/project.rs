@@ -120,6 +120,7 @@ impl Engine<'_> {
             next = rest.next().map(|sibling| sibling.id);
             let projected = match (is_array, variant.items) {
                 (true, Some(items)) => {
+                    self.document.read_ahead(child);
                     self.project(child, self.tables.pair(items), false, is_valid)
                 }
                 (true, None) => break,

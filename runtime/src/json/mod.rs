@@ -10,6 +10,7 @@ mod edit;
 mod number;
 mod parse;
 mod pointer;
+mod read_ahead;
 mod write;
 
 use std::cell::Cell;

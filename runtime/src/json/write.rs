@@ -76,6 +76,8 @@ impl Writer<'_> {
             if is_object {
                 self.text(child.slot.key, 1);
                 self.mark(b':');
+            } else {
+                self.document.read_ahead(child.id);
             }
             self.value(child);
         }

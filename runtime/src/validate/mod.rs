@@ -221,6 +221,7 @@ impl<'a> Validator<'a> {
     #[inline(always)]
     fn accepts_items(&self, array: Cursor, node: NodeId, verdict: Verdict) -> bool {
         for item in self.document.contents(array) {
+            self.document.read_ahead(item.id);
             if !self.accepts(node, item, verdict) {
                 return false;
             }
