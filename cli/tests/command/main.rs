@@ -1,91 +1,18 @@
 //! Runs the binary as a user would.
 
-use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, Command, Stdio};
-use std::{fs, thread};
+mod batch;
+mod shell;
+mod tools;
 
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
-const PRODUCTS: &str = include_str!("../../examples/products-3.2.json");
+use crate::shell::{Shell, finish, run};
+
+const PRODUCTS: &str = include_str!("../../../examples/products-3.2.json");
 const DOWNGRADE: &str = "convert --tool get_products --direction response --from 3.2 --to 3.0";
 const UPDATE: &str = "convert --tool update_media_buy --direction request --from 3.2 --to 3.1";
 const JOB: &str = r#"{"id":7,"tool":"list_accounts","direction":"request","from":"3.2","to":"3.1","payload":{"n":1.50}}"#;
 const OUTCOME: &str = r#"{"id":7,"payload":{"n":1.50},"losses":[],"rewrites":[]}"#;
-
-struct Shell(TempDir);
-
-#[derive(Debug, PartialEq)]
-struct Run {
-    code: i32,
-    out: String,
-    err: String,
-}
-
-impl Shell {
-    fn new() -> Self {
-        Self(TempDir::new().unwrap())
-    }
-
-    fn file(self, name: &str, contents: impl AsRef<[u8]>) -> Self {
-        fs::write(self.0.path().join(name), contents).unwrap();
-        self
-    }
-
-    fn read_json(&self, name: &str) -> Value {
-        serde_json::from_slice(&fs::read(self.0.path().join(name)).unwrap()).unwrap()
-    }
-
-    fn spawn(&self, arguments: &str) -> Child {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_adcp-rs"));
-        command
-            .args(arguments.split_whitespace())
-            .current_dir(&self.0);
-        command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .unwrap()
-    }
-
-    fn run(&self, arguments: &str, input: impl AsRef<[u8]>) -> Run {
-        finish(self.spawn(arguments), input.as_ref())
-    }
-}
-
-fn finish(mut child: Child, input: &[u8]) -> Run {
-    let mut stdin = child.stdin.take().unwrap();
-    let output = thread::scope(|scope| {
-        // The command may refuse before it has read everything.
-        scope.spawn(move || stdin.write_all(input).is_ok());
-        child.wait_with_output().unwrap()
-    });
-    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    Run {
-        code: output.status.code().unwrap(),
-        out,
-        err,
-    }
-}
-
-fn run(arguments: &str, input: impl AsRef<[u8]>) -> Run {
-    Shell::new().run(arguments, input)
-}
-
-impl Run {
-    #[track_caller]
-    fn json(&self) -> Value {
-        assert_eq!(self.code, 0, "{}", self.err);
-        serde_json::from_str(&self.out).unwrap()
-    }
-
-    #[track_caller]
-    fn fails(&self, code: i32, cause: &str) {
-        assert_eq!((self.code, self.out.as_str()), (code, ""), "{}", self.err);
-        assert!(self.err.contains(cause), "{}", self.err);
-    }
-}
 
 fn utf16(text: &str, encode: fn(u16) -> [u8; 2]) -> Vec<u8> {
     format!("\u{feff}{text}")
@@ -149,7 +76,7 @@ fn the_payload_the_summary_and_the_report_each_have_their_place() {
 
 #[test]
 fn the_readme_shows_the_real_summary() {
-    assert!(include_str!("../../README.md").contains(&run(DOWNGRADE, PRODUCTS).err));
+    assert!(include_str!("../../../README.md").contains(&run(DOWNGRADE, PRODUCTS).err));
 }
 
 #[test]
@@ -292,156 +219,6 @@ fn a_closed_pipe_is_no_panic() {
         let mut child = Shell::new().spawn(arguments);
         drop((child.stdout.take(), child.stderr.take()));
         assert_eq!(finish(child, input.as_bytes()).code, 0, "{arguments}");
-    }
-}
-
-#[test]
-fn a_bad_line_gets_its_own_outcome_and_the_batch_goes_on() {
-    let deep = JOB.replace("1.50", &"[".repeat(500));
-    let lines = [
-        ("not json", "invalid_input", "line 1: "),
-        ("[1]", "invalid_input", "a job must be a JSON object"),
-        (
-            &JOB.replace(r#""to":"3.1","#, ""),
-            "invalid_input",
-            "the job has no `to`",
-        ),
-        (
-            &JOB.replace(r#""3.1""#, "3.1"),
-            "invalid_input",
-            "`to` is not a string",
-        ),
-        (
-            &JOB.replace(r#""from""#, r#""to""#),
-            "invalid_input",
-            "duplicate key `to`",
-        ),
-        (
-            &JOB.replace(r#"{"n":1.50}"#, "null"),
-            "invalid_input",
-            "must be a JSON object",
-        ),
-        (
-            &JOB.replace("1.50", r#"1,"n":2"#),
-            "invalid_input",
-            "duplicate",
-        ),
-        (&deep, "invalid_input", "128 levels"),
-        (
-            &JOB.replace("3.1", "4.0"),
-            "unsupported",
-            "there is no release",
-        ),
-    ];
-    let input: String = lines.iter().map(|(line, ..)| format!("{line}\n")).collect();
-    let run = run("convert --batch", input + JOB);
-    let outcomes: Vec<_> = run.out.lines().collect();
-    assert_eq!((run.code, &outcomes[lines.len()..]), (0, &[OUTCOME][..]));
-    for ((line, kind, cause), outcome) in lines.iter().zip(outcomes) {
-        let outcome: Value = serde_json::from_str(outcome).unwrap();
-        assert_eq!(outcome["error"]["kind"], *kind);
-        assert!(
-            outcome["error"]["reason"].as_str().unwrap().contains(cause),
-            "{outcome}"
-        );
-        assert_eq!(outcome["id"] == 7, line.starts_with('{'));
-    }
-}
-
-#[test]
-fn a_line_over_the_limit_is_skipped_whole() {
-    let run = run(
-        "convert --batch",
-        format!(
-            "{}\n{JOB}\n",
-            JOB.replace("1.50", &format!("\"{}\"", "x".repeat(66 << 20)))
-        ),
-    );
-    assert!(
-        run.out
-            .starts_with(r#"{"id":7,"error":{"kind":"invalid_input""#)
-            && run.out.contains("64 MiB")
-    );
-    assert_eq!(run.out.lines().skip(1).collect::<Vec<_>>(), [OUTCOME]);
-}
-
-#[test]
-fn a_batch_answers_each_line_before_the_next_arrives() {
-    for jobs in [1, 3] {
-        let shell = Shell::new();
-        let mut child = shell.spawn(&format!("convert --batch --jobs {jobs}"));
-        let mut answers = BufReader::new(child.stdout.take().unwrap()).lines();
-        for _ in 0..4 {
-            writeln!(child.stdin.as_ref().unwrap(), "{JOB}\n").unwrap();
-            assert_eq!(answers.next().unwrap().unwrap(), OUTCOME);
-        }
-        assert_eq!(finish(child, b"").code, 0);
-    }
-}
-
-#[test]
-fn threads_change_neither_the_order_nor_the_line_numbers() {
-    let line = |id: usize| match id % 100 {
-        0 => "not json\n\n".to_owned(),
-        size => {
-            JOB.replace('7', &id.to_string())
-                .replace("1.50", &format!("\"{}\"", "x".repeat(size * size / 4)))
-                + "\n"
-        }
-    };
-    let input: String = (0..2000).map(line).collect();
-    let alone = run("convert --batch", &input);
-    assert_eq!((alone.out.lines().count(), alone.err.as_str()), (2000, ""));
-    assert!(alone.out.lines().nth(1900).unwrap().contains("line 1920: "));
-    for jobs in [0, 2, 7] {
-        assert!(
-            run(&format!("convert --batch --jobs {jobs}"), &input) == alone,
-            "{jobs}"
-        );
-    }
-}
-
-#[test]
-fn a_closed_pipe_ends_a_batch_whose_input_is_still_open() {
-    for jobs in [1, 2] {
-        let shell = Shell::new();
-        let mut child = shell.spawn(&format!("convert --batch --jobs {jobs}"));
-        let mut stdin = child.stdin.take().unwrap();
-        drop(child.stdout.take());
-        // Another test's child may hold the pipe for a moment, between its fork and its exec.
-        while child.try_wait().unwrap().is_none() && writeln!(stdin, "{JOB}").is_ok() {
-            thread::sleep(std::time::Duration::from_millis(50));
-        }
-        assert!(child.wait().unwrap().success());
-    }
-}
-
-#[test]
-fn a_job_may_have_its_payload_anywhere_and_its_outcome_holds_the_whole_report() {
-    let mut products: Value = serde_json::from_str(PRODUCTS).unwrap();
-    products["products"][0]["name"] = json!(5);
-    let shell = Shell::new();
-    let single = shell.run(
-        &format!("{DOWNGRADE} --report report.json"),
-        products.to_string(),
-    );
-    let mut expected = shell.read_json("report.json");
-    assert!(
-        ["losses", "rewrites", "source_problems"]
-            .iter()
-            .all(|list| expected[list][0].is_object()),
-        "{expected}"
-    );
-    expected["payload"] = single.json();
-
-    let rest = r#""tool":"get_products","direction":"response","from":"3.2","to":"3.0""#;
-    for job in [
-        format!(r#"{{"payload": {products} ,{rest}}}"#),
-        format!(r#"{{{rest},"payload":{products}}}"#),
-    ] {
-        assert_eq!(run("convert --batch", &job).json(), expected);
-        let column = format!("at column {}", job.len() + 1);
-        assert!(run("convert --batch", job + "x").out.contains(&column));
     }
 }
 

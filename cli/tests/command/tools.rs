@@ -1,17 +1,15 @@
 //! Selecting tools, and printing them for a model.
 
-use std::process::{Command, Output};
-
 use serde_json::Value;
 
-fn tools(arguments: &str) -> Output {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_adcp-rs"));
-    let command = command.arg("tools").args(arguments.split_whitespace());
-    command.output().unwrap()
+use crate::shell::{Run, run};
+
+fn tools(arguments: &str) -> Run {
+    run(&format!("tools {arguments}"), "")
 }
 
 fn listed(arguments: &str) -> Vec<Value> {
-    serde_json::from_slice(&tools(arguments).stdout).unwrap()
+    serde_json::from_value(tools(arguments).json()).unwrap()
 }
 
 fn names(arguments: &str) -> Vec<String> {
@@ -54,9 +52,6 @@ fn a_bad_selection_is_a_usage_error() {
             "compliance tool",
         ),
     ] {
-        let output = tools(arguments);
-        let error = String::from_utf8(output.stderr).unwrap();
-        assert!(error.contains(cause), "{arguments}: {error}");
-        assert_eq!(output.status.code(), Some(2));
+        tools(arguments).fails(2, cause);
     }
 }
