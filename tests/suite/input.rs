@@ -1,7 +1,7 @@
 //! Text in, text out: what survives exactly, and what is refused.
 
 use adcp::{Conversion, Error, ErrorKind, MAX_DEPTH, MAX_MESSAGE_BYTES, Subject, V3_0, V3_1, V3_2};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::samples::*;
 
@@ -169,6 +169,32 @@ fn everything_can_be_shared_between_threads() {
             .iter()
             .all(|outcome| outcome.as_ref().unwrap().value == r#"{"adcp_major_version":3}"#)
     );
+}
+
+/// The engine reads ahead only in a document of many thousands of values.
+#[test]
+fn a_long_catalogue_converts_as_its_products_do_alone() {
+    let downgrade = |products: Value| {
+        Conversion::new(Subject::response("get_products"), V3_2, V3_0)
+            .run_value(&catalogue(products))
+            .unwrap()
+            .value["products"]
+            .take()
+    };
+    let products: Vec<_> = (0..300)
+        .map(|index| {
+            let option =
+                json!({"format_kind": "image", "params": {}, "v1_format_ref": [format_id("wide")]});
+            let grid = json!([vec![index; index], [], vec![json!({"é": "\n"}); index % 30]]);
+            let members = json!({"format_options": [option], "ext": {"grid": grid}});
+            without(product(members), "format_ids")
+        })
+        .collect();
+    let alone: Value = (products.iter())
+        .map(|product| downgrade(json!([product]))[0].take())
+        .collect();
+    assert_eq!(alone[299]["format_ids"], json!([format_id("wide")]));
+    assert_eq!(downgrade(products.into()), alone);
 }
 
 #[test]
