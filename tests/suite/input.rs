@@ -3,6 +3,7 @@
 use adcp::{Conversion, Error, ErrorKind, MAX_DEPTH, MAX_MESSAGE_BYTES, Subject, V3_0, V3_1, V3_2};
 use serde_json::{Value, json};
 
+use crate::support::case::response;
 use crate::support::samples::*;
 
 fn convert(json: impl AsRef<[u8]>) -> Result<String, Error> {
@@ -175,11 +176,8 @@ fn everything_can_be_shared_between_threads() {
 #[test]
 fn a_long_catalogue_converts_as_its_products_do_alone() {
     let downgrade = |products: Value| {
-        Conversion::new(Subject::response("get_products"), V3_2, V3_0)
-            .run_value(&catalogue(products))
-            .unwrap()
-            .value["products"]
-            .take()
+        let outcome = response("get_products", V3_2, catalogue(products)).to(V3_0);
+        outcome.converted().value["products"].clone()
     };
     let products: Vec<_> = (0..300)
         .map(|index| {
