@@ -2,7 +2,8 @@
 //! releases 3.0, 3.1 and 3.2.
 //!
 //! A conversion gives a valid result with every loss reported, or a structured refusal. It never
-//! invents a value.
+//! invents a value, and where the other release would read the result differently, the report says
+//! so.
 //!
 //! # A walkthrough
 //!
@@ -66,8 +67,8 @@
 //!
 //! # Refusals
 //!
-//! By default, a request fails rather than lose something that binds the seller. [`OnLoss`] has
-//! the other policies.
+//! By default, a request fails rather than lose something that binds the seller, and a response
+//! goes without an item that would claim too much. [`OnLoss`] has the other policies.
 //!
 //! ```
 //! use adcp::{Conversion, ErrorKind, RELEASES, Subject, V3_2};

@@ -56,7 +56,8 @@ pub fn decode(
     operation_id: Option<&str>,
 ) -> Result<Webhook, AdcpError> {
     validate(release, body.as_ref())?;
-    let mut conversion = Conversion::new(Subject::schema(SCHEMA), release, APPLICATION);
+    let mut conversion =
+        Conversion::new(Subject::schema(SCHEMA), release, APPLICATION).__negotiated();
     if let Some(id) = operation_id {
         conversion = conversion.operation_id(id);
     }

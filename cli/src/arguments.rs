@@ -83,7 +83,7 @@ pub struct Convert {
     #[arg(long, value_name = "N", default_value = "1", conflicts_with_all = ["tool", "schema"],
           value_parser = clap::value_parser!(u16).range(..=1024))]
     pub jobs: u16,
-    /// Which losses fail the conversion: those that bind the seller (safe), none (drop) or all (refuse)
+    /// Which losses fail the conversion: those that bind the receiver (safe), none (drop) or all (refuse)
     #[arg(long, value_name = "POLICY", default_value = "safe",
           value_parser = one_of([OnLoss::Safe, OnLoss::Drop, OnLoss::Refuse], OnLoss::as_str))]
     pub on_loss: OnLoss,

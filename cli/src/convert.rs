@@ -41,10 +41,10 @@ pub fn run(arguments: &Convert) -> Result<(), Failure> {
     if let Some(path) = &arguments.report {
         write_report(path, &outcome)?;
     }
-    let Converted { value, report, .. } =
-        outcome.map_err(|error| Failure::of_message(&arguments.file, error))?;
-
-    let problems = report.source_problems();
+    let problems = match &outcome {
+        Ok(converted) => converted.report.source_problems(),
+        Err(error) => error.source_problems(),
+    };
     for problem in problems.iter().take(MAX_WARNINGS) {
         output::note(format_args!(
             "warning: the input is not valid {source}: {problem}"
@@ -53,6 +53,8 @@ pub fn run(arguments: &Convert) -> Result<(), Failure> {
     if problems.len() > MAX_WARNINGS {
         output::note("warning: it has more problems; `adcp-rs validate` lists them all");
     }
+    let Converted { value, report, .. } =
+        outcome.map_err(|error| Failure::of_message(&arguments.file, error))?;
     let printed = output::print(|out| {
         if arguments.pretty {
             output::write_indented(out, &value)?

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use adcp::{Error, ErrorKind, RELEASES};
+use adcp::{Error, ErrorKind, Problem, RELEASES};
 use adcp_runtime::__private::Parsed;
 use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType};
 use serde::Serialize;
@@ -35,6 +35,8 @@ pub struct Refusal<'a> {
     pub source_version: Option<Cow<'a, str>>,
     pub target_version: Option<Cow<'a, str>>,
     reason: &'a str,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    source_problems: &'a [Problem],
 }
 
 impl<'a> Job<'a> {
@@ -134,6 +136,7 @@ impl<'a> Refusal<'a> {
             source_version: None,
             target_version: None,
             reason,
+            source_problems: &[],
         }
     }
 }
@@ -146,6 +149,7 @@ impl<'a> From<&'a Error> for Refusal<'a> {
             source_version: error.source_version().map(Cow::from),
             target_version: error.target_version().map(Cow::from),
             reason: error.reason(),
+            source_problems: error.source_problems(),
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::diff::Hop;
 use crate::emit::{self, modules, typed};
 use crate::error::{Error, Result};
 use crate::graph::{Graph, Release};
-use crate::review::Gate;
+use crate::review::{Builder, Gate};
 
 /// What a build script asks the generator for. The [crate documentation](crate) has an example.
 #[derive(Clone, Debug, Default)]
@@ -151,6 +151,9 @@ impl Config {
     ///
     /// A hop has differences that are not additive, and no changes file accounts for them. The
     /// error lists them as lines to paste into one.
+    ///
+    /// A changes file of your own is in format 2, and a changed description or an addition on its
+    /// hop has no verdict. Without such a file, a changed description is a Cargo warning.
     pub fn generate(&self) -> Result<(), Error> {
         let out_dir = self
             .out_dir
@@ -173,8 +176,12 @@ impl Config {
             );
         }
 
-        let (graph, releases) = self.load_releases()?;
-        let source = self.tables(&graph, &releases)? + &self.typed(&graph, &releases)?;
+        let (mut graph, releases) = self.load_releases()?;
+        let (tables, warnings) = self.tables(&mut graph, &releases, Builder::Script)?;
+        for warning in warnings {
+            println!("cargo::warning={warning}");
+        }
+        let source = tables + &self.typed(&graph, &releases)?;
 
         let (staged, path) = (out_dir.join("adcp.rs.partial"), out_dir.join("adcp.rs"));
         fs::write(&staged, source)
@@ -182,21 +189,23 @@ impl Config {
             .map_err(Error::in_file(&path))
     }
 
-    /// The tables, once every hop has passed the review gate.
-    pub(crate) fn tables(&self, graph: &Graph, releases: &[Release]) -> Result<String> {
-        let changes = self.load_changes()?;
-        let mut gate = Gate::new(self.accepts_unreviewed);
-        let source = emit::emit(
-            graph,
-            releases,
-            &hops(releases, &changes),
-            &changes,
-            &mut gate,
-        )?;
-        for warning in gate.finish()? {
-            println!("cargo::warning={warning}");
+    /// The tables and the warnings, once every hop has passed the review gate.
+    pub(crate) fn tables(
+        &self,
+        graph: &mut Graph,
+        releases: &[Release],
+        builder: Builder,
+    ) -> Result<(String, Vec<String>)> {
+        let changes = ChangesFile::load(graph, &self.changes)?;
+        let hops = hops(releases, &changes);
+        for hop in &hops {
+            let addresses = hop.changes.iter().flat_map(|file| &file.overlapping_arms);
+            let schemas = addresses.filter_map(|address| hop.older.addresses.get(&**address));
+            schemas.flatten().for_each(|id| graph.allow_overlap(*id));
         }
-        Ok(source)
+        let mut gate = Gate::new(builder, self.accepts_unreviewed);
+        let source = emit::emit(graph, releases, &hops, &changes, &mut gate)?;
+        Ok((source, gate.finish()?))
     }
 
     /// A module for each release, and the traits and functions that join them.
@@ -260,14 +269,6 @@ impl Config {
             releases.push(graph.add(tree)?);
         }
         Ok((graph, releases))
-    }
-
-    fn load_changes(&self) -> Result<Vec<ChangesFile>> {
-        let mut files = ChangesFile::built_in()?;
-        for path in &self.changes {
-            files.push(ChangesFile::read(path)?);
-        }
-        Ok(files)
     }
 }
 

@@ -25,6 +25,7 @@ mod changes;
 mod cli;
 mod config;
 mod diff;
+mod digest;
 mod emit;
 mod error;
 mod files;
@@ -33,6 +34,7 @@ mod messages;
 #[cfg(feature = "models")]
 mod models;
 mod pattern;
+mod pointer;
 mod printable;
 mod review;
 mod tree;

@@ -200,8 +200,8 @@ fn a_changes_file_that_is_wrong_stops_generation() {
     let header = "format = 1\nhop = ['7.0', '7.1']\n";
     let examples = [
         (
-            "format = 2\nlater = true".to_owned(),
-            "reads changes format 1, not 2",
+            "format = 3\nlater = true".to_owned(),
+            "reads changes formats 1 to 2, not 3",
         ),
         (
             format!("{header}[classes]\n'a.json#/b' = 'advisory'"),
@@ -279,6 +279,7 @@ fn import_keeps_only_wire_facts() {
         imported.keys().collect::<Vec<_>>(),
         [
             "7.0/a.json",
+            "7.0/description-digests.json",
             "7.0/manifest.json",
             "7.0/profiles.json",
             "7.0/registries/r.json",

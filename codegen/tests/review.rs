@@ -6,6 +6,8 @@ mod gate;
 mod report;
 #[path = "review/sorting.rs"]
 mod sorting;
+#[path = "review/verdicts.rs"]
+mod verdicts;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -28,7 +28,7 @@ pub struct Change {
     /// The types, values, keywords, arm or rule concerned, in words for people. It may be empty.
     pub detail: String,
     /// What losing it costs, for a member or value that only the newer release has in a mutating
-    /// request.
+    /// request or a check. In a read, only a binding one has a class.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub class: Option<LossClass>,
 }
@@ -149,12 +149,14 @@ impl Walk {
                 .iter()
                 .filter(|step| has_own_rules && step.rule != Rule::AccountKey)
             {
-                self.record(
-                    pointer.clone(),
-                    ChangeKind::Rule,
-                    step.rule.label().to_owned(),
-                    None,
-                );
+                let (mut pointer, mut label) = (pointer.clone(), step.rule.label());
+                if step.rule == Rule::Meaning {
+                    let meaning = step.meaning(tables);
+                    let path = meaning.path.of(tables.numbers).iter();
+                    path.for_each(|name| push_key(&mut pointer, tables.text(*name)));
+                    label = meaning.name;
+                }
+                self.record(pointer, ChangeKind::Rule, label.to_owned(), None);
             }
             let members = variant
                 .members
@@ -188,8 +190,10 @@ impl Walk {
             push_key(&mut pointer, tables.text(note.member));
         }
         let can_be_lost = matches!(note.kind, ChangeKind::MemberAdded | ChangeKind::ValuesAdded);
-        let class = (can_be_lost && matches!(self.stakes, Stakes::Mutation | Stakes::Update))
-            .then(|| self.stakes.class(note.class));
+        let class = self.stakes.judge(tables, tables.cost(note.cost));
+        let class = class.map(|(_, class)| class).filter(|class| {
+            can_be_lost && (*class == LossClass::Binding || !matches!(self.stakes, Stakes::Read(_)))
+        });
         let detail = tables.text(note.detail);
         let (kind, detail) = match detail.split_once(" -> ") {
             _ if self.leg.is_upgrade() => (note.kind, detail.to_owned()),

@@ -2,6 +2,7 @@ use std::fmt;
 
 use crate::printable::Printable;
 use crate::report::Loss;
+use crate::validate::Problem;
 
 /// A structured refusal. It holds pointers and reasons, and never a value from the payload.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,6 +16,7 @@ struct Details {
     reason: String,
     versions: Option<[&'static str; 2]>,
     losses: Vec<Loss>,
+    source_problems: Vec<Problem>,
 }
 
 wire_enum! {
@@ -61,6 +63,12 @@ impl Error {
         &self.0.losses
     }
 
+    /// Where the input of a refused conversion was invalid in its own release, up to 100 places.
+    /// When there are any, they are the likely cause.
+    pub fn source_problems(&self) -> &[Problem] {
+        &self.0.source_problems
+    }
+
     /// Whether the caller named a release, tool, direction or schema that nothing in the tables has,
     /// as opposed to one that cannot be converted.
     pub fn is_unknown_name(&self) -> bool {
@@ -76,6 +84,7 @@ impl Error {
             reason: reason.into(),
             versions: None,
             losses: Vec::new(),
+            source_problems: Vec::new(),
         }))
     }
 
@@ -130,8 +139,8 @@ impl Error {
         self
     }
 
-    pub(crate) fn with_losses(mut self, losses: Vec<Loss>) -> Self {
-        self.0.losses = losses;
+    pub(crate) fn with_findings(mut self, losses: Vec<Loss>, problems: Vec<Problem>) -> Self {
+        (self.0.losses, self.0.source_problems) = (losses, problems);
         self
     }
 }

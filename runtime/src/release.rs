@@ -62,13 +62,14 @@ impl Releases {
         named(version)
             .or_else(|| named(&without_patch(version)?))
             .ok_or_else(|| {
-                let known: Vec<_> = self.iter().map(Release::name).collect();
-                Error::unknown_name(
-                    "release",
-                    version,
-                    &format!("; the releases are {}", known.join(", ")),
-                )
+                let hint = format!("; the releases are {}", self.names());
+                Error::unknown_name("release", version, &hint)
             })
+    }
+
+    pub(crate) fn names(self) -> String {
+        let names: Vec<_> = self.iter().map(Release::name).collect();
+        names.join(", ")
     }
 
     /// The name of a tool that some release has.
@@ -267,7 +268,7 @@ impl Tool {
         self.release.tables.text(self.row.protocol)
     }
 
-    /// Whether a loss from its request can be binding. This follows the manifest, except that
+    /// Whether it changes something. This follows the manifest, except that
     /// `get_products` is always a read.
     pub fn is_mutating(self) -> bool {
         self.row.is_mutating

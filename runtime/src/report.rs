@@ -49,8 +49,7 @@ pub struct Loss {
     pub target_version: &'static str,
     /// Why it was lost.
     pub reason: LossReason,
-    /// What the loss puts at stake. Only a mutating request has binding losses, and a response has
-    /// only advisory ones.
+    /// What the loss puts at stake. In a response, only a change of meaning can be binding.
     #[serde(skip)]
     pub class: LossClass,
 }
@@ -108,7 +107,7 @@ impl Loss {
 pub struct Rewrite {
     /// The RFC 6901 pointer into the caller's input. For an added member it names that member.
     pub pointer: String,
-    /// The rule's label in the manual, such as `S1`.
+    /// The rule's label in the manual, such as `S1` or `vast-version`.
     pub rule: &'static str,
 }
 
@@ -137,7 +136,8 @@ wire_enum! {
 wire_enum! {
     /// What losing part of a request puts at stake.
     pub enum LossClass {
-        /// Without it, the seller would spend, target, bill or change something differently.
+        /// Without it, the receiver would spend, target, bill, permit or change something
+        /// differently, or answer another question.
         Binding = "binding",
         /// It is part of an account key.
         Identity = "identity",

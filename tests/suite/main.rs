@@ -3,6 +3,7 @@
 
 use adcp_suite as support;
 
+mod bidding;
 #[cfg(feature = "models")]
 mod corpora;
 mod diff;
@@ -17,11 +18,15 @@ mod models;
 mod policies;
 mod projection;
 mod properties;
+mod qualifiers;
 mod releases;
 mod reports;
+mod reviewed;
 mod round_trips;
 mod spellings;
 mod statuses;
+mod task_results;
 #[cfg(feature = "models")]
 mod typed;
+mod unions;
 mod validation;

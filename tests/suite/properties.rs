@@ -5,7 +5,9 @@
 use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use adcp::{Conversion, ErrorKind, LossClass, OnLoss, RELEASES, Release, V3_0, V3_1, V3_2};
+use adcp::{
+    Conversion, Direction, ErrorKind, Loss, LossClass, OnLoss, RELEASES, Release, V3_0, V3_1, V3_2,
+};
 use fastrand::Rng;
 use serde_json::Value;
 
@@ -116,33 +118,41 @@ fn check_conversion(source: Release, target: Release, kind: Kind, payload: &Valu
         panic!("{broken}\n{}\n{dropped:?}", context());
     }
 
-    check_member_order(
-        Conversion::new(kind.subject(), source, target).on_loss(OnLoss::Drop),
-        payload,
-    );
+    for policy in [OnLoss::Drop, OnLoss::Safe] {
+        let conversion = Conversion::new(kind.subject(), source, target);
+        check_member_order(conversion.on_loss(policy), payload);
+    }
 
-    // A stricter policy gives the same result, unless it meets a loss that it forbids.
-    let losses = || {
-        dropped
+    // A stricter policy forbids some losses, and omits or keeps what `drop` would leave false.
+    let (safe, strictest) = (run(OnLoss::Safe), run(OnLoss::Refuse));
+    if let Err(broken) = promises::check(kind, payload, target, &safe) {
+        panic!("{broken}\n{}\n{safe:?}", context());
+    }
+    if let Ok(converted) = &safe {
+        let losses = converted.report.losses();
+        let is_outlived = |binding: &Loss| {
+            let mut outer = losses
+                .iter()
+                .filter(|loss| loss.class != LossClass::Binding);
+            outer.any(|loss| binding.pointer.starts_with(&format!("{}/", loss.pointer)))
+        };
+        let mut binding = losses
             .iter()
-            .flat_map(|converted| converted.report.losses())
-    };
-    let forbidden = [
-        (
-            OnLoss::Safe,
-            losses().any(|loss| loss.class == LossClass::Binding),
-        ),
-        (OnLoss::Refuse, losses().next().is_some()),
-    ];
-    for (policy, is_forbidden) in forbidden {
-        let expected = dropped.as_ref().ok().filter(|_| !is_forbidden);
-        assert_eq!(
-            run(policy).ok().as_ref(),
-            expected,
-            "{policy} {}",
+            .filter(|loss| loss.class == LossClass::Binding);
+        assert!(binding.all(is_outlived), "{}", context());
+    }
+    if matches!(kind, Kind::Message(_, Direction::Request)) {
+        let is_binding = |loss: &Loss| loss.class == LossClass::Binding;
+        let unbound =
+            (dropped.as_ref().ok()).filter(|it| !it.report.losses().iter().any(is_binding));
+        assert!(
+            unbound.is_none_or(|it| safe.as_ref() == Ok(it)),
+            "{}",
             context()
         );
     }
+    let lossless = (safe.as_ref().ok()).filter(|it| it.report.losses().is_empty());
+    assert_eq!(strictest.ok().as_ref(), lossless, "{}", context());
     dropped.is_ok()
 }
 
@@ -224,9 +234,10 @@ pub fn check_mutant(source: Release, kind: Kind, mutant: &Value) {
         }
         match Conversion::new(kind.subject(), source, target).run_value(mutant) {
             Ok(converted) => assert!(!converted.report.source_problems().is_empty(), "{mutant}"),
-            Err(error) => assert_eq!(
-                error.kind(),
-                ErrorKind::Unrepresentable,
+            Err(error) => assert!(
+                !error.source_problems().is_empty()
+                    && (error.kind() == ErrorKind::Unrepresentable
+                        || error.pointer().ends_with("_version")),
                 "{error}\n{mutant}"
             ),
         }

@@ -165,8 +165,13 @@ impl Outgoing {
             _ => payload.to_json(),
         };
         let json = json.map_err(unreadable)?;
-        let conversion = Conversion::new(check.subject(), check.release, APPLICATION);
-        let converted = conversion.request(&self.json).run(&json).map_err(|error| {
+        // The answer is read against what the caller asked, of which the seller may have seen less.
+        let asked = (!self.report.losses.is_empty()).then(|| self.call.request.to_json());
+        let asked = asked.transpose().map_err(unreadable)?;
+        let conversion = Conversion::new(check.subject(), check.release, APPLICATION)
+            .__negotiated()
+            .request(asked.as_ref().unwrap_or(&self.json));
+        let converted = conversion.run(&json).map_err(|error| {
             report.losses.extend_from_slice(error.losses());
             check.explain(&json, UNSUPPORTED, &error)
         })?;

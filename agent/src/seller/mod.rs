@@ -138,6 +138,7 @@ impl Registry {
         }
         let defaults = response::Defaults {
             version,
+            request: &upgraded,
             has_account,
             echo: exchange.echo.as_ref(),
         };

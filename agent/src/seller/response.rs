@@ -1,6 +1,6 @@
 //! From a handler's response to the buyer's.
 
-use adcp::{Conversion, Converted, Direction, Json, Model, Release, Subject};
+use adcp::{Conversion, Direction, Json, Model, Release, Subject};
 use tracing::Level;
 
 use super::request::{UNSUPPORTED, schema_release};
@@ -12,10 +12,13 @@ use crate::report::ConversionReport;
 use crate::validation::Check;
 
 const CACHEABLE_TOOLS: [&str; 2] = ["get_products", "get_signals"];
+/// An older form of their response repeats a part of the request.
+const ANSWERED_FROM_REQUEST: [&str; 1] = ["check_governance"];
 
 /// What the request decides about the envelope of its response.
 pub(super) struct Defaults<'a> {
     pub version: WireVersion,
+    pub request: &'a str,
     pub has_account: bool,
     pub echo: Option<&'a Json>,
 }
@@ -44,13 +47,17 @@ impl Registry {
 
         let added = defaults.fill(tool, &mut response);
         let mut json = response.to_json().map_err(unreadable)?;
-        let mut converted = convert(check.subject(), &json, check.release);
+        let mut conversion = conversion(check.subject(), check.release);
+        if ANSWERED_FROM_REQUEST.contains(&tool) {
+            conversion = conversion.request(defaults.request);
+        }
+        let mut converted = conversion.run(&json);
         if (converted.as_ref())
             .is_ok_and(|converted| !converted.report.source_problems().is_empty())
             && let Some(plainer) = without_refused(check.subject(), &response, &added)
         {
             json = plainer;
-            converted = convert(check.subject(), &json, check.release);
+            converted = conversion.run(&json);
         }
         let converted = converted.map_err(|error| {
             report.losses.extend_from_slice(error.losses());
@@ -100,12 +107,12 @@ impl Registry {
         };
         let tool = tool.name();
         let unreadable = |error| AdcpError::unreadable(tool, Side::Response, &error);
-        let direction = task
-            .text(&["status"])
-            .and_then(|status| status.parse().ok());
+        let status = task.text(&["status"]).unwrap_or_default();
+        let direction = status.parse().ok();
         let subject = Subject::message(tool, direction.unwrap_or(Direction::Response));
         let json = result.to_json().map_err(unreadable)?;
-        let converted = convert(subject, &json, release).map_err(|error| {
+        let conversion = conversion(subject, release).__as_result_of(status);
+        let converted = conversion.run(&json).map_err(|error| {
             let pointer = format!("/result{}", error.pointer());
             let error = AdcpError::unconvertible(UNSUPPORTED, &error);
             error.with_field(&pointer).with_detail("pointer", pointer)
@@ -159,10 +166,8 @@ fn without_refused(subject: Subject, response: &Object, added: &[&str]) -> Optio
     })
 }
 
-fn convert(
-    subject: Subject,
-    json: &str,
-    release: Release,
-) -> Result<Converted<String>, adcp::Error> {
-    (Conversion::new(subject, APPLICATION, release).loss_log_level(Level::DEBUG)).run(json)
+fn conversion(subject: Subject, release: Release) -> Conversion {
+    Conversion::new(subject, APPLICATION, release)
+        .__negotiated()
+        .loss_log_level(Level::DEBUG)
 }

@@ -10,6 +10,7 @@ mod formats;
 mod input_schemas;
 mod logging;
 mod mcp;
+mod meanings;
 mod negotiation;
 mod peer_faults;
 mod polling;

@@ -34,16 +34,8 @@ pub(super) fn run(args: &Args) -> Result<()> {
     let (old, new) = (read(&args.old)?, read(&args.new)?);
     let mut graph = Graph::default();
     let (older, newer) = (graph.add(&old)?, graph.add(&new)?);
-    // They say which files moved and which members were renamed on the way.
-    let changes = ChangesFile::built_in()?;
-    let on_the_way = changes
-        .iter()
-        .filter(|file| file.lies_between(&older, &newer));
-    let hop = Hop {
-        older: &older,
-        newer: &newer,
-        changes: on_the_way.collect(),
-    };
+    let changes = ChangesFile::load(&mut graph, &[])?;
+    let hop = Hop::between(&older, &newer, &changes);
     let comparison = diff::compare(&graph, &emit::identities(&graph), &hop);
     let report = Report::new(&hop, &comparison);
     let text = if args.json {
@@ -51,7 +43,10 @@ pub(super) fn run(args: &Args) -> Result<()> {
     } else {
         markdown::render(&report)
     };
+    print(&text)
+}
 
+pub(super) fn print(text: &str) -> Result<()> {
     let mut out = io::stdout().lock();
     match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
         // A reader such as `head` has seen all that it wants.
@@ -80,7 +75,7 @@ fn json(report: &Report) -> Result<String> {
 }
 
 /// Nothing is kept, so a tarball needs no sidecars. One that has them must still match them.
-fn read(path: &Path) -> Result<Tree> {
+pub(super) fn read(path: &Path) -> Result<Tree> {
     let policy = Policy {
         allow_unverified: true,
         ..Policy::default()

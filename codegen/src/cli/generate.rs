@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 use crate::files;
 use crate::graph::Release;
 use crate::models::{self, Api, Models};
+use crate::review::Builder;
 use crate::tree::MANIFEST;
 
 const GENERATED: &str = "generated";
@@ -31,7 +32,7 @@ pub(super) struct Args {
     root: PathBuf,
 }
 
-/// Returns a line that says what was done.
+/// Returns any warnings, and a line that says what was done.
 pub(super) fn run(arguments: &Args) -> Result<String> {
     let root = &arguments.root;
     let mut config = Config::new();
@@ -41,9 +42,11 @@ pub(super) fn run(arguments: &Args) -> Result<String> {
     {
         config.release(tree);
     }
-    let (graph, releases) = config.load_releases()?;
+    let (mut graph, releases) = config.load_releases()?;
     // Models are written only for releases that the build will accept.
-    config.tables(&graph, &releases)?;
+    let (_, warnings) = config.tables(&mut graph, &releases, Builder::Repository)?;
+    let warnings = warnings.iter().map(|line| format!("warning: {line}\n"));
+    let warnings: String = warnings.collect();
 
     let pinned = releases
         .iter()
@@ -83,7 +86,7 @@ pub(super) fn run(arguments: &Args) -> Result<String> {
         .collect();
 
     match (stale.len(), stray.len(), arguments.check) {
-        (0, 0, _) => Ok(format!("{GENERATED}/ is up to date")),
+        (0, 0, _) => Ok(format!("{warnings}{GENERATED}/ is up to date")),
         (_, _, true) => {
             let lines = stale
                 .iter()
@@ -99,7 +102,9 @@ pub(super) fn run(arguments: &Args) -> Result<String> {
         }
         (written, removed, false) => {
             install(root, &stale, &stray)?;
-            Ok(format!("Wrote {written} files and removed {removed}"))
+            Ok(format!(
+                "{warnings}Wrote {written} files and removed {removed}"
+            ))
         }
     }
 }

@@ -12,7 +12,7 @@ use crate::bundle::{self, Bundle, Policy, Trust};
 use crate::error::{Error, Result};
 use crate::graph::Graph;
 use crate::printable::printable;
-use crate::tree::{MANIFEST, PROFILES, Tree};
+use crate::tree::{DIGESTS, MANIFEST, PROFILES, Tree};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -85,6 +85,9 @@ fn contents(tree: &Tree) -> Result<BTreeMap<String, String>> {
     let profiles = &tree.manifest.profiles;
     if !profiles.is_empty() {
         contents.insert(PROFILES.to_owned(), pretty(profiles)?);
+    }
+    if tree.descriptions.are_known() {
+        contents.insert(DIGESTS.to_owned(), pretty(&tree.descriptions)?);
     }
     for (path, schema) in &tree.schemas {
         contents.insert(path.clone(), pretty(schema)?);

@@ -7,6 +7,8 @@ mod fetch;
 mod generate;
 mod import;
 mod lock;
+mod review;
+mod word_diff;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -33,6 +35,9 @@ enum Command {
     /// Print what changed between two releases: by tool, breaking changes first
     #[command(after_help = "Example:\n  adcp-codegen diff schemas/3.1 schemas/3.2")]
     Diff(diff::Args),
+    /// List what needs a verdict on a hop: changed descriptions as word diffs, and additions
+    #[command(after_help = "Example:\n  adcp-codegen review adcp-3.2.7 adcp-3.3.0")]
+    Review(review::Args),
 }
 
 /// Runs the command that the process's arguments name.
@@ -43,6 +48,7 @@ pub fn main() -> ExitCode {
         Command::Fetch(args) => fetch::run(args).map(Some),
         Command::Generate(args) => generate::run(&args).map(Some),
         Command::Diff(args) => diff::run(&args).map(|()| None),
+        Command::Review(args) => review::run(&args).map(|()| None),
     };
     let (message, code) = match outcome {
         Ok(None) => return ExitCode::SUCCESS,

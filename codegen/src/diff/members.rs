@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::roots::Envelope;
 use super::shape::{Form, Place};
-use super::{Action, Differ, Member, Variant};
+use super::{Action, Differ, Member, Step, Variant};
 use crate::changes::{Rule, Way};
 use crate::graph::Types;
 
@@ -15,7 +15,7 @@ const BAGS: [&str; 2] = ["context", "ext"];
 impl<'g> Differ<'g> {
     pub(super) fn compare_children(
         &mut self,
-        variant: &mut Variant,
+        variant: &mut Variant<'g>,
         source: &Form<'g>,
         target: &Form<'g>,
         envelope: Option<&Envelope<'g>>,
@@ -31,10 +31,9 @@ impl<'g> Differ<'g> {
             && !self.are_identical(&keys[0], &keys[1]);
         variant.keys = narrows_keys.then_some(keys);
 
-        let has_embedded_result = variant
-            .steps
-            .iter()
-            .any(|step| step.rule == Rule::EmbeddedResult);
+        let mut steps = variant.steps.iter();
+        let has_embedded_result = steps
+            .any(|step| matches!(step, Step::Rule { rule, .. } if *rule == Rule::EmbeddedResult));
         let mut actions = self.members(source, target, envelope, has_embedded_result);
         // In a map, a declared member must be listed so that it is not taken for an entry.
         if variant.entries.is_empty() {
@@ -55,7 +54,7 @@ impl<'g> Differ<'g> {
         target: &Form<'g>,
         envelope: Option<&Envelope<'g>>,
         has_embedded_result: bool,
-    ) -> BTreeMap<&'g str, Action> {
+    ) -> BTreeMap<&'g str, Action<'g>> {
         let declared = target.members();
         // An object that declares nothing is a map of anything.
         let is_free_form = declared.is_empty() && target.entries().is_empty();
@@ -123,7 +122,11 @@ impl<'g> Differ<'g> {
         actions
     }
 
-    fn entries(&mut self, source: &Form<'g>, target: &Form<'g>) -> Vec<(Option<String>, Action)> {
+    fn entries(
+        &mut self,
+        source: &Form<'g>,
+        target: &Form<'g>,
+    ) -> Vec<(Option<String>, Action<'g>)> {
         let counterparts = target.entries();
         let mut entries = Vec::new();
         for (key, place) in source.entries() {
@@ -144,12 +147,12 @@ impl<'g> Differ<'g> {
         entries
     }
 
-    fn convert(&mut self, source: Place, target: Place) -> Action {
+    fn convert(&mut self, source: Place, target: Place) -> Action<'g> {
         self.pair(source, target)
             .map_or(Action::Keep, Action::Convert)
     }
 
-    fn loss(&self, place: &Place, entry: Option<Place>) -> Action {
+    fn loss(&self, place: &Place, entry: Option<Place>) -> Action<'g> {
         Action::Drop {
             cost: self.cost(&place.schemas()),
             is_nullable: place
@@ -162,7 +165,7 @@ impl<'g> Differ<'g> {
     }
 
     /// The loss of an envelope member that the message's own schema does not declare.
-    fn envelope_loss(&self, name: &str) -> Action {
+    fn envelope_loss(&self, name: &str) -> Action<'g> {
         let envelope = self.source.documents.get(super::roots::PROTOCOL_ENVELOPE);
         let declaration = envelope.and_then(|id| self.graph[*id].properties.get(name));
         Action::Drop {

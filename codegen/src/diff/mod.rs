@@ -1,27 +1,30 @@
 //! Compares two adjacent releases, place by place.
 
+mod additions;
+mod anchors;
 mod arms;
 mod compare;
-mod digest;
+mod costs;
 mod members;
 mod model;
 mod notes;
 mod pairs;
 mod roots;
 mod shape;
-#[cfg(test)]
-mod tests;
 
 use std::collections::HashMap;
 
+pub(crate) use self::additions::{Addition, Side, additions};
+use self::anchors::Anchors;
 use self::arms::Matching;
-pub(crate) use self::compare::{Comparison, Difference, Impact};
-pub(crate) use self::digest::digest;
+pub(crate) use self::compare::{Comparison, Difference, Impact, Rewording};
 pub(crate) use self::model::*;
+#[cfg(feature = "cli")]
+pub(crate) use self::notes::type_names;
 pub(crate) use self::shape::Place;
 #[cfg(feature = "models")]
 pub(crate) use self::shape::{Form, declares_more};
-use crate::changes::{ChangesFile, RuleEntry, Way};
+use crate::changes::{ChangesFile, Meaning, RuleEntry, Way};
 use crate::graph::{Graph, Release, SchemaId};
 
 /// Two adjacent releases and their reviewed changes.
@@ -37,7 +40,7 @@ pub(crate) fn diff<'g>(
     identities: &'g [usize],
     hop: &'g Hop<'g>,
     way: Way,
-) -> Diff {
+) -> Diff<'g> {
     let mut differ = Differ::new(graph, identities, hop, way);
     let roots = differ.roots();
     // One direction of a hop is enough to describe it.
@@ -67,15 +70,40 @@ struct Differ<'g> {
     source: &'g Release,
     target: &'g Release,
     /// The rules at each source schema, with their order in the changes files.
-    anchors: HashMap<SchemaId, Vec<(usize, &'g RuleEntry)>>,
+    rules: Anchors<'g, RuleEntry>,
+    /// The meanings, likewise.
+    meanings: Anchors<'g, Meaning>,
     leads_to_rule: Vec<bool>,
     known: HashMap<(Place, Place), Option<PairIndex>>,
-    pairs: Vec<Pair>,
+    pairs: Vec<Pair<'g>>,
     /// The forms behind each pair of a downgrade, kept for the comparison.
     matchings: HashMap<(Place, Place), Matching<'g>>,
 }
 
 impl<'g> Hop<'g> {
+    /// Any two releases, with the files that say what moved and was renamed on the way.
+    #[cfg(feature = "cli")]
+    pub fn between(older: &'g Release, newer: &'g Release, changes: &'g [ChangesFile]) -> Self {
+        let on_the_way = changes
+            .iter()
+            .filter(|file| file.lies_between(older, newer));
+        Self {
+            older,
+            newer,
+            changes: on_the_way.collect(),
+        }
+    }
+
+    /// Whether a tool's request is judged by `classes`: it mutates, or it is a check.
+    pub fn has_binding_losses(&self, tool: &str) -> bool {
+        let lists = |names: &[String]| names.iter().any(|name| name == tool);
+        let mut manifests = [self.older, self.newer].into_iter();
+        let is_mutating = manifests
+            .any(|release| (release.manifest.tools.get(tool)).is_some_and(|tool| tool.mutating));
+        (is_mutating && !self.changes.iter().any(|file| lists(&file.reads)))
+            || self.changes.iter().any(|file| lists(&file.checks))
+    }
+
     fn rules(&self, way: Way) -> impl Iterator<Item = &'g RuleEntry> + '_ {
         self.changes
             .iter()
@@ -91,17 +119,10 @@ impl<'g> Differ<'g> {
         } else {
             (hop.newer, hop.older)
         };
-        let mut anchors = HashMap::<_, Vec<_>>::new();
-        for (order, entry) in hop.rules(way).enumerate() {
-            for id in entry
-                .at
-                .iter()
-                .filter_map(|address| source.addresses.get(address.as_str()))
-                .flatten()
-            {
-                anchors.entry(*id).or_default().push((order, entry));
-            }
-        }
+        let rules = Anchors::new(source, hop.rules(way).map(|entry| (entry, &*entry.at)));
+        let meanings = hop.changes.iter().flat_map(|file| &file.meanings);
+        let meanings = meanings.filter(|meaning| meaning.runs(way));
+        let meanings = Anchors::new(source, meanings.map(|meaning| (meaning, &*meaning.at)));
         Self {
             graph,
             identities,
@@ -109,40 +130,12 @@ impl<'g> Differ<'g> {
             way,
             source,
             target,
-            leads_to_rule: ancestors(graph, anchors.keys().copied()),
-            anchors,
+            leads_to_rule: ancestors(graph, rules.schemas().chain(meanings.schemas())),
+            rules,
+            meanings,
             known: HashMap::new(),
             pairs: Vec::new(),
             matchings: HashMap::new(),
-        }
-    }
-
-    fn rules_at(&self, schemas: impl IntoIterator<Item = SchemaId>) -> Vec<&'g RuleEntry> {
-        let mut rules: Vec<_> = schemas
-            .into_iter()
-            .filter_map(|id| self.anchors.get(&id))
-            .flatten()
-            .collect();
-        rules.sort_by_key(|(order, _)| *order);
-        rules.dedup_by_key(|(order, _)| *order);
-        rules.into_iter().map(|(_, entry)| *entry).collect()
-    }
-
-    /// The reviewed cost of losing what `schemas` describe. A later file overrides an earlier one.
-    fn cost(&self, schemas: &[SchemaId]) -> Cost {
-        let lookups = || {
-            let addresses = || schemas.iter().map(|id| &*self.graph[*id].address);
-            self.hop
-                .changes
-                .iter()
-                .rev()
-                .flat_map(move |file| addresses().map(move |address| (file, address)))
-        };
-        Cost {
-            class: lookups().find_map(|(file, address)| file.classes.get(address).copied()),
-            advisory_values: lookups()
-                .find_map(|(file, address)| file.advisory_values.get(address).cloned())
-                .unwrap_or_default(),
         }
     }
 

@@ -3,12 +3,12 @@
 use serde_json::Value;
 
 use super::Comparison;
-use crate::changes::{Class, Rule};
+use crate::changes::{Meaning, RequestVerdict, ResponseVerdict, Rule};
 use crate::graph::{SchemaId, Types};
 
-pub(crate) struct Diff {
+pub(crate) struct Diff<'g> {
     pub roots: Vec<Root>,
-    pub pairs: Vec<Pair>,
+    pub pairs: Vec<Pair<'g>>,
     /// What the review gate judges. Only a downgrade has one.
     pub comparison: Option<Comparison>,
 }
@@ -25,14 +25,14 @@ pub(crate) type PairIndex = usize;
 
 /// One place in a payload, as both releases describe it.
 #[derive(Default)]
-pub(crate) struct Pair {
+pub(crate) struct Pair<'g> {
     pub source: Vec<SchemaId>,
     pub target: Vec<SchemaId>,
     pub if_refused: IfRefused,
     /// Of losing a scalar here.
-    pub cost: Cost,
-    pub variants: Vec<Variant>,
-    pub notes: Vec<Note>,
+    pub cost: Cost<'g>,
+    pub variants: Vec<Variant<'g>>,
+    pub notes: Vec<Note<'g>>,
     /// Whether a conversion has anything to do here or below. Otherwise the pair only has notes.
     pub is_active: bool,
 }
@@ -48,14 +48,27 @@ pub(crate) enum IfRefused {
     Fail,
 }
 
-#[derive(Clone, Default)]
-pub(crate) struct Cost {
-    pub class: Option<Class>,
-    pub advisory_values: Vec<Value>,
+/// The verdicts on losing something.
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Cost<'g> {
+    /// The outermost schema of what would be lost. Its verdicts are under this one's address.
+    pub schema: Option<SchemaId>,
+    pub mutation: Option<Stake<'g, RequestVerdict>>,
+    pub read: Option<Stake<'g, RequestVerdict>>,
+    pub qualifier: Option<Stake<'g, ResponseVerdict>>,
+    /// Values that bind nobody in any request.
+    pub advisory_values: &'g [Value],
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) struct Stake<'g, V> {
+    pub verdict: &'g V,
+    /// The values that say no more than absence does.
+    pub harmless: Vec<Value>,
 }
 
 /// One source form of a pair, and how to convert a value that takes it.
-pub(crate) struct Variant {
+pub(crate) struct Variant<'g> {
     pub types: Types,
     pub arms: Vec<SchemaId>,
     /// For choosing among variants: the members with one allowed value, and all declared ones.
@@ -64,11 +77,11 @@ pub(crate) struct Variant {
     /// The first of the constants that is a string, with its text.
     pub tag: Option<(String, String)>,
     pub counterpart: Counterpart,
-    pub steps: Vec<Step>,
-    pub members: Vec<Member>,
+    pub steps: Vec<Step<'g>>,
+    pub members: Vec<Member<'g>>,
     pub items: Option<PairIndex>,
     /// Map values, by key pattern.
-    pub entries: Vec<(Option<String>, Action)>,
+    pub entries: Vec<(Option<String>, Action<'g>)>,
     /// The `propertyNames` of the source and the target, when they differ.
     pub keys: Option<[Vec<SchemaId>; 2]>,
 }
@@ -80,28 +93,31 @@ pub(crate) enum Counterpart {
     Arms(Vec<SchemaId>),
 }
 
-#[derive(PartialEq)]
-pub(crate) struct Step {
-    pub rule: Rule,
-    /// The member's name in the source and in the target.
-    pub rename: Option<(String, String)>,
-    pub schema: Option<SchemaId>,
-    /// Whether the variant is the arm of a response that only reports errors.
-    pub is_error_arm: bool,
+pub(crate) enum Step<'g> {
+    Rule {
+        rule: Rule,
+        /// The member's name in the source and in the target.
+        rename: Option<(&'g str, &'g str)>,
+        schema: Option<SchemaId>,
+        /// Whether the variant is the arm of a response that only reports errors.
+        is_error_arm: bool,
+    },
+    /// With one of its paths.
+    Meaning(&'g Meaning, &'g str),
 }
 
-pub(crate) struct Member {
+pub(crate) struct Member<'g> {
     pub name: String,
-    pub action: Action,
+    pub action: Action<'g>,
     pub is_required: bool,
 }
 
-pub(crate) enum Action {
+pub(crate) enum Action<'g> {
     Keep,
     Convert(PairIndex),
     /// A loss, unless `accepted_by` is a map's value schema that accepts the value.
     Drop {
-        cost: Cost,
+        cost: Cost<'g>,
         is_nullable: bool,
         accepted_by: Option<Vec<SchemaId>>,
     },
@@ -111,14 +127,13 @@ pub(crate) enum Action {
 
 /// A difference for people to read, always from the older release to the newer.
 #[derive(PartialEq)]
-pub(crate) struct Note {
+pub(crate) struct Note<'g> {
     pub kind: NoteKind,
     /// The member that it concerns, or none for the place itself.
     pub member: Option<String>,
     pub detail: String,
-    pub class: Option<Class>,
-    /// The key for `classes` in a changes file, for what the newer release adds.
-    pub address: Option<String>,
+    /// Of losing what the newer release adds.
+    pub cost: Cost<'g>,
 }
 
 /// It prints as the runtime's variant of the same name.
@@ -136,8 +151,8 @@ pub(crate) enum NoteKind {
     ConstraintsChanged,
 }
 
-impl Variant {
-    pub fn actions(&self) -> impl Iterator<Item = &Action> {
+impl<'g> Variant<'g> {
+    pub fn actions(&self) -> impl Iterator<Item = &Action<'g>> {
         let members = self.members.iter().map(|member| &member.action);
         members.chain(self.entries.iter().map(|(_, action)| action))
     }

@@ -6,14 +6,14 @@ use serde_json::Value;
 
 use super::arms::Profile;
 use super::shape::{Form, Place};
-use super::{Differ, Note, NoteKind};
+use super::{Cost, Differ, Note, NoteKind};
 use crate::graph::{SchemaId, Types};
 
 /// Keywords with their arguments, in a form that compares across releases.
 type Constraints = BTreeSet<(String, String)>;
 
 impl<'g> Differ<'g> {
-    pub(super) fn scalar_notes(&self, newer: &Place, older: &Place) -> Vec<Note> {
+    pub(super) fn scalar_notes(&self, newer: &Place, older: &Place) -> Vec<Note<'g>> {
         let graph = self.graph;
         let mut notes = Vec::new();
         let (new_types, old_types) = (graph.types(&newer.firm), graph.types(&older.firm));
@@ -31,11 +31,7 @@ impl<'g> Differ<'g> {
         let (new_values, old_values) = (graph.values(&newer.firm), graph.values(&older.firm));
         if let Some(added) = only_in(new_values.as_deref(), old_values.as_deref()) {
             let schemas = graph.possibilities(&newer.schemas());
-            let listing = schemas
-                .iter()
-                .rfind(|id| graph[**id].values.is_some())
-                .or(schemas.first());
-            notes.push(self.addition(note(NoteKind::ValuesAdded, None, added), &schemas, listing));
+            notes.push(self.addition(note(NoteKind::ValuesAdded, None, added), &schemas));
         }
         if let Some(removed) = only_in(old_values.as_deref(), new_values.as_deref()) {
             notes.push(note(NoteKind::ValuesRemoved, None, removed));
@@ -56,7 +52,7 @@ impl<'g> Differ<'g> {
         newer: &Form<'g>,
         siblings: &[&Form<'g>],
         older: &Form<'g>,
-    ) -> Vec<Note> {
+    ) -> Vec<Note<'g>> {
         let (new_members, old_members) = (newer.members(), older.members());
         let declared: BTreeSet<_> = siblings
             .iter()
@@ -71,11 +67,7 @@ impl<'g> Differ<'g> {
             .map(|(name, place)| {
                 let schemas = place.schemas();
                 let detail = type_names(self.graph.types(&place.firm));
-                self.addition(
-                    note(NoteKind::MemberAdded, Some(name), detail),
-                    &schemas,
-                    schemas.first(),
-                )
+                self.addition(note(NoteKind::MemberAdded, Some(name), detail), &schemas)
             })
             .collect();
         let removed = old_members.keys().filter(|name| !declared.contains(*name));
@@ -97,10 +89,9 @@ impl<'g> Differ<'g> {
         notes
     }
 
-    fn addition(&self, note: Note, schemas: &[SchemaId], named_by: Option<&SchemaId>) -> Note {
+    fn addition(&self, note: Note<'g>, schemas: &[SchemaId]) -> Note<'g> {
         Note {
-            class: self.cost(schemas).class,
-            address: named_by.map(|id| self.graph[*id].address.to_string()),
+            cost: self.cost(schemas),
             ..note
         }
     }
@@ -156,11 +147,11 @@ impl<'g> Differ<'g> {
     }
 }
 
-pub(super) fn arm_added(form: &Form, profile: &Profile) -> Note {
+pub(super) fn arm_added(form: &Form, profile: &Profile) -> Note<'static> {
     note(NoteKind::ArmAdded, None, arm_label(form, profile))
 }
 
-pub(super) fn arm_removed(form: &Form, profile: &Profile) -> Note {
+pub(super) fn arm_removed(form: &Form, profile: &Profile) -> Note<'static> {
     note(NoteKind::ArmRemoved, None, arm_label(form, profile))
 }
 
@@ -188,17 +179,16 @@ fn arm_label(form: &Form, profile: &Profile) -> String {
     }
 }
 
-fn note(kind: NoteKind, member: Option<&str>, detail: String) -> Note {
+fn note(kind: NoteKind, member: Option<&str>, detail: String) -> Note<'static> {
     Note {
         kind,
         member: member.map(str::to_owned),
         detail,
-        class: None,
-        address: None,
+        cost: Cost::default(),
     }
 }
 
-fn constraint_note(newer: &Constraints, older: &Constraints) -> Option<Note> {
+fn constraint_note(newer: &Constraints, older: &Constraints) -> Option<Note<'static>> {
     let keywords: BTreeSet<_> = newer
         .symmetric_difference(older)
         .map(|(keyword, _)| keyword.as_str())
@@ -224,7 +214,7 @@ fn only_in(ours: Option<&[&Value]>, theirs: Option<&[&Value]>) -> Option<String>
     (!values.is_empty()).then(|| values.join(", "))
 }
 
-pub(super) fn type_names(types: Types) -> String {
+pub(crate) fn type_names(types: Types) -> String {
     if types == Types::ANY {
         return "any".to_owned();
     }

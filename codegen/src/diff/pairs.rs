@@ -4,7 +4,7 @@ use super::arms::{self, Matching, Profile};
 use super::roots::Envelope;
 use super::shape::{Form, Place};
 use super::{Action, Counterpart, Differ, IfRefused, Pair, PairIndex, Step, Variant, notes};
-use crate::changes::{Rule, RuleEntry, Way};
+use crate::changes::{Effect, Rule, RuleEntry, Way};
 use crate::graph::Types;
 
 impl<'g> Differ<'g> {
@@ -77,7 +77,12 @@ impl<'g> Differ<'g> {
         }
     }
 
-    fn build(&mut self, source: &Place, target: &Place, envelope: Option<&Envelope<'g>>) -> Pair {
+    fn build(
+        &mut self,
+        source: &Place,
+        target: &Place,
+        envelope: Option<&Envelope<'g>>,
+    ) -> Pair<'g> {
         let graph = self.graph;
         let matching = self.matching(source, target);
         let Matching {
@@ -158,7 +163,7 @@ impl<'g> Differ<'g> {
     }
 
     /// A variant that is ready to be recognised, with nothing to do yet.
-    fn variant(&self, form: &Form<'g>, form_count: usize) -> Variant {
+    fn variant(&self, form: &Form<'g>, form_count: usize) -> Variant<'g> {
         let members = if form_count > 1 {
             form.members().clone()
         } else {
@@ -203,7 +208,7 @@ impl<'g> Differ<'g> {
 
     /// The rules that run code on a value of this form.
     pub(super) fn form_rules(&self, form: &Form<'g>) -> Vec<&'g RuleEntry> {
-        let mut rules = self.rules_at(form.schemas());
+        let mut rules = self.rules.at(form.schemas());
         rules.retain(|entry| {
             refusal_policy(entry.rule).is_none()
                 && entry
@@ -219,7 +224,7 @@ impl<'g> Differ<'g> {
         form: &Form<'g>,
         counterpart: Option<&Form<'g>>,
         envelope: Option<&Envelope<'g>>,
-    ) -> Vec<Step> {
+    ) -> Vec<Step<'g>> {
         let mut rules = self.form_rules(form);
         // A rename applies only where both spellings are declared, so not to an error arm.
         rules.retain(|entry| {
@@ -231,11 +236,9 @@ impl<'g> Differ<'g> {
         if envelope.is_some_and(|envelope| !envelope.is_request) {
             rules.extend(self.hop.rules(self.way).filter(|entry| entry.at.is_empty()));
         }
-        let steps = rules.into_iter().map(|entry| Step {
+        let rules = rules.into_iter().map(|entry| Step::Rule {
             rule: entry.rule,
-            rename: entry
-                .rename(self.way)
-                .map(|(from, to)| (from.to_owned(), to.to_owned())),
+            rename: entry.rename(self.way),
             schema: entry
                 .schema
                 .as_ref()
@@ -246,12 +249,22 @@ impl<'g> Differ<'g> {
                 .filter(|name| *name != "status")
                 .eq(["errors"]),
         });
-        steps.collect()
+        let meanings = self.meanings.at(form.schemas()).into_iter();
+        let meanings = meanings.flat_map(|meaning| {
+            // A closed object has no room to keep a member in.
+            let applies = move |path: &&str| {
+                meaning.effect != Effect::Keep || counterpart.is_some_and(|form| form.allows(path))
+            };
+            let paths = meaning.paths().filter(applies);
+            paths.map(move |path| Step::Meaning(meaning, path))
+        });
+        // A meaning is about the message as it was sent, so it looks before a rule moves anything.
+        meanings.chain(rules).collect()
     }
 
     fn if_refused(&self, source: &Place, target: &Place) -> IfRefused {
         let graph = self.graph;
-        let rules = self.rules_at(graph.possibilities(&source.schemas()));
+        let rules = self.rules.at(graph.possibilities(&source.schemas()));
         if let Some(policy) = rules.iter().find_map(|entry| refusal_policy(entry.rule)) {
             return policy;
         }

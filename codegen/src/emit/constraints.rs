@@ -53,10 +53,14 @@ impl Tables {
         }
     }
 
-    /// A node that accepts only the given values.
-    pub(super) fn one_of_values(&mut self, values: &[Value]) -> usize {
+    /// A node that accepts all but the given values.
+    pub(super) fn all_but(&mut self, values: &[Value]) -> usize {
+        if values.is_empty() {
+            return ANY;
+        }
         let check = self.values_check(values);
-        self.node(Types::ANY, vec![check], Guard::UNKNOWN)
+        let listed = self.node(Types::ANY, vec![check], Guard::UNKNOWN);
+        self.node(Types::ANY, vec![format!("Not({listed})")], Guard::UNKNOWN)
     }
 
     fn values_check(&mut self, values: &[Value]) -> String {
@@ -257,8 +261,8 @@ impl Emitter<'_> {
             self.tables.named_nodes(arms_by_tag),
         );
         format!(
-            "Union(Union{{is_exclusive:{},arms:{arms},tag:{tag},arms_by_tag:{arms_by_tag}}})",
-            union.is_exclusive
+            "Union(Union{{is_exclusive:{},overlaps_by_mistake:{},arms:{arms},tag:{tag},arms_by_tag:{arms_by_tag}}})",
+            union.is_exclusive, union.overlaps_by_mistake
         )
     }
 }

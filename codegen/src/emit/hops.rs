@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use super::Tables;
 use super::constraints::ANY;
 use super::rows::Span;
-use crate::changes::Class;
 use crate::diff::{Action, Cost, Counterpart, Diff, Member, Note, Pair, PairIndex, Step, Variant};
 use crate::graph::SchemaId;
 
@@ -36,7 +35,7 @@ pub(super) fn emit(tables: &mut Tables, nodes: &[usize], diff: &Diff) -> Span {
 struct Emitter<'a> {
     tables: &'a mut Tables,
     nodes: &'a [usize],
-    diff: &'a Diff,
+    diff: &'a Diff<'a>,
     /// The row of each pair. While a pair is being emitted, it has one only if it is recursive.
     emitted: HashMap<PairIndex, Option<usize>>,
 }
@@ -133,18 +132,24 @@ impl Emitter<'_> {
     }
 
     fn step(&mut self, step: &Step) -> String {
-        let (from, to) = step
-            .rename
-            .as_ref()
-            .map(|(from, to)| (from.as_str(), to.as_str()))
-            .unzip();
+        let (rule, rename, schema, is_error_arm, meaning) = match *step {
+            Step::Meaning(meaning, path) => {
+                let row = self.tables.meaning(self.nodes, meaning, path);
+                ("Meaning".to_owned(), None, None, false, row)
+            }
+            Step::Rule {
+                rule,
+                rename,
+                schema,
+                is_error_arm,
+            } => (format!("{rule:?}"), rename, schema, is_error_arm, 0),
+        };
+        let (from, to) = rename.unzip();
         format!(
-            "Step{{rule:Rule::{:?},from:{},to:{},schema:{},is_error_arm:{}}}",
-            step.rule,
+            "Step{{rule:Rule::{rule},from:{},to:{},schema:{},is_error_arm:{is_error_arm},meaning:{meaning}}}",
             self.optional_name(from),
             self.optional_name(to),
-            step.schema.map_or(ANY, |id| self.nodes[id.index()]),
-            step.is_error_arm,
+            schema.map_or(ANY, |id| self.nodes[id.index()]),
         )
     }
 
@@ -180,21 +185,16 @@ impl Emitter<'_> {
 
     fn note(&mut self, note: &Note) -> String {
         format!(
-            "Note{{kind:ChangeKind::{:?},member:{},detail:{},class:{}}}",
+            "Note{{kind:ChangeKind::{:?},member:{},detail:{},cost:{}}}",
             note.kind,
             self.optional_name(note.member.as_deref()),
             self.tables.names.number(&note.detail),
-            class(note.class),
+            self.cost(&note.cost),
         )
     }
 
-    fn cost(&mut self, cost: &Cost) -> String {
-        let values = Some(&cost.advisory_values).filter(|values| !values.is_empty());
-        format!(
-            "Cost({},{:?})",
-            class(cost.class),
-            values.map(|values| self.tables.one_of_values(values))
-        )
+    fn cost(&mut self, cost: &Cost) -> usize {
+        self.tables.cost(self.nodes, cost)
     }
 
     fn optional_name(&mut self, name: Option<&str>) -> String {
@@ -207,9 +207,4 @@ impl Emitter<'_> {
         self.tables
             .conjunction(schemas.iter().map(|id| self.nodes[id.index()]))
     }
-}
-
-/// What nobody has classified is binding.
-fn class(class: Option<Class>) -> String {
-    format!("LossClass::{:?}", class.unwrap_or(Class::Binding))
 }

@@ -7,6 +7,7 @@ mod constraints;
 mod guards;
 mod hops;
 mod index;
+mod meanings;
 pub(crate) mod modules;
 mod releases;
 mod rows;
@@ -35,6 +36,8 @@ struct Tables {
     guards: HashMap<usize, Guard>,
     patterns: Numbered,
     pairs: Numbered,
+    costs: Numbered,
+    meanings: Numbered,
     checks: Rows,
     numbers: Rows,
     keyed_nodes: Rows,
@@ -44,6 +47,7 @@ struct Tables {
     members: Rows,
     entries: Rows,
     steps: Rows,
+    edits: Rows,
     notes: Rows,
     indexes: Indexes,
 }
@@ -67,7 +71,7 @@ pub(crate) fn emit(
                 let [up, down] = [Way::Up, Way::Down].map(|way| {
                     let diff = diff::diff(graph, &nodes, hop, way);
                     if let Some(comparison) = &diff.comparison {
-                        gate.check(graph, hop, comparison);
+                        gate.check(graph, hop, &diff, comparison);
                     }
                     hops::emit(&mut tables, &nodes, &diff)
                 });
@@ -81,6 +85,8 @@ pub(crate) fn emit(
         &tables.nodes,
         &tables.patterns,
         &tables.pairs,
+        &tables.costs,
+        &tables.meanings,
     ]
     .iter()
     .any(|table| table.texts.len() > MAX_NUMBERED)
@@ -154,7 +160,7 @@ impl Tables {
             format!("Node({text},{},{})", guard.needs, guard.triggers)
         });
         let nodes: Vec<_> = nodes.collect();
-        let arrays: [(&str, &str, &[String]); 16] = [
+        let arrays: [(&str, &str, &[String]); 19] = [
             ("releases", "ReleaseRow", releases),
             ("tools", "ToolRow", &self.tools.rows),
             ("task_results", "(Name, Name)", task_results),
@@ -169,6 +175,9 @@ impl Tables {
             ("members", "Member", &self.members.rows),
             ("entries", "(Option<PatternId>, Action)", &self.entries.rows),
             ("steps", "Step", &self.steps.rows),
+            ("costs", "Cost", &self.costs.texts),
+            ("meanings", "Meaning", &self.meanings.texts),
+            ("edits", "Edit", &self.edits.rows),
             ("notes", "Note", &self.notes.rows),
             ("name_ends", "u32", &name_ends),
         ];

@@ -27,10 +27,11 @@ pub(super) fn row(
                 .map(|name| tables.names.number(name))
                 .collect();
             format!(
-                "ToolRow{{name:{},protocol:{},is_mutating:{},schemas:{:?},legacy_fallback:{:?},superseded_by:{}}}",
+                "ToolRow{{name:{},protocol:{},is_mutating:{},is_check:{},schemas:{:?},legacy_fallback:{:?},superseded_by:{}}}",
                 tables.names.number(name),
                 tables.names.number(&tool.protocol),
                 tool.mutating && !is_read,
+                changes.iter().any(|file| file.checks.contains(name)),
                 Direction::ALL
                     .map(|direction| tool.schema(direction).map(|path| tables.names.number(path))),
                 fallback.map(|name| tables.names.number(name)),

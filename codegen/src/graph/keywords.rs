@@ -3,8 +3,9 @@
 use serde_json::{Map, Number, Value};
 
 use super::load::{Loader, Location};
-use super::{Bound, Condition, Format, Limit, Schema, SchemaId, Types, Union, segment};
+use super::{Bound, Condition, Format, Limit, Schema, SchemaId, Types, Union};
 use crate::error::Result;
+use crate::pointer::segment;
 
 /// Keywords that assert nothing. Those that hold prose are gone before loading.
 const ANNOTATIONS: [&str; 9] = [
@@ -68,6 +69,7 @@ impl<'a> Loader<'a> {
             "anyOf" | "oneOf" => {
                 schema.unions.push(Union {
                     is_exclusive: keyword == "oneOf",
+                    overlaps_by_mistake: false,
                     arms: self.list(value, at)?,
                 });
             }

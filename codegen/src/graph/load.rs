@@ -13,15 +13,7 @@ use crate::tree::Tree;
 const MAX_SCHEMA_DEPTH: usize = 200;
 
 pub(super) fn load(graph: &mut Graph, tree: &Tree) -> Result<BTreeMap<String, SchemaId>> {
-    let mut loader = Loader {
-        first: graph.schemas.len(),
-        graph,
-        tree,
-        version: tree.version.to_string(),
-        ids: HashMap::new(),
-        locations: Vec::new(),
-        references: Vec::new(),
-    };
+    let mut loader = Loader::new(graph, tree.version.to_string());
     let mut documents = BTreeMap::new();
     for (file, json) in &tree.schemas {
         let root = Location {
@@ -30,14 +22,27 @@ pub(super) fn load(graph: &mut Graph, tree: &Tree) -> Result<BTreeMap<String, Sc
         };
         documents.insert(file.clone(), loader.schema(json, root)?);
     }
+    loader.attach_descriptions(tree);
     loader.link_references()?;
     loader.check_nesting()?;
     Ok(documents)
 }
 
+pub(super) fn load_loose(graph: &mut Graph, origin: &str, json: &Value) -> Result<SchemaId> {
+    let mut loader = Loader::new(graph, origin.to_owned());
+    let root = Location {
+        pointer: "#".to_owned(),
+        address: "#".to_owned(),
+    };
+    let id = loader.schema(json, root)?;
+    loader.link_references()?;
+    loader.check_nesting()?;
+    Ok(id)
+}
+
 pub(super) struct Loader<'a> {
     graph: &'a mut Graph,
-    tree: &'a Tree,
+    /// The release's version, or whatever else names the schemas in an error.
     version: String,
     /// The index of this release's first schema in the graph.
     first: usize,
@@ -70,6 +75,17 @@ enum Visit {
 }
 
 impl<'a> Loader<'a> {
+    fn new(graph: &'a mut Graph, version: String) -> Self {
+        Self {
+            first: graph.schemas.len(),
+            graph,
+            version,
+            ids: HashMap::new(),
+            locations: Vec::new(),
+            references: Vec::new(),
+        }
+    }
+
     pub fn schema(&mut self, json: &'a Value, at: Location) -> Result<SchemaId> {
         let id = self.push(Schema::default(), &at);
         let mut schema = self.keywords(json, &at)?;
@@ -84,6 +100,7 @@ impl<'a> Loader<'a> {
         schema.address = at.address.into();
         schema.pointer = at.pointer.as_str().into();
         schema.is_deprecated = json.get("deprecated") == Some(&Value::Bool(true));
+        schema.default = json.get("default").cloned();
         self.graph.schemas[id.0] = schema;
         self.ids.insert(at.pointer, id);
         Ok(id)
@@ -96,7 +113,16 @@ impl<'a> Loader<'a> {
     }
 
     pub fn error(&self, pointer: &str, cause: impl std::fmt::Display) -> Error {
-        Error::new(format!("{} {pointer}", self.tree.version), cause)
+        Error::new(format!("{} {pointer}", self.version), cause)
+    }
+
+    fn attach_descriptions(&mut self, tree: &Tree) {
+        for (pointer, value, description) in tree.descriptions.iter() {
+            if let Some(id) = self.ids.get(&pointer) {
+                let descriptions = &mut self.graph.schemas[id.0].descriptions;
+                descriptions.insert(value.map(str::to_owned), description.clone());
+            }
+        }
     }
 
     fn link_references(&mut self) -> Result<()> {

@@ -12,10 +12,9 @@ use std::rc::Rc;
 
 use serde_json::{Number, Value};
 
-pub(crate) use self::reference::segment;
 pub(crate) use self::types::Types;
 use crate::error::Result;
-use crate::tree::{Manifest, Tree};
+use crate::tree::{Description, Manifest, Tree};
 use crate::version::Version;
 
 #[derive(Default)]
@@ -30,6 +29,8 @@ pub(crate) struct SchemaId(usize);
 pub(crate) struct Release {
     pub version: Version,
     pub manifest: Manifest,
+    /// False for a tree that was stripped of its descriptions, and kept no digests.
+    pub has_descriptions: bool,
     /// The root schema of each file, by path.
     pub documents: BTreeMap<String, SchemaId>,
     /// The schemas at each [`Schema::address`].
@@ -45,6 +46,9 @@ pub(crate) struct Schema {
     /// The file, `#`, and a JSON Pointer into the file.
     pub pointer: Rc<str>,
     pub is_deprecated: bool,
+    pub default: Option<Value>,
+    /// Its own description, under no key, and those of its enum values.
+    pub descriptions: BTreeMap<Option<String>, Description>,
     pub types: Types,
     /// What `enum` and `const` both allow.
     pub values: Option<Vec<Value>>,
@@ -72,6 +76,8 @@ pub(crate) struct Schema {
 pub(crate) struct Union {
     /// `oneOf` rather than `anyOf`.
     pub is_exclusive: bool,
+    /// A `oneOf` that was meant as an `anyOf`, and is read as one.
+    pub overlaps_by_mistake: bool,
     pub arms: Vec<SchemaId>,
 }
 
@@ -126,9 +132,21 @@ impl Graph {
         Ok(Release {
             version: tree.version.clone(),
             manifest: tree.manifest.clone(),
+            has_descriptions: tree.descriptions.are_known(),
             documents,
             addresses,
         })
+    }
+
+    /// Adds a schema that belongs to no release. `origin` names it in an error.
+    pub fn add_loose(&mut self, origin: &str, json: &Value) -> Result<SchemaId> {
+        load::load_loose(self, origin, json)
+    }
+
+    pub fn allow_overlap(&mut self, id: SchemaId) {
+        for union in &mut self.schemas[id.0].unions {
+            union.overlaps_by_mistake = union.is_exclusive;
+        }
     }
 
     pub fn ids(&self) -> impl Iterator<Item = SchemaId> + use<> {

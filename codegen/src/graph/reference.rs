@@ -1,10 +1,5 @@
 //! Resolves `$ref` inside one release, offline.
 
-/// A member's name as the last step of a JSON Pointer or an address.
-pub(crate) fn segment(name: &str) -> String {
-    format!("/{}", name.replace('~', "~0").replace('/', "~1"))
-}
-
 /// The file and JSON Pointer that `reference` names, from a schema in `file`.
 ///
 /// Releases spell references three ways: relative to the file, as `/schemas/<version>/…`, and as a

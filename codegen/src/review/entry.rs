@@ -1,7 +1,8 @@
 //! The line of a changes file that accepts one difference.
 
 use super::references::LostRule;
-use crate::diff::{Difference, digest};
+use crate::diff::Difference;
+use crate::digest::digest;
 use crate::printable::{is_printable, printable};
 
 /// A longer detail is cut, and a digest of the whole stands for the rest.

@@ -6,17 +6,31 @@ mod entry;
 mod references;
 #[cfg(test)]
 mod tests;
+mod verdicts;
 
 use std::collections::BTreeSet;
 
 use self::entry::Entry;
-use crate::changes::{BUILT_IN_FOLDER, ChangesFile, FORMAT};
-use crate::diff::{Comparison, Hop, Impact};
+#[cfg(feature = "cli")]
+pub(crate) use self::verdicts::{has_verdict, table_name};
+use crate::changes::{BUILT_IN_FOLDER, ChangesFile};
+use crate::diff::{Comparison, Diff, Hop, Impact};
 use crate::error::{Error, Result};
 use crate::graph::Graph;
+use crate::printable::printable;
+
+/// Who is generating.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Builder {
+    /// A build script, whose author cannot edit the built-in files.
+    Script,
+    /// `adcp-codegen generate`.
+    Repository,
+}
 
 /// Judges every hop before it fails, so that one run lists all that there is to do.
 pub(crate) struct Gate {
+    builder: Builder,
     accepts_unreviewed: bool,
     /// The place and the cause of each.
     failures: Vec<(String, String)>,
@@ -24,21 +38,34 @@ pub(crate) struct Gate {
 }
 
 impl Gate {
-    pub fn new(accepts_unreviewed: bool) -> Self {
+    pub fn new(builder: Builder, accepts_unreviewed: bool) -> Self {
         Self {
+            builder,
             accepts_unreviewed,
             failures: Vec::new(),
             warnings: Vec::new(),
         }
     }
 
-    pub fn check(&mut self, graph: &Graph, hop: &Hop, comparison: &Comparison) {
+    /// `diff` is the hop's downgrade, and `comparison` is its own.
+    pub fn check(&mut self, graph: &Graph, hop: &Hop, diff: &Diff, comparison: &Comparison) {
+        self.check_differences(graph, hop, comparison);
+        self.check_verdicts(graph, hop, diff, &comparison.rewordings);
+    }
+
+    fn check_differences(&mut self, graph: &Graph, hop: &Hop, comparison: &Comparison) {
         let differences = comparison.differences.iter();
         let breaking = differences.filter(|difference| difference.impact == Impact::Breaking);
         let mut entries: Vec<_> = breaking.map(Entry::of_difference).collect();
         let mut stale = Vec::new();
         for file in &hop.changes {
-            let lost_rules = references::lost_rules(graph, hop, file);
+            let mut lost_rules = references::lost_rules(graph, hop, file);
+            if !self.answers_for(hop, file) {
+                let optional = lost_rules.extract_if(.., |rule| rule.is_optional);
+                let causes = optional.map(|rule| printable(rule.cause()));
+                self.warnings
+                    .extend(causes.map(|cause| format!("{cause}, so it does not run there")));
+            }
             let mut causes = Vec::new();
             if self.must_match(hop, file) {
                 causes.extend(lost_rules.iter().map(references::LostRule::cause));
@@ -60,14 +87,7 @@ impl Gate {
                     unmatched.map(|key| format!("no difference matches {}", entry::quoted(key))),
                 );
             }
-            if !causes.is_empty() {
-                let cause = format!(
-                    "correct or remove what is stale from {}:\n  {}",
-                    span(hop),
-                    causes.join("\n  ")
-                );
-                self.failures.push((file.name.clone(), cause));
-            }
+            self.refuse_stale(hop, file, &causes);
         }
 
         let mut seen = BTreeSet::new();
@@ -107,6 +127,22 @@ impl Gate {
             cause += &format!("\n\n{place}: {next}");
         }
         Err(Error::new(place, cause))
+    }
+
+    fn refuse_stale(&mut self, hop: &Hop, file: &ChangesFile, causes: &[String]) {
+        if !causes.is_empty() {
+            let cause = format!(
+                "correct or remove what is stale from {}:\n  {}",
+                span(hop),
+                causes.join("\n  ")
+            );
+            self.failures.push((file.name.clone(), cause));
+        }
+    }
+
+    /// Whether the file was written for just these versions, and whoever generates can edit it.
+    fn answers_for(&self, hop: &Hop, file: &ChangesFile) -> bool {
+        (self.builder == Builder::Repository || !file.is_built_in) && self.must_match(hop, file)
     }
 
     /// Whether an entry that matches nothing is the file's fault, and its reader's to correct.
@@ -152,7 +188,7 @@ fn directions(hop: &Hop) -> String {
     format!(
         "{task} into a new file, {name}, and pass it to `Config::changes`.\n\
          In the adcp repository itself, {in_checkout} instead.\n\n\
-         format = {FORMAT}\n\
+         format = 1\n\
          hop = [\"{}\", \"{}\"]\n\
          reviewed_against = [\"{older}\", \"{newer}\"]\n\n\
          [reviewed]",

@@ -1,6 +1,6 @@
 //! Finds the rules and settings of a changes file that name something their releases lack.
 
-use crate::changes::{ChangesFile, RuleEntry, Way};
+use crate::changes::{ChangesFile, Meaning, RuleEntry, Way};
 use crate::diff::Hop;
 use crate::graph::{Graph, Release, SchemaId};
 
@@ -12,6 +12,8 @@ pub(super) struct LostRule<'a> {
     pub address: &'a str,
     /// The member that the rule needs, when the address itself is there.
     pub member: Option<&'a str>,
+    /// Whether a build from other patches goes on without it.
+    pub is_optional: bool,
 }
 
 impl LostRule<'_> {
@@ -38,6 +40,7 @@ pub(super) fn lost_rules<'a>(
                 release,
                 address,
                 member,
+                is_optional: entry.optional,
             });
         };
         for (way, release) in [(Way::Up, hop.older), (Way::Down, hop.newer)] {
@@ -59,7 +62,50 @@ pub(super) fn lost_rules<'a>(
             lose(hop.older, path, None);
         }
     }
+    for meaning in &file.meanings {
+        for (way, release) in [(Way::Up, hop.older), (Way::Down, hop.newer)] {
+            for address in meaning.at.iter().filter(|_| meaning.runs(way)) {
+                let member = match release.addresses.get(address.as_str()) {
+                    None if is_expected(file, release, address) => None,
+                    None => continue,
+                    Some(schemas) => match meaning
+                        .paths()
+                        .find_map(|path| missing_step(graph, schemas, path))
+                    {
+                        None => continue,
+                        step => step,
+                    },
+                };
+                lost.push(LostRule {
+                    name: meaning.name.clone(),
+                    release,
+                    address,
+                    member,
+                    is_optional: true,
+                });
+            }
+        }
+    }
     lost
+}
+
+/// The first member on a meaning's path that is not declared where the path has got to.
+fn missing_step<'a>(graph: &Graph, schemas: &[SchemaId], path: &'a str) -> Option<&'a str> {
+    let mut schemas = schemas.to_vec();
+    Meaning::steps(path).find(|step| {
+        let holders = graph.possibilities(&schemas).into_iter();
+        let children = holders.map(|id| &graph[id]).flat_map(|schema| {
+            let patterned = schema.pattern_properties.iter().map(|(_, id)| *id);
+            let any = patterned
+                .chain(schema.items)
+                .chain(schema.additional_properties);
+            // A map, such as a creative's assets, may be entered by any name.
+            let any = any.filter(|id| *step == "*" || !graph[*id].is_always());
+            any.chain(schema.properties.get(*step).copied())
+        });
+        schemas = children.collect();
+        schemas.is_empty()
+    })
 }
 
 /// A release that a file without a hop meets may lack whole files.
@@ -94,7 +140,9 @@ pub(super) fn unused_settings(hop: &Hop, file: &ChangesFile) -> Vec<String> {
         return Vec::new();
     }
     let has = |release: &Release, address: &str| release.addresses.contains_key(address);
-    let classified = file.classes.keys().chain(file.advisory_values.keys());
+    // From format 2, a class is held to the hop's additions instead.
+    let classes = file.classes.keys().filter(|_| file.format == 1);
+    let classified = classes.chain(file.advisory_values.keys());
     let unused = classified.filter(|address| !has(newer, address) && !has(older, address));
     let mut causes: Vec<_> = unused.map(|address| lacks(newer, address)).collect();
     for (from, to) in &file.moved {
@@ -111,6 +159,6 @@ pub(super) fn unused_settings(hop: &Hop, file: &ChangesFile) -> Vec<String> {
     causes
 }
 
-fn lacks(release: &Release, what: &str) -> String {
+pub(super) fn lacks(release: &Release, what: &str) -> String {
     format!("{} has no `{what}`", release.version)
 }

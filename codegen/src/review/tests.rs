@@ -1,3 +1,4 @@
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fs;
 
@@ -31,14 +32,13 @@ fn judge(releases: [Value; 2], changes: &str, accepts: bool) -> Result<Vec<Strin
         format!("format = 1\nhop = ['7.0', '7.1']\n{changes}"),
     )
     .unwrap();
-    let changes = [ChangesFile::read(&path).unwrap()];
-
-    let (graph, releases) = config.load_releases().unwrap();
+    let (mut graph, releases) = config.load_releases().unwrap();
+    let changes = ChangesFile::load(&mut graph, &[path]).unwrap();
     let identities: Vec<_> = graph.ids().map(SchemaId::index).collect();
-    let mut gate = Gate::new(accepts);
+    let mut gate = Gate::new(Builder::Script, accepts);
     for hop in config::hops(&releases, &changes) {
-        let comparison = diff::diff(&graph, &identities, &hop, Way::Down).comparison;
-        gate.check(&graph, &hop, &comparison.unwrap());
+        let diff = diff::diff(&graph, &identities, &hop, Way::Down);
+        gate.check(&graph, &hop, &diff, diff.comparison.as_ref().unwrap());
     }
     gate.finish().map_err(|error| error.to_string())
 }
@@ -83,4 +83,54 @@ fn accepting_warns_only_when_there_was_something_to_accept() {
     assert_eq!(judge(releases(), "", true), Ok(vec![warning.to_owned()]));
     let reviewed = "[reviewed]\n'a.json# narrowed minimum 1' = ''";
     assert_eq!(judge(releases(), reviewed, true), Ok(Vec::new()));
+}
+
+/// The gate of the repository itself, on the committed releases, after `edit` has had the files.
+fn judge_committed(edit: impl Fn(&mut ChangesFile)) -> Result<Vec<String>, String> {
+    let mut config = Config::new();
+    for release in ["3.0", "3.1", "3.2"] {
+        config.release(format!(
+            "{}/../schemas/{release}",
+            env!("CARGO_MANIFEST_DIR")
+        ));
+    }
+    let (mut graph, releases) = config.load_releases().unwrap();
+    let mut changes = ChangesFile::load(&mut graph, &[]).unwrap();
+    changes.iter_mut().for_each(edit);
+    let mut gate = Gate::new(Builder::Repository, false);
+    let hops = config::hops(&releases, &changes);
+    crate::emit::emit(&graph, &releases, &hops, &changes, &mut gate).unwrap();
+    gate.finish().map_err(|error| error.to_string())
+}
+
+#[test]
+fn every_committed_verdict_is_needed_and_none_is_missing() {
+    assert_eq!(judge_committed(|_| {}), Ok(Vec::new()));
+
+    // No verdict stands in for another, so each is missed whichever others are there.
+    for half in [0, 1] {
+        let removed = RefCell::new(Vec::new());
+        let error = judge_committed(|file| {
+            let mut count = 0;
+            let mut keeps = |key: &String| {
+                count += 1;
+                let is_kept = count % 2 == half;
+                removed.borrow_mut().extend((!is_kept).then(|| key.clone()));
+                is_kept
+            };
+            file.descriptions.retain(|key, _| keeps(key));
+            file.classes.retain(|key, _| keeps(key));
+            file.read_classes.retain(|key, _| keeps(key));
+            file.response_classes.retain(|key, _| keeps(key));
+        });
+        let (error, removed) = (error.unwrap_err(), removed.into_inner());
+        let mut asked: Vec<_> = error.lines().filter(|it| it.ends_with(" = \"\"")).collect();
+        let lines = removed
+            .iter()
+            .map(|key| format!("{} = \"\"", entry::quoted(key)));
+        let mut lines: Vec<_> = lines.collect();
+        asked.sort_unstable();
+        lines.sort_unstable();
+        assert!(asked == lines && lines.len() > 1000, "{error}");
+    }
 }

@@ -1,5 +1,6 @@
 //! One release's schema tree, reduced to its wire facts.
 
+mod descriptions;
 mod manifest;
 mod profiles;
 mod prose;
@@ -10,6 +11,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
+pub(crate) use self::descriptions::{DIGESTS, Description, Descriptions};
 pub(crate) use self::manifest::{Direction, Manifest, Tool};
 use crate::bundle::{Disk, Source};
 use crate::error::{Error, Result};
@@ -31,6 +33,7 @@ pub(crate) struct Tree {
     pub manifest_json: Value,
     /// Schema documents by their path from the root of the tree.
     pub schemas: BTreeMap<String, Value>,
+    pub descriptions: Descriptions,
 }
 
 impl Tree {
@@ -56,6 +59,12 @@ impl Tree {
 
         let mut schemas = BTreeMap::new();
         read_schemas(source, root, "", &mut schemas)?;
+        let mut descriptions = Descriptions::read_digests(source, root)?;
+        for (path, schema) in &mut schemas {
+            prose::strip_schema(schema, &mut String::new(), &mut |pointer, value, text| {
+                descriptions.add(path, pointer, value, text);
+            });
+        }
         if let Some(missing) = manifest
             .schema_paths()
             .find(|path| !schemas.contains_key(*path))
@@ -69,6 +78,7 @@ impl Tree {
             #[cfg(feature = "cli")]
             manifest_json,
             schemas,
+            descriptions,
         })
     }
 
@@ -103,9 +113,7 @@ fn read_schemas(
                 read_schemas(source, &path, &format!("{relative}/"), schemas)?;
             }
         } else if is_schema(&relative, &name) {
-            let mut schema = source.read_json(&path)?;
-            prose::strip_schema(&mut schema);
-            schemas.insert(relative, schema);
+            schemas.insert(relative, source.read_json(&path)?);
         }
     }
     Ok(())
@@ -113,5 +121,7 @@ fn read_schemas(
 
 /// Each `index.json` is a table of contents, though it names a `$schema`.
 fn is_schema(relative: &str, name: &str) -> bool {
-    name.ends_with(".json") && name != "index.json" && relative != MANIFEST && relative != PROFILES
+    name.ends_with(".json")
+        && name != "index.json"
+        && ![MANIFEST, PROFILES, DIGESTS].contains(&relative)
 }

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::pointer::segment;
+
 /// Keywords that hold prose, samples, or glossaries of prose.
 const PROSE_KEYWORDS: [&str; 13] = [
     "$comment",
@@ -32,10 +34,25 @@ const PROSE_MEMBERS: [&str; 7] = [
 
 /// Strips a schema. It follows the schema's structure, so a property that is itself named
 /// `description` stays, and so does a keyword that nobody knows: the loader refuses that by name.
-pub(super) fn strip_schema(schema: &mut Value) {
+///
+/// `found` gets each description on its way out: the pointer to its schema, the enum value if it
+/// is about one, and its text.
+pub(super) fn strip_schema(
+    schema: &mut Value,
+    pointer: &mut String,
+    found: &mut dyn FnMut(&str, Option<&str>, &str),
+) {
     let Value::Object(keywords) = schema else {
         return;
     };
+    if let Some(Value::String(text)) = keywords.get("description") {
+        found(pointer, None, text);
+    }
+    if let Some(Value::Object(glossary)) = keywords.get("enumDescriptions") {
+        for (value, text) in glossary {
+            found(pointer, Some(value), text.as_str().unwrap_or_default());
+        }
+    }
     keywords.retain(|keyword, value| {
         if keyword.starts_with("x-") {
             is_token(value)
@@ -43,14 +60,26 @@ pub(super) fn strip_schema(schema: &mut Value) {
             !PROSE_KEYWORDS.contains(&keyword.as_str())
         }
     });
+    let length = pointer.len();
     for (keyword, value) in keywords {
+        let mut strip = |schema: &mut Value, step: &str| {
+            pointer.extend(["/", keyword, step]);
+            strip_schema(schema, pointer, found);
+            pointer.truncate(length);
+        };
         match (keyword.as_str(), value) {
             (
                 "properties" | "patternProperties" | "dependencies" | "definitions" | "$defs",
                 Value::Object(schemas),
-            ) => schemas.values_mut().for_each(strip_schema),
+            ) => {
+                for (name, schema) in schemas {
+                    strip(schema, &segment(name));
+                }
+            }
             ("allOf" | "anyOf" | "oneOf" | "items", Value::Array(schemas)) => {
-                schemas.iter_mut().for_each(strip_schema);
+                for (index, schema) in schemas.iter_mut().enumerate() {
+                    strip(schema, &format!("/{index}"));
+                }
             }
             (
                 "items"
@@ -62,7 +91,7 @@ pub(super) fn strip_schema(schema: &mut Value) {
                 | "then"
                 | "else",
                 schema,
-            ) => strip_schema(schema),
+            ) => strip(schema, ""),
             ("mappings", data) => strip_data(data),
             _ => {}
         }
@@ -111,7 +140,11 @@ mod tests {
             },
             "oneOf": [{"examples": [1], "required": ["description"]}],
         });
-        strip_schema(&mut schema);
+        let mut described = Vec::new();
+        strip_schema(&mut schema, &mut String::new(), &mut |pointer, _, _| {
+            described.push(pointer.to_owned());
+        });
+        assert_eq!(described, ["", "/properties/description"]);
         let expected = json!({
             "x-added-in": "3.2.0",
             "properties": {

@@ -1,14 +1,15 @@
 //! Takes a message through a chain of hops, then holds it to the policy and the target's schema.
 
 use std::cell::Cell;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
-use super::Conversion;
-use super::ledger::{Ledger, Stakes};
+use super::ledger::{Ledger, Postponed};
 use super::options::Options;
-use crate::error::{Error, ErrorKind};
-use crate::json::{Document, TooLarge, ValueId};
+use super::qualifiers::Memo;
+use super::{Conversion, Flow, Stakes, Stop};
+use crate::error::Error;
+use crate::json::{Document, Kind, ValueId};
 use crate::release::{Leg, Release};
 use crate::report::Report;
 use crate::rules::{self, StoredOverlays};
@@ -31,134 +32,17 @@ pub(crate) struct Engine<'a> {
     /// What is being converted: the caller's subject, or a task result inside it.
     pub topic: Topic,
     pub is_embedded: bool,
+    /// The status that a result gets if it has none: `completed`, unless its task says otherwise.
+    pub task_state: &'static str,
+    /// Members that this hop keeps, though its target does not declare them.
+    pub(super) kept: BTreeSet<ValueId>,
+    /// While a hop is still to come: the failures that stand unless it drops their values.
+    pub(super) postponed: Option<Vec<Box<Stop>>>,
+    pub(super) memo: Option<Box<Memo>>,
     /// For each reduced account key, the part that was taken from it.
     pub claimed_accounts: HashMap<String, String>,
     /// The last object whose `product_id` a format rule looked for, with what it found.
     pub last_product_id: Cell<Option<(ValueId, Option<ValueId>)>>,
-}
-
-pub(crate) type Flow<T = ()> = Result<T, Box<Stop>>;
-
-/// Why a value cannot be converted.
-pub(crate) struct Stop {
-    severity: Severity,
-    value: ValueId,
-    missing_member: Option<&'static str>,
-    reason: String,
-}
-
-#[derive(PartialEq, Eq)]
-enum Severity {
-    /// A response may go without the nearest optional member or item.
-    Refused,
-    Failed(ErrorKind),
-}
-
-impl Stop {
-    /// The value has no form in the target. That fails a request; a response may omit it.
-    pub fn refused<T>(value: ValueId, reason: impl Into<String>) -> Flow<T> {
-        Err(Self::new(Severity::Refused, value, None, reason.into()))
-    }
-
-    /// The whole conversion fails.
-    pub fn failed<T>(value: ValueId, reason: impl Into<String>) -> Flow<T> {
-        Err(Self::new(
-            Severity::Failed(ErrorKind::Unrepresentable),
-            value,
-            None,
-            reason.into(),
-        ))
-    }
-
-    /// The whole conversion fails for want of a member.
-    pub fn missing<T>(object: ValueId, member: &'static str, reason: impl Into<String>) -> Flow<T> {
-        Err(Self::new(
-            Severity::Failed(ErrorKind::Unrepresentable),
-            object,
-            Some(member),
-            reason.into(),
-        ))
-    }
-
-    pub fn invalid_input<T>(value: ValueId, reason: impl Into<String>) -> Flow<T> {
-        Err(Self::new(
-            Severity::Failed(ErrorKind::InvalidInput),
-            value,
-            None,
-            reason.into(),
-        ))
-    }
-
-    pub(super) fn refused_without(
-        object: ValueId,
-        member: Option<&'static str>,
-        reason: String,
-    ) -> Box<Self> {
-        Self::new(Severity::Refused, object, member, reason)
-    }
-
-    /// Rules out omitting anything around the value.
-    pub fn into_failure(mut self: Box<Self>) -> Box<Self> {
-        if self.allows_omission() {
-            self.severity = Severity::Failed(ErrorKind::Unrepresentable);
-        }
-        self
-    }
-
-    pub(super) fn allows_omission(&self) -> bool {
-        self.severity == Severity::Refused
-    }
-
-    pub(super) fn is_about_input(&self) -> bool {
-        self.severity == Severity::Failed(ErrorKind::InvalidInput)
-    }
-
-    /// Of two stops in one value, the one that counts. Omitting the value takes a failure with it.
-    pub(super) fn or_earlier(self: Box<Self>, earlier: Option<Box<Self>>) -> Box<Self> {
-        earlier
-            .filter(|earlier| earlier.allows_omission() || !self.allows_omission())
-            .unwrap_or(self)
-    }
-
-    #[cold]
-    fn new(
-        severity: Severity,
-        value: ValueId,
-        missing_member: Option<&'static str>,
-        reason: String,
-    ) -> Box<Self> {
-        Box::new(Self {
-            severity,
-            value,
-            missing_member,
-            reason,
-        })
-    }
-
-    fn into_error(self, document: &Document) -> Error {
-        let pointer = match self.missing_member {
-            Some(member) => document.member_pointer(self.value, member),
-            None => document.pointer(self.value),
-        };
-        let kind = if let Severity::Failed(kind) = self.severity {
-            kind
-        } else {
-            ErrorKind::Unrepresentable
-        };
-        Error::new(kind, pointer, self.reason)
-    }
-}
-
-impl From<TooLarge> for Box<Stop> {
-    fn from(_: TooLarge) -> Self {
-        let reason = "converting the message would add more than the limit of 256 MiB to it or to its report";
-        Stop::new(
-            Severity::Failed(ErrorKind::InvalidInput),
-            ValueId::ROOT,
-            None,
-            reason.to_owned(),
-        )
-    }
 }
 
 impl<'a> Engine<'a> {
@@ -176,7 +60,8 @@ impl<'a> Engine<'a> {
         let legs = source.legs_to(target)?;
         let topic = conversion.resolve()?;
 
-        let document = parse(tables)?;
+        let mut document = parse(tables)?;
+        document.overlooks_errata = source.index < target.index;
         let parse_option = |json: Option<&'a [u8]>, option| {
             json.map(|json| {
                 Document::parse_object(tables, json).map_err(|error| error.in_option(option))
@@ -200,11 +85,15 @@ impl<'a> Engine<'a> {
             leg: Leg { source, target },
             topic,
             is_embedded: false,
+            task_state: rules::COMPLETED,
+            kept: BTreeSet::new(),
+            postponed: None,
+            memo: None,
             claimed_accounts: HashMap::new(),
             last_product_id: Cell::new(None),
         };
         if let Err(error) = engine.travel(legs, source_problems.is_empty()) {
-            return Err(error.with_losses(engine.ledger.losses));
+            return Err(error.with_findings(engine.ledger.losses, source_problems));
         }
         let Ledger {
             losses, rewrites, ..
@@ -223,14 +112,37 @@ impl<'a> Engine<'a> {
     }
 
     fn travel(&mut self, legs: impl Iterator<Item = Leg>, is_valid: bool) -> Result<(), Error> {
+        rules::check_version(self, ValueId::ROOT)
+            .map_err(|stop| stop.into_error(&self.document))?;
+        let (destination, mut failures) = (self.leg.target, Vec::new());
         for leg in legs {
             self.leg = leg;
-            self.convert_topic(ValueId::ROOT, is_valid)
-                .map_err(|stop| stop.into_error(&self.document))?;
+            self.postponed = (leg.target != destination).then(Vec::new);
+            let outcome = match self.options.task_status {
+                None => self.convert_topic(ValueId::ROOT, is_valid),
+                status => {
+                    rules::convert_as_result(self, ValueId::ROOT, rules::unfinished_state(status))
+                }
+            };
+            let postponed = self.postponed.take().into_iter().flatten();
+            failures.extend(postponed.map(|stop| Postponed {
+                is_refusal: stop.allows_omission(),
+                error: stop.into_error(&self.document),
+            }));
+            if let Err(stop) = outcome {
+                let earlier = self.ledger.first_standing(failures);
+                return Err(earlier.unwrap_or_else(|| stop.into_error(&self.document)));
+            }
             self.confirm_drops();
+            self.kept.clear();
+            self.memo = None;
         }
+        if let Some(failure) = self.ledger.first_standing(failures) {
+            return Err(failure);
+        }
+        self.ledger.forget_outlived_misreadings();
         self.ledger.enforce(self.options)?;
-        if is_valid {
+        if is_valid && self.options.task_status.is_none() {
             let node = self.topic.node(self.leg.target)?;
             self.check_target(ValueId::ROOT, node)
                 .map_err(|stop| stop.into_error(&self.document))?;
@@ -263,6 +175,23 @@ impl<'a> Engine<'a> {
         }
         self.topic = next_topic;
         Ok(())
+    }
+
+    /// Takes an object across the current hop as the document at `path`, if both releases have one.
+    pub(crate) fn convert_as(&mut self, value: ValueId, path: &str) -> Flow {
+        let topic = Topic::Document(self.tables.name(path));
+        let root = topic.across(self.leg).ok();
+        match root.and_then(|(root, _)| root.pair) {
+            Some(pair) if self.document.kind(value) == Kind::Object => {
+                self.project(value, self.tables.pair(pair), true, false)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Spares a member that the projection would drop.
+    pub(crate) fn keep(&mut self, member: ValueId) {
+        self.kept.insert(member);
     }
 
     /// P6: a refusal that no drop caused fails the conversion.

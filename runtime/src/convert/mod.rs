@@ -4,7 +4,10 @@ mod engine;
 mod ledger;
 mod options;
 mod project;
+mod qualifiers;
 mod repair;
+mod stakes;
+mod stop;
 mod variants;
 
 use std::fmt;
@@ -12,10 +15,11 @@ use std::fmt;
 use serde_json::Value;
 use tracing::level_filters::LevelFilter;
 
-pub(crate) use self::engine::{Engine, Flow, Stop};
-pub(crate) use self::ledger::Stakes;
+pub(crate) use self::engine::Engine;
 use self::options::Options;
 pub use self::options::{AccountKeys, FormatOwner, FormatQuery, OnLoss};
+pub(crate) use self::stakes::Stakes;
+pub(crate) use self::stop::{Flow, Stop};
 use crate::error::{Error, ErrorKind};
 use crate::json::{Document, ValueId};
 use crate::model::{self, Model};
@@ -27,7 +31,8 @@ use crate::tables::Tables;
 /// A conversion of one kind of message between two releases, with its options.
 ///
 /// For a payload that is valid in its own release, the result is valid in the target or the call
-/// fails. Nothing is invented, and nothing changes without a line in the [`Report`]. A payload that
+/// fails. Nothing is invented, and nothing changes without a line in the [`Report`]. What a reader of
+/// the target understands from it is true of the input, or the report says where not. A payload that
 /// is invalid is converted as far as it goes, and the report says where it was invalid.
 ///
 /// A conversion can be run any number of times, from any thread.
@@ -65,7 +70,7 @@ impl<'a> Conversion<'a> {
     }
 
     /// Gives the request that a response answers, as JSON. A 3.0 catalogue is marked as public only
-    /// when its request is known to have named no account.
+    /// when its request is known to have named no account, and some governance answers need it too.
     pub fn request(mut self, json: &'a (impl AsRef<[u8]> + ?Sized)) -> Self {
         self.options.request = Some(json.as_ref());
         self
@@ -84,6 +89,22 @@ impl<'a> Conversion<'a> {
     /// Gives the `operation_id` for a 3.0 task webhook that has none. Later releases require it.
     pub fn operation_id(mut self, id: &'a str) -> Self {
         self.options.operation_id = Some(id);
+        self
+    }
+
+    /// For `adcp-agent`, which serves polled results to a release that has no polling. The payload
+    /// converts as it would inside a task with this status.
+    #[doc(hidden)]
+    pub fn __as_result_of(mut self, task_status: &'a str) -> Self {
+        self.options.task_status = Some(task_status);
+        self
+    }
+
+    /// For `adcp-agent`. A peer that has acted, and echoes a prerelease or a later minor, is read in
+    /// the release that was agreed with it.
+    #[doc(hidden)]
+    pub fn __negotiated(mut self) -> Self {
+        self.options.is_negotiated = true;
         self
     }
 
@@ -173,7 +194,7 @@ impl<'a> Conversion<'a> {
                     error.pointer().to_owned(),
                     reason,
                 );
-                Err(self.refusal(error.with_losses(report.losses)))
+                Err(self.refusal(error.with_findings(report.losses, report.source_problems)))
             }
         }
     }

@@ -10,6 +10,10 @@ pub(crate) struct Options<'a> {
     pub request: Option<&'a [u8]>,
     pub stored_overlay: Option<&'a [u8]>,
     pub operation_id: Option<&'a str>,
+    /// The payload is the result of a task with this status.
+    pub task_status: Option<&'a str>,
+    /// The source release was agreed with the sender, so any version of its major means it.
+    pub is_negotiated: bool,
     pub format_resolver: Option<&'a FormatResolver<'a>>,
     pub require_valid_target: bool,
     pub loss_log_level: LevelFilter,
@@ -25,6 +29,8 @@ impl Default for Options<'_> {
             request: None,
             stored_overlay: None,
             operation_id: None,
+            task_status: None,
+            is_negotiated: false,
             format_resolver: None,
             require_valid_target: true,
             loss_log_level: LevelFilter::WARN,
@@ -36,10 +42,11 @@ wire_enum! {
     /// Which losses fail a conversion. No policy repairs a request by omitting part of it.
     #[derive(Default)]
     pub enum OnLoss {
-        /// A [binding](crate::LossClass::Binding) loss fails the conversion. Others are reported.
+        /// A [binding](crate::LossClass::Binding) loss fails the conversion, and what a lost
+        /// qualifier limited is refused. Other losses are reported.
         #[default]
         Safe = "safe",
-        /// Every loss is dropped and reported.
+        /// Every loss is dropped and reported, even if what is left then claims too much.
         Drop = "drop",
         /// Any loss fails the conversion.
         Refuse = "refuse",

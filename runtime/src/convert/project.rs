@@ -2,9 +2,9 @@
 
 use super::{Engine, Flow, Stop, variants};
 use crate::json::{Document, Kind, New, ValueId};
-use crate::report::{LossClass, LossReason};
+use crate::report::LossReason;
 use crate::rules;
-use crate::tables::{ANY, Action, Cost, Counterpart, IfRefused, Member, Pair, Variant};
+use crate::tables::{ANY, Action, Counterpart, IfRefused, Member, Pair, Variant};
 
 impl Engine<'_> {
     /// `is_valid` says that the source release is known to accept the value.
@@ -25,13 +25,30 @@ impl Engine<'_> {
             self.project_scalar(value, pair, is_required)
         };
         match projected {
-            // P5. A request is never repaired by omission: an absent filter matches everything.
-            Err(stop) if stop.allows_omission() && !is_required && !self.is_request() => {
-                self.ledger.rewrites.truncate(rewrites);
-                self.lose_harmlessly(value, LossReason::UnrepresentableInTarget)
-            }
-            projected => projected,
+            Ok(()) => Ok(()),
+            Err(stop) => self.go_without(value, pair, stop, is_required, rewrites),
         }
+    }
+
+    /// P5. A request is never repaired by omission: an absent filter matches everything.
+    #[cold]
+    fn go_without(
+        &mut self,
+        value: ValueId,
+        pair: &Pair,
+        mut stop: Box<Stop>,
+        is_required: bool,
+        earlier_rewrites: usize,
+    ) -> Flow {
+        if !stop.has_reached(value) || self.is_request() {
+            return Err(stop);
+        }
+        self.refuse_qualified(value, pair.cost, Some(&stop))?;
+        if is_required {
+            return Err(stop);
+        }
+        self.ledger.rewrites.truncate(earlier_rewrites);
+        self.omit(value)
     }
 
     fn project_scalar(&mut self, value: ValueId, pair: &Pair, is_required: bool) -> Flow {
@@ -54,7 +71,7 @@ impl Engine<'_> {
                 Stop::failed(value, format!("{target} requires a value here, not null"))
             }
             _ if kind == Kind::Null => self.lose(value, LossReason::NullUnavailable, pair.cost),
-            IfRefused::DropValue if is_required => Stop::failed(
+            IfRefused::DropValue if is_required => Stop::refused(
                 value,
                 format!("{target} requires this member, and does not have its value"),
             ),
@@ -69,12 +86,10 @@ impl Engine<'_> {
         let Some(variant) = variants::choose(&self.document, value, pair) else {
             return Ok(());
         };
-        let losses = self.ledger.losses.len();
-        let ruled = variant
-            .steps
-            .of(self.tables.steps)
-            .iter()
-            .try_for_each(|step| rules::apply(self, value, step));
+        let (losses, rewrites) = (self.ledger.losses.len(), self.ledger.rewrites.len());
+        let steps = variant.steps.of(self.tables.steps);
+        let mut early = steps.iter().filter(|step| !step.rule.runs_last());
+        let ruled = early.try_for_each(|step| rules::apply(self, value, step));
         if let Err(stop) = ruled {
             // The losses inside a value say why it is omitted. Whatever else is wrong goes with it.
             if stop.allows_omission() && !self.is_request() {
@@ -82,13 +97,23 @@ impl Engine<'_> {
             }
             return Err(stop);
         }
+        // A rule may have respelt a form that the target lacks as one that it has.
+        let is_respelled =
+            variant.counterpart == Counterpart::Missing && self.ledger.rewrites.len() > rewrites;
+        let respelled = is_respelled.then(|| variants::choose(&self.document, value, pair));
+        let variant = respelled.flatten().unwrap_or(variant);
         let arms = match variant.counterpart {
             Counterpart::Arms(arms) => arms,
             Counterpart::Boolean => return self.coarsen(value),
             Counterpart::Missing if self.leg.is_upgrade() => return Ok(()),
             Counterpart::Missing => return self.refuse_form(value),
         };
+        let postponed = self.postponed.as_ref().map(Vec::len);
         self.project_children(value, variant, is_valid)?;
+        // Something inside was left as it is, for a later hop to drop or to fail on.
+        let is_valid = is_valid && postponed == self.postponed.as_ref().map(Vec::len);
+        let mut late = steps.iter().filter(|step| step.rule.runs_last());
+        late.try_for_each(|step| rules::apply(self, value, step))?;
 
         if pair.if_refused == IfRefused::Omit && !self.document.is_valid(value, pair.target) {
             return self.refuse_form(value);
@@ -128,11 +153,20 @@ impl Engine<'_> {
             };
             match projected {
                 Ok(()) => {}
-                Err(stop) if self.is_request() || stop.is_about_input() => return Err(stop),
+                Err(stop) if stop.is_about_input() => return Err(stop),
+                Err(stop) if self.postponed.is_some() && self.is_final(&stop) => {
+                    self.postponed.get_or_insert_default().push(stop);
+                }
+                Err(stop) if self.is_request() => return Err(stop),
                 Err(stop) => outcome = Err(stop.or_earlier(outcome.err())),
             }
         }
         outcome
+    }
+
+    /// Whether no omission on this hop is sure to get past a stop.
+    fn is_final(&self, stop: &Stop) -> bool {
+        self.is_request() || !stop.allows_omission()
     }
 
     #[inline]
@@ -148,11 +182,7 @@ impl Engine<'_> {
             && !tables.accepts_string(target, document.key(member))
             && tables.accepts_string(source, document.key(member))
         {
-            return self.lose(
-                member,
-                LossReason::FieldUnavailable,
-                Cost(LossClass::Binding, None),
-            );
+            return self.lose_unreviewed(member, LossReason::FieldUnavailable);
         }
         let (action, is_required) = match row {
             Some(row) => (row.action, row.is_required),
@@ -167,6 +197,7 @@ impl Engine<'_> {
         match action {
             Action::Keep => Ok(()),
             Action::Convert(pair) => self.project(member, tables.pair(pair), is_required, is_valid),
+            Action::Drop { .. } if self.kept.contains(&member) => Ok(()),
             Action::Drop {
                 accepted_by: Some(node),
                 ..

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use super::{Engine, Flow, Stop};
 use crate::json::{Document, ValueId};
-use crate::report::LossReason;
 use crate::tables::NodeId;
 use crate::validate::{Cause, Fault, MAX_FAULTS};
 
@@ -46,7 +45,7 @@ impl Engine<'_> {
             // Items that differed only in what they lost: the first can stay.
             Some(_) if !self.is_request() && caused.iter().all(is_repeated_item) => {
                 for item in self.document.repeated_items(value) {
-                    self.lose_harmlessly(item, LossReason::UnrepresentableInTarget)?;
+                    self.omit(item)?;
                 }
                 self.repair(value, target, arms, has_lost)
             }

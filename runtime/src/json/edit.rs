@@ -12,6 +12,7 @@ pub(crate) enum New<'a> {
     Integer(u16),
     String(&'a str),
     EmptyArray,
+    EmptyObject,
     /// A copy that still points to the original's place in the input.
     Copy(ValueId),
     /// A copy of a value in another document.
@@ -90,6 +91,11 @@ impl Document<'_> {
         self.replace_as(member, key, New::Copy(member))
     }
 
+    /// Adds an item to an array, after `item`.
+    pub fn insert_after(&mut self, item: ValueId, new: New) -> Result<ValueId, TooLarge> {
+        self.insert(self.parent(item), Some(item), None, new, None)
+    }
+
     /// Adds items to an array that is empty.
     pub fn fill<'n>(
         &mut self,
@@ -149,6 +155,7 @@ impl Document<'_> {
             New::Integer(value) => (Kind::Integer, self.own(&value.to_string())),
             New::String(text) => (Kind::String, self.own(text)),
             New::EmptyArray => (Kind::Array, Text::default()),
+            New::EmptyObject => (Kind::Object, Text::default()),
             New::Copy(original) => (self.kind(original), self.slot(original).body),
             New::Foreign(document, original) => {
                 (document.kind(original), self.own(document.text(original)))

@@ -34,6 +34,9 @@ pub(crate) struct Document<'a> {
     growth: usize,
     /// Slots in a later state than this are skipped.
     visible: State,
+    /// Whether a schema's known mistakes are overlooked. Verdicts are remembered, so this is set
+    /// before the first and never changed.
+    pub overlooks_errata: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -143,6 +146,7 @@ impl<'a> Document<'a> {
             origins: Vec::new(),
             growth: 0,
             visible: State::Live,
+            overlooks_errata: false,
         }
     }
 

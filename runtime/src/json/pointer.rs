@@ -11,6 +11,13 @@ impl Document<'_> {
         pointer
     }
 
+    /// Whether a rule added the value, from nothing in the input.
+    #[inline]
+    pub fn is_derived(&self, value: ValueId) -> bool {
+        value.0 as usize + self.origins.len() >= self.slots.len()
+            && !self.push_pointer(value, &mut String::new())
+    }
+
     /// The pointer to a member of `object`, present or not.
     pub fn member_pointer(&self, object: ValueId, key: &str) -> String {
         match self.member(object, key) {

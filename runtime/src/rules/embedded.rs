@@ -1,36 +1,100 @@
-//! E6 and E9: the result inside a polled task or a webhook.
+//! E6, E9 and E10: the result inside a polled task or a webhook.
 
+use super::envelope::{COMPLETED, stamp_version};
 use crate::convert::{Engine, Flow};
-use crate::json::{Kind, ValueId};
+use crate::json::{Kind, New, ValueId};
 use crate::subject::{Direction, Topic};
-use crate::tables::Step;
+use crate::tables::{Rule, Step};
 
 /// Their results hold further results. Conversion goes one level deep.
 const POLLING_TOOLS: [&str; 2] = ["get_task_status", "list_tasks"];
+
+/// The states of a task that has not completed.
+const UNFINISHED: [&str; 8] = [
+    "submitted",
+    "working",
+    "input-required",
+    "auth-required",
+    "failed",
+    "rejected",
+    "canceled",
+    "unknown",
+];
 
 /// Converts `result` as the message that `task_type` and `status` name. Anything else is opaque.
 pub(super) fn convert_result(engine: &mut Engine, task: ValueId, _: &Step) -> Flow {
     let Some((result, topic)) = embedded(engine, task) else {
         return Ok(());
     };
-    let (source, target) = (engine.leg.source, engine.leg.target);
-    let is_valid = topic
-        .node(source)
-        .is_ok_and(|node| engine.document.is_valid(result, node));
-
+    let state = unfinished_state(engine.document.member_str(task, "status"));
     let outer_topic = std::mem::replace(&mut engine.topic, topic);
+    let converted = convert_as_result(engine, result, state);
+    engine.topic = outer_topic;
+    converted
+}
+
+pub(crate) fn unfinished_state(status: Option<&str>) -> Option<&'static str> {
+    UNFINISHED.into_iter().find(|state| Some(*state) == status)
+}
+
+/// Takes the result of a task, whose tool is that of `engine.topic`, across the current hop.
+pub(crate) fn convert_as_result(
+    engine: &mut Engine,
+    result: ValueId,
+    unfinished: Option<&'static str>,
+) -> Flow {
+    let (document, topic) = (&engine.document, engine.topic);
+    let fits = (topic.node(engine.leg.source)).is_ok_and(|node| document.fits_an_arm(result, node));
+    // Whatever else a task that ended badly holds, it is not the tool's success.
+    let could_be_success = unfinished.is_some()
+        && !topic.direction().is_some_and(Direction::is_async)
+        && document.member_items(result, "errors").is_empty()
+        && (document.member_str(result, "status") != unfinished || has_lifecycle(engine, result));
+
     engine.is_embedded = true;
-    // The task's own schema accepts almost any result, so the final check would not notice.
-    let converted =
-        engine
-            .convert_topic(result, is_valid)
-            .and_then(|()| match engine.topic.node(target) {
-                Ok(node) if is_valid => engine.check_target(result, node),
-                _ => Ok(()),
-            });
-    (engine.topic, engine.is_embedded) = (outer_topic, false);
+    engine.task_state = unfinished.unwrap_or(COMPLETED);
+    let converted = match unfinished {
+        _ if fits && !could_be_success => convert(engine, result, unfinished.is_some()),
+        Some(_) if topic.direction().is_some() => pass_unfinished(engine, result),
+        _ => Ok(()),
+    };
+    (engine.is_embedded, engine.task_state) = (false, COMPLETED);
     // A finished task without its result would read as one that had none.
     converted.map_err(|stop| stop.into_failure())
+}
+
+/// In a buy, `status` may be the buy's own state, which shares some names with a task's.
+fn has_lifecycle(engine: &Engine, result: ValueId) -> bool {
+    engine.document.member(result, "media_buy_id").is_some()
+}
+
+fn convert(engine: &mut Engine, result: ValueId, is_unfinished: bool) -> Flow {
+    let source = engine.topic.node(engine.leg.source);
+    let is_valid = source.is_ok_and(|node| engine.document.is_valid(result, node));
+    if let Some(error) = engine.document.member(result, "adcp_error")
+        && is_unfinished
+    {
+        engine.keep(error);
+    }
+    engine.convert_topic(result, is_valid)?;
+    // The task's own schema accepts almost any result, so the final check would not notice.
+    match engine.topic.node(engine.leg.target) {
+        Ok(node) if is_valid => engine.check_target(result, node),
+        _ => Ok(()),
+    }
+}
+
+/// Only the envelope of such a result is known, so only that is converted.
+fn pass_unfinished(engine: &mut Engine, result: ValueId) -> Flow {
+    stamp_version(engine, result)?;
+    if engine.leg.is_upgrade() && engine.document.member(result, "status").is_none() {
+        let state = New::String(engine.task_state);
+        engine.write(result, "status", state, Rule::TaskStatus.label())?;
+    }
+    match engine.document.member(result, "adcp_error") {
+        Some(error) => engine.convert_as(error, "core/error.json"),
+        None => Ok(()),
+    }
 }
 
 fn embedded(engine: &Engine, task: ValueId) -> Option<(ValueId, Topic)> {

@@ -1,11 +1,44 @@
 //! Members that frame a message, and that a later release requires.
 
 use crate::convert::{Engine, Flow, Stop};
-use crate::json::{New, ValueId};
+use crate::json::{Decimal, Kind, New, ValueId};
 use crate::tables::Step;
+
+pub(crate) const COMPLETED: &str = "completed";
+
+/// E1. A message of some other release must not leave under the name of ours.
+pub(crate) fn check_version(engine: &Engine, message: ValueId) -> Flow {
+    let (document, releases) = (&engine.document, engine.leg.source.siblings());
+    let stated =
+        |key| (document.member(message, key)).filter(|it| document.kind(*it) != Kind::Null);
+    let is_known = |name: &str| {
+        let major = name.split('.').next().and_then(|major| major.parse().ok());
+        (engine.options.is_negotiated && major == Some(engine.origin.major()))
+            || releases.get(name).is_ok()
+    };
+    let version = stated("adcp_version").filter(|it| !document.as_str(*it).is_some_and(is_known));
+    let major = stated("adcp_major_version").filter(|major| {
+        let number = (document.kind(*major) == Kind::Integer).then(|| document.text(*major));
+        number.is_some_and(|number| {
+            let number = Decimal::new(number).to_i128();
+            releases.iter().all(|it| number != Some(it.major().into()))
+        })
+    });
+    let Some(foreign) = version.or(major) else {
+        return Ok(());
+    };
+    let reason = format!(
+        "this names no known release; the releases are {}",
+        releases.names()
+    );
+    Stop::unsupported(foreign, reason)
+}
 
 /// E2. The version envelope is neither a loss nor a rewrite.
 pub(crate) fn stamp_version(engine: &mut Engine, message: ValueId) -> Flow {
+    if engine.is_embedded {
+        check_version(engine, message)?;
+    }
     let (target, is_request) = (engine.leg.target, engine.is_request());
     let document = &mut engine.document;
     let version = document.member(message, "adcp_version");
@@ -32,11 +65,13 @@ pub(crate) fn stamp_version(engine: &mut Engine, message: ValueId) -> Flow {
 pub(super) fn default_status(engine: &mut Engine, response: ValueId, step: &Step) -> Flow {
     let document = &engine.document;
     // Some tools have no error arm, and their sellers answer with errors alone all the same.
-    let has_only_errors = !document.member_items(response, "errors").is_empty()
+    let has_only_errors = (!document.member_items(response, "errors").is_empty()
+        || document.member(response, "adcp_error").is_some())
         && document.children(response).all(|member| {
             matches!(
                 document.key(member),
                 "errors"
+                    | "adcp_error"
                     | "context"
                     | "ext"
                     | "cache_scope"
@@ -46,8 +81,9 @@ pub(super) fn default_status(engine: &mut Engine, response: ValueId, step: &Step
         });
     let status = match engine.topic.direction() {
         Some(direction) if direction.is_async() => direction.as_str(),
+        _ if engine.task_state != COMPLETED => engine.task_state,
         _ if step.is_error_arm || has_only_errors => "failed",
-        _ => "completed",
+        _ => COMPLETED,
     };
     engine.add_default(response, "status", New::String(status), step)
 }

@@ -6,8 +6,8 @@ use std::collections::HashSet;
 use serde_json::{Map, Value};
 
 use crate::convert::{Engine, Flow, FormatOwner, FormatQuery, Stop};
-use crate::json::{Document, Kind, New, ValueId};
-use crate::report::LossReason;
+use crate::json::{Decimal, Document, Kind, New, ValueId};
+use crate::report::{LossClass, LossReason};
 use crate::tables::Step;
 
 const FORMAT_IDS: &str = "format_ids";
@@ -21,12 +21,7 @@ pub(super) fn route_product(engine: &mut Engine, product: ValueId, step: &Step) 
     {
         return Ok(());
     }
-    let mut options = document.member_items(product, "format_options");
-    options.retain(|option| {
-        !document
-            .member(*option, "canonical_formats_only")
-            .is_some_and(|only| document.is_true(only))
-    });
+    let options = routable(document, document.member_items(product, "format_options"));
     let mut seen = HashSet::new();
     let declared = options
         .iter()
@@ -52,6 +47,81 @@ pub(super) fn route_product(engine: &mut Engine, product: ValueId, step: &Step) 
         );
     }
     add_resolved_ids(engine, product, resolved, step)
+}
+
+/// A placement's options narrow its product's. Some of them narrow it further, which is safe. With
+/// no route at all, they are left to be lost as a qualifier.
+pub(super) fn route_placement(engine: &mut Engine, placement: ValueId, step: &Step) -> Flow {
+    route_declarations(engine, placement, step).map(drop)
+}
+
+/// The formats that a package still needs. An older reader takes their list for complete.
+pub(super) fn route_pending(engine: &mut Engine, package: ValueId, step: &Step) -> Flow {
+    if route_declarations(engine, package, step)? {
+        return Ok(());
+    }
+    let why = "the package needs creatives in a format that has no older id";
+    engine.misread(package, LossClass::Advisory, why)
+}
+
+/// Gives a list of declarations its older spelling, and says whether none is left without one.
+fn route_declarations(engine: &mut Engine, object: ValueId, step: &Step) -> Flow<bool> {
+    let document = &engine.document;
+    let Some(list) = document.named_member(object, step.from) else {
+        return Ok(true);
+    };
+    if document.named_member(object, step.to).is_some() || document.kind(list) != Kind::Array {
+        return Ok(true);
+    }
+    let count = document.children(list).count();
+    let (mut ids, mut routed) = (Vec::new(), 0);
+    for option in routable(document, document.children(list).collect()) {
+        let declared = document.member_items(option, "v1_format_ref");
+        // Without its density, such an id would name another format.
+        let declared = declared.into_iter().filter(|id| !is_dense(document, *id));
+        let length = ids.len();
+        ids.extend(declared);
+        routed += usize::from(ids.len() > length);
+    }
+    let mut seen = HashSet::new();
+    ids.retain(|id| seen.insert(document.fingerprint(*id)));
+    if count == 0 || !ids.is_empty() {
+        let older = engine.tables.text(step.to);
+        let older = engine.write(object, older, New::EmptyArray, step.rule.label())?;
+        engine
+            .document
+            .fill(older, ids.into_iter().map(New::Copy))?;
+        engine.lose_harmlessly(list, LossReason::FieldUnavailable)?;
+    }
+    Ok(routed == count)
+}
+
+fn is_dense(document: &Document, id: ValueId) -> bool {
+    let ratio = document.member(id, "pixel_ratio");
+    ratio.is_some_and(|ratio| {
+        document.kind(ratio).is_number() && Decimal::compare(document.text(ratio), "1").is_ne()
+    })
+}
+
+fn routable(document: &Document, mut options: Vec<ValueId>) -> Vec<ValueId> {
+    options.retain(|option| {
+        !document
+            .member(*option, "canonical_formats_only")
+            .is_some_and(|only| document.is_true(only))
+    });
+    options
+}
+
+/// 3.2 leaves the `params` of a creative agent's format untyped, and 3.1 types them by their kind.
+pub(super) fn convert_params(engine: &mut Engine, format: ValueId, _: &Step) -> Flow {
+    let document = &engine.document;
+    let kind = document.member_str(format, "format_kind");
+    match kind.zip(document.member(format, "params")) {
+        Some((kind, params)) => {
+            engine.convert_as(params, &format!("formats/canonical/{kind}.json"))
+        }
+        None => Ok(()),
+    }
 }
 
 /// With no route, the projection drops the selectors as binding losses.

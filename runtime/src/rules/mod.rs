@@ -5,21 +5,27 @@
 //! invalid, so a rule leaves alone whatever lacks the shape that it expects.
 
 mod accounts;
+mod assets;
 mod assignments;
 mod bidding;
 mod delivery;
 mod embedded;
 mod envelope;
+mod errors;
 mod formats;
 mod governance;
+mod meanings;
 mod media_buy;
 mod overlay;
 mod placements;
 mod postal;
+mod proposals;
+mod publishers;
 mod signals;
 mod status;
 
-pub(crate) use self::envelope::stamp_version;
+pub(crate) use self::embedded::{convert_as_result, unfinished_state};
+pub(crate) use self::envelope::{COMPLETED, check_version, stamp_version};
 pub(crate) use self::overlay::StoredOverlays;
 use crate::convert::{Engine, Flow};
 use crate::json::{Kind, New, ValueId};
@@ -73,11 +79,33 @@ rules! {
     ProductFormats: "M11", formats::route_product;
     PackageFormats: "M11", formats::route_package;
     CreativeFormat: "M11", formats::route_creative;
+    PackagePublishers: "M2", placements::require_one_publisher;
+    AutomaticBid: "M6", bidding::drop_automatic;
+    PlacementFormats: "M11", formats::route_placement;
+    PendingFormats: "M11", formats::route_pending;
+    OperationParams: "operation-params", formats::convert_params;
+    PackageCurrency: "package-currency", media_buy::compare_currencies;
+    ConditionPaths: "condition-paths", governance::reroot_conditions;
+    PlanId: "plan-id", governance::echo_plan_id;
+    SingleAsset: "single-asset", assets::unwrap_single;
+    PixelTracker: "pixel-tracker", assets::respell_pixels;
+    PublisherDomains: "publisher-domains", publishers::repeat_selectors;
+    RetryAfter: "retry-after", errors::round_retry_up;
+    RegisteredRecovery: "registered-recovery", errors::state_recovery;
+    ProposalReferences: "proposal-references", proposals::omit_dangling;
+    Meaning: "meaning", meanings::apply;
+}
+
+impl Rule {
+    /// Whether it runs after the children are projected, to see what became of them.
+    pub(crate) fn runs_last(self) -> bool {
+        self == Self::ProposalReferences
+    }
 }
 
 pub(crate) fn apply(engine: &mut Engine, value: ValueId, step: &Step) -> Flow {
     // A schema with no `type` admits an array where the rule expects an object.
-    let expected = if step.rule == Rule::GovernanceAgents {
+    let expected = if matches!(step.rule, Rule::GovernanceAgents | Rule::PublisherDomains) {
         Kind::Array
     } else {
         Kind::Object
@@ -104,6 +132,15 @@ impl Engine<'_> {
             self.document.set(object, member, new)?;
         }
         Ok(())
+    }
+
+    /// Writes a member, over any that `object` has, as a rewrite.
+    fn write(&mut self, object: ValueId, key: &str, new: New, rule: &'static str) -> Flow<ValueId> {
+        match self.document.member(object, key) {
+            Some(member) => self.rewrote(member, rule)?,
+            None => self.will_add(object, key, rule)?,
+        }
+        Ok(self.document.set(object, key, new)?)
     }
 
     /// Puts the step's target member in the place of `member`, over any that was there, as a rewrite.

@@ -5,7 +5,6 @@ use std::collections::{HashMap, HashSet};
 
 use crate::convert::{Engine, Flow, Stop};
 use crate::json::{Document, Kind, New, ValueId};
-use crate::report::LossReason;
 use crate::tables::Step;
 
 const OVERLAY: &str = "targeting_overlay";
@@ -45,7 +44,11 @@ pub(super) fn convert_overlay(engine: &mut Engine, package: ValueId, step: &Step
         );
         return match clears.first() {
             Some(clear) => Stop::failed(*clear, reason),
-            None => engine.weaken(overlay, LossReason::MeaningChanged),
+            None => {
+                let why = "the patch would replace all of the stored targeting; \
+                           give the stored overlay, or name every dimension";
+                engine.misread(overlay, engine.unreviewed_class(), why)
+            }
         };
     }
     clears

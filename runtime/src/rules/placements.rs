@@ -1,7 +1,7 @@
 //! M2 and M8. A 3.0 placement is the seller's own, is named by a bare id, and can be targeted.
 
 use crate::convert::{Engine, Flow, Stop};
-use crate::json::{New, ValueId};
+use crate::json::{Document, New, ValueId};
 use crate::report::LossReason;
 use crate::tables::Step;
 
@@ -19,20 +19,8 @@ pub(super) fn respell_refs(engine: &mut Engine, object: ValueId, step: &Step) ->
     let Some(ids) = ids.filter(|ids| !ids.is_empty()) else {
         return Ok(());
     };
-    let mut publishers = references
-        .iter()
-        .filter_map(|reference| document.member_str(*reference, "publisher_domain"));
-    if publishers
-        .next()
-        .is_some_and(|first| publishers.any(|other| other != first))
-    {
-        return Stop::failed(
-            member,
-            format!(
-                "{} cannot tell the placements of several publishers apart",
-                engine.leg.target
-            ),
-        );
+    if second_publisher(document, &references).is_some() {
+        return refuse_publishers(engine, member);
     }
 
     let members = references
@@ -46,6 +34,40 @@ pub(super) fn respell_refs(engine: &mut Engine, object: ValueId, step: &Step) ->
     qualifiers
         .into_iter()
         .try_for_each(|qualifier| engine.lose_harmlessly(qualifier, LossReason::FieldUnavailable))
+}
+
+/// M2. In 3.0 all the creatives of a package share one space of placement ids.
+pub(super) fn require_one_publisher(engine: &mut Engine, package: ValueId, _: &Step) -> Flow {
+    let document = &engine.document;
+    let lists = ["creative_assignments", "creatives"].map(|it| document.member_items(package, it));
+    let creatives = lists.concat().into_iter();
+    let references: Vec<_> = creatives
+        .flat_map(|creative| document.member_items(creative, "placement_refs"))
+        .collect();
+    match second_publisher(document, &references) {
+        Some(reference) => refuse_publishers(engine, document.parent(reference)),
+        None => Ok(()),
+    }
+}
+
+/// The first reference that names another publisher than an earlier one.
+fn second_publisher(document: &Document, references: &[ValueId]) -> Option<ValueId> {
+    let mut named = references.iter().filter_map(|reference| {
+        Some((
+            *reference,
+            document.member_str(*reference, "publisher_domain")?,
+        ))
+    });
+    let (_, first) = named.next()?;
+    Some(named.find(|(_, other)| *other != first)?.0)
+}
+
+fn refuse_publishers(engine: &Engine, references: ValueId) -> Flow {
+    let reason = format!(
+        "{} cannot tell the placements of several publishers apart",
+        engine.leg.target
+    );
+    Stop::refused(references, reason)
 }
 
 /// M8.

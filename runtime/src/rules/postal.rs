@@ -2,8 +2,8 @@
 
 use crate::convert::{Engine, Flow, Stop};
 use crate::json::{Kind, New, ValueId};
-use crate::report::{LossClass, LossReason};
-use crate::tables::{Cost, Step};
+use crate::report::LossReason;
+use crate::tables::Step;
 
 pub(super) fn respell_system(engine: &mut Engine, object: ValueId, step: &Step) -> Flow {
     let document = &engine.document;
@@ -41,11 +41,7 @@ pub(super) fn respell_support(engine: &mut Engine, support: ValueId, step: &Step
     for country in countries {
         for system in engine.document.children(country).collect::<Vec<_>>() {
             let Some(alias) = alias(engine, engine.document.key(country), system, step) else {
-                engine.lose(
-                    system,
-                    LossReason::PostalSystemUnavailable,
-                    Cost(LossClass::Binding, None),
-                )?;
+                engine.lose_unreviewed(system, LossReason::PostalSystemUnavailable)?;
                 continue;
             };
             if !aliases.contains(&alias) {

@@ -1,11 +1,10 @@
 //! S1 to S4. In 3.0 a response's `status` is whatever the tool decides. From 3.1 it is the state of
 //! the task, and the tool's own status has another name.
 
+use super::envelope::COMPLETED;
 use crate::convert::{Engine, Flow, Stop};
 use crate::json::{New, ValueId};
 use crate::tables::Step;
-
-const COMPLETED: &str = "completed";
 
 /// The states of a media buy, apart from `completed`, which a task shares.
 const LIFECYCLE: [&str; 6] = [
@@ -96,13 +95,16 @@ pub(super) fn remove_failed_status(engine: &mut Engine, response: ValueId, step:
     }
 }
 
-/// Moves the tool's own status to its new name. A seller that gave one has completed the task.
+/// Moves the tool's own status to its new name. A seller that gave one has completed the task,
+/// unless the task around the result says otherwise.
 fn vacate_status(engine: &mut Engine, status: ValueId, new_name: &str, step: &Step) -> Flow {
     engine.rewrote(status, step.rule.label())?;
     engine
         .document
         .set(engine.document.parent(status), new_name, New::Copy(status))?;
-    engine.document.replace(status, New::String(COMPLETED))?;
+    engine
+        .document
+        .replace(status, New::String(engine.task_state))?;
     Ok(())
 }
 

@@ -48,6 +48,8 @@ pub enum Check {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Union {
     pub is_exclusive: bool,
+    /// A `oneOf` that was meant as an `anyOf`. An upgrade reads it as one.
+    pub overlaps_by_mistake: bool,
     /// In `numbers`.
     pub arms: Span,
     /// A member whose text rules out most arms, if there is one.

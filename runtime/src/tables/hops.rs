@@ -1,6 +1,6 @@
 //! Field diffs.
 
-use super::{Indexed, Name, Named, NodeId, Span};
+use super::{CostId, Indexed, Meaning, Name, Named, NodeId, Span, Tables};
 pub use crate::diff::ChangeKind;
 pub use crate::report::LossClass;
 pub use crate::rules::Rule;
@@ -27,8 +27,8 @@ pub struct Pair {
     /// Whether a conversion has anything to do here or below.
     pub is_active: bool,
     pub if_refused: IfRefused,
-    /// Of losing a scalar here.
-    pub cost: Cost,
+    /// Of losing the value here.
+    pub cost: CostId,
     pub variants: Span,
     /// Only a downgrade has them.
     pub notes: Span,
@@ -47,10 +47,6 @@ pub enum IfRefused {
     Omit,
     Fail,
 }
-
-/// The class of a loss, and the values that are advisory regardless.
-#[derive(Clone, Copy)]
-pub struct Cost(pub LossClass, pub Option<NodeId>);
 
 /// One form that an object or array takes in the source, with an arm chosen from each union.
 pub struct Variant {
@@ -90,6 +86,14 @@ pub struct Step {
     pub schema: NodeId,
     /// Whether the variant is the arm of a response that only reports errors.
     pub is_error_arm: bool,
+    /// For a rule that is data, its row in `meanings`.
+    pub meaning: u16,
+}
+
+impl Step {
+    pub(crate) fn meaning(&self, tables: &Tables) -> &'static Meaning {
+        &tables.meanings[usize::from(self.meaning)]
+    }
 }
 
 pub struct Member {
@@ -112,7 +116,7 @@ pub enum Action {
     Convert(PairId),
     /// A loss, unless the target is a map whose values, `accepted_by`, include this one.
     Drop {
-        cost: Cost,
+        cost: CostId,
         is_nullable: bool,
         accepted_by: Option<NodeId>,
     },
@@ -124,5 +128,6 @@ pub struct Note {
     pub kind: ChangeKind,
     pub member: Name,
     pub detail: Name,
-    pub class: LossClass,
+    /// Of losing what the newer release adds.
+    pub cost: CostId,
 }

@@ -6,6 +6,7 @@
 mod constraints;
 mod hops;
 mod index;
+mod meanings;
 mod names;
 mod pattern;
 
@@ -13,6 +14,7 @@ pub use self::constraints::*;
 pub use self::hops::*;
 pub use self::index::Indexed;
 pub(crate) use self::index::{Lookup, Named};
+pub use self::meanings::*;
 pub(crate) use self::names::hash;
 pub use self::names::{NO_NAME, Name, name_slots};
 pub use self::pattern::{Pattern, PatternId};
@@ -37,6 +39,9 @@ pub struct Tables {
     pub members: &'static [Member],
     pub entries: &'static [(Option<PatternId>, Action)],
     pub steps: &'static [Step],
+    pub costs: &'static [Cost],
+    pub meanings: &'static [Meaning],
+    pub edits: &'static [Edit],
     pub notes: &'static [Note],
 
     pub name_text: &'static str,
@@ -71,6 +76,8 @@ pub struct ToolRow {
     pub name: Name,
     pub protocol: Name,
     pub is_mutating: bool,
+    /// It reviews a mutation, so what binds that binds it.
+    pub is_check: bool,
     /// Schema paths, in the order of `Direction`.
     pub schemas: [Option<Name>; 5],
     pub legacy_fallback: Option<Name>,
@@ -114,6 +121,9 @@ impl Tables {
         members: &[],
         entries: &[],
         steps: &[],
+        costs: &[],
+        meanings: &[],
+        edits: &[],
         notes: &[],
         name_text: "",
         name_ends: &[],
@@ -130,6 +140,11 @@ impl Tables {
     #[inline]
     pub(crate) fn pair(&self, pair: PairId) -> &'static Pair {
         &self.pairs[usize::from(pair)]
+    }
+
+    #[inline]
+    pub(crate) fn cost(&self, cost: CostId) -> &'static Cost {
+        &self.costs[usize::from(cost)]
     }
 
     #[inline]

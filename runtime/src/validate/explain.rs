@@ -1,7 +1,8 @@
 //! Traces a refusal to the values that cause it.
 
+use super::alternatives::{Choice, is_about_values};
 use super::{Validator, Verdict};
-use crate::json::{Document, Kind, ValueId};
+use crate::json::{Document, ValueId};
 use crate::tables::{Check, Name, NodeId, Union};
 
 /// No search goes on past this many faults.
@@ -11,8 +12,7 @@ pub(crate) const MAX_FAULTS: usize = 100_000;
 pub(crate) struct Fault {
     pub value: ValueId,
     pub cause: Cause,
-    /// A union whose other arms would do as well, and that is worth mentioning.
-    pub(super) alternatives: Option<&'static Union>,
+    pub(super) choice: Choice,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -62,7 +62,7 @@ impl Search<'_> {
             self.faults.push(Fault {
                 value,
                 cause,
-                alternatives: None,
+                choice: Choice::Settled,
             });
         }
     }
@@ -183,10 +183,8 @@ impl Search<'_> {
         {
             return self.blame(value, Cause::Ambiguous);
         }
-        let ranked = validator
-            .candidates(union, document.cursor(value))
-            .map(|arm| (validator.misfit(arm, value), arm));
-        let Some((misfit, arm)) = ranked.min_by_key(|(misfit, _)| *misfit) else {
+        let arms = validator.closest_arms(union, value);
+        let Some(&arm) = arms.first() else {
             return self.blame(
                 document.named_member(value, union.tag).unwrap_or(value),
                 Cause::Tag(union),
@@ -194,17 +192,31 @@ impl Search<'_> {
         };
         let first = self.faults.len();
         self.node(arm, value);
-        // When nothing in the value points to one arm, the others are just as good a fix.
-        let is_undecided = match document.kind(value) {
-            Kind::Object | Kind::Array if !misfit.has_wrong_type => misfit.declared_members.0 == 0,
-            _ => true,
-        };
-        if let Some(fault) = self
-            .faults
-            .get_mut(first)
-            .filter(|fault| is_undecided && fault.value == value)
-        {
-            fault.alternatives = Some(union);
+        if arms.len() > 1 {
+            self.leave_open(first, union, &arms, value);
         }
+    }
+
+    /// Marks the faults from `first` on that another of the `arms` might not have.
+    fn leave_open(&mut self, first: usize, union: &'static Union, arms: &[NodeId], value: ValueId) {
+        let (validator, document) = (&self.validator, self.validator.document);
+        let (common, mut own): (Vec<_>, Vec<_>) = (self.faults.drain(first..))
+            .partition(|fault| validator.is_unanimous(arms, value, fault));
+        // With a tag that no arm has, the rest of one arm's demands are beside the point.
+        let tag = own.iter().find(|fault| {
+            is_about_values(fault.cause)
+                && document.parent(fault.value) == value
+                && validator.misfit(arms[0], value).is_contradicted()
+        });
+        if let Some(&tag) = tag {
+            own = vec![tag];
+        }
+        for (index, fault) in own.iter_mut().enumerate() {
+            fault.choice = match index {
+                0 => Choice::Listed(union, value),
+                _ => Choice::Mentioned,
+            };
+        }
+        self.faults.extend(common.into_iter().chain(own));
     }
 }

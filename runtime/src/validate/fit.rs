@@ -10,14 +10,29 @@ use crate::tables::{Check, NodeId};
 /// fields outweigh later ones.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Misfit {
-    pub has_wrong_type: bool,
+    has_wrong_type: bool,
     contradicted_constants: usize,
-    pub declared_members: Reverse<usize>,
+    declared_members: Reverse<usize>,
     /// Members that are missing, or present though forbidden.
     wrong_members: usize,
 }
 
 impl Misfit {
+    pub fn is_contradicted(self) -> bool {
+        self.contradicted_constants > 0
+    }
+
+    /// Whether the value says nothing for one of the two. A member that it lacks says nothing, nor
+    /// does one that it has, in an arm whose constants it contradicts.
+    pub fn is_tied_with(self, other: Self) -> bool {
+        let said = |misfit: Self| {
+            let declared = (!misfit.is_contradicted()).then_some(misfit.declared_members);
+            let fitting = (misfit.contradicted_constants, declared);
+            (!misfit.has_wrong_type).then_some(fitting)
+        };
+        said(self) == said(other)
+    }
+
     fn add(&mut self, other: Self) {
         self.has_wrong_type |= other.has_wrong_type;
         self.contradicted_constants += other.contradicted_constants;
@@ -84,6 +99,22 @@ impl Validator<'_> {
 }
 
 impl Document<'_> {
+    /// Whether an object has the members that some arm of `node` requires, whatever they hold. A
+    /// `status` need not be there, since the task around a result has one.
+    pub(crate) fn fits_an_arm(&self, object: ValueId, node: NodeId) -> bool {
+        let tables = self.tables;
+        tables.node(node).1.iter().all(|check| match *check {
+            Check::All(inner) => self.fits_an_arm(object, inner),
+            Check::Union(union) => {
+                (union.arms.of(tables.numbers).iter()).any(|arm| self.fits_an_arm(object, *arm))
+            }
+            Check::Required(names) => names.of(tables.numbers).iter().all(|name| {
+                self.named_member(object, *name).is_some() || tables.text(*name) == "status"
+            }),
+            _ => true,
+        })
+    }
+
     /// Whether no arm of `node` takes a value of this JSON type.
     pub(crate) fn has_wrong_type(&self, value: ValueId, node: NodeId) -> bool {
         Validator::new(self).misfit(node, value).has_wrong_type

@@ -1,5 +1,6 @@
 //! Draft-07 validation with formats asserted. This module gives verdicts; `explain` says why.
 
+mod alternatives;
 mod explain;
 mod fit;
 mod formats;
@@ -21,6 +22,14 @@ impl Document<'_> {
         let value = self.cursor(value);
         self.quick_verdict(&self.tables.nodes[usize::from(node)], value)
             .unwrap_or_else(|| self.is_known_valid(value, node) || self.judge(value, node))
+    }
+
+    /// As [`Self::is_valid`], for a test whose verdicts should not push out the schemas' own.
+    #[inline]
+    pub(crate) fn passes_test(&self, value: ValueId, node: NodeId) -> bool {
+        let value = self.cursor(value);
+        self.quick_verdict(&self.tables.nodes[usize::from(node)], value)
+            .unwrap_or_else(|| Validator::new(self).tests(node, value))
     }
 
     #[inline(never)]
@@ -278,7 +287,8 @@ impl<'a> Validator<'a> {
         for arm in self.candidates(union, value) {
             matches += usize::from(self.accepts(arm, value, verdict));
             if matches == 1 + usize::from(union.is_exclusive) {
-                return !union.is_exclusive;
+                return !union.is_exclusive
+                    || (union.overlaps_by_mistake && self.document.overlooks_errata);
             }
         }
         matches == 1

@@ -9,10 +9,10 @@ use super::{Cause, Fault};
 use crate::MAX_MESSAGE_BYTES;
 use crate::json::{Document, Kind, ValueId};
 use crate::printable::Pointer;
-use crate::tables::{Bound, Check, Name, NodeId, Tables, Union};
+use crate::tables::{Bound, Check, Name, NodeId, Tables};
 
 /// A list in a message stops here, and says how much it leaves out.
-const MAX_LISTED: usize = 12;
+const MAX_LISTED: usize = 20;
 
 /// One way in which a payload breaks its schema.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -58,53 +58,21 @@ impl Document<'_> {
             Cause::Missing(name) => self.member_pointer(fault.value, self.tables.text(name)),
             _ => self.pointer(fault.value),
         };
+        let (keyword, demand) = self.describe(fault);
+        let message = self.fault_message(fault);
         Problem {
             pointer,
-            keyword: self.describe(fault).0,
-            message: self.fault_message(fault),
-        }
-    }
-
-    pub(crate) fn fault_message(&self, fault: &Fault) -> String {
-        let (_, message) = self.describe(fault);
-        match fault.alternatives {
-            Some(union) => self.with_alternatives(fault, union, message),
-            None => message,
-        }
-    }
-
-    fn with_alternatives(&self, fault: &Fault, union: &Union, message: String) -> String {
-        let arms = union.arms.of(self.tables.numbers).iter();
-        let others: Vec<_> = arms
-            .flat_map(|arm| self.faults(fault.value, *arm, 1))
-            .filter(|other| other.value == fault.value)
-            .collect();
-        let types = others.iter().fold(0, |all, other| {
-            if let Cause::Type(types) = other.cause {
-                all | types
+            // The constants of several arms make a list.
+            keyword: if keyword == "const" && !message.starts_with(&demand) {
+                "enum"
             } else {
-                all
-            }
-        });
-        let mut wanted: Vec<String> = Vec::new();
-        for other in &others {
-            let text = match (fault.cause, other.cause) {
-                (Cause::Type(_), _) => return format!("must be {}", type_names(types)),
-                (Cause::Missing(ours), Cause::Missing(theirs)) if ours != theirs => {
-                    format!("`{}` instead", self.tables.text(theirs))
-                }
-                (Cause::Check(_), Cause::Check(_)) => self.describe(other).1,
-                _ => continue,
-            };
-            if text != message && !wanted.contains(&text) {
-                wanted.push(text);
-            }
+                keyword
+            },
+            message,
         }
-        wanted.insert(0, message);
-        wanted.join(", or ")
     }
 
-    fn describe(&self, fault: &Fault) -> (&'static str, String) {
+    pub(super) fn describe(&self, fault: &Fault) -> (&'static str, String) {
         let tables = self.tables;
         match fault.cause {
             Cause::Type(0) => ("not", "is not allowed here".to_owned()),
@@ -134,23 +102,32 @@ impl Document<'_> {
                 "not",
                 tables.describe_forbidden(node, self.key_name(fault.value)),
             ),
-            Cause::Tag(union) => {
-                let texts = union.arms_by_tag.of(tables.keyed_nodes).iter();
-                (
-                    "enum",
-                    must_be_one_of(
-                        texts
-                            .map(|row| format!("{:?}", tables.text(row.0)))
-                            .collect(),
-                    ),
-                )
-            }
+            Cause::Tag(_) => ("enum", must_be_one_of(tables.listed_values(fault.cause))),
             Cause::Check(check) => tables.describe_check(check),
         }
     }
 }
 
 impl Tables {
+    /// The values that a tag or an enum allows, as JSON.
+    pub(super) fn listed_values(&self, cause: Cause) -> Vec<String> {
+        let quoted = |name: Name| format!("{:?}", self.text(name));
+        match cause {
+            Cause::Tag(union) => {
+                let rows = union.arms_by_tag.of(self.keyed_nodes).iter();
+                rows.map(|row| quoted(row.0)).collect()
+            }
+            Cause::Check(Check::Values(texts, literals)) => {
+                let texts = texts.of(self.numbers).iter().map(|name| quoted(*name));
+                let literals = literals.of(self.numbers).iter();
+                texts
+                    .chain(literals.map(|name| self.text(*name).to_owned()))
+                    .collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
     fn describe_forbidden(&self, node: NodeId, member: Name) -> String {
         let checks = self.node(node).1;
         let required = checks.iter().flat_map(|check| match check {
@@ -173,7 +150,7 @@ impl Tables {
         }
     }
 
-    fn describe_check(&self, check: &Check) -> (&'static str, String) {
+    fn describe_check(&self, check: &'static Check) -> (&'static str, String) {
         let count = |bound: &str, count: u32, unit: &str| {
             format!(
                 "must have {bound} {count} {unit}{}",
@@ -181,19 +158,8 @@ impl Tables {
             )
         };
         match *check {
-            Check::Values(texts, literals) => {
-                let quoted = texts
-                    .of(self.numbers)
-                    .iter()
-                    .map(|name| format!("{:?}", self.text(*name)));
-                let values: Vec<_> = quoted
-                    .chain(
-                        literals
-                            .of(self.numbers)
-                            .iter()
-                            .map(|name| self.text(*name).to_owned()),
-                    )
-                    .collect();
+            Check::Values(..) => {
+                let values = self.listed_values(Cause::Check(check));
                 (
                     if values.len() == 1 { "const" } else { "enum" },
                     must_be_one_of(values),

@@ -32,14 +32,14 @@ pub fn response(tool: &'static str, source: Release, payload: Value) -> Case {
 }
 
 pub fn message(tool: &'static str, direction: Direction, source: Release, payload: Value) -> Case {
-    case(Kind::Message(tool, direction), source, payload)
+    of(Kind::Message(tool, direction), source, payload)
 }
 
 pub fn document(path: &'static str, source: Release, payload: Value) -> Case {
-    case(Kind::Document(path), source, payload)
+    of(Kind::Document(path), source, payload)
 }
 
-fn case(kind: Kind<'static>, source: Release, payload: Value) -> Case {
+pub fn of(kind: Kind<'static>, source: Release, payload: Value) -> Case {
     Case {
         kind,
         source,

@@ -23,7 +23,7 @@ pub fn draw(release: Release, path: &str, rng: &mut Rng) -> Option<Value> {
         oracle::validator(release, path),
     );
     let richness = [0.1, 0.35, 0.7][rng.usize(..3)];
-    let mut drawer = Drawer { rng };
+    let mut drawer = Drawer { release, rng };
     let mut payload = drawer.value(vec![root], richness);
     for _ in 0..MAX_REPAIRS {
         let Err(error) = validator
@@ -38,6 +38,7 @@ pub fn draw(release: Release, path: &str, rng: &mut Rng) -> Option<Value> {
 }
 
 struct Drawer<'a> {
+    release: Release,
     rng: &'a mut Rng,
 }
 
@@ -133,10 +134,13 @@ impl Drawer<'_> {
                 let declarations = schemas
                     .iter()
                     .filter_map(|schema| schema.at(&child("/properties", name)));
-                object.insert(
-                    name.to_owned(),
-                    self.value(declarations.collect(), richness * 0.8),
-                );
+                // A message that names another release is refused before it is looked at.
+                let value = match name {
+                    "adcp_version" => self.release.name().into(),
+                    "adcp_major_version" => self.release.major().into(),
+                    _ => self.value(declarations.collect(), richness * 0.8),
+                };
+                object.insert(name.to_owned(), value);
             }
         }
         for schema in schemas {

@@ -32,7 +32,12 @@ impl<'a> Kind<'a> {
                 tool.schema_path(direction)
                     .or(tool.schema_path(Direction::Response))
             }
-            Self::Document(path) => release.schema_paths().find(|known| *known == path),
+            // Trusted match moved after 3.0.
+            Self::Document(path) => {
+                let [older, newer] = ["tmp/", "trusted-match/"];
+                let paths = [path.replace(older, newer), path.replace(newer, older)];
+                (release.schema_paths()).find(|known| paths.iter().any(|path| path == known))
+            }
         }
     }
 

@@ -11,7 +11,7 @@ use super::oracle::Kind;
 use super::{child, parent};
 
 /// The only texts that a rule may write without finding them in its input, beside postal aliases.
-const DERIVED: [&str; 12] = [
+const DERIVED: &[&str] = &[
     "completed",
     "failed",
     "submitted",
@@ -24,6 +24,32 @@ const DERIVED: [&str; 12] = [
     "strict",
     "catalog",
     "agent",
+    "auth-required",
+    "rejected",
+    "canceled",
+    "unknown",
+    "terminal",
+    "correctable",
+    "url",
+    "tracker_pixel",
+    "cost_per",
+    "per_ad_spend",
+    "requires_approval",
+    "products",
+    "tmp",
+    "trusted-match",
+    "click_through_rate",
+    "completion_rate",
+    "viewability",
+    "brand_lift",
+    "cost_efficiency",
+    "quartile_data",
+    "format_ids",
+    "legacy",
+    "update_budget",
+    "update_dates",
+    "update_packages",
+    "sync_creatives",
 ];
 
 /// The first promise that the outcome breaks.
@@ -128,6 +154,13 @@ impl Comparison<'_> {
             {
                 Ok(())
             }
+            // An item that is respelt as one that the list has goes.
+            (Value::Array(before), _)
+                if (0..before.len())
+                    .any(|index| self.rewrites.contains(&*format!("{pointer}/{index}"))) =>
+            {
+                self.is_not_invented(output, pointer)
+            }
             (Value::Array(before), Value::Array(after)) => {
                 let items = before
                     .iter()
@@ -186,7 +219,20 @@ impl Comparison<'_> {
                 let system = text.get(2..).and_then(|rest| rest.strip_prefix('_'));
                 let is_alias =
                     system.is_some_and(|system| self.known.contains(&Value::from(system)));
-                !(self.known.contains(value) || DERIVED.contains(&text.as_str()) || is_alias)
+                let paths = [
+                    &format!("payload.{text}"),
+                    text.trim_start_matches("payload."),
+                ];
+                let is_rerooted = pointer.ends_with("/field")
+                    && (paths.iter()).any(|path| self.known.contains(&Value::from(*path)));
+                !(self.known.contains(value)
+                    || DERIVED.contains(&text.as_str())
+                    || is_alias
+                    || is_rerooted)
+            }
+            Value::Number(number) if pointer.ends_with("/retry_after") => {
+                let mut delays = self.known.iter().filter_map(|known| known.as_f64());
+                !delays.any(|delay| Some(delay.ceil()) == number.as_f64())
             }
             Value::Number(_) => !self.known.contains(value),
             _ => false,

@@ -11,7 +11,7 @@ use serde_json::Value;
 #[derive(Clone, Copy)]
 pub struct Schema {
     release: Release,
-    file: &'static str,
+    pub file: &'static str,
     pub json: &'static Value,
 }
 
@@ -61,10 +61,21 @@ impl Schema {
             .collect()
     }
 
+    /// Another schema of the same file.
+    pub fn with(self, json: &'static Value) -> Self {
+        Self { json, ..self }
+    }
+
     pub fn resolved(self) -> Self {
-        let Some(reference) = self.json["$ref"].as_str() else {
-            return self;
-        };
+        match self.json["$ref"] {
+            Value::String(_) => self.referent().resolved(),
+            _ => self,
+        }
+    }
+
+    /// What a `$ref` refers to, which may be another.
+    pub fn referent(self) -> Self {
+        let reference = self.json["$ref"].as_str().unwrap();
         let (path, pointer) = reference.split_once('#').unwrap_or((reference, ""));
         let mut segments: Vec<_> = self.file.split('/').collect();
         if let Some((_, rooted)) =
@@ -81,8 +92,7 @@ impl Schema {
                 }
             }
         }
-        Self::load(self.release, &segments.join("/"))
-            .at(pointer)
-            .unwrap()
+        let file = Self::load(self.release, &segments.join("/"));
+        file.with(file.json.pointer(pointer).unwrap())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::report::{Change, Report, Section};
+use super::report::{Change, Report, Reworded, Section};
 use crate::printable::printable;
 
 pub(super) fn render(report: &Report) -> String {
@@ -14,7 +14,25 @@ pub(super) fn render(report: &Report) -> String {
     });
     section(&mut blocks, "Breaking changes", breaking);
     section(&mut blocks, "Additive changes", additive);
+    if !report.reworded.is_empty() {
+        blocks.push("## Changed descriptions and defaults".to_owned());
+        let items: Vec<_> = report.reworded.iter().map(reworded).collect();
+        blocks.push(items.join("\n"));
+    }
     blocks.join("\n\n") + "\n"
+}
+
+fn reworded(change: &Reworded) -> String {
+    let texts = [
+        ("Change", &change.word_diff),
+        ("Was", &change.old),
+        ("Now", &change.new),
+    ];
+    let known = texts.into_iter().filter_map(|(label, text)| {
+        let text = text.as_deref().filter(|text| !text.is_empty())?;
+        Some(format!("\n  - {label}: {}", code(text)))
+    });
+    format!("- {}{}", code(change.key), known.collect::<String>())
 }
 
 fn section(blocks: &mut Vec<String>, title: &str, section: &Section) {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use crate::cli::word_diff::{joined, word_diff};
 use crate::diff::{Comparison, Difference, Hop, Impact};
 use crate::tree::Direction;
 
@@ -17,6 +18,17 @@ pub(super) struct Report<'a> {
     pub new: String,
     pub breaking: Section<'a>,
     pub additive: Section<'a>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub reworded: Vec<Reworded<'a>>,
+}
+
+/// A changed description or default. An imported tree has only the digests of its descriptions.
+#[derive(Serialize)]
+pub(super) struct Reworded<'a> {
+    pub key: &'a str,
+    pub old: Option<String>,
+    pub new: Option<String>,
+    pub word_diff: Option<String>,
 }
 
 #[derive(Default, Serialize)]
@@ -66,6 +78,14 @@ impl<'a> Report<'a> {
             new: hop.newer.version.to_string(),
             breaking,
             additive,
+            reworded: (comparison.rewordings.iter())
+                .map(|rewording| Reworded {
+                    key: &rewording.key,
+                    old: joined(&rewording.older),
+                    new: joined(&rewording.newer),
+                    word_diff: word_diff(rewording),
+                })
+                .collect(),
         }
     }
 }

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::model::Kind;
 use super::{Comparer, Walk};
 use crate::diff::shape::Place;
-use crate::graph::{Release, SchemaId, segment};
+use crate::graph::{Release, SchemaId};
+use crate::pointer::segment;
 use crate::tree::{Direction, MANIFEST, Tool};
 
 impl Comparer<'_, '_> {

@@ -9,6 +9,7 @@ mod contents;
 mod members;
 mod model;
 mod outline;
+mod rewordings;
 mod scalars;
 mod sites;
 mod text;
@@ -19,6 +20,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use self::model::Kind;
 pub(crate) use self::model::{Comparison, Difference, Impact};
 use self::outline::Outline;
+pub(crate) use self::rewordings::Rewording;
 use self::sites::Sites;
 use super::Differ;
 use super::shape::Place;
@@ -62,6 +64,7 @@ pub(super) fn compare(differ: &mut Differ) -> Comparison {
     }
     Comparison {
         differences: walk.differences(),
+        rewordings: comparer.rewordings(),
         below,
         messages,
     }

@@ -2,9 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use super::Rewording;
+
 pub(crate) struct Comparison {
     /// Sorted by address. Each is here once, however many messages reach it.
     pub differences: Vec<Difference>,
+    /// Sorted by key.
+    pub rewordings: Vec<Rewording>,
     /// For each compared place, the places directly below it.
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(super) below: Vec<Vec<usize>>,

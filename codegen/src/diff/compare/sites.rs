@@ -6,7 +6,8 @@ use std::cell::OnceCell;
 use super::outline::Outline;
 use super::{Finding, Impact, text};
 use crate::diff::shape::{Form, Place};
-use crate::graph::{SchemaId, segment};
+use crate::graph::SchemaId;
+use crate::pointer::segment;
 
 /// The schemas of one place, or of two of its forms.
 pub(super) struct Sites<'a, 'g> {

@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use super::Comparer;
 use crate::changes::kebab_case;
-use crate::diff::digest;
 use crate::diff::notes::type_names;
+use crate::digest::digest;
 use crate::graph::{Condition, Schema, SchemaId, Types, Union};
 
 pub(super) type Cache<T> = RefCell<HashMap<SchemaId, Rc<T>>>;

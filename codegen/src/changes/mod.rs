@@ -2,18 +2,28 @@
 //!
 //! `docs/changes-files.md` describes the format.
 
+mod meanings;
+mod rules;
+mod verdicts;
+
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::PathBuf;
 
 use serde::Deserialize;
 use serde_json::Value;
 
+pub(crate) use self::meanings::{Effect, Meaning};
+pub(crate) use self::rules::{Rule, RuleEntry, Way, kebab_case};
+pub(crate) use self::verdicts::{
+    Class, RequestVerdict, ResponseClass, ResponseVerdict, Test, Verdict, WORDING,
+};
 use crate::error::{Error, Result};
 use crate::files;
-use crate::graph::Release;
+use crate::graph::{Graph, Release};
 use crate::version::Version;
 
-pub(crate) const FORMAT: u32 = 1;
+/// The newest format. A file in it answers for every description and addition of its hop.
+pub(crate) const FORMAT: u32 = 2;
 
 /// Where the built-in files are in the repository.
 pub(crate) const BUILT_IN_FOLDER: &str = "codegen/changes";
@@ -27,8 +37,7 @@ pub(crate) struct ChangesFile {
     pub name: String,
     #[serde(skip)]
     pub is_built_in: bool,
-    #[serde(rename = "format")]
-    _format: u32,
+    pub format: u32,
     /// The older and the newer release. Without it, the file applies wherever it can.
     pub hop: Option<[String; 2]>,
     /// The exact versions that every entry must match. In other patches, some may not.
@@ -37,11 +46,23 @@ pub(crate) struct ChangesFile {
     pub aliases: BTreeMap<String, String>,
     /// Tools that stay reads though a manifest calls them mutating.
     pub reads: Vec<String>,
+    /// Reads that review a mutation, so that what binds the mutation binds them.
+    pub checks: Vec<String>,
     /// Older path prefixes of schemas, with their newer ones.
     pub moved: BTreeMap<String, String>,
     /// Message schemas, each with a sibling whose root members a target accepts too.
     pub also_declared_by: BTreeMap<String, String>,
-    pub classes: BTreeMap<String, Class>,
+    /// Addresses in the older release whose `oneOf` was meant as an `anyOf`.
+    pub overlapping_arms: Vec<String>,
+    /// For what was added to a mutating request or a check.
+    pub classes: BTreeMap<String, Verdict<RequestVerdict>>,
+    pub read_classes: BTreeMap<String, Verdict<RequestVerdict>>,
+    pub response_classes: BTreeMap<String, Verdict<ResponseVerdict>>,
+    /// Places of both releases that qualify something, for when a refusal would omit them.
+    pub essential: BTreeMap<String, Verdict<ResponseVerdict>>,
+    /// For each changed description or default, [`WORDING`] or the name of a rule.
+    pub descriptions: BTreeMap<String, String>,
+    pub meanings: Vec<Meaning>,
     /// Values that state the older release's behaviour, so that losing them binds nobody.
     pub advisory_values: BTreeMap<String, Vec<Value>>,
     pub rules: Vec<RuleEntry>,
@@ -49,148 +70,43 @@ pub(crate) struct ChangesFile {
     pub reviewed: BTreeMap<String, String>,
 }
 
-/// It prints as the runtime's variant of the same name.
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Class {
-    Binding,
-    Identity,
-    Advisory,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct RuleEntry {
-    pub rule: Rule,
-    pub direction: Option<Way>,
-    /// Addresses in the release that is converted from.
-    #[serde(default)]
-    pub at: Vec<String>,
-    /// Limits the rule to the union arms that require this member.
-    pub requires: Option<String>,
-    /// The two spellings of a renamed member.
-    pub older: Option<String>,
-    pub newer: Option<String>,
-    /// A schema of the older release that the rule consults.
-    pub schema: Option<String>,
-}
-
-#[derive(Clone, Copy, Deserialize, PartialEq, Eq)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Way {
-    Up,
-    Down,
-}
-
-/// It prints as the runtime's variant of the same name.
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Rule {
-    // These three say what becomes of a value that the target refuses. The rest run code.
-    DropIfRefused,
-    OmitIfRefused,
-    FailIfRefused,
-
-    AccountKey,
-    Assignments,
-    AuditVerdict,
-    BuyBid,
-    CacheScope,
-    ConfirmedAt,
-    CreativeFormat,
-    DeliveryCurrency,
-    EmbeddedResult,
-    ErrorArmStatus,
-    GovernanceAgents,
-    LifecycleAlias,
-    LifecycleStatus,
-    OperationId,
-    OutcomeDelivery,
-    PackageBid,
-    PackageFormats,
-    Placement,
-    PlacementRefs,
-    PostalAlias,
-    PostalSupport,
-    ProductFormats,
-    Rename,
-    RenamedStatus,
-    Revision,
-    SignalRef,
-    TargetingOverlay,
-    TaskStatus,
-}
-
-impl Rule {
-    /// As a changes file spells it.
-    pub fn name(self) -> String {
-        kebab_case(&format!("{self:?}"))
-    }
-
-    fn needs_names(self) -> bool {
-        use Rule::*;
-        matches!(
-            self,
-            Assignments
-                | AuditVerdict
-                | LifecycleStatus
-                | PackageBid
-                | PlacementRefs
-                | Rename
-                | RenamedStatus
-                | SignalRef
-        )
-    }
-
-    fn needs_schema(self) -> bool {
-        matches!(
-            self,
-            Self::PostalAlias | Self::PostalSupport | Self::TargetingOverlay
-        )
-    }
-}
-
-/// The name of a variant, as schemas and changes files spell it.
-pub(crate) fn kebab_case(variant: &str) -> String {
-    let letters = variant.chars().flat_map(|letter| {
-        let hyphen = letter.is_uppercase().then_some('-');
-        hyphen.into_iter().chain([letter.to_ascii_lowercase()])
-    });
-    letters.skip(1).collect()
-}
-
-impl RuleEntry {
-    pub fn runs(&self, way: Way) -> bool {
-        self.direction.is_none_or(|direction| direction == way)
-    }
-
-    /// The member's name in the source and in the target, for a rule that renames one.
-    pub fn rename(&self, way: Way) -> Option<(&str, &str)> {
-        let (older, newer) = (self.older.as_deref()?, self.newer.as_deref()?);
-        Some(if way == Way::Up {
-            (older, newer)
-        } else {
-            (newer, older)
-        })
-    }
-}
-
 impl ChangesFile {
-    pub fn built_in() -> Result<Vec<Self>> {
-        let files = BUILT_IN.iter().map(|(name, text)| {
+    /// The built-in files, then those at `paths`. Their tests join the graph.
+    pub fn load(graph: &mut Graph, paths: &[PathBuf]) -> Result<Vec<Self>> {
+        let built_in = BUILT_IN.iter().map(|(name, text)| {
             Ok(Self {
                 is_built_in: true,
                 ..Self::parse(&format!("{BUILT_IN_FOLDER}/{name}"), text)?
             })
         });
-        let mut files = files.collect::<Result<Vec<_>>>()?;
+        let mut files = built_in.collect::<Result<Vec<_>>>()?;
         // A later file wins, and what is said of one hop outranks what is said of all.
         files.sort_by_key(|file| file.hop.is_some());
+        for path in paths {
+            let name = path.display().to_string();
+            files.push(Self::parse(&name, &files::read_text(path)?)?);
+        }
+        for file in &mut files {
+            file.compile_tests(graph)?;
+        }
         Ok(files)
     }
 
-    pub fn read(path: &Path) -> Result<Self> {
-        Self::parse(&path.display().to_string(), &files::read_text(path)?)
+    fn compile_tests(&mut self, graph: &mut Graph) -> Result<()> {
+        let requests = self.classes.iter_mut().chain(&mut self.read_classes);
+        let requests = requests.map(|(key, Verdict(it))| (key, vec![&mut it.when, &mut it.beside]));
+        let responses = self.response_classes.iter_mut().chain(&mut self.essential);
+        let responses =
+            responses.map(|(key, Verdict(it))| (key, vec![&mut it.when, &mut it.beside]));
+        let meanings = self.meanings.iter_mut();
+        let meanings =
+            meanings.map(|it| (&it.name, vec![&mut it.when, &mut it.value, &mut it.request]));
+        for (key, tests) in requests.chain(responses).chain(meanings) {
+            for test in tests.into_iter().flatten() {
+                test.compile(graph, &format!("{}, in a schema of `{key}`, at", self.name))?;
+            }
+        }
+        Ok(())
     }
 
     fn parse(name: &str, text: &str) -> Result<Self> {
@@ -201,9 +117,9 @@ impl ChangesFile {
 
         let fail = |cause: &dyn std::fmt::Display| Error::new(name, cause);
         let Versioned { format } = toml::from_str(text).map_err(|error| fail(&error))?;
-        if format != FORMAT {
+        if !(1..=FORMAT).contains(&format) {
             return Err(fail(&format!(
-                "this version reads changes format {FORMAT}, not {format}; update adcp-codegen"
+                "this version reads changes formats 1 to {FORMAT}, not {format}; update adcp-codegen"
             )));
         }
         let file = Self {
@@ -226,15 +142,14 @@ impl ChangesFile {
             }
         }
         for (index, entry) in file.rules.iter().enumerate() {
-            let missing = match entry.rule {
-                rule if rule.needs_names() && entry.rename(Way::Up).is_none() => {
-                    "`older` and `newer`"
-                }
-                rule if rule.needs_schema() && entry.schema.is_none() => "`schema`",
-                rule if rule != Rule::TaskStatus && entry.at.is_empty() => "`at`",
-                _ => continue,
-            };
-            return Err(fail(&format!("rule {} needs {missing}", index + 1)));
+            if let Some(missing) = entry.missing_keys() {
+                return Err(fail(&format!("rule {} needs {missing}", index + 1)));
+            }
+        }
+        for meaning in &file.meanings {
+            if let Some(fault) = meaning.fault() {
+                return Err(fail(&format!("the meaning `{}` {fault}", meaning.name)));
+            }
         }
         Ok(file)
     }
