@@ -238,6 +238,7 @@ fn e8_keeps_what_a_creative_agent_needs() {
     );
     formats.to(V3_1).loses(&[]);
     formats
+        .dropping()
         .to(V3_0)
         .has("/account/account_id", json!("acct-7"))
         .loses(&["/publisher_domain field_unavailable"]);

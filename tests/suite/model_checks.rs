@@ -7,6 +7,7 @@ use adcp_runtime::__private::model::{Codec, View};
 use jsonschema::ValidationError;
 use serde_json::Value;
 
+use crate::support::draw::UNKNOWN;
 use crate::support::oracle::{self, Kind};
 
 type Boxed = Box<dyn Codec>;
@@ -190,7 +191,9 @@ fn check_arms(release: Release, model: &dyn Codec, value: &Value, arms: Arms) {
 
 /// An unconditional fault in which members the object has, or in the type or constant of one.
 fn is_on_the_surface(error: &ValidationError) -> bool {
-    use jsonschema::error::ValidationErrorKind::{AnyOf, Constant, OneOfNotValid, Type};
+    use jsonschema::error::ValidationErrorKind::{
+        AdditionalProperties, AnyOf, Constant, OneOfNotValid, Type,
+    };
     let keywords = error.schema_path().as_str();
     match error.instance_path().as_str().matches('/').count() {
         _ if keywords.contains("/then/") || keywords.contains("/else/") => false,
@@ -198,6 +201,8 @@ fn is_on_the_surface(error: &ValidationError) -> bool {
             AnyOf { context } | OneOfNotValid { context } => context
                 .iter()
                 .all(|faults| faults.iter().any(is_on_the_surface)),
+            // A model reads a member that no arm knows as one from a later patch.
+            AdditionalProperties { unexpected } => unexpected.iter().any(|name| name != UNKNOWN),
             _ => true,
         },
         1 => matches!(error.kind(), Constant { .. } | Type { .. }),

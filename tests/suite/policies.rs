@@ -12,7 +12,7 @@ fn safe_refuses_what_would_change_the_buy() {
         json!({"days": ["monday"], "start_hour": 6, "end_hour": 9, "timezone": "Europe/Oslo"});
     let examples = [
         (buy(json!({"daily_budget_cap": 90})), "/daily_budget_cap"),
-        (buy(json!({"pacing": "even"})), "/pacing"),
+        (buy(json!({"pacing": "asap"})), "/pacing"),
         (buy(json!({"paused": true})), "/paused"),
         (
             buy_of(json!({"targeting_overlay": {"browser_exclude": ["other"]}})),

@@ -23,7 +23,7 @@ fn p1_drops_new_members_through_references_arms_and_arrays() {
         "/account/brand/countries field_unavailable",
         "/account/currency field_unavailable",
     ]);
-    response("get_products", V3_2, catalogue(json!([product(json!({"format_ids": [with(format_id("a"), json!({"width": 1, "height": 1, "pixel_ratio": 2}))]}))])))
+    response("get_products", V3_2, catalogue(json!([product(json!({"format_ids": [with(format_id("a"), json!({"width": 1, "height": 1, "pixel_ratio": 1}))]}))])))
         .to(V3_1)
         .loses(&["/products/0/format_ids/0/pixel_ratio field_unavailable"]);
 }
@@ -64,7 +64,7 @@ fn p2_drops_a_new_value_from_a_list_or_an_optional_member() {
 }
 
 #[test]
-fn p2_fails_on_a_new_value_in_a_required_member() {
+fn p2_refuses_a_new_value_in_a_required_member() {
     response(
         "get_task_status",
         V3_2,
@@ -73,7 +73,6 @@ fn p2_fails_on_a_new_value_in_a_required_member() {
     .to(V3_1)
     .is_refused_at("/task_type");
 
-    // A list that left the task out would say that there is none.
     let listed = with(
         task("buy_products", json!({})),
         json!({"domain": "media-buy"}),
@@ -81,7 +80,7 @@ fn p2_fails_on_a_new_value_in_a_required_member() {
     let tasks = json!({"status": "completed", "query_summary": {}, "pagination": {"has_more": false}, "tasks": [without(listed, "result")]});
     response("list_tasks", V3_2, tasks)
         .to(V3_1)
-        .is_refused_at("/tasks/0/task_type");
+        .loses(&["/tasks/0 unrepresentable_in_target"]);
 }
 
 #[test]
@@ -174,6 +173,7 @@ fn p5_omits_only_the_items_that_a_loss_makes_equal() {
             json!({"status": "completed", "available_actions": [action("pk-1"), action("pk-2")]}),
         ),
     )
+    .dropping()
     .to(V3_1)
     .has(
         "/available_actions",
@@ -296,7 +296,7 @@ fn p8_fails_a_request() {
     request(
         "sync_creatives",
         V3_1,
-        mutation(json!({"creatives": [creative(json!({"assets": {"slides": [image]}}))]})),
+        mutation(json!({"creatives": [creative(json!({"assets": {"slides": [image, image]}}))]})),
     )
     .dropping()
     .to(V3_0)

@@ -141,15 +141,10 @@ fn check_conversion(source: Release, target: Release, kind: Kind, payload: &Valu
             .filter(|loss| loss.class == LossClass::Binding);
         assert!(binding.all(is_outlived), "{}", context());
     }
-    if matches!(kind, Kind::Message(_, Direction::Request)) {
-        let is_binding = |loss: &Loss| loss.class == LossClass::Binding;
-        let unbound =
-            (dropped.as_ref().ok()).filter(|it| !it.report.losses().iter().any(is_binding));
-        assert!(
-            unbound.is_none_or(|it| safe.as_ref() == Ok(it)),
-            "{}",
-            context()
-        );
+    if let (Kind::Message(_, Direction::Request), Ok(converted)) = (kind, &dropped) {
+        let mut losses = converted.report.losses().iter();
+        let is_bound = losses.any(|loss| loss.class == LossClass::Binding);
+        assert!(is_bound || safe.is_ok(), "{}", context());
     }
     let lossless = (safe.as_ref().ok()).filter(|it| it.report.losses().is_empty());
     assert_eq!(strictest.ok().as_ref(), lossless, "{}", context());

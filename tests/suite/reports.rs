@@ -39,11 +39,15 @@ fn a_loss_names_its_hop_and_points_into_the_input_after_items_have_gone() {
 fn an_error_points_into_the_input_after_items_have_gone() {
     let products = [
         product(json!({"pricing_options": [revenue_share()]})),
-        product(json!({"delivery_measurement": {}})),
+        without(
+            product(json!({"format_options": [{"format_kind": "image", "params": {}}]})),
+            "format_ids",
+        ),
     ];
     response("get_products", V3_2, catalogue(json!(products)))
+        .given(|conversion| conversion.format_resolver(&|_| vec![json!({"id": "homeless"})]))
         .to(V3_0)
-        .is_refused_at("/products/1/delivery_measurement/provider");
+        .is_refused_at("/products/1/format_ids");
 }
 
 #[test]
@@ -230,7 +234,7 @@ fn a_required_member_is_never_filled_from_a_default() {
 fn an_error_code_is_never_guessed_at_or_refused() {
     let examples = [
         json!({"code": "PERMISSION_DENIED", "message": "m", "details": {"scope": "agent", "status": "suspended"}}),
-        json!({"code": "AGENT_SUSPENDED", "message": "m"}),
+        json!({"code": "AGENT_SUSPENDED", "message": "m", "recovery": "terminal"}),
         json!({"code": "FUTURE_CODE", "message": "m"}),
     ];
     for error in examples {

@@ -160,7 +160,10 @@ fn m4_reports_a_rows_currency_that_is_not_the_roots() {
     let report = delivery(json!({"currency": "EUR", "media_buy_deliveries": rows}));
     response("get_media_buy_delivery", V3_2, report)
         .to(V3_1)
-        .loses(&["/media_buy_deliveries/1/currency field_unavailable"]);
+        .loses(&[
+            "/currency meaning_changed",
+            "/media_buy_deliveries/1/currency field_unavailable",
+        ]);
 }
 
 #[test]

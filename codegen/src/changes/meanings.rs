@@ -15,6 +15,9 @@ pub(crate) struct Meaning {
     /// A clause for errors.
     pub why: String,
     direction: Option<Way>,
+    /// In a request the member is binding, and its loss says enough.
+    #[serde(default)]
+    pub spares_requests: bool,
     /// Addresses of objects in the release that is converted from.
     pub at: Vec<String>,
     /// What such an object must pass.

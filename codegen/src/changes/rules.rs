@@ -60,6 +60,7 @@ pub(crate) enum Rule {
     PackageCurrency,
     PackageFormats,
     PackagePublishers,
+    PartialAssets,
     PendingFormats,
     PixelTracker,
     Placement,

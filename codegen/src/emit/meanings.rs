@@ -98,9 +98,10 @@ impl Tables {
             ));
         }
         let row = format!(
-            "Meaning{{name:{:?},why:{:?},request:{:?},holder:{},path:{},value:{},effect:Effect::{:?},edits:{}}}",
+            "Meaning{{name:{:?},why:{:?},spares_requests:{},request:{:?},holder:{},path:{},value:{},effect:Effect::{:?},edits:{}}}",
             meaning.name,
             meaning.why,
+            meaning.spares_requests,
             (meaning.request.is_some()).then(|| test_node(nodes, &meaning.request)),
             test_node(nodes, &meaning.when),
             self.name_list(Meaning::steps(path)),

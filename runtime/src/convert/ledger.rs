@@ -234,16 +234,17 @@ impl Engine<'_> {
     fn drop_as(&mut self, value: ValueId, reason: LossReason, class: LossClass) -> Flow {
         self.document.drop_value(value);
         self.ledger.dropped.push(value);
-        // What one hop added for the next to drop was never the sender's to lose.
-        if (class, reason) == (LossClass::Advisory, LossReason::FieldUnavailable)
-            && self.document.is_derived(value)
-        {
-            return Ok(());
-        }
         self.record_loss(value, reason, class)
     }
 
     fn record_loss(&mut self, value: ValueId, reason: LossReason, class: LossClass) -> Flow {
+        // What a rule added was never the sender's to lose. An omission still counts, for P5.
+        if class == LossClass::Advisory
+            && reason != LossReason::UnrepresentableInTarget
+            && self.document.is_derived(value)
+        {
+            return Ok(());
+        }
         let pointer = self.document.pointer(value);
         self.ledger.charge(&pointer)?;
         let (source_version, target_version) = (self.leg.source.name(), self.leg.target.name());

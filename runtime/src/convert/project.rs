@@ -161,6 +161,7 @@ impl Engine<'_> {
                 Err(stop) => outcome = Err(stop.or_earlier(outcome.err())),
             }
         }
+        self.omit_qualified_members(value)?;
         outcome
     }
 

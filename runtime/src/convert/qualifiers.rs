@@ -1,17 +1,17 @@
 //! What goes with a qualifier: alone, its loss would leave a wider claim than the sender made.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::{Engine, Flow, OnLoss, Stop};
 use crate::json::{Document, Kind, ValueId};
 use crate::tables::{ANY, CostId, Name, NodeId, Qualifier, Trigger};
 
-/// Answers that every item of a list would otherwise work out again.
+/// What a hop has worked out about its qualifiers. Without it, a long list would be quadratic.
 #[derive(Default)]
 pub(super) struct Memo {
     holders: HashMap<(ValueId, NodeId), bool>,
-    /// The objects whose qualified members have gone.
-    stripped: HashSet<(ValueId, CostId)>,
+    /// For an object, the members that must go once it has been projected.
+    qualified: HashMap<ValueId, BTreeSet<Name>>,
     /// For a list, the rows that share their key with another.
     twins: HashMap<(ValueId, CostId), HashSet<ValueId>>,
 }
@@ -63,18 +63,8 @@ impl Engine<'_> {
 
         let members = qualifier.members.of(self.tables.numbers);
         if !members.is_empty() && !qualifier.fails {
-            if self
-                .memo
-                .get_or_insert_default()
-                .stripped
-                .insert((qualified, cost))
-            {
-                for name in members {
-                    if let Some(member) = self.document.named_member(qualified, *name) {
-                        self.omit(member)?;
-                    }
-                }
-            }
+            let memo = self.memo.get_or_insert_default();
+            memo.qualified.entry(qualified).or_default().extend(members);
             return Ok(());
         }
         let stop = cause.map_or_else(
@@ -91,6 +81,20 @@ impl Engine<'_> {
             stop.into_failure()
         } else {
             stop.reaching(qualified)
+        })
+    }
+
+    /// Omits the members of `object` whose qualifiers were lost. They are projected first, wherever
+    /// they stand, so that the order of members does not change the report.
+    #[inline]
+    pub(super) fn omit_qualified_members(&mut self, object: ValueId) -> Flow {
+        let memo = self.memo.as_mut();
+        let Some(names) = memo.and_then(|memo| memo.qualified.remove(&object)) else {
+            return Ok(());
+        };
+        names.into_iter().try_for_each(|name| {
+            let member = self.document.named_member(object, name);
+            member.map_or(Ok(()), |member| self.omit(member))
         })
     }
 

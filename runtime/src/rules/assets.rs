@@ -1,8 +1,8 @@
-//! The 3.0 spellings of a creative's assets. Each rule runs on its map of them.
+//! A creative's assets in an older release. Each rule runs on its map of them.
 
 use crate::convert::{Engine, Flow};
-use crate::json::{Kind, New, ValueId};
-use crate::report::LossReason;
+use crate::json::{Document, Kind, New, ValueId};
+use crate::report::{LossClass, LossReason};
 use crate::tables::Step;
 
 const IMPRESSION: &str = "impression_tracker";
@@ -86,4 +86,14 @@ fn respell_pixel(engine: &mut Engine, asset: ValueId, step: &Step) -> Flow {
         engine.write(asset, member, New::String(text), step.rule.label())?;
     }
     Ok(())
+}
+
+/// Runs once the assets have been projected. The creative stays, since it may have been paid for.
+pub(super) fn report_omissions(engine: &mut Engine, assets: ValueId, _: &Step) -> Flow {
+    let count = |document: &Document| document.children(assets).count();
+    if engine.document.with_dropped(count) == count(&engine.document) {
+        return Ok(());
+    }
+    let why = "these are only some of the creative's assets";
+    engine.misread(assets, LossClass::Advisory, why)
 }

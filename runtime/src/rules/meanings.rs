@@ -16,7 +16,8 @@ pub(super) fn apply(engine: &mut Engine, object: ValueId, step: &Step) -> Flow {
         return Ok(());
     }
     let request = engine.request.as_ref();
-    let is_affected = document.passes_test(object, meaning.holder)
+    let is_affected = !(meaning.spares_requests && engine.is_request())
+        && document.passes_test(object, meaning.holder)
         && meaning.request.is_none_or(|node| {
             request.is_some_and(|request| request.is_valid(ValueId::ROOT, node))
         });

@@ -89,6 +89,7 @@ rules! {
     PlanId: "plan-id", governance::echo_plan_id;
     SingleAsset: "single-asset", assets::unwrap_single;
     PixelTracker: "pixel-tracker", assets::respell_pixels;
+    PartialAssets: "partial-assets", assets::report_omissions;
     PublisherDomains: "publisher-domains", publishers::repeat_selectors;
     RetryAfter: "retry-after", errors::round_retry_up;
     RegisteredRecovery: "registered-recovery", errors::state_recovery;
@@ -99,7 +100,7 @@ rules! {
 impl Rule {
     /// Whether it runs after the children are projected, to see what became of them.
     pub(crate) fn runs_last(self) -> bool {
-        self == Self::ProposalReferences
+        matches!(self, Self::PartialAssets | Self::ProposalReferences)
     }
 }
 

@@ -18,13 +18,15 @@ pub(super) fn omit_dangling(engine: &mut Engine, catalogue: ValueId, _: &Step) -
     for proposal in proposals {
         let document = &engine.document;
         let is_gone = |allocation: &ValueId| {
+            let product = document.member_str(*allocation, "product_id");
+            let [before, after] = [&before, &after].map(|prices| prices.get(product?));
             let price = document.member_str(*allocation, "pricing_option_id");
-            let is_in = |products: &Prices| {
-                let product = document.member_str(*allocation, "product_id");
-                let prices = product.and_then(|product| products.get(product));
-                prices.is_some_and(|prices| price.is_none_or(|price| prices.contains(price)))
-            };
-            is_in(&before) && !is_in(&after)
+            match (before, after) {
+                (Some(before), Some(after)) => {
+                    price.is_some_and(|price| before.contains(price) && !after.contains(price))
+                }
+                (before, _) => before.is_some(),
+            }
         };
         if (document.member_items(proposal, "allocations").iter()).any(is_gone) {
             engine.omit(proposal)?;

@@ -50,6 +50,7 @@ pub struct Qualifier {
 pub struct Meaning {
     pub name: &'static str,
     pub why: &'static str,
+    pub spares_requests: bool,
     /// What the caller's request must be, if it matters.
     pub request: Option<NodeId>,
     /// What the object at the rule's address must be.

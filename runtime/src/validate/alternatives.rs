@@ -29,10 +29,12 @@ impl Validator<'_> {
             .collect();
         ranked.sort_by_key(|(misfit, _)| *misfit);
         let closest = ranked.first().map(|(misfit, _)| *misfit);
-        let tied = ranked.into_iter();
-        tied.filter(|(misfit, _)| closest.is_some_and(|closest| closest.is_tied_with(*misfit)))
-            .map(|(_, arm)| arm)
-            .collect()
+        let (tied, kind) = (ranked.into_iter(), self.document.kind(value));
+        tied.filter(|(misfit, _)| {
+            closest.is_some_and(|closest| closest.is_tied_with(*misfit, kind))
+        })
+        .map(|(_, arm)| arm)
+        .collect()
     }
 
     /// Whether every one of `arms` makes the demand of `value` that `fault` is about.

@@ -23,11 +23,12 @@ impl Misfit {
     }
 
     /// Whether the value says nothing for one of the two. A member that it lacks says nothing, nor
-    /// does one that it has, in an arm whose constants it contradicts.
-    pub fn is_tied_with(self, other: Self) -> bool {
+    /// does one that it has, in an arm whose constants it contradicts. A scalar says only its type.
+    pub fn is_tied_with(self, other: Self, kind: Kind) -> bool {
         let said = |misfit: Self| {
             let declared = (!misfit.is_contradicted()).then_some(misfit.declared_members);
-            let fitting = (misfit.contradicted_constants, declared);
+            let fitting =
+                (kind.is_container()).then_some((misfit.contradicted_constants, declared));
             (!misfit.has_wrong_type).then_some(fitting)
         };
         said(self) == said(other)

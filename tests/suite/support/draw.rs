@@ -14,6 +14,9 @@ use super::{child, oracle, parent, steps};
 /// Starts every free text, so that a value in a report is easy to spot.
 pub const SECRET: &str = "secret";
 
+/// A member that no schema declares.
+pub const UNKNOWN: &str = "un/known~";
+
 const MAX_REPAIRS: usize = 60;
 
 /// One valid payload, unless this seed's guess could not be repaired.
@@ -168,10 +171,7 @@ impl Drawer<'_> {
             }
         }
         if self.rng.f64() < 0.05 {
-            object.insert(
-                "un/known~".to_owned(),
-                json!([{"status": null}, SECRET, 0.5]),
-            );
+            object.insert(UNKNOWN.to_owned(), json!([{"status": null}, SECRET, 0.5]));
         }
         object.into()
     }

@@ -45,9 +45,17 @@ fn a_seller_that_published_only_ids_is_only_ever_sent_ids() {
             "media_buy_id": "buy-1", "new_packages": [package("guides", selectors)],
             "packages": [{"package_id": "p1", "creatives": [creative(canonical.clone())]}],
         }));
-        let wire = buyer.send("update_media_buy", &update).unwrap();
-        assert_eq!(wire["new_packages"][0], package("guides", legacy.clone()));
-        assert_eq!(wire["packages"][0]["creatives"], legacy["creatives"]);
+        match buyer.send("update_media_buy", &update) {
+            // Only from 3.1 does an update replace a package's creatives.
+            Err(error) => assert_eq!(
+                (release, &error["field"]),
+                (V3_0, &json!("/packages/0/creatives"))
+            ),
+            Ok(wire) => {
+                assert_eq!(wire["new_packages"][0], package("guides", legacy.clone()));
+                assert_eq!(wire["packages"][0]["creatives"], legacy["creatives"]);
+            }
+        }
 
         let wire = buyer.send("sync_creatives", &sync(canonical)).unwrap();
         assert_eq!(wire["creatives"], legacy["creatives"]);
