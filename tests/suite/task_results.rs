@@ -125,3 +125,46 @@ fn a_refusal_of_an_invalid_payload_says_where_it_was_invalid() {
     outcome.is_refused_at("/revision");
     assert_eq!(outcome.error().source_problems()[0].pointer, "/packages");
 }
+
+#[test]
+fn a_buy_keeps_its_own_status_apart_from_that_of_its_failed_task() {
+    let buy = json!({"media_buy_id": "buy-12", "packages": [], "status": "completed"});
+    (notified(V3_0, "create_media_buy", "failed", buy).to(V3_2))
+        .has("/result/status", json!("failed"))
+        .has("/result/media_buy_status", json!("completed"));
+    let buy = json!({"media_buy_id": "buy-12", "revision": 2, "status": "canceled", "media_buy_status": "active"});
+    (notified(V3_2, "update_media_buy", "canceled", buy).to(V3_0))
+        .has("/result/status", json!("active"));
+}
+
+#[test]
+fn a_result_that_only_the_target_would_accept_is_still_converted() {
+    let buy = json!({"media_buy_id": "buy-12", "packages": [], "status": "completed", "media_buy_status": "active"});
+    (notified(V3_1, "create_media_buy", "completed", buy).to(V3_0))
+        .has("/result/status", json!("active"));
+}
+
+#[test]
+fn a_poll_does_not_fail_over_a_result_that_3_0_drops() {
+    let result = json!({"status": "completed", "unchanged": true, "wholesale_feed_version": "v7", "cache_scope": "public"});
+    let task = json!({"task_id": "t-1", "task_type": "get_signals", "protocol": "signals", "status": "completed",
+        "created_at": "2027-01-04T09:00:00Z", "updated_at": "2027-01-04T09:00:00Z", "result": result});
+    (document("core/tasks-get-response.json", V3_1, task).to(V3_0)).lacks("/result");
+}
+
+#[test]
+fn a_refusal_says_where_an_embedded_result_was_invalid() {
+    let result = json!({"media_buy_id": "buy-12", "packages": 3});
+    let task = json!({"task_type": "create_media_buy", "status": "completed", "result": result});
+    let conversion = Conversion::new(Subject::schema("core/mcp-webhook-payload.json"), V3_0, V3_2);
+    let error = conversion.run(webhook(task).to_string()).unwrap_err();
+    assert_eq!(error.source_problems()[0].pointer, "/result/packages");
+}
+
+#[test]
+fn the_details_of_a_version_error_may_name_any_version() {
+    let details =
+        json!({"adcp_version": "4.0", "adcp_major_version": 4, "supported_versions": ["3.1"]});
+    (document("error-details/version-unsupported.json", V3_2, details).to(V3_1))
+        .has("/adcp_version", json!("4.0"));
+}

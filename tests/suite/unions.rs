@@ -74,3 +74,10 @@ fn an_upgrade_reads_the_standard_macros_that_3_0_refuses_by_mistake() {
         (&[][..], &format)
     );
 }
+
+#[test]
+fn a_member_that_every_arm_requires_is_no_alternative() {
+    let found = problems(V3_2, "core/signal-id.json", json!({}));
+    assert!(found.iter().any(|problem| problem.pointer == "/id"));
+    assert!(found.iter().all(|it| !it.message.contains("`id` instead")));
+}

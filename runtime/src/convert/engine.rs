@@ -1,22 +1,26 @@
 //! Takes a message through a chain of hops, then holds it to the policy and the target's schema.
 
 use std::cell::Cell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 use super::ledger::{Ledger, Postponed};
 use super::options::Options;
 use super::qualifiers::Memo;
-use super::{Conversion, Flow, Stakes, Stop};
+use super::{Conversion, Flow, Stakes, Stop, variants};
 use crate::error::Error;
 use crate::json::{Document, Kind, ValueId};
 use crate::release::{Leg, Release};
 use crate::report::Report;
 use crate::rules::{self, StoredOverlays};
 use crate::subject::{Direction, Topic};
-use crate::tables::{NodeId, Root, Tables};
+use crate::tables::{NodeId, Root, Step, Tables};
+use crate::validate::Problem;
 
 const MAX_SOURCE_PROBLEMS: usize = 100;
+
+/// Its `adcp_version` is the one that was refused, and not its own.
+const REFUSED_VERSION: &str = "error-details/version-unsupported.json";
 
 /// The state of one conversion.
 pub(crate) struct Engine<'a> {
@@ -24,6 +28,8 @@ pub(crate) struct Engine<'a> {
     pub document: Document<'a>,
     pub options: &'a Options<'a>,
     pub request: Option<Document<'a>>,
+    /// The request has a `payload`, as a governance check of an action does.
+    pub request_has_payload: bool,
     pub stored_overlay: Option<Rc<StoredOverlays<'a>>>,
     pub(super) ledger: Ledger,
     /// The release of the caller's input.
@@ -38,6 +44,10 @@ pub(crate) struct Engine<'a> {
     pub(super) kept: BTreeSet<ValueId>,
     /// While a hop is still to come: the failures that stand unless it drops their values.
     pub(super) postponed: Option<Vec<Box<Stop>>>,
+    /// Why a task's result did not cross this hop. It stands unless the result is dropped.
+    unconverted_result: Option<Box<Stop>>,
+    /// The task results that the caller's input had, each with its problems there.
+    results: BTreeMap<ValueId, Vec<Problem>>,
     pub(super) memo: Option<Box<Memo>>,
     /// For each reduced account key, the part that was taken from it.
     pub claimed_accounts: HashMap<String, String>,
@@ -72,11 +82,14 @@ impl<'a> Engine<'a> {
         let source_problems =
             document.problems(ValueId::ROOT, topic.node(source)?, MAX_SOURCE_PROBLEMS);
 
+        let request = parse_option(options.request, "the request")?;
         let mut engine = Self {
             tables,
             document,
             options,
-            request: parse_option(options.request, "the request")?,
+            request_has_payload: (request.as_ref())
+                .is_some_and(|request| request.member(ValueId::ROOT, "payload").is_some()),
+            request,
             stored_overlay: parse_option(options.stored_overlay, "the stored overlay")?
                 .map(StoredOverlays::new)
                 .map(Rc::new),
@@ -88,12 +101,18 @@ impl<'a> Engine<'a> {
             task_state: rules::COMPLETED,
             kept: BTreeSet::new(),
             postponed: None,
+            unconverted_result: None,
+            results: BTreeMap::new(),
             memo: None,
             claimed_accounts: HashMap::new(),
             last_product_id: Cell::new(None),
         };
         if let Err(error) = engine.travel(legs, source_problems.is_empty()) {
-            return Err(error.with_findings(engine.ledger.losses, source_problems));
+            let mut problems = source_problems;
+            if problems.is_empty() {
+                problems.extend(engine.results.into_values().flatten());
+            }
+            return Err(error.with_findings(engine.ledger.losses, problems));
         }
         let Ledger {
             losses, rewrites, ..
@@ -112,8 +131,10 @@ impl<'a> Engine<'a> {
     }
 
     fn travel(&mut self, legs: impl Iterator<Item = Leg>, is_valid: bool) -> Result<(), Error> {
-        rules::check_version(self, ValueId::ROOT)
-            .map_err(|stop| stop.into_error(&self.document))?;
+        if self.tables.text(self.topic.name()) != REFUSED_VERSION {
+            rules::check_version(self, ValueId::ROOT)
+                .map_err(|stop| stop.into_error(&self.document))?;
+        }
         let (destination, mut failures) = (self.leg.target, Vec::new());
         for leg in legs {
             self.leg = leg;
@@ -125,6 +146,7 @@ impl<'a> Engine<'a> {
                 }
             };
             let postponed = self.postponed.take().into_iter().flatten();
+            let postponed = postponed.chain(self.unconverted_result.take());
             failures.extend(postponed.map(|stop| Postponed {
                 is_refusal: stop.allows_omission(),
                 error: stop.into_error(&self.document),
@@ -187,6 +209,40 @@ impl<'a> Engine<'a> {
             }
             _ => Ok(()),
         }
+    }
+
+    /// The rules that this hop has for `value`, which is a whole `self.topic`.
+    pub(crate) fn root_steps(&self, value: ValueId) -> &'static [Step] {
+        let pair = self
+            .topic
+            .across(self.leg)
+            .ok()
+            .and_then(|(root, _)| root.pair);
+        pair.and_then(|pair| variants::choose(&self.document, value, self.tables.pair(pair)))
+            .map_or(&[], |variant| variant.steps.of(self.tables.steps))
+    }
+
+    /// Whether a task's result, which is a whole `self.topic`, was valid when it was first met.
+    pub(crate) fn admit_result(&mut self, result: ValueId) -> bool {
+        let Ok(node) = self.topic.node(self.leg.source) else {
+            return false;
+        };
+        let problems = (self.results.entry(result))
+            .or_insert_with(|| self.document.problems(result, node, MAX_SOURCE_PROBLEMS));
+        problems.is_empty()
+    }
+
+    /// Goes on past a task's result that does not convert, in case it is dropped.
+    pub(crate) fn postpone(&mut self, stop: Box<Stop>) -> Flow {
+        if stop.is_about_input() || self.unconverted_result.is_some() {
+            return Err(stop);
+        }
+        self.unconverted_result = Some(stop);
+        Ok(())
+    }
+
+    pub(crate) fn is_last_hop(&self) -> bool {
+        self.postponed.is_none()
     }
 
     /// Spares a member that the projection would drop.

@@ -30,7 +30,8 @@ pub(super) fn convert_result(engine: &mut Engine, task: ValueId, _: &Step) -> Fl
     let outer_topic = std::mem::replace(&mut engine.topic, topic);
     let converted = convert_as_result(engine, result, state);
     engine.topic = outer_topic;
-    converted
+    // 3.0 polls a task without its result, which then need not convert.
+    converted.or_else(|stop| engine.postpone(stop))
 }
 
 pub(crate) fn unfinished_state(status: Option<&str>) -> Option<&'static str> {
@@ -44,7 +45,9 @@ pub(crate) fn convert_as_result(
     unfinished: Option<&'static str>,
 ) -> Flow {
     let (document, topic) = (&engine.document, engine.topic);
-    let fits = (topic.node(engine.leg.source)).is_ok_and(|node| document.fits_an_arm(result, node));
+    let fits = [engine.leg.source, engine.leg.target]
+        .into_iter()
+        .any(|release| (topic.node(release)).is_ok_and(|node| document.fits_an_arm(result, node)));
     // Whatever else a task that ended badly holds, it is not the tool's success.
     let could_be_success = unfinished.is_some()
         && !topic.direction().is_some_and(Direction::is_async)
@@ -55,7 +58,7 @@ pub(crate) fn convert_as_result(
     engine.task_state = unfinished.unwrap_or(COMPLETED);
     let converted = match unfinished {
         _ if fits && !could_be_success => convert(engine, result, unfinished.is_some()),
-        Some(_) if topic.direction().is_some() => pass_unfinished(engine, result),
+        Some(_) if topic.direction().is_some() => pass_unfinished(engine, result, fits),
         _ => Ok(()),
     };
     (engine.is_embedded, engine.task_state) = (false, COMPLETED);
@@ -69,8 +72,7 @@ fn has_lifecycle(engine: &Engine, result: ValueId) -> bool {
 }
 
 fn convert(engine: &mut Engine, result: ValueId, is_unfinished: bool) -> Flow {
-    let source = engine.topic.node(engine.leg.source);
-    let is_valid = source.is_ok_and(|node| engine.document.is_valid(result, node));
+    let is_valid = engine.admit_result(result);
     if let Some(error) = engine.document.member(result, "adcp_error")
         && is_unfinished
     {
@@ -79,14 +81,19 @@ fn convert(engine: &mut Engine, result: ValueId, is_unfinished: bool) -> Flow {
     engine.convert_topic(result, is_valid)?;
     // The task's own schema accepts almost any result, so the final check would not notice.
     match engine.topic.node(engine.leg.target) {
-        Ok(node) if is_valid => engine.check_target(result, node),
+        Ok(node) if is_valid && engine.is_last_hop() => engine.check_target(result, node),
         _ => Ok(()),
     }
 }
 
 /// Only the envelope of such a result is known, so only that is converted.
-fn pass_unfinished(engine: &mut Engine, result: ValueId) -> Flow {
+fn pass_unfinished(engine: &mut Engine, result: ValueId, fits_an_arm: bool) -> Flow {
     stamp_version(engine, result)?;
+    for step in engine.root_steps(result).iter().filter(|_| fits_an_arm) {
+        if matches!(step.rule, Rule::LifecycleStatus | Rule::RenamedStatus) {
+            separate_statuses(engine, result, step)?;
+        }
+    }
     if engine.leg.is_upgrade() && engine.document.member(result, "status").is_none() {
         let state = New::String(engine.task_state);
         engine.write(result, "status", state, Rule::TaskStatus.label())?;
@@ -95,6 +102,19 @@ fn pass_unfinished(engine: &mut Engine, result: ValueId) -> Flow {
         Some(error) => engine.convert_as(error, "core/error.json"),
         None => Ok(()),
     }
+}
+
+/// Keeps the tool's own status from being taken for the task's, or the task's for it.
+fn separate_statuses(engine: &mut Engine, result: ValueId, step: &Step) -> Flow {
+    let document = &mut engine.document;
+    let status = document.member(result, "status");
+    if let Some(repeated) = status.filter(|it| document.as_str(*it) == Some(engine.task_state)) {
+        if engine.leg.is_upgrade() || document.named_member(result, step.from).is_none() {
+            return Ok(());
+        }
+        engine.absorb(repeated, step)?;
+    }
+    super::apply(engine, result, step)
 }
 
 fn embedded(engine: &Engine, task: ValueId) -> Option<(ValueId, Topic)> {

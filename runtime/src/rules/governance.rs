@@ -50,10 +50,10 @@ pub(super) fn reroot_conditions(engine: &mut Engine, condition: ValueId, step: &
     let Some(path) = document.as_str(field) else {
         return Ok(());
     };
-    let request = engine.request.as_ref();
-    let has_payload = request.is_some_and(|it| it.member(ValueId::ROOT, "payload").is_some());
     let rerooted = match path.strip_prefix(PAYLOAD_PATH) {
-        _ if engine.leg.is_upgrade() && has_payload => format!("{PAYLOAD_PATH}{path}"),
+        _ if engine.leg.is_upgrade() && engine.request_has_payload => {
+            format!("{PAYLOAD_PATH}{path}")
+        }
         _ if engine.leg.is_upgrade() => {
             let why = "the path starts inside the request in 3.1, and at its root in 3.2; \
                        give the request";

@@ -134,11 +134,15 @@ impl Document<'_> {
             }
             _ => return demands.has_more = true,
         };
-        for arm in Validator::new(self).closest_arms(union, value) {
+        let validator = Validator::new(self);
+        let arms = validator.closest_arms(union, value);
+        for &arm in &arms {
             let mut faults = self.faults(value, arm, MAX_RIVAL_FAULTS);
             faults.retain(|other| other.value == lead.value);
             let like = faults.iter().find(|other| other.cause == lead.cause);
-            match like.or(faults.first()) {
+            // What every arm demands is no alternative.
+            let own = || (faults.iter()).find(|other| !validator.is_unanimous(&arms, value, other));
+            match like.or_else(own) {
                 Some(other) if other != fault => self.gather(demands, lead, other),
                 Some(_) => {}
                 None => demands.has_more = true,
