@@ -158,6 +158,7 @@ fn an_entry_that_is_out_of_place_is_refused() {
 fn what_is_not_a_whole_release_is_refused() {
     let whole = Tar::release("7.0.1").gzip();
     let no_schemas = Tar(tar::Builder::new(Vec::new())).file("adcp-7.0.1/README.md", "");
+    let too_old = Tar(tar::Builder::new(Vec::new())).file("adcp-3.0.3/schemas/index.json", "{}");
     let examples = [
         (b"<html>".to_vec(), "not a gzipped tarball"),
         (gzip(b""), "it is empty"),
@@ -165,6 +166,7 @@ fn what_is_not_a_whole_release_is_refused() {
         (whole[..whole.len() / 2].to_vec(), "cannot unpack it"),
         (whole[..whole.len() - 4].to_vec(), "cannot unpack it"),
         (no_schemas.gzip(), "manifest.json: the tarball lacks"),
+        (too_old.gzip(), "3.0.4 is the oldest that can be read"),
         (
             Tar::release_in("7.0.1", "7.0.2").gzip(),
             "is \"7.0.2\", but the top folder is adcp-7.0.1",

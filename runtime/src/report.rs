@@ -35,6 +35,8 @@ pub struct Report {
     pub(crate) rewrites: Vec<Rewrite>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) source_problems: Vec<Problem>,
+    #[serde(skip)]
+    pub(crate) warnings: Vec<Problem>,
 }
 
 /// Something that the input said and the output does not.
@@ -147,6 +149,12 @@ wire_enum! {
 }
 
 impl Report {
+    /// For `adcp-agent`: what a tolerant conversion read past.
+    #[doc(hidden)]
+    pub fn __warnings(&self) -> &[Problem] {
+        &self.warnings
+    }
+
     /// Every loss, hop by hop. Losses inside an omitted value stay, because they say why it went.
     pub fn losses(&self) -> &[Loss] {
         &self.losses

@@ -81,3 +81,11 @@ fn a_member_that_every_arm_requires_is_no_alternative() {
     assert!(found.iter().any(|problem| problem.pointer == "/id"));
     assert!(found.iter().all(|it| !it.message.contains("`id` instead")));
 }
+
+#[test]
+fn a_value_of_the_wrong_type_has_only_that_problem() {
+    let request = json!({"buying_mode": 7, "brief": "Trail shoes."});
+    let found = problems(V3_2, "media-buy/get-products-request.json", request);
+    let keywords = found.iter().filter(|it| it.pointer == "/buying_mode");
+    assert_eq!(keywords.map(|it| it.keyword).collect::<Vec<_>>(), ["type"]);
+}

@@ -56,6 +56,12 @@ impl Archive {
             return Err(Error::new(path.display(), cause));
         }
         let manifest = self.root.join(MANIFEST);
+        if ["3.0.0", "3.0.1", "3.0.2", "3.0.3"].contains(&&*self.version)
+            && !self.files.contains_key(&self.root.join(MANIFEST))
+        {
+            let cause = "this bundle has no schema manifest; 3.0.4 is the oldest that can be read";
+            return Err(Error::new(self.root.display(), cause));
+        }
         let declared = &self.read_json(&manifest)?["adcp_version"];
         if *declared != self.version {
             let cause = format!(

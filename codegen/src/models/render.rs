@@ -10,6 +10,7 @@ use super::docs::{self, Facts};
 use super::idents;
 use super::model::{Arm, Decl, Dispatch, Kind, Presence, Struct};
 use crate::error::{Error, Result};
+use crate::graph::Types;
 use crate::pattern;
 
 /// One type's source, and what a user's program may rely on.
@@ -223,6 +224,15 @@ impl Renderer<'_> {
             }
             declared.ident = variant;
         }
+        let other = unknown_arm(arms);
+        if let Some(label) = &other {
+            let variant = format_ident!("{label}");
+            item.variants.push(parse_quote! {
+                /// An object whose tag names no arm of this release, as it was sent.
+                #variant(Json)
+            });
+            api.push(format!("{name}::{label}(Json)"));
+        }
         (item.ident, item.attrs) = (name.clone(), self.head(quote!(Clone)));
 
         let rows = arms.iter().map(|arm| {
@@ -246,9 +256,10 @@ impl Renderer<'_> {
             .enumerate()
             .map(|(index, arm)| format!("{} => {}", Literal::usize_unsuffixed(index), arm.label));
         let codec = format!(
-            "impl {name} {}\nrt::union!({name} {});\n",
+            "impl {name} {}\nrt::union!({name} {}{});\n",
             block([table]),
-            block(variants)
+            block(variants),
+            other.map_or_else(String::new, |label| format!(" else {label}"))
         );
         Rendered {
             items: quote!(#item #(#conversions)*),
@@ -256,6 +267,20 @@ impl Renderer<'_> {
             api,
         }
     }
+}
+
+/// The name of the arm for unknown tags, if one member tells all the object arms apart by its text.
+fn unknown_arm(arms: &[Arm]) -> Option<String> {
+    let forms = || {
+        let forms = arms.iter().flat_map(|arm| &arm.forms);
+        forms.filter(|form| form.types.meets(Types::OBJECT))
+    };
+    forms().next()?.tags.iter().find(|(name, values)| {
+        matches!(&values[..], [Value::String(_)])
+            && forms().all(|form| form.tags.iter().any(|(other, _)| other == name))
+    })?;
+    let mut names = (0..).map(|repeats| "Unknown".repeat(repeats) + "Other");
+    names.find(|name| arms.iter().all(|arm| arm.label != *name))
 }
 
 fn entry_setter(map: &Type) -> TokenStream {

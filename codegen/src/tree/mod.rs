@@ -90,7 +90,8 @@ impl Tree {
             .find(|root| root.join(MANIFEST).is_file())
             .ok_or_else(|| {
                 let cause = "found neither manifest.json nor schemas/manifest.json; \
-                             give a schema tree, or an unpacked release";
+                             give a schema tree, or an unpacked release. The bundles 3.0.0 to 3.0.3 \
+                             have no schema manifest, so 3.0.4 is the oldest that can be read";
                 Error::new(directory.display(), cause)
             })
     }

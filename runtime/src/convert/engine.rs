@@ -7,6 +7,7 @@ use std::rc::Rc;
 use super::ledger::{Ledger, Postponed};
 use super::options::Options;
 use super::qualifiers::Memo;
+use super::tolerance::Tolerance;
 use super::{Conversion, Flow, Stakes, Stop, variants};
 use crate::error::Error;
 use crate::json::{Document, Kind, ValueId};
@@ -15,7 +16,7 @@ use crate::report::Report;
 use crate::rules::{self, StoredOverlays};
 use crate::subject::{Direction, Topic};
 use crate::tables::{NodeId, Root, Step, Tables};
-use crate::validate::Problem;
+use crate::validate::{Fault, MAX_FAULTS, Problem};
 
 const MAX_SOURCE_PROBLEMS: usize = 100;
 
@@ -48,6 +49,7 @@ pub(crate) struct Engine<'a> {
     unconverted_result: Option<Box<Stop>>,
     /// The task results that the caller's input had, each with its problems there.
     results: BTreeMap<ValueId, Vec<Problem>>,
+    tolerance: Option<Tolerance>,
     pub(super) memo: Option<Box<Memo>>,
     /// For each reduced account key, the part that was taken from it.
     pub claimed_accounts: HashMap<String, String>,
@@ -79,8 +81,7 @@ impl<'a> Engine<'a> {
             .transpose()
         };
         let topic = topic.refined(subject, source, &document);
-        let source_problems =
-            document.problems(ValueId::ROOT, topic.node(source)?, MAX_SOURCE_PROBLEMS);
+        let node = topic.node(source)?;
 
         let request = parse_option(options.request, "the request")?;
         let mut engine = Self {
@@ -103,10 +104,18 @@ impl<'a> Engine<'a> {
             postponed: None,
             unconverted_result: None,
             results: BTreeMap::new(),
+            tolerance: (options.is_tolerant).then(|| Tolerance::new(options.omits_items)),
             memo: None,
             claimed_accounts: HashMap::new(),
             last_product_id: Cell::new(None),
         };
+        if options.is_tolerant
+            && let Some((result, node)) = rules::result_schema(&engine, ValueId::ROOT)
+        {
+            engine.faults(result, node, 0);
+        }
+        let faults = engine.faults(ValueId::ROOT, node, MAX_SOURCE_PROBLEMS);
+        let source_problems = engine.document.problems_of(&faults);
         if let Err(error) = engine.travel(legs, source_problems.is_empty()) {
             let mut problems = source_problems;
             if problems.is_empty() {
@@ -126,6 +135,7 @@ impl<'a> Engine<'a> {
                 losses,
                 rewrites,
                 source_problems,
+                warnings: engine.tolerance.unwrap_or_default().warnings,
             },
         ))
     }
@@ -184,7 +194,7 @@ impl<'a> Engine<'a> {
                 .own_path(leg.source)
                 .is_some_and(|path| path != root.source)
             && let Some(main) = leg.source.schema(root.source)
-            && !self.document.is_valid(value, main)
+            && !self.accepts(value, main)
         {
             let reason = format!("{} has no such async response for this tool", leg.target);
             return Stop::missing(value, "status", reason);
@@ -227,9 +237,32 @@ impl<'a> Engine<'a> {
         let Ok(node) = self.topic.node(self.leg.source) else {
             return false;
         };
-        let problems = (self.results.entry(result))
-            .or_insert_with(|| self.document.problems(result, node, MAX_SOURCE_PROBLEMS));
-        problems.is_empty()
+        if let Some(problems) = self.results.get(&result) {
+            return problems.is_empty();
+        }
+        let faults = self.faults(result, node, MAX_SOURCE_PROBLEMS);
+        (self.results).insert(result, self.document.problems_of(&faults));
+        faults.is_empty()
+    }
+
+    /// Up to `limit` faults that this conversion cannot read past. A tolerant one removes some.
+    fn faults(&mut self, value: ValueId, node: NodeId, limit: usize) -> Vec<Fault> {
+        if self.document.is_valid(value, node) {
+            return Vec::new();
+        }
+        let Some(tolerance) = &mut self.tolerance else {
+            return self.document.faults(value, node, limit);
+        };
+        let mut faults = tolerance.apply(&mut self.document, value, node);
+        faults.truncate(limit);
+        faults
+    }
+
+    fn accepts(&self, value: ValueId, node: NodeId) -> bool {
+        let document = &self.document;
+        let faults = || document.faults(value, node, MAX_FAULTS);
+        document.is_valid(value, node)
+            || (self.tolerance.is_some() && faults().iter().all(|it| document.is_novelty(it)))
     }
 
     /// Goes on past a task's result that does not convert, in case it is dropped.
@@ -251,12 +284,13 @@ impl<'a> Engine<'a> {
     }
 
     /// P6: a refusal that no drop caused fails the conversion.
-    pub(crate) fn check_target(&self, value: ValueId, node: NodeId) -> Flow {
+    pub(crate) fn check_target(&mut self, value: ValueId, node: NodeId) -> Flow {
         if !self.options.require_valid_target || self.document.is_valid(value, node) {
             return Ok(());
         }
-        let stop = match self.document.faults(value, node, 1).first() {
+        let stop = match self.faults(value, node, 1).first() {
             Some(fault) => self.refusal(fault, ""),
+            None if self.tolerance.is_some() => return Ok(()),
             None => Stop::refused_without(value, None, format!("{} refuses it", self.leg.target)),
         };
         Err(stop.into_failure())

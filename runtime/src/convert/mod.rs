@@ -8,6 +8,7 @@ mod qualifiers;
 mod repair;
 mod stakes;
 mod stop;
+mod tolerance;
 mod variants;
 
 use std::fmt;
@@ -105,6 +106,14 @@ impl<'a> Conversion<'a> {
     #[doc(hidden)]
     pub fn __negotiated(mut self) -> Self {
         self.options.is_negotiated = true;
+        self
+    }
+
+    /// For `adcp-agent`. What a later release could allow, and a null for an absent member, become
+    /// warnings. With `omits_items`, any other fault in a list costs only its item.
+    #[doc(hidden)]
+    pub fn __tolerant(mut self, omits_items: bool) -> Self {
+        (self.options.is_tolerant, self.options.omits_items) = (true, omits_items);
         self
     }
 

@@ -14,6 +14,8 @@ pub(crate) struct Options<'a> {
     pub task_status: Option<&'a str>,
     /// The source release was agreed with the sender, so any version of its major means it.
     pub is_negotiated: bool,
+    pub is_tolerant: bool,
+    pub omits_items: bool,
     pub format_resolver: Option<&'a FormatResolver<'a>>,
     pub require_valid_target: bool,
     pub loss_log_level: LevelFilter,
@@ -31,6 +33,8 @@ impl Default for Options<'_> {
             operation_id: None,
             task_status: None,
             is_negotiated: false,
+            is_tolerant: false,
+            omits_items: false,
             format_resolver: None,
             require_valid_target: true,
             loss_log_level: LevelFilter::WARN,

@@ -83,6 +83,29 @@ impl<'a> Reader<'a> {
         A::read(self).map(variant)
     }
 
+    /// Whether a member that names every object arm by a constant has a text that names none.
+    pub fn has_unknown_tag(self, arms: &[Arm]) -> bool {
+        let forms = || {
+            let forms = arms.iter().flat_map(|arm| arm.forms);
+            forms.filter(|form| Kind::Object.is_in(form.types))
+        };
+        let is_unknown = |name: &str| {
+            let tag = self.document.member(self.value, name);
+            tag.is_some_and(|tag| {
+                self.document.kind(tag) == Kind::String
+                    && forms().all(|form| {
+                        form.tags.iter().any(|(other, values)| {
+                            *other == name
+                                && !values.iter().any(|it| it.matches(self.document, tag))
+                        })
+                    })
+            })
+        };
+        let mut names = forms().take(1).flat_map(|form| form.tags);
+        self.kind() == Kind::Object
+            && names.any(|(name, values)| matches!(values, [Constant::Text(_)]) && is_unknown(name))
+    }
+
     /// For the case that a `match` on an arm's index must have.
     pub fn no_such_arm(self) -> Misread {
         self.error("matches no arm".to_owned())

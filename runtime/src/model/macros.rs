@@ -110,9 +110,12 @@ macro_rules! __object {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __union {
-    ($name:ident { $($index:literal => $variant:ident),* }) => {
+    ($name:ident { $($index:literal => $variant:ident),* } $(else $other:ident)?) => {
         impl rt::Codec for $name {
             fn read(reader: rt::Reader<'_>) -> Result<Self, rt::Misread> {
+                $(if reader.has_unknown_tag(Self::ARMS) {
+                    return reader.arm(Self::$other);
+                })?
                 reader.union(Self::ARMS, |arm, reader| match arm {
                     $($index => reader.arm(Self::$variant),)*
                     _ => Err(reader.no_such_arm()),
@@ -122,6 +125,7 @@ macro_rules! __union {
             fn view(&self) -> rt::View<'_> {
                 match self {
                     $(Self::$variant(value) => rt::View::Arm(&Self::ARMS[$index], value),)*
+                    $(Self::$other(value) => rt::Codec::view(value),)?
                 }
             }
         }

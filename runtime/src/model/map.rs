@@ -14,7 +14,20 @@ use indexmap::IndexMap;
 #[derive(Clone)]
 pub struct Map<V> {
     /// Every model has a map of unknown members, and it is nearly always empty.
-    entries: Option<Box<IndexMap<String, V>>>,
+    entries: Option<Box<Entries<V>>>,
+}
+
+/// Up to this many entries, a search in order is as quick as an index, and takes far less memory.
+const MAX_UNINDEXED: usize = 12;
+
+#[derive(Clone)]
+enum Entries<V> {
+    Few(Vec<(String, V)>),
+    Many(Box<IndexMap<String, V>>),
+}
+
+fn position<V>(entries: &[(String, V)], key: &str) -> Option<usize> {
+    entries.iter().position(|(other, _)| other == key)
 }
 
 impl<V> Map<V> {
@@ -25,7 +38,11 @@ impl<V> Map<V> {
 
     /// The number of entries.
     pub fn len(&self) -> usize {
-        self.entries.as_ref().map_or(0, |entries| entries.len())
+        match self.entries.as_deref() {
+            None => 0,
+            Some(Entries::Few(few)) => few.len(),
+            Some(Entries::Many(many)) => many.len(),
+        }
     }
 
     /// Whether there are no entries.
@@ -35,40 +52,67 @@ impl<V> Map<V> {
 
     /// The value under a key.
     pub fn get(&self, key: &str) -> Option<&V> {
-        self.entries.as_ref()?.get(key)
+        match self.entries.as_deref()? {
+            Entries::Few(few) => position(few, key).map(|index| &few[index].1),
+            Entries::Many(many) => many.get(key),
+        }
     }
 
     /// The value under a key.
     pub fn get_mut(&mut self, key: &str) -> Option<&mut V> {
-        self.entries.as_mut()?.get_mut(key)
+        match self.entries.as_deref_mut()? {
+            Entries::Few(few) => position(few, key).map(|index| &mut few[index].1),
+            Entries::Many(many) => many.get_mut(key),
+        }
     }
 
     /// Adds an entry last, or replaces one where it stands and returns the old value.
     pub fn insert(&mut self, key: impl Into<String>, value: impl Into<V>) -> Option<V> {
-        self.entries
-            .get_or_insert_default()
-            .insert(key.into(), value.into())
+        let (key, value) = (key.into(), value.into());
+        let entries =
+            (self.entries).get_or_insert_with(|| Box::new(Entries::Few(Vec::with_capacity(1))));
+        let few = match &mut **entries {
+            Entries::Many(many) => return many.insert(key, value),
+            Entries::Few(few) => few,
+        };
+        if let Some(index) = position(few, &key) {
+            return Some(std::mem::replace(&mut few[index].1, value));
+        }
+        few.push((key, value));
+        if few.len() > MAX_UNINDEXED {
+            **entries = Entries::Many(Box::new(few.drain(..).collect()));
+        }
+        None
     }
 
     /// Takes an entry out, keeping the others in order.
     pub fn remove(&mut self, key: &str) -> Option<V> {
-        self.entries.as_mut()?.shift_remove(key)
+        match self.entries.as_deref_mut()? {
+            Entries::Few(few) => position(few, key).map(|index| few.remove(index).1),
+            Entries::Many(many) => many.shift_remove(key),
+        }
     }
 
     /// The entries, in order.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &V)> {
-        self.entries
-            .iter()
-            .flat_map(|entries| entries.iter())
-            .map(|(key, value)| (key.as_str(), value))
+        let (few, many) = match self.entries.as_deref() {
+            None => (&[][..], None),
+            Some(Entries::Few(few)) => (&few[..], None),
+            Some(Entries::Many(many)) => (&[][..], Some(many.iter())),
+        };
+        let few = few.iter().map(|(key, value)| (key, value));
+        (few.chain(many.into_iter().flatten())).map(|(key, value)| (key.as_str(), value))
     }
 
     /// The entries, in order.
     pub fn iter_mut(&mut self) -> impl Iterator<Item = (&str, &mut V)> {
-        self.entries
-            .iter_mut()
-            .flat_map(|entries| entries.iter_mut())
-            .map(|(key, value)| (key.as_str(), value))
+        let (few, many) = match self.entries.as_deref_mut() {
+            None => (&mut [][..], None),
+            Some(Entries::Few(few)) => (&mut few[..], None),
+            Some(Entries::Many(many)) => (&mut [][..], Some(many.iter_mut())),
+        };
+        let few = few.iter_mut().map(|(key, value)| (&*key, value));
+        (few.chain(many.into_iter().flatten())).map(|(key, value)| (key.as_str(), value))
     }
 }
 
@@ -133,11 +177,12 @@ impl<V> IntoIterator for Map<V> {
     type IntoIter = std::vec::IntoIter<(String, V)>;
 
     fn into_iter(self) -> Self::IntoIter {
-        self.entries
-            .into_iter()
-            .flat_map(|entries| *entries)
-            .collect::<Vec<_>>()
-            .into_iter()
+        let entries = match self.entries.map(|entries| *entries) {
+            None => Vec::new(),
+            Some(Entries::Few(few)) => few,
+            Some(Entries::Many(many)) => many.into_iter().collect(),
+        };
+        entries.into_iter()
     }
 }
 

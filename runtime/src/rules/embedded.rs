@@ -4,7 +4,7 @@ use super::envelope::{COMPLETED, stamp_version};
 use crate::convert::{Engine, Flow};
 use crate::json::{Kind, New, ValueId};
 use crate::subject::{Direction, Topic};
-use crate::tables::{Rule, Step};
+use crate::tables::{NodeId, Rule, Step};
 
 /// Their results hold further results. Conversion goes one level deep.
 const POLLING_TOOLS: [&str; 2] = ["get_task_status", "list_tasks"];
@@ -23,7 +23,8 @@ const UNFINISHED: [&str; 8] = [
 
 /// Converts `result` as the message that `task_type` and `status` name. Anything else is opaque.
 pub(super) fn convert_result(engine: &mut Engine, task: ValueId, _: &Step) -> Flow {
-    let Some((result, topic)) = embedded(engine, task) else {
+    let found = embedded(engine, task).filter(|(_, topic)| topic.across(engine.leg).is_ok());
+    let Some((result, topic)) = found else {
         return Ok(());
     };
     let state = unfinished_state(engine.document.member_str(task, "status"));
@@ -117,6 +118,13 @@ fn separate_statuses(engine: &mut Engine, result: ValueId, step: &Step) -> Flow 
     super::apply(engine, result, step)
 }
 
+/// The result in a task, with its schema in the source release, unless it is opaque.
+pub(crate) fn result_schema(engine: &Engine, task: ValueId) -> Option<(ValueId, NodeId)> {
+    let (result, topic) = embedded(engine, task)?;
+    let node = topic.node(engine.leg.source).ok()?;
+    (engine.document.fits_an_arm(result, node)).then_some((result, node))
+}
+
 fn embedded(engine: &Engine, task: ValueId) -> Option<(ValueId, Topic)> {
     let (document, source) = (&engine.document, engine.leg.source);
     let result = document
@@ -137,5 +145,5 @@ fn embedded(engine: &Engine, task: ValueId) -> Option<(ValueId, Topic)> {
     };
     let is_opaque =
         engine.is_embedded || POLLING_TOOLS.contains(&document.member_str(task, "task_type")?);
-    (!is_opaque && topic.across(engine.leg).is_ok()).then_some((result, topic))
+    (!is_opaque).then_some((result, topic))
 }

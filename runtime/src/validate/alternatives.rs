@@ -3,8 +3,8 @@
 
 use super::problem::{must_be_one_of, type_names};
 use super::{Cause, Fault, Validator};
-use crate::json::{Document, ValueId};
-use crate::tables::{Check, Name, NodeId, Tables, Union};
+use crate::json::{Document, Kind, ValueId};
+use crate::tables::{Check, NO_NAME, Name, NodeId, Tables, Union};
 
 /// How far into a rival arm's faults to look for the one that stands in the same place.
 const MAX_RIVAL_FAULTS: usize = 16;
@@ -167,6 +167,26 @@ impl Document<'_> {
         if !demands.phrases.contains(&phrase) {
             demands.phrases.push(phrase);
         }
+    }
+}
+
+impl Document<'_> {
+    /// Whether the fault is a text that a list lacks. A constant that is contradicted by another
+    /// text of the protocol is not that.
+    pub(crate) fn is_unlisted_text(&self, fault: &Fault) -> bool {
+        let is_known = || self.text_name(self.cursor(fault.value)) != NO_NAME;
+        self.kind(fault.value) == Kind::String
+            && match fault.cause {
+                Cause::Tag(_) => true,
+                Cause::Check(Check::Values(texts, _)) => {
+                    match texts.of(self.tables.numbers).len() {
+                        0 => false,
+                        1 => fault.choice != Choice::Settled || !is_known(),
+                        _ => true,
+                    }
+                }
+                _ => false,
+            }
     }
 }
 

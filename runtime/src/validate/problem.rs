@@ -38,9 +38,20 @@ impl Document<'_> {
         if self.is_valid(value, node) {
             return Vec::new();
         }
+        self.problems_of(&self.faults(value, node, limit))
+    }
+
+    /// The distinct problems among `faults`. Of a value of the wrong type, nothing else is said.
+    pub(crate) fn problems_of(&self, faults: &[Fault]) -> Vec<Problem> {
+        let is_of_type = |fault: &Fault| matches!(fault.cause, Cause::Type(1..));
+        let mistyped = faults.iter().filter(|fault| is_of_type(fault));
+        let mistyped: HashSet<_> = mistyped.map(|fault| fault.value).collect();
         let (mut problems, mut seen, mut pointer_bytes) = (Vec::new(), HashSet::new(), 0);
-        for fault in self.faults(value, node, limit) {
-            let problem = self.problem(&fault);
+        for fault in faults {
+            if mistyped.contains(&fault.value) && !is_of_type(fault) {
+                continue;
+            }
+            let problem = self.problem(fault);
             // Every pointer under one long key repeats it.
             pointer_bytes += problem.pointer.len();
             if seen.insert(problem.clone()) {
@@ -53,7 +64,7 @@ impl Document<'_> {
         problems
     }
 
-    fn problem(&self, fault: &Fault) -> Problem {
+    pub(crate) fn problem(&self, fault: &Fault) -> Problem {
         let pointer = match fault.cause {
             Cause::Missing(name) => self.member_pointer(fault.value, self.tables.text(name)),
             _ => self.pointer(fault.value),

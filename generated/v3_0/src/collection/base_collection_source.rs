@@ -17,6 +17,8 @@ pub enum BaseCollectionSource {
     PublisherCollections(BaseCollectionSourcePublisherCollections),
     /// The arm `collection/base-collection-source.json#/oneOf/2`.
     PublisherGenres(BaseCollectionSourcePublisherGenres),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<BaseCollectionSourceDistributionIds> for BaseCollectionSource {
     fn from(value: BaseCollectionSourceDistributionIds) -> Self {
@@ -74,7 +76,7 @@ rt::union!(BaseCollectionSource {
     0 => DistributionIds,
     1 => PublisherCollections,
     2 => PublisherGenres
-});
+} else Other);
 
 /// The schema `/oneOf/0` in `collection/base-collection-source.json`.
 ///

@@ -52,6 +52,8 @@ pub enum AssetUnion {
     Video(VideoAsset),
     /// The arm `core/assets/asset-union.json#/oneOf/8`.
     Webhook(WebhookAsset),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<AudioAsset> for AssetUnion {
     fn from(value: AudioAsset) -> Self {
@@ -314,4 +316,4 @@ rt::union!(AssetUnion {
     11 => Vast,
     12 => Video,
     13 => Webhook
-});
+} else Other);

@@ -16,6 +16,8 @@ pub enum DaastAsset {
     Inline(DaastAssetInline),
     /// The arm `core/assets/daast-asset.json#/oneOf/0`.
     Url(DaastAssetUrl),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<DaastAssetInline> for DaastAsset {
     fn from(value: DaastAssetInline) -> Self {
@@ -56,7 +58,7 @@ impl DaastAsset {
 rt::union!(DaastAsset {
     0 => Inline,
     1 => Url
-});
+} else Other);
 
 /// The schema `/oneOf/1` in `core/assets/daast-asset.json`.
 ///

@@ -16,6 +16,8 @@ pub enum VastAsset {
     Inline(VastAssetInline),
     /// The arm `core/assets/vast-asset.json#/oneOf/0`.
     Url(VastAssetUrl),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<VastAssetInline> for VastAsset {
     fn from(value: VastAssetInline) -> Self {
@@ -56,7 +58,7 @@ impl VastAsset {
 rt::union!(VastAsset {
     0 => Inline,
     1 => Url
-});
+} else Other);
 
 /// The schema `/oneOf/1` in `core/assets/vast-asset.json`.
 ///

@@ -13,6 +13,8 @@ pub enum CreativeItem {
     Media(CreativeItemMedia),
     /// The arm `core/creative-item.json#/oneOf/1`.
     Text(CreativeItemText),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<CreativeItemMedia> for CreativeItem {
     fn from(value: CreativeItemMedia) -> Self {
@@ -53,7 +55,7 @@ impl CreativeItem {
 rt::union!(CreativeItem {
     0 => Media,
     1 => Text
-});
+} else Other);
 
 /// The schema `/oneOf/0` in `core/creative-item.json`.
 ///

@@ -15,6 +15,8 @@ pub enum DataProviderSignalSelector {
     ById(DataProviderSignalSelectorById),
     /// The arm `core/data-provider-signal-selector.json#/oneOf/2`.
     ByTag(DataProviderSignalSelectorByTag),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<DataProviderSignalSelectorAll> for DataProviderSignalSelector {
     fn from(value: DataProviderSignalSelectorAll) -> Self {
@@ -72,7 +74,7 @@ rt::union!(DataProviderSignalSelector {
     0 => All,
     1 => ById,
     2 => ByTag
-});
+} else Other);
 
 /// The schema `/oneOf/0` in `core/data-provider-signal-selector.json`.
 ///

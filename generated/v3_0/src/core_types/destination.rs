@@ -13,6 +13,8 @@ pub enum Destination {
     Agent(DestinationAgent),
     /// The arm `core/destination.json#/oneOf/0`.
     Platform(DestinationPlatform),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<DestinationAgent> for Destination {
     fn from(value: DestinationAgent) -> Self {
@@ -53,7 +55,7 @@ impl Destination {
 rt::union!(Destination {
     0 => Agent,
     1 => Platform
-});
+} else Other);
 
 /// The schema `/oneOf/1` in `core/destination.json`.
 ///

@@ -287,6 +287,8 @@ pub enum FormatAsset {
     Video(FormatAssetVideo),
     /// The arm `core/format.json#/properties/assets/items/oneOf/11`.
     Webhook(FormatAssetWebhook),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<FormatAssetAudio> for FormatAsset {
     fn from(value: FormatAssetAudio) -> Self {
@@ -548,7 +550,7 @@ rt::union!(FormatAsset {
     12 => Vast,
     13 => Video,
     14 => Webhook
-});
+} else Other);
 
 /// The schema `/properties/assets/items/oneOf/2` in `core/format.json`.
 ///
@@ -1169,6 +1171,8 @@ pub enum FormatAssetRepeatableGroupAsset {
     Video(FormatAssetRepeatableGroupAssetVideo),
     /// The arm `core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/11`.
     Webhook(FormatAssetRepeatableGroupAssetWebhook),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<FormatAssetRepeatableGroupAssetAudio> for FormatAssetRepeatableGroupAsset {
     fn from(value: FormatAssetRepeatableGroupAssetAudio) -> Self {
@@ -1380,7 +1384,7 @@ rt::union!(FormatAssetRepeatableGroupAsset {
     9 => Vast,
     10 => Video,
     11 => Webhook
-});
+} else Other);
 
 /// The schema `/properties/assets/items/oneOf/14/properties/assets/items/oneOf/2` in `core/format.json`.
 ///

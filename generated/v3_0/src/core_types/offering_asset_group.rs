@@ -92,6 +92,8 @@ pub enum OfferingAssetGroupItem {
     Video(VideoAsset),
     /// The arm `core/offering-asset-group.json#/properties/items/items/oneOf/11`.
     Webhook(WebhookAsset),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<AudioAsset> for OfferingAssetGroupItem {
     fn from(value: AudioAsset) -> Self {
@@ -320,4 +322,4 @@ rt::union!(OfferingAssetGroupItem {
     9 => Vast,
     10 => Video,
     11 => Webhook
-});
+} else Other);

@@ -17,6 +17,8 @@ pub enum OptimizationGoal {
     Event(OptimizationGoalEvent),
     /// The arm `core/optimization-goal.json#/oneOf/0`.
     Metric(OptimizationGoalMetric),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<OptimizationGoalEvent> for OptimizationGoal {
     fn from(value: OptimizationGoalEvent) -> Self {
@@ -57,7 +59,7 @@ impl OptimizationGoal {
 rt::union!(OptimizationGoal {
     0 => Event,
     1 => Metric
-});
+} else Other);
 
 /// The schema `/oneOf/1` in `core/optimization-goal.json`.
 ///
@@ -221,6 +223,8 @@ pub enum OptimizationGoalEventTarget {
     MaximizeValue(OptimizationGoalEventTargetMaximizeValue),
     /// The arm `core/optimization-goal.json#/oneOf/1/properties/target/oneOf/1`.
     PerAdSpend(OptimizationGoalEventTargetPerAdSpend),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<OptimizationGoalEventTargetCostPer> for OptimizationGoalEventTarget {
     fn from(value: OptimizationGoalEventTargetCostPer) -> Self {
@@ -278,7 +282,7 @@ rt::union!(OptimizationGoalEventTarget {
     0 => CostPer,
     1 => MaximizeValue,
     2 => PerAdSpend
-});
+} else Other);
 
 /// The schema `/oneOf/1/properties/target/oneOf/0` in `core/optimization-goal.json`.
 ///
@@ -489,6 +493,8 @@ pub enum OptimizationGoalMetricTarget {
     CostPer(OptimizationGoalMetricTargetCostPer),
     /// The arm `core/optimization-goal.json#/oneOf/0/properties/target/oneOf/1`.
     ThresholdRate(OptimizationGoalMetricTargetThresholdRate),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<OptimizationGoalMetricTargetCostPer> for OptimizationGoalMetricTarget {
     fn from(value: OptimizationGoalMetricTargetCostPer) -> Self {
@@ -529,7 +535,7 @@ impl OptimizationGoalMetricTarget {
 rt::union!(OptimizationGoalMetricTarget {
     0 => CostPer,
     1 => ThresholdRate
-});
+} else Other);
 
 /// The schema `/oneOf/0/properties/target/oneOf/0` in `core/optimization-goal.json`.
 ///

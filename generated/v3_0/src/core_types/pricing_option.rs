@@ -36,6 +36,8 @@ pub enum PricingOption {
     Time(TimeOption),
     /// The arm `core/pricing-option.json#/oneOf/1`.
     Vcpm(VcpmOption),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<CpaOption> for PricingOption {
     fn from(value: CpaOption) -> Self {
@@ -195,4 +197,4 @@ rt::union!(PricingOption {
     6 => FlatRate,
     7 => Time,
     8 => Vcpm
-});
+} else Other);

@@ -55,6 +55,8 @@ pub enum CatalogFieldBinding {
     CatalogGroup(CatalogFieldBindingCatalogGroup),
     /// The arm `core/requirements/catalog-field-binding.json#/oneOf/0`.
     Scalar(ScalarBinding),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<AssetPoolBinding> for CatalogFieldBinding {
     fn from(value: AssetPoolBinding) -> Self {
@@ -112,7 +114,7 @@ rt::union!(CatalogFieldBinding {
     0 => AssetPool,
     1 => CatalogGroup,
     2 => Scalar
-});
+} else Other);
 
 /// The schema `/oneOf/2` in `core/requirements/catalog-field-binding.json`.
 ///
@@ -172,6 +174,8 @@ pub enum CatalogFieldBindingCatalogGroupPerItemBinding {
     AssetPool(AssetPoolBinding),
     /// The arm `core/requirements/catalog-field-binding.json#/oneOf/2/properties/per_item_bindings/items/oneOf/0`.
     Scalar(ScalarBinding),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<AssetPoolBinding> for CatalogFieldBindingCatalogGroupPerItemBinding {
     fn from(value: AssetPoolBinding) -> Self {
@@ -212,7 +216,7 @@ impl CatalogFieldBindingCatalogGroupPerItemBinding {
 rt::union!(CatalogFieldBindingCatalogGroupPerItemBinding {
     0 => AssetPool,
     1 => Scalar
-});
+} else Other);
 
 /// The schema `/definitions/ScalarBinding` in `core/requirements/catalog-field-binding.json`.
 ///

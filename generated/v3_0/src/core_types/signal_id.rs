@@ -14,6 +14,8 @@ pub enum SignalId {
     Agent(SignalIdAgent),
     /// The arm `core/signal-id.json#/oneOf/0`.
     Catalog(SignalIdCatalog),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<SignalIdAgent> for SignalId {
     fn from(value: SignalIdAgent) -> Self {
@@ -54,7 +56,7 @@ impl SignalId {
 rt::union!(SignalId {
     0 => Agent,
     1 => Catalog
-});
+} else Other);
 
 /// The schema `/oneOf/1` in `core/signal-id.json`.
 ///

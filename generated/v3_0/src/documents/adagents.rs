@@ -268,6 +268,8 @@ pub enum AdagentsJsonAuthorizedAgentsAuthorizedAgent {
     SignalIds(AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalIds),
     /// The arm `adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/5`.
     SignalTags(AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalTags),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<AdagentsJsonAuthorizedAgentsAuthorizedAgentInlineProperties>
 for AdagentsJsonAuthorizedAgentsAuthorizedAgent {
@@ -384,7 +386,7 @@ rt::union!(AdagentsJsonAuthorizedAgentsAuthorizedAgent {
     3 => PublisherProperties,
     4 => SignalIds,
     5 => SignalTags
-});
+} else Other);
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/2` in `adagents.json`.
 ///

@@ -128,6 +128,8 @@ pub enum ArtifactAsset {
     Text(ArtifactAssetText),
     /// The arm `content-standards/artifact.json#/properties/assets/items/oneOf/2`.
     Video(ArtifactAssetVideo),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<ArtifactAssetAudio> for ArtifactAsset {
     fn from(value: ArtifactAssetAudio) -> Self {
@@ -202,7 +204,7 @@ rt::union!(ArtifactAsset {
     1 => Image,
     2 => Text,
     3 => Video
-});
+} else Other);
 
 /// The schema `/$defs/asset_access` in `content-standards/artifact.json`.
 ///
@@ -216,6 +218,8 @@ pub enum ArtifactAssetAccess {
     ServiceAccount(ArtifactAssetAccessServiceAccount),
     /// The arm `content-standards/artifact.json#/$defs/asset_access/oneOf/2`.
     SignedUrl(ArtifactAssetAccessSignedUrl),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<ArtifactAssetAccessBearerToken> for ArtifactAssetAccess {
     fn from(value: ArtifactAssetAccessBearerToken) -> Self {
@@ -273,7 +277,7 @@ rt::union!(ArtifactAssetAccess {
     0 => BearerToken,
     1 => ServiceAccount,
     2 => SignedUrl
-});
+} else Other);
 
 /// The schema `/$defs/asset_access/oneOf/0` in `content-standards/artifact.json`.
 ///

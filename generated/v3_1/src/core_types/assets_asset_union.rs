@@ -70,6 +70,8 @@ pub enum AssetUnion {
     Webhook(WebhookAsset),
     /// The arm `core/assets/asset-union.json#/oneOf/8`.
     Zip(ZipAsset),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<AudioAsset> for AssetUnion {
     fn from(value: AudioAsset) -> Self {
@@ -434,4 +436,4 @@ rt::union!(AssetUnion {
     17 => Video,
     18 => Webhook,
     19 => Zip
-});
+} else Other);

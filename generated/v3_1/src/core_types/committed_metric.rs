@@ -22,6 +22,8 @@ pub enum CommittedMetric {
     Standard(CommittedMetricStandard),
     /// The arm `core/committed-metric.json#/oneOf/1`.
     Vendor(CommittedMetricVendor),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<CommittedMetricStandard> for CommittedMetric {
     fn from(value: CommittedMetricStandard) -> Self {
@@ -62,7 +64,7 @@ impl CommittedMetric {
 rt::union!(CommittedMetric {
     0 => Standard,
     1 => Vendor
-});
+} else Other);
 
 /// The schema `/oneOf/0` in `core/committed-metric.json`.
 ///

@@ -198,6 +198,8 @@ pub enum CreativeAssetAssetsEntry {
     AssetUnion(AssetUnion),
     /// The arm `core/creative-asset.json#/properties/assets/patternProperties/^[a-z0-9_]+$/oneOf/1`.
     List(Vec<AssetUnion>),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<AssetUnion> for CreativeAssetAssetsEntry {
     fn from(value: AssetUnion) -> Self {
@@ -427,7 +429,7 @@ impl CreativeAssetAssetsEntry {
 rt::union!(CreativeAssetAssetsEntry {
     0 => AssetUnion,
     1 => List
-});
+} else Other);
 
 /// The schema `/properties/inputs/items` in `core/creative-asset.json`.
 ///

@@ -159,6 +159,8 @@ pub enum CreativeManifestAssetsEntry {
     AssetUnion(AssetUnion),
     /// The arm `core/creative-manifest.json#/properties/assets/patternProperties/^[a-z0-9_]+$/oneOf/1`.
     List(Vec<AssetUnion>),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<AssetUnion> for CreativeManifestAssetsEntry {
     fn from(value: AssetUnion) -> Self {
@@ -388,4 +390,4 @@ impl CreativeManifestAssetsEntry {
 rt::union!(CreativeManifestAssetsEntry {
     0 => AssetUnion,
     1 => List
-});
+} else Other);

@@ -14,6 +14,8 @@ pub enum Deployment {
     Agent(DeploymentAgent),
     /// The arm `core/deployment.json#/oneOf/0`.
     Platform(DeploymentPlatform),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<DeploymentAgent> for Deployment {
     fn from(value: DeploymentAgent) -> Self {
@@ -54,7 +56,7 @@ impl Deployment {
 rt::union!(Deployment {
     0 => Agent,
     1 => Platform
-});
+} else Other);
 
 /// The schema `/oneOf/1` in `core/deployment.json`.
 ///

@@ -32,6 +32,8 @@ pub enum ForecastPointDimension {
     Placement(ForecastDimensionPlacement),
     /// The arm `core/forecast-point-dimensions.json#/items/oneOf/5`.
     Signal(ForecastDimensionSignal),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<ForecastDimensionAudience> for ForecastPointDimension {
     fn from(value: ForecastDimensionAudience) -> Self {
@@ -140,7 +142,7 @@ rt::union!(ForecastPointDimension {
     3 => Geo,
     4 => Placement,
     5 => Signal
-});
+} else Other);
 
 /// The schema `core/forecast-point-dimensions.json`.
 ///

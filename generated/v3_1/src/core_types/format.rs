@@ -322,6 +322,8 @@ pub enum FormatAsset {
     Webhook(FormatAssetWebhook),
     /// The arm `core/format.json#/properties/assets/items/oneOf/8`.
     Zip(FormatAssetZip),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<FormatAssetAudio> for FormatAsset {
     fn from(value: FormatAssetAudio) -> Self {
@@ -685,7 +687,7 @@ rt::union!(FormatAsset {
     18 => Video,
     19 => Webhook,
     20 => Zip
-});
+} else Other);
 
 /// The schema `/properties/assets/items/oneOf/2` in `core/format.json`.
 ///
@@ -1635,6 +1637,8 @@ pub enum FormatAssetRepeatableGroupAsset {
     Webhook(FormatAssetRepeatableGroupAssetWebhook),
     /// The arm `core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/8`.
     Zip(FormatAssetRepeatableGroupAssetZip),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<FormatAssetRepeatableGroupAssetAudio> for FormatAssetRepeatableGroupAsset {
     fn from(value: FormatAssetRepeatableGroupAssetAudio) -> Self {
@@ -1986,7 +1990,7 @@ rt::union!(FormatAssetRepeatableGroupAsset {
     17 => Video,
     18 => Webhook,
     19 => Zip
-});
+} else Other);
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/2` in `core/format.json`.
 ///

@@ -20,6 +20,8 @@ pub enum PackageSignalTargeting {
     Categorical(PackageSignalTargetingCategorical),
     /// The arm `core/signal-targeting-expression.json#/oneOf/2`.
     Numeric(PackageSignalTargetingNumeric),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<PackageSignalTargetingBinary> for PackageSignalTargeting {
     fn from(value: PackageSignalTargetingBinary) -> Self {
@@ -77,4 +79,4 @@ rt::union!(PackageSignalTargeting {
     0 => Binary,
     1 => Categorical,
     2 => Numeric
-});
+} else Other);

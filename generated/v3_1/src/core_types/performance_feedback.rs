@@ -161,6 +161,8 @@ pub enum PerformanceFeedbackMetric {
     Standard(PerformanceFeedbackMetricStandard),
     /// The arm `core/performance-feedback.json#/properties/metric/oneOf/1`.
     Vendor(PerformanceFeedbackMetricVendor),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<PerformanceFeedbackMetricStandard> for PerformanceFeedbackMetric {
     fn from(value: PerformanceFeedbackMetricStandard) -> Self {
@@ -201,7 +203,7 @@ impl PerformanceFeedbackMetric {
 rt::union!(PerformanceFeedbackMetric {
     0 => Standard,
     1 => Vendor
-});
+} else Other);
 
 /// The schema `/properties/metric/oneOf/0` in `core/performance-feedback.json`.
 ///

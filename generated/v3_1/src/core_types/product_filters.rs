@@ -768,6 +768,8 @@ pub enum ProductFiltersSignalTargetingItem {
     Categorical(ProductFiltersSignalTargetingItemCategorical),
     /// The arm `core/signal-targeting.json#/oneOf/2`.
     Numeric(ProductFiltersSignalTargetingItemNumeric),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<ProductFiltersSignalTargetingItemBinary>
 for ProductFiltersSignalTargetingItem {
@@ -828,7 +830,7 @@ rt::union!(ProductFiltersSignalTargetingItem {
     0 => Binary,
     1 => Categorical,
     2 => Numeric
-});
+} else Other);
 
 /// The schema `/properties/signal_targeting/items/properties/targeting_mode` in `core/product-filters.json`.
 ///

@@ -1924,6 +1924,8 @@ pub enum ProductFormatDeclaration {
     VideoHosted(ProductFormatDeclarationVideoHosted),
     /// The arm `core/product-format-declaration.json#/oneOf/5`.
     VideoVast(ProductFormatDeclarationVideoVast),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<ProductFormatDeclarationAgentPlacement> for ProductFormatDeclaration {
     fn from(value: ProductFormatDeclarationAgentPlacement) -> Self {
@@ -2151,7 +2153,7 @@ rt::union!(ProductFormatDeclaration {
     10 => SponsoredPlacement,
     11 => VideoHosted,
     12 => VideoVast
-});
+} else Other);
 
 /// The schema `/oneOf/11` in `core/product-format-declaration.json`.
 ///

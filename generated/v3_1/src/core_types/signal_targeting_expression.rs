@@ -206,6 +206,8 @@ pub enum SignalTargetingExpression {
     Categorical(SignalTargetingExpressionCategorical),
     /// The arm `core/signal-targeting-expression.json#/oneOf/2`.
     Numeric(SignalTargetingExpressionNumeric),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<SignalTargetingExpressionBinary> for SignalTargetingExpression {
     fn from(value: SignalTargetingExpressionBinary) -> Self {
@@ -263,7 +265,7 @@ rt::union!(SignalTargetingExpression {
     0 => Binary,
     1 => Categorical,
     2 => Numeric
-});
+} else Other);
 
 /// The schema `/oneOf/0` in `core/signal-targeting-expression.json`.
 ///

@@ -24,6 +24,8 @@ pub enum VendorPricingOption {
     PerUnit(VendorPricingOptionPerUnit),
     /// The arm `core/signal-pricing.json#/oneOf/1`.
     PercentOfMedia(VendorPricingOptionPercentOfMedia),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<VendorPricingOptionCpm> for VendorPricingOption {
     fn from(value: VendorPricingOptionCpm) -> Self {
@@ -115,4 +117,4 @@ rt::union!(VendorPricingOption {
     2 => FlatFee,
     3 => PerUnit,
     4 => PercentOfMedia
-});
+} else Other);

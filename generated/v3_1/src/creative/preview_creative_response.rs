@@ -20,6 +20,8 @@ pub enum PreviewCreativeResponse {
     Single(PreviewCreativeResponseSingle),
     /// The arm `creative/preview-creative-response.json#/oneOf/2`.
     Variant(PreviewCreativeResponseVariant),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<PreviewCreativeResponseBatch> for PreviewCreativeResponse {
     fn from(value: PreviewCreativeResponseBatch) -> Self {
@@ -77,7 +79,7 @@ rt::union!(PreviewCreativeResponse {
     0 => Batch,
     1 => Single,
     2 => Variant
-});
+} else Other);
 rt::message!(PreviewCreativeResponse);
 
 /// The schema `/oneOf/1` in `creative/preview-creative-response.json`.

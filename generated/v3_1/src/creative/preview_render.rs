@@ -15,6 +15,8 @@ pub enum PreviewRender {
     Html(PreviewRenderHtml),
     /// The arm `creative/preview-render.json#/oneOf/0`.
     Url(PreviewRenderUrl),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<PreviewRenderBoth> for PreviewRender {
     fn from(value: PreviewRenderBoth) -> Self {
@@ -72,7 +74,7 @@ rt::union!(PreviewRender {
     0 => Both,
     1 => Html,
     2 => Url
-});
+} else Other);
 
 /// The schema `/oneOf/2` in `creative/preview-render.json`.
 ///

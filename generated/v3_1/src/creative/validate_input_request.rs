@@ -79,6 +79,8 @@ pub enum ValidateInputRequestTarget {
     Product(ValidateInputRequestTargetProduct),
     /// The arm `creative/validate-input-request.json#/properties/targets/items/oneOf/2`.
     ThirdPartyFormat(ValidateInputRequestTargetThirdPartyFormat),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<ValidateInputRequestTargetCanonical> for ValidateInputRequestTarget {
     fn from(value: ValidateInputRequestTargetCanonical) -> Self {
@@ -136,7 +138,7 @@ rt::union!(ValidateInputRequestTarget {
     0 => Canonical,
     1 => Product,
     2 => ThirdPartyFormat
-});
+} else Other);
 
 /// The schema `/properties/targets/items/oneOf/0` in `creative/validate-input-request.json`.
 ///

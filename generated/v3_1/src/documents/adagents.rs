@@ -325,6 +325,8 @@ pub enum AdagentsJsonAuthorizedAgentsAuthorizedAgent {
     SignalIds(AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalIds),
     /// The arm `adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/5`.
     SignalTags(AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalTags),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<AdagentsJsonAuthorizedAgentsAuthorizedAgentInlineProperties>
 for AdagentsJsonAuthorizedAgentsAuthorizedAgent {
@@ -441,7 +443,7 @@ rt::union!(AdagentsJsonAuthorizedAgentsAuthorizedAgent {
     3 => PublisherProperties,
     4 => SignalIds,
     5 => SignalTags
-});
+} else Other);
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/2` in `adagents.json`.
 ///
@@ -1371,6 +1373,8 @@ pub enum AdagentsJsonAuthorizedAgentsFormat {
     VideoHosted(AdagentsJsonAuthorizedAgentsFormatVideoHosted),
     /// The arm `core/product-format-declaration.json#/oneOf/5`.
     VideoVast(AdagentsJsonAuthorizedAgentsFormatVideoVast),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<AdagentsJsonAuthorizedAgentsFormatAgentPlacement>
 for AdagentsJsonAuthorizedAgentsFormat {
@@ -1611,7 +1615,7 @@ rt::union!(AdagentsJsonAuthorizedAgentsFormat {
     10 => SponsoredPlacement,
     11 => VideoHosted,
     12 => VideoVast
-});
+} else Other);
 
 /// The schema `/oneOf/1/properties/placement_tags/additionalProperties` in `adagents.json`.
 ///

@@ -400,6 +400,8 @@ pub enum GetProductsRequestRefineItem {
     Proposal(GetProductsRequestRefineItemProposal),
     /// The arm `media-buy/get-products-request.json#/properties/refine/items/oneOf/0`.
     Request(GetProductsRequestRefineItemRequest),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<GetProductsRequestRefineItemProduct> for GetProductsRequestRefineItem {
     fn from(value: GetProductsRequestRefineItemProduct) -> Self {
@@ -457,7 +459,7 @@ rt::union!(GetProductsRequestRefineItem {
     0 => Product,
     1 => Proposal,
     2 => Request
-});
+} else Other);
 
 /// The schema `/properties/refine/items/oneOf/1` in `media-buy/get-products-request.json`.
 ///

@@ -21,6 +21,8 @@ pub enum VerifyBrandClaimRequest {
     Subsidiary(VerifyBrandClaimRequestSubsidiary),
     /// The arm `brand/verify-brand-claim-request.json#/oneOf/3`.
     Trademark(VerifyBrandClaimRequestTrademark),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<VerifyBrandClaimRequestParent> for VerifyBrandClaimRequest {
     fn from(value: VerifyBrandClaimRequestParent) -> Self {
@@ -95,7 +97,7 @@ rt::union!(VerifyBrandClaimRequest {
     1 => Property,
     2 => Subsidiary,
     3 => Trademark
-});
+} else Other);
 rt::message!(VerifyBrandClaimRequest);
 
 /// The schema `/oneOf/1` in `brand/verify-brand-claim-request.json`.

@@ -67,6 +67,8 @@ pub enum VerifyBrandClaimsRequestClaimEntry {
     Subsidiary(VerifyBrandClaimsRequestClaimEntrySubsidiary),
     /// The arm `brand/verify-brand-claims-request.json#/definitions/claim_entry/oneOf/3`.
     Trademark(VerifyBrandClaimsRequestClaimEntryTrademark),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<VerifyBrandClaimsRequestClaimEntryParent>
 for VerifyBrandClaimsRequestClaimEntry {
@@ -145,7 +147,7 @@ rt::union!(VerifyBrandClaimsRequestClaimEntry {
     1 => Property,
     2 => Subsidiary,
     3 => Trademark
-});
+} else Other);
 
 /// The schema `/definitions/claim_entry/oneOf/1` in `brand/verify-brand-claims-request.json`.
 ///

@@ -16,6 +16,8 @@ pub enum AccountIdentityChange {
     PendingApproval(AccountIdentityChangePendingApproval),
     /// The arm `core/account-identity-change.json#/oneOf/1`.
     Rejected(AccountIdentityChangeRejected),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<AccountIdentityChangePendingApproval> for AccountIdentityChange {
     fn from(value: AccountIdentityChangePendingApproval) -> Self {
@@ -56,7 +58,7 @@ impl AccountIdentityChange {
 rt::union!(AccountIdentityChange {
     0 => PendingApproval,
     1 => Rejected
-});
+} else Other);
 
 /// The schema `/oneOf/0` in `core/account-identity-change.json`.
 ///

@@ -18,6 +18,8 @@ pub enum AccountIdentityChangePreview {
     WouldApply(AccountIdentityChangePreviewWouldApply),
     /// The arm `core/account-identity-change-preview.json#/oneOf/1`.
     WouldRequireApproval(AccountIdentityChangePreviewWouldRequireApproval),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<AccountIdentityChangePreviewBlocked> for AccountIdentityChangePreview {
     fn from(value: AccountIdentityChangePreviewBlocked) -> Self {
@@ -76,7 +78,7 @@ rt::union!(AccountIdentityChangePreview {
     0 => Blocked,
     1 => WouldApply,
     2 => WouldRequireApproval
-});
+} else Other);
 
 /// The schema `/oneOf/2` in `core/account-identity-change-preview.json`.
 ///

@@ -13,6 +13,8 @@ pub enum ActivationKey {
     KeyValue(ActivationKeyKeyValue),
     /// The arm `core/activation-key.json#/oneOf/0`.
     SegmentId(ActivationKeySegmentId),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<ActivationKeyKeyValue> for ActivationKey {
     fn from(value: ActivationKeyKeyValue) -> Self {
@@ -53,7 +55,7 @@ impl ActivationKey {
 rt::union!(ActivationKey {
     0 => KeyValue,
     1 => SegmentId
-});
+} else Other);
 
 /// The schema `/oneOf/1` in `core/activation-key.json`.
 ///

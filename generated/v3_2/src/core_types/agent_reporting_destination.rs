@@ -20,6 +20,8 @@ pub enum AgentReportingDestination {
     FileTransfer(AgentReportingDestinationFileTransfer),
     /// The arm `core/agent-reporting-destination.json#/oneOf/1`.
     WarehouseMaterialization(AgentReportingDestinationWarehouseMaterialization),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<AgentReportingDestinationDatasetShare> for AgentReportingDestination {
     fn from(value: AgentReportingDestinationDatasetShare) -> Self {
@@ -78,7 +80,7 @@ rt::union!(AgentReportingDestination {
     0 => DatasetShare,
     1 => FileTransfer,
     2 => WarehouseMaterialization
-});
+} else Other);
 
 /// The schema `/oneOf/2` in `core/agent-reporting-destination.json`.
 ///

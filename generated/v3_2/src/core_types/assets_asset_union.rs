@@ -73,6 +73,8 @@ pub enum AssetUnion {
     Webhook(WebhookAsset),
     /// The arm `core/assets/asset-union.json#/oneOf/9`.
     Zip(ZipAsset),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<AudioAsset> for AssetUnion {
     fn from(value: AudioAsset) -> Self {
@@ -472,4 +474,4 @@ rt::union!(AssetUnion {
     18 => Video,
     19 => Webhook,
     20 => Zip
-});
+} else Other);

@@ -104,6 +104,8 @@ pub enum CardAssetMedia {
     Image(ImageAsset),
     /// The arm `core/assets/card-asset.json#/properties/media/oneOf/1`.
     Video(VideoAsset),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<ImageAsset> for CardAssetMedia {
     fn from(value: ImageAsset) -> Self {
@@ -144,4 +146,4 @@ impl CardAssetMedia {
 rt::union!(CardAssetMedia {
     0 => Image,
     1 => Video
-});
+} else Other);

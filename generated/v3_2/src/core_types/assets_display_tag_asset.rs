@@ -19,6 +19,8 @@ pub enum DisplayTagAsset {
     PairedRedirect(DisplayTagAssetPairedRedirect),
     /// The arm `core/assets/display-tag-asset.json#/oneOf/0`.
     TagUrl(DisplayTagAssetTagUrl),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<DisplayTagAssetInlineMarkup> for DisplayTagAsset {
     fn from(value: DisplayTagAssetInlineMarkup) -> Self {
@@ -76,7 +78,7 @@ rt::union!(DisplayTagAsset {
     0 => InlineMarkup,
     1 => PairedRedirect,
     2 => TagUrl
-});
+} else Other);
 
 /// The schema `/oneOf/1` in `core/assets/display-tag-asset.json`.
 ///

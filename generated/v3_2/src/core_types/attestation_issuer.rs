@@ -18,6 +18,8 @@ pub enum AttestationIssuer {
     Brand(AttestationIssuerBrand),
     /// The arm `core/attestation-issuer.json#/oneOf/2`.
     Origin(AttestationIssuerOrigin),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<AttestationIssuerAgent> for AttestationIssuer {
     fn from(value: AttestationIssuerAgent) -> Self {
@@ -75,7 +77,7 @@ rt::union!(AttestationIssuer {
     0 => Agent,
     1 => Brand,
     2 => Origin
-});
+} else Other);
 
 /// The schema `/oneOf/1` in `core/attestation-issuer.json`.
 ///

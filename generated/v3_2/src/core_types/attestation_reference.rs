@@ -171,6 +171,8 @@ pub enum AttestationReferenceLocator {
     CredentialUri(AttestationReferenceLocatorCredentialUri),
     /// The arm `core/attestation-reference.json#/properties/locator/oneOf/1`.
     IssuerCredentialId(AttestationReferenceLocatorIssuerCredentialId),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<AttestationReferenceLocatorCredentialUri> for AttestationReferenceLocator {
     fn from(value: AttestationReferenceLocatorCredentialUri) -> Self {
@@ -212,7 +214,7 @@ impl AttestationReferenceLocator {
 rt::union!(AttestationReferenceLocator {
     0 => CredentialUri,
     1 => IssuerCredentialId
-});
+} else Other);
 
 /// The schema `/properties/locator/oneOf/0` in `core/attestation-reference.json`.
 ///

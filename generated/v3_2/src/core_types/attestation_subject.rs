@@ -18,6 +18,8 @@ pub enum AttestationSubject {
     Brand(AttestationSubjectBrand),
     /// The arm `core/attestation-subject.json#/oneOf/2`.
     Resource(AttestationSubjectResource),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<AttestationSubjectAgent> for AttestationSubject {
     fn from(value: AttestationSubjectAgent) -> Self {
@@ -75,7 +77,7 @@ rt::union!(AttestationSubject {
     0 => Agent,
     1 => Brand,
     2 => Resource
-});
+} else Other);
 
 /// The schema `/oneOf/1` in `core/attestation-subject.json`.
 ///

@@ -25,6 +25,8 @@ pub enum AudienceActivationMethod {
     SyncAudiences(AudienceActivationMethodSyncAudiences),
     /// The arm `core/audience-activation-method.json#/oneOf/1`.
     TmpIdentityMatch(AudienceActivationMethodTmpIdentityMatch),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<AudienceActivationMethodCleanRoom> for AudienceActivationMethod {
     fn from(value: AudienceActivationMethodCleanRoom) -> Self {
@@ -133,7 +135,7 @@ rt::union!(AudienceActivationMethod {
     3 => PlatformDistribution,
     4 => SyncAudiences,
     5 => TmpIdentityMatch
-});
+} else Other);
 
 /// The schema `/oneOf/4` in `core/audience-activation-method.json`.
 ///

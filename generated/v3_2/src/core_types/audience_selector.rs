@@ -19,6 +19,8 @@ pub enum AudienceSelector {
     Description(AudienceSelectorDescription),
     /// The arm `core/audience-selector.json#/oneOf/2`.
     Numeric(AudienceSelectorNumeric),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<AudienceSelectorBinary> for AudienceSelector {
     fn from(value: AudienceSelectorBinary) -> Self {
@@ -93,7 +95,7 @@ rt::union!(AudienceSelector {
     1 => Categorical,
     2 => Description,
     3 => Numeric
-});
+} else Other);
 
 /// The schema `/oneOf/0` in `core/audience-selector.json`.
 ///

@@ -16,6 +16,8 @@ pub enum AudienceSource {
     Dataset(AudienceSourceDataset),
     /// The arm `core/audience-source.json#/oneOf/1`.
     PlatformSegment(AudienceSourcePlatformSegment),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<AudienceSourceDataset> for AudienceSource {
     fn from(value: AudienceSourceDataset) -> Self {
@@ -56,7 +58,7 @@ impl AudienceSource {
 rt::union!(AudienceSource {
     0 => Dataset,
     1 => PlatformSegment
-});
+} else Other);
 
 /// The schema `/oneOf/0` in `core/audience-source.json`.
 ///

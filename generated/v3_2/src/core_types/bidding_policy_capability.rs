@@ -312,6 +312,8 @@ pub enum BiddingPolicyCapabilityPolicyProfileSupportedCombination {
     MaxBidWithCostPer(BiddingPolicyCapabilityMaxBidWithCostPer),
     /// The arm `core/bidding-policy-capability.json#/definitions/policy_profile/properties/supported_combinations/items/oneOf/1`.
     MaxBidWithRoas(BiddingPolicyCapabilityMaxBidWithRoas),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<BiddingPolicyCapabilityMaxBidWithCostPer>
 for BiddingPolicyCapabilityPolicyProfileSupportedCombination {
@@ -354,7 +356,7 @@ impl BiddingPolicyCapabilityPolicyProfileSupportedCombination {
 rt::union!(BiddingPolicyCapabilityPolicyProfileSupportedCombination {
     0 => MaxBidWithCostPer,
     1 => MaxBidWithRoas
-});
+} else Other);
 
 /// The schema `/definitions/scope_capability` in `core/bidding-policy-capability.json`.
 ///

@@ -16,6 +16,8 @@ pub enum BudgetAllocation {
     Fixed(BudgetAllocationFixed),
     /// The arm `core/budget-allocation.json#/oneOf/1`.
     SellerOptimized(BudgetAllocationSellerOptimized),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<BudgetAllocationFixed> for BudgetAllocation {
     fn from(value: BudgetAllocationFixed) -> Self {
@@ -56,7 +58,7 @@ impl BudgetAllocation {
 rt::union!(BudgetAllocation {
     0 => Fixed,
     1 => SellerOptimized
-});
+} else Other);
 
 /// The schema `/oneOf/0` in `core/budget-allocation.json`.
 ///

@@ -16,6 +16,8 @@ pub enum CanonicalBudgetAllocation {
     Fixed(CanonicalBudgetAllocationFixed),
     /// The arm `core/canonical-budget-allocation.json#/oneOf/1`.
     SellerOptimized(CanonicalBudgetAllocationSellerOptimized),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<CanonicalBudgetAllocationFixed> for CanonicalBudgetAllocation {
     fn from(value: CanonicalBudgetAllocationFixed) -> Self {
@@ -56,7 +58,7 @@ impl CanonicalBudgetAllocation {
 rt::union!(CanonicalBudgetAllocation {
     0 => Fixed,
     1 => SellerOptimized
-});
+} else Other);
 
 /// The schema `/oneOf/0` in `core/canonical-budget-allocation.json`.
 ///

@@ -18,6 +18,8 @@ pub enum CanonicalMediaBuyAction {
     RefineProposals(CanonicalMediaBuyActionFields),
     /// The arm `core/canonical-media-buy-action.json#/oneOf/2`.
     SyncCreatives(CanonicalMediaBuyActionFields),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl CanonicalMediaBuyAction {
     const ARMS: &'static [rt::Arm] = &[
@@ -60,4 +62,4 @@ rt::union!(CanonicalMediaBuyAction {
     0 => ControlMediaBuy,
     1 => RefineProposals,
     2 => SyncCreatives
-});
+} else Other);

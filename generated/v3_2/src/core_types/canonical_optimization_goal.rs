@@ -24,6 +24,8 @@ pub enum CanonicalOptimizationGoal {
     Metric(CanonicalOptimizationGoalMetric),
     /// The arm `core/canonical-optimization-goal.json#/oneOf/2`.
     VendorMetric(CanonicalOptimizationGoalVendorMetric),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<CanonicalOptimizationGoalEvent> for CanonicalOptimizationGoal {
     fn from(value: CanonicalOptimizationGoalEvent) -> Self {
@@ -81,7 +83,7 @@ rt::union!(CanonicalOptimizationGoal {
     0 => Event,
     1 => Metric,
     2 => VendorMetric
-});
+} else Other);
 
 /// The schema `/oneOf/1` in `core/canonical-optimization-goal.json`.
 ///

@@ -18,6 +18,8 @@ pub enum CanonicalReportingCommitment {
     Standard(CanonicalReportingCommitmentStandard),
     /// The arm `core/canonical-reporting-commitment.json#/oneOf/1`.
     Vendor(CanonicalReportingCommitmentVendor),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<CanonicalReportingCommitmentStandard> for CanonicalReportingCommitment {
     fn from(value: CanonicalReportingCommitmentStandard) -> Self {
@@ -58,7 +60,7 @@ impl CanonicalReportingCommitment {
 rt::union!(CanonicalReportingCommitment {
     0 => Standard,
     1 => Vendor
-});
+} else Other);
 
 /// The schema `/oneOf/0` in `core/canonical-reporting-commitment.json`.
 ///

@@ -16,6 +16,8 @@ pub enum CollectionSelection {
     Default(CollectionSelectionDefault),
     /// The arm `core/collection-selection.json#/oneOf/0`.
     Selected(CollectionSelectionSelected),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<CollectionSelectionDefault> for CollectionSelection {
     fn from(value: CollectionSelectionDefault) -> Self {
@@ -56,7 +58,7 @@ impl CollectionSelection {
 rt::union!(CollectionSelection {
     0 => Default,
     1 => Selected
-});
+} else Other);
 
 /// The schema `/oneOf/1` in `core/collection-selection.json`.
 ///

@@ -56,6 +56,8 @@ pub enum CreativeAssetsEntry {
     AssetUnion(AssetUnion),
     /// The arm `core/creative-assets.json#/patternProperties/^[a-z0-9_]+$/anyOf/1`.
     List(Vec<AssetUnion>),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<AssetUnion> for CreativeAssetsEntry {
     fn from(value: AssetUnion) -> Self {
@@ -312,4 +314,4 @@ impl CreativeAssetsEntry {
 rt::union!(CreativeAssetsEntry {
     0 => AssetUnion,
     1 => List
-});
+} else Other);

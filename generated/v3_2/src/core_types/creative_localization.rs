@@ -174,6 +174,8 @@ pub enum CreativeLocalizationTargetVariantAssetsEntry {
     List(Vec<AssetUnion>),
     /// The arm `core/creative-localization.json#/properties/target_variants/items/properties/assets/patternProperties/^[a-z0-9_]+$/anyOf/0`.
     LocalizedCreativeAsset(AssetUnion),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<Vec<AssetUnion>> for CreativeLocalizationTargetVariantAssetsEntry {
     fn from(value: Vec<AssetUnion>) -> Self {
@@ -430,7 +432,7 @@ impl CreativeLocalizationTargetVariantAssetsEntry {
 rt::union!(CreativeLocalizationTargetVariantAssetsEntry {
     0 => List,
     1 => LocalizedCreativeAsset
-});
+} else Other);
 
 /// The schema `/properties/unmatched_locale_action` in `core/creative-localization.json`.
 ///

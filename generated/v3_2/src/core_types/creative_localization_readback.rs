@@ -103,6 +103,8 @@ pub enum CreativeLocalizationReadbackResolvedAssetsEntry {
     List(Vec<AssetUnion>),
     /// The arm `core/creative-localization-readback.json#/definitions/resolvedAssets/patternProperties/^[a-z0-9_]+$/anyOf/0`.
     LocalizedCreativeAsset(AssetUnion),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<Vec<AssetUnion>> for CreativeLocalizationReadbackResolvedAssetsEntry {
     fn from(value: Vec<AssetUnion>) -> Self {
@@ -359,7 +361,7 @@ impl CreativeLocalizationReadbackResolvedAssetsEntry {
 rt::union!(CreativeLocalizationReadbackResolvedAssetsEntry {
     0 => List,
     1 => LocalizedCreativeAsset
-});
+} else Other);
 
 /// The schema `/properties/unmatched_locale_action` in `core/creative-localization-readback.json`.
 ///
@@ -393,6 +395,8 @@ pub enum CreativeLocalizationReadbackVariant {
     Source(CreativeLocalizationReadbackVariantSource),
     /// The arm `core/creative-localization-readback.json#/properties/variants/items/oneOf/1`.
     Target(CreativeLocalizationReadbackVariantTarget),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<CreativeLocalizationReadbackVariantSource>
 for CreativeLocalizationReadbackVariant {
@@ -435,7 +439,7 @@ impl CreativeLocalizationReadbackVariant {
 rt::union!(CreativeLocalizationReadbackVariant {
     0 => Source,
     1 => Target
-});
+} else Other);
 
 /// The schema `/properties/variants/items/oneOf/0` in `core/creative-localization-readback.json`.
 ///

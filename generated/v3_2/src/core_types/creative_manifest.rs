@@ -185,6 +185,8 @@ pub enum CreativeManifestAssetsEntry {
     AssetUnion(AssetUnion),
     /// The arm `core/creative-manifest.json#/properties/assets/patternProperties/^[a-z0-9_]+$/oneOf/1`.
     List(Vec<AssetUnion>),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<AssetUnion> for CreativeManifestAssetsEntry {
     fn from(value: AssetUnion) -> Self {
@@ -441,4 +443,4 @@ impl CreativeManifestAssetsEntry {
 rt::union!(CreativeManifestAssetsEntry {
     0 => AssetUnion,
     1 => List
-});
+} else Other);

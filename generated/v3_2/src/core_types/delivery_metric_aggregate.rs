@@ -22,6 +22,8 @@ pub enum DeliveryMetricAggregate {
     Standard(DeliveryMetricAggregateStandard),
     /// The arm `core/delivery-metric-aggregate.json#/oneOf/1`.
     Vendor(DeliveryMetricAggregateVendor),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<DeliveryMetricAggregateStandard> for DeliveryMetricAggregate {
     fn from(value: DeliveryMetricAggregateStandard) -> Self {
@@ -62,7 +64,7 @@ impl DeliveryMetricAggregate {
 rt::union!(DeliveryMetricAggregate {
     0 => Standard,
     1 => Vendor
-});
+} else Other);
 
 /// The schema `/oneOf/0` in `core/delivery-metric-aggregate.json`.
 ///

@@ -94,6 +94,8 @@ pub enum DemographicTargetingResolutionExecution {
     EnumeratedIntervals(DemographicTargetingResolutionExecutionEnumeratedIntervals),
     /// The arm `core/demographic-targeting-resolution.json#/properties/execution/oneOf/2`.
     Signals(DemographicTargetingResolutionExecutionSignals),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<DemographicTargetingResolutionExecutionContinuousBounds>
 for DemographicTargetingResolutionExecution {
@@ -154,7 +156,7 @@ rt::union!(DemographicTargetingResolutionExecution {
     0 => ContinuousBounds,
     1 => EnumeratedIntervals,
     2 => Signals
-});
+} else Other);
 
 /// The schema `/properties/execution/oneOf/0` in `core/demographic-targeting-resolution.json`.
 ///

@@ -35,6 +35,8 @@ pub enum ForecastPointDimension {
     Signal(ForecastDimensionSignal),
     /// The arm `core/forecast-point-dimensions.json#/items/oneOf/6`.
     Time(ForecastDimensionTime),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<ForecastDimensionAudience> for ForecastPointDimension {
     fn from(value: ForecastDimensionAudience) -> Self {
@@ -160,7 +162,7 @@ rt::union!(ForecastPointDimension {
     4 => Placement,
     5 => Signal,
     6 => Time
-});
+} else Other);
 
 /// The schema `core/forecast-point-dimensions.json`.
 ///

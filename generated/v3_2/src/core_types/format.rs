@@ -286,6 +286,8 @@ pub enum FormatAsset {
     Individual(FormatAssetIndividual),
     /// The arm `core/format.json#/properties/assets/items/oneOf/1`.
     RepeatableGroup(FormatAssetRepeatableGroup),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<FormatAssetIndividual> for FormatAsset {
     fn from(value: FormatAssetIndividual) -> Self {
@@ -506,7 +508,7 @@ impl FormatAsset {
 rt::union!(FormatAsset {
     0 => Individual,
     1 => RepeatableGroup
-});
+} else Other);
 
 /// The schema `/properties/assets/items/oneOf/0` in `core/format.json`.
 ///
@@ -556,6 +558,8 @@ pub enum FormatAssetIndividual {
     Webhook(FormatAssetIndividualWebhook),
     /// The arm `core/format.json#/properties/assets/items/oneOf/0/oneOf/8`.
     Zip(FormatAssetIndividualZip),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<FormatAssetIndividualAudio> for FormatAssetIndividual {
     fn from(value: FormatAssetIndividualAudio) -> Self {
@@ -919,7 +923,7 @@ rt::union!(FormatAssetIndividual {
     18 => Video,
     19 => Webhook,
     20 => Zip
-});
+} else Other);
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/2` in `core/format.json`.
 ///
@@ -2386,6 +2390,8 @@ pub enum FormatAssetRepeatableGroupAsset {
     Webhook(FormatAssetRepeatableGroupAssetWebhook),
     /// The arm `core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/8`.
     Zip(FormatAssetRepeatableGroupAssetZip),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<FormatAssetRepeatableGroupAssetAudio> for FormatAssetRepeatableGroupAsset {
     fn from(value: FormatAssetRepeatableGroupAssetAudio) -> Self {
@@ -2755,7 +2761,7 @@ rt::union!(FormatAssetRepeatableGroupAsset {
     18 => Video,
     19 => Webhook,
     20 => Zip
-});
+} else Other);
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/2` in `core/format.json`.
 ///

@@ -16,6 +16,8 @@ pub enum FormatOptionRef {
     Product(FormatOptionRefProduct),
     /// The arm `core/format-option-ref.json#/oneOf/0`.
     Publisher(FormatOptionRefPublisher),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<FormatOptionRefProduct> for FormatOptionRef {
     fn from(value: FormatOptionRefProduct) -> Self {
@@ -56,7 +58,7 @@ impl FormatOptionRef {
 rt::union!(FormatOptionRef {
     0 => Product,
     1 => Publisher
-});
+} else Other);
 
 /// The schema `/oneOf/1` in `core/format-option-ref.json`.
 ///

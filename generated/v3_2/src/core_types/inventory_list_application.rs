@@ -17,6 +17,8 @@ pub enum InventoryListApplication {
     Collection(InventoryListApplicationCollection),
     /// The arm `core/inventory-list-application.json#/oneOf/0`.
     Property(InventoryListApplicationProperty),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<InventoryListApplicationCollection> for InventoryListApplication {
     fn from(value: InventoryListApplicationCollection) -> Self {
@@ -57,7 +59,7 @@ impl InventoryListApplication {
 rt::union!(InventoryListApplication {
     0 => Collection,
     1 => Property
-});
+} else Other);
 
 /// The schema `/oneOf/1` in `core/inventory-list-application.json`.
 ///

@@ -22,6 +22,8 @@ pub enum MissingMetric {
     Standard(MissingMetricStandard),
     /// The arm `core/missing-metric.json#/oneOf/1`.
     Vendor(MissingMetricVendor),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<MissingMetricStandard> for MissingMetric {
     fn from(value: MissingMetricStandard) -> Self {
@@ -62,7 +64,7 @@ impl MissingMetric {
 rt::union!(MissingMetric {
     0 => Standard,
     1 => Vendor
-});
+} else Other);
 
 /// The schema `/oneOf/0` in `core/missing-metric.json`.
 ///

@@ -95,6 +95,8 @@ pub enum OfferingAssetGroupItem {
     Webhook(WebhookAsset),
     /// The arm `core/offering-asset-group.json#/properties/items/items/oneOf/11`.
     Zip(ZipAsset),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<AudioAsset> for OfferingAssetGroupItem {
     fn from(value: AudioAsset) -> Self {
@@ -340,4 +342,4 @@ rt::union!(OfferingAssetGroupItem {
     10 => Video,
     11 => Webhook,
     12 => Zip
-});
+} else Other);

@@ -22,6 +22,8 @@ pub enum OptimizationGoal {
     Metric(OptimizationGoalMetric),
     /// The arm `core/optimization-goal.json#/oneOf/2`.
     VendorMetric(OptimizationGoalVendorMetric),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<OptimizationGoalEvent> for OptimizationGoal {
     fn from(value: OptimizationGoalEvent) -> Self {
@@ -79,7 +81,7 @@ rt::union!(OptimizationGoal {
     0 => Event,
     1 => Metric,
     2 => VendorMetric
-});
+} else Other);
 
 /// The schema `/oneOf/1` in `core/optimization-goal.json`.
 ///
@@ -209,6 +211,8 @@ pub enum OptimizationGoalEventTarget {
     MaximizeValue(OptimizationGoalEventTargetMaximizeValue),
     /// The arm `core/optimization-goal.json#/oneOf/1/properties/target/oneOf/1`.
     PerAdSpend(OptimizationGoalEventTargetPerAdSpend),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<OptimizationGoalEventTargetCostPer> for OptimizationGoalEventTarget {
     fn from(value: OptimizationGoalEventTargetCostPer) -> Self {
@@ -266,7 +270,7 @@ rt::union!(OptimizationGoalEventTarget {
     0 => CostPer,
     1 => MaximizeValue,
     2 => PerAdSpend
-});
+} else Other);
 
 /// The schema `/oneOf/1/properties/target/oneOf/0` in `core/optimization-goal.json`.
 ///
@@ -498,6 +502,8 @@ pub enum OptimizationGoalMetricTarget {
     CostPer(OptimizationGoalMetricTargetCostPer),
     /// The arm `core/optimization-goal.json#/oneOf/0/properties/target/oneOf/1`.
     ThresholdRate(OptimizationGoalMetricTargetThresholdRate),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<OptimizationGoalMetricTargetCostPer> for OptimizationGoalMetricTarget {
     fn from(value: OptimizationGoalMetricTargetCostPer) -> Self {
@@ -538,7 +544,7 @@ impl OptimizationGoalMetricTarget {
 rt::union!(OptimizationGoalMetricTarget {
     0 => CostPer,
     1 => ThresholdRate
-});
+} else Other);
 
 /// The schema `/oneOf/0/properties/target/oneOf/0` in `core/optimization-goal.json`.
 ///
@@ -697,6 +703,8 @@ pub enum OptimizationGoalVendorMetricTarget {
     CostPer(OptimizationGoalVendorMetricTargetCostPer),
     /// The arm `core/optimization-goal.json#/oneOf/2/properties/target/oneOf/1`.
     ThresholdRate(OptimizationGoalVendorMetricTargetThresholdRate),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<OptimizationGoalVendorMetricTargetCostPer>
 for OptimizationGoalVendorMetricTarget {
@@ -739,7 +747,7 @@ impl OptimizationGoalVendorMetricTarget {
 rt::union!(OptimizationGoalVendorMetricTarget {
     0 => CostPer,
     1 => ThresholdRate
-});
+} else Other);
 
 /// The schema `/oneOf/2/properties/target/oneOf/0` in `core/optimization-goal.json`.
 ///

@@ -59,6 +59,8 @@ pub enum PackageFormatSnapshot {
     VideoHosted(PackageFormatSnapshotVideoHosted),
     /// The arm `core/product-format-declaration.json#/oneOf/5`.
     VideoVast(PackageFormatSnapshotVideoVast),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<PackageFormatSnapshotAgentPlacement> for PackageFormatSnapshot {
     fn from(value: PackageFormatSnapshotAgentPlacement) -> Self {
@@ -337,4 +339,4 @@ rt::union!(PackageFormatSnapshot {
     13 => SponsoredPlacement,
     14 => VideoHosted,
     15 => VideoVast
-});
+} else Other);

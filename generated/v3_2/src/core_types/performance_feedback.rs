@@ -22,6 +22,8 @@ pub enum CorePerformanceFeedbackMetric {
     Standard(CorePerformanceFeedbackMetricStandard),
     /// The arm `core/performance-feedback.json#/properties/metric/oneOf/1`.
     Vendor(CorePerformanceFeedbackMetricVendor),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<CorePerformanceFeedbackMetricStandard> for CorePerformanceFeedbackMetric {
     fn from(value: CorePerformanceFeedbackMetricStandard) -> Self {
@@ -62,7 +64,7 @@ impl CorePerformanceFeedbackMetric {
 rt::union!(CorePerformanceFeedbackMetric {
     0 => Standard,
     1 => Vendor
-});
+} else Other);
 
 /// The schema `/properties/metric/oneOf/0` in `core/performance-feedback.json`.
 ///

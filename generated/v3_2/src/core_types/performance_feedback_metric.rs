@@ -22,6 +22,8 @@ pub enum PerformanceFeedbackMetric {
     Standard(PerformanceFeedbackMetricStandard),
     /// The arm `core/performance-feedback-metric.json#/oneOf/1`.
     Vendor(PerformanceFeedbackMetricVendor),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<PerformanceFeedbackMetricStandard> for PerformanceFeedbackMetric {
     fn from(value: PerformanceFeedbackMetricStandard) -> Self {
@@ -62,7 +64,7 @@ impl PerformanceFeedbackMetric {
 rt::union!(PerformanceFeedbackMetric {
     0 => Standard,
     1 => Vendor
-});
+} else Other);
 
 /// The schema `/oneOf/0` in `core/performance-feedback-metric.json`.
 ///

@@ -16,6 +16,8 @@ pub enum PlacementIdentity {
     PublisherRef(PlacementIdentityPublisherRef),
     /// The arm `core/placement-identity.json#/oneOf/1`.
     SellerInline(PlacementIdentitySellerInline),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<PlacementIdentityPublisherRef> for PlacementIdentity {
     fn from(value: PlacementIdentityPublisherRef) -> Self {
@@ -56,7 +58,7 @@ impl PlacementIdentity {
 rt::union!(PlacementIdentity {
     0 => PublisherRef,
     1 => SellerInline
-});
+} else Other);
 
 /// The schema `/oneOf/0` in `core/placement-identity.json`.
 ///

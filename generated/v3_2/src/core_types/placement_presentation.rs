@@ -212,6 +212,8 @@ pub enum PlacementPresentationDecoration {
     Image(PlacementPresentationImageDecoration),
     /// The arm `core/placement-presentation.json#/properties/decorations/items/oneOf/1`.
     Text(PlacementPresentationTextDecoration),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<PlacementPresentationBoxDecoration> for PlacementPresentationDecoration {
     fn from(value: PlacementPresentationBoxDecoration) -> Self {
@@ -269,7 +271,7 @@ rt::union!(PlacementPresentationDecoration {
     0 => Box,
     1 => Image,
     2 => Text
-});
+} else Other);
 
 /// The schema `/definitions/image_decoration` in `core/placement-presentation.json`.
 ///

@@ -17,6 +17,8 @@ pub enum PlacementSelection {
     Default(PlacementSelectionDefault),
     /// The arm `core/placement-selection.json#/oneOf/0`.
     Selected(PlacementSelectionSelected),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<PlacementSelectionDefault> for PlacementSelection {
     fn from(value: PlacementSelectionDefault) -> Self {
@@ -57,7 +59,7 @@ impl PlacementSelection {
 rt::union!(PlacementSelection {
     0 => Default,
     1 => Selected
-});
+} else Other);
 
 /// The schema `/oneOf/1` in `core/placement-selection.json`.
 ///

@@ -39,6 +39,8 @@ pub enum PricingOption {
     Time(TimeOption),
     /// The arm `core/pricing-option.json#/oneOf/1`.
     Vcpm(VcpmOption),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<CpaOption> for PricingOption {
     fn from(value: CpaOption) -> Self {
@@ -215,4 +217,4 @@ rt::union!(PricingOption {
     7 => RevenueShare,
     8 => Time,
     9 => Vcpm
-});
+} else Other);

@@ -215,6 +215,8 @@ pub enum ProductAudienceEvidenceRequirementsAcceptedAttestationIssuer {
     Brand(ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerBrand),
     /// The arm `core/product-audience-evidence-requirements.json#/properties/accepted_attestation_issuers/items/oneOf/2`.
     Origin(ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerOrigin),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerAgent>
 for ProductAudienceEvidenceRequirementsAcceptedAttestationIssuer {
@@ -281,7 +283,7 @@ rt::union!(ProductAudienceEvidenceRequirementsAcceptedAttestationIssuer {
     0 => Agent,
     1 => Brand,
     2 => Origin
-});
+} else Other);
 
 /// The schema `/properties/accepted_attestation_issuers/items/oneOf/1` in `core/product-audience-evidence-requirements.json`.
 ///

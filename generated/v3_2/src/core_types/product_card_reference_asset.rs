@@ -75,6 +75,8 @@ pub enum ProductCardReferenceAssetAsset {
     Url(UrlAsset),
     /// The arm `core/product-card-reference-asset.json#/properties/asset/oneOf/1`.
     Video(VideoAsset),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<ImageAsset> for ProductCardReferenceAssetAsset {
     fn from(value: ImageAsset) -> Self {
@@ -149,7 +151,7 @@ rt::union!(ProductCardReferenceAssetAsset {
     1 => Markdown,
     2 => Url,
     3 => Video
-});
+} else Other);
 
 /// The schema `/properties/role` in `core/product-card-reference-asset.json`.
 ///

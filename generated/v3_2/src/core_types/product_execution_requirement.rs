@@ -21,6 +21,8 @@ pub enum ProductExecutionRequirement {
     DownstreamConnection(ProductExecutionRequirementDownstreamConnection),
     /// The arm `core/product-execution-requirement.json#/oneOf/0`.
     EventSource(ProductExecutionRequirementEventSource),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<ProductExecutionRequirementCatalog> for ProductExecutionRequirement {
     fn from(value: ProductExecutionRequirementCatalog) -> Self {
@@ -79,7 +81,7 @@ rt::union!(ProductExecutionRequirement {
     0 => Catalog,
     1 => DownstreamConnection,
     2 => EventSource
-});
+} else Other);
 
 /// The schema `/oneOf/1` in `core/product-execution-requirement.json`.
 ///

@@ -446,6 +446,8 @@ pub enum ProductFiltersAudienceActivationMethod {
     SyncAudiences(ProductFiltersAudienceActivationMethodSyncAudiences),
     /// The arm `core/product-filters.json#/properties/audience_activation_methods/items/oneOf/1`.
     TmpIdentityMatch(ProductFiltersAudienceActivationMethodTmpIdentityMatch),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<ProductFiltersAudienceActivationMethodCleanRoom>
 for ProductFiltersAudienceActivationMethod {
@@ -560,7 +562,7 @@ rt::union!(ProductFiltersAudienceActivationMethod {
     3 => PlatformDistribution,
     4 => SyncAudiences,
     5 => TmpIdentityMatch
-});
+} else Other);
 
 /// The schema `/properties/audience_activation_methods/items/oneOf/4` in `core/product-filters.json`.
 ///
@@ -1245,6 +1247,8 @@ pub enum ProductFiltersSignalTargetingItem {
     Categorical(ProductFiltersSignalTargetingItemCategorical),
     /// The arm `core/signal-targeting.json#/oneOf/2`.
     Numeric(ProductFiltersSignalTargetingItemNumeric),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<ProductFiltersSignalTargetingItemBinary>
 for ProductFiltersSignalTargetingItem {
@@ -1305,7 +1309,7 @@ rt::union!(ProductFiltersSignalTargetingItem {
     0 => Binary,
     1 => Categorical,
     2 => Numeric
-});
+} else Other);
 
 /// The schema `/properties/signal_targeting/items/properties/targeting_mode` in `core/product-filters.json`.
 ///

@@ -7316,6 +7316,8 @@ pub enum ProductFormatDeclaration {
     VideoHosted(ProductFormatDeclarationVideoHosted),
     /// The arm `core/product-format-declaration.json#/oneOf/5`.
     VideoVast(ProductFormatDeclarationVideoVast),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<ProductFormatDeclarationAgentPlacement> for ProductFormatDeclaration {
     fn from(value: ProductFormatDeclarationAgentPlacement) -> Self {
@@ -7595,7 +7597,7 @@ rt::union!(ProductFormatDeclaration {
     13 => SponsoredPlacement,
     14 => VideoHosted,
     15 => VideoVast
-});
+} else Other);
 
 /// The schema `/oneOf/12` in `core/product-format-declaration.json`.
 ///

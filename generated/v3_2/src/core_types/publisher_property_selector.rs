@@ -15,6 +15,8 @@ pub enum PublisherPropertySelector {
     ById(PublisherPropertySelectorById),
     /// The arm `core/publisher-property-selector.json#/oneOf/2`.
     ByTag(PublisherPropertySelectorByTag),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<PublisherPropertySelectorAll> for PublisherPropertySelector {
     fn from(value: PublisherPropertySelectorAll) -> Self {
@@ -72,7 +74,7 @@ rt::union!(PublisherPropertySelector {
     0 => All,
     1 => ById,
     2 => ByTag
-});
+} else Other);
 
 /// The schema `/oneOf/0` in `core/publisher-property-selector.json`.
 ///

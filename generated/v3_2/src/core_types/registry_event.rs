@@ -64,6 +64,8 @@ pub enum RegistryEvent {
     PublisherAdagentsChanged(RegistryEventPublisherAdagentsChanged),
     /// The arm `core/registry-event.json#/oneOf/15`.
     PublisherAdagentsDiscovered(RegistryEventPublisherAdagentsDiscovered),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<RegistryEventAgentComplianceChanged> for RegistryEvent {
     fn from(value: RegistryEventAgentComplianceChanged) -> Self {
@@ -410,7 +412,7 @@ rt::union!(RegistryEvent {
     17 => PropertyUpdated,
     18 => PublisherAdagentsChanged,
     19 => PublisherAdagentsDiscovered
-});
+} else Other);
 
 /// The schema `/oneOf/12` in `core/registry-event.json`.
 ///

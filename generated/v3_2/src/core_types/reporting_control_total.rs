@@ -15,6 +15,8 @@ pub enum ReportingControlTotal {
     Decimal(ReportingControlTotalDecimal),
     /// The arm `core/reporting-control-total.json#/oneOf/0`.
     Integer(ReportingControlTotalInteger),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<ReportingControlTotalDecimal> for ReportingControlTotal {
     fn from(value: ReportingControlTotalDecimal) -> Self {
@@ -55,7 +57,7 @@ impl ReportingControlTotal {
 rt::union!(ReportingControlTotal {
     0 => Decimal,
     1 => Integer
-});
+} else Other);
 
 /// The schema `/oneOf/1` in `core/reporting-control-total.json`.
 ///

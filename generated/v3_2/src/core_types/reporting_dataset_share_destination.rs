@@ -38,6 +38,8 @@ pub enum ReportingDatasetShareDestination {
     Existing(ReportingDatasetShareDestinationExisting),
     /// The arm `core/reporting-dataset-share-destination.json#/oneOf/1`.
     Provision(ReportingDatasetShareDestinationProvision),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<ReportingDatasetShareDestinationExisting>
 for ReportingDatasetShareDestination {
@@ -80,7 +82,7 @@ impl ReportingDatasetShareDestination {
 rt::union!(ReportingDatasetShareDestination {
     0 => Existing,
     1 => Provision
-});
+} else Other);
 
 /// The schema `/oneOf/0` in `core/reporting-dataset-share-destination.json`.
 ///

@@ -19,6 +19,8 @@ pub enum ReportingDeliveryMethod {
     FileTransfer(ReportingDeliveryMethodFileTransfer),
     /// The arm `core/reporting-delivery-method.json#/oneOf/2`.
     WarehouseMaterialization(ReportingDeliveryMethodWarehouseMaterialization),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<ReportingDeliveryMethodDatasetShare> for ReportingDeliveryMethod {
     fn from(value: ReportingDeliveryMethodDatasetShare) -> Self {
@@ -76,7 +78,7 @@ rt::union!(ReportingDeliveryMethod {
     0 => DatasetShare,
     1 => FileTransfer,
     2 => WarehouseMaterialization
-});
+} else Other);
 
 /// The schema `/oneOf/1` in `core/reporting-delivery-method.json`.
 ///

@@ -172,6 +172,8 @@ pub enum ReportingReportDefinitionFinalityPolicy {
     SourceFinal(ReportingReportDefinitionFinalityPolicySourceFinal),
     /// The arm `core/reporting-report-definition.json#/properties/finality_policies/items/oneOf/2`.
     Stabilized(ReportingReportDefinitionFinalityPolicyStabilized),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<ReportingReportDefinitionFinalityPolicyContractualCutoff>
 for ReportingReportDefinitionFinalityPolicy {
@@ -232,7 +234,7 @@ rt::union!(ReportingReportDefinitionFinalityPolicy {
     0 => ContractualCutoff,
     1 => SourceFinal,
     2 => Stabilized
-});
+} else Other);
 
 /// The schema `/properties/finality_policies/items/oneOf/1` in `core/reporting-report-definition.json`.
 ///

@@ -159,6 +159,8 @@ pub enum ReportingVerificationPhysicalChecksum {
     Sha256(ReportingVerificationPhysicalChecksumSha256),
     /// The arm `core/reporting-verification.json#/properties/physical_checksums/items/oneOf/1`.
     Sha512(ReportingVerificationPhysicalChecksumSha512),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<ReportingVerificationPhysicalChecksumSha256>
 for ReportingVerificationPhysicalChecksum {
@@ -201,7 +203,7 @@ impl ReportingVerificationPhysicalChecksum {
 rt::union!(ReportingVerificationPhysicalChecksum {
     0 => Sha256,
     1 => Sha512
-});
+} else Other);
 
 /// The schema `/properties/physical_checksums/items/oneOf/0` in `core/reporting-verification.json`.
 ///

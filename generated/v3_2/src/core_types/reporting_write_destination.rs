@@ -15,6 +15,8 @@ pub enum ReportingWriteDestination {
     Existing(ReportingWriteDestinationExisting),
     /// The arm `core/reporting-write-destination.json#/oneOf/1`.
     Provision(ReportingWriteDestinationProvision),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<ReportingWriteDestinationExisting> for ReportingWriteDestination {
     fn from(value: ReportingWriteDestinationExisting) -> Self {
@@ -55,7 +57,7 @@ impl ReportingWriteDestination {
 rt::union!(ReportingWriteDestination {
     0 => Existing,
     1 => Provision
-});
+} else Other);
 
 /// The schema `/oneOf/0` in `core/reporting-write-destination.json`.
 ///

@@ -20,6 +20,8 @@ pub enum SignalPricing {
     PerUnit(SignalPricingPerUnit),
     /// The arm `core/signal-pricing.json#/oneOf/1`.
     PercentOfMedia(SignalPricingPercentOfMedia),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<SignalPricingCpm> for SignalPricing {
     fn from(value: SignalPricingCpm) -> Self {
@@ -111,7 +113,7 @@ rt::union!(SignalPricing {
     2 => FlatFee,
     3 => PerUnit,
     4 => PercentOfMedia
-});
+} else Other);
 
 /// The schema `/oneOf/0` in `core/signal-pricing.json`.
 ///

@@ -19,6 +19,8 @@ pub enum SignalRef {
     Product(SignalRefProduct),
     /// The arm `core/signal-ref.json#/oneOf/2`.
     SignalSource(SignalRefSignalSource),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<SignalRefDataProvider> for SignalRef {
     fn from(value: SignalRefDataProvider) -> Self {
@@ -76,7 +78,7 @@ rt::union!(SignalRef {
     0 => DataProvider,
     1 => Product,
     2 => SignalSource
-});
+} else Other);
 
 /// The schema `/oneOf/1` in `core/signal-ref.json`.
 ///

@@ -387,6 +387,8 @@ pub enum SignalTargeting {
     Categorical(SignalTargetingCategorical),
     /// The arm `core/signal-targeting.json#/oneOf/2`.
     Numeric(SignalTargetingNumeric),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<SignalTargetingBinary> for SignalTargeting {
     fn from(value: SignalTargetingBinary) -> Self {
@@ -444,7 +446,7 @@ rt::union!(SignalTargeting {
     0 => Binary,
     1 => Categorical,
     2 => Numeric
-});
+} else Other);
 
 /// The schema `/oneOf/0` in `core/signal-targeting.json`.
 ///

@@ -17,6 +17,8 @@ pub enum TargetingModification {
     RemoveValues(TargetingModificationRemoveValues),
     /// The arm `core/targeting-modification.json#/oneOf/0`.
     Replace(TargetingModificationReplace),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<TargetingModificationRemoveValues> for TargetingModification {
     fn from(value: TargetingModificationRemoveValues) -> Self {
@@ -57,7 +59,7 @@ impl TargetingModification {
 rt::union!(TargetingModification {
     0 => RemoveValues,
     1 => Replace
-});
+} else Other);
 
 /// The schema `/oneOf/1` in `core/targeting-modification.json`.
 ///

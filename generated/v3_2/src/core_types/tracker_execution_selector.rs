@@ -26,6 +26,8 @@ pub enum TrackerExecutionSelector {
     PixelTracker(TrackerExecutionSelectorPixelTracker),
     /// The arm `core/tracker-execution-selector.json#/oneOf/1`.
     VastTracker(TrackerExecutionSelectorVastTracker),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<TrackerExecutionSelectorDaastTracker> for TrackerExecutionSelector {
     fn from(value: TrackerExecutionSelectorDaastTracker) -> Self {
@@ -83,7 +85,7 @@ rt::union!(TrackerExecutionSelector {
     0 => DaastTracker,
     1 => PixelTracker,
     2 => VastTracker
-});
+} else Other);
 
 /// The schema `/oneOf/2` in `core/tracker-execution-selector.json`.
 ///

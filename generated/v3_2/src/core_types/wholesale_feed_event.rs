@@ -43,6 +43,8 @@ pub enum WholesaleFeedEvent {
     SignalUpdated(WholesaleFeedEventSignalUpdated),
     /// The arm `core/wholesale-feed-event.json#/oneOf/8`.
     WholesaleFeedBulkChange(WholesaleFeedEventWholesaleFeedBulkChange),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<WholesaleFeedEventProductCreated> for WholesaleFeedEvent {
     fn from(value: WholesaleFeedEventProductCreated) -> Self {
@@ -202,7 +204,7 @@ rt::union!(WholesaleFeedEvent {
     6 => SignalRemoved,
     7 => SignalUpdated,
     8 => WholesaleFeedBulkChange
-});
+} else Other);
 
 /// The schema `/$defs/appliesTo` in `core/wholesale-feed-event.json`.
 ///
@@ -216,6 +218,8 @@ pub enum WholesaleFeedEventAppliesTo {
     Account(WholesaleFeedEventAppliesToAccount),
     /// The arm `core/wholesale-feed-event.json#/$defs/appliesTo/oneOf/0`.
     Public(WholesaleFeedEventAppliesToPublic),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<WholesaleFeedEventAppliesToAccount> for WholesaleFeedEventAppliesTo {
     fn from(value: WholesaleFeedEventAppliesToAccount) -> Self {
@@ -256,7 +260,7 @@ impl WholesaleFeedEventAppliesTo {
 rt::union!(WholesaleFeedEventAppliesTo {
     0 => Account,
     1 => Public
-});
+} else Other);
 
 /// The schema `/$defs/appliesTo/oneOf/1` in `core/wholesale-feed-event.json`.
 ///

@@ -575,6 +575,8 @@ pub enum ListCreativesResponseCreativeAssetsEntry {
     AssetUnion(AssetUnion),
     /// The arm `creative/list-creatives-response.json#/properties/creatives/items/properties/assets/patternProperties/^[a-z0-9_]+$/oneOf/1`.
     List(Vec<AssetUnion>),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<AssetUnion> for ListCreativesResponseCreativeAssetsEntry {
     fn from(value: AssetUnion) -> Self {
@@ -831,7 +833,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
 rt::union!(ListCreativesResponseCreativeAssetsEntry {
     0 => AssetUnion,
     1 => List
-});
+} else Other);
 
 /// The schema `/properties/creatives/items/properties/assignments` in `creative/list-creatives-response.json`.
 ///

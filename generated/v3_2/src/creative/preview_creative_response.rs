@@ -23,6 +23,8 @@ pub enum PreviewCreativeResponse {
     Submitted(PreviewCreativeResponseSubmitted),
     /// The arm `creative/preview-creative-response.json#/oneOf/2`.
     Variant(PreviewCreativeResponseVariant),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<PreviewCreativeResponseBatch> for PreviewCreativeResponse {
     fn from(value: PreviewCreativeResponseBatch) -> Self {
@@ -97,7 +99,7 @@ rt::union!(PreviewCreativeResponse {
     1 => Single,
     2 => Submitted,
     3 => Variant
-});
+} else Other);
 rt::message!(PreviewCreativeResponse);
 
 /// The schema `/oneOf/1` in `creative/preview-creative-response.json`.

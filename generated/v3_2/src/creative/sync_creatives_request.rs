@@ -231,6 +231,8 @@ pub enum SyncCreativesRequestAssignmentOperation {
     Replace(SyncCreativesRequestAssignmentOperationReplace),
     /// The arm `creative/sync-creatives-request.json#/properties/assignment_operations/items/oneOf/1`.
     Unassign(SyncCreativesRequestAssignmentOperationUnassign),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<SyncCreativesRequestAssignmentOperationAssign>
 for SyncCreativesRequestAssignmentOperation {
@@ -291,7 +293,7 @@ rt::union!(SyncCreativesRequestAssignmentOperation {
     0 => Assign,
     1 => Replace,
     2 => Unassign
-});
+} else Other);
 
 /// The schema `/properties/assignment_operations/items/oneOf/0` in `creative/sync-creatives-request.json`.
 ///

@@ -345,6 +345,8 @@ pub enum AdagentsJsonCommunityFormatRegistryAuthorizedAgent {
     SignalIds(AdagentsJsonCommunityFormatRegistryAuthorizedAgentSignalIds),
     /// The arm `adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/5`.
     SignalTags(AdagentsJsonCommunityFormatRegistryAuthorizedAgentSignalTags),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<AdagentsJsonCommunityFormatRegistryAuthorizedAgentInlineProperties>
 for AdagentsJsonCommunityFormatRegistryAuthorizedAgent {
@@ -469,7 +471,7 @@ rt::union!(AdagentsJsonCommunityFormatRegistryAuthorizedAgent {
     3 => PublisherProperties,
     4 => SignalIds,
     5 => SignalTags
-});
+} else Other);
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/2` in `adagents.json`.
 ///
@@ -1409,6 +1411,8 @@ pub enum AdagentsJsonCommunityFormatRegistryFormat {
     VideoHosted(AdagentsJsonCommunityFormatRegistryFormatVideoHosted),
     /// The arm `core/product-format-declaration.json#/oneOf/5`.
     VideoVast(AdagentsJsonCommunityFormatRegistryFormatVideoVast),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<AdagentsJsonCommunityFormatRegistryFormatAgentPlacement>
 for AdagentsJsonCommunityFormatRegistryFormat {
@@ -1707,7 +1711,7 @@ rt::union!(AdagentsJsonCommunityFormatRegistryFormat {
     13 => SponsoredPlacement,
     14 => VideoHosted,
     15 => VideoVast
-});
+} else Other);
 
 /// The schema `/oneOf/1/properties/placement_tags/additionalProperties` in `adagents.json`.
 ///

@@ -16,6 +16,8 @@ pub enum GovernanceAgentNotAcceptedDetails {
     Disclosed(GovernanceAgentNotAcceptedDetailsDisclosed),
     /// The arm `error-details/governance-agent-not-accepted.json#/oneOf/1`.
     Opaque(GovernanceAgentNotAcceptedDetailsOpaque),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<GovernanceAgentNotAcceptedDetailsDisclosed>
 for GovernanceAgentNotAcceptedDetails {
@@ -58,7 +60,7 @@ impl GovernanceAgentNotAcceptedDetails {
 rt::union!(GovernanceAgentNotAcceptedDetails {
     0 => Disclosed,
     1 => Opaque
-});
+} else Other);
 
 /// The schema `/oneOf/0` in `error-details/governance-agent-not-accepted.json`.
 ///

@@ -406,6 +406,8 @@ pub enum CanonicalFormatCoordinatedPlacementsComponentFormatKind {
     VideoHosted(CanonicalFormatCoordinatedPlacementsComponentFormatKindVideoHosted),
     /// The arm `formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/5`.
     VideoVast(CanonicalFormatCoordinatedPlacementsComponentFormatKindVideoVast),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<CanonicalFormatCoordinatedPlacementsComponentFormatKindAgentPlacement>
 for CanonicalFormatCoordinatedPlacementsComponentFormatKind {
@@ -673,7 +675,7 @@ rt::union!(CanonicalFormatCoordinatedPlacementsComponentFormatKind {
     10 => SponsoredPlacement,
     11 => VideoHosted,
     12 => VideoVast
-});
+} else Other);
 
 /// The schema `/properties/components/items/anyOf/1/oneOf/11` in `formats/canonical/coordinated_placements.json`.
 ///

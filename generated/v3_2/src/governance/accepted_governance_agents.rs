@@ -41,6 +41,8 @@ pub enum AcceptedGovernanceAgentsAnyOfItem {
     AgentUrl(AcceptedGovernanceAgentsAnyOfItemAgentUrl),
     /// The arm `governance/accepted-governance-agents.json#/properties/any_of/items/oneOf/1`.
     Verification(AcceptedGovernanceAgentsAnyOfItemVerification),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<AcceptedGovernanceAgentsAnyOfItemAgentUrl>
 for AcceptedGovernanceAgentsAnyOfItem {
@@ -83,7 +85,7 @@ impl AcceptedGovernanceAgentsAnyOfItem {
 rt::union!(AcceptedGovernanceAgentsAnyOfItem {
     0 => AgentUrl,
     1 => Verification
-});
+} else Other);
 
 /// The schema `/properties/any_of/items/oneOf/0` in `governance/accepted-governance-agents.json`.
 ///

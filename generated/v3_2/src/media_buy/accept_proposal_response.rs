@@ -26,6 +26,8 @@ pub enum AcceptProposalResponse {
     Working(AcceptProposalResponseWorking),
     /// The async response `media-buy/accept-proposal-async-response-input-required.json#`.
     InputRequired(AcceptProposalResponseInputRequired),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<MediaBuyCommitmentResponseCompleted> for AcceptProposalResponse {
     fn from(value: MediaBuyCommitmentResponseCompleted) -> Self {
@@ -117,5 +119,5 @@ rt::union!(AcceptProposalResponse {
     2 => Submitted,
     3 => Working,
     4 => InputRequired
-});
+} else Other);
 rt::message!(AcceptProposalResponse);

@@ -47,6 +47,8 @@ pub enum AcceptancePolicyRequirement {
     TimeRestriction(AcceptancePolicyRequirementTimeRestriction),
     /// The arm `media-buy/acceptance-policy-requirement.json#/oneOf/15`.
     TransparencyReporting(AcceptancePolicyRequirementTransparencyReporting),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<AcceptancePolicyRequirementAccountSetup> for AcceptancePolicyRequirement {
     fn from(value: AcceptancePolicyRequirementAccountSetup) -> Self {
@@ -351,7 +353,7 @@ rt::union!(AcceptancePolicyRequirement {
     14 => TargetingRestriction,
     15 => TimeRestriction,
     16 => TransparencyReporting
-});
+} else Other);
 
 /// The schema `/oneOf/7` in `media-buy/acceptance-policy-requirement.json`.
 ///

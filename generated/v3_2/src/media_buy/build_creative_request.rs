@@ -562,6 +562,8 @@ pub enum BuildCreativeRequestSignalCondition {
     Categorical(BuildCreativeRequestSignalConditionCategorical),
     /// The arm `core/signal-targeting.json#/oneOf/2`.
     Numeric(BuildCreativeRequestSignalConditionNumeric),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<BuildCreativeRequestSignalConditionBinary>
 for BuildCreativeRequestSignalCondition {
@@ -622,7 +624,7 @@ rt::union!(BuildCreativeRequestSignalCondition {
     0 => Binary,
     1 => Categorical,
     2 => Numeric
-});
+} else Other);
 
 /// The schema `/properties/variant_axis` in `media-buy/build-creative-request.json`.
 ///

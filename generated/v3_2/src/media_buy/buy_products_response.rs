@@ -26,6 +26,8 @@ pub enum BuyProductsResponse {
     Working(BuyProductsResponseWorking),
     /// The async response `media-buy/buy-products-async-response-input-required.json#`.
     InputRequired(BuyProductsResponseInputRequired),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<MediaBuyCommitmentResponseCompleted> for BuyProductsResponse {
     fn from(value: MediaBuyCommitmentResponseCompleted) -> Self {
@@ -117,5 +119,5 @@ rt::union!(BuyProductsResponse {
     2 => Submitted,
     3 => Working,
     4 => InputRequired
-});
+} else Other);
 rt::message!(BuyProductsResponse);

@@ -20,6 +20,8 @@ pub enum ChangeTermConstraints {
     Flight(ChangeTermConstraintsFlight),
     /// The arm `media-buy/change-term-constraints.json#/oneOf/2`.
     PackageCount(ChangeTermConstraintsPackageCount),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<ChangeTermConstraintsBudget> for ChangeTermConstraints {
     fn from(value: ChangeTermConstraintsBudget) -> Self {
@@ -94,7 +96,7 @@ rt::union!(ChangeTermConstraints {
     1 => EffectiveTiming,
     2 => Flight,
     3 => PackageCount
-});
+} else Other);
 
 /// The schema `/oneOf/0` in `media-buy/change-term-constraints.json`.
 ///

@@ -27,6 +27,8 @@ pub enum ControlMediaBuyResponse {
     Working(ControlMediaBuyResponseWorking),
     /// The async response `media-buy/control-media-buy-async-response-input-required.json#`.
     InputRequired(ControlMediaBuyResponseInputRequired),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<ControlMediaBuyResponseCompleted> for ControlMediaBuyResponse {
     fn from(value: ControlMediaBuyResponseCompleted) -> Self {
@@ -118,7 +120,7 @@ rt::union!(ControlMediaBuyResponse {
     2 => Submitted,
     3 => Working,
     4 => InputRequired
-});
+} else Other);
 rt::message!(ControlMediaBuyResponse);
 
 /// The schema `/oneOf/0` in `media-buy/control-media-buy-response.json`.

@@ -698,6 +698,8 @@ pub enum GetProductsResponseRefinementAppliedItem {
     Proposal(GetProductsResponseRefinementAppliedItemProposal),
     /// The arm `media-buy/get-products-response.json#/properties/refinement_applied/items/oneOf/0`.
     Request(GetProductsResponseRefinementAppliedItemRequest),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<GetProductsResponseRefinementAppliedItemProduct>
 for GetProductsResponseRefinementAppliedItem {
@@ -758,7 +760,7 @@ rt::union!(GetProductsResponseRefinementAppliedItem {
     0 => Product,
     1 => Proposal,
     2 => Request
-});
+} else Other);
 
 /// The schema `/properties/refinement_applied/items/oneOf/1` in `media-buy/get-products-response.json`.
 ///

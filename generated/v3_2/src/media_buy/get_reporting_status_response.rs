@@ -31,6 +31,8 @@ pub enum GetReportingStatusResponse {
     Completed(GetReportingStatusResponseCompleted),
     /// The arm `media-buy/get-reporting-status-response.json#/oneOf/1`.
     Failed(GetReportingStatusResponseFailed),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<GetReportingStatusResponseCompleted> for GetReportingStatusResponse {
     fn from(value: GetReportingStatusResponseCompleted) -> Self {
@@ -98,7 +100,7 @@ impl GetReportingStatusResponse {
 rt::union!(GetReportingStatusResponse {
     0 => Completed,
     1 => Failed
-});
+} else Other);
 rt::message!(GetReportingStatusResponse);
 
 /// The schema `/oneOf/0` in `media-buy/get-reporting-status-response.json`.
@@ -476,6 +478,8 @@ pub enum GetReportingStatusResponseFailed {
     LookupUnavailable(GetReportingStatusResponseFailedLookupUnavailable),
     /// The arm `media-buy/get-reporting-status-response.json#/oneOf/1/oneOf/1`.
     Operational(GetReportingStatusResponseFailedOperational),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<GetReportingStatusResponseFailedLookupUnavailable>
 for GetReportingStatusResponseFailed {
@@ -518,7 +522,7 @@ impl GetReportingStatusResponseFailed {
 rt::union!(GetReportingStatusResponseFailed {
     0 => LookupUnavailable,
     1 => Operational
-});
+} else Other);
 
 /// The schema `/oneOf/1/oneOf/0` in `media-buy/get-reporting-status-response.json`.
 ///

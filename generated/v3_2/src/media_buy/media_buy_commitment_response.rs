@@ -22,6 +22,8 @@ pub enum MediaBuyCommitmentResponse {
     Failed(MediaBuyCommitmentResponseFailed),
     /// The arm `media-buy/media-buy-commitment-response.json#/oneOf/2`.
     Submitted(MediaBuyCommitmentResponseSubmitted),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<MediaBuyCommitmentResponseCompleted> for MediaBuyCommitmentResponse {
     fn from(value: MediaBuyCommitmentResponseCompleted) -> Self {
@@ -79,7 +81,7 @@ rt::union!(MediaBuyCommitmentResponse {
     0 => Completed,
     1 => Failed,
     2 => Submitted
-});
+} else Other);
 
 /// The schema `/oneOf/0` in `media-buy/media-buy-commitment-response.json`.
 ///

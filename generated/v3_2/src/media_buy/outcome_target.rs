@@ -64,6 +64,8 @@ pub enum OutcomeTargetGoal {
     Event(OutcomeTargetGoalEvent),
     /// The arm `media-buy/outcome-target.json#/properties/goal/oneOf/0`.
     Metric(OutcomeTargetGoalMetric),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<OutcomeTargetGoalEvent> for OutcomeTargetGoal {
     fn from(value: OutcomeTargetGoalEvent) -> Self {
@@ -104,7 +106,7 @@ impl OutcomeTargetGoal {
 rt::union!(OutcomeTargetGoal {
     0 => Event,
     1 => Metric
-});
+} else Other);
 
 /// The schema `/properties/goal/oneOf/1` in `media-buy/outcome-target.json`.
 ///

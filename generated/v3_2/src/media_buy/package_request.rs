@@ -348,6 +348,8 @@ pub enum PackageRequestCommittedMetric {
     Standard(PackageRequestCommittedMetricStandard),
     /// The arm `media-buy/package-request.json#/properties/committed_metrics/items/oneOf/1`.
     Vendor(PackageRequestCommittedMetricVendor),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<PackageRequestCommittedMetricStandard> for PackageRequestCommittedMetric {
     fn from(value: PackageRequestCommittedMetricStandard) -> Self {
@@ -388,7 +390,7 @@ impl PackageRequestCommittedMetric {
 rt::union!(PackageRequestCommittedMetric {
     0 => Standard,
     1 => Vendor
-});
+} else Other);
 
 /// The schema `/properties/committed_metrics/items/oneOf/0` in `media-buy/package-request.json`.
 ///

@@ -26,6 +26,8 @@ pub enum ProductRefinementItem {
     Proposal(ProductRefinementItemProposal),
     /// The arm `media-buy/product-refinement.json#/items/oneOf/0`.
     Request(ProductRefinementItemRequest),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<ProductRefinementItemProduct> for ProductRefinementItem {
     fn from(value: ProductRefinementItemProduct) -> Self {
@@ -83,7 +85,7 @@ rt::union!(ProductRefinementItem {
     0 => Product,
     1 => Proposal,
     2 => Request
-});
+} else Other);
 
 /// The schema `/items/oneOf/1` in `media-buy/product-refinement.json`.
 ///

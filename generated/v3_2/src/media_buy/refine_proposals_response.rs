@@ -28,6 +28,8 @@ pub enum RefineProposalsResponse {
     Working(RefineProposalsResponseWorking),
     /// The async response `media-buy/refine-proposals-async-response-input-required.json#`.
     InputRequired(RefineProposalsResponseInputRequired),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<RefineProposalsResponseCompleted> for RefineProposalsResponse {
     fn from(value: RefineProposalsResponseCompleted) -> Self {
@@ -102,7 +104,7 @@ rt::union!(RefineProposalsResponse {
     1 => Submitted,
     2 => Working,
     3 => InputRequired
-});
+} else Other);
 rt::message!(RefineProposalsResponse);
 
 /// The schema `/anyOf/0` in `media-buy/refine-proposals-response.json`.

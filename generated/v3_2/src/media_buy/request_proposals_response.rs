@@ -32,6 +32,8 @@ pub enum RequestProposalsResponse {
     Working(RequestProposalsResponseWorking),
     /// The async response `media-buy/request-proposals-async-response-input-required.json#`.
     InputRequired(RequestProposalsResponseInputRequired),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<RequestProposalsResponseCompactTaskSubmitted> for RequestProposalsResponse {
     fn from(value: RequestProposalsResponseCompactTaskSubmitted) -> Self {
@@ -140,7 +142,7 @@ rt::union!(RequestProposalsResponse {
     3 => Rejected,
     4 => Working,
     5 => InputRequired
-});
+} else Other);
 rt::message!(RequestProposalsResponse);
 
 /// The schema `/anyOf/3` in `media-buy/request-proposals-response.json`.
@@ -804,6 +806,8 @@ pub enum RequestProposalsResponsePurchaseContinuation {
     LegacyCreate(RequestProposalsResponsePurchaseContinuationLegacyCreate),
     /// The arm `media-buy/request-proposals-response.json#/properties/purchase_continuation/oneOf/0`.
     ListedPurchase(RequestProposalsResponsePurchaseContinuationListedPurchase),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<RequestProposalsResponsePurchaseContinuationLegacyCreate>
 for RequestProposalsResponsePurchaseContinuation {
@@ -846,7 +850,7 @@ impl RequestProposalsResponsePurchaseContinuation {
 rt::union!(RequestProposalsResponsePurchaseContinuation {
     0 => LegacyCreate,
     1 => ListedPurchase
-});
+} else Other);
 
 /// The schema `/properties/purchase_continuation/oneOf/1` in `media-buy/request-proposals-response.json`.
 ///

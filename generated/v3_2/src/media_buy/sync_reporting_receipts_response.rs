@@ -177,6 +177,8 @@ pub enum SyncReportingReceiptsResponseResult {
     ),
     /// The arm `media-buy/sync-reporting-receipts-response.json#/properties/results/items/anyOf/1`.
     UnchangedReceipt(SyncReportingReceiptsResponseResultUnchangedReceipt),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<SyncReportingReceiptsResponseResultFailed>
 for SyncReportingReceiptsResponseResult {
@@ -277,7 +279,7 @@ rt::union!(SyncReportingReceiptsResponseResult {
     2 => RecordedReceipt,
     3 => UnchangedAdjustmentReceipt,
     4 => UnchangedReceipt
-});
+} else Other);
 
 /// The schema `/properties/results/items/anyOf/4` in `media-buy/sync-reporting-receipts-response.json`.
 ///

@@ -168,6 +168,8 @@ pub enum SyncReportingStatusResponseResult {
     Recorded(SyncReportingStatusResponseResultRecorded),
     /// The arm `media-buy/sync-reporting-status-response.json#/properties/results/items/oneOf/1`.
     Unchanged(SyncReportingStatusResponseResultUnchanged),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<SyncReportingStatusResponseResultFailed>
 for SyncReportingStatusResponseResult {
@@ -228,7 +230,7 @@ rt::union!(SyncReportingStatusResponseResult {
     0 => Failed,
     1 => Recorded,
     2 => Unchanged
-});
+} else Other);
 
 /// The schema `/properties/results/items/oneOf/2` in `media-buy/sync-reporting-status-response.json`.
 ///

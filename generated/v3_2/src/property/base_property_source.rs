@@ -16,6 +16,8 @@ pub enum BasePropertySource {
     PublisherIds(BasePropertySourcePublisherIds),
     /// The arm `property/base-property-source.json#/oneOf/0`.
     PublisherTags(BasePropertySourcePublisherTags),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<BasePropertySourceIdentifiers> for BasePropertySource {
     fn from(value: BasePropertySourceIdentifiers) -> Self {
@@ -73,7 +75,7 @@ rt::union!(BasePropertySource {
     0 => Identifiers,
     1 => PublisherIds,
     2 => PublisherTags
-});
+} else Other);
 
 /// The schema `/oneOf/2` in `property/base-property-source.json`.
 ///

@@ -1357,6 +1357,8 @@ pub enum GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
     ),
     /// The arm `protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/8`.
     UpdateRights(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskUpdateRights),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskAcceptProposal>
 for GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
@@ -1543,7 +1545,7 @@ rt::union!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
     6 => CreateMediaBuy,
     7 => UpdateMediaBuy,
     8 => UpdateRights
-});
+} else Other);
 
 /// The schema `/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/3` in `protocol/get-adcp-capabilities-response.json`.
 ///

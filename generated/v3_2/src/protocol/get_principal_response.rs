@@ -179,6 +179,8 @@ pub enum GetPrincipalResponseResult {
     Recognized(GetPrincipalResponseResultRecognized),
     /// The arm `protocol/get-principal-response.json#/properties/result/oneOf/2`.
     Unconfigured(GetPrincipalResponseResultUnconfigured),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<GetPrincipalResponseResultCurrent> for GetPrincipalResponseResult {
     fn from(value: GetPrincipalResponseResultCurrent) -> Self {
@@ -253,7 +255,7 @@ rt::union!(GetPrincipalResponseResult {
     1 => Failed,
     2 => Recognized,
     3 => Unconfigured
-});
+} else Other);
 
 /// The schema `/properties/result/oneOf/0` in `protocol/get-principal-response.json`.
 ///

@@ -177,6 +177,8 @@ pub enum SyncPrincipalResponseResult {
     Failed(SyncPrincipalResponseResultFailed),
     /// The arm `protocol/sync-principal-response.json#/properties/result/oneOf/1`.
     Validated(SyncPrincipalResponseResultValidated),
+    /// An object whose tag names no arm of this release, as it was sent.
+    Other(Json),
 }
 impl From<SyncPrincipalResponseResultApplied> for SyncPrincipalResponseResult {
     fn from(value: SyncPrincipalResponseResultApplied) -> Self {
@@ -234,7 +236,7 @@ rt::union!(SyncPrincipalResponseResult {
     0 => Applied,
     1 => Failed,
     2 => Validated
-});
+} else Other);
 
 /// The schema `/properties/result/oneOf/0` in `protocol/sync-principal-response.json`.
 ///
