@@ -60,7 +60,9 @@ mod tls;
 mod validation;
 pub mod webhook;
 
-pub use self::buyer::{Answer, Call, CallOptions, Delivery, Metadata, Outgoing, TaskResult};
+pub use self::buyer::{
+    Answer, Call, CallOptions, Delivery, Metadata, Outgoing, TaskResult, Warning,
+};
 #[cfg(feature = "client")]
 pub use self::client::{Client, ClientBuilder};
 pub use self::error::{AdcpError, ConfigError};

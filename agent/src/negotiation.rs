@@ -39,13 +39,31 @@ impl WireVersion {
         })
     }
 
+    /// As [`Self::from_name`], but a full version such as `3.1.27` means its release.
+    pub(crate) fn from_peer(name: &str) -> Option<Self> {
+        Self::from_name(name).or_else(|| {
+            let name = name.split_once('+').map_or(name, |(name, _build)| name);
+            let (numbers, prerelease) = name.split_at(name.find('-').unwrap_or(name.len()));
+            let (release, patch) = numbers.rsplit_once('.')?;
+            component(patch)?;
+            Self::from_name(&format!("{release}{prerelease}"))
+        })
+    }
+
     /// The versions that we share with a seller, from its answer to an unversioned
-    /// `get_adcp_capabilities`. A seller that lists only `major_versions` speaks 3.0.
+    /// `get_adcp_capabilities`. A seller that lists only `major_versions` speaks 3.0, and a full
+    /// version such as `3.1.27` means its release.
     pub fn advertised(capabilities: &Map<Json>) -> Vec<Self> {
         let listed = capabilities.items(&["adcp", "supported_versions"]);
         if !listed.is_empty() {
             let names = listed.iter().filter_map(Json::as_str);
-            return names.filter_map(Self::from_name).collect();
+            let mut shared = Vec::new();
+            for version in names.filter_map(Self::from_peer) {
+                if !shared.contains(&version) {
+                    shared.push(version);
+                }
+            }
+            return shared;
         }
         let mut majors = capabilities.items(&["adcp", "major_versions"]).iter();
         let has_ours = majors.any(|major| whole_number(major) == Some(V3_0.major().into()));

@@ -1,11 +1,13 @@
 //! Finds the AdCP payload or error in an MCP or A2A reply.
 
+use std::borrow::Cow;
+
 use adcp::v3_2::TaskStatus;
-use adcp::{Json, Map, Model};
+use adcp::{Json, Map, Model, Release, V3_0};
 
 use super::result::is_interim;
 use crate::error::{AdcpError, Issue};
-use crate::payload::{Lookup, Object};
+use crate::payload::{Lookup, Object, printable};
 
 /// The longest text item that is tried as JSON, in bytes.
 const MAX_TEXT_BYTES: usize = 1 << 20;
@@ -18,10 +20,15 @@ pub struct Answer {
     is_failure: bool,
     /// The whole reply, kept when it has no payload to stand for it.
     frame: Option<Json>,
+    /// What the seller says in words beside its payload, bounded and escaped.
+    words: Option<String>,
     /// The state of the A2A task, or of a polled one.
     pub(crate) state: Option<TaskStatus>,
+    /// Whether it answers a poll.
+    pub(crate) is_polled: bool,
+    /// The `adcp_version` of the polled task around the payload.
+    pub(crate) task_version: Option<String>,
     pub(crate) a2a_context_id: Option<String>,
-    /// Set while the A2A task is pending.
     pub(crate) a2a_task_id: Option<String>,
     /// How the reply breaks the A2A profile, if that is active.
     pub(crate) breaches: Vec<Issue>,
@@ -92,6 +99,7 @@ impl Answer {
             return Self {
                 error: find_error(payloads.iter()),
                 is_failure: true,
+                words: words_in(&result),
                 frame: Some(result),
                 ..Self::default()
             };
@@ -104,6 +112,7 @@ impl Answer {
             None => text_objects(&result).find(is_data),
         };
         Self {
+            words: data.is_none().then(|| words_in(&result)).flatten(),
             frame: data.is_none().then_some(result),
             data,
             ..Self::default()
@@ -118,14 +127,13 @@ impl Answer {
         let wrapped = ["task", "statusUpdate", "message"].into_iter();
         let task = (wrapped.filter_map(|key| take(&mut result, key)).next()).unwrap_or(result);
 
-        let state = task.text(&["status", "state"]).map(task_state);
-        let is_pending = state.as_ref().is_some_and(is_interim);
-        let is_failure = state.as_ref().is_some_and(ends_badly);
+        let state = a2a_state(&task);
         let artifacts = task.items(&["artifacts"]);
         let in_status = || data_parts(task.items(&["status", "message", "parts"]));
         let in_artifact = || data_parts(artifacts.first()?.items(&["parts"])).next_back();
         let data = match &state {
-            Some(_) if is_pending => in_status().next(),
+            Some(TaskStatus::Unknown) => in_status().next().or_else(in_artifact),
+            Some(state) if is_interim(state) => in_status().next(),
             Some(_) => in_artifact().or_else(|| in_status().next()),
             // An agent may answer with a message and no task.
             None => data_parts(task.items(&["parts"])).next_back(),
@@ -135,13 +143,17 @@ impl Answer {
         let in_artifacts =
             (artifacts.iter()).flat_map(|artifact| data_parts(artifact.items(&["parts"])));
         let id = task.text(&["id"]).or_else(|| task.text(&["taskId"]));
+        let has_ended_badly = state.as_ref().is_some_and(ends_badly);
+        let error = has_ended_badly
+            .then(|| find_error(in_artifacts.chain(in_status())))
+            .flatten();
+        let is_rejection = state == Some(TaskStatus::Rejected) && data.is_some() && error.is_none();
         let answer = Self {
-            error: is_failure
-                .then(|| find_error(in_artifacts.chain(in_status())))
-                .flatten(),
-            is_failure,
+            error,
+            is_failure: has_ended_badly && !is_rejection,
+            words: words_in(&task),
             a2a_context_id: task.text(&["contextId"]).map(str::to_owned),
-            a2a_task_id: id.filter(|_| is_pending).map(str::to_owned),
+            a2a_task_id: id.map(str::to_owned),
             data: data.cloned(),
             state,
             ..Self::default()
@@ -154,46 +166,62 @@ impl Answer {
 
     /// What a polled task says, as the answer to the call that began it.
     #[cfg(feature = "client")]
-    pub(crate) fn of_task(task: Object) -> Result<Self, AdcpError> {
+    pub(crate) fn of_task(task: Object) -> Self {
         let state = task_state(task.text(&["status"]).unwrap_or_default());
-        if state == TaskStatus::Unknown {
-            let message = "the seller does not know the task's status";
-            return Err(AdcpError::new("SERVICE_UNAVAILABLE", message));
-        }
-        let is_failure = ends_badly(&state);
-        let mut data = task.object(&["result"]).cloned();
+        let result = task.object(&["result"]);
         let error = (task.get("error").and_then(AdcpError::from_json))
-            .or_else(|| find_error(data.iter().chain([&task])));
-        // The task's status stands for that of its result.
-        if let Some(result) = data
-            .as_mut()
-            .filter(|result| result.get("status").is_none())
-        {
-            result.insert("status", state.as_str());
-        }
-        Ok(Self {
-            data: data.filter(|_| !is_failure),
-            error: error.filter(|_| is_failure),
+            .or_else(|| find_error(result.into_iter().chain([&task])));
+        let is_rejection = state == TaskStatus::Rejected && result.is_some();
+        let is_failure = ends_badly(&state) && !is_rejection;
+        Self {
+            data: result.filter(|_| !is_failure).cloned(),
+            error: error.filter(|_| ends_badly(&state)),
             is_failure,
-            frame: Some(task.into()),
+            words: words_in(&task).or_else(|| words_in(result?)),
             state: Some(state),
+            is_polled: true,
+            task_version: task.text(&[crate::payload::VERSION]).map(str::to_owned),
+            frame: Some(task.into()),
             ..Self::default()
-        })
+        }
     }
 
     /// The unconverted payload of a call that the client makes for itself, known by one member.
     #[cfg(feature = "client")]
-    pub(crate) fn into_payload(self, member: &str, tool: &str) -> Result<Object, AdcpError> {
-        let stated = (self.error).or_else(|| AdcpError::in_payload(self.data.as_ref()?));
-        let payload = self
-            .data
-            .filter(|data| !self.is_failure && data.get(member).is_some());
-        payload.ok_or_else(|| {
-            let message = format!(
-                "the seller's reply to `{tool}` holds neither a response nor an AdCP error"
-            );
-            stated.unwrap_or_else(|| AdcpError::new("INTERNAL_ERROR", message))
-        })
+    pub(crate) fn into_payload(mut self, member: &str, tool: &str) -> Result<Object, AdcpError> {
+        let is_payload = |data: &mut Object| !self.is_failure && data.get(member).is_some();
+        let payload = self.data.take_if(is_payload);
+        payload
+            .ok_or_else(|| (self.stated_error()).unwrap_or_else(|| self.unstructured_error(tool)))
+    }
+
+    /// The AdCP error, whether or not the transport flags it.
+    pub(crate) fn stated_error(&self) -> Option<AdcpError> {
+        (self.error.clone()).or_else(|| AdcpError::in_payload(self.data.as_ref()?))
+    }
+
+    /// Whether the transport calls it a success, and nothing in it says otherwise.
+    pub(super) fn claims_success(&self) -> bool {
+        let has_stray_error = self.frame.as_ref().is_some_and(|frame| {
+            frame.at(&["structuredContent", "adcp_error"]).is_some()
+                || text_objects(frame).any(|payload| payload.get("adcp_error").is_some())
+        });
+        !self.is_failure && !has_stray_error && !self.state.as_ref().is_some_and(ends_badly)
+    }
+
+    /// A task's state travels beside its payload, and the schemas look for it inside.
+    pub(super) fn with_status<'a>(&self, payload: &'a Object, release: Release) -> Cow<'a, Object> {
+        // In 3.0, `completed` there would say that a buy has run its course.
+        let belongs_inside = |state: &&TaskStatus| {
+            **state != TaskStatus::Completed || (self.is_polled && release > V3_0)
+        };
+        let mut payload = Cow::Borrowed(payload);
+        if let Some(state) = self.state.as_ref().filter(belongs_inside)
+            && payload.get("status").is_none()
+        {
+            payload.to_mut().insert("status", state.as_str());
+        }
+        payload
     }
 
     /// What the seller sent: its payload, or the whole reply if that has none.
@@ -201,22 +229,77 @@ impl Answer {
         (self.data.map(Json::Object).or(self.frame)).unwrap_or(Json::Null)
     }
 
-    /// Stands for a failure that the seller gave no AdCP error for.
-    pub(crate) fn unstructured_error() -> AdcpError {
-        AdcpError::new(
-            "INTERNAL_ERROR",
-            "the seller's reply holds neither a response nor an AdCP error",
-        )
+    /// Stands for a failure that the seller gave no AdCP error for. Its words are the only clue.
+    pub(crate) fn unstructured_error(&self, tool: &str) -> AdcpError {
+        let words = (self.words.clone()).or_else(|| words_in(self.data.as_ref()?));
+        let words = words.map(|words| format!(": {words}")).unwrap_or_default();
+        let message = match &self.state {
+            Some(state @ (TaskStatus::Canceled | TaskStatus::Rejected)) => {
+                format!("the `{tool}` task was {state}, with no AdCP error{words}")
+            }
+            _ => format!(
+                "the seller's reply to `{tool}` holds neither a response nor an AdCP error{words}"
+            ),
+        };
+        AdcpError::new("INTERNAL_ERROR", message)
     }
 
     fn of_rpc_error(reply: Json) -> Self {
         Self {
-            error: (reply.at(&["error", "data", "adcp_error"])).and_then(AdcpError::from_json),
+            error: rpc_error(&reply),
             is_failure: true,
+            words: words_in(&reply),
             frame: Some(reply),
             ..Self::default()
         }
     }
+}
+
+/// The AdCP error of a JSON-RPC error. In A2A 1.0 the `data` may be a list of typed details.
+pub(crate) fn rpc_error(reply: &Json) -> Option<AdcpError> {
+    let is_struct = |detail: &&Json| {
+        let name = detail
+            .text(&["@type"])
+            .and_then(|url| url.rsplit('/').next());
+        name == Some("google.protobuf.Struct")
+    };
+    let structs = reply.items(&["error", "data"]).iter().filter(is_struct);
+    (reply.at(&["error", "data"]).into_iter())
+        .chain(structs.filter_map(|detail| detail.get("value")))
+        .find_map(|data| AdcpError::from_json(data.get("adcp_error")?))
+}
+
+/// The first thing that a frame or a payload says in words, bounded and escaped.
+fn words_in(reply: &impl Lookup) -> Option<String> {
+    const PARTS: [&[&str]; 3] = [&["content"], &["status", "message", "parts"], &["parts"]];
+    const MEMBERS: [&[&str]; 9] = [
+        &["error", "message"],
+        &["error"],
+        &["adcp_error", "message"],
+        &["message"],
+        &["reason"],
+        &["detail"],
+        &["structuredContent", "error", "message"],
+        &["structuredContent", "error"],
+        &["structuredContent", "message"],
+    ];
+    let artifacts = reply.items(&["artifacts"]).iter();
+    let parts = (PARTS.into_iter().flat_map(|path| reply.items(path)))
+        .chain(artifacts.flat_map(|artifact| artifact.items(&["parts"])));
+    let errors = reply.items(&["errors"]).iter();
+    (parts.filter_map(|part| part.text(&["text"])))
+        .chain(MEMBERS.into_iter().filter_map(|path| reply.text(path)))
+        .chain(errors.filter_map(|error| error.as_str().or(error.text(&["message"]))))
+        .map(str::trim)
+        .find(|words| !words.is_empty())
+        .map(printable)
+}
+
+/// A message has no state. Protobuf leaves an unspecified one out of its task.
+fn a2a_state(task: &Json) -> Option<TaskStatus> {
+    let is_task = task.object(&["status"]).is_some()
+        || (task.text(&["id"]).is_some() && task.get("result").or(task.get("parts")).is_none());
+    is_task.then(|| task_state(task.text(&["status", "state"]).unwrap_or_default()))
 }
 
 fn ends_badly(state: &TaskStatus) -> bool {

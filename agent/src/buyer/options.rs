@@ -21,6 +21,8 @@ pub struct CallOptions {
     pub(crate) formats: Option<(Formats, String)>,
     /// From the seller's capabilities.
     pub(crate) buyer_selects_timezone: bool,
+    /// The seller is known to have no release above 3.0.
+    pub(crate) seller_lacks_3_1: bool,
     pub(crate) request_validation: Validation,
     pub(crate) response_validation: Validation,
     pub(crate) stored_overlay: Option<Vec<u8>>,
@@ -41,6 +43,7 @@ impl CallOptions {
             creative_dialect: None,
             formats: None,
             buyer_selects_timezone: false,
+            seller_lacks_3_1: false,
             request_validation: Validation::default(),
             response_validation: Validation::default(),
             stored_overlay: None,
@@ -98,8 +101,8 @@ impl CallOptions {
         self
     }
 
-    /// Uses this version without negotiating. Give the version of the first attempt when another
-    /// process repeats an idempotency key.
+    /// Uses this version without negotiating. Give the first attempt's
+    /// [`sent_version`](crate::Metadata::sent_version) when another process repeats an idempotency key.
     pub fn wire_version(mut self, version: impl Into<WireVersion>) -> Self {
         self.wire_version = Some(version.into());
         self
@@ -114,7 +117,8 @@ impl CallOptions {
     /// Continues a task that waits for input: the call uses the version that the task began in,
     /// and over A2A it carries the task's id and context.
     pub fn resume<T>(mut self, pending: &TaskResult<T>) -> Self {
-        self.wire_version = pending.metadata.conversion.wire_version;
+        self.wire_version =
+            (pending.metadata.sent_version).or(pending.metadata.conversion.wire_version);
         self.a2a_context_id = pending.metadata.a2a_context_id.clone();
         self.a2a_task_id = pending.metadata.a2a_task_id.clone();
         self

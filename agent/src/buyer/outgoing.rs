@@ -8,7 +8,7 @@ use adcp::{Conversion, Json, Map, Model, Recovery};
 
 use super::call::UNSUPPORTED;
 use super::result::is_interim;
-use super::{Answer, Call, Delivery, Metadata, TaskResult};
+use super::{Answer, Call, Delivery, Metadata, TaskResult, Warning};
 use crate::accounts::Addressed;
 use crate::error::{AdcpError, Side};
 use crate::formats::Translation;
@@ -75,96 +75,90 @@ impl Outgoing {
                 "Find out whether the seller acted. If it declares idempotency, the same request with the same key is safe to repeat.",
             );
         }
-        let mut metadata = self.call.metadata(self.report.clone());
-        metadata.delivery = delivery;
-        TaskResult::failed_locally(error, metadata)
+        TaskResult::failed_locally(error, self.metadata(delivery))
     }
 
     pub(crate) fn read(&self, answer: &Answer) -> TaskResult<Object> {
-        let mut metadata = self.call.metadata(self.report.clone());
-        metadata.delivery = Delivery::Answered;
+        let mut metadata = self.metadata(Delivery::Answered);
         metadata.a2a_context_id = answer.a2a_context_id.clone();
-        let wire = || Some(answer.clone().into_wire());
         if !answer.is_failure()
             && let Err(error) = self.check(self.version).judge_issues(&answer.breaches)
         {
-            metadata.wire_response = wire();
-            return TaskResult::failed_locally(error.with_recovery(Recovery::Terminal), metadata);
+            return self.failure(answer, Some(error), metadata);
         }
 
-        let interim = answer.state.clone().filter(is_interim);
-        let upgraded = match answer.data() {
-            Some(payload) if !answer.is_failure() => {
-                Some(self.upgrade(answer, payload, &mut metadata.conversion))
+        let is_unknown = answer.state == Some(TaskStatus::Unknown);
+        let payload = answer
+            .data()
+            .filter(|_| !answer.is_failure() && !is_unknown);
+        let upgraded = payload.map(|payload| self.upgrade(answer, payload, &mut metadata));
+        match (upgraded.transpose(), answer.state.clone()) {
+            (Ok(Some(data)), Some(TaskStatus::Rejected)) => {
+                let stated = answer.error().map(|error| format!("rejected with {error}"));
+                (metadata.warnings).extend(stated.map(|message| Warning::new("", message)));
+                self.result(TaskStatus::Rejected, Some(data), answer, metadata)
             }
-            _ => None,
-        };
-        match (upgraded, interim) {
-            (Some(Ok(data)), interim) => {
-                let status = interim.unwrap_or_else(|| self.status_of(&data));
-                if status == TaskStatus::Failed {
-                    metadata.wire_response = wire();
-                    return reported_failure(AdcpError::in_payload(&data), metadata);
+            (Ok(Some(data)), Some(state)) if is_interim(&state) => {
+                self.result(state, Some(data), answer, metadata)
+            }
+            (Ok(Some(data)), _) if self.reports_failure(&data) => {
+                metadata.wire_response = Some(answer.clone().into_wire());
+                match AdcpError::in_payload(&data) {
+                    Some(error) => TaskResult::failed(error, metadata),
+                    None => {
+                        TaskResult::failed_locally(answer.unstructured_error(self.tool()), metadata)
+                    }
                 }
-                self.result(status, Some(data), answer, metadata)
             }
+            (Ok(Some(data)), _) => self.result(self.status_of(&data), Some(data), answer, metadata),
             // Progress data is a courtesy, and the task goes on whatever its shape.
-            (_, Some(status)) => {
-                metadata.wire_response = wire();
-                self.result(status, None, answer, metadata)
+            (_, Some(state)) if is_interim(&state) => self.result(state, None, answer, metadata),
+            (Ok(None), Some(state @ TaskStatus::Completed)) if answer.is_polled => {
+                metadata.completes_by_webhook = true;
+                self.result(state, None, answer, metadata)
             }
-            (Some(Err(error)), None) => {
-                metadata.wire_response = wire();
-                match answer
-                    .data()
-                    .filter(|payload| self.reports_failure(payload))
-                {
-                    Some(payload) => reported_failure(AdcpError::in_payload(payload), metadata),
-                    // The seller has acted, so correcting and resending could buy twice.
-                    None => TaskResult::failed_locally(
-                        error.with_recovery(Recovery::Terminal),
-                        metadata,
-                    ),
-                }
-            }
-            (None, None) => {
-                metadata.wire_response = wire();
-                let mut result = reported_failure(answer.error().cloned(), metadata);
-                if let Some(state @ (TaskStatus::Canceled | TaskStatus::Rejected)) = &answer.state {
-                    result.status = state.clone();
-                }
-                result
-            }
+            (upgraded, _) => self.failure(answer, upgraded.err(), metadata),
         }
     }
 
+    /// The result of an answer that gives no data. `fault` is why its payload could not be read.
+    fn failure(
+        &self,
+        answer: &Answer,
+        fault: Option<AdcpError>,
+        mut metadata: Metadata,
+    ) -> TaskResult<Object> {
+        metadata.wire_response = Some(answer.clone().into_wire());
+        let unstructured = || answer.unstructured_error(self.tool());
+        let is_reported = answer.data().is_some_and(|data| self.reports_failure(data));
+        if answer.claims_success() && !is_reported {
+            return TaskResult::unread(self.tool(), fault.unwrap_or_else(unstructured), metadata);
+        }
+        let mut result = match answer.stated_error() {
+            Some(error) => TaskResult::failed(error, metadata),
+            None => TaskResult::failed_locally(unstructured(), metadata),
+        };
+        if let Some(state @ (TaskStatus::Canceled | TaskStatus::Rejected)) = &answer.state {
+            result.status = state.clone();
+        }
+        result
+    }
+
+    /// Every payload is converted here, whether it came at once or from a poll.
     fn upgrade(
         &self,
         answer: &Answer,
         payload: &Object,
-        report: &mut ConversionReport,
+        metadata: &mut Metadata,
     ) -> Result<Object, AdcpError> {
-        // A seller may answer in a lower release than it was asked in, and say so.
-        let echo = payload.text(&[VERSION]).and_then(WireVersion::from_name);
-        let version = echo
-            .filter(|echo| echo.release() < self.version.release())
-            .filter(|echo| echo.release().tool(self.tool()).is_some())
-            .unwrap_or(self.version);
+        let (version, payload) = self.recognise(answer, payload, &mut metadata.warnings);
+        let report = &mut metadata.conversion;
         report.wire_version = Some(version);
 
-        let payload = &*Translation::unmixed(self.tool(), version.release(), payload, report);
+        let payload = Translation::unmixed(self.tool(), version.release(), &payload, report);
         let check = self.check(version);
         let unreadable = |error| AdcpError::unreadable(self.tool(), Side::Response, &error);
-        let json = match answer.state.as_ref().filter(|state| is_interim(state)) {
-            // A2A carries an interim status beside the data, and the schemas look for it inside.
-            Some(state) if payload.get("status").is_none() => {
-                let mut payload = payload.clone();
-                payload.insert("status", state.as_str());
-                payload.to_json()
-            }
-            _ => payload.to_json(),
-        };
-        let json = json.map_err(unreadable)?;
+        let json = payload.to_json().map_err(unreadable)?;
         // The answer is read against what the caller asked, of which the seller may have seen less.
         let asked = (!self.report.losses.is_empty()).then(|| self.call.request.to_json());
         let asked = asked.transpose().map_err(unreadable)?;
@@ -184,6 +178,14 @@ impl Outgoing {
         Ok(response)
     }
 
+    fn metadata(&self, delivery: Delivery) -> Metadata {
+        Metadata {
+            delivery,
+            sent_version: Some(self.version),
+            ..self.call.metadata(self.report.clone())
+        }
+    }
+
     fn check(&self, version: WireVersion) -> Check<'static> {
         Check {
             mode: self.call.options.response_validation,
@@ -194,12 +196,8 @@ impl Outgoing {
     }
 
     fn status_of(&self, data: &Object) -> TaskStatus {
-        if self.reports_failure(data) {
-            return TaskStatus::Failed;
-        }
         match data.text(&["status"]).and_then(|name| name.parse().ok()) {
-            // A poll's `status` is that of the task which it asks about.
-            _ if self.tool() == GET_TASK_STATUS => TaskStatus::Completed,
+            Some(TaskStatus::Other(_)) if self.tool() == GET_TASK_STATUS => TaskStatus::Unknown,
             None | Some(TaskStatus::Other(_)) => TaskStatus::Completed,
             Some(status) => status,
         }
@@ -220,6 +218,7 @@ impl Outgoing {
         let has_only_errors = payload.iter().all(|(name, _)| FRAMING.contains(&name))
             && AdcpError::in_payload(payload).is_some();
         match payload.text(&["status"]) {
+            // A poll's `status` is that of the task which it asks about.
             Some("failed") => self.tool() != GET_TASK_STATUS || has_only_errors,
             None | Some("completed") => has_only_errors,
             Some(_) => false,
@@ -233,15 +232,22 @@ impl Outgoing {
         answer: &Answer,
         mut metadata: Metadata,
     ) -> TaskResult<Object> {
-        let pending = is_interim(&status).then(|| Arc::new(self.clone()));
-        if pending.is_some() {
+        if data.is_none() {
+            metadata.wire_response = Some(answer.clone().into_wire());
+        }
+        let is_held_by_a2a = answer.state.as_ref().is_some_and(is_interim);
+        // A `get_task_status` call has ended, whatever it says of its task.
+        let goes_on = is_held_by_a2a || (is_interim(&status) && self.tool() != GET_TASK_STATUS);
+        let pending = goes_on.then(|| Arc::new(self.clone()));
+        if goes_on {
             let task_id = answer.data().and_then(|data| data.text(&["task_id"]));
             metadata.task_id = task_id.map(str::to_owned);
-            metadata.a2a_task_id = answer.a2a_task_id.clone();
+            metadata.a2a_task_id = answer.a2a_task_id.clone().filter(|_| is_held_by_a2a);
             metadata.completes_by_webhook =
                 matches!(status, TaskStatus::Submitted | TaskStatus::Working)
-                    && metadata.a2a_task_id.is_none()
-                    && self.version.release().tool(GET_TASK_STATUS).is_none();
+                    && !answer.is_polled
+                    && metadata.task_id.is_none()
+                    && metadata.a2a_task_id.is_none();
         }
         TaskResult {
             status,
@@ -250,13 +256,6 @@ impl Outgoing {
             metadata: Box::new(metadata),
             pending,
         }
-    }
-}
-
-fn reported_failure(error: Option<AdcpError>, metadata: Metadata) -> TaskResult<Object> {
-    match error {
-        Some(error) => TaskResult::failed(error, metadata),
-        None => TaskResult::failed_locally(Answer::unstructured_error(), metadata),
     }
 }
 

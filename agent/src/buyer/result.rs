@@ -1,12 +1,14 @@
 //! How a call ended.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use adcp::v3_2::TaskStatus;
 use adcp::{Json, Map, Model, Recovery};
 
-use super::Outgoing;
+use super::{Outgoing, Warning};
 use crate::error::{AdcpError, Side};
+use crate::negotiation::WireVersion;
 use crate::payload::{Object, list, recast};
 use crate::report::ConversionReport;
 
@@ -18,7 +20,8 @@ use crate::report::ConversionReport;
 pub struct TaskResult<T> {
     /// The task's status, as the payload gives it.
     pub status: TaskStatus,
-    /// The response, in 3.2.
+    /// The response, in 3.2. A task that [completes by webhook](Metadata::completes_by_webhook)
+    /// may end without it.
     pub data: Option<T>,
     /// Why the call failed. It is set exactly when it did.
     pub adcp_error: Option<AdcpError>,
@@ -34,15 +37,24 @@ pub struct TaskResult<T> {
 pub struct Metadata {
     /// The version on the wire, and what was lost.
     pub conversion: ConversionReport,
+    /// The version of the request, in which to repeat it. The report has that of the reply, which
+    /// a seller may give in another release.
+    pub sent_version: Option<WireVersion>,
+    /// What was odd about a reply that could still be read.
+    pub warnings: Vec<Warning>,
     /// Whether the request reached the seller.
     pub delivery: Delivery,
     /// The request's idempotency key.
     pub idempotency_key: Option<String>,
     /// What the seller sent, whole, when it could not become the result's data.
     pub wire_response: Option<Json>,
+    /// When the seller carried out a mutation and its reply cannot be read: each `*_id` string in
+    /// [`Self::wire_response`], by its RFC 6901 pointer.
+    pub identifiers: BTreeMap<String, String>,
     /// The id of a pending AdCP task, which `get_task_status` takes.
     pub task_id: Option<String>,
-    /// The task is pending at a 3.0 seller, which cannot be polled for its result.
+    /// Polling cannot give the task's result: the seller cannot be polled, or it says that the
+    /// task has completed and leaves the result out.
     pub completes_by_webhook: bool,
     /// Why the last poll of a task that is still pending gave no news.
     pub poll_error: Option<AdcpError>,
@@ -87,7 +99,8 @@ impl<T> TaskResult<T> {
         self.adcp_error.is_some()
     }
 
-    /// Whether the task has yet to end. It may be waiting for the caller.
+    /// Whether the task has yet to end. It may be waiting for the caller, or in a state that the
+    /// seller did not name.
     pub fn is_pending(&self) -> bool {
         is_interim(&self.status)
     }
@@ -97,7 +110,7 @@ impl<T> TaskResult<T> {
     ///
     /// # Errors
     ///
-    /// The call failed, or the task is pending and has no response yet.
+    /// The call failed, or the task has no response yet.
     pub fn into_data(self) -> Result<T, AdcpError> {
         match (self.adcp_error, self.data) {
             (Some(error), _) => Err(error),
@@ -160,8 +173,14 @@ impl TaskResult<Map<Json>> {
                 metadata.wire_response = wire;
                 if self.adcp_error.is_none() && self.pending.is_none() {
                     let error = AdcpError::unreadable(tool, Side::Response, &cause);
+                    if self.status != TaskStatus::Rejected {
+                        return TaskResult::unread(tool, error, *metadata);
+                    }
                     let error = error.with_recovery(Recovery::Terminal);
-                    return TaskResult::failed_locally(error, *metadata);
+                    return TaskResult {
+                        status: self.status,
+                        ..TaskResult::failed_locally(error, *metadata)
+                    };
                 }
                 None
             }
@@ -179,9 +198,23 @@ impl TaskResult<Map<Json>> {
 impl Metadata {
     fn members(&self) -> Object {
         let text = |text: &Option<String>| text.as_deref().map(Json::from);
+        let identifiers =
+            (self.identifiers.iter()).map(|(pointer, id)| (pointer, id.as_str().into()));
         let optional = [
+            (
+                "sent_version",
+                self.sent_version.map(|version| version.name().into()),
+            ),
+            (
+                "warnings",
+                (!self.warnings.is_empty()).then(|| list(&self.warnings)),
+            ),
             ("idempotency_key", text(&self.idempotency_key)),
             ("adcp_conversion_wire_response", self.wire_response.clone()),
+            (
+                "identifiers",
+                (!self.identifiers.is_empty()).then(|| Object::from_iter(identifiers).into()),
+            ),
             ("task_id", text(&self.task_id)),
             (
                 "completes_by_webhook",
@@ -208,7 +241,11 @@ impl Metadata {
     }
 }
 
+/// A state that we do not know settles nothing.
 pub(crate) fn is_interim(status: &TaskStatus) -> bool {
-    use TaskStatus::{AuthRequired, InputRequired, Submitted, Working};
-    matches!(status, Submitted | Working | InputRequired | AuthRequired)
+    use TaskStatus::{AuthRequired, InputRequired, Submitted, Unknown, Working};
+    matches!(
+        status,
+        Submitted | Working | InputRequired | AuthRequired | Unknown
+    )
 }

@@ -111,6 +111,11 @@ impl Link {
         Ok(Answer::of_a2a(self.post(&card, rpc, timeout).await?))
     }
 
+    /// Whether the card has this skill, if it has been fetched.
+    pub fn has_skill(&self, name: &str) -> bool {
+        (self.card.peek()).is_some_and(|card| card.skills.contains(name))
+    }
+
     pub async fn tools(&self, timeout: Duration) -> Result<BTreeSet<String>, AdcpError> {
         Ok(self
             .card

@@ -186,6 +186,7 @@ impl ClientBuilder {
             discovery: Cache::new(self.discovery_ttl),
             tools: Cache::new(self.discovery_ttl),
             pins: Pins::default(),
+            poll_tool: Default::default(),
             accounts: (self.accounts)
                 .unwrap_or_else(|| AccountRegistry::new(MemoryStore::new(), "", &self.url)),
             account_keys: self.account_keys,

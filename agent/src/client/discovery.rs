@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use adcp::V3_0;
 use adcp::v3_2::GetAdcpCapabilitiesResponse;
 
 use super::{Client, Request};
-use crate::payload::{GET_CAPABILITIES, Object};
+use crate::payload::{GET_CAPABILITIES, Lookup, Object};
 use crate::{AdcpError, Answer, Call, CallOptions, Validation, WireVersion};
 
 pub(super) struct Discovery {
@@ -40,6 +41,18 @@ impl Client {
         match self.0.server_version {
             Some(version) => Ok(vec![version]),
             None => Ok(self.discovery().await?.versions.clone()),
+        }
+    }
+
+    /// A seller that lists only its major is taken for 3.0, and may yet have a later release.
+    pub(super) fn is_known_to_lack_3_1(&self) -> bool {
+        let is_oldest = |version: &WireVersion| version.release() == V3_0;
+        match &self.0.server_version {
+            Some(version) => is_oldest(version),
+            None => self.0.discovery.peek().is_some_and(|found| {
+                let listed = found.capabilities.items(&["adcp", "supported_versions"]);
+                !listed.is_empty() && found.versions.iter().all(is_oldest)
+            }),
         }
     }
 

@@ -15,7 +15,7 @@ mod tools;
 
 use std::collections::BTreeSet;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use adcp::{AccountKeys, Json, Map, Message, Model, Release};
@@ -26,6 +26,7 @@ use self::discovery::Discovery;
 use self::fault::Fault;
 use self::pins::Pins;
 use crate::accounts::AccountRegistry;
+use crate::buyer::rpc_error;
 use crate::error::Side;
 use crate::formats::Formats;
 use crate::payload::Object;
@@ -50,6 +51,8 @@ struct Shared {
     discovery: Cache<Discovery>,
     tools: Cache<BTreeSet<String>>,
     pins: Pins,
+    /// The name under which the seller last answered a poll.
+    poll_tool: Mutex<Option<&'static str>>,
     accounts: AccountRegistry,
     account_keys: AccountKeys,
     /// With the name that this seller's routes are kept under.
@@ -145,6 +148,7 @@ impl Client {
                 call.negotiate(&offered).map_err(refuse)?
             }
         };
+        call.options.seller_lacks_3_1 = self.is_known_to_lack_3_1();
         let informed = self.inform(call, version).await;
         let refuse = |error| call.refuse(error, ConversionReport::new(version));
         informed.map_err(refuse)?;
@@ -191,10 +195,15 @@ impl Client {
     }
 
     async fn exchange(&self, request: Request<'_>) -> Result<Answer, Fault> {
-        match &self.0.link {
+        let answer = match &self.0.link {
             Link::Mcp(link) => link.call(request).await,
             Link::A2a(link) => link.call(request).await,
-        }
+        };
+        // A2A's typed details may come with any HTTP status.
+        answer.map_err(|fault| Fault {
+            error: (fault.body.as_ref().and_then(rpc_error)).unwrap_or(fault.error),
+            ..fault
+        })
     }
 }
 

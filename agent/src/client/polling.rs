@@ -3,19 +3,35 @@
 use std::time::Duration;
 
 use adcp::v3_2::TaskStatus;
-use adcp::{Json, Model, Recovery};
-use tokio::time::{Instant, sleep};
+use adcp::{Json, Model, Recovery, V3_0};
+use tokio::time::{Instant, sleep, timeout};
 
-use super::{Client, Link, Outcome, Request};
+use super::cache::lock;
+use super::fault::{Fault, UNAVAILABLE};
+use super::tools::REFUSALS;
+use super::{Client, Link, Request};
 use crate::error::Side;
-use crate::payload::{GET_TASK_STATUS, MAJOR_VERSION, Object, VERSION};
+use crate::payload::{
+    GET_TASK_STATUS, Lookup, MAJOR_VERSION, Object, VERSION, printable, whole_number,
+};
 use crate::{AdcpError, Answer, Metadata, Outgoing, TaskResult};
 
 /// The longest pause, in first pauses.
 const MAX_BACKOFF: u32 = 30;
 
+/// The names that sellers serve the poll under. The first is optional throughout 3.x.
+const POLL_TOOLS: [&str; 3] = [GET_TASK_STATUS, "tasks_get", "tasks/get"];
+
+/// Why a poll gave no news.
+enum Miss {
+    /// The seller does not serve it.
+    Refused(AdcpError),
+    Failed(AdcpError),
+}
+
 impl Client {
-    /// Polls a submitted or working task until it ends, needs input, or `limit` has passed.
+    /// Polls a submitted or working task until it ends, needs input, or `limit` has passed. A poll
+    /// that is still unanswered then is abandoned.
     ///
     /// Any other result comes back as it is, as does one that
     /// [completes by webhook](Metadata::completes_by_webhook). A poll that fails does not fail the
@@ -27,23 +43,25 @@ impl Client {
         limit: Duration,
     ) -> TaskResult<T> {
         let started = Instant::now();
-        let mut backoff = 1;
-        while matches!(result.status, TaskStatus::Submitted | TaskStatus::Working)
-            && can_poll(&result)
-        {
-            let asked = result
-                .metadata
-                .poll_error
-                .as_ref()
-                .and_then(AdcpError::retry_after);
-            let left = limit.saturating_sub(started.elapsed());
-            if left.is_zero() || asked.is_some_and(|asked| asked > left) {
+        let left = || limit.saturating_sub(started.elapsed());
+        let (mut backoff, mut was_last) = (1, false);
+        while is_under_way(&result) {
+            let asked = (result.metadata.poll_error.as_ref())
+                .and_then(AdcpError::retry_after)
+                .unwrap_or_default();
+            if asked >= left() {
                 break;
             }
+            if was_last {
+                sleep(left()).await;
+                break;
+            }
+            // A poll at the limit could not be answered, so the last one goes halfway there.
             let pause = self.0.poll_interval.saturating_mul(backoff);
-            sleep(pause.max(asked.unwrap_or_default()).min(left)).await;
+            was_last = pause >= left();
+            sleep(asked.max(if was_last { left() / 2 } else { pause })).await;
             backoff = MAX_BACKOFF.min(backoff * 2);
-            result = self.poll(result).await;
+            result = self.poll_within(result, left()).await;
             if (result.metadata.poll_error.as_ref())
                 .is_some_and(|error| error.recovery() != Recovery::Transient)
             {
@@ -55,70 +73,199 @@ impl Client {
 
     /// Asks once after a pending task, in the version that it began in. The task's result is
     /// validated and converted as if the call had returned it.
-    pub async fn poll<T: Model>(&self, mut result: TaskResult<T>) -> TaskResult<T> {
+    pub async fn poll<T: Model>(&self, result: TaskResult<T>) -> TaskResult<T> {
+        self.poll_within(result, Duration::MAX).await
+    }
+
+    async fn poll_within<T: Model>(
+        &self,
+        mut result: TaskResult<T>,
+        limit: Duration,
+    ) -> TaskResult<T> {
         let Some(outgoing) = result.pending.clone().filter(|_| can_poll(&result)) else {
             return result;
         };
-        match self.ask(&outgoing, &result.metadata).await {
-            Ok(outcome) => {
-                let mut news = outcome.typed::<T>(outgoing.tool());
-                let (before, after) = (result.metadata, &mut news.metadata);
-                after.task_id = after.task_id.take().or(before.task_id);
-                after.a2a_context_id = after.a2a_context_id.take().or(before.a2a_context_id);
-                news
+        // Only the question is abandoned. An answer that has come is always recorded.
+        match timeout(limit, self.ask(&outgoing, &result.metadata)).await {
+            Ok(Ok(answer)) => return self.read_news(&outgoing, answer, *result.metadata).await,
+            Ok(Err(Miss::Refused(_))) if outgoing.version.release() == V3_0 => {
+                result.metadata.completes_by_webhook = true;
+                result.metadata.poll_error = None;
             }
-            Err(error) => {
+            Ok(Err(Miss::Refused(error) | Miss::Failed(error))) => {
                 result.metadata.poll_error = Some(error);
-                result
             }
+            Err(_) => {}
         }
+        result
     }
 
-    async fn ask(&self, outgoing: &Outgoing, pending: &Metadata) -> Result<Outcome, AdcpError> {
-        let options = &outgoing.call.options;
-        let timeout = options.timeout.unwrap_or(self.0.timeout);
-        if let (Link::A2a(link), Some(id)) = (&self.0.link, &pending.a2a_task_id) {
-            let answer = link.task(id, timeout).await?;
-            if answer.state.is_none() {
-                return Err(answer
-                    .error()
-                    .cloned()
-                    .unwrap_or_else(Answer::unstructured_error));
-            }
-            return Ok(self.read(outgoing, answer).await);
+    async fn read_news<T: Model>(
+        &self,
+        outgoing: &Outgoing,
+        answer: Answer,
+        before: Metadata,
+    ) -> TaskResult<T> {
+        let mut news = self.read(outgoing, answer).await.typed(outgoing.tool());
+        let after = &mut news.metadata;
+        after.a2a_context_id = after.a2a_context_id.take().or(before.a2a_context_id);
+        if before.a2a_task_id.is_some() {
+            after.task_id = after.task_id.take().or(before.task_id);
+            return news;
         }
+        after.task_id = before.task_id;
+        let losses = (after.conversion.losses.iter_mut()).skip(outgoing.report.losses.len());
+        let pointers = (losses.map(|loss| &mut loss.pointer)).chain(
+            after
+                .warnings
+                .iter_mut()
+                .map(|warning| &mut warning.pointer),
+        );
+        pointers.for_each(|pointer| pointer.insert_str(0, "/result"));
+        news
+    }
 
-        let arguments = question(outgoing, pending.task_id.as_deref().unwrap_or_default())
-            .map_err(|error| AdcpError::unreadable(GET_TASK_STATUS, Side::Request, &error))?;
+    async fn ask(&self, outgoing: &Outgoing, pending: &Metadata) -> Result<Answer, Miss> {
+        let timeout = outgoing.call.options.timeout.unwrap_or(self.0.timeout);
+        let answer = match (&self.0.link, &pending.a2a_task_id) {
+            (Link::A2a(link), Some(id)) => (link.task(id, timeout).await)
+                .and_then(|answer| own_a2a_task(answer, id))
+                .map_err(Miss::Failed)?,
+            _ => {
+                let id = pending.task_id.as_deref().unwrap_or_default();
+                let task = self.fetch_task(outgoing, id, timeout).await?;
+                own_task(task, id, outgoing.tool()).map_err(Miss::Failed)?
+            }
+        };
+        if answer.state == Some(TaskStatus::Unknown) {
+            let message = "the seller gives the task no status that we know";
+            return Err(Miss::Failed(AdcpError::new(UNAVAILABLE, message)));
+        }
+        Ok(answer)
+    }
+
+    /// Tries each of the poll's names until the seller does not refuse one.
+    async fn fetch_task(
+        &self,
+        outgoing: &Outgoing,
+        id: &str,
+        timeout: Duration,
+    ) -> Result<Object, Miss> {
+        let arguments = question(outgoing, id).map_err(|error| {
+            Miss::Failed(AdcpError::unreadable(
+                GET_TASK_STATUS,
+                Side::Request,
+                &error,
+            ))
+        })?;
         // A poll is a call of its own, which continues no A2A task.
-        let mut options = options.clone();
+        let mut options = outgoing.call.options.clone();
         options.a2a_task_id = None;
-        let request = Request {
-            tool: GET_TASK_STATUS,
+        let request = |tool| Request {
+            tool,
             arguments: &arguments,
             is_mutating: false,
             timeout,
             options: Some(&options),
         };
-        let task = self
-            .exchange(request)
-            .await?
-            .into_payload("task_id", GET_TASK_STATUS)?;
-        let mut outcome = self.read(outgoing, Answer::of_task(task)?).await;
-        let losses = outcome.result.metadata.conversion.losses.iter_mut();
-        for loss in losses.skip(outgoing.report.losses.len()) {
-            loss.pointer.insert_str(0, "/result");
+
+        let (mut names, proven) = (POLL_TOOLS, *lock(&self.0.poll_tool));
+        names.sort_by_key(|name| (proven != Some(*name), !self.is_listed(name)));
+        let [likeliest, others @ ..] = names;
+        // Its refusal is the one to report, since the others may only be unknown.
+        let refusal = match self.fetch_task_as(likeliest, request(likeliest)).await {
+            Err(Miss::Refused(error)) => error,
+            outcome => return outcome,
+        };
+        for name in others {
+            match self.fetch_task_as(name, request(name)).await {
+                Err(Miss::Refused(_)) => {}
+                outcome => return outcome,
+            }
         }
-        Ok(outcome)
+        Err(Miss::Refused(refusal))
     }
+
+    async fn fetch_task_as(
+        &self,
+        name: &'static str,
+        request: Request<'_>,
+    ) -> Result<Object, Miss> {
+        let answer = self.exchange(request).await?;
+        let is_unfinished = answer.state.as_ref().is_some_and(is_running);
+        let stated = answer.stated_error();
+        match (answer.into_payload("task_id", name), stated) {
+            (Ok(task), _) => {
+                *lock(&self.0.poll_tool) = Some(name);
+                Ok(task)
+            }
+            (Err(_), None) if is_unfinished => {
+                let message = format!("the seller has not finished `{name}`");
+                Err(Miss::Failed(AdcpError::new(UNAVAILABLE, message)))
+            }
+            (Err(error), Some(_)) if !REFUSALS.contains(&error.code()) => Err(Miss::Failed(error)),
+            (Err(error), _) => Err(Miss::Refused(error)),
+        }
+    }
+}
+
+/// Some servers give their JSON-RPC error for an unknown tool an HTTP status too.
+impl From<Fault> for Miss {
+    fn from(Fault { error, body, .. }: Fault) -> Self {
+        let status = error.detail("http_status").and_then(whole_number);
+        let is_rpc_error = body.is_some_and(|body| body.object(&["error"]).is_some());
+        if REFUSALS.contains(&error.code()) || (is_rpc_error && matches!(status, Some(400 | 404))) {
+            return Self::Refused(error);
+        }
+        Self::Failed(error)
+    }
+}
+
+fn is_running(status: &TaskStatus) -> bool {
+    use TaskStatus::{Submitted, Unknown, Working};
+    matches!(status, Submitted | Working | Unknown)
+}
+
+fn is_under_way<T>(result: &TaskResult<T>) -> bool {
+    is_running(&result.status) && can_poll(result) && !result.metadata.completes_by_webhook
 }
 
 fn can_poll<T>(result: &TaskResult<T>) -> bool {
     let metadata = &result.metadata;
-    let has_tool = |outgoing: &Outgoing| outgoing.version.release().tool(GET_TASK_STATUS).is_some();
-    (result.pending.as_deref()).is_some_and(|outgoing| {
-        metadata.a2a_task_id.is_some() || (metadata.task_id.is_some() && has_tool(outgoing))
-    })
+    result.pending.is_some() && (metadata.a2a_task_id.is_some() || metadata.task_id.is_some())
+}
+
+/// Reads a polled AdCP task, unless it is another than the one that was asked after.
+fn own_task(task: Object, id: &str, tool: &str) -> Result<Answer, AdcpError> {
+    let found = task.text(&["task_id"]).unwrap_or_default();
+    if found != id {
+        return Err(another_task("task_id", found, id));
+    }
+    match (task.text(&["task_type"]), tool) {
+        (None, _) | (Some("media_buy_delivery"), "get_media_buy_delivery") => {}
+        (Some(found), _) if found == tool => {}
+        (Some(found), _) => return Err(another_task("task_type", found, tool)),
+    }
+    Ok(Answer::of_task(task))
+}
+
+fn own_a2a_task(mut answer: Answer, id: &str) -> Result<Answer, AdcpError> {
+    if answer.state.is_none() {
+        return Err((answer.stated_error()).unwrap_or_else(|| answer.unstructured_error("GetTask")));
+    }
+    let found = answer.a2a_task_id.get_or_insert_with(|| id.to_owned());
+    if found != id {
+        return Err(another_task("id", found, id));
+    }
+    answer.is_polled = true;
+    Ok(answer)
+}
+
+fn another_task(member: &str, found: &str, own: &str) -> AdcpError {
+    let (found, own) = (printable(found), printable(own));
+    let message =
+        format!("the poll was answered for another task: its {member} is `{found}`, not `{own}`");
+    AdcpError::new("INTERNAL_ERROR", message).with_recovery(Recovery::Terminal)
 }
 
 /// A poll repeats the version and the account that the task began with, as they went on the wire.

@@ -13,7 +13,7 @@ use crate::{AdcpError, Delivery};
 const UNSUPPORTED: &str = "UNSUPPORTED_FEATURE";
 
 /// The codes that sellers give for a tool that they lack.
-const REFUSALS: [&str; 3] = [UNSUPPORTED, "NOT_SUPPORTED", "VERSION_UNSUPPORTED"];
+pub(super) const REFUSALS: [&str; 3] = [UNSUPPORTED, "NOT_SUPPORTED", "VERSION_UNSUPPORTED"];
 
 impl Client {
     /// The names of the seller's tools, sorted: from `tools/list`, or the agent card's skills.
@@ -26,6 +26,12 @@ impl Client {
     /// The seller did not give the list, or it has no AdCP tool.
     pub async fn tools(&self) -> Result<Vec<String>, AdcpError> {
         Ok(self.live_tools().await?.iter().cloned().collect())
+    }
+
+    /// Whether a list that has been fetched already has this tool.
+    pub(super) fn is_listed(&self, name: &str) -> bool {
+        self.0.tools.peek().is_some_and(|live| live.contains(name))
+            || matches!(&self.0.link, Link::A2a(link) if link.has_skill(name))
     }
 
     pub(super) fn check_listed(&self, tool: Tool) -> Result<(), AdcpError> {

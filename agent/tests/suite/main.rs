@@ -13,8 +13,10 @@ mod mcp;
 mod meanings;
 mod negotiation;
 mod peer_faults;
+mod polled_tasks;
 mod polling;
 mod releases;
+mod replies;
 mod server_faults;
 #[path = "../../examples/seller/shop/mod.rs"]
 mod shop;

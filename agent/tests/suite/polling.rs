@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use adcp::v3_2::*;
-use adcp::{V3_1, V3_2};
+use adcp::{V3_0, V3_1, V3_2};
 use adcp_agent::Transport::{A2a, Mcp};
 use adcp_agent::{CallOptions, Client, Context, Transport};
 use serde_json::{Value, json};
@@ -23,7 +23,7 @@ pub fn task(status: &str, members: Value) -> Value {
     with(task, members)
 }
 
-fn eager(transport: Transport, origin: &str) -> Client {
+pub fn eager(transport: Transport, origin: &str) -> Client {
     builder(transport, origin)
         .poll_interval(Duration::ZERO)
         .build()
@@ -45,7 +45,10 @@ async fn queueing(versions: &'static [&str], polls: Vec<Value>) -> Scripted {
 
 #[tokio::test]
 async fn a_submitted_buy_is_followed_to_its_result_on_both_transports() {
-    for (transport, release) in [(Mcp, V3_1), (A2a, V3_1), (Mcp, V3_2), (A2a, V3_2)] {
+    for (transport, release) in [V3_0, V3_1, V3_2]
+        .into_iter()
+        .flat_map(|release| [(Mcp, release), (A2a, release)])
+    {
         let seller = bare_seller()
             .releases([release])
             .handle(async |_: CreateMediaBuyRequest, _| {
@@ -147,21 +150,15 @@ async fn a_wait_ends_as_the_task_or_its_poll_does() {
 }
 
 #[tokio::test]
-async fn nothing_is_polled_at_a_3_0_seller_or_after_the_limit() {
-    let cases: [(&[&str], _, _); 2] = [
-        (&[], Duration::MAX, true),
-        (&["3.2"], Duration::ZERO, false),
-    ];
-    for (versions, limit, by_webhook) in cases {
-        let seller = queueing(versions, vec![]).await;
-        let client = eager(Mcp, &seller.origin);
-        let result = client.wait(client.call(&buy()).await, limit).await;
-        assert_eq!(
-            (result.status, result.metadata.completes_by_webhook),
-            (TaskStatus::Submitted, by_webhook)
-        );
-        assert_eq!(seller.calls(POLL).len(), 0);
-    }
+async fn nothing_is_polled_after_the_limit() {
+    let seller = queueing(&["3.2"], vec![]).await;
+    let client = eager(Mcp, &seller.origin);
+    let result = client.wait(client.call(&buy()).await, Duration::ZERO).await;
+    assert_eq!(
+        (result.status, result.metadata.completes_by_webhook),
+        (TaskStatus::Submitted, false)
+    );
+    assert_eq!(seller.calls(POLL).len(), 0);
 }
 
 #[tokio::test]

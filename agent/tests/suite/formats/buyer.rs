@@ -171,7 +171,7 @@ fn a_product_with_no_mappable_format_is_left_out_and_reported() {
             json!({"format_ids": [standard("display_728x90"), own("skin")]}),
         ),
     ];
-    let result = Buyer::at(V3_0).call("get_products", &brief(), &products(&offered));
+    let result = Buyer::at(V3_0).call("get_products", &brief(), &json!({"products": offered}));
     let [kept] = &result["data"]["products"].as_array().unwrap()[..] else {
         panic!("{result}");
     };
