@@ -13,7 +13,7 @@ use uuid::Uuid;
 use super::Request;
 use super::cache::{Cache, lock};
 use super::fault::{Fault, MISCONFIGURED};
-use super::http::{Http, Rpc};
+use super::http::{Http, Received, Rpc};
 use crate::a2a::{Dialect, PROFILE, VERSION_HEADER};
 use crate::error::Issue;
 use crate::payload::Lookup;
@@ -30,6 +30,8 @@ pub(super) struct Link {
 struct Card {
     endpoint: Url,
     dialect: Dialect,
+    /// The interface's `tenant` as a member of `params`, with its comma, or nothing.
+    tenant: String,
     has_profile: bool,
     skills: BTreeSet<String>,
 }
@@ -45,48 +47,23 @@ impl Link {
 
     pub async fn call(&self, request: Request<'_>) -> Result<Answer, Fault> {
         let card = self.card(request.timeout).await.map_err(Fault::unsent)?;
-        let mut ids = String::new();
-        if let Some(options) = request.options {
-            let context_id = options
-                .a2a_context_id
-                .clone()
-                .or_else(|| lock(&self.context_id).clone());
-            for (name, id) in [("contextId", &context_id), ("taskId", &options.a2a_task_id)] {
-                ids.extend(id.as_ref().map(|id| format!(r#""{name}":{},"#, json!(id))));
+        let chosen = (request.options).and_then(|options| options.a2a_context_id.as_deref());
+        let remembered = (request.options)
+            .filter(|_| chosen.is_none())
+            .and_then(|_| lock(&self.context_id).clone());
+        let context_id = chosen.or(remembered.as_deref());
+        let rpc = card.message(request, context_id);
+        let mut received = self.post(&card, rpc, request.timeout).await?;
+        // A2A has no code for a context that has expired, so any error may mean that.
+        if received.is_rpc_error() {
+            lock(&self.context_id).take_if(|kept| Some(kept.as_str()) == context_id);
+            if remembered.is_some() && !request.is_mutating && !received.asks_to_wait() {
+                let rpc = card.message(request, None);
+                received = self.post(&card, rpc, request.timeout).await?;
             }
         }
-        let (
-            dialect,
-            Request {
-                tool, arguments, ..
-            },
-        ) = (card.dialect, request);
-        let key = if card.has_profile {
-            "input"
-        } else {
-            "parameters"
-        };
-        let part = format!(
-            r#"{{{}"data":{{"skill":"{tool}","{key}":{arguments}}}}}"#,
-            dialect.kind("data")
-        );
-        let (kind, id, role) = (
-            dialect.kind("message"),
-            Uuid::new_v4(),
-            dialect.role("user"),
-        );
-        let message = format!(
-            r#""message":{{{kind}{ids}"messageId":"{id}","role":"{role}","parts":[{part}]}}"#
-        );
-        let rpc = match dialect {
-            Dialect::V1_0 => Rpc::request("SendMessage", &format!("{{{message}}}")),
-            Dialect::V0_3 => Rpc::request(
-                "message/send",
-                &format!(r#"{{{message},"configuration":{{"blocking":true}}}}"#),
-            ),
-        };
 
-        let reply = self.post(&card, rpc, request.timeout).await?;
+        let reply = received.into_response()?;
         let breaches = if card.has_profile {
             breaches(&reply)
         } else {
@@ -107,8 +84,9 @@ impl Link {
             Dialect::V1_0 => "GetTask",
             Dialect::V0_3 => "tasks/get",
         };
-        let rpc = Rpc::request(method, &json!({"id": id}).to_string());
-        Ok(Answer::of_a2a(self.post(&card, rpc, timeout).await?))
+        let rpc = card.request(method, &format!(r#""id":{}"#, json!(id)));
+        let received = self.post(&card, rpc, timeout).await?;
+        Ok(Answer::of_a2a(received.into_response()?))
     }
 
     pub async fn tools(&self, timeout: Duration) -> Result<BTreeSet<String>, AdcpError> {
@@ -120,7 +98,7 @@ impl Link {
             .clone())
     }
 
-    async fn post(&self, card: &Card, rpc: Rpc, timeout: Duration) -> Result<Json, Fault> {
+    async fn post(&self, card: &Card, rpc: Rpc, timeout: Duration) -> Result<Received, Fault> {
         let mut headers = HeaderMap::new();
         if card.dialect == Dialect::V1_0 {
             headers.insert(VERSION_HEADER, HeaderValue::from_static("1.0"));
@@ -131,10 +109,7 @@ impl Link {
                 HeaderValue::from_static(PROFILE),
             );
         }
-        self.http
-            .post(&card.endpoint, headers, rpc, timeout)
-            .await?
-            .into_response()
+        self.http.post(&card.endpoint, headers, rpc, timeout).await
     }
 
     async fn card(&self, timeout: Duration) -> Result<Arc<Card>, AdcpError> {
@@ -148,18 +123,29 @@ impl Link {
         let paths: Vec<_> = bases
             .flat_map(|base| CARD_PATHS.map(|path| format!("{base}/{path}")))
             .collect();
+        let mut refusals = Vec::new();
         for path in paths {
             let mut url = self.http.url.clone();
             url.set_path(&path);
             let received = self
                 .http
-                .exchange(self.http.client.get(url), None, timeout)
+                .exchange(self.http.client.get(url), timeout)
                 .await?;
             match received.status {
                 StatusCode::NOT_FOUND | StatusCode::METHOD_NOT_ALLOWED => {}
-                status if status.is_success() => return self.read_card(&received.body),
-                _ => return Err(received.into_fault().into()),
+                // A gateway may answer so for every path that it does not know.
+                StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => refusals.push(received),
+                status if !status.is_success() => return Err(received.into_fault().into()),
+                _ if matches!(received.body, Json::Object(_)) => {
+                    return self.read_card(&received.body);
+                }
+                // A web site may answer every path with its front page.
+                _ => {}
             }
+        }
+        // A 401 goes before a 403, since it says what to mend.
+        if let Some(refusal) = refusals.into_iter().min_by_key(|refusal| refusal.status) {
+            return Err(refusal.into_fault().into());
         }
         Err(AdcpError::new(
             MISCONFIGURED,
@@ -168,7 +154,7 @@ impl Link {
     }
 
     fn read_card(&self, card: &Json) -> Result<Card, AdcpError> {
-        let (dialect, url) = interface(card).ok_or_else(|| {
+        let (dialect, url, tenant) = interface(card).ok_or_else(|| {
             AdcpError::new(
                 MISCONFIGURED,
                 "the agent card offers neither A2A 1.0 nor 0.3 over JSON-RPC",
@@ -193,14 +179,58 @@ impl Link {
         Ok(Card {
             endpoint,
             dialect,
+            // Protobuf writes an absent tenant as an empty one.
+            tenant: member("tenant", tenant.filter(|tenant| !tenant.is_empty())),
             has_profile: extensions.any(|extension| extension.text(&["uri"]) == Some(PROFILE)),
             skills: skills.map(str::to_owned).collect(),
         })
     }
 }
 
-/// The newest JSON-RPC interface. A 0.3 card has its own at the top, or among the additional ones.
-fn interface(card: &Json) -> Option<(Dialect, &str)> {
+impl Card {
+    fn message(&self, request: Request<'_>, context_id: Option<&str>) -> Rpc {
+        let (dialect, tool, arguments) = (self.dialect, request.tool, request.arguments);
+        let task_id = (request.options).and_then(|options| options.a2a_task_id.as_deref());
+        let ids = member("contextId", context_id) + &member("taskId", task_id);
+        let key = if self.has_profile {
+            "input"
+        } else {
+            "parameters"
+        };
+        let part = format!(
+            r#"{{{}"data":{{"skill":"{tool}","{key}":{arguments}}}}}"#,
+            dialect.kind("data")
+        );
+        let (kind, id, role) = (
+            dialect.kind("message"),
+            Uuid::new_v4(),
+            dialect.role("user"),
+        );
+        let message = format!(
+            r#""message":{{{kind}{ids}"messageId":"{id}","role":"{role}","parts":[{part}]}}"#
+        );
+        match dialect {
+            Dialect::V1_0 => self.request("SendMessage", &message),
+            Dialect::V0_3 => self.request(
+                "message/send",
+                &format!(r#"{message},"configuration":{{"blocking":true}}"#),
+            ),
+        }
+    }
+
+    fn request(&self, method: &str, members: &str) -> Rpc {
+        Rpc::request(method, &format!("{{{}{members}}}", self.tenant))
+    }
+}
+
+/// The text of an optional member, with its comma.
+fn member(name: &str, value: Option<&str>) -> String {
+    (value.map(|value| format!(r#""{name}":{},"#, json!(value)))).unwrap_or_default()
+}
+
+/// The newest JSON-RPC interface, with its URL and tenant. A 0.3 card has its own at the top, or
+/// among the additional ones.
+fn interface(card: &Json) -> Option<(Dialect, &str, Option<&str>)> {
     let is_rpc =
         |binding: Option<&str>| binding.is_none_or(|name| name.eq_ignore_ascii_case("JSONRPC"));
     let listed = (card.items(&["supportedInterfaces"]).iter())
@@ -209,6 +239,7 @@ fn interface(card: &Json) -> Option<(Dialect, &str)> {
             Some((
                 Dialect::from_version(interface.text(&["protocolVersion"])?)?,
                 interface.text(&["url"])?,
+                interface.text(&["tenant"]),
             ))
         });
     let older = || {
@@ -216,10 +247,10 @@ fn interface(card: &Json) -> Option<(Dialect, &str)> {
         let mut additional = card.items(&["additionalInterfaces"]).iter();
         let interface =
             own.or_else(|| additional.find(|interface| is_rpc(interface.text(&["transport"]))))?;
-        Some((Dialect::V0_3, interface.text(&["url"])?))
+        Some((Dialect::V0_3, interface.text(&["url"])?, None))
     };
     listed
-        .min_by_key(|(dialect, _)| std::cmp::Reverse(*dialect))
+        .min_by_key(|(dialect, ..)| std::cmp::Reverse(*dialect))
         .or_else(older)
 }
 

@@ -121,7 +121,8 @@ impl ClientBuilder {
         self
     }
 
-    /// Limits each request, from connecting to the end of its reply. The default is 60 seconds.
+    /// Limits each request, from connecting to the end of its reply, however often an event stream
+    /// is resumed. The default is 60 seconds.
     pub fn timeout(mut self, limit: Duration) -> Self {
         self.timeout = limit;
         self

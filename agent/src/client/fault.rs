@@ -54,6 +54,7 @@ impl Fault {
         status: StatusCode,
         retry_after: Option<Duration>,
         has_credentials: bool,
+        quote: &str,
     ) -> Self {
         let (code, hint) = match status.as_u16() {
             300..=399 => (
@@ -68,8 +69,9 @@ impl Fault {
             408 | 500.. => (UNAVAILABLE, ""),
             _ => ("INVALID_REQUEST", ""),
         };
-        let mut error = AdcpError::new(code, format!("the seller answered HTTP {status}{hint}"))
-            .with_detail("http_status", u64::from(status.as_u16()));
+        let message = format!("the seller answered HTTP {status}{hint}{quote}");
+        let mut error =
+            AdcpError::new(code, message).with_detail("http_status", u64::from(status.as_u16()));
         if let Some(delay) = retry_after.filter(|_| error.recovery() == Recovery::Transient) {
             error = error.with_retry_after(delay);
         }
@@ -85,6 +87,20 @@ impl Fault {
         )
     }
 
+    /// The URLs are left out, since a path or a query may hold credentials.
+    pub fn of_redirect_loop(status: StatusCode) -> Self {
+        let message = format!(
+            "the seller answered HTTP {status} in a redirect loop, back to a URL that was already asked; check the URL"
+        );
+        let error = AdcpError::new(MISCONFIGURED, message)
+            .with_detail("http_status", u64::from(status.as_u16()));
+        Self::new(error, Delivery::Answered)
+    }
+
+    pub fn is_transient(&self) -> bool {
+        self.error.recovery() == Recovery::Transient
+    }
+
     pub fn into_result<T>(self, outgoing: &Outgoing) -> TaskResult<T> {
         let mut result = outgoing.fail(self.error, self.delivery);
         result.metadata.wire_response = self.body;
@@ -98,6 +114,13 @@ impl From<Fault> for AdcpError {
     fn from(fault: Fault) -> Self {
         fault.error
     }
+}
+
+/// The seller's own words, if it gave any, as the end of a message of ours.
+pub(super) fn quote(text: Option<&str>) -> String {
+    (text.map(str::trim).filter(|text| !text.is_empty()))
+        .map(|text| format!(" (it said: {})", printable(text)))
+        .unwrap_or_default()
 }
 
 pub(super) fn root_cause(mut error: &dyn Error) -> String {

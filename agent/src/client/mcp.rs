@@ -13,8 +13,9 @@ use serde_json::{Value, json};
 
 use super::Request;
 use super::cache::Cache;
-use super::fault::{Fault, MISCONFIGURED, UNAVAILABLE};
+use super::fault::{Fault, MISCONFIGURED, UNAVAILABLE, quote};
 use super::http::{Http, Received, Rpc};
+use super::stream::{SESSION_HEADER, keep_session_id};
 use crate::payload::Lookup;
 use crate::{AdcpError, Answer, Delivery};
 
@@ -23,7 +24,6 @@ const HANDSHAKE_REVISION: &str = "2025-11-25";
 const STATELESS_REVISION: &str = "2026-07-28";
 
 const REVISION_HEADER: &str = "mcp-protocol-version";
-const SESSION_HEADER: &str = "mcp-session-id";
 
 /// No release has this many tools, so a list with more pages is going round in circles.
 const MAX_PAGES: usize = 200;
@@ -41,8 +41,7 @@ struct Session {
 
 struct Attempt {
     received: Received,
-    /// The seller no longer knows the session, which has been forgotten here too.
-    lost_session: bool,
+    had_session_id: bool,
 }
 
 /// A JSON-RPC method, with the text of its parameters' members.
@@ -114,14 +113,14 @@ impl Link {
                 .delete(self.http.url.clone())
                 .headers(session.headers.clone());
             // A seller that does not hear this lets the session expire.
-            self.http.exchange(request, None, timeout).await.ok();
+            self.http.exchange(request, timeout).await.ok();
         }
     }
 
-    /// A read is asked again, once, if the seller had dropped the session.
+    /// A read is asked again, once, if the seller may have dropped the session or the revision.
     async fn read(&self, method: Method<'_>, timeout: Duration) -> Result<Json, Fault> {
         let mut attempt = self.send(method, timeout).await?;
-        if attempt.lost_session {
+        if attempt.is_stale() {
             attempt = self.send(method, timeout).await?;
         }
         attempt.into_response()
@@ -142,20 +141,14 @@ impl Link {
             .get(self.open(timeout))
             .await
             .map_err(Fault::unsent)?;
-        let received = self.post(&session, method, timeout).await?;
-        // MCP prescribes 404, but some servers answer 400.
-        let lost_session = session.has_id()
-            && matches!(
-                received.status,
-                StatusCode::NOT_FOUND | StatusCode::BAD_REQUEST
-            );
-        if lost_session {
+        let attempt = Attempt {
+            received: self.post(&session, method, timeout).await?,
+            had_session_id: session.has_id(),
+        };
+        if attempt.is_stale() {
             self.session.forget(|kept| Arc::ptr_eq(kept, &session));
         }
-        Ok(Attempt {
-            received,
-            lost_session,
-        })
+        Ok(attempt)
     }
 
     async fn post(
@@ -165,7 +158,7 @@ impl Link {
         timeout: Duration,
     ) -> Result<Received, Fault> {
         let (mut headers, members) = (session.headers.clone(), method.members);
-        let params = if session.is_stateless {
+        let rpc = if session.is_stateless {
             headers.insert("mcp-method", HeaderValue::from_static(method.name));
             if let Some(name) = method.tool.and_then(|tool| tool.parse().ok()) {
                 headers.insert("mcp-name", name);
@@ -176,24 +169,20 @@ impl Link {
                 "io.modelcontextprotocol/clientCapabilities": {},
             });
             let comma = if members.is_empty() { "" } else { "," };
-            format!(r#"{{"_meta":{meta}{comma}{members}}}"#)
-        } else {
-            format!("{{{members}}}")
-        };
-        self.http
-            .post(
-                &self.http.url,
-                headers,
-                Rpc::request(method.name, &params),
-                timeout,
+            Rpc::request(
+                method.name,
+                &format!(r#"{{"_meta":{meta}{comma}{members}}}"#),
             )
-            .await
+        } else {
+            Rpc::request(method.name, &format!("{{{members}}}")).in_session()
+        };
+        self.http.post(&self.http.url, headers, rpc, timeout).await
     }
 
     /// Most sellers take the handshake. One that refuses it may speak only the stateless revision.
     async fn open(&self, timeout: Duration) -> Result<Session, AdcpError> {
         let params = json!({"protocolVersion": HANDSHAKE_REVISION, "capabilities": {}, "clientInfo": client_info()});
-        let initialize = Rpc::request("initialize", &params.to_string());
+        let initialize = Rpc::request("initialize", &params.to_string()).in_session();
         let received = self
             .http
             .post(&self.http.url, HeaderMap::new(), initialize, timeout)
@@ -205,10 +194,7 @@ impl Link {
         }
 
         let mut headers = HeaderMap::new();
-        if let Some(mut id) = received.headers.get(SESSION_HEADER).cloned() {
-            id.set_sensitive(true);
-            headers.insert(SESSION_HEADER, id);
-        }
+        keep_session_id(&mut headers, &received.headers);
         let reply = received.into_response()?;
         let revision = result_of(&reply, "initialize")?.text(&["protocolVersion"]);
         let revision = (revision.and_then(|revision| revision.parse().ok())).ok_or_else(|| {
@@ -255,8 +241,17 @@ impl Link {
 }
 
 impl Attempt {
+    /// MCP prescribes 404 for a session that is gone, but some servers answer 400. That is also the
+    /// answer to a revision that a seller has stopped speaking.
+    fn is_stale(&self) -> bool {
+        matches!(
+            self.received.status,
+            StatusCode::NOT_FOUND | StatusCode::BAD_REQUEST
+        )
+    }
+
     fn into_response(self) -> Result<Json, Fault> {
-        if self.lost_session && self.received.status == StatusCode::NOT_FOUND {
+        if self.had_session_id && self.received.status == StatusCode::NOT_FOUND {
             let error = AdcpError::new(
                 UNAVAILABLE,
                 "the seller has dropped the MCP session that it issued",
@@ -293,9 +288,12 @@ fn result_of<'a>(reply: &'a Json, method: &str) -> Result<&'a Json, AdcpError> {
             .at(&["error", "data", "adcp_error"])
             .and_then(AdcpError::from_json);
         stated.unwrap_or_else(|| {
+            let said = quote(reply.text(&["error", "message"]));
             AdcpError::new(
                 MISCONFIGURED,
-                format!("the seller refused MCP's `{method}`; check the URL and the transport"),
+                format!(
+                    "the seller refused MCP's `{method}`; check the URL and the transport{said}"
+                ),
             )
         })
     })

@@ -5,11 +5,13 @@ mod builder;
 mod cache;
 mod continuity;
 mod discovery;
+mod events;
 mod fault;
 mod http;
 mod mcp;
 mod pins;
 mod polling;
+mod stream;
 mod tls;
 mod tools;
 

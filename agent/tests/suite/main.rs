@@ -2,10 +2,12 @@
 //! servers that it starts on 127.0.0.1.
 
 mod a2a;
+mod a2a_peers;
 mod accounts;
 mod buying;
 mod credentials;
 mod dispatch;
+mod event_streams;
 mod formats;
 mod input_schemas;
 mod logging;

@@ -1,28 +1,29 @@
 //! A client's error says whether the request may have reached the seller, and nothing is resent.
 
 use std::io;
-use std::time::Duration;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::time::{Duration, SystemTime};
 
-use adcp::Recovery;
+use adcp::{Recovery, V3_2};
 use adcp_agent::Transport::Mcp;
-use adcp_agent::{CallOptions, Delivery};
+use adcp_agent::{CallOptions, Client, Delivery, Transport};
 use axum::body::{Body, Bytes};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 use http::StatusCode;
 use serde_json::json;
 
-use crate::support::scripted::{Heard, Scripted};
+use crate::support::scripted::{Heard, Scripted, answer_to};
 use crate::support::*;
 
-const STREAM: [(&str, &str); 1] = [("content-type", "text/event-stream")];
+pub const STREAM: [(&str, &str); 1] = [("content-type", "text/event-stream")];
 
-fn cut_off(start: &'static str) -> Body {
+pub fn cut_off(start: impl Into<String>) -> Body {
     let end = stream::once(async {
         tokio::task::yield_now().await;
         Err(io::Error::other("gone"))
     });
-    Body::from_stream(stream::iter([Ok(start)]).chain(end))
+    Body::from_stream(stream::iter([Ok(start.into())]).chain(end))
 }
 
 #[tokio::test]
@@ -162,4 +163,189 @@ async fn a_peers_error_is_kept_whole_and_printed_on_one_line() {
         (stated, Recovery::Terminal)
     );
     assert_eq!(error(&result).to_string(), r"X_VENDOR: one\n\u{1b}[2Jtwo");
+}
+
+/// A client whose seller takes MCP's handshake, has an agent card, and leaves calls to the script.
+async fn behind(
+    transport: Transport,
+    script: impl Fn(&Heard) -> Response + Send + Sync + 'static,
+) -> (Scripted, Client) {
+    let seller = Scripted::start(move |heard| {
+        if heard.path.starts_with("/.well-known") {
+            return json!({"url": "/mcp"}).to_string().into_response();
+        }
+        heard.handshake().unwrap_or_else(|| script(heard))
+    })
+    .await;
+    let client = builder(transport, &seller.origin).server_version(V3_2);
+    (seller, client.bearer("hush").build().unwrap())
+}
+
+#[tokio::test]
+async fn a_retry_after_date_becomes_a_bounded_delay() {
+    let soon = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(900));
+    for transport in TRANSPORTS {
+        for (date, seconds) in [
+            (soon.as_str(), 600..=900),
+            ("Sat, 01 Jan 2000 00:00:00 GMT", 1..=1),
+            ("Saturday, 01-Jan-00 00:00:00 GMT", 1..=1),
+            ("Sat Jan  1 00:00:00 2000", 1..=1),
+            ("Fri, 31 Dec 9999 23:59:59 GMT", 3600..=3600),
+            ("after lunch", 0..=0),
+        ] {
+            let header = [("retry-after", date.to_owned())];
+            let refuse =
+                move |_: &Heard| (StatusCode::TOO_MANY_REQUESTS, header.clone()).into_response();
+            let result = behind(transport, refuse).await.1.call(&buy()).await;
+            let delay = error(&result).retry_after().unwrap_or_default();
+            assert!(seconds.contains(&delay.as_secs()), "{date}: {delay:?}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_redirect_loop_posts_to_each_url_once() {
+    for transport in TRANSPORTS {
+        for (first, paths) in [
+            ("/mcp", &["/mcp"][..]),
+            ("/mcp#again", &["/mcp"]),
+            ("/other", &["/mcp", "/other"]),
+        ] {
+            let (seller, client) = behind(transport, move |heard| {
+                let location = if heard.path == "/mcp" { first } else { "/mcp" };
+                (StatusCode::TEMPORARY_REDIRECT, [("location", location)]).into_response()
+            })
+            .await;
+            let result = client.call(&buy()).await;
+            assert_eq!(
+                (error(&result).code(), result.metadata.delivery),
+                ("CONFIGURATION_ERROR", Delivery::Answered)
+            );
+            assert!(error(&result).message().contains("redirect loop"));
+            let posts = seller.calls("create_media_buy");
+            assert_eq!(Vec::from_iter(posts.iter().map(|heard| &heard.path)), paths);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_chain_of_redirects_ends() {
+    let (seller, client) = behind(Mcp, |heard| {
+        let location = format!("{}/on", heard.path);
+        (StatusCode::PERMANENT_REDIRECT, [("location", location)]).into_response()
+    })
+    .await;
+    assert_eq!(
+        error(&client.call(&buy()).await).code(),
+        "CONFIGURATION_ERROR"
+    );
+    assert_eq!(seller.calls("create_media_buy").len(), 6);
+}
+
+#[tokio::test]
+async fn the_text_of_an_http_error_is_cut_and_its_status_stands() {
+    type Make = fn() -> Body;
+    let bodies: [(Make, usize); 5] = [
+        (|| "€".repeat(5000).into(), 4095),
+        (|| vec![0xff_u8; 2000].into(), 4095),
+        (|| json!(vec![0; 5000]).to_string().into(), 4096),
+        (
+            || Body::from_stream(stream::repeat_with(|| io::Result::Ok("endless "))),
+            4096,
+        ),
+        (|| cut_off("half"), 4),
+    ];
+    for transport in TRANSPORTS {
+        for (body, kept) in bodies {
+            let refuse = move |_: &Heard| (StatusCode::TOO_MANY_REQUESTS, body()).into_response();
+            let result = behind(transport, refuse).await.1.call(&buy()).await;
+            assert_eq!(
+                (error(&result).code(), result.metadata.delivery),
+                ("RATE_LIMITED", Delivery::Answered)
+            );
+            assert!(error(&result).message().len() < 4096);
+            let text = result.metadata.wire_response.unwrap();
+            assert_eq!(text.as_str().map(str::len), Some(kept));
+        }
+    }
+}
+
+#[tokio::test]
+async fn an_adcp_error_is_found_past_the_cut() {
+    let (_, client) = behind(Mcp, |_| {
+        let padding = " ".repeat(5000);
+        let body = json!({"adcp_error": {"code": "ACCOUNT_SUSPENDED", "message": "Unpaid."}});
+        (StatusCode::FORBIDDEN, format!("{padding}{body}")).into_response()
+    })
+    .await;
+    assert_eq!(
+        error(&client.call(&buy()).await).code(),
+        "ACCOUNT_SUSPENDED"
+    );
+}
+
+#[tokio::test]
+async fn an_http_error_quotes_the_seller_unless_it_refuses_credentials() {
+    for (status, body, ending) in [
+        (502, "no\nupstream\n", r"(it said: no\nupstream)"),
+        (
+            422,
+            r#"{"error":{"message":"Too odd"}}"#,
+            "(it said: Too odd)",
+        ),
+        (401, "hush is no token", "401 Unauthorized"),
+    ] {
+        let refuse = move |_: &Heard| (StatusCode::from_u16(status).unwrap(), body).into_response();
+        let result = behind(Mcp, refuse).await.1.call(&buy()).await;
+        assert!(error(&result).message().ends_with(ending), "{result:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_seller_that_changes_revision_is_opened_anew_though_it_gave_no_session() {
+    const REVISIONS: [&str; 3] = ["2025-06-18", "2026-07-28", "2025-11-25"];
+    for status in [StatusCode::BAD_REQUEST, StatusCode::NOT_FOUND] {
+        // Each answered call is followed by a deployment that speaks only the next revision.
+        let answered = AtomicUsize::new(0);
+        let seller = Scripted::start(move |heard| {
+            let revision = REVISIONS[answered.load(SeqCst) % REVISIONS.len()];
+            match heard.tool() {
+                "initialize" if revision != "2026-07-28" => {
+                    heard.result(json!({"protocolVersion": revision}))
+                }
+                _ if heard.header("mcp-protocol-version") != Some(revision) => {
+                    (status, heard.rpc_error(-32600)).into_response()
+                }
+                "notifications/initialized" => StatusCode::ACCEPTED.into_response(),
+                "server/discover" => heard.result(json!({})),
+                tool => {
+                    answered.fetch_add(1, SeqCst);
+                    heard.payload(answer_to(tool))
+                }
+            }
+        })
+        .await;
+        let client = builder(Mcp, &seller.origin).server_version(V3_2);
+        let client = client.build().unwrap();
+        for sent in [1, 3] {
+            list_accounts(&client).await.into_data().unwrap();
+            assert_eq!(seller.calls("list_accounts").len(), sent);
+        }
+
+        let refused = client.call(&buy()).await;
+        assert_eq!(details(&refused)["http_status"], status.as_u16());
+        assert_eq!(seller.calls("create_media_buy").len(), 1);
+        client.call(&buy()).await.into_data().unwrap();
+        assert_eq!(seller.calls("create_media_buy").len(), 2);
+    }
+}
+
+#[tokio::test]
+async fn a_read_that_is_always_refused_is_sent_twice() {
+    let (seller, client) = behind(Mcp, |_| StatusCode::NOT_FOUND.into_response()).await;
+    assert_eq!(
+        error(&list_accounts(&client).await).code(),
+        "CONFIGURATION_ERROR"
+    );
+    assert_eq!(seller.calls("list_accounts").len(), 2);
 }

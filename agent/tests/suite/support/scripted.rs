@@ -54,6 +54,12 @@ impl Heard {
         self.result(json!({"isError": true, "structuredContent": {"adcp_error": error}}))
     }
 
+    pub fn rpc_error(&self, code: i32) -> Response {
+        let error = json!({"code": code, "message": "Refused"});
+        let frame = json!({"jsonrpc": "2.0", "id": self.body["id"], "error": error});
+        frame.to_string().into_response()
+    }
+
     /// The answer to either step of MCP's handshake.
     pub fn handshake(&self) -> Option<Response> {
         match self.method() {
@@ -111,6 +117,14 @@ impl Scripted {
             .into_iter()
             .filter(|heard| heard.tool() == tool)
             .collect()
+    }
+}
+
+/// The payload that answers a buy, or else `list_accounts`.
+pub fn answer_to(tool: &str) -> Value {
+    match tool {
+        "create_media_buy" => super::confirmation(),
+        _ => super::value(&super::no_accounts()),
     }
 }
 

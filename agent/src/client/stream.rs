@@ -1,0 +1,184 @@
+//! Follows an event stream to the response that it carries.
+//!
+//! In an MCP session the seller may ask things in the stream, and may close it for us to resume.
+//! The call has been delivered by then, so every fault here leaves its fate unknown.
+
+use std::time::{Duration, Instant};
+
+use adcp::{Json, Model};
+use http::header::ACCEPT;
+use http::{HeaderMap, HeaderValue, StatusCode};
+use reqwest::{Response, Url};
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
+
+use super::events::Events;
+use super::fault::Fault;
+use super::http::{Body, EVENT_STREAM, Http, is_event_stream, is_response, parse, retry_after};
+use crate::payload::Lookup;
+
+pub(super) const SESSION_HEADER: &str = "mcp-session-id";
+
+/// The pause before resuming if the seller names none, and the least after a failure to resume.
+const USUAL_PAUSE: Duration = Duration::from_secs(1);
+/// Keeps `retry: 0` from making a busy loop.
+const LEAST_PAUSE: Duration = Duration::from_millis(50);
+/// With this many of our replies under way, the stream waits for one of them.
+const MAX_REPLIES: usize = 16;
+
+pub(super) struct Stream<'a> {
+    http: &'a Http,
+    /// Where the call was taken, after any redirects.
+    url: Url,
+    /// The id of the awaited response.
+    id: &'a str,
+    /// The headers of the MCP session. With none, we only listen.
+    session: Option<HeaderMap>,
+    started: Instant,
+    limit: Duration,
+    events: Events,
+    replies: JoinSet<()>,
+}
+
+impl<'a> Stream<'a> {
+    /// Reads events up to the response, passing over notifications and progress. `limit` is what is
+    /// left of the call's time, which the caller enforces.
+    pub async fn read(
+        http: &'a Http,
+        response: Response,
+        id: &'a str,
+        mut session: Option<HeaderMap>,
+        limit: Duration,
+    ) -> Result<Json, Fault> {
+        // The stream of `initialize` belongs to the session that it opens.
+        if let Some(headers) = &mut session {
+            keep_session_id(headers, response.headers());
+        }
+        let mut stream = Self {
+            http,
+            url: response.url().clone(),
+            id,
+            session,
+            started: Instant::now(),
+            limit,
+            events: Events::default(),
+            replies: JoinSet::new(),
+        };
+        let answer = stream.follow(response).await;
+        stream.replies.detach_all();
+        answer
+    }
+
+    async fn follow(&mut self, mut response: Response) -> Result<Json, Fault> {
+        loop {
+            let fault = match self.listen(response).await {
+                Err(fault) if fault.is_transient() => fault,
+                outcome => return outcome,
+            };
+            self.events.disconnect();
+            let last_id = HeaderValue::from_bytes(&self.events.last_id).ok();
+            let last_id = last_id.filter(|id| !id.is_empty());
+            let Some((mut headers, last_id)) = self.session.clone().zip(last_id) else {
+                return Err(fault);
+            };
+            headers.insert("last-event-id", last_id);
+            headers.insert(ACCEPT, HeaderValue::from_static(EVENT_STREAM));
+            response = self.resume(headers, fault).await?;
+        }
+    }
+
+    /// Reads one connection.
+    async fn listen(&mut self, response: Response) -> Result<Json, Fault> {
+        let mut body = Body::new(response, self.http.max_response_bytes);
+        while let Some(chunk) = body.chunk().await? {
+            for data in self.events.feed(&chunk) {
+                // MCP 2025-03-26 lets an event hold a batch.
+                let messages = match parse(data) {
+                    Json::Array(batch) => batch,
+                    message => vec![message],
+                };
+                for message in messages {
+                    // What cannot be parsed may be the response, which is then handed back.
+                    let may_be_ours = message.as_str().is_some_and(|text| text.contains(self.id));
+                    if may_be_ours || is_response(&message, self.id) {
+                        return Ok(message);
+                    }
+                    self.reply(&message).await;
+                }
+            }
+        }
+        Err(Fault::unanswered(
+            "the seller's stream ended before its answer",
+        ))
+    }
+
+    /// Answers a request of the seller's in the background, so that a slow reply holds up nothing.
+    async fn reply(&mut self, message: &Json) {
+        let Some((headers, text)) = self.session.as_ref().zip(reply_to(message)) else {
+            return;
+        };
+        let request = self.http.json_post(&self.url, headers.clone(), text);
+        if self.replies.len() >= MAX_REPLIES {
+            self.replies.join_next().await;
+        }
+        let left = self.left();
+        self.replies.spawn(async move {
+            // A seller that does not hear this may still answer the call.
+            timeout(left, request.send()).await.ok();
+        });
+    }
+
+    /// Asks for the rest of the stream, until the seller gives it, refuses, or the time is up.
+    async fn resume(&self, headers: HeaderMap, mut fault: Fault) -> Result<Response, Fault> {
+        let mut pause = self.events.retry.unwrap_or(USUAL_PAUSE).max(LEAST_PAUSE);
+        while pause < self.left() {
+            sleep(pause).await;
+            pause = pause.max(USUAL_PAUSE);
+            let request = self.http.client.get(self.url.clone());
+            let (cause, may_pass) = match self.http.send(request.headers(headers.clone())).await {
+                Ok(response) if is_event_stream(&response) => return Ok(response),
+                Ok(response) => {
+                    pause = pause.max(retry_after(response.headers()).unwrap_or_default());
+                    let status = response.status();
+                    (format!("it answered HTTP {status}"), is_passing(status))
+                }
+                Err(fault) => (fault.error.message().to_owned(), fault.is_transient()),
+            };
+            fault = Fault::unanswered(format!(
+                "the seller's stream ended before its answer, and was not resumed: {cause}"
+            ));
+            if !may_pass {
+                break;
+            }
+        }
+        Err(fault)
+    }
+
+    fn left(&self) -> Duration {
+        self.limit.saturating_sub(self.started.elapsed())
+    }
+}
+
+/// Adds the session id that a response issues, unless there is one already.
+pub(super) fn keep_session_id(session: &mut HeaderMap, response: &HeaderMap) {
+    if let Some(mut id) = response.get(SESSION_HEADER).cloned() {
+        id.set_sensitive(true);
+        session.entry(SESSION_HEADER).or_insert(id);
+    }
+}
+
+/// We declare no capabilities, so a ping is all that a seller may ask.
+fn reply_to(message: &Json) -> Option<String> {
+    let outcome = match message.text(&["method"])? {
+        "ping" => r#""result":{}"#,
+        _ => r#""error":{"code":-32601,"message":"Method not found"}"#,
+    };
+    let id = (message.get("id")).filter(|id| matches!(id, Json::String(_) | Json::Number(_)))?;
+    let id = id.to_json().ok()?;
+    Some(format!(r#"{{"jsonrpc":"2.0","id":{id},{outcome}}}"#))
+}
+
+/// A 409 comes from a server that has not yet seen the old connection close.
+fn is_passing(status: StatusCode) -> bool {
+    matches!(status.as_u16(), 408 | 409 | 429 | 500 | 502..=504)
+}
