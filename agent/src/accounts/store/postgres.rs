@@ -51,12 +51,12 @@ impl PostgresStore {
     ///
     /// With `sslmode=require`, `verify-ca` or `verify-full`, the server's certificate and name are
     /// verified, against the system's roots or the file in `sslrootcert`. The default, `prefer`,
-    /// uses TLS if the server offers it, and verifies nothing.
+    /// uses TLS if the server offers it, and verifies nothing. `allow` first tries without TLS.
     ///
     /// # Errors
     ///
-    /// The URL is malformed, the server cannot be reached, or the tables are damaged or were
-    /// written by a newer release. They are then left as they were.
+    /// The URL is malformed, the server cannot be reached, or the tables cannot be written, are
+    /// damaged or were written by a newer release. They are then left as they were.
     pub async fn connect(url: &str) -> Result<Self, StoreError> {
         let (pool, name) = postgres_pool::open(url)?;
         let store = Self {
@@ -138,6 +138,8 @@ async fn migrate(client: &mut Client) -> Result<(), Failure> {
     }
     // This finds a missing table or column now, and not on the first call.
     values(&transaction, "", &[]).await?;
+    // Likewise a standby or a missing privilege, which would lose a record after the seller acted.
+    write(&transaction, "", &[]).await?;
     Ok(transaction.commit().await?)
 }
 
@@ -149,6 +151,16 @@ async fn swap(client: &mut Client, partition: &str, swaps: &[Swap]) -> Result<bo
         transaction.rollback().await?;
         return Ok(false);
     }
+    write(&transaction, partition, swaps).await?;
+    transaction.commit().await?;
+    Ok(true)
+}
+
+async fn write(
+    transaction: &Transaction<'_>,
+    partition: &str,
+    swaps: &[Swap],
+) -> Result<(), Failure> {
     let changes = swaps
         .iter()
         .filter(|swap| swap.replacement != swap.expected);
@@ -173,8 +185,7 @@ async fn swap(client: &mut Client, partition: &str, swaps: &[Swap]) -> Result<bo
             ],
         )
         .await?;
-    transaction.commit().await?;
-    Ok(true)
+    Ok(())
 }
 
 /// Begins a transaction once no other holds `subject`. Row locks would not cover absent entries.
