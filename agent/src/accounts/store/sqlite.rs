@@ -3,15 +3,17 @@
 use std::fmt;
 use std::path::{self, Path};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, Row, Transaction, TransactionBehavior};
 use tokio::sync::Mutex;
+use tokio::time::timeout;
 
 use super::{AccountStore, StoreError, Swap, digest};
 
 /// "AdCP", which marks the file as ours.
 const APPLICATION_ID: i64 = 0x4164_4350;
+/// For all the waits of one operation together.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Each step leads to the next version. Never edit one that has been released.
@@ -24,7 +26,8 @@ const MIGRATIONS: [&str; 1] = ["CREATE TABLE adcp_accounts (
 ) STRICT"];
 
 /// Keeps records in a SQLite file, which processes on one machine can share. It needs the feature
-/// `sqlite`, and runs on Tokio. Clones share a connection.
+/// `sqlite`, and runs on Tokio, with its timer. Clones share a connection, and an operation fails
+/// once it has waited ten seconds.
 ///
 /// ```no_run
 /// # async fn open() -> Result<(), adcp_agent::accounts::StoreError> {
@@ -43,8 +46,8 @@ impl SqliteStore {
     ///
     /// # Errors
     ///
-    /// The file cannot be opened, is damaged, is some other database, or was written by a newer
-    /// release. It is then left as it was.
+    /// The file cannot be opened or written, is damaged, is some other database, or was written by
+    /// a newer release. It is then left as it was.
     pub async fn open(path: impl AsRef<Path>) -> Result<Self, StoreError> {
         let path = path.as_ref().to_owned();
         let name = format!("sqlite:{}", path.display());
@@ -62,14 +65,21 @@ impl SqliteStore {
         behavior: TransactionBehavior,
         work: impl FnOnce(&Transaction) -> Result<T, Failure> + Send + 'static,
     ) -> Result<T, StoreError> {
-        let mut connection = Arc::clone(&self.connection).lock_owned().await;
+        let deadline = Instant::now() + LOCK_TIMEOUT;
+        let turn = timeout(LOCK_TIMEOUT, Arc::clone(&self.connection).lock_owned());
+        let mut connection = turn.await.map_err(|_| {
+            StoreError::unavailable(format!("it was busy for {LOCK_TIMEOUT:?}"))
+                .in_store(&self.name)
+        })?;
         let outcome = blocking(move || {
+            limit_wait(&connection, deadline)?;
             let transaction = connection.transaction_with_behavior(behavior)?;
             // A newer process may have migrated the file since this one opened it.
             if version(&transaction)? != MIGRATIONS.len() {
                 return Err(StoreError::damaged("it has been emptied or replaced").into());
             }
             let outcome = work(&transaction)?;
+            limit_wait(&transaction, deadline)?;
             transaction.commit()?;
             Ok(outcome)
         });
@@ -141,32 +151,58 @@ impl fmt::Debug for SqliteStore {
 }
 
 fn connect(path: &Path) -> Result<Connection, Failure> {
+    let deadline = Instant::now() + LOCK_TIMEOUT;
     // SQLite gives "", ":memory:" and "file:…" meanings of their own, which keep nothing.
     let path = path::absolute(path).map_err(StoreError::unavailable)?;
-    // SQLite takes a file of one byte for an empty one, and would overwrite it.
-    if path.metadata().is_ok_and(|file| file.len() == 1) {
-        return Err(StoreError::damaged("the file is not a database").into());
+    if let Ok(file) = path.metadata() {
+        // SQLite takes a file of one byte for an empty one, and would overwrite it.
+        if file.len() == 1 {
+            return Err(StoreError::damaged("the file is not a database").into());
+        }
+        // Root could write it all the same, against the wish of whoever marked it.
+        if file.permissions().readonly() {
+            return Err(StoreError::unavailable("the file is read-only").into());
+        }
     }
     let flags = OpenFlags::default().difference(OpenFlags::SQLITE_OPEN_URI);
     let mut connection = Connection::open_with_flags(path, flags)?;
-    connection.busy_timeout(LOCK_TIMEOUT)?;
+    limit_wait(&connection, deadline)?;
     // The default rollback journal keeps the store in one file. With it, only `EXTRA` makes a
     // commit survive a loss of power.
     connection.pragma_update(None, "synchronous", "EXTRA")?;
+    // A large transaction would otherwise wait for readers before its commit too.
+    connection.pragma_update(None, "cache_spill", false)?;
 
+    limit_wait(&connection, deadline)?;
     let reading = connection.transaction()?;
     let found = version(&reading)?;
     if found == MIGRATIONS.len() {
         verify(&reading)?;
     }
     reading.commit()?;
+    limit_wait(&connection, deadline)?;
     if found < MIGRATIONS.len() {
-        migrate(&mut connection)?;
+        migrate(&mut connection, deadline)?;
+    } else {
+        try_writing(&mut connection)?;
     }
     Ok(connection)
 }
 
-fn migrate(connection: &mut Connection) -> Result<(), Failure> {
+/// SQLite's limit starts anew with each statement, so set it before each one that takes a lock.
+fn limit_wait(connection: &Connection, deadline: Instant) -> Result<(), Failure> {
+    Ok(connection.busy_timeout(deadline.saturating_duration_since(Instant::now()))?)
+}
+
+/// SQLite opens a file that it can only read, and makes its journal only at the first write. A
+/// record would then be lost after the seller had acted, and its key would open a second account.
+fn try_writing(connection: &mut Connection) -> Result<(), Failure> {
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
+    Ok(transaction.rollback()?)
+}
+
+fn migrate(connection: &mut Connection, deadline: Instant) -> Result<(), Failure> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     // Another process may have done it while this one waited for the lock.
     for (step, reached) in MIGRATIONS.iter().zip(1..).skip(version(&transaction)?) {
@@ -175,6 +211,7 @@ fn migrate(connection: &mut Connection) -> Result<(), Failure> {
     }
     transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
     verify(&transaction)?;
+    limit_wait(&transaction, deadline)?;
     Ok(transaction.commit()?)
 }
 

@@ -2,11 +2,13 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use adcp_agent::accounts::{AccountStore, SqliteStore, StoreErrorKind, Swap, check_store};
-use futures_util::future::try_join_all;
+use futures_util::future::{join_all, try_join_all};
 use rusqlite::Connection;
 use tempfile::{TempDir, tempdir};
+use tokio::time::sleep;
 
 use super::stores::{FIRST_FORMAT, assert_holds_first_format};
 
@@ -173,4 +175,74 @@ async fn a_path_that_is_no_file_is_unavailable() {
         assert_eq!(error.kind(), StoreErrorKind::Unavailable, "{error}");
         assert!(!error.to_string().contains(char::is_control));
     }
+}
+
+#[tokio::test]
+async fn a_file_that_is_marked_read_only_is_refused() {
+    let (_folder, path) = filled().await;
+    let writable = path.metadata().unwrap().permissions();
+    let mut read_only = writable.clone();
+    read_only.set_readonly(true);
+    fs::set_permissions(&path, read_only).unwrap();
+    assert_refused(&path, StoreErrorKind::Unavailable).await;
+
+    fs::set_permissions(&path, writable).unwrap();
+    let before = fs::read(&path).unwrap();
+    SqliteStore::open(&path).await.unwrap();
+    assert!(fs::read(&path).unwrap() == before, "the file was changed");
+}
+
+/// Permissions do not stop root, so this uses the header's write version, which stops everyone.
+#[tokio::test]
+async fn a_file_that_sqlite_can_only_read_is_refused() {
+    let (_folder, path) = filled().await;
+    let mut bytes = fs::read(&path).unwrap();
+    bytes[18] = 3;
+    fs::write(&path, bytes).unwrap();
+    execute(&path, "SELECT * FROM adcp_accounts WHERE name = 'absent'");
+    assert_refused(&path, StoreErrorKind::Unavailable).await;
+}
+
+/// A link to nowhere does what a read-only folder does, and to root too.
+#[cfg(unix)]
+#[tokio::test]
+async fn a_file_that_can_have_no_journal_is_refused() {
+    let (folder, path) = filled().await;
+    let journal = folder.path().join("accounts.db-journal");
+    std::os::unix::fs::symlink("no-folder/journal", journal).unwrap();
+    execute(&path, "SELECT * FROM adcp_accounts WHERE name = 'absent'");
+    assert_refused(&path, StoreErrorKind::Unavailable).await;
+}
+
+/// A swap that gave each of its waits ten seconds would outlast these locks, and succeed.
+#[tokio::test]
+async fn all_the_waits_of_an_operation_share_ten_seconds() {
+    let (_folder, path) = filled().await;
+    let store = SqliteStore::open(&path).await.unwrap();
+    let hold = |statements, seconds| {
+        let connection = Connection::open(&path).unwrap();
+        connection.execute_batch(statements).unwrap();
+        async move {
+            sleep(Duration::from_secs(seconds)).await;
+            drop(connection);
+        }
+    };
+    // The writer holds up the start of a transaction, and the reader its commit.
+    let writer = hold("BEGIN IMMEDIATE", 7);
+    let reader = hold(
+        "BEGIN; SELECT * FROM adcp_accounts WHERE name = 'absent'",
+        14,
+    );
+    let create = async |name: &str| {
+        let swaps = [Swap::new(name, None, Some("1".into()))];
+        store.swap("new", &swaps).await
+    };
+    let (outcomes, (), ()) = tokio::join!(join_all(["a", "b", "c"].map(&create)), writer, reader);
+    for outcome in outcomes {
+        let error = outcome.unwrap_err();
+        assert_eq!(error.kind(), StoreErrorKind::Unavailable, "{error}");
+        assert!(error.to_string().contains("accounts.db"), "{error}");
+    }
+    assert!(store.list("new").await.unwrap().is_empty());
+    assert!(create("a").await.unwrap());
 }
