@@ -13,6 +13,7 @@ mod memory;
 mod mixed;
 mod offers;
 mod places;
+mod reference;
 mod registry;
 mod route;
 mod seller;
@@ -70,7 +71,8 @@ pub struct RouteQuery<'a> {
 }
 
 impl Formats {
-    /// Knows only the protocol's own registry of legacy ids, and remembers up to 32 MiB of routes.
+    /// Knows only the protocol's registry of legacy ids and its reference creative agent's formats,
+    /// and remembers up to 32 MiB of routes.
     pub fn new() -> Self {
         Self {
             resolver: None,
@@ -157,10 +159,16 @@ impl Formats {
             Json::Object(declaration) => Some(declaration),
             _ => None,
         };
-        let declaration = (own.and_then(|definition| catalogue::stated(definition, id)))
+        let known = (own.and_then(|definition| catalogue::stated(definition, id)))
             .or_else(|| registry::by_name(id))
             .or_else(|| registry::by_structure(own?, id))
-            .or_else(converted)
+            .or_else(|| reference::by_name(id));
+        if known.is_none()
+            && let Some(declaration) = converted()
+        {
+            return Route::converted(declaration, id);
+        }
+        let declaration = known
             .or_else(|| registry::standard_display(id))
             .or_else(|| {
                 let definition = namesake.as_deref()?;

@@ -7,10 +7,9 @@ use adcp::{Json, Model};
 
 use super::catalogue::{requirements, slots};
 use super::id::LegacyId;
+use super::reference;
 use super::route::declare;
 use crate::payload::{Lookup, Object, list};
-
-const STANDARD_OWNER: &str = "https://creative.adcontextprotocol.org/";
 
 static REGISTRY: LazyLock<Object> =
     LazyLock::new(|| Object::from_json(adcp::__FORMAT_REGISTRY).unwrap_or_default());
@@ -27,8 +26,27 @@ pub(super) fn by_structure(definition: &Object, id: &LegacyId) -> Option<Object>
     let mapping = REGISTRY.items(&["mappings"]).iter().find(|mapping| {
         let pattern = mapping.object(&["v1_pattern", "structural"]);
         pattern.is_some_and(|pattern| matches_structure(pattern, definition, id))
-    })?;
-    apply(mapping, requirements(definition, id), id)
+    });
+    match mapping {
+        Some(mapping) => apply(mapping, requirements(definition, id), id),
+        None => by_tag_version(definition, id),
+    }
+}
+
+/// A VAST or DAAST version that the registry lacks does not change what kind of tag it is.
+fn by_tag_version(definition: &Object, id: &LegacyId) -> Option<Object> {
+    const TAGS: [(&str, &str, &str); 2] = [
+        ("vast", "vast_version", "video_vast"),
+        ("daast", "daast_version", "audio_daast"),
+    ];
+    TAGS.into_iter().find_map(|(asset_type, member, kind)| {
+        let version = slots(definition)
+            .filter(|slot| slot.text(&["asset_type"]) == Some(asset_type))
+            .find_map(|slot| slot.text(&["requirements", member]))?;
+        let mut params = requirements(definition, id);
+        params.insert(member, version);
+        declare(kind, params, id)
+    })
 }
 
 /// `display_300x250` and `display_300x250_image` in the protocol's own catalogue, at any size.
@@ -36,7 +54,7 @@ pub(super) fn standard_display(id: &LegacyId) -> Option<Object> {
     let size = id
         .name()
         .strip_prefix("display_")
-        .filter(|_| id.owner() == STANDARD_OWNER)?;
+        .filter(|_| id.owner() == reference::OWNER)?;
     let (width, height) = size
         .strip_suffix("_image")
         .unwrap_or(size)

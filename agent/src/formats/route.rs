@@ -1,6 +1,7 @@
 //! One format option, with the legacy ids that it stands for.
 
-use adcp::{Json, Model, Subject, V3_2};
+use adcp::v3_2::ProductFormatDeclaration;
+use adcp::{Json, Model, Problem, Subject, V3_2};
 
 use super::id::LegacyId;
 use crate::payload::{Lookup, Object, list};
@@ -49,15 +50,35 @@ impl Route {
         }
     }
 
-    /// It is `None` if the declaration is not valid, so that it never spoils a whole response.
-    pub fn projected(mut declaration: Object, id: &LegacyId) -> Option<Self> {
+    /// A declaration from a definition, whose author may know members and values that we do not.
+    pub fn projected(declaration: Object, id: &LegacyId) -> Option<Self> {
+        Self::checked(declaration, id, |problem| {
+            matches!(problem.keyword, "additionalProperties" | "enum")
+        })
+    }
+
+    /// A declaration from the application's converter, where an unknown value is a mistake.
+    pub fn converted(declaration: Object, id: &LegacyId) -> Option<Self> {
+        Self::checked(declaration, id, |_| false)
+    }
+
+    /// It is `None` if the declaration is not usable, so that it never spoils a whole response.
+    fn checked(
+        mut declaration: Object,
+        id: &LegacyId,
+        is_tolerated: fn(&Problem) -> bool,
+    ) -> Option<Self> {
         if declaration.get("format_option_id").is_none() {
             declaration.insert("format_option_id", id.option_id());
         }
         declaration.insert("v1_format_ref", list([id.json().clone()]));
         let schema = Subject::schema("core/product-format-declaration.json");
-        let problems = V3_2.validate(schema, declaration.to_json().ok()?).ok()?;
-        problems.is_empty().then(|| Self {
+        let json = declaration.to_json().ok()?;
+        let problems = V3_2.validate(schema, &json).ok()?;
+        let is_usable = problems.is_empty()
+            || problems.iter().all(is_tolerated)
+                && ProductFormatDeclaration::from_json(&json).is_ok();
+        is_usable.then(|| Self {
             declaration,
             ids: vec![id.clone()],
             is_projected: true,

@@ -5,8 +5,10 @@ mod corpus;
 mod memory;
 mod mixed;
 mod projection;
+mod reference;
 mod seller;
 mod served;
+mod unknown;
 mod vectors;
 
 use adcp::{Json, Model, Release, Subject, V3_2};

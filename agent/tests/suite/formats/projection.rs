@@ -5,22 +5,22 @@ use adcp_agent::formats::Dialect;
 
 use super::*;
 
-fn canonical(formats: &Formats, id: &Value) -> Value {
+pub fn canonical(formats: &Formats, id: &Value) -> Value {
     json!(formats.canonical(&Json::from(id.clone())))
 }
 
-fn definition(id: &Value, members: Value) -> Value {
+pub fn definition(id: &Value, members: Value) -> Value {
     with(json!({"format_id": id, "name": "A format"}), members)
 }
 
-fn slot(asset_type: &str, requirements: Value) -> Value {
+pub fn slot(asset_type: &str, requirements: Value) -> Value {
     json!({
         "item_type": "individual", "asset_id": "main", "asset_type": asset_type, "required": true,
         "requirements": requirements,
     })
 }
 
-fn catalogued(definitions: &[Value]) -> Formats {
+pub fn catalogued(definitions: &[Value]) -> Formats {
     let formats = Formats::new();
     formats.add_catalogue(&models(definitions)).unwrap();
     formats
@@ -214,6 +214,7 @@ fn an_invalid_declaration_from_the_converter_is_not_used() {
     for declaration in [
         json!({"format_kind": "image"}),
         json!({"format_kind": 7, "params": {}}),
+        json!({"format_kind": "image", "params": {"asset_source": "misspelt"}}),
         json!([]),
     ] {
         let formats = converting_to(Formats::new(), declaration);
