@@ -5,7 +5,7 @@
 mod shop;
 
 use std::io::{self, Write};
-use std::process::ExitCode;
+use std::process::{self, ExitCode};
 
 use adcp::{RELEASES, Release};
 use adcp_agent::{Listener, Server};
@@ -14,7 +14,7 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-/// Serves MCP at /mcp and A2A at /, until it is interrupted.
+/// Serves MCP at /mcp and A2A at /, until it is interrupted. A second signal ends it at once.
 #[derive(Parser)]
 #[command(name = "seller")]
 struct Arguments {
@@ -60,7 +60,16 @@ async fn serve(
     let router = Server::new(seller.build()?).into_router();
     let listener = (Listener::loopback(port).await)
         .map_err(|error| format!("cannot listen on port {port}: {error}"))?;
-    let stop = stop_signal()?;
+    let mut signals = Signals::new()?;
+    let stop = async move {
+        signals.next().await;
+        tokio::spawn(async move {
+            signals.next().await;
+            eprintln!("error: stopped without waiting for the calls in progress");
+            // Returning from `main` would wait for the threads that convert large messages.
+            process::exit(1)
+        });
+    };
     let address = listener.local_addr()?;
     writeln!(
         io::stdout(),
@@ -70,23 +79,38 @@ async fn serve(
 }
 
 #[cfg(unix)]
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
+struct Signals([tokio::signal::unix::Signal; 2]);
 
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    Ok(async move {
+#[cfg(unix)]
+impl Signals {
+    fn new() -> io::Result<Self> {
+        use tokio::signal::unix::{SignalKind, signal};
+
+        Ok(Self([
+            signal(SignalKind::interrupt())?,
+            signal(SignalKind::terminate())?,
+        ]))
+    }
+
+    async fn next(&mut self) {
+        let [interrupt, terminate] = &mut self.0;
         tokio::select! {
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
         }
-    })
+    }
 }
 
 #[cfg(windows)]
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move {
-        interrupt.recv().await;
-    })
+struct Signals(tokio::signal::windows::CtrlC);
+
+#[cfg(windows)]
+impl Signals {
+    fn new() -> io::Result<Self> {
+        tokio::signal::windows::ctrl_c().map(Self)
+    }
+
+    async fn next(&mut self) {
+        self.0.recv().await;
+    }
 }

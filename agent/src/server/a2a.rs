@@ -1,17 +1,19 @@
 //! A2A 1.0 and 0.3, over JSON-RPC.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use adcp::Json;
 use axum::extract::{Request, State};
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use http::{HeaderMap, HeaderValue, StatusCode};
 use serde_json::json;
+use url::form_urlencoded;
 use uuid::Uuid;
 
 use super::gate::{Admitted, Gate};
 use super::message::Message;
-use super::rpc::{self, Envelope, Refusal};
+use super::rpc::{self, Envelope, Frame, Refusal};
 use crate::a2a::{Dialect, PROFILE, VERSION_HEADER};
 use crate::payload::printable;
 use crate::{AdcpError, Invocation, Reply, Transport};
@@ -21,17 +23,16 @@ const PUSH_NOT_SUPPORTED: i32 = -32003;
 const UNSUPPORTED_OPERATION: i32 = -32004;
 const VERSION_NOT_SUPPORTED: i32 = -32009;
 
+/// Starts the id of a task that may be continued, so that any replica knows one with no state.
+const RESUMABLE: &str = "input-";
+
 pub(super) async fn serve(State(gate): State<Arc<Gate>>, request: Request) -> Response {
-    answer(&gate, request).await.into_response()
+    gate.serve(request, |admitted| answer(gate.clone(), admitted))
+        .await
 }
 
-async fn answer(gate: &Gate, request: Request) -> Result<Response, Refusal> {
-    let Admitted {
-        headers,
-        body,
-        caller,
-    } = gate.admit(request).await?;
-    let envelope = Envelope::parse(&body)?;
+async fn answer(gate: Arc<Gate>, admitted: Admitted) -> Result<Frame, Refusal> {
+    let envelope = Envelope::parse(&admitted.body)?;
     if envelope.id.is_none() {
         return Err(Refusal::invalid(StatusCode::BAD_REQUEST, "/id is required"));
     }
@@ -40,21 +41,38 @@ async fn answer(gate: &Gate, request: Request) -> Result<Response, Refusal> {
             .code(code)
             .id(&envelope.id)
     };
-    let dialect = dialect(&envelope.method, &headers).map_err(refuse)?;
+    let dialect = dialect(&envelope.method, version(&admitted).as_deref()).map_err(refuse)?;
     let activation = [Dialect::V1_0, Dialect::V0_3]
         .map(Dialect::extensions_header)
         .into_iter()
-        .find(|name| names_profile(&headers, name));
-    let message = Message::parse(&envelope.params, activation.is_some())
+        .find(|name| names_profile(&admitted.headers, name));
+    let message = Message::parse(&envelope.params, dialect, activation.is_some())
         .map_err(|error| refuse((rpc::INVALID_PARAMS, error)))?;
 
     let context_id = message.context_id.unwrap_or_else(new_id);
-    let task_id = message.task_id.unwrap_or_else(new_id);
+    let is_continued = message.task_id.is_some();
+    let task_id = match message.task_id {
+        None => format!("{RESUMABLE}{}", Uuid::new_v4()),
+        Some(id) if is_resumable(&id) => id,
+        Some(_) => {
+            let text = "no task with this taskId awaits input; leave it out to start a new one";
+            let error =
+                AdcpError::new("REFERENCE_NOT_FOUND", text).with_field("/params/message/taskId");
+            return Err(refuse((TASK_NOT_FOUND, error)));
+        }
+    };
     let invocation = Invocation::new(Transport::A2a, message.tool, message.arguments)
         .a2a_ids(&context_id, &task_id);
-    let reply = gate.dispatch(caller, invocation).await;
-
-    let mut response = task(&envelope.id, dialect, &context_id, &task_id, &reply);
+    let frame = |reply: &Reply| {
+        // A task that ends in its first reply must not look like one that can be continued.
+        let id = match task_id.strip_prefix(RESUMABLE) {
+            Some(plain) if !is_continued && !reply.needs_input => plain,
+            _ => task_id.as_str(),
+        };
+        task(&envelope.id, dialect, &context_id, id, reply)
+    };
+    let mut response = (gate.dispatch(&admitted, invocation, frame).await)
+        .map_err(|refusal| refusal.id(&envelope.id))?;
     if let Some(name) = activation {
         response
             .headers_mut()
@@ -63,13 +81,23 @@ async fn answer(gate: &Gate, request: Request) -> Result<Response, Refusal> {
     Ok(response)
 }
 
+fn is_resumable(task_id: &str) -> bool {
+    (task_id.strip_prefix(RESUMABLE)).is_some_and(|id| Uuid::try_parse(id).is_ok())
+}
+
+/// The version that the header names, or without one the query.
+fn version(admitted: &Admitted) -> Option<Cow<'_, str>> {
+    if let Some(header) = admitted.headers.get(VERSION_HEADER) {
+        return header.to_str().ok().map(Cow::from);
+    }
+    form_urlencoded::parse(admitted.uri.query()?.as_bytes())
+        .find_map(|(name, value)| name.eq_ignore_ascii_case(VERSION_HEADER).then_some(value))
+}
+
 /// The method tells the dialect. Sending a message is the only one that is served.
-fn dialect(method: &str, headers: &HeaderMap) -> Result<Dialect, (i32, AdcpError)> {
+fn dialect(method: &str, version: Option<&str>) -> Result<Dialect, (i32, AdcpError)> {
     let unsupported =
         |code, message: &str| Err((code, AdcpError::new("UNSUPPORTED_FEATURE", message)));
-    let version = headers
-        .get(VERSION_HEADER)
-        .and_then(|value| value.to_str().ok());
     match method {
         "message/send" => Ok(Dialect::V0_3),
         "SendMessage" if version.and_then(Dialect::from_version) == Some(Dialect::V1_0) => {
@@ -77,7 +105,7 @@ fn dialect(method: &str, headers: &HeaderMap) -> Result<Dialect, (i32, AdcpError
         }
         "SendMessage" => unsupported(
             VERSION_NOT_SUPPORTED,
-            "SendMessage needs the header A2A-Version: 1.0",
+            "SendMessage needs A2A-Version 1.0, as a header or in the query",
         ),
         "GetTask" | "CancelTask" | "tasks/get" | "tasks/cancel" => unsupported(
             TASK_NOT_FOUND,
@@ -91,6 +119,9 @@ fn dialect(method: &str, headers: &HeaderMap) -> Result<Dialect, (i32, AdcpError
             UNSUPPORTED_OPERATION,
             "A2A tasks are neither streamed nor kept",
         ),
+        "GetExtendedAgentCard" | "agent/getAuthenticatedExtendedCard" => {
+            unsupported(UNSUPPORTED_OPERATION, "there is no extended agent card")
+        }
         _ if method.contains("ushNotificationConfig") => unsupported(
             PUSH_NOT_SUPPORTED,
             "use the AdCP request's push_notification_config",
@@ -119,7 +150,7 @@ fn task(
     context_id: &str,
     task_id: &str,
     reply: &Reply,
-) -> Response {
+) -> Frame {
     let part = format!(r#"{{{}"data":{}}}"#, dialect.kind("data"), reply.json);
     let outcome = if reply.needs_input {
         let (state, role) = (dialect.state("input-required"), dialect.role("agent"));

@@ -5,13 +5,12 @@ use std::sync::Arc;
 
 use adcp::Json;
 use axum::extract::{OriginalUri, State};
-use axum::response::Response;
 use http::header::HOST;
 use http::uri::Authority;
 use http::{HeaderMap, StatusCode, Uri};
 use serde_json::{Value, json};
 
-use super::rpc::{Refusal, json_response, write};
+use super::rpc::{Frame, Refusal, json_response, write};
 use crate::Seller;
 use crate::a2a::PROFILE;
 use crate::negotiation::APPLICATION;
@@ -78,7 +77,7 @@ pub(super) async fn serve(
     State(card): State<Arc<Card>>,
     OriginalUri(uri): OriginalUri,
     headers: HeaderMap,
-) -> Result<Response, Refusal> {
+) -> Result<Frame, Refusal> {
     let url = (card.url.clone().or_else(|| own_url(&uri, &headers))).ok_or_else(|| {
         Refusal::invalid(StatusCode::BAD_REQUEST, "the Host header must name a host")
     })?;

@@ -1,115 +1,255 @@
 //! What every request passes before a transport reads it, and how its handler is run.
 
+use std::collections::HashSet;
 use std::panic::AssertUnwindSafe;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use adcp::Recovery;
-use axum::body::{Body, Bytes, HttpBody};
+use axum::body::{Body, Bytes};
 use axum::extract::Request;
+use axum::response::{IntoResponse, Response};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use http::header::{CONTENT_TYPE, ORIGIN};
 use http::request::Parts;
-use http::{HeaderMap, Method, StatusCode};
-use http_body_util::BodyExt;
+use http::{HeaderMap, Method, StatusCode, Uri};
 use tokio::sync::Semaphore;
-use tokio::time::timeout;
 use tracing::Instrument;
 
-use super::listener::InFlight;
-use super::rpc::{Envelope, Refusal};
+use super::body;
+use super::budget::Budget;
+use super::connections::InFlight;
+use super::lane::Lane;
+use super::rpc::{Envelope, Frame, Refusal};
+use crate::negotiation::APPLICATION;
 use crate::{AdcpError, Identity, Invocation, Reply, Seller};
 
-/// How long the rest of an oversized body is read and thrown away.
-const LINGER: Duration = Duration::from_secs(5);
-
-pub(super) type Authenticate = Box<
-    dyn Fn(http::Request<Bytes>) -> BoxFuture<'static, Result<Option<Identity>, AdcpError>>
+pub(super) type Hook<B> = Box<
+    dyn Fn(http::Request<B>) -> BoxFuture<'static, Result<Option<Identity>, AdcpError>>
         + Send
         + Sync,
 >;
 
-pub(super) struct Gate {
-    pub seller: Seller,
-    pub authenticate: Option<Authenticate>,
+/// Who may call.
+#[derive(Default)]
+pub(super) struct Access {
     pub origins: Vec<String>,
+    pub before_body: Option<Hook<()>>,
+    pub with_body: Option<Hook<Bytes>>,
+}
+
+#[derive(Debug)]
+pub(super) struct Limits {
     pub max_body_bytes: usize,
     pub body_timeout: Duration,
-    pub calls: Arc<Semaphore>,
+    pub max_buffered_bytes: usize,
+    pub small_message_bytes: usize,
+    pub large_message_threads: usize,
+    pub max_concurrent_calls: usize,
+    pub max_batch_requests: usize,
+}
+
+pub(super) struct Gate {
+    pub seller: Seller,
+    pub limits: Limits,
+    pub budget: Arc<Budget>,
+    access: Access,
+    calls: Arc<Semaphore>,
+    large_requests: Lane,
+    /// Apart from the other, so that a small request never queues behind a large one.
+    large_replies: Lane,
+    /// The tools whose last reply to a small request was large. A reply's size is known only once
+    /// it has been converted, so the last one has to stand for the next.
+    verbose_tools: Mutex<HashSet<String>>,
 }
 
 /// A POST that is whole, within the limits, and from a caller that may be served.
 pub(super) struct Admitted {
+    pub uri: Uri,
     pub headers: HeaderMap,
     pub body: Bytes,
-    pub caller: Caller,
-}
-
-#[derive(Clone)]
-pub(super) struct Caller {
     identity: Option<Identity>,
     in_flight: Option<InFlight>,
 }
 
+/// Marks a reply that is sent even past the budget, because its call may have changed something.
+#[derive(Clone)]
+pub(super) struct Owed;
+
+impl Owed {
+    pub fn mark(mut frame: Frame) -> Frame {
+        frame.extensions_mut().insert(Self);
+        frame
+    }
+
+    pub fn marks(frame: &Frame) -> bool {
+        frame.extensions().get::<Self>().is_some()
+    }
+}
+
 impl Gate {
-    pub async fn admit(&self, request: Request) -> Result<Admitted, Refusal> {
-        let (mut head, body) = request.into_parts();
-        if let Err(refusal) = self.check(&head) {
-            discard(body);
-            return Err(refusal);
+    pub fn new(seller: Seller, access: Access, limits: Limits) -> Self {
+        let calls = limits.max_concurrent_calls.min(Semaphore::MAX_PERMITS);
+        Self {
+            seller,
+            access,
+            budget: Budget::new(limits.max_buffered_bytes, limits.small_message_bytes),
+            calls: Arc::new(Semaphore::new(calls)),
+            large_requests: Lane::new(limits.large_message_threads),
+            large_replies: Lane::new(limits.large_message_threads),
+            verbose_tools: Mutex::default(),
+            limits,
         }
-        let body = timeout(self.body_timeout, self.read(body))
-            .await
-            .map_err(|_| {
-                let message = format!("the body did not arrive within {:?}", self.body_timeout);
-                Refusal::new(
-                    StatusCode::REQUEST_TIMEOUT,
-                    AdcpError::new("SERVICE_UNAVAILABLE", message),
-                )
-            })??;
-        let identity = match &self.authenticate {
-            Some(hook) => authenticate(hook, &head, &body).await?,
-            None => head.extensions.remove(),
+    }
+
+    /// Admits a request, has a transport answer it, and counts the reply until it is sent.
+    pub async fn serve<F>(&self, request: Request, answer: impl FnOnce(Admitted) -> F) -> Response
+    where
+        F: Future<Output = Result<Frame, Refusal>> + Send + 'static,
+    {
+        let admitted = match self.admit(request).await {
+            Ok(admitted) => admitted,
+            Err(refusal) => return refusal.into_response(),
         };
-        let in_flight = head.extensions.remove();
-        Ok(Admitted {
-            headers: head.headers,
-            body,
-            caller: Caller {
-                identity,
-                in_flight,
-            },
+        let is_large = self.budget.is_large(admitted.body.len());
+        let answered = answer(admitted).map(|outcome| outcome.unwrap_or_else(Refusal::into_frame));
+        let frame = if is_large {
+            self.large_requests.run(answered).await
+        } else {
+            Some(answered.await)
+        };
+        let Some(frame) = frame else {
+            return Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, stopped()).into_response();
+        };
+
+        let mut lease = self.budget.lease();
+        if Owed::marks(&frame) {
+            lease.overdraw(frame.body().len());
+        } else if !lease.hold_reply(frame.body().len()) {
+            return self.budget.refusal().into_response();
+        }
+        frame.map(|mut text| {
+            text.shrink_to_fit();
+            Body::from(lease.attach(text.into_bytes()))
         })
     }
 
     /// Runs the handler in a task of its own, so that a buyer who goes away cannot stop a buy
-    /// half made.
-    pub async fn dispatch(&self, caller: Caller, invocation: Invocation) -> Reply {
+    /// half made. The transport gives the `frame` around the reply.
+    pub async fn dispatch(
+        &self,
+        admitted: &Admitted,
+        invocation: Invocation,
+        frame: impl FnOnce(&Reply) -> Frame,
+    ) -> Result<Frame, Refusal> {
+        let tool = invocation.tool.clone();
+        let is_large = self.budget.is_large(admitted.body.len());
+        let was_verbose = self.verbose_tools().contains(&tool);
+        let lane = if is_large {
+            Some(self.large_requests.clone())
+        } else {
+            was_verbose.then(|| self.large_replies.clone())
+        };
+        // A mutation can be refused only before it runs.
+        if lane.is_some() && self.budget.is_overdrawn() {
+            return Err(self.budget.refusal());
+        }
         let Ok(permit) = self.calls.clone().try_acquire_owned() else {
             let error =
-                AdcpError::new("SERVICE_UNAVAILABLE", "the seller is busy, and did nothing");
-            return Reply::refusing(&invocation, error.with_retry_after(Duration::from_secs(1)));
+                AdcpError::new("SERVICE_UNAVAILABLE", "the seller is busy, and did nothing")
+                    .with_retry_after(Duration::from_secs(1));
+            return Ok(frame(&Reply::refusing(&invocation, error)));
         };
+
+        let held = (permit, admitted.in_flight.clone(), admitted.body.clone());
+        let invocation = invocation.identity(admitted.identity.clone());
         let seller = self.seller.clone();
         let call = async move {
-            let _held = (permit, caller.in_flight);
-            seller.dispatch(invocation.identity(caller.identity)).await
+            let _held = held;
+            seller.dispatch(invocation).await
         };
-        tokio::spawn(call.in_current_span())
-            .await
-            .unwrap_or_else(|_| {
-                let error = AdcpError::new(
-                    "INTERNAL_ERROR",
-                    "the seller stopped while handling the request",
-                );
-                Reply::of_error(error, None, Default::default())
-            })
+        let task = match lane {
+            Some(lane) => tokio::spawn(async move { lane.run(call).await }.in_current_span()),
+            None => tokio::spawn(call.map(Some).in_current_span()),
+        };
+        let reply = (task.await.ok().flatten())
+            .unwrap_or_else(|| Reply::of_error(stopped(), None, Default::default()));
+
+        let is_mutating = APPLICATION.tool(&tool).is_some_and(adcp::Tool::is_mutating);
+        // Only a tool that exists can succeed, so callers cannot grow the set.
+        if !is_large && reply.error.is_none() {
+            match (was_verbose, self.budget.is_large(reply.json.len())) {
+                (false, true) => _ = self.verbose_tools().insert(tool),
+                (true, false) => _ = self.verbose_tools().remove(&tool),
+                _ => {}
+            }
+        }
+        let frame = frame(&reply);
+        Ok(if is_mutating {
+            Owed::mark(frame)
+        } else {
+            frame
+        })
+    }
+
+    fn verbose_tools(&self) -> MutexGuard<'_, HashSet<String>> {
+        (self.verbose_tools.lock()).unwrap_or_else(PoisonError::into_inner)
+    }
+
+    async fn admit(&self, request: Request) -> Result<Admitted, Refusal> {
+        let (mut head, body) = request.into_parts();
+        if let Err(refusal) = self.admit_head(&mut head).await {
+            body::discard(body);
+            return Err(refusal);
+        }
+        let body = body::read(self, body).await?;
+        let identity = match &self.access.with_body {
+            Some(hook) => {
+                let request = http::Request::from_parts(head.clone(), body.clone());
+                let found = (authenticate(hook, request).await)
+                    .map_err(|refusal| self.with_id(refusal, &body))?;
+                found.or_else(|| {
+                    self.access
+                        .before_body
+                        .as_ref()
+                        .and(head.extensions.remove())
+                })
+            }
+            None => head.extensions.remove(),
+        };
+        Ok(Admitted {
+            in_flight: head.extensions.remove(),
+            uri: head.uri,
+            headers: head.headers,
+            body,
+            identity,
+        })
+    }
+
+    async fn admit_head(&self, head: &mut Parts) -> Result<(), Refusal> {
+        self.check(head)?;
+        if let Some(hook) = &self.access.before_body {
+            match authenticate(hook, http::Request::from_parts(head.clone(), ())).await? {
+                Some(identity) => head.extensions.insert(identity),
+                None => head.extensions.remove::<Identity>(),
+            };
+        }
+        Ok(())
+    }
+
+    /// A caller that was not admitted cannot have a large body parsed.
+    fn with_id(&self, refusal: Refusal, body: &[u8]) -> Refusal {
+        if self.budget.is_large(body.len()) {
+            return refusal;
+        }
+        refusal.id(&Envelope::parse(body).ok().and_then(|envelope| envelope.id))
     }
 
     fn check(&self, head: &Parts) -> Result<(), Refusal> {
         let is_allowed = |origin: &[u8]| {
-            (self.origins.iter()).any(|allowed| allowed.as_bytes().eq_ignore_ascii_case(origin))
+            (self.access.origins.iter())
+                .any(|allowed| allowed.as_bytes().eq_ignore_ascii_case(origin))
         };
         if !(head.headers.get_all(ORIGIN).iter()).all(|origin| is_allowed(origin.as_bytes())) {
             let error = AdcpError::new(
@@ -141,50 +281,17 @@ impl Gate {
         }
         Ok(())
     }
-
-    async fn read(&self, mut body: Body) -> Result<Bytes, Refusal> {
-        let mut bytes = Vec::new();
-        loop {
-            let expected = body.size_hint().lower().saturating_add(bytes.len() as u64);
-            if expected > self.max_body_bytes as u64 {
-                discard(body);
-                let message = format!(
-                    "the body is over the limit of {} bytes",
-                    self.max_body_bytes
-                );
-                let error = AdcpError::new("INVALID_REQUEST", message)
-                    .with_detail("max_body_bytes", self.max_body_bytes as u64);
-                return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, error));
-            }
-            match body.frame().await {
-                None => return Ok(bytes.into()),
-                Some(Ok(frame)) => bytes.extend_from_slice(&frame.into_data().unwrap_or_default()),
-                Some(Err(_)) => {
-                    return Err(Refusal::invalid(
-                        StatusCode::BAD_REQUEST,
-                        "the body was cut off",
-                    ));
-                }
-            }
-        }
-    }
 }
 
-/// Closing a connection with unread data resets it, and the peer would lose the refusal.
-fn discard(mut body: Body) {
-    if !body.is_end_stream() {
-        tokio::spawn(timeout(LINGER, async move {
-            while let Some(Ok(_)) = body.frame().await {}
-        }));
-    }
+fn stopped() -> AdcpError {
+    let message = "the seller stopped while handling the request";
+    AdcpError::new("INTERNAL_ERROR", message)
 }
 
-async fn authenticate(
-    hook: &Authenticate,
-    head: &Parts,
-    body: &Bytes,
+async fn authenticate<B>(
+    hook: &Hook<B>,
+    request: http::Request<B>,
 ) -> Result<Option<Identity>, Refusal> {
-    let request = http::Request::from_parts(head.clone(), body.clone());
     let (status, error) = match AssertUnwindSafe(async { hook(request).await })
         .catch_unwind()
         .await
@@ -205,6 +312,5 @@ async fn authenticate(
             (StatusCode::INTERNAL_SERVER_ERROR, error)
         }
     };
-    let id = Envelope::parse(body).ok().and_then(|envelope| envelope.id);
-    Err(Refusal::new(status, error).id(&id))
+    Err(Refusal::new(status, error))
 }

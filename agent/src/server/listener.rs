@@ -3,22 +3,19 @@
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::pin::pin;
-use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::extract::ConnectInfo;
-use hyper::body::Incoming;
-use hyper::server::conn::http1;
-use hyper::service::{Service, service_fn};
-use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::server::graceful::GracefulShutdown;
-use hyper_util::service::TowerToHyperService;
-use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::{Semaphore, mpsc};
-use tokio::task::JoinSet;
+use tokio::net::{TcpListener, TcpSocket};
 use tokio::time::{sleep, timeout};
-use tokio_io_timeout::TimeoutStream;
+
+use super::connections::{Connections, Limits};
+
+/// The callers that the system queues for us. One that finds the queue full waits a second or more.
+const BACKLOG: u32 = 1024;
+
+/// The smallest buffer that hyper takes.
+const MIN_HEADER_BYTES: usize = 8 << 10;
 
 /// The pause after a failure to accept, which is usually a lack of file descriptors.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
@@ -34,15 +31,8 @@ const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
 #[must_use]
 pub struct Listener {
     socket: TcpListener,
-    max_connections: usize,
-    idle_timeout: Duration,
+    limits: Limits,
     grace: Duration,
-}
-
-/// Held by a running handler. Shutdown waits until every clone is gone.
-#[derive(Clone)]
-pub(super) struct InFlight {
-    _sender: mpsc::Sender<()>,
 }
 
 impl Listener {
@@ -61,10 +51,21 @@ impl Listener {
     ///
     /// The address is taken or not permitted.
     pub async fn bind(address: SocketAddr) -> io::Result<Self> {
+        let socket = match address {
+            SocketAddr::V4(_) => TcpSocket::new_v4()?,
+            SocketAddr::V6(_) => TcpSocket::new_v6()?,
+        };
+        // This lets a restart take its port again. On Windows it would let anyone take it.
+        socket.set_reuseaddr(cfg!(not(windows)))?;
+        socket.bind(address)?;
         Ok(Self {
-            socket: TcpListener::bind(address).await?,
-            max_connections: 1000,
-            idle_timeout: Duration::from_secs(75),
+            socket: socket.listen(BACKLOG)?,
+            limits: Limits {
+                max_connections: 1000,
+                max_header_bytes: 32 << 10,
+                min_idle: Duration::from_millis(250),
+                idle_timeout: Duration::from_secs(75),
+            },
             grace: Duration::from_secs(30),
         })
     }
@@ -78,16 +79,32 @@ impl Listener {
         self.socket.local_addr()
     }
 
-    /// Limits the open connections. Further ones wait to be accepted. The default is 1,000.
+    /// Limits the open connections. The default is 1,000. A further one takes the place of the one
+    /// that has been idle longest, or gets HTTP 503 if all have calls in progress.
     pub fn max_connections(mut self, limit: usize) -> Self {
-        self.max_connections = limit.clamp(1, Semaphore::MAX_PERMITS);
+        self.limits.max_connections = limit.max(1);
+        self
+    }
+
+    /// Sets how long a connection must have waited for a request, or for more of one, before it
+    /// gives way to a new one. One whose reply is unread gets ten times as long. A new connection
+    /// waits this long for a place. The default is 250 milliseconds.
+    pub fn min_idle(mut self, time: Duration) -> Self {
+        self.limits.min_idle = time;
+        self
+    }
+
+    /// Limits a request's line and headers, and so each connection's read buffer. Longer ones get
+    /// HTTP 431. The default is 32 KiB, and the least is 8 KiB.
+    pub fn max_header_bytes(mut self, limit: usize) -> Self {
+        self.limits.max_header_bytes = limit.max(MIN_HEADER_BYTES);
         self
     }
 
     /// Closes a connection that takes this long to send its next request's headers, or that reads
     /// none of a response for this long. The default is 75 seconds.
     pub fn idle_timeout(mut self, limit: Duration) -> Self {
-        self.idle_timeout = limit.min(LONGEST_TIMEOUT);
+        self.limits.idle_timeout = limit.min(LONGEST_TIMEOUT);
         self
     }
 
@@ -98,50 +115,23 @@ impl Listener {
     }
 
     /// Serves until `shutdown` resolves. It then stops accepting, and lets the calls in progress end.
+    /// A connection that has not sent a whole request is closed at once.
     ///
     /// # Errors
     ///
     /// Some calls were still in progress when the grace ran out.
     pub async fn serve(self, router: Router, shutdown: impl Future<Output = ()>) -> io::Result<()> {
-        let slots = Arc::new(Semaphore::new(self.max_connections));
-        let (sender, mut handlers) = mpsc::channel(1);
-        let in_flight = InFlight { _sender: sender };
-        let graceful = GracefulShutdown::new();
-        let mut connections = JoinSet::new();
+        let mut connections = Connections::new(router, self.limits);
         let mut shutdown = pin!(shutdown);
         loop {
-            let next = async { (slots.clone().acquire_owned().await, self.accept().await) };
-            let (slot, (stream, peer)) = tokio::select! {
+            tokio::select! {
                 () = &mut shutdown => break,
-                accepted = next => accepted,
-            };
-            let (routes, in_flight) = (TowerToHyperService::new(router.clone()), in_flight.clone());
-            let service = service_fn(move |mut request: http::Request<Incoming>| {
-                request.extensions_mut().insert(ConnectInfo(peer));
-                request.extensions_mut().insert(in_flight.clone());
-                routes.call(request)
-            });
-            let mut stream = TimeoutStream::new(stream);
-            stream.set_write_timeout(Some(self.idle_timeout));
-            let connection = http1::Builder::new()
-                .timer(TokioTimer::new())
-                .header_read_timeout(self.idle_timeout)
-                .serve_connection(TokioIo::new(Box::pin(stream)), service);
-            let connection = graceful.watch(connection);
-            while connections.try_join_next().is_some() {}
-            connections.spawn(async move {
-                if let Err(error) = connection.await {
-                    tracing::debug!(target: "adcp::server", %peer, "a connection ended early: {error}");
-                }
-                drop(slot);
-            });
+                () = self.accept(&mut connections) => {}
+            }
         }
 
-        drop((self.socket, in_flight));
-        let drained = timeout(self.grace, async {
-            graceful.shutdown().await;
-            handlers.recv().await;
-        });
+        drop(self.socket);
+        let drained = timeout(self.grace, connections.drain());
         (drained.await).map_err(|_| {
             io::Error::new(
                 io::ErrorKind::TimedOut,
@@ -150,15 +140,17 @@ impl Listener {
         })
     }
 
-    async fn accept(&self) -> (TcpStream, SocketAddr) {
-        loop {
-            match self.socket.accept().await {
-                Ok((stream, peer)) => {
-                    // This fails only if the peer has gone already, which the first read finds too.
-                    stream.set_nodelay(true).ok();
-                    return (stream, peer);
-                }
-                Err(error) => {
+    async fn accept(&self, connections: &mut Connections) {
+        match self.socket.accept().await {
+            Ok((stream, peer)) => {
+                // This fails only if the peer has gone already, which the first read finds too.
+                stream.set_nodelay(true).ok();
+                connections.admit(stream, peer).await;
+            }
+            Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
+            // The system's limit on descriptors may be below ours.
+            Err(error) => {
+                if !connections.close_idlest().await {
                     tracing::warn!(target: "adcp::server", "a connection was not accepted: {error}");
                     sleep(ACCEPT_PAUSE).await;
                 }

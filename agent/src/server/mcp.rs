@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 use adcp::{Json, Model};
 use axum::body::{Body, to_bytes};
 use axum::extract::{Request, State};
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use http::header::{ACCEPT, CONTENT_TYPE, HOST};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use rmcp::model::{
@@ -22,15 +22,16 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::json;
 
+use super::batch;
 use super::gate::{Admitted, Gate};
-use super::rpc::{self, Envelope, Refusal};
+use super::rpc::{self, Envelope, Frame, Refusal};
 use crate::payload::{Lookup, Object, printable};
 use crate::{AdcpError, Invocation, Reply, Seller, Transport};
 
 const CALL: &str = "tools/call";
 
 pub(super) struct Endpoint {
-    gate: Arc<Gate>,
+    pub gate: Arc<Gate>,
     protocol: StreamableHttpService<Protocol, NeverSessionManager>,
 }
 
@@ -51,23 +52,30 @@ impl Endpoint {
         Self { gate, protocol }
     }
 
-    async fn answer(&self, request: Request) -> Result<Response, Refusal> {
-        let Admitted {
-            headers,
-            body,
-            caller,
-        } = self.gate.admit(request).await?;
-        let mut envelope = Envelope::parse(&body)?;
+    async fn answer(self: Arc<Self>, admitted: Admitted) -> Result<Frame, Refusal> {
+        if batch::is_batch(&admitted.headers, &admitted.body) {
+            // Boxed, so that a single call does not carry a batch's state.
+            return Box::pin(batch::answer(&self, &admitted)).await;
+        }
+        let envelope = Envelope::parse(&admitted.body)?;
+        self.answer_one(&admitted, envelope).await
+    }
+
+    pub async fn answer_one(
+        &self,
+        admitted: &Admitted,
+        mut envelope: Envelope<'_>,
+    ) -> Result<Frame, Refusal> {
         let is_call = envelope.method == CALL && envelope.id.is_some();
         let arguments = envelope.params.remove("arguments");
 
         let (head, reply) = self
             .protocol
-            .handle(bare(&headers, &envelope))
+            .handle(bare(&admitted.headers, &envelope))
             .await
             .into_parts();
         if head.status == StatusCode::ACCEPTED {
-            return Ok(head.status.into_response());
+            return Ok(rpc::accepted());
         }
         let reply = to_bytes(Body::new(reply), usize::MAX)
             .await
@@ -77,7 +85,8 @@ impl Endpoint {
             return Err(refusal(head.status, &frame, &reply).id(&envelope.id));
         };
         if !is_call {
-            return Ok(Response::from_parts(head, reply.into()));
+            let text = String::from_utf8_lossy(&reply).into_owned();
+            return Ok(Frame::from_parts(head, text));
         }
 
         let tool: String = rpc::read(envelope.params.get("name")).unwrap_or_default();
@@ -85,13 +94,15 @@ impl Endpoint {
             .map(|raw| raw.get())
             .filter(|text| *text != "null");
         let invocation = Invocation::new(Transport::Mcp, tool, arguments.unwrap_or("{}"));
-        let reply = self.gate.dispatch(caller, invocation).await;
-        Ok(fill(&envelope.id, result.clone(), &reply))
+        let frame = |reply: &Reply| fill(&envelope.id, result.clone(), reply);
+        (self.gate.dispatch(admitted, invocation, frame).await)
+            .map_err(|refusal| refusal.id(&envelope.id))
     }
 }
 
 pub(super) async fn serve(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Response {
-    endpoint.answer(request).await.into_response()
+    let answer = |admitted| endpoint.clone().answer(admitted);
+    endpoint.gate.serve(request, answer).await
 }
 
 /// The request as `rmcp` sees it: with no arguments, and with only MCP's own headers.
@@ -121,7 +132,7 @@ fn bare(headers: &HeaderMap, envelope: &Envelope) -> http::Request<Body> {
 
 /// Puts a reply in the empty result that `rmcp` made for the call's protocol revision. The text is
 /// the same JSON, for clients that read no structured content.
-fn fill(id: &Option<Json>, mut result: Object, reply: &Reply) -> Response {
+fn fill(id: &Option<Json>, mut result: Object, reply: &Reply) -> Frame {
     result.remove("content");
     result.insert("isError", reply.error.is_some());
     let result = rpc::write(&result);

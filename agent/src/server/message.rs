@@ -4,6 +4,7 @@ use serde_json::value::RawValue;
 
 use super::rpc::{Members, read};
 use crate::AdcpError;
+use crate::a2a::Dialect;
 
 pub(super) struct Message<'a> {
     pub tool: String,
@@ -14,7 +15,11 @@ pub(super) struct Message<'a> {
 
 impl<'a> Message<'a> {
     /// With the profile active, the call must be the message's one data part, and carry `input`.
-    pub fn parse(params: &Members<'a>, is_profile_active: bool) -> Result<Self, AdcpError> {
+    pub fn parse(
+        params: &Members<'a>,
+        dialect: Dialect,
+        is_profile_active: bool,
+    ) -> Result<Self, AdcpError> {
         const MALFORMED: &str = "invalid_a2a_message";
         const MISSHAPEN: &str = "invalid_invocation_shape";
         let message: Members = read(params.get("message"))
@@ -53,7 +58,8 @@ impl<'a> Message<'a> {
             )
         })?;
 
-        let arguments = match (is_profile_active, call.get("input"), call.get("parameters")) {
+        let given = |name| call.get(name).copied().filter(|raw| raw.get() != "null");
+        let arguments = match (is_profile_active, call.get("input"), given("parameters")) {
             (true, Some(input), _) if call.len() == 2 => Some(*input),
             (true, ..) => {
                 return Err(invalid(
@@ -62,13 +68,20 @@ impl<'a> Message<'a> {
                     "must hold exactly `skill` and `input`",
                 ));
             }
+            // The profile exists only for 1.0, and AdCP 3.0 and 3.1 give this shape without it.
+            (false, Some(_), None) if dialect == Dialect::V0_3 => given("input"),
             (false, Some(_), None) => {
                 let cause =
                     "holds `input`, which needs the AdCP profile in the A2A-Extensions header";
                 return Err(invalid("extension_not_activated", "/parts", cause));
             }
-            (false, _, parameters) => parameters.copied().filter(|raw| raw.get() != "null"),
+            (false, _, parameters) => parameters,
         };
+        // Ignoring a mistyped id would start a new task in place of the one that was meant.
+        if read::<Option<String>>(message.get("taskId")).is_none() && message.contains_key("taskId")
+        {
+            return Err(invalid(MALFORMED, "/taskId", "must be a string"));
+        }
         Ok(Self {
             tool,
             arguments: arguments.map_or("{}", RawValue::get),

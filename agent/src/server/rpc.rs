@@ -18,6 +18,9 @@ pub(super) const METHOD_NOT_FOUND: i32 = -32601;
 pub(super) const INVALID_PARAMS: i32 = -32602;
 pub(super) const INTERNAL_ERROR: i32 = -32603;
 
+/// A response whose body is still text, so that it can be counted, or put in a batch.
+pub(super) type Frame = http::Response<String>;
+
 /// An object whose members are still text.
 pub(super) type Members<'a> = BTreeMap<String, &'a RawValue>;
 
@@ -35,11 +38,7 @@ pub(super) struct Envelope<'a> {
 
 impl<'a> Envelope<'a> {
     pub fn parse(body: &'a [u8]) -> Result<Self, Refusal> {
-        let whole: &RawValue = serde_json::from_slice(body).map_err(|error| {
-            let (line, column) = (error.line(), error.column());
-            let message = format!("the body is not JSON, at line {line}, column {column}");
-            Refusal::invalid(StatusCode::BAD_REQUEST, message).code(PARSE_ERROR)
-        })?;
+        let whole: &RawValue = serde_json::from_slice(body).map_err(not_json)?;
         let invalid = |message: &str| Refusal::invalid(StatusCode::BAD_REQUEST, message);
         let members: Members = read(Some(&whole))
             .ok_or_else(|| invalid("the body must be one JSON-RPC request, which is an object"))?;
@@ -62,16 +61,32 @@ impl<'a> Envelope<'a> {
     }
 }
 
+pub(super) fn not_json(error: serde_json::Error) -> Refusal {
+    let (line, column) = (error.line(), error.column());
+    let message = format!("the body is not JSON, at line {line}, column {column}");
+    Refusal::invalid(StatusCode::BAD_REQUEST, message).code(PARSE_ERROR)
+}
+
+/// The answer to a notification.
+pub(super) fn accepted() -> Frame {
+    let mut frame = Frame::default();
+    *frame.status_mut() = StatusCode::ACCEPTED;
+    frame
+}
+
 /// A success, from the text of its `result`.
-pub(super) fn success(id: &Option<Json>, result: std::fmt::Arguments) -> Response {
+pub(super) fn success(id: &Option<Json>, result: std::fmt::Arguments) -> Frame {
     let id = write(id.as_ref().unwrap_or(&Json::Null));
     let body = format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#);
     json_response(StatusCode::OK, body)
 }
 
-pub(super) fn json_response(status: StatusCode, body: String) -> Response {
+pub(super) fn json_response(status: StatusCode, body: String) -> Frame {
     let media_type = HeaderValue::from_static("application/json");
-    (status, [(CONTENT_TYPE, media_type)], body).into_response()
+    let mut frame = Frame::new(body);
+    *frame.status_mut() = status;
+    frame.headers_mut().insert(CONTENT_TYPE, media_type);
+    frame
 }
 
 /// Only an application's own value can be unwritable, such as a number that is not finite.
@@ -128,10 +143,8 @@ impl Refusal {
         self.0.data = members;
         self
     }
-}
 
-impl IntoResponse for Refusal {
-    fn into_response(self) -> Response {
+    pub fn into_frame(self) -> Frame {
         let Details {
             status,
             code,
@@ -163,5 +176,11 @@ impl IntoResponse for Refusal {
             _ => None,
         });
         response
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        self.into_frame().into_response()
     }
 }

@@ -1,9 +1,11 @@
 //! A2A's framing, on each side.
 
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use adcp::v3_2::TaskStatus;
+use adcp::v3_2::{CreateMediaBuyRequest, TaskStatus};
 use adcp::{V3_0, V3_2};
+use adcp_agent::Context;
 use adcp_agent::Transport::A2a;
 use axum::response::IntoResponse;
 use http::StatusCode;
@@ -87,6 +89,8 @@ async fn each_version_is_answered_in_its_own_spelling() {
         ("GetTask", -32001),
         ("message/stream", -32004),
         ("tasks/pushNotificationConfig/set", -32003),
+        ("GetExtendedAgentCard", -32004),
+        ("agent/getAuthenticatedExtendedCard", -32004),
         ("Fly", -32601),
     ] {
         assert_eq!(
@@ -133,6 +137,100 @@ async fn the_profile_takes_exactly_one_input() {
         )
         .await;
         assert_eq!(refused.refusal(), (200, -32602, "INVALID_REQUEST"));
+    }
+}
+
+#[tokio::test]
+async fn the_older_version_takes_input_without_the_profile() {
+    let origin = serve(shop()).await;
+    for data in [
+        json!({"input": value(&brief())}),
+        json!({"input": value(&brief()), "parameters": null}),
+        json!({"input": {}, "parameters": value(&brief())}),
+    ] {
+        let part = json!({"kind": "data", "data": with(data, json!({"skill": "get_products"}))});
+        let reply = post(&origin, "/", &[], &message("message/send", json!([part]))).await;
+        let payload = &reply.json["result"]["artifacts"][0]["parts"][0]["data"];
+        assert!(payload["products"][0].is_object(), "{reply:?}");
+    }
+}
+
+#[tokio::test]
+async fn the_version_is_read_from_the_query_if_no_header_has_it() {
+    let origin = serve(observant_seller()).await;
+    let call = message("SendMessage", json!([{"data": {"skill": "list_accounts"}}]));
+    for (path, headers, is_served) in [
+        ("/?A2A-Version=1.0", &[][..], true),
+        ("/?a=%ff&a2a-version=1%2E0", &[], true),
+        ("/?A2A-Version=2.0", &[A2A_1_0], true),
+        ("/?A2A-Version=2.0", &[], false),
+        ("/?A2A-Version=1.0", &["a2a-version: 2.0"], false),
+    ] {
+        let reply = post(&origin, path, headers, &call).await;
+        if is_served {
+            assert_eq!(
+                reply.json["result"]["task"]["status"]["state"],
+                "TASK_STATE_COMPLETED"
+            );
+        } else {
+            assert_eq!(reply.refusal().1, -32009);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_skill_that_is_not_listed_reaches_the_seller() {
+    let origin = serve(bare_seller()).await;
+    for skill in ["tasks_get", "tasks/get"] {
+        let data = json!({"skill": skill, "input": {"context": {"trace": skill}}});
+        let call = message("message/send", json!([{"data": data}]));
+        let task = &post(&origin, "/", &[], &call).await.json["result"];
+        // Only the seller echoes a context.
+        assert_eq!(
+            task["artifacts"][0]["parts"][0]["data"]["context"]["trace"],
+            skill
+        );
+    }
+}
+
+#[tokio::test]
+async fn only_a_task_that_awaited_input_is_continued_and_by_any_replica() {
+    for (method, task) in [("message/send", "/result"), ("SendMessage", "/result/task")] {
+        let seen = Arc::<Mutex<Vec<Value>>>::default();
+        let replica = || {
+            let seen = seen.clone();
+            serve(
+                bare_seller().handle(move |request: CreateMediaBuyRequest, context: Context| {
+                    seen.lock().unwrap().push(json!(context.a2a_task_id()));
+                    let reply = match request.po_number {
+                        None => json!({"status": "input-required", "reason": "APPROVAL_REQUIRED"}),
+                        Some(_) => confirmation(),
+                    };
+                    async move { Ok(model(reply)) }
+                }),
+            )
+        };
+        let (one, other) = (replica().await, replica().await);
+        let send = async |origin: &str, request: &CreateMediaBuyRequest, task_id: &Value| {
+            let data = json!({"skill": "create_media_buy", "parameters": value(request)});
+            let mut call = message(method, json!([{"data": data}]));
+            call["params"]["message"]["taskId"] = task_id.clone();
+            post(origin, "/", &[A2A_1_0], &call).await
+        };
+        let id = |reply: Value| reply.pointer(task).unwrap()["id"].clone();
+        let approved = buy().with_po_number("7");
+
+        let waiting = id(send(&one, &buy(), &Value::Null).await.json);
+        assert_eq!(id(send(&other, &approved, &waiting).await.json), waiting);
+        assert_eq!(*seen.lock().unwrap(), [waiting.clone(), waiting]);
+
+        let ended = id(send(&one, &approved, &json!("")).await.json);
+        for unknown in [ended, json!("mine"), json!("input-1")] {
+            let refused = send(&one, &approved, &unknown).await;
+            assert_eq!(refused.refusal(), (200, -32001, "REFERENCE_NOT_FOUND"));
+        }
+        assert_eq!(send(&one, &approved, &json!(7)).await.refusal().1, -32602);
+        assert_eq!(seen.lock().unwrap().len(), 3);
     }
 }
 

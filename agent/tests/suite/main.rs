@@ -10,12 +10,14 @@ mod formats;
 mod input_schemas;
 mod logging;
 mod mcp;
+mod mcp_batches;
 mod meanings;
 mod negotiation;
 mod peer_faults;
 mod polling;
 mod releases;
 mod server_faults;
+mod server_load;
 #[path = "../../examples/seller/shop/mod.rs"]
 mod shop;
 mod support;

@@ -120,6 +120,20 @@ async fn a_failure_is_structured_and_its_text_is_the_same_json() {
 }
 
 #[tokio::test]
+async fn a_name_that_is_not_listed_reaches_the_seller() {
+    let origin = serve(bare_seller()).await;
+    for tool in ["tasks_get", "tasks/get"] {
+        let call = tool_call(tool, json!({"context": {"trace": tool}}));
+        let reply = post(&origin, "/mcp", &[], &call).await.json;
+        // Only the seller echoes a context.
+        assert_eq!(
+            reply["result"]["structuredContent"]["context"]["trace"],
+            tool
+        );
+    }
+}
+
+#[tokio::test]
 async fn the_client_reads_a_stream_past_its_notifications() {
     let seller = Scripted::mcp(&["3.2"], |heard| {
         let text = value(&no_accounts()).to_string();

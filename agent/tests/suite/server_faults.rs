@@ -19,7 +19,7 @@ use crate::support::*;
 
 const ENDPOINTS: [&str; 2] = ["POST /mcp", "POST /"];
 
-async fn assert_still_serves(origin: &str) {
+pub async fn assert_still_serves(origin: &str) {
     for transport in TRANSPORTS {
         list_accounts(&client(transport, origin))
             .await
@@ -192,13 +192,13 @@ async fn only_listed_origins_are_served() {
 
 /// A handler that waits to be let go.
 #[derive(Default)]
-struct Held {
-    started: Notify,
-    release: Notify,
+pub struct Held {
+    pub started: Notify,
+    pub release: Notify,
     finished: Notify,
 }
 
-fn held_seller() -> (SellerBuilder, Arc<Held>) {
+pub fn held_seller() -> (SellerBuilder, Arc<Held>) {
     let held = Arc::<Held>::default();
     let shared = held.clone();
     let seller = bare_seller().handle(move |_: ListAccountsRequest, _| {
@@ -213,7 +213,7 @@ fn held_seller() -> (SellerBuilder, Arc<Held>) {
     (seller, held)
 }
 
-async fn start_call(origin: &str, held: &Held) -> TcpStream {
+pub async fn start_call(origin: &str, held: &Held) -> TcpStream {
     let call = tool_call("list_accounts", json!({})).to_string();
     let stream = write(origin, "POST /mcp", &[JSON], call.as_bytes()).await;
     held.started.notified().await;
@@ -241,6 +241,7 @@ async fn a_silent_connection_is_closed_and_frees_its_slot() {
         .await
         .unwrap()
         .max_connections(1)
+        .min_idle(Duration::MAX)
         .idle_timeout(Duration::from_millis(300));
     let address = listener.local_addr().unwrap();
     assert!(address.ip().is_loopback());
@@ -262,7 +263,7 @@ async fn a_silent_connection_is_closed_and_frees_its_slot() {
     assert!(matches!(closed, Some(Ok(0))), "{closed:?}");
 }
 
-async fn stoppable(
+pub async fn stoppable(
     seller: SellerBuilder,
     grace: Duration,
 ) -> (String, oneshot::Sender<()>, JoinHandle<std::io::Result<()>>) {

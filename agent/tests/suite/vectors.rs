@@ -10,7 +10,7 @@ use axum::response::IntoResponse;
 use serde_json::{Value, json};
 
 use crate::support::scripted::Scripted;
-use crate::support::wire::{post, rpc, send};
+use crate::support::wire::{message, post, rpc, send};
 use crate::support::*;
 
 const PROFILE: &str = "a2a-profile-extension-v3";
@@ -82,7 +82,10 @@ async fn the_server_judges_invocations_as_the_profile_does() {
         Ok(model(crate::polling::task("working", json!({}))))
     });
     let origin = serve(seller).await;
-    for vector in vectors(PROFILE, "invocation_vectors") {
+    for mut vector in vectors(PROFILE, "invocation_vectors") {
+        if let Some(id) = vector["message"].get_mut("taskId") {
+            *id = issued_task_id().await;
+        }
         let headers = vector["headers"].as_object().unwrap().iter();
         let headers: Vec<_> = headers
             .map(|(name, value)| format!("{name}: {}", value.as_str().unwrap()))
@@ -144,6 +147,18 @@ async fn the_client_judges_responses_as_the_profile_does() {
             );
         }
     }
+}
+
+/// The id that another replica gave to a task that awaits input.
+async fn issued_task_id() -> Value {
+    let seller = bare_seller().handle(async |_: adcp::v3_2::CreateMediaBuyRequest, _| {
+        Ok(model(
+            json!({"status": "input-required", "reason": "APPROVAL_REQUIRED"}),
+        ))
+    });
+    let data = json!({"skill": "create_media_buy", "input": value(&buy())});
+    let call = message("message/send", json!([{"data": data}]));
+    post(&serve(seller).await, "/", &[], &call).await.json["result"]["id"].take()
 }
 
 /// The first of the profile's rules for a card that this one breaks.
