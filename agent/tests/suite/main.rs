@@ -12,6 +12,7 @@ mod formats;
 mod input_schemas;
 mod logging;
 mod mcp;
+mod mcp_batches;
 mod meanings;
 mod negotiation;
 mod peer_faults;
@@ -20,6 +21,7 @@ mod polling;
 mod releases;
 mod replies;
 mod server_faults;
+mod server_load;
 #[path = "../../examples/seller/shop/mod.rs"]
 mod shop;
 mod support;
