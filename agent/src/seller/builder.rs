@@ -53,6 +53,7 @@ impl SellerBuilder {
     /// Adds the handler of the tool whose 3.2 request it takes. Any other message does not compile.
     ///
     /// `get_adcp_capabilities` is answered from the declarations, unless it gets a handler too.
+    /// The handler of `get_task_status` also answers to `tasks_get` and `tasks/get`, unlisted.
     pub fn handle<R, F>(mut self, handler: impl Fn(R, Context) -> F + Send + Sync + 'static) -> Self
     where
         R: Message,

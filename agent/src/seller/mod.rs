@@ -23,9 +23,12 @@ pub use self::reply::Reply;
 use crate::error::{AdcpError, Side};
 use crate::formats::Storefront;
 use crate::negotiation::Served;
-use crate::payload::{GET_CAPABILITIES, Object, printable};
+use crate::payload::{GET_CAPABILITIES, GET_TASK_STATUS, Object, printable};
 use crate::report::ConversionReport;
 use crate::validation::Validation;
+
+/// The older names of `get_task_status`, by which other SDKs poll. They are served and not listed.
+const POLLING_ALIASES: [&str; 2] = ["tasks_get", "tasks/get"];
 
 /// A typed handler behind JSON: it takes a 3.2 request, and gives a 3.2 response.
 type Handler =
@@ -147,7 +150,9 @@ impl Registry {
     }
 
     fn find(&self, name: &str) -> Result<(&'static str, &Handler), AdcpError> {
-        let (tool, handler) = self.handlers.get_key_value(name).ok_or_else(|| {
+        let is_alias = POLLING_ALIASES.contains(&name);
+        let tool = if is_alias { GET_TASK_STATUS } else { name };
+        let (tool, handler) = self.handlers.get_key_value(tool).ok_or_else(|| {
             let name = printable(name);
             AdcpError::new(
                 "UNSUPPORTED_FEATURE",

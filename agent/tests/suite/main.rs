@@ -3,6 +3,7 @@
 
 mod a2a;
 mod accounts;
+mod approvals;
 mod buying;
 mod credentials;
 mod dispatch;

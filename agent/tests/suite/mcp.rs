@@ -213,5 +213,5 @@ async fn a_seller_that_refuses_the_handshake_is_called_statelessly() {
         .layer(axum::middleware::from_fn(refuse_handshake));
     let client = client(Mcp, &serve_router(router).await);
     client.call(&buy()).await.into_data().unwrap();
-    assert_eq!(client.tools().await.unwrap().len(), 6);
+    assert_eq!(client.tools().await.unwrap().len(), 7);
 }

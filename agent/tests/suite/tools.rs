@@ -34,6 +34,7 @@ async fn the_list_is_sorted_with_input_schemas_and_no_output_schemas() {
             "get_adcp_capabilities",
             "get_media_buys",
             "get_products",
+            "get_task_status",
             "sync_accounts",
             "sync_creatives"
         ]

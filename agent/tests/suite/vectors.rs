@@ -78,9 +78,14 @@ fn errors_are_extracted_and_classified() {
 #[tokio::test]
 #[ignore = "needs ADCP_VECTORS, the folder of the protocol's test vectors"]
 async fn the_server_judges_invocations_as_the_profile_does() {
-    let seller = shop().handle(async |_: adcp::v3_2::GetTaskStatusRequest, _| {
-        Ok(model(crate::polling::task("working", json!({}))))
-    });
+    let seller = bare_seller()
+        .handle(async |_: adcp::v3_2::GetProductsRequest, _| {
+            Ok(model(json!({"status": "completed", "products": []})))
+        })
+        .handle(async |_: adcp::v3_2::CreateMediaBuyRequest, _| Ok(model(confirmation())))
+        .handle(async |_: adcp::v3_2::GetTaskStatusRequest, _| {
+            Ok(model(crate::polling::task("working", json!({}))))
+        });
     let origin = serve(seller).await;
     for vector in vectors(PROFILE, "invocation_vectors") {
         let headers = vector["headers"].as_object().unwrap().iter();

@@ -1,6 +1,7 @@
 //! The seller's business: a catalogue, and the buys made from it. Nothing here knows a release.
 
 mod accounts;
+mod approvals;
 mod creatives;
 mod replays;
 
@@ -10,19 +11,21 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use adcp::v3_2::{
-    BillingParty, CreateMediaBuyRequest, CreateMediaBuyResponse, CreateMediaBuyResponseSuccess,
-    GetAdcpCapabilitiesResponseAccount, GetMediaBuysRequest,
+    BillingParty, CreateMediaBuyRequest, CreateMediaBuyResponse, CreateMediaBuyResponseSubmitted,
+    CreateMediaBuyResponseSuccess, GetAdcpCapabilitiesResponseAccount, GetMediaBuysRequest,
     GetMediaBuysRequestStatusFilter as StatusFilter, GetMediaBuysResponse,
     GetMediaBuysResponseMediaBuy as MediaBuy, GetMediaBuysResponseMediaBuyPackage as BoughtPackage,
     GetProductsRequest, GetProductsResponse, GetProductsResponseCacheScope as CacheScope,
-    MediaBuyStatus, Package, PackageRequest, PricingOption, Product, SyncAccountsRequest,
-    SyncAccountsResponse, SyncCreativesRequest, SyncCreativesResponse, TaskStatus,
+    GetTaskStatusRequest, GetTaskStatusResponse, MediaBuyStatus, Package, PackageRequest,
+    PricingOption, Product, SyncAccountsRequest, SyncAccountsResponse, SyncCreativesRequest,
+    SyncCreativesResponse, TaskStatus,
 };
 use adcp::{Model, Nullable};
 use adcp_agent::formats::Formats;
 use adcp_agent::{AdcpError, Context, Seller, SellerBuilder};
 
 use self::accounts::Accounts;
+use self::approvals::{Approvals, Review, needs_approval};
 use self::creatives::{Library, offers};
 use self::replays::Replays;
 
@@ -49,6 +52,7 @@ pub struct Shop {
 struct Book {
     accounts: Accounts,
     orders: Vec<Order>,
+    approvals: Approvals,
     libraries: HashMap<String, Library>,
     replays: Replays,
 }
@@ -56,6 +60,8 @@ struct Book {
 struct Order {
     account_id: String,
     buy: MediaBuy,
+    /// The buy is not listed until this is over.
+    review: Option<Review>,
 }
 
 impl Shop {
@@ -71,7 +77,7 @@ impl Shop {
         let formats = Formats::new();
         formats.add_products(&self.products)?;
         let account = GetAdcpCapabilitiesResponseAccount::new([BillingParty::Operator]);
-        let [catalogue, desk, archive, office, studio] = [(); 5].map(|()| self.clone());
+        let [catalogue, desk, archive, office, studio, queue] = [(); 6].map(|()| self.clone());
         Ok(Seller::builder("Trail guides")
             .protocol("media_buy")
             .specialism("sales-guaranteed")
@@ -82,7 +88,8 @@ impl Shop {
             .handle(move |request, context| ready(desk.create_media_buy(&request, &context)))
             .handle(move |request, context| ready(Ok(archive.get_media_buys(&request, &context))))
             .handle(move |request, context| ready(office.sync_accounts(&request, &context)))
-            .handle(move |request, context| ready(studio.sync_creatives(&request, &context))))
+            .handle(move |request, context| ready(studio.sync_creatives(&request, &context)))
+            .handle(move |request, context| ready(queue.get_task_status(&request, &context))))
     }
 
     /// Products that share more words with the brief come first.
@@ -140,10 +147,30 @@ impl Shop {
         );
         book.replays.once(Some(&account_id), key, request, || {
             let id = format!("buy-{}", book.orders.len() + 1);
-            let (confirmation, buy) = self.book(id, request)?;
-            let account_id = account_id.clone();
-            book.orders.push(Order { account_id, buy });
-            Ok(confirmation.into())
+            let (confirmation, buy, review) = self.book(id, request)?;
+            book.orders.push(Order {
+                account_id: account_id.clone(),
+                buy,
+                review,
+            });
+            let Some(review) = review else {
+                return Ok(confirmation.into());
+            };
+            let task_id = book.approvals.submit(&account_id, review, confirmation);
+            Ok(CreateMediaBuyResponseSubmitted::new(task_id).into())
+        })
+    }
+
+    fn get_task_status(
+        &self,
+        request: &GetTaskStatusRequest,
+        context: &Context,
+    ) -> Result<GetTaskStatusResponse, AdcpError> {
+        let mut books = self.books();
+        let book = books.entry(caller(context)).or_default();
+        let account_id = (request.account.as_ref()).map(|account| book.accounts.find(account));
+        book.approvals.status(request, |owner| {
+            (account_id.as_ref()).is_none_or(|id| id.as_deref() == Some(owner))
         })
     }
 
@@ -162,6 +189,7 @@ impl Shop {
                 _ => true,
             };
             has_status
+                && order.review.is_none_or(Review::is_over)
                 && (account_id.as_ref()).is_none_or(|id| id.as_ref() == Some(&order.account_id))
                 && (request.media_buy_ids.as_ref())
                     .is_none_or(|ids| ids.contains(&order.buy.media_buy_id))
@@ -177,7 +205,7 @@ impl Shop {
         &self,
         id: String,
         request: &CreateMediaBuyRequest,
-    ) -> Result<(CreateMediaBuyResponseSuccess, MediaBuy), AdcpError> {
+    ) -> Result<(CreateMediaBuyResponseSuccess, MediaBuy, Option<Review>), AdcpError> {
         let wanted = request.packages.as_ref().ok_or_else(|| {
             AdcpError::new(
                 "PROPOSAL_NOT_FOUND",
@@ -186,8 +214,12 @@ impl Shop {
             .with_field("/proposal_id")
         })?;
         let (mut confirmed, mut bought, mut total) = (Vec::new(), Vec::new(), 0.0);
+        let mut review = None;
         for (index, package) in wanted.iter().enumerate() {
-            let budget = self.check(package, index)?;
+            let (product, budget) = self.check(package, index)?;
+            if needs_approval(product, budget) {
+                review = Some(Review::begin());
+            }
             total += budget;
             let id = format!("{id}-{}", index + 1);
             let mut confirmation = Package::new(&id)
@@ -209,7 +241,10 @@ impl Shop {
             );
         }
 
-        let now = format!("{:.0}", jiff::Timestamp::now());
+        let now = format!(
+            "{:.0}",
+            review.map_or_else(jiff::Timestamp::now, Review::end)
+        );
         let status = match request.paused {
             Some(true) => MediaBuyStatus::Paused,
             _ => MediaBuyStatus::Active,
@@ -232,11 +267,12 @@ impl Shop {
             MediaBuy::new(id, status, CURRENCY, total, confirmed_at, 1, bought)
                 .with_start_time(start_time)
                 .with_end_time(&request.end_time),
+            review,
         ))
     }
 
-    /// The budget of a package that can be bought.
-    fn check(&self, package: &PackageRequest, index: usize) -> Result<f64, AdcpError> {
+    /// The product and the budget of a package that can be bought.
+    fn check(&self, package: &PackageRequest, index: usize) -> Result<(&Product, f64), AdcpError> {
         let refusal = |code, member, message: &str| {
             AdcpError::new(code, message).with_field(format!("/packages/{index}/{member}"))
         };
@@ -262,6 +298,7 @@ impl Shop {
         }
         let budget = package.budget.as_ref().map(|budget| budget.to_f64());
         (budget.filter(|budget| *budget > 0.0))
+            .map(|budget| (product, budget))
             .ok_or_else(|| refusal("BUDGET_TOO_LOW", "budget", "Each package needs a budget."))
     }
 
