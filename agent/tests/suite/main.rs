@@ -4,6 +4,7 @@
 mod a2a;
 mod a2a_peers;
 mod accounts;
+mod approvals;
 mod buying;
 mod credentials;
 mod dispatch;
