@@ -46,6 +46,7 @@ pub mod accounts;
 mod buyer;
 #[cfg(feature = "client")]
 mod client;
+mod convert;
 mod error;
 pub mod formats;
 mod negotiation;

@@ -17,6 +17,11 @@ pub enum Validation {
     Warn,
     /// Go on.
     Off,
+    /// Warn of what a later release could allow: an unknown member, listed value or union arm. Read
+    /// a null for an optional member as its absence. Fail on any other fault.
+    ///
+    /// It is the default for the replies that a buyer reads. Anywhere else it is as `Strict`.
+    Tolerant,
 }
 
 /// One message's validation.
@@ -57,7 +62,7 @@ impl<'a> Check<'a> {
         let error = || AdcpError::invalid(self.tool, self.side, issues);
         match self.mode {
             _ if issues.is_empty() => {}
-            Validation::Strict => return Err(error()),
+            Validation::Strict | Validation::Tolerant => return Err(error()),
             Validation::Warn => {
                 tracing::warn!(target: "adcp::validation", release = self.release.name(), "{}", error());
             }

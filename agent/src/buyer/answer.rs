@@ -6,6 +6,7 @@ use adcp::v3_2::TaskStatus;
 use adcp::{Json, Map, Model, Release, V3_0};
 
 use super::result::is_interim;
+use crate::convert::tolerance::parse_reply;
 use crate::error::{AdcpError, Issue};
 use crate::payload::{Lookup, Object, printable};
 
@@ -58,7 +59,7 @@ impl Answer {
     ///
     /// The text is not JSON within the limits of a message.
     pub fn from_mcp(json: impl AsRef<[u8]>) -> Result<Self, adcp::Error> {
-        Json::from_json(json).map(Self::of_mcp)
+        parse_reply(json.as_ref()).map(Self::of_mcp)
     }
 
     /// Reads an A2A 1.0 or 0.3 reply: a JSON-RPC response, its `result`, or a pushed task or update.
@@ -67,7 +68,7 @@ impl Answer {
     ///
     /// The text is not JSON within the limits of a message.
     pub fn from_a2a(json: impl AsRef<[u8]>) -> Result<Self, adcp::Error> {
-        Json::from_json(json).map(Self::of_a2a)
+        parse_reply(json.as_ref()).map(Self::of_a2a)
     }
 
     /// The AdCP payload, in the seller's release. A failed A2A task may have one too.
@@ -317,7 +318,7 @@ fn text_objects(result: &Json) -> impl Iterator<Item = Object> {
     (result.items(&["content"]).iter())
         .filter_map(|item| item.text(&["text"]))
         .filter(|text| text.len() <= MAX_TEXT_BYTES)
-        .filter_map(|text| Object::from_json(text).ok())
+        .filter_map(|text| parse_reply(text.as_bytes()).ok())
 }
 
 fn data_parts(parts: &[Json]) -> impl DoubleEndedIterator<Item = &Object> + Clone {

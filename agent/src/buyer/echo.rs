@@ -4,9 +4,10 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::{LazyLock, OnceLock};
 
-use adcp::{ChangeKind, Model, Subject, V3_0, V3_1};
+use adcp::{ChangeKind, Conversion, Model, Subject, V3_0, V3_1};
 
 use super::{Answer, Outgoing, Warning};
+use crate::convert::tolerance::Tolerance;
 use crate::negotiation::WireVersion;
 use crate::payload::{Lookup, MAJOR_VERSION, Object, VERSION};
 
@@ -70,12 +71,13 @@ impl Outgoing {
     }
 }
 
-/// The pointer to a root member that 3.0 lacks, if the payload has one and is valid in 3.1.
+/// The pointer to a root member that 3.0 lacks, if the payload has one and can be read as 3.1.
 fn sign_of_3_1(tool: &str, answer: &Answer, payload: &Object) -> Option<String> {
     let name = (members_added_in_3_1(tool).iter()).find(|name| payload.get(name).is_some())?;
     let json = answer.with_status(payload, V3_1).to_json().ok()?;
-    let problems = V3_1.validate(Subject::response(tool), json).ok()?;
-    problems.is_empty().then(|| format!("/{name}"))
+    let check = Conversion::new(Subject::response(tool), V3_1, V3_1);
+    let checked = Tolerance::Novelties.apply_to(check).run(json).ok()?;
+    (checked.report.source_problems().is_empty()).then(|| format!("/{name}"))
 }
 
 /// Each tool's are found on first use, since that walks its whole response.

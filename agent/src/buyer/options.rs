@@ -10,7 +10,8 @@ use crate::formats::{Dialect, Formats};
 use crate::negotiation::{APPLICATION, WireVersion};
 use crate::validation::Validation;
 
-/// The options of one call. By default nothing binding is lost, and both messages must be valid.
+/// The options of one call. By default nothing binding is lost, the request must be valid, and
+/// the reply is read [tolerantly](Validation::Tolerant).
 #[derive(Clone)]
 #[must_use]
 pub struct CallOptions {
@@ -25,6 +26,7 @@ pub struct CallOptions {
     pub(crate) seller_lacks_3_1: bool,
     pub(crate) request_validation: Validation,
     pub(crate) response_validation: Validation,
+    pub(crate) keeps_partial_results: bool,
     pub(crate) stored_overlay: Option<Vec<u8>>,
     pub(crate) wire_version: Option<WireVersion>,
     pub(crate) timeout: Option<Duration>,
@@ -45,7 +47,8 @@ impl CallOptions {
             buyer_selects_timezone: false,
             seller_lacks_3_1: false,
             request_validation: Validation::default(),
-            response_validation: Validation::default(),
+            response_validation: Validation::Tolerant,
+            keeps_partial_results: false,
             stored_overlay: None,
             wire_version: None,
             timeout: None,
@@ -91,6 +94,13 @@ impl CallOptions {
     /// Sets what an invalid response does.
     pub fn response_validation(mut self, mode: Validation) -> Self {
         self.response_validation = mode;
+        self
+    }
+
+    /// Sets whether a fault in a reply costs only the nearest list item around it, which is then left
+    /// out with a warning. It is off by default, and needs [`Validation::Tolerant`].
+    pub fn partial_results(mut self, is_allowed: bool) -> Self {
+        self.keeps_partial_results = is_allowed;
         self
     }
 

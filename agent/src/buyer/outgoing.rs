@@ -10,12 +10,13 @@ use super::call::UNSUPPORTED;
 use super::result::is_interim;
 use super::{Answer, Call, Delivery, Metadata, TaskResult, Warning};
 use crate::accounts::Addressed;
+use crate::convert::tolerance::{self, Tolerance};
 use crate::error::{AdcpError, Side};
 use crate::formats::Translation;
 use crate::negotiation::{APPLICATION, WireVersion};
-use crate::payload::{GET_TASK_STATUS, Lookup, MAJOR_VERSION, Object, VERSION};
+use crate::payload::{GET_CAPABILITIES, GET_TASK_STATUS, Lookup, MAJOR_VERSION, Object, VERSION};
 use crate::report::ConversionReport;
-use crate::validation::Check;
+use crate::validation::{Check, Validation};
 
 /// A request in the seller's release, ready to be sent once. See [`Call`].
 #[derive(Clone)]
@@ -110,7 +111,12 @@ impl Outgoing {
                     }
                 }
             }
-            (Ok(Some(data)), _) => self.result(self.status_of(&data), Some(data), answer, metadata),
+            (Ok(Some(data)), _) => self.result(
+                self.status_of(&data, &metadata),
+                Some(data),
+                answer,
+                metadata,
+            ),
             // Progress data is a courtesy, and the task goes on whatever its shape.
             (_, Some(state)) if is_interim(&state) => self.result(state, None, answer, metadata),
             (Ok(None), Some(state @ TaskStatus::Completed)) if answer.is_polled => {
@@ -159,23 +165,40 @@ impl Outgoing {
         let check = self.check(version);
         let unreadable = |error| AdcpError::unreadable(self.tool(), Side::Response, &error);
         let json = payload.to_json().map_err(unreadable)?;
+        (metadata.warnings).extend(tolerance::broken_texts(&payload, &json));
+        drop(payload);
         // The answer is read against what the caller asked, of which the seller may have seen less.
         let asked = (!self.report.losses.is_empty()).then(|| self.call.request.to_json());
         let asked = asked.transpose().map_err(unreadable)?;
         let conversion = Conversion::new(check.subject(), check.release, APPLICATION)
             .__negotiated()
             .request(asked.as_ref().unwrap_or(&self.json));
+        let conversion = self.tolerance().apply_to(conversion);
         let converted = conversion.run(&json).map_err(|error| {
             report.losses.extend_from_slice(error.losses());
-            check.explain(&json, UNSUPPORTED, &error)
+            // An invalid reply is the likelier cause, so it is named first.
+            (check.judge(error.source_problems()).err())
+                .unwrap_or_else(|| AdcpError::unconvertible(UNSUPPORTED, &error))
         })?;
         report.losses.extend_from_slice(converted.report.losses());
+        (metadata.warnings).extend(tolerance::warnings(&converted.report, ""));
         check.judge(converted.report.source_problems())?;
         let mut response = Object::from_json(converted.value).map_err(unreadable)?;
         if let Some(translation) = &self.translation {
             translation.receive(self.tool(), &mut response, report)?;
         }
         Ok(response)
+    }
+
+    fn tolerance(&self) -> Tolerance {
+        let options = &self.call.options;
+        match options.response_validation {
+            Validation::Tolerant if options.keeps_partial_results => Tolerance::FaultyItems,
+            Validation::Tolerant => Tolerance::Novelties,
+            // Discovery asks for this mode, to read whatever it can.
+            Validation::Warn if self.tool() == GET_CAPABILITIES => Tolerance::Novelties,
+            _ => Tolerance::None,
+        }
     }
 
     fn metadata(&self, delivery: Delivery) -> Metadata {
@@ -195,9 +218,12 @@ impl Outgoing {
         }
     }
 
-    fn status_of(&self, data: &Object) -> TaskStatus {
+    fn status_of(&self, data: &Object, metadata: &Metadata) -> TaskStatus {
+        // Some tools have a `status` of their own, which then draws no warning.
+        let is_unknown = self.tool() == GET_TASK_STATUS
+            || (metadata.warnings.iter()).any(|warning| warning.pointer == "/status");
         match data.text(&["status"]).and_then(|name| name.parse().ok()) {
-            Some(TaskStatus::Other(_)) if self.tool() == GET_TASK_STATUS => TaskStatus::Unknown,
+            Some(TaskStatus::Other(_)) if is_unknown => TaskStatus::Unknown,
             None | Some(TaskStatus::Other(_)) => TaskStatus::Completed,
             Some(status) => status,
         }

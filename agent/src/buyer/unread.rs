@@ -1,15 +1,11 @@
 //! The result of a call that succeeded at the seller, and whose reply cannot be read.
 
-use std::collections::BTreeMap;
-
-use adcp::{Json, Recovery, Tool};
+use adcp::{Recovery, Tool};
 
 use super::{Metadata, TaskResult};
 use crate::error::AdcpError;
 use crate::negotiation::APPLICATION;
-
-/// A longer pointer is passed over, because it would be copied for every id below it.
-const MAX_POINTER_BYTES: usize = 256;
+use crate::payload::visit_texts;
 
 impl<T> TaskResult<T> {
     /// The error is terminal, since correcting and resending could buy twice. `metadata` holds the
@@ -18,7 +14,11 @@ impl<T> TaskResult<T> {
         if APPLICATION.tool(tool).is_some_and(Tool::is_mutating) {
             error = say_that_the_seller_acted(error);
             if let Some(reply) = &metadata.wire_response {
-                find_identifiers(reply, "", &mut metadata.identifiers);
+                visit_texts(reply, "", &mut |pointer, text| {
+                    if pointer.ends_with("_id") {
+                        (metadata.identifiers).insert(pointer.to_owned(), text.to_owned());
+                    }
+                });
             }
         }
         Self::failed_locally(error.with_recovery(Recovery::Terminal), metadata)
@@ -42,24 +42,4 @@ fn reworded(error: AdcpError, message: String) -> AdcpError {
     let mut members = error.members().clone();
     members.insert("message", message);
     AdcpError::from_json(&members.into()).unwrap_or(error)
-}
-
-fn find_identifiers(value: &Json, pointer: &str, found: &mut BTreeMap<String, String>) {
-    let mut visit = |key: &str, child: &Json| {
-        let pointer = format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"));
-        match child.as_str() {
-            _ if pointer.len() > MAX_POINTER_BYTES => {}
-            Some(id) if key.ends_with("_id") => {
-                found.insert(pointer, id.to_owned());
-            }
-            _ => find_identifiers(child, &pointer, found),
-        }
-    };
-    match value {
-        Json::Object(members) => members.iter().for_each(|(key, child)| visit(key, child)),
-        Json::Array(items) => {
-            (items.iter().enumerate()).for_each(|(index, item)| visit(&index.to_string(), item));
-        }
-        _ => {}
-    }
 }

@@ -12,6 +12,8 @@ use uuid::Uuid;
 
 use super::fault::{Fault, quote, root_cause};
 use super::stream::Stream;
+use crate::buyer::rpc_error;
+use crate::convert::tolerance::parse_reply;
 use crate::payload::Lookup;
 use crate::{AdcpError, Delivery};
 
@@ -230,12 +232,12 @@ impl Received {
     pub fn asks_to_wait(&self) -> bool {
         self.status == StatusCode::TOO_MANY_REQUESTS
             || self.headers.contains_key(RETRY_AFTER)
-            || (self.rpc_adcp_error()).is_some_and(|error| error.retry_after().is_some())
+            || (rpc_error(&self.body)).is_some_and(|error| error.retry_after().is_some())
     }
 
     /// The JSON-RPC response, if the body is that or holds an AdCP error.
     pub fn into_response(self) -> Result<Json, Fault> {
-        if self.is_ours() && (self.status.is_success() || self.rpc_adcp_error().is_some()) {
+        if self.is_ours() && (self.status.is_success() || rpc_error(&self.body).is_some()) {
             return Ok(self.body);
         }
         Err(self.into_fault())
@@ -291,10 +293,6 @@ impl Received {
         (self.id.as_deref()).is_some_and(|id| is_response(&self.body, id))
     }
 
-    fn rpc_adcp_error(&self) -> Option<AdcpError> {
-        AdcpError::from_json(self.body.at(&["error", "data", "adcp_error"])?)
-    }
-
     /// The seller's own words. A refusal of credentials may repeat them, and messages get logged.
     fn quote(&self) -> String {
         if self.has_credentials && matches!(self.status.as_u16(), 401 | 403) {
@@ -344,7 +342,7 @@ pub(super) fn is_response(message: &Json, id: &str) -> bool {
 }
 
 pub(super) fn parse(body: Vec<u8>) -> Json {
-    Json::from_json(&body).unwrap_or_else(|_| {
+    parse_reply(&body).unwrap_or_else(|_| {
         String::from_utf8(body)
             .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
             .into()

@@ -16,6 +16,7 @@ use super::cache::Cache;
 use super::fault::{Fault, MISCONFIGURED, UNAVAILABLE, quote};
 use super::http::{Http, Received, Rpc};
 use super::stream::{SESSION_HEADER, keep_session_id};
+use crate::buyer::rpc_error;
 use crate::payload::Lookup;
 use crate::{AdcpError, Answer, Delivery};
 
@@ -284,10 +285,7 @@ fn client_info() -> Value {
 
 fn result_of<'a>(reply: &'a Json, method: &str) -> Result<&'a Json, AdcpError> {
     reply.get("result").ok_or_else(|| {
-        let stated = reply
-            .at(&["error", "data", "adcp_error"])
-            .and_then(AdcpError::from_json);
-        stated.unwrap_or_else(|| {
+        rpc_error(reply).unwrap_or_else(|| {
             let said = quote(reply.text(&["error", "message"]));
             AdcpError::new(
                 MISCONFIGURED,

@@ -28,7 +28,6 @@ use self::discovery::Discovery;
 use self::fault::Fault;
 use self::pins::Pins;
 use crate::accounts::AccountRegistry;
-use crate::buyer::rpc_error;
 use crate::error::Side;
 use crate::formats::Formats;
 use crate::payload::Object;
@@ -197,15 +196,10 @@ impl Client {
     }
 
     async fn exchange(&self, request: Request<'_>) -> Result<Answer, Fault> {
-        let answer = match &self.0.link {
+        match &self.0.link {
             Link::Mcp(link) => link.call(request).await,
             Link::A2a(link) => link.call(request).await,
-        };
-        // A2A's typed details may come with any HTTP status.
-        answer.map_err(|fault| Fault {
-            error: (fault.body.as_ref().and_then(rpc_error)).unwrap_or(fault.error),
-            ..fault
-        })
+        }
     }
 }
 

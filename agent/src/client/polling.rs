@@ -158,9 +158,9 @@ impl Client {
                 &error,
             ))
         })?;
-        // A poll is a call of its own, which continues no A2A task.
+        // A poll is a call of its own, which continues no A2A task, and no context that may expire.
         let mut options = outgoing.call.options.clone();
-        options.a2a_task_id = None;
+        (options.a2a_task_id, options.a2a_context_id) = (None, None);
         let request = |tool| Request {
             tool,
             arguments: &arguments,

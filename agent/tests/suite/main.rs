@@ -26,6 +26,7 @@ mod server_load;
 #[path = "../../examples/seller/shop/mod.rs"]
 mod shop;
 mod support;
+mod tolerance;
 mod tools;
 mod vectors;
 mod webhooks;

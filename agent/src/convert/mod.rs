@@ -1,0 +1,3 @@
+//! What the buyer and the seller add to the runtime's conversion.
+
+pub(crate) mod tolerance;
