@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use adcp::v3_2::TaskStatus;
-use adcp::{Json, Map, Model, Release, V3_0};
+use adcp::{Json, Map, Release, V3_0};
 
 use super::result::is_interim;
 use crate::convert::tolerance::parse_reply;
