@@ -82,7 +82,6 @@ async fn the_server_judges_invocations_as_the_profile_does() {
         .handle(async |_: adcp::v3_2::GetProductsRequest, _| {
             Ok(model(json!({"status": "completed", "products": []})))
         })
-        .handle(async |_: adcp::v3_2::CreateMediaBuyRequest, _| Ok(model(confirmation())))
         .handle(async |_: adcp::v3_2::GetTaskStatusRequest, _| {
             Ok(model(crate::polling::task("working", json!({}))))
         });
