@@ -13,6 +13,9 @@ const RETRY_SECONDS: (f64, f64) = (1.0, 3600.0);
 /// The most schema problems that one error lists.
 const MAX_ISSUES: usize = 100;
 
+/// The longest pointer that an issue holds. A peer chooses the keys, and each issue repeats them.
+const MAX_POINTER_BYTES: usize = 512;
+
 /// An AdCP error: what a handler returns to refuse a request, and what a failed result holds.
 ///
 /// One from a peer keeps every member as it came. Its message is the peer's own text, so treat it
@@ -57,7 +60,8 @@ impl AdcpError {
         self.with("recovery", recovery.as_str())
     }
 
-    /// Names the place in the request that is at fault.
+    /// Names the place in the request that is at fault, by a JSON Pointer or by a path such as
+    /// `packages[0].budget`. A seller sends either as a path.
     #[must_use]
     pub fn with_field(self, field: impl Into<String>) -> Self {
         self.with("field", field.into())
@@ -107,7 +111,8 @@ impl AdcpError {
         known.unwrap_or(Recovery::Terminal)
     }
 
-    /// The place that is at fault. In this crate's own errors it is a JSON Pointer.
+    /// The place that is at fault. In an error from a seller it is a path such as
+    /// `packages[0].budget`, and in one that this crate makes for a buyer it is a JSON Pointer.
     pub fn field(&self) -> Option<&str> {
         self.0.text(&["field"])
     }
@@ -173,17 +178,28 @@ impl AdcpError {
         let pointer = first.map_or("", |issue| &issue.pointer);
         let cause = first.map(Issue::to_string).unwrap_or_default();
         let message = format!("the {} {side} is invalid: {cause}", printable(tool));
-        Self::new("VALIDATION_ERROR", message)
-            .with_field(pointer)
+        let issues = list(issues.iter().take(MAX_ISSUES));
+        let mut error = Self::new("VALIDATION_ERROR", message).with_field(pointer);
+        // Top-level issues point into the request.
+        if matches!(side, Side::Request) {
+            error = error.with("issues", issues.clone());
+        }
+        error
             .with_detail("tool", tool)
             .with_detail("side", side.to_string())
-            .with_detail("issues", list(issues.iter().take(MAX_ISSUES)))
+            .with_detail("issues", issues)
     }
 
     /// A message that is not a JSON object within the limits, or does not fit its type.
     pub(crate) fn unreadable(tool: &str, side: Side, cause: &adcp::Error) -> Self {
         let issue = Issue::new(cause.pointer(), "type", cause.reason());
         Self::invalid(tool, side, &[issue])
+    }
+
+    /// Changes the members, which must keep their `code`.
+    pub(crate) fn edited(mut self, edit: impl FnOnce(&mut Object)) -> Self {
+        edit(&mut self.0);
+        self
     }
 
     fn with(mut self, name: &str, value: impl Into<Json>) -> Self {
@@ -247,10 +263,13 @@ pub(crate) struct Issue {
 
 impl Issue {
     pub fn new(pointer: &str, keyword: &'static str, message: &str) -> Self {
+        let place = enclosing(pointer);
+        let is_exact = place.len() == pointer.len();
+        let lead = if is_exact { "" } else { "further in: " };
         Self {
-            pointer: pointer.to_owned(),
+            pointer: place.to_owned(),
             keyword,
-            message: message.to_owned(),
+            message: format!("{lead}{message}"),
             schema_path: None,
         }
     }
@@ -262,6 +281,15 @@ impl Issue {
         };
         problems.iter().take(MAX_ISSUES).map(issue).collect()
     }
+}
+
+/// The pointer, or if it is too long, that of the nearest value around its own which is not.
+pub(crate) fn enclosing(pointer: &str) -> &str {
+    let Some(head) = pointer.as_bytes().get(..=MAX_POINTER_BYTES) else {
+        return pointer;
+    };
+    let end = head.iter().rposition(|byte| *byte == b'/');
+    &pointer[..end.unwrap_or(0)]
 }
 
 impl From<&Issue> for Json {

@@ -64,7 +64,10 @@ impl SellerBuilder {
             Ok(request) => (handler(request, context))
                 .map(|response| {
                     recast(&response?).map_err(|error| {
-                        after_handler(AdcpError::unreadable(R::TOOL, Side::Response, &error))
+                        after_handler(
+                            R::TOOL,
+                            AdcpError::unreadable(R::TOOL, Side::Response, &error),
+                        )
                     })
                 })
                 .boxed(),

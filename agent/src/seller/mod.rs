@@ -7,13 +7,14 @@ mod context;
 mod reply;
 mod request;
 mod response;
+pub(crate) mod wire_error;
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
-use adcp::{Json, Model, Report, Tool};
+use adcp::{Json, Model, Recovery, Report, Tool};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
@@ -22,7 +23,7 @@ pub use self::context::{Context, Identity, Invocation};
 pub use self::reply::Reply;
 use crate::error::{AdcpError, Side};
 use crate::formats::Storefront;
-use crate::negotiation::Served;
+use crate::negotiation::{APPLICATION, Served};
 use crate::payload::{GET_CAPABILITIES, GET_TASK_STATUS, Object, printable};
 use crate::report::ConversionReport;
 use crate::validation::Validation;
@@ -85,6 +86,10 @@ impl Seller {
                 "the seller failed while handling the request",
             ))
         });
+        let outcome = outcome.map_err(|error| match exchange.completed_tool {
+            Some(tool) => after_handler(tool, error),
+            None => error,
+        });
         outcome.unwrap_or_else(|error| Reply::of_error(error, exchange.echo, exchange.report))
     }
 }
@@ -95,6 +100,8 @@ struct Exchange {
     /// The request's `context`.
     echo: Option<Json>,
     report: ConversionReport,
+    /// The tool, once its handler has succeeded.
+    completed_tool: Option<&'static str>,
 }
 
 impl Registry {
@@ -105,7 +112,12 @@ impl Registry {
     ) -> Result<Reply, AdcpError> {
         let request = Object::from_json(&invocation.arguments);
         exchange.echo = request.as_ref().ok().and_then(reply::echo_of);
-        let (tool, handler) = self.find(&invocation.tool)?;
+        let (tool, handler) = self.find(&invocation.tool).inspect_err(|_| {
+            // The refusal of a tool echoes the version too.
+            let resolve = |request| self.served.resolve(invocation.transport, "", request).ok();
+            let resolution = request.as_ref().ok().and_then(resolve);
+            exchange.report.wire_version = resolution.map(|resolution| resolution.version);
+        })?;
         let mut request =
             request.map_err(|error| AdcpError::unreadable(tool, Side::Request, &error))?;
         let resolution = self.served.resolve(invocation.transport, tool, &request)?;
@@ -133,8 +145,12 @@ impl Registry {
         if let Some(failure) = Reply::of_failed_response(tool, &response, exchange) {
             return Ok(failure);
         }
+        exchange.completed_tool = Some(tool);
+        if !request::SIGNED_TOOLS.contains(&tool) {
+            wire_error::prepare_within(&mut response);
+        }
         if let Some(translation) = &mut translation {
-            (translation.after_handler(tool, &mut response)).map_err(after_handler)?;
+            translation.after_handler(tool, &mut response)?;
         }
         if tool == GET_CAPABILITIES {
             capabilities::advertise(&self.served, &mut response);
@@ -145,8 +161,7 @@ impl Registry {
             has_account,
             echo: exchange.echo.as_ref(),
         };
-        let reply = self.downgrade(tool, response, &defaults, &mut exchange.report);
-        reply.map_err(after_handler)
+        self.downgrade(tool, response, &defaults, &mut exchange.report)
     }
 
     fn find(&self, name: &str) -> Result<(&'static str, &Handler), AdcpError> {
@@ -165,9 +180,19 @@ impl Registry {
 }
 
 /// Marks an error that came after the handler had acted, so that the buyer does not buy again.
-fn after_handler(error: AdcpError) -> AdcpError {
+fn after_handler(tool: &str, error: AdcpError) -> AdcpError {
     tracing::error!(target: "adcp::seller", "a handler's response was not sent: {error}");
-    error.with_detail("handler_completed", true)
+    let error = error.with_detail("handler_completed", true);
+    let is_mutating = APPLICATION.tool(tool).is_some_and(Tool::is_mutating);
+    // A read that only this release cannot carry may succeed in another.
+    if !is_mutating && error.code() != "VALIDATION_ERROR" {
+        return error;
+    }
+    // A named place would invite the buyer to correct its request and send it again.
+    error.with_recovery(Recovery::Terminal).edited(|members| {
+        members.remove("field");
+        members.remove("issues");
+    })
 }
 
 /// Losses are routine for a seller, so each is only a debug record, and this sums them up.

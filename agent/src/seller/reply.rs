@@ -2,9 +2,9 @@
 
 use adcp::{Json, Model};
 
-use super::Exchange;
+use super::{Exchange, wire_error};
 use crate::error::AdcpError;
-use crate::payload::{GET_TASK_STATUS, Lookup, Object, list};
+use crate::payload::{GET_TASK_STATUS, Lookup, Object, VERSION, list};
 use crate::report::ConversionReport;
 
 /// The last resort, for an error that cannot be written.
@@ -14,9 +14,9 @@ const UNWRITABLE: &str = r#"{"code":"INTERNAL_ERROR","message":"the seller's err
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Reply {
-    /// The payload: a response, or `{"adcp_error", "errors", "context"}`.
+    /// The payload: a response, or `{"adcp_error", "errors", "adcp_version", "context"}`.
     pub json: String,
-    /// The error, if the call failed.
+    /// The error as the payload has it, if the call failed.
     pub error: Option<AdcpError>,
     /// Whether the task waits for the buyer, which A2A has a state for.
     pub needs_input: bool,
@@ -26,6 +26,7 @@ pub struct Reply {
 
 impl Reply {
     pub(crate) fn of_error(error: AdcpError, echo: Option<Json>, report: ConversionReport) -> Self {
+        let error = error.into_wire();
         let payload = Object::from([("errors", list([error.clone()]))]);
         Self::failure(error, payload, echo, report)
     }
@@ -44,9 +45,11 @@ impl Reply {
         exchange: &Exchange,
     ) -> Option<Self> {
         let has_failed = tool != GET_TASK_STATUS && response.text(&["status"]) == Some("failed");
-        let error = AdcpError::in_payload(response).filter(|_| has_failed)?;
+        let mut response = has_failed.then(|| response.clone())?;
+        wire_error::prepare_within(&mut response);
+        let error = AdcpError::in_payload(&response)?;
         let (echo, report) = (exchange.echo.clone(), exchange.report.clone());
-        Some(Self::failure(error, response.clone(), echo, report))
+        Some(Self::failure(error, response, echo, report))
     }
 
     fn failure(
@@ -57,6 +60,9 @@ impl Reply {
     ) -> Self {
         let mut payload = Object::from([("adcp_error", error.clone())]);
         payload.extend(members);
+        payload.remove(VERSION);
+        let version = report.wire_version.filter(|version| version.is_echoed());
+        payload.extend(version.map(|version| (VERSION, version.name())));
         payload.extend(echo.map(|context| ("context", context)));
         let json = (payload.to_json()).unwrap_or_else(|_| {
             format!(r#"{{"adcp_error":{UNWRITABLE},"errors":[{UNWRITABLE}]}}"#)

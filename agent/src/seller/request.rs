@@ -15,7 +15,7 @@ pub(super) const UNSUPPORTED: &str = "VERSION_UNSUPPORTED";
 const GET_REPORTING_STATUS: &str = "get_reporting_status";
 
 /// Their data is signed, so not even the version in the request is respelt.
-const SIGNED_TOOLS: [&str; 2] = [GET_REPORTING_STATUS, "sync_reporting_receipts"];
+pub(super) const SIGNED_TOOLS: [&str; 2] = [GET_REPORTING_STATUS, "sync_reporting_receipts"];
 
 /// The release whose schemas describe a tool for a buyer. 3.0 has no way to poll for a result, so
 /// its buyers borrow that of 3.1.

@@ -1,6 +1,6 @@
 //! From a handler's response to the buyer's.
 
-use adcp::{Conversion, Direction, Json, Model, Release, Subject};
+use adcp::{Conversion, Direction, Json, Model, Problem, Release, Subject};
 use tracing::Level;
 
 use super::request::{UNSUPPORTED, schema_release};
@@ -52,10 +52,8 @@ impl Registry {
             conversion = conversion.request(defaults.request);
         }
         let mut converted = conversion.run(&json);
-        if (converted.as_ref())
-            .is_ok_and(|converted| !converted.report.source_problems().is_empty())
-            && let Some(plainer) = without_refused(check.subject(), &response, &added)
-        {
+        let problems = (converted.as_ref()).map_or(&[][..], |first| first.report.source_problems());
+        if let Some(plainer) = without_refused(check.subject(), &response, &added, problems) {
             json = plainer;
             converted = conversion.run(&json);
         }
@@ -148,22 +146,33 @@ impl Defaults<'_> {
     }
 }
 
-/// A few responses are closed objects with no room for the envelope. This finds a valid form that
-/// lacks one of the added members, or all of them.
-fn without_refused(subject: Subject, response: &Object, added: &[&str]) -> Option<String> {
+/// A few responses are closed objects with no room for the envelope. This finds the best form that
+/// lacks one of the added members, or all of them: a valid one, or else one whose problems are all
+/// the handler's.
+fn without_refused(
+    subject: Subject,
+    response: &Object,
+    added: &[&str],
+    problems: &[Problem],
+) -> Option<String> {
+    if problems.is_empty() {
+        return None;
+    }
+    let is_ours = |problem: &Problem| {
+        (problem.pointer.strip_prefix('/')).is_some_and(|name| added.contains(&name))
+    };
+    let badness = |problems: &[Problem]| (problems.iter().any(is_ours), problems.len());
     let all = (added.len() > 1).then_some(added);
-    added.chunks(1).rev().chain(all).find_map(|members| {
+    let forms = added.chunks(1).rev().chain(all).filter_map(|members| {
         let mut plainer = response.clone();
         for member in members {
             plainer.remove(member);
         }
         let json = plainer.to_json().ok()?;
-        APPLICATION
-            .validate(subject, &json)
-            .ok()?
-            .is_empty()
-            .then_some(json)
-    })
+        Some((badness(&APPLICATION.validate(subject, &json).ok()?), json))
+    });
+    let (least, json) = forms.min_by_key(|(badness, _)| *badness)?;
+    (least < badness(problems)).then_some(json)
 }
 
 fn conversion(subject: Subject, release: Release) -> Conversion {

@@ -55,7 +55,7 @@ async fn an_invalid_request_names_its_place_and_not_its_value() {
         (
             &json!("VALIDATION_ERROR"),
             &json!("correctable"),
-            &json!("/buying_mode")
+            &json!("buying_mode")
         )
     );
     assert_eq!(
@@ -120,7 +120,10 @@ async fn an_error_after_the_handler_says_that_it_ran() {
     );
     assert_eq!(
         (&error["details"]["target_version"], &error["field"]),
-        (&json!("3.1"), &error["details"]["pointer"])
+        (
+            &json!("3.1"),
+            &json!("media_buy_deliveries[0].totals.spend")
+        )
     );
 }
 
@@ -161,7 +164,10 @@ async fn only_an_answer_for_no_account_is_public_by_default() {
         with(request, json!({"account": {"account_id": "a"}})),
     )
     .await;
-    assert_eq!(reply["adcp_error"]["field"], "/cache_scope");
+    assert_eq!(
+        reply["adcp_error"]["details"]["issues"][0]["pointer"],
+        "/cache_scope"
+    );
 }
 
 #[tokio::test]

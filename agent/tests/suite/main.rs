@@ -23,3 +23,4 @@ mod support;
 mod tools;
 mod vectors;
 mod webhooks;
+mod wire_errors;

@@ -290,7 +290,11 @@ fn an_unmappable_id_rejects_the_request() {
     let error = &reply["adcp_error"];
     assert_eq!(
         json!([error["code"], error["recovery"], error["field"]]),
-        json!(["INVALID_REQUEST", "correctable", "/packages/0/format_ids/1"])
+        json!([
+            "INVALID_REQUEST",
+            "correctable",
+            "packages[0].format_ids[1]"
+        ])
     );
     assert!(!reply.to_string().contains("secret-name"));
 }
