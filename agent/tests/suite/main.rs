@@ -30,3 +30,4 @@ mod tolerance;
 mod tools;
 mod vectors;
 mod webhooks;
+mod wire_errors;
