@@ -6,10 +6,12 @@
 mod delivery;
 
 use adcp::v3_2::{McpWebhookPayload, TaskStatus};
-use adcp::{Conversion, Converted, Message, Model, Release, Subject};
+use adcp::{Conversion, Converted, ErrorKind, Loss, Message, Model, Problem, Release, Subject};
 use tracing::Level;
 
 use self::delivery::Delivery;
+use crate::buyer::Warning;
+use crate::convert::tolerance::{self, Tolerance};
 use crate::error::{AdcpError, Issue, Side};
 use crate::negotiation::APPLICATION;
 use crate::payload::{MAJOR_VERSION, Object, VERSION, recast};
@@ -42,6 +44,8 @@ pub struct Webhook {
     pub payload: McpWebhookPayload,
     /// What the upgrade lost.
     pub conversion: ConversionReport,
+    /// What was [tolerated](crate::Validation::Tolerant) in the body.
+    pub warnings: Vec<Warning>,
 }
 
 impl Webhook {
@@ -92,26 +96,34 @@ impl Webhook {
 ///
 /// # Errors
 ///
-/// `VALIDATION_ERROR` if the body is invalid in `release`, or `UNSUPPORTED_FEATURE` if 3.2 cannot
-/// carry it.
+/// `VALIDATION_ERROR` if the body has a fault in `release` that is not tolerated, or
+/// `UNSUPPORTED_FEATURE` if 3.2 cannot carry it.
 pub fn decode(
     body: impl AsRef<[u8]>,
     release: Release,
     operation_id: Option<&str>,
 ) -> Result<Webhook, AdcpError> {
-    let body = body.as_ref();
-    let (json, losses) = match Delivery::find(body, release) {
-        Some(delivery) => delivery.upgrade(body, release, operation_id)?,
-        None => {
-            let upgraded = upgrade(ENVELOPE, body, release, operation_id)?;
-            (upgraded.value, upgraded.report.losses().to_vec())
-        }
+    let mended = tolerance::mend_surrogates(body.as_ref());
+    let body = mended.as_deref().unwrap_or(body.as_ref());
+    let mut findings = Findings::default();
+    let json = match Delivery::find(body, release) {
+        Some(delivery) => delivery.upgrade(body, release, operation_id, &mut findings)?,
+        None => upgrade(ENVELOPE, body, release, operation_id, &mut findings)?,
     };
+    let Findings {
+        losses,
+        mut warnings,
+    } = findings;
+    if mended.is_some() {
+        let payload = Object::from_json(body).map_err(unreadable)?;
+        warnings.extend(tolerance::broken_texts(&payload, &json));
+    }
     let mut conversion = ConversionReport::new(release.into());
     conversion.losses = losses;
     Ok(Webhook {
         payload: McpWebhookPayload::from_json(json).map_err(unreadable)?,
         conversion,
+        warnings,
     })
 }
 
@@ -162,19 +174,38 @@ fn write(payload: &McpWebhookPayload) -> Result<String, AdcpError> {
     Ok(json)
 }
 
+/// What the upgrade of a body's parts lost and read past.
+#[derive(Default)]
+struct Findings {
+    losses: Vec<Loss>,
+    warnings: Vec<Warning>,
+}
+
 /// Everything that a buyer reads is validated and converted here.
 fn upgrade(
     part: Part,
     json: &[u8],
     release: Release,
     operation_id: Option<&str>,
-) -> Result<Converted<String>, AdcpError> {
-    part.validate(release, json)?;
+    findings: &mut Findings,
+) -> Result<String, AdcpError> {
     let mut conversion = Conversion::new(part.subject(), release, APPLICATION).__negotiated();
     if let Some(id) = operation_id {
         conversion = conversion.operation_id(id);
     }
-    (conversion.run(json)).map_err(|error| part.unconvertible("UNSUPPORTED_FEATURE", &error))
+    let upgraded = Tolerance::Novelties.apply_to(conversion).run(json);
+    let upgraded = upgraded.map_err(|error| match part.judge(error.source_problems()) {
+        Err(invalid) => invalid,
+        Ok(()) if error.kind() == ErrorKind::InvalidInput => unreadable(error),
+        Ok(()) => part.unconvertible("UNSUPPORTED_FEATURE", &error),
+    })?;
+    part.judge(upgraded.report.source_problems())?;
+    for mut loss in upgraded.report.losses().iter().cloned() {
+        loss.pointer.insert_str(0, part.pointer);
+        findings.losses.push(loss);
+    }
+    (findings.warnings).extend(tolerance::warnings(&upgraded.report, part.pointer));
+    Ok(upgraded.value)
 }
 
 fn downgrade(part: Part, json: &str, release: Release) -> Result<Converted<String>, AdcpError> {
@@ -205,7 +236,11 @@ impl Part {
     }
 
     fn validate(self, release: Release, json: &[u8]) -> Result<(), AdcpError> {
-        let mut problems = release.validate(self.subject(), json).map_err(unreadable)?;
+        self.judge(&release.validate(self.subject(), json).map_err(unreadable)?)
+    }
+
+    fn judge(self, problems: &[Problem]) -> Result<(), AdcpError> {
+        let mut problems = problems.to_vec();
         if problems.is_empty() {
             return Ok(());
         }

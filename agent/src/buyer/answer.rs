@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use adcp::v3_2::TaskStatus;
-use adcp::{Json, Map, Release, V3_0};
+use adcp::{Json, Map, Model, Release, V3_0};
 
 use super::result::is_interim;
 use crate::convert::tolerance::parse_reply;
@@ -17,6 +17,8 @@ const MAX_TEXT_BYTES: usize = 1 << 20;
 #[derive(Clone, Debug, Default)]
 pub struct Answer {
     data: Option<Object>,
+    /// The payload as text, once `data` has been hollowed out to save memory.
+    packed: Option<String>,
     error: Option<AdcpError>,
     is_failure: bool,
     /// The whole reply, kept when it has no payload to stand for it.
@@ -227,7 +229,25 @@ impl Answer {
 
     /// What the seller sent: its payload, or the whole reply if that has none.
     pub(crate) fn into_wire(self) -> Json {
-        (self.data.map(Json::Object).or(self.frame)).unwrap_or(Json::Null)
+        let unpacked = self.packed.and_then(|json| Json::from_json(json).ok());
+        (unpacked.or(self.data.map(Json::Object)).or(self.frame)).unwrap_or(Json::Null)
+    }
+
+    /// Keeps the bulk of the payload as text, which is far smaller, while its upgrade is built.
+    pub(super) fn pack(&mut self) {
+        let Some(data) = &mut self.data else {
+            return;
+        };
+        let Ok(json) = data.to_json() else {
+            return;
+        };
+        for (name, value) in data.iter_mut() {
+            let is_bulk = matches!(value, Json::Object(_) | Json::Array(_));
+            if is_bulk && !["adcp_error", "error", "errors"].contains(&name) {
+                *value = Json::Null;
+            }
+        }
+        (self.packed, self.frame) = (Some(json), None);
     }
 
     /// Stands for a failure that the seller gave no AdCP error for. Its words are the only clue.

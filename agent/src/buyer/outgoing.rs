@@ -18,6 +18,9 @@ use crate::payload::{GET_CAPABILITIES, GET_TASK_STATUS, Lookup, MAJOR_VERSION, O
 use crate::report::ConversionReport;
 use crate::validation::{Check, Validation};
 
+/// A larger reply is not held twice as a tree.
+const MAX_UNPACKED_BYTES: usize = 256 << 10;
+
 /// A request in the seller's release, ready to be sent once. See [`Call`].
 #[derive(Clone)]
 pub struct Outgoing {
@@ -60,13 +63,13 @@ impl Outgoing {
 
     /// Validates the seller's answer and converts it to 3.2. One that cannot be converted is handed
     /// back whole in the result's metadata.
-    pub fn finish(&self, answer: Answer) -> TaskResult<Map<Json>> {
-        self.read(&answer)
+    pub fn finish(&self, mut answer: Answer) -> TaskResult<Map<Json>> {
+        self.read(&mut answer)
     }
 
     /// As [`Self::finish`], with the data as the tool's response type.
-    pub fn finish_as<T: Model>(&self, answer: Answer) -> TaskResult<T> {
-        (self.read(&answer)).typed(self.tool(), Some(answer.into_wire()))
+    pub fn finish_as<T: Model>(&self, mut answer: Answer) -> TaskResult<T> {
+        (self.read(&mut answer)).typed(self.tool(), Some(answer))
     }
 
     /// The result of a request that got no answer.
@@ -79,7 +82,7 @@ impl Outgoing {
         TaskResult::failed_locally(error, self.metadata(delivery))
     }
 
-    pub(crate) fn read(&self, answer: &Answer) -> TaskResult<Object> {
+    pub(crate) fn read(&self, answer: &mut Answer) -> TaskResult<Object> {
         let mut metadata = self.metadata(Delivery::Answered);
         metadata.a2a_context_id = answer.a2a_context_id.clone();
         if !answer.is_failure()
@@ -89,11 +92,12 @@ impl Outgoing {
         }
 
         let is_unknown = answer.state == Some(TaskStatus::Unknown);
-        let payload = answer
-            .data()
-            .filter(|_| !answer.is_failure() && !is_unknown);
-        let upgraded = payload.map(|payload| self.upgrade(answer, payload, &mut metadata));
-        match (upgraded.transpose(), answer.state.clone()) {
+        let upgraded = if answer.is_failure() || is_unknown {
+            Ok(None)
+        } else {
+            self.upgrade(answer, &mut metadata)
+        };
+        match (upgraded, answer.state.clone()) {
             (Ok(Some(data)), Some(TaskStatus::Rejected)) => {
                 let stated = answer.error().map(|error| format!("rejected with {error}"));
                 (metadata.warnings).extend(stated.map(|message| Warning::new("", message)));
@@ -153,20 +157,26 @@ impl Outgoing {
     /// Every payload is converted here, whether it came at once or from a poll.
     fn upgrade(
         &self,
-        answer: &Answer,
-        payload: &Object,
+        answer: &mut Answer,
         metadata: &mut Metadata,
-    ) -> Result<Object, AdcpError> {
-        let (version, payload) = self.recognise(answer, payload, &mut metadata.warnings);
+    ) -> Result<Option<Object>, AdcpError> {
+        let Some(payload) = answer.data() else {
+            return Ok(None);
+        };
+        let (version, recognised) = self.recognise(answer, payload, &mut metadata.warnings);
         let report = &mut metadata.conversion;
         report.wire_version = Some(version);
 
-        let payload = Translation::unmixed(self.tool(), version.release(), &payload, report);
+        let payload = Translation::unmixed(self.tool(), version.release(), &recognised, report);
         let check = self.check(version);
         let unreadable = |error| AdcpError::unreadable(self.tool(), Side::Response, &error);
         let json = payload.to_json().map_err(unreadable)?;
         (metadata.warnings).extend(tolerance::broken_texts(&payload, &json));
         drop(payload);
+        drop(recognised);
+        if json.len() > MAX_UNPACKED_BYTES {
+            answer.pack();
+        }
         // The answer is read against what the caller asked, of which the seller may have seen less.
         let asked = (!self.report.losses.is_empty()).then(|| self.call.request.to_json());
         let asked = asked.transpose().map_err(unreadable)?;
@@ -187,7 +197,7 @@ impl Outgoing {
         if let Some(translation) = &self.translation {
             translation.receive(self.tool(), &mut response, report)?;
         }
-        Ok(response)
+        Ok(Some(response))
     }
 
     fn tolerance(&self) -> Tolerance {

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use adcp::v3_2::TaskStatus;
 use adcp::{Json, Map, Model, Recovery};
 
-use super::{Outgoing, Warning};
+use super::{Answer, Outgoing, Warning};
 use crate::error::{AdcpError, Side};
 use crate::negotiation::WireVersion;
-use crate::payload::{Object, list, recast};
+use crate::payload::{Object, list};
 use crate::report::ConversionReport;
 
 /// How a call ended. A failure is a result too, because its metadata says whether the seller may
@@ -150,27 +150,29 @@ impl<T: Model> TaskResult<T> {
     ///
     /// The data is nested too deep to write.
     pub fn to_json(&self) -> Result<String, adcp::Error> {
-        let data = self.data.as_ref().map(recast).transpose()?;
-        let error = self.adcp_error.clone().map(Json::from);
-        let result = Object::from([
-            ("status", Json::from(self.status.as_str())),
-            ("data", data.unwrap_or(Json::Null)),
-            ("adcp_error", error.unwrap_or(Json::Null)),
-            ("metadata", self.metadata.members().into()),
-        ]);
-        result.to_json()
+        // The data may be large, so it is written once and not copied.
+        let data = self.data.as_ref().map(Model::to_json).transpose()?;
+        let error = self.adcp_error.clone().map_or(Json::Null, Json::from);
+        Ok(format!(
+            r#"{{"status":{},"data":{},"adcp_error":{},"metadata":{}}}"#,
+            Json::from(self.status.as_str()).to_json()?,
+            data.as_deref().unwrap_or("null"),
+            error.to_json()?,
+            self.metadata.members().to_json()?,
+        ))
     }
 }
 
 impl TaskResult<Map<Json>> {
-    /// Reads the data as the response type of `tool`. `wire` is the payload that it came from,
-    /// which is handed back if it does not fit.
-    pub(crate) fn typed<T: Model>(self, tool: &str, wire: Option<Json>) -> TaskResult<T> {
+    /// Reads the data as the response type of `tool`. `answer` is what it came from, whose
+    /// payload is handed back if it does not fit.
+    pub(crate) fn typed<T: Model>(self, tool: &str, answer: Option<Answer>) -> TaskResult<T> {
         let mut metadata = self.metadata;
-        let data = match self.data.as_ref().map(recast).transpose() {
+        let json = self.data.map(|data| data.to_json());
+        let data = match json.map(|json| T::from_json(json?)).transpose() {
             Ok(data) => data,
             Err(cause) => {
-                metadata.wire_response = wire;
+                metadata.wire_response = answer.map(Answer::into_wire);
                 if self.adcp_error.is_none() && self.pending.is_none() {
                     let error = AdcpError::unreadable(tool, Side::Response, &cause);
                     if self.status != TaskStatus::Rejected {

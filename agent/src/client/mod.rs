@@ -179,9 +179,9 @@ impl Client {
     }
 
     /// Every answer comes through here, whether at once or from a poll.
-    async fn read(&self, outgoing: &Outgoing, answer: Answer) -> Outcome {
+    async fn read(&self, outgoing: &Outgoing, mut answer: Answer) -> Outcome {
         Outcome {
-            result: self.settled(outgoing, outgoing.read(&answer)).await,
+            result: self.settled(outgoing, outgoing.read(&mut answer)).await,
             answer: Some(answer),
         }
     }
@@ -205,7 +205,7 @@ impl Client {
 
 impl Outcome {
     fn typed<T: Model>(self, tool: &str) -> TaskResult<T> {
-        self.result.typed(tool, self.answer.map(Answer::into_wire))
+        self.result.typed(tool, self.answer)
     }
 }
 

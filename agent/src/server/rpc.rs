@@ -153,6 +153,7 @@ impl Refusal {
             error,
         } = *self.0;
         tracing::debug!(target: "adcp::server", status = status.as_u16(), "refused a request: {error}");
+        let error = error.into_wire();
         let delay = error.retry_after();
         let mut body = Object::from([
             ("code", Json::from(code)),

@@ -1,9 +1,9 @@
 //! Delivery reports in 3.0, which has no task type for them and posts them with no envelope.
 
-use adcp::{Converted, Json, Loss, Model, Release, V3_1};
+use adcp::{Converted, Json, Model, Release, V3_1};
 use ring::digest::{SHA256, digest};
 
-use super::{ENVELOPE, Part, downgrade, unreadable, upgrade};
+use super::{ENVELOPE, Findings, Part, downgrade, unreadable, upgrade};
 use crate::error::AdcpError;
 use crate::payload::{Lookup, Object};
 
@@ -39,15 +39,22 @@ impl Delivery {
         }
     }
 
-    /// The 3.2 payload, with what its envelope and its report lost.
+    /// The 3.2 payload.
     pub fn upgrade(
         self,
         body: &[u8],
         release: Release,
         operation_id: Option<&str>,
-    ) -> Result<(String, Vec<Loss>), AdcpError> {
+        findings: &mut Findings,
+    ) -> Result<String, AdcpError> {
         let part = self.part();
-        let report = upgrade(part, write(&self.report)?.as_bytes(), release, None)?;
+        let report = upgrade(
+            part,
+            write(&self.report)?.as_bytes(),
+            release,
+            None,
+            findings,
+        )?;
         let mut envelope = (self.envelope).unwrap_or_else(|| envelope_of(&self.report, body));
         envelope.insert("task_type", STAND_IN);
         let operation_id = operation_id.or_else(|| match self.report.items(&[ROWS]) {
@@ -55,17 +62,18 @@ impl Delivery {
             _ => None,
         });
         let envelope = write(&envelope)?;
-        let envelope = upgrade(ENVELOPE, envelope.as_bytes(), release, operation_id)?;
+        let envelope = upgrade(
+            ENVELOPE,
+            envelope.as_bytes(),
+            release,
+            operation_id,
+            findings,
+        )?;
 
-        let mut losses = envelope.report.losses().to_vec();
-        for mut loss in report.report.losses().iter().cloned() {
-            loss.pointer.insert_str(0, part.pointer);
-            losses.push(loss);
-        }
-        let mut payload = Object::from_json(envelope.value).map_err(unreadable)?;
+        let mut payload = Object::from_json(envelope).map_err(unreadable)?;
         payload.insert("task_type", TASK_TYPE);
-        payload.insert("result", Json::from_json(report.value).map_err(unreadable)?);
-        Ok((write(&payload)?, losses))
+        payload.insert("result", Json::from_json(report).map_err(unreadable)?);
+        write(&payload)
     }
 
     /// The bare report in `release`.

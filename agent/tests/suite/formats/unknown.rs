@@ -9,7 +9,10 @@ use super::*;
 
 /// The data of a reply that its schema may refuse.
 fn read(buyer: &Buyer, tool: &str, request: &Value, response: &Value) -> Value {
-    let options = buyer.options.clone().response_validation(Validation::Off);
+    let options = buyer
+        .options
+        .clone()
+        .response_validation(Validation::Tolerant);
     let call = Call::new(tool, request.to_string(), options).unwrap();
     let answer = Answer::success(Model::from_json(response.to_string()).unwrap());
     let result = call.prepare(buyer.release.into()).unwrap().finish(answer);
