@@ -38,10 +38,13 @@ pub(super) struct Envelope<'a> {
 
 impl<'a> Envelope<'a> {
     pub fn parse(body: &'a [u8]) -> Result<Self, Refusal> {
-        let whole: &RawValue = serde_json::from_slice(body).map_err(not_json)?;
         let invalid = |message: &str| Refusal::invalid(StatusCode::BAD_REQUEST, message);
-        let members: Members = read(Some(&whole))
-            .ok_or_else(|| invalid("the body must be one JSON-RPC request, which is an object"))?;
+        let Ok(members) = serde_json::from_slice::<Members>(body) else {
+            serde_json::from_slice::<&RawValue>(body).map_err(not_json)?;
+            return Err(invalid(
+                "the body must be one JSON-RPC request, which is an object",
+            ));
+        };
         let id = match members.get("id").map(|id| Json::from_json(id.get())) {
             None => None,
             Some(Ok(id @ (Json::String(_) | Json::Number(_)))) => Some(id),
