@@ -77,7 +77,10 @@ fn sign_of_3_1(tool: &str, answer: &Answer, payload: &Object) -> Option<String> 
     let json = answer.with_status(payload, V3_1).to_json().ok()?;
     let check = Conversion::new(Subject::response(tool), V3_1, V3_1);
     let checked = Tolerance::Novelties.apply_to(check).run(json).ok()?;
-    (checked.report.source_problems().is_empty()).then(|| format!("/{name}"))
+    // A `status` that 3.1 lacks is the tool's own, as in 3.0.
+    let mut warnings = checked.report.__warnings().iter();
+    (checked.report.source_problems().is_empty() && warnings.all(|it| it.pointer != "/status"))
+        .then(|| format!("/{name}"))
 }
 
 /// Each tool's are found on first use, since that walks its whole response.

@@ -30,16 +30,9 @@ fn say_that_the_seller_acted(cause: AdcpError) -> AdcpError {
         "the seller acted, but its reply cannot be read: {}",
         cause.message()
     );
-    reworded(cause, message)
+    cause.edited(|members| drop(members.insert("message", message)))
         .with_detail("seller_acted", true)
         .with_suggestion(
             "Do not send the request again. Look up what it did by the ids in metadata.identifiers.",
         )
-}
-
-/// The same error with another message.
-fn reworded(error: AdcpError, message: String) -> AdcpError {
-    let mut members = error.members().clone();
-    members.insert("message", message);
-    AdcpError::from_json(&members.into()).unwrap_or(error)
 }

@@ -98,6 +98,11 @@ async fn buy_and_wait(
     result
 }
 
+/// Over A2A, the first read that is refused is sent again without its context, which may have expired.
+fn repeated_poll(transport: Transport) -> &'static [&'static str] {
+    if transport == Mcp { &[] } else { &NAMES[..1] }
+}
+
 #[tokio::test]
 async fn each_name_is_tried_within_one_poll_and_the_one_that_works_is_kept() {
     for transport in TRANSPORTS {
@@ -111,7 +116,15 @@ async fn each_name_is_tried_within_one_poll_and_the_one_that_works_is_kept() {
                     let data = client.poll(queued.clone()).await.into_data().unwrap();
                     assert_eq!(value(&data)["media_buy_status"], "active");
                 }
-                assert_eq!(polls(&seller), [&NAMES[..=index], &[name]].concat());
+                let repeated = if index == 0 {
+                    &[]
+                } else {
+                    repeated_poll(transport)
+                };
+                assert_eq!(
+                    polls(&seller),
+                    [repeated, &NAMES[..=index], &[name]].concat()
+                );
             }
         }
     }
@@ -185,7 +198,7 @@ async fn a_seller_that_refuses_every_name_leaves_the_task_pending() {
         for (versions, by_webhook) in [(&[][..], true), (&["3.1"][..], false)] {
             let seller = seller(versions, BUY, queue("none", Value::Null)).await;
             let result = buy_and_wait(transport, &seller).await;
-            assert_eq!(polls(&seller), NAMES);
+            assert_eq!(polls(&seller), [repeated_poll(transport), &NAMES].concat());
             assert_eq!(
                 (result.status, result.metadata.completes_by_webhook),
                 (TaskStatus::Submitted, by_webhook)

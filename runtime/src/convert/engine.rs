@@ -44,9 +44,9 @@ pub(crate) struct Engine<'a> {
     /// Members that this hop keeps, though its target does not declare them.
     pub(super) kept: BTreeSet<ValueId>,
     /// While a hop is still to come: the failures that stand unless it drops their values.
-    pub(super) postponed: Option<Vec<Box<Stop>>>,
+    pub(super) postponed: Option<Vec<Stop>>,
     /// Why a task's result did not cross this hop. It stands unless the result is dropped.
-    unconverted_result: Option<Box<Stop>>,
+    unconverted_result: Option<Stop>,
     /// The task results that the caller's input had, each with its problems there.
     results: BTreeMap<ValueId, Vec<Problem>>,
     tolerance: Option<Tolerance>,
@@ -270,7 +270,7 @@ impl<'a> Engine<'a> {
         if stop.is_about_input() || self.unconverted_result.is_some() {
             return Err(stop);
         }
-        self.unconverted_result = Some(stop);
+        self.unconverted_result = Some(*stop);
         Ok(())
     }
 

@@ -155,7 +155,7 @@ impl Engine<'_> {
                 Ok(()) => {}
                 Err(stop) if stop.is_about_input() => return Err(stop),
                 Err(stop) if self.postponed.is_some() && self.is_final(&stop) => {
-                    self.postponed.get_or_insert_default().push(stop);
+                    self.postponed.get_or_insert_default().push(*stop);
                 }
                 Err(stop) if self.is_request() => return Err(stop),
                 Err(stop) => outcome = Err(stop.or_earlier(outcome.err())),

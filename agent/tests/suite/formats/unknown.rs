@@ -81,6 +81,7 @@ fn a_catalogue_entry_keeps_its_product() {
     let slots = json!([{"asset_group_id": "model", "asset_type": "mesh"}]);
     let sizes = json!({"sizes": [{"width": 90, "height": 90, "depth": 2}]});
     for (members, kind, params) in [
+        (json!({"canonical": {"kind": "scent"}}), "scent", json!({})),
         (
             json!({"canonical": {"kind": "image", "asset_source": "crowd_sourced"}}),
             "image",
