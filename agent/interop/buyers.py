@@ -1,15 +1,18 @@
-"""Our buyer and the Python SDK's, behind one interface."""
+"""Our buyer and the SDKs', behind one interface."""
 
 import json
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from catalogue import Json
-from peers import HERE, PEER_ENVIRONMENT, example, python_with, stopping
+from peers import HERE, PEER_ENVIRONMENT, example, python_with, stopping, typescript_sdk
+
+# On a busy machine, the TypeScript SDK's seller can take a minute over its first poll.
+WAIT_SECONDS = 300
 
 
 @dataclass(frozen=True)
@@ -23,11 +26,12 @@ class Route:
 
 @dataclass(frozen=True)
 class Outcome:
-    """How a call ended, and the release on the wire if the buyer can tell."""
+    """How a call ended, the release on the wire if the buyer can tell, and any task it awaited."""
 
     data: Json | None = None
     error: str | None = None
     release: str | None = None
+    task_id: str | None = None
 
 
 Buyer = Callable[[Route, str, Json], Outcome]
@@ -45,24 +49,33 @@ def our_buyer() -> Iterator[Buyer]:
             command += ["--ceiling", route.ceiling]
         if products.exists():
             command += ["--products", products]
-        command += [route.url, tool, file]
+        command += ["--wait", str(WAIT_SECONDS), route.url, tool, file]
         ended = subprocess.run(command, capture_output=True, text=True, check=False)
         if ended.returncode != 0:
             return Outcome(error=ended.stdout or f"exit status {ended.returncode}: {ended.stderr}")
+        result = json.loads(ended.stdout)
+        if result["status"] != "completed":
+            return Outcome(error=ended.stdout)
         if tool == "get_products":
             products.write_text(ended.stdout)
-        result = json.loads(ended.stdout)
         release = result["metadata"]["adcp_version_conversion"]["wire_version"]
-        return Outcome(data=result["data"], release=release)
+        return Outcome(result["data"], release=release, task_id=result["metadata"].get("task_id"))
 
     with tempfile.TemporaryDirectory() as folder:
         yield call
 
 
+def sdk_buyer(version: str) -> AbstractContextManager[Buyer]:
+    return piped_buyer([python_with(f"adcp=={version}"), HERE / "sdk_buyer.py"])
+
+
+def typescript_buyer() -> AbstractContextManager[Buyer]:
+    return piped_buyer(["node", typescript_sdk() / "node" / "buyer.mjs"])
+
+
 @contextmanager
-def sdk_buyer(version: str) -> Iterator[Buyer]:
-    """One process makes every call, since importing the SDK takes seconds."""
-    command = [python_with(f"adcp=={version}"), HERE / "sdk_buyer.py"]
+def piped_buyer(command: Sequence[str | Path]) -> Iterator[Buyer]:
+    """One process makes every call, since importing an SDK takes seconds."""
     process = subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=PEER_ENVIRONMENT
     )

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -9,6 +10,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -16,6 +18,7 @@ TARGET = Path(os.environ.get("CARGO_TARGET_DIR", HERE.parent.parent / "target"))
 INSTALLS = TARGET / "interop"
 TRANSPORTS = ("mcp", "a2a")
 START_SECONDS = 300
+TYPESCRIPT_SDK = "@adcp/sdk@14.0.0-beta.7"
 
 PEER_ENVIRONMENT = {
     **os.environ,
@@ -55,6 +58,25 @@ def python_with(*requirements: str) -> Path:
         subprocess.run([python, "-m", "pip", "install", *options, *requirements], check=True)
         (folder / "ready").touch()
     return python
+
+
+def node_with(*packages: str) -> Path:
+    """A folder that has these npm packages, which are installed on first use."""
+    folder = INSTALLS / re.sub("[@/]", "-", "+".join(each.lstrip("@") for each in packages))
+    if not (folder / "ready").exists():
+        options = ["--ignore-scripts", "--no-audit", "--no-fund", "--prefix", str(folder)]
+        subprocess.run(["npm", "install", *options, *packages], stdout=sys.stderr, check=True)
+        (folder / "ready").touch()
+    return folder
+
+
+@cache
+def typescript_sdk() -> Path:
+    """A folder with the SDK and a copy of `node/`, since Node imports from beside a script."""
+    folder = node_with(TYPESCRIPT_SDK, "express@5.3.0", "@types/express@5.0.6")
+    shutil.rmtree(folder / "node", ignore_errors=True)
+    shutil.copytree(HERE / "node", folder / "node")
+    return folder
 
 
 @contextmanager
@@ -99,3 +121,8 @@ def our_seller(profile: str = "debug") -> list[str | Path]:
 def sdk_seller(version: str) -> list[str | Path]:
     """The command of a seller that is written on the Python SDK."""
     return [python_with(f"adcp=={version}"), HERE / "sdk_seller.py"]
+
+
+def typescript_seller(release: str) -> list[str | Path]:
+    """The command of a seller that is written on the TypeScript SDK."""
+    return ["node", typescript_sdk() / "node" / "seller.mjs", release]

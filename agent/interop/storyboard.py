@@ -6,9 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from peers import INSTALLS, PEER_ENVIRONMENT, TRANSPORTS, our_seller, running
-
-RUNNER = "@adcp/sdk@14.0.0-beta.7"
+from peers import PEER_ENVIRONMENT, TRANSPORTS, our_seller, running, typescript_sdk
 
 # The storyboard, the release that it comes from, and its number of steps.
 STORYBOARDS = [
@@ -16,15 +14,6 @@ STORYBOARDS = [
     ("capability_discovery", "3.1.18", 2),
     ("version_negotiation", "3.1.18", 1),
 ]
-
-
-def install_runner() -> Path:
-    folder = INSTALLS / "storyboard"
-    script = folder / "node_modules" / "@adcp" / "sdk" / "bin" / "adcp.js"
-    if not script.exists():
-        options = ["--ignore-scripts", "--no-audit", "--no-fund", "--prefix", str(folder)]
-        subprocess.run(["npm", "install", *options, RUNNER], check=True)
-    return script
 
 
 def count_steps(runner: Path, arguments: list[str]) -> list[int]:
@@ -47,7 +36,8 @@ def count_steps(runner: Path, arguments: list[str]) -> list[int]:
 
 
 def main() -> int:
-    runner, has_failed = install_runner(), False
+    runner = typescript_sdk() / "node_modules" / "@adcp" / "sdk" / "bin" / "adcp.js"
+    has_failed = False
     print("| Storyboard | Version | Transport | Passed | Failed | Skipped |\n" + "|---" * 6 + "|")
     with running(our_seller()) as seller:
         for name, version, steps in STORYBOARDS:
