@@ -6,13 +6,15 @@ use std::fmt;
 use serde::Serialize;
 
 use super::{Cause, Fault};
-use crate::MAX_MESSAGE_BYTES;
 use crate::json::{Document, Kind, ValueId};
 use crate::printable::Pointer;
 use crate::tables::{Bound, Check, Name, NodeId, Tables};
 
 /// A list in a message stops here, and says how much it leaves out.
 const MAX_LISTED: usize = 20;
+
+/// A list of problems stops once its pointers come to this.
+const MAX_POINTER_BYTES: usize = 16 << 20;
 
 /// One way in which a payload breaks its schema.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -57,7 +59,7 @@ impl Document<'_> {
             if seen.insert(problem.clone()) {
                 problems.push(problem);
             }
-            if pointer_bytes > MAX_MESSAGE_BYTES {
+            if pointer_bytes > MAX_POINTER_BYTES {
                 break;
             }
         }
