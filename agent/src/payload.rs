@@ -11,6 +11,28 @@ pub(crate) const GET_CAPABILITIES: &str = "get_adcp_capabilities";
 pub(crate) const GET_TASK_STATUS: &str = "get_task_status";
 pub(crate) const SYNC_ACCOUNTS: &str = "sync_accounts";
 
+/// From 3.1 every response declares these. In 3.0 they stand beside it.
+pub(crate) const ENVELOPE: [&str; 13] = [
+    "adcp_error",
+    "context",
+    "context_id",
+    "governance_context",
+    "message",
+    "payload",
+    "push_notification_config",
+    "replayed",
+    "status",
+    "task_id",
+    "timestamp",
+    VERSION,
+    MAJOR_VERSION,
+];
+
+/// Whether a response has nothing but its envelope and errors, if any.
+pub(crate) fn lacks_data(response: &Object) -> bool {
+    (response.iter()).all(|(name, _)| ENVELOPE.contains(&name) || ["errors", "ext"].contains(&name))
+}
+
 /// Lookups that read an absent or mistyped member as nothing.
 pub(crate) trait Lookup {
     fn member(&self, key: &str) -> Option<&Json>;

@@ -175,10 +175,13 @@ impl Answer {
         let error = (task.get("error").and_then(AdcpError::from_json))
             .or_else(|| find_error(result.into_iter().chain([&task])));
         let is_rejection = state == TaskStatus::Rejected && result.is_some();
-        let is_failure = ends_badly(&state) && !is_rejection;
+        // With an error and no result, `completed` only says that the task is over.
+        let has_only_an_error =
+            state == TaskStatus::Completed && result.is_none() && error.is_some();
+        let is_failure = (ends_badly(&state) && !is_rejection) || has_only_an_error;
         Self {
             data: result.filter(|_| !is_failure).cloned(),
-            error: error.filter(|_| ends_badly(&state)),
+            error: error.filter(|_| is_failure || is_rejection),
             is_failure,
             words: words_in(&task).or_else(|| words_in(result?)),
             state: Some(state),
@@ -196,6 +199,12 @@ impl Answer {
         let payload = self.data.take_if(is_payload);
         payload
             .ok_or_else(|| (self.stated_error()).unwrap_or_else(|| self.unstructured_error(tool)))
+    }
+
+    /// Whether it is a polled task that has not failed, and says nothing of a result.
+    pub(super) fn lacks_polled_result(&self) -> bool {
+        let result = self.frame.as_ref().and_then(|task| task.get("result"));
+        self.is_polled && !self.is_failure && result.is_none_or(|result| *result == Json::Null)
     }
 
     /// The AdCP error, whether or not the transport flags it.

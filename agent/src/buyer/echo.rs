@@ -9,24 +9,7 @@ use adcp::{ChangeKind, Conversion, Model, Subject, V3_0, V3_1};
 use super::{Answer, Outgoing, Warning};
 use crate::convert::tolerance::Tolerance;
 use crate::negotiation::WireVersion;
-use crate::payload::{Lookup, MAJOR_VERSION, Object, VERSION};
-
-/// From 3.1 every response declares these. In 3.0 they stand beside it, so they prove nothing.
-const ENVELOPE: [&str; 13] = [
-    "adcp_error",
-    "context",
-    "context_id",
-    "governance_context",
-    "message",
-    "payload",
-    "push_notification_config",
-    "replayed",
-    "status",
-    "task_id",
-    "timestamp",
-    VERSION,
-    MAJOR_VERSION,
-];
+use crate::payload::{ENVELOPE, Lookup, Object, VERSION};
 
 impl Outgoing {
     /// The version to read a payload in, and the payload as that version's schemas expect it.

@@ -14,7 +14,7 @@ use crate::convert::tolerance::{self, Tolerance};
 use crate::error::{AdcpError, Side};
 use crate::formats::Translation;
 use crate::negotiation::{APPLICATION, WireVersion};
-use crate::payload::{GET_CAPABILITIES, GET_TASK_STATUS, Lookup, MAJOR_VERSION, Object, VERSION};
+use crate::payload::{GET_CAPABILITIES, GET_TASK_STATUS, Lookup, Object, lacks_data};
 use crate::report::ConversionReport;
 use crate::validation::{Check, Validation};
 
@@ -116,14 +116,14 @@ impl Outgoing {
                 }
             }
             (Ok(Some(data)), _) => self.result(
-                self.status_of(&data, &metadata),
+                self.status_of(&data, answer, &metadata),
                 Some(data),
                 answer,
                 metadata,
             ),
             // Progress data is a courtesy, and the task goes on whatever its shape.
             (_, Some(state)) if is_interim(&state) => self.result(state, None, answer, metadata),
-            (Ok(None), Some(state @ TaskStatus::Completed)) if answer.is_polled => {
+            (Ok(None), Some(state @ TaskStatus::Completed)) if answer.lacks_polled_result() => {
                 metadata.completes_by_webhook = true;
                 self.result(state, None, answer, metadata)
             }
@@ -141,7 +141,10 @@ impl Outgoing {
         metadata.wire_response = Some(answer.clone().into_wire());
         let unstructured = || answer.unstructured_error(self.tool());
         let is_reported = answer.data().is_some_and(|data| self.reports_failure(data));
-        if answer.claims_success() && !is_reported {
+        // Beside data, a 3.0 `rejected` may be the state of a buy that now exists.
+        let is_rejected = (answer.data())
+            .is_some_and(|data| lacks_data(data) && data.text(&["status"]) == Some("rejected"));
+        if answer.claims_success() && !is_reported && !is_rejected {
             return TaskResult::unread(self.tool(), fault.unwrap_or_else(unstructured), metadata);
         }
         let mut result = match answer.stated_error() {
@@ -150,6 +153,8 @@ impl Outgoing {
         };
         if let Some(state @ (TaskStatus::Canceled | TaskStatus::Rejected)) = &answer.state {
             result.status = state.clone();
+        } else if is_rejected {
+            result.status = TaskStatus::Rejected;
         }
         result
     }
@@ -228,10 +233,12 @@ impl Outgoing {
         }
     }
 
-    fn status_of(&self, data: &Object, metadata: &Metadata) -> TaskStatus {
-        // Some tools have a `status` of their own, which then draws no warning.
+    fn status_of(&self, data: &Object, answer: &Answer, metadata: &Metadata) -> TaskStatus {
+        // Some tools have a `status` of their own, which then draws no warning. Some sellers give
+        // the state of a buy there, as 3.0 did.
+        let has_ended = answer.is_polled || data.get("media_buy_id").is_some();
         let is_unknown = self.tool() == GET_TASK_STATUS
-            || (metadata.warnings.iter()).any(|warning| warning.pointer == "/status");
+            || (!has_ended && (metadata.warnings.iter()).any(|it| it.pointer == "/status"));
         match data.text(&["status"]).and_then(|name| name.parse().ok()) {
             Some(TaskStatus::Other(_)) if is_unknown => TaskStatus::Unknown,
             None | Some(TaskStatus::Other(_)) => TaskStatus::Completed,
@@ -241,18 +248,7 @@ impl Outgoing {
 
     /// Some sellers answer with a failure, and do not flag it on the transport.
     fn reports_failure(&self, payload: &Object) -> bool {
-        const FRAMING: [&str; 8] = [
-            "adcp_error",
-            "errors",
-            "status",
-            "message",
-            "context",
-            "ext",
-            VERSION,
-            MAJOR_VERSION,
-        ];
-        let has_only_errors = payload.iter().all(|(name, _)| FRAMING.contains(&name))
-            && AdcpError::in_payload(payload).is_some();
+        let has_only_errors = lacks_data(payload) && AdcpError::in_payload(payload).is_some();
         match payload.text(&["status"]) {
             // A poll's `status` is that of the task which it asks about.
             Some("failed") => self.tool() != GET_TASK_STATUS || has_only_errors,

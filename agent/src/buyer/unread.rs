@@ -7,6 +7,9 @@ use crate::error::AdcpError;
 use crate::negotiation::APPLICATION;
 use crate::payload::visit_texts;
 
+/// Any further ones are still in the reply.
+const MAX_IDENTIFIERS: usize = 100_000;
+
 impl<T> TaskResult<T> {
     /// The error is terminal, since correcting and resending could buy twice. `metadata` holds the
     /// reply.
@@ -15,7 +18,7 @@ impl<T> TaskResult<T> {
             error = say_that_the_seller_acted(error);
             if let Some(reply) = &metadata.wire_response {
                 visit_texts(reply, "", &mut |pointer, text| {
-                    if pointer.ends_with("_id") {
+                    if pointer.ends_with("_id") && metadata.identifiers.len() < MAX_IDENTIFIERS {
                         (metadata.identifiers).insert(pointer.to_owned(), text.to_owned());
                     }
                 });

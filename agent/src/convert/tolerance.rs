@@ -8,6 +8,7 @@ use crate::payload::{Object, visit_texts};
 const REPLACEMENT: char = char::REPLACEMENT_CHARACTER;
 /// The length of `\uD83D`.
 const ESCAPE_BYTES: usize = 6;
+const MAX_BROKEN_TEXTS: usize = 100;
 
 /// How much of a faulty reply is read.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -68,13 +69,13 @@ pub(crate) fn mend_surrogates(json: &[u8]) -> Option<Vec<u8>> {
     mended
 }
 
-/// A warning for each text of `reply` with a broken character. `json` is the reply, written out.
+/// Warnings for the first texts of `reply` with a broken character. `json` is the reply, written out.
 pub(crate) fn broken_texts(reply: &Object, json: &str) -> Vec<Warning> {
     let mut warnings = Vec::new();
     if json.contains(REPLACEMENT) {
         let message = "has U+FFFD for a broken character, such as half of a surrogate pair";
         visit_texts(&Json::from(reply.clone()), "", &mut |pointer, text| {
-            if text.contains(REPLACEMENT) {
+            if text.contains(REPLACEMENT) && warnings.len() < MAX_BROKEN_TEXTS {
                 warnings.push(Warning::new(pointer, message));
             }
         });

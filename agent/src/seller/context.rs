@@ -152,7 +152,8 @@ impl Context {
         (self.invocation.a2a_ids.as_ref()).map(|(context, _)| context.as_str())
     }
 
-    /// The A2A task. A buyer that answers `input-required` sends the same id again.
+    /// The A2A task. A buyer that answers `input-required` sends the same id again. A task that
+    /// ends in its first reply is sent without this id's prefix, `input-`.
     pub fn a2a_task_id(&self) -> Option<&str> {
         (self.invocation.a2a_ids.as_ref()).map(|(_, task)| task.as_str())
     }

@@ -3,7 +3,7 @@
 use adcp::{Json, Model};
 
 use crate::error::{AdcpError, enclosing};
-use crate::payload::{Lookup, Object};
+use crate::payload::{Lookup, Object, lacks_data};
 
 /// Buyers must discard an error whose compact JSON is longer.
 const MAX_BYTES: usize = 4096;
@@ -30,7 +30,7 @@ pub(crate) fn prepare_within(message: &mut Object) {
 }
 
 fn prepare_own(message: &mut Object) {
-    let has_failed = message.text(&["status"]) == Some("failed");
+    let has_failed = message.text(&["status"]) == Some("failed") || lacks_data(message);
     for (name, value) in message.iter_mut() {
         match (name, value) {
             ("adcp_error" | "error", Json::Object(error)) => prepare(error),

@@ -34,7 +34,10 @@ pub(super) async fn answer(endpoint: &Endpoint, admitted: &Admitted) -> Result<F
             ),
         };
         let mut frame = outcome.unwrap_or_else(Refusal::into_frame);
-        if !Owed::marks(&frame) && !lease.hold_reply(text.len() + frame.body().len()) {
+        let bytes = text.len() + frame.body().len();
+        // Only a first reply may pass the budget by being alone.
+        let is_allowed = text.is_empty() || gate.budget.has_room_for(bytes);
+        if !(Owed::marks(&frame) || (is_allowed && lease.hold_reply(bytes))) {
             frame = gate.budget.refusal().id(&id).into_frame();
         }
         text.push(if text.is_empty() { '[' } else { ',' });

@@ -46,9 +46,20 @@ impl Budget {
         bytes > self.small_bytes
     }
 
-    /// Whether replies that had to be sent have taken more than large messages may.
-    pub fn is_overdrawn(&self) -> bool {
-        self.used().large > self.eighths(7)
+    /// Whether replies that had to be sent have taken more than large messages may. A request's
+    /// own `body_bytes` do not count against it, or no retry could ever succeed.
+    pub fn is_overdrawn(&self, body_bytes: usize) -> bool {
+        let own = if self.is_large(body_bytes) {
+            body_bytes
+        } else {
+            0
+        };
+        self.used().large.saturating_sub(own) > self.eighths(7)
+    }
+
+    /// Whether a reply would fit if nothing else were held.
+    pub fn has_room_for(&self, bytes: usize) -> bool {
+        !self.is_large(bytes) || bytes <= self.eighths(7)
     }
 
     pub fn lease(self: &Arc<Self>) -> Lease {

@@ -152,7 +152,7 @@ impl Gate {
             was_verbose.then(|| self.large_replies.clone())
         };
         // A mutation can be refused only before it runs.
-        if lane.is_some() && self.budget.is_overdrawn() {
+        if lane.is_some() && self.budget.is_overdrawn(admitted.body.len()) {
             return Err(self.budget.refusal());
         }
         let Ok(permit) = self.calls.clone().try_acquire_owned() else {

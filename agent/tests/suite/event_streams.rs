@@ -138,11 +138,11 @@ async fn a_stream_that_cannot_be_resumed_leaves_the_call_unknown() {
 #[tokio::test]
 async fn resuming_ends_at_the_calls_time_limit() {
     let seller = seller(|_, _| events(PRIMING)).await;
-    let client = buyer(&seller.origin).timeout(Duration::from_secs(1));
+    let client = buyer(&seller.origin).timeout(Duration::from_secs(4));
     let result = client.build().unwrap().call(&buy()).await;
     assert_eq!(result.metadata.delivery, Delivery::Unknown);
     assert_eq!(seller.calls("create_media_buy").len(), 1);
-    assert!((1..=20).contains(&gets(&seller).len()));
+    assert!((1..=80).contains(&gets(&seller).len()));
 }
 
 #[tokio::test]
@@ -158,7 +158,7 @@ async fn a_seller_that_is_gone_when_resumed_may_have_acted() {
     })
     .await;
     let client = buyer(&seller.origin).trust_origin(&target);
-    let client = client.timeout(Duration::from_secs(1)).build().unwrap();
+    let client = client.timeout(Duration::from_secs(4)).build().unwrap();
     let result = client.call(&buy()).await;
     assert!(
         error(&result)

@@ -507,3 +507,15 @@ async fn an_a2a_error_is_found_among_typed_details_under_any_http_status() {
         assert_eq!(error(&result).code(), "BUDGET_TOO_LOW");
     }
 }
+
+#[tokio::test]
+async fn a_completed_task_hides_neither_an_error_nor_an_unreadable_result() {
+    let refusal = json!({"error": {"code": "POLICY_VIOLATION", "message": "No."}});
+    let refusing = seller(&["3.2"], BUY, queue(NAMES[0], task("completed", refusal))).await;
+    let result = buy_and_wait(Mcp, &refusing).await;
+    assert_eq!(error(&result).code(), "POLICY_VIOLATION");
+
+    let garbled = task("completed", json!({"result": "bought"}));
+    let result = buy_and_wait(Mcp, &seller(&["3.2"], BUY, queue(NAMES[0], garbled)).await).await;
+    assert!(error(&result).detail("seller_acted").is_some());
+}

@@ -241,3 +241,30 @@ async fn a_failed_discovery_keeps_the_sellers_words() {
         "{result:?}"
     );
 }
+
+#[test]
+fn an_unflagged_refusal_is_a_refusal_whatever_its_envelope_holds() {
+    let refusal = json!({"code": "BUDGET_TOO_LOW", "message": "Too little."});
+    for release in [V3_0, V3_1, V3_2] {
+        for members in [
+            json!({"status": "completed", "errors": [refusal]}),
+            json!({"errors": [refusal]}),
+            json!({"adcp_error": refusal}),
+        ] {
+            let result = buy_in(release, success(with(json!({"context_id": "c"}), members)));
+            assert_eq!(error(&result).code(), "BUDGET_TOO_LOW");
+        }
+        let result = buy_in(
+            release,
+            success(json!({"status": "rejected", "message": "No."})),
+        );
+        assert_eq!(result.status, TaskStatus::Rejected);
+        assert_eq!(error(&result).detail("seller_acted"), None);
+    }
+}
+
+#[test]
+fn a_buy_with_its_own_state_for_a_status_has_completed() {
+    let reply = with(confirmation(), json!({"status": "active"}));
+    assert_eq!(buy_in(V3_2, success(reply)).status, TaskStatus::Completed);
+}

@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, Row, Transaction, TransactionBehavior};
 use tokio::sync::Mutex;
-use tokio::time::timeout;
 
 use super::{AccountStore, StoreError, Swap, digest};
 
@@ -26,7 +25,7 @@ const MIGRATIONS: [&str; 1] = ["CREATE TABLE adcp_accounts (
 ) STRICT"];
 
 /// Keeps records in a SQLite file, which processes on one machine can share. It needs the feature
-/// `sqlite`, and runs on Tokio, with its timer. Clones share a connection, and an operation fails
+/// `sqlite`, and runs on Tokio. Clones share a connection, and an operation fails
 /// once it has waited ten seconds.
 ///
 /// ```no_run
@@ -66,11 +65,8 @@ impl SqliteStore {
         work: impl FnOnce(&Transaction) -> Result<T, Failure> + Send + 'static,
     ) -> Result<T, StoreError> {
         let deadline = Instant::now() + LOCK_TIMEOUT;
-        let turn = timeout(LOCK_TIMEOUT, Arc::clone(&self.connection).lock_owned());
-        let mut connection = turn.await.map_err(|_| {
-            StoreError::unavailable(format!("it was busy for {LOCK_TIMEOUT:?}"))
-                .in_store(&self.name)
-        })?;
+        // The queue is fair, and those ahead have earlier deadlines, so this needs no timer.
+        let mut connection = Arc::clone(&self.connection).lock_owned().await;
         let outcome = blocking(move || {
             limit_wait(&connection, deadline)?;
             let transaction = connection.transaction_with_behavior(behavior)?;
