@@ -100,7 +100,7 @@ fn a_parse_error_points_inside_unions() {
         "/products/0/pricing_options/1/commission_rate: is required"
     );
     assert!(
-        priced(with(cpm(), json!({"pricing_model": "x"})))
+        priced(with(cpm(), json!({"pricing_model": 7})))
             .starts_with(r#"/products/0/pricing_options/1/pricing_model: must be one of "cpa", "#)
     );
     assert_eq!(
