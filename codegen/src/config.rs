@@ -2,12 +2,15 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use crate::base::{Error, Result};
 use crate::bundle::{self, Policy};
-use crate::changes::ChangesFile;
-use crate::diff::Hop;
-use crate::emit::{self, modules, typed};
-use crate::error::{Error, Result};
-use crate::graph::{Graph, Release};
+use crate::changes::{ChangesFile, Hop, Way};
+use crate::compare::compare;
+use crate::emit::{self, HopPlans, modules, typed};
+use crate::graph::{Graph, Identities, Release};
+use crate::matching::Matcher;
+use crate::models::ModelOptions;
+use crate::plan::plan;
 use crate::review::{Builder, Gate};
 
 /// What a build script asks the generator for. The [crate documentation](crate) has an example.
@@ -29,13 +32,6 @@ enum ModelSource {
     /// Crates whose names start with this.
     Crates(String),
     None,
-}
-
-#[derive(Clone, Debug, Default)]
-pub(crate) struct ModelOptions {
-    pub tools: Option<BTreeSet<String>>,
-    /// Each for the type with that name, or else for every type.
-    pub attributes: Vec<(Option<String>, String)>,
 }
 
 impl Config {
@@ -197,15 +193,8 @@ impl Config {
         builder: Builder,
     ) -> Result<(String, Vec<String>)> {
         let changes = ChangesFile::load(graph, &self.changes)?;
-        let hops = hops(releases, &changes);
-        for hop in &hops {
-            let addresses = hop.changes.iter().flat_map(|file| &file.overlapping_arms);
-            let schemas = addresses.filter_map(|address| hop.older.addresses.get(&**address));
-            schemas.flatten().for_each(|id| graph.allow_overlap(*id));
-        }
-        let mut gate = Gate::new(builder, self.accepts_unreviewed);
-        let source = emit::emit(graph, releases, &hops, &changes, &mut gate)?;
-        Ok((source, gate.finish()?))
+        let gate = Gate::new(builder, self.accepts_unreviewed);
+        gated_tables(graph, releases, &changes, gate)
     }
 
     /// A module for each release, and the traits and functions that join them.
@@ -272,20 +261,33 @@ impl Config {
     }
 }
 
-pub(crate) fn hops<'a>(releases: &'a [Release], changes: &'a [ChangesFile]) -> Vec<Hop<'a>> {
-    let neighbours = releases.iter().zip(releases.iter().skip(1));
-    let adjacent = neighbours.filter(|(older, newer)| newer.version.follows(&older.version));
-    adjacent
-        .map(|(older, newer)| {
-            let changes: Vec<_> = changes
-                .iter()
-                .filter(|file| file.applies_to(older, newer))
-                .collect();
-            Hop {
-                older,
-                newer,
-                changes,
-            }
-        })
-        .collect()
+/// The stages from resolved schemas to the text of the tables.
+fn gated_tables(
+    graph: &mut Graph,
+    releases: &[Release],
+    changes: &[ChangesFile],
+    mut gate: Gate,
+) -> Result<(String, Vec<String>)> {
+    let hops = Hop::all(releases, changes);
+    for id in hops.iter().flat_map(Hop::overlapping_unions) {
+        graph.allow_overlap(id);
+    }
+    let identities = Identities::of(graph);
+    let mut plans = Vec::new();
+    for hop in &hops {
+        let [up, down] = [Way::Up, Way::Down].map(|way| Matcher::new(graph, &identities, hop, way));
+        let comparison = compare(&down);
+        let (up, down) = (plan(&up), plan(&down));
+        gate.check(graph, hop, &down, &comparison);
+        plans.push(HopPlans {
+            newer: hop.newer,
+            up,
+            down,
+        });
+    }
+    let source = emit::tables(graph, &identities, releases, &plans, changes)?;
+    Ok((source, gate.finish()?))
 }
+
+#[cfg(test)]
+mod tests;

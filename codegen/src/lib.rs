@@ -19,29 +19,26 @@
 //! (`v3_1`, `v3_2`) and a constant (`V3_1`, `V3_2`) for each release, `RELEASES`, which lists them,
 //! and `upgrade` and `downgrade`.
 
+mod base;
 mod bundle;
 mod changes;
 #[cfg(feature = "cli")]
 mod cli;
+mod compare;
 mod config;
-mod diff;
-mod digest;
 mod emit;
-mod error;
-mod files;
 mod graph;
-mod messages;
-#[cfg(feature = "models")]
+mod matching;
+// `Config` takes the options whether or not it can write models.
+#[cfg_attr(not(feature = "models"), path = "models/options.rs")]
 mod models;
-mod pattern;
-mod pointer;
-mod printable;
+mod plan;
 mod review;
+mod shape;
 mod tree;
-mod version;
 
+pub use self::base::Error;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use self::cli::main as __main;
 pub use self::config::Config;
-pub use self::error::Error;

@@ -9,10 +9,8 @@ use flate2::bufread::MultiGzDecoder;
 use serde_json::Value;
 use tar::EntryType;
 
-use super::Source;
-use crate::error::{Error, Result};
-use crate::printable::printable;
-use crate::tree::{DERIVED_FOLDERS, MANIFEST};
+use crate::base::{Error, Result, printable};
+use crate::tree::{DERIVED_FOLDERS, MANIFEST, Source};
 
 /// The schemas of 3.2 come to about 125 MiB, nearly all of it derived copies that are skipped.
 const MAX_UNPACKED_BYTES: u64 = 512 << 20;

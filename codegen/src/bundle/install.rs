@@ -9,7 +9,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use super::{STAGED_LOCK, STAGING};
-use crate::error::{Error, Result};
+use crate::base::{Error, Result};
 
 const NEW: &str = "new";
 const OLD: &str = "old";

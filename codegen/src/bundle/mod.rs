@@ -6,17 +6,14 @@ pub(crate) mod archive;
 pub(crate) mod install;
 #[cfg(feature = "verify")]
 mod sigstore;
-mod source;
 #[cfg(feature = "verify")]
 pub(crate) mod tarball;
 mod trust;
 
 use std::path::{Path, PathBuf};
 
-pub(crate) use self::source::{Disk, Source};
 pub(crate) use self::trust::{Policy, Trust};
-use crate::error::{Error, Result};
-use crate::printable::printable;
+use crate::base::{Error, Result, printable};
 use crate::tree::Tree;
 
 /// Where an import stages its files, inside the folder that holds the releases.

@@ -8,7 +8,7 @@ use ring::digest::{SHA256, digest};
 
 use super::archive::Archive;
 use super::{Policy, SIDECARS, Trust, sidecar, sigstore};
-use crate::error::{Error, Result};
+use crate::base::{Error, Result};
 
 pub(crate) const MAX_TARBALL_BYTES: u64 = 128 << 20;
 pub(crate) const MAX_SIDECAR_BYTES: u64 = 64 << 10;

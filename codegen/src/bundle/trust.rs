@@ -1,6 +1,6 @@
 //! How far a release can be trusted, and how far the user wants it to be.
 
-use crate::printable::printable;
+use crate::base::printable;
 
 /// By default a tarball needs a checksum or a signature, and a folder needs nothing.
 #[derive(Clone, Copy, Debug, Default)]

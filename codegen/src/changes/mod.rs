@@ -2,6 +2,8 @@
 //!
 //! `docs/changes-files.md` describes the format.
 
+mod anchors;
+mod hop;
 mod meanings;
 mod rules;
 mod verdicts;
@@ -12,15 +14,15 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::Value;
 
+pub(crate) use self::anchors::Anchors;
+pub(crate) use self::hop::Hop;
 pub(crate) use self::meanings::{Effect, Meaning};
 pub(crate) use self::rules::{Rule, RuleEntry, Way, kebab_case};
 pub(crate) use self::verdicts::{
     Class, RequestVerdict, ResponseClass, ResponseVerdict, Test, Verdict, WORDING,
 };
-use crate::error::{Error, Result};
-use crate::files;
+use crate::base::{Error, Result, Version, files};
 use crate::graph::{Graph, Release};
-use crate::version::Version;
 
 /// The newest format. A file in it answers for every description and addition of its hop.
 pub(crate) const FORMAT: u32 = 2;

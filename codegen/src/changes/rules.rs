@@ -29,11 +29,20 @@ pub(crate) enum Way {
     Down,
 }
 
+impl Way {
+    /// Puts what belongs to the source first.
+    pub fn orient<T>(self, older: T, newer: T) -> (T, T) {
+        match self {
+            Self::Up => (older, newer),
+            Self::Down => (newer, older),
+        }
+    }
+}
+
 /// It prints as the runtime's variant of the same name.
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Rule {
-    // These three say what becomes of a value that the target refuses. The rest run code.
     DropIfRefused,
     OmitIfRefused,
     FailIfRefused,
@@ -89,6 +98,14 @@ impl Rule {
         kebab_case(&format!("{self:?}"))
     }
 
+    /// The others say what becomes of a value that the target refuses.
+    pub fn runs_code(self) -> bool {
+        !matches!(
+            self,
+            Self::DropIfRefused | Self::OmitIfRefused | Self::FailIfRefused
+        )
+    }
+
     fn needs_names(self) -> bool {
         use Rule::*;
         matches!(
@@ -142,11 +159,6 @@ impl RuleEntry {
 
     /// The member's name in the source and in the target, for a rule that renames one.
     pub fn rename(&self, way: Way) -> Option<(&str, &str)> {
-        let (older, newer) = (self.older.as_deref()?, self.newer.as_deref()?);
-        Some(if way == Way::Up {
-            (older, newer)
-        } else {
-            (newer, older)
-        })
+        Some(way.orient(self.older.as_deref()?, self.newer.as_deref()?))
     }
 }

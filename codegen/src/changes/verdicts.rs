@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
-use crate::error::Result;
+use crate::base::Result;
 use crate::graph::{Graph, SchemaId};
 
 /// The verdict on a description whose change leaves every payload's meaning as it was.

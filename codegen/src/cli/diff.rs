@@ -7,13 +7,12 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use self::report::Report;
+use crate::base::{Error, Result, is_printable};
 use crate::bundle::{self, Policy};
-use crate::changes::ChangesFile;
-use crate::diff::{self, Hop};
-use crate::emit;
-use crate::error::{Error, Result};
-use crate::graph::Graph;
-use crate::printable::is_printable;
+use crate::changes::{ChangesFile, Hop, Way};
+use crate::compare::compare;
+use crate::graph::{Graph, Identities};
+use crate::matching::Matcher;
 use crate::tree::Tree;
 
 #[derive(clap::Args)]
@@ -36,7 +35,8 @@ pub(super) fn run(args: &Args) -> Result<()> {
     let (older, newer) = (graph.add(&old)?, graph.add(&new)?);
     let changes = ChangesFile::load(&mut graph, &[])?;
     let hop = Hop::between(&older, &newer, &changes);
-    let comparison = diff::compare(&graph, &emit::identities(&graph), &hop);
+    let identities = Identities::of(&graph);
+    let comparison = compare(&Matcher::new(&graph, &identities, &hop, Way::Down));
     let report = Report::new(&hop, &comparison);
     let text = if args.json {
         json(&report)?

@@ -12,11 +12,9 @@ use ureq::http::Uri;
 use ureq::tls::TlsConfig;
 
 use super::import::trust_lines;
+use crate::base::{Error, Result, Version, printable};
 use crate::bundle::tarball::{self, MAX_SIDECAR_BYTES, MAX_TARBALL_BYTES, Tarball};
 use crate::bundle::{Policy, SIDECARS, sidecar};
-use crate::error::{Error, Result};
-use crate::printable::printable;
-use crate::version::Version;
 
 const MAX_INDEX_BYTES: u64 = 4 << 20;
 const MAX_REDIRECTS: u32 = 5;

@@ -7,11 +7,10 @@ use std::path::{Path, PathBuf};
 use toml_edit::{Array, DocumentMut, InlineTable, value};
 
 use super::crates;
-use crate::config::{Config, ModelOptions};
-use crate::error::{Error, Result};
-use crate::files;
+use crate::base::{Error, Result, files};
+use crate::config::Config;
 use crate::graph::Release;
-use crate::models::{self, Api, Models};
+use crate::models::{self, Api, ModelOptions, Models};
 use crate::review::Builder;
 use crate::tree::MANIFEST;
 

@@ -7,11 +7,10 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::lock::{self, Entry, Lock};
+use crate::base::{Error, Result, printable};
 use crate::bundle::install::Releases;
 use crate::bundle::{self, Bundle, Policy, Trust};
-use crate::error::{Error, Result};
 use crate::graph::Graph;
-use crate::printable::printable;
 use crate::tree::{DIGESTS, MANIFEST, PROFILES, Tree};
 
 #[derive(clap::Args)]

@@ -5,10 +5,9 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::{Error, Result, files};
 use crate::bundle::tarball::sha256;
 use crate::bundle::{Bundle, Trust};
-use crate::error::{Error, Result};
-use crate::files;
 
 pub(super) const FILE_NAME: &str = "lock.json";
 const FORMAT: u32 = 1;

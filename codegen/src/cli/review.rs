@@ -7,12 +7,12 @@ use serde_json::Value;
 
 use super::diff::{print, read};
 use super::word_diff::word_diff;
-use crate::changes::{ChangesFile, Way};
-use crate::diff::{self, Addition, Hop, Rewording};
-use crate::emit;
-use crate::error::Result;
-use crate::graph::{Graph, SchemaId};
-use crate::printable::printable;
+use crate::base::{Result, printable};
+use crate::changes::{ChangesFile, Hop, Way};
+use crate::compare::{Rewording, compare};
+use crate::graph::{Graph, Identities, SchemaId};
+use crate::matching::Matcher;
+use crate::plan::{Addition, additions, plan};
 use crate::review::{has_verdict, table_name};
 
 /// How many of the places that reach an addition are shown for each side.
@@ -37,14 +37,15 @@ pub(super) fn run(args: &Args) -> Result<()> {
     let (older, newer) = (graph.add(&read(&args.old)?)?, graph.add(&read(&args.new)?)?);
     let changes = ChangesFile::load(&mut graph, &[])?;
     let hop = Hop::between(&older, &newer, &changes);
-    let identities = emit::identities(&graph);
-    let diff = diff::diff(&graph, &identities, &hop, Way::Down);
+    let identities = Identities::of(&graph);
+    let matcher = Matcher::new(&graph, &identities, &hop, Way::Down);
+    let (comparison, plan) = (compare(&matcher), plan(&matcher));
 
     let is_read = |key| (hop.changes.iter()).any(|file| file.descriptions.contains_key(key));
-    let rewordings = diff.comparison.iter().flat_map(|found| &found.rewordings);
+    let rewordings = comparison.rewordings.iter();
     let rewordings = rewordings.filter(|rewording| args.all || !is_read(&rewording.key));
     let mut blocks: Vec<_> = rewordings.map(rewording_lines).collect();
-    for (address, addition) in diff::additions(&graph, &hop, &diff) {
+    for (address, addition) in additions(&graph, &hop, &plan) {
         let mut sides = addition.sides.keys();
         if args.all || !sides.all(|side| has_verdict(&hop, *side, &address)) {
             blocks.push(addition_lines(&graph, &addition));
@@ -73,9 +74,9 @@ fn addition_lines(graph: &Graph, addition: &Addition) -> Vec<String> {
         lines.push(format!("[{}] {}", table_name(*side), paths.join(", ")));
     }
     let schemas = graph.conjuncts(&[schema]);
-    let mut shape = diff::type_names(graph.types(&[schema]));
+    let mut shape = graph.types(&[schema]).to_string();
     if !older.is_empty() {
-        shape += &format!(", was {}", diff::type_names(graph.types(older)));
+        shape += &format!(", was {}", graph.types(older));
     }
     if let Some(default) = schemas.iter().find_map(|id| graph[*id].default.as_ref()) {
         shape += &format!(", default {default}");

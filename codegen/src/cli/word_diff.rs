@@ -2,7 +2,7 @@
 
 use similar::{ChangeTag, TextDiff};
 
-use crate::diff::Rewording;
+use crate::compare::Rewording;
 use crate::tree::Description;
 
 /// Below this share of common words, two texts are easier to read apart.

@@ -1,10 +1,12 @@
 //! Emits each schema as a node. Schemas that assert the same share one, across releases too.
 
+use std::collections::HashMap;
+
 use serde_json::Value;
 
 use super::Tables;
 use super::guards::Guard;
-use crate::graph::{Graph, Schema, SchemaId, Types, Union};
+use crate::graph::{Graph, Identities, Schema, SchemaId, Types, Union};
 
 /// The node that accepts everything.
 pub(super) const ANY: usize = 0;
@@ -18,11 +20,13 @@ enum State {
 }
 
 /// Returns the node of each schema.
-pub(super) fn emit(tables: &mut Tables, graph: &Graph) -> Vec<usize> {
+pub(super) fn emit(tables: &mut Tables, graph: &Graph, identities: &Identities) -> Vec<usize> {
     tables.node(Types::ANY, Vec::new(), Guard::ACCEPTS_ALL);
     let mut emitter = Emitter {
         tables,
         graph,
+        identities,
+        emitted: HashMap::new(),
         states: vec![State::New; graph.ids().count()],
     };
     graph.ids().map(|id| emitter.node(id)).collect()
@@ -78,6 +82,9 @@ impl Tables {
 struct Emitter<'a> {
     tables: &'a mut Tables,
     graph: &'a Graph,
+    identities: &'a Identities,
+    /// The node of each identity.
+    emitted: HashMap<usize, usize>,
     states: Vec<State>,
 }
 
@@ -96,9 +103,18 @@ impl Emitter<'_> {
             }
             State::New => self.states[id.index()] = State::Open(None),
         }
+        let identity = self.identities[id];
+        let known = self.emitted.get(&identity).copied();
+        let node = known.unwrap_or_else(|| self.new_node(id));
+        self.emitted.insert(identity, node);
+        self.states[id.index()] = State::Done(node);
+        node
+    }
+
+    fn new_node(&mut self, id: SchemaId) -> usize {
         let schema = &self.graph[id];
         let checks = self.checks(schema);
-        let node = match (self.states[id.index()], &schema.all_of[..]) {
+        match (self.states[id.index()], &schema.all_of[..]) {
             (State::Open(Some(reserved)), _) => {
                 self.tables.nodes.texts[reserved] = self.tables.node_row(schema.types, checks);
                 reserved
@@ -111,9 +127,7 @@ impl Emitter<'_> {
                 });
                 self.tables.node(schema.types, checks, guard)
             }
-        };
-        self.states[id.index()] = State::Done(node);
-        node
+        }
     }
 
     fn optional(&mut self, id: Option<SchemaId>) -> usize {

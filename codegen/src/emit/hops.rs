@@ -1,23 +1,23 @@
-//! Emits a hop's field diff.
+//! Emits the plan of one direction of a hop.
 
 use std::collections::HashMap;
 
 use super::Tables;
 use super::constraints::ANY;
 use super::rows::Span;
-use crate::diff::{Action, Cost, Counterpart, Diff, Member, Note, Pair, PairIndex, Step, Variant};
 use crate::graph::SchemaId;
+use crate::plan::{Action, Cost, Counterpart, Member, Note, Pair, PairIndex, Plan, Step, Variant};
 
-/// Returns the diff's roots, sorted by source schema. Only the pairs that they reach are emitted.
-pub(super) fn emit(tables: &mut Tables, nodes: &[usize], diff: &Diff) -> Span {
+/// Returns the plan's roots, sorted by source schema. Only the pairs that they reach are emitted.
+pub(super) fn emit(tables: &mut Tables, nodes: &[usize], plan: &Plan) -> Span {
     let mut emitter = Emitter {
         tables,
         nodes,
-        diff,
+        plan,
         emitted: HashMap::new(),
     };
     let mut roots = Vec::new();
-    for root in &diff.roots {
+    for root in &plan.roots {
         let [source, target] =
             [&root.source_path, &root.target_path].map(|path| emitter.tables.names.number(path));
         roots.push((
@@ -35,7 +35,7 @@ pub(super) fn emit(tables: &mut Tables, nodes: &[usize], diff: &Diff) -> Span {
 struct Emitter<'a> {
     tables: &'a mut Tables,
     nodes: &'a [usize],
-    diff: &'a Diff<'a>,
+    plan: &'a Plan<'a>,
     /// The row of each pair. While a pair is being emitted, it has one only if it is recursive.
     emitted: HashMap<PairIndex, Option<usize>>,
 }
@@ -50,7 +50,7 @@ impl Emitter<'_> {
             return *row.get_or_insert_with(|| self.tables.pairs.reserve(""));
         }
         self.emitted.insert(index, None);
-        let text = self.pair_row(&self.diff.pairs[index]);
+        let text = self.pair_row(&self.plan.pairs[index]);
         let row = match self.emitted[&index] {
             Some(reserved) => {
                 self.tables.pairs.texts[reserved] = text;

@@ -6,7 +6,7 @@ use super::Tables;
 use super::constraints::ANY;
 use super::rows::Span;
 use crate::changes::{Class, Meaning, RequestVerdict, ResponseVerdict, Test};
-use crate::diff::{Cost, Stake};
+use crate::plan::{Cost, Stake};
 
 impl Tables {
     /// Returns the number of the cost's row.

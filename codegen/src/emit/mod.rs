@@ -18,12 +18,10 @@ use std::collections::HashMap;
 use self::guards::Guard;
 use self::index::Indexes;
 use self::rows::{Numbered, Rows, Span};
-use crate::changes::{ChangesFile, Way};
-use crate::diff::{self, Hop};
-use crate::error::{Error, Result};
-use crate::graph::{Graph, Release};
-use crate::pattern;
-use crate::review::Gate;
+use crate::base::{Error, Result, pattern};
+use crate::changes::ChangesFile;
+use crate::graph::{Graph, Identities, Release};
+use crate::plan::Plan;
 
 /// The runtime numbers names, nodes, patterns and pairs in 16 bits, and reserves the top values.
 const MAX_NUMBERED: usize = u16::MAX as usize - 2;
@@ -52,31 +50,30 @@ struct Tables {
     indexes: Indexes,
 }
 
-/// `releases` are in ascending order, and each hop joins one of them to the one before.
-pub(crate) fn emit(
+/// Both directions of the hop that leads to a release from the one before.
+pub(crate) struct HopPlans<'g> {
+    pub newer: &'g Release,
+    pub up: Plan<'g>,
+    pub down: Plan<'g>,
+}
+
+/// `releases` are in ascending order.
+pub(crate) fn tables(
     graph: &Graph,
+    identities: &Identities,
     releases: &[Release],
-    hops: &[Hop],
+    hops: &[HopPlans],
     changes: &[ChangesFile],
-    gate: &mut Gate,
 ) -> Result<String> {
     let mut tables = Tables::default();
-    let nodes = constraints::emit(&mut tables, graph);
+    let nodes = constraints::emit(&mut tables, graph, identities);
     let mut release_rows = Vec::new();
     for release in releases {
-        let hop = hops
-            .iter()
-            .find(|hop| hop.newer.version == release.version)
-            .map(|hop| {
-                let [up, down] = [Way::Up, Way::Down].map(|way| {
-                    let diff = diff::diff(graph, &nodes, hop, way);
-                    if let Some(comparison) = &diff.comparison {
-                        gate.check(graph, hop, &diff, comparison);
-                    }
-                    hops::emit(&mut tables, &nodes, &diff)
-                });
-                format!("Hop{{up:{up},down:{down}}}")
-            });
+        let hop = hops.iter().find(|hop| hop.newer.version == release.version);
+        let hop = hop.map(|hop| {
+            let [up, down] = [&hop.up, &hop.down].map(|plan| hops::emit(&mut tables, &nodes, plan));
+            format!("Hop{{up:{up},down:{down}}}")
+        });
         release_rows.push(releases::row(&mut tables, &nodes, release, changes, hop));
     }
     let task_results = releases::task_results(&mut tables, releases);
@@ -101,12 +98,6 @@ pub(crate) fn emit(
         releases::public_items(releases),
         tables.render(&release_rows, &task_results)
     ))
-}
-
-/// A number for each schema, which it shares only with schemas that assert the same.
-#[cfg(feature = "cli")]
-pub(crate) fn identities(graph: &Graph) -> Vec<usize> {
-    constraints::emit(&mut Tables::default(), graph)
 }
 
 impl Tables {

@@ -1,8 +1,8 @@
 //! Each release's module of types, written out or taken from its crate.
 
-use crate::config::ModelOptions;
-use crate::error::{Error, Result};
+use crate::base::{Error, Result};
 use crate::graph::{Graph, Release};
+use crate::models::ModelOptions;
 
 #[cfg(feature = "models")]
 pub(crate) fn inline(

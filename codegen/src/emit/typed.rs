@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::graph::Release;
-use crate::messages::{self, direction_name, type_name};
+use crate::graph::messages::{self, direction_name, type_name};
 use crate::tree::Direction;
 
 const TRAITS: &str = include_str!("typed.rs.in");

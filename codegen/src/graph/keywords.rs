@@ -4,8 +4,7 @@ use serde_json::{Map, Number, Value};
 
 use super::load::{Loader, Location};
 use super::{Bound, Condition, Format, Limit, Schema, SchemaId, Types, Union};
-use crate::error::Result;
-use crate::pointer::segment;
+use crate::base::{Result, segment};
 
 /// Keywords that assert nothing. Those that hold prose are gone before loading.
 const ANNOTATIONS: [&str; 9] = [
@@ -248,7 +247,7 @@ fn format(name: &str) -> Result<Option<Format>, String> {
 }
 
 fn check_pattern(pattern: &str) -> Result<(), String> {
-    let compiled = crate::pattern::compile(pattern);
+    let compiled = crate::base::pattern::compile(pattern);
     compiled
         .map(drop)
         .map_err(|error| format!("`{pattern}` is not an ECMA-262 pattern: {error}"))

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::Value;
 
 use super::{Graph, Schema, SchemaId, reference};
-use crate::error::{Error, Result};
+use crate::base::{Error, Result};
 use crate::tree::Tree;
 
 /// Later stages recurse once for each level, references included. The published releases stay

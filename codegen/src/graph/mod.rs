@@ -1,7 +1,9 @@
 //! Every release's schemas as one graph, with references resolved.
 
+mod identities;
 mod keywords;
 mod load;
+pub(crate) mod messages;
 mod query;
 mod reference;
 mod types;
@@ -12,10 +14,10 @@ use std::rc::Rc;
 
 use serde_json::{Number, Value};
 
+pub(crate) use self::identities::Identities;
 pub(crate) use self::types::Types;
-use crate::error::Result;
+use crate::base::{Result, Version};
 use crate::tree::{Description, Manifest, Tree};
-use crate::version::Version;
 
 #[derive(Default)]
 pub(crate) struct Graph {

@@ -1,3 +1,5 @@
+use std::fmt;
+
 use serde_json::Value;
 
 /// A set of JSON types, with the bits that the runtime gives them.
@@ -59,5 +61,24 @@ impl Types {
 impl Default for Types {
     fn default() -> Self {
         Self::ANY
+    }
+}
+
+/// Such as `string | null`. Changes files hold this spelling.
+impl fmt::Display for Types {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut left = *self;
+        let mut names = Vec::new();
+        for (name, named) in Self::NAMED {
+            if left.and(named) == named {
+                names.push(name);
+                left = left.without(named);
+            }
+        }
+        match names[..] {
+            _ if *self == Self::ANY => f.write_str("any"),
+            [] => f.write_str("nothing"),
+            _ => f.write_str(&names.join(" | ")),
+        }
     }
 }

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use super::idents;
 use super::model::{Decl, Kind, Presence};
 #[cfg(feature = "cli")]
-use crate::error::{Error, Result};
+use crate::base::{Error, Result};
 
 #[cfg(feature = "cli")]
 const HEADER: &str =
@@ -22,7 +22,7 @@ pub(crate) struct Api {
 impl Api {
     #[cfg(feature = "cli")]
     pub fn read(path: &std::path::Path) -> Result<Self> {
-        let text = crate::files::read_text(path)?;
+        let text = crate::base::files::read_text(path)?;
         let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
         if lines.next() != Some(HEADER) {
             return Err(Error::new(

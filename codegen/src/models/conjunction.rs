@@ -1,7 +1,7 @@
 //! The schemas that all apply to one value, and the questions that decide its Rust type.
 
-use crate::diff::declares_more;
 use crate::graph::{Graph, Schema, SchemaId, Types};
+use crate::shape::declares_more;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Conjunction {

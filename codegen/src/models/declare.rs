@@ -11,7 +11,7 @@ use syn::{GenericArgument, Item, PathArguments, Type, parse_quote};
 use typify::{TypeSpace, TypeSpaceSettings};
 
 use super::model::{Decl, Kind, Ty};
-use crate::error::{Error, Result};
+use crate::base::{Error, Result};
 
 const RUNTIME_TYPES: [&str; 3] = ["Json", "Integer", "Number"];
 

@@ -10,6 +10,7 @@ mod labels;
 mod lower;
 mod model;
 mod naming;
+mod options;
 mod render;
 mod roots;
 mod unions;
@@ -23,8 +24,8 @@ use syn::parse::Parser;
 pub(crate) use self::api::Api;
 use self::docs::Facts;
 use self::model::{Decl, Kind, Origin};
-use crate::config::ModelOptions;
-use crate::error::{Error, Result};
+pub(crate) use self::options::ModelOptions;
+use crate::base::{Error, Result};
 use crate::graph::{Graph, Release};
 
 /// What any generated module may name, beside the other models.

@@ -9,9 +9,8 @@ use syn::{Attribute, Item, ItemEnum, ItemStruct, Type, parse_quote};
 use super::docs::{self, Facts};
 use super::idents;
 use super::model::{Arm, Decl, Dispatch, Kind, Presence, Struct};
-use crate::error::{Error, Result};
+use crate::base::{Error, Result, pattern};
 use crate::graph::Types;
-use crate::pattern;
 
 /// One type's source, and what a user's program may rely on.
 pub(super) struct Rendered {

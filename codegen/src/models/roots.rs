@@ -8,9 +8,9 @@ use super::conjunction::Conjunction;
 use super::lower::Lowerer;
 use super::model::{Arm, Decl, DeclIndex, Dispatch, Kind, Origin, Presence, Ty};
 use super::{idents, unions};
-use crate::error::{Error, Result};
+use crate::base::{Error, Result};
+use crate::graph::messages::{self, Message};
 use crate::graph::{Graph, Release, SchemaId, Types};
-use crate::messages::{self, Message};
 use crate::tree::Direction;
 
 /// With `tools`, only what their messages reach.

@@ -6,8 +6,8 @@ use super::conjunction::{Conjunction, UnionId, live_arms};
 use super::labels;
 use super::lower::Lowerer;
 use super::model::{Arm, DeclIndex, Dispatch, Origin, Ty};
-use crate::diff::{Form, Place};
 use crate::graph::{Graph, SchemaId, Types};
+use crate::shape::{Form, Place};
 
 impl Lowerer<'_> {
     /// The arms in the order of their labels, so that reordering the schema changes nothing.

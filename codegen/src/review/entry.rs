@@ -1,9 +1,8 @@
 //! The line of a changes file that accepts one difference.
 
 use super::references::LostRule;
-use crate::diff::Difference;
-use crate::digest::digest;
-use crate::printable::{is_printable, printable};
+use crate::base::{digest, is_printable, printable};
+use crate::compare::Difference;
 
 /// A longer detail is cut, and a digest of the whole stands for the rest.
 const MAX_DETAIL_CHARACTERS: usize = 100;
@@ -66,7 +65,7 @@ impl Entry {
 }
 
 /// A TOML string that is safe to print. Literal quotes spare the many `"` and `\` an escape.
-pub(super) fn quoted(text: &str) -> String {
+pub(crate) fn quoted(text: &str) -> String {
     if text
         .chars()
         .all(|character| character != '\'' && is_printable(character))

@@ -4,20 +4,20 @@
 
 mod entry;
 mod references;
-#[cfg(test)]
-mod tests;
 mod verdicts;
 
 use std::collections::BTreeSet;
 
 use self::entry::Entry;
+#[cfg(test)]
+pub(crate) use self::entry::quoted;
 #[cfg(feature = "cli")]
 pub(crate) use self::verdicts::{has_verdict, table_name};
-use crate::changes::{BUILT_IN_FOLDER, ChangesFile};
-use crate::diff::{Comparison, Diff, Hop, Impact};
-use crate::error::{Error, Result};
+use crate::base::{Error, Result, printable};
+use crate::changes::{BUILT_IN_FOLDER, ChangesFile, Hop};
+use crate::compare::{Comparison, Impact};
 use crate::graph::Graph;
-use crate::printable::printable;
+use crate::plan::Plan;
 
 /// Who is generating.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,10 +47,10 @@ impl Gate {
         }
     }
 
-    /// `diff` is the hop's downgrade, and `comparison` is its own.
-    pub fn check(&mut self, graph: &Graph, hop: &Hop, diff: &Diff, comparison: &Comparison) {
+    /// `plan` is the hop's downgrade.
+    pub fn check(&mut self, graph: &Graph, hop: &Hop, plan: &Plan, comparison: &Comparison) {
         self.check_differences(graph, hop, comparison);
-        self.check_verdicts(graph, hop, diff, &comparison.rewordings);
+        self.check_verdicts(graph, hop, plan, &comparison.rewordings);
     }
 
     fn check_differences(&mut self, graph: &Graph, hop: &Hop, comparison: &Comparison) {

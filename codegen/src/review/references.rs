@@ -1,7 +1,6 @@
 //! Finds the rules and settings of a changes file that name something their releases lack.
 
-use crate::changes::{ChangesFile, Meaning, RuleEntry, Way};
-use crate::diff::Hop;
+use crate::changes::{ChangesFile, Hop, Meaning, RuleEntry, Way};
 use crate::graph::{Graph, Release, SchemaId};
 
 /// A rule that cannot run at one of its addresses.

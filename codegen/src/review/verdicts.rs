@@ -6,10 +6,11 @@ use std::rc::Rc;
 use super::entry::quoted;
 use super::references::lacks;
 use super::{Builder, Gate, span};
-use crate::changes::{BUILT_IN_FOLDER, ChangesFile, FORMAT, WORDING};
-use crate::diff::{self, Addition, Diff, Hop, Rewording, Side};
+use crate::base::printable;
+use crate::changes::{BUILT_IN_FOLDER, ChangesFile, FORMAT, Hop, WORDING};
+use crate::compare::Rewording;
 use crate::graph::Graph;
-use crate::printable::printable;
+use crate::plan::{self, Addition, Plan, Side};
 use crate::tree::Description;
 
 /// A build script's warning names this many changed descriptions.
@@ -22,7 +23,7 @@ impl Gate {
         &mut self,
         graph: &Graph,
         hop: &Hop,
-        diff: &Diff,
+        plan: &Plan,
         rewordings: &[Rewording],
     ) {
         let own_files = || hop.changes.iter().filter(|file| file.hop.is_some());
@@ -33,7 +34,7 @@ impl Gate {
         let is_repository = self.builder == Builder::Repository;
         // Nothing is said of additions to a build script that did not ask, so it need not list them.
         let additions = if is_repository || !answering.is_empty() {
-            diff::additions(graph, hop, diff)
+            plan::additions(graph, hop, plan)
         } else {
             Additions::new()
         };

@@ -6,9 +6,8 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::bundle::Source;
-use crate::digest::digest;
-use crate::error::{Error, Result};
+use super::Source;
+use crate::base::{Error, Result, digest};
 
 /// Where an imported tree keeps the digests.
 pub(crate) const DIGESTS: &str = "description-digests.json";

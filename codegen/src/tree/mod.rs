@@ -4,6 +4,7 @@ mod descriptions;
 mod manifest;
 mod profiles;
 mod prose;
+mod source;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -13,9 +14,9 @@ use serde_json::Value;
 
 pub(crate) use self::descriptions::{DIGESTS, Description, Descriptions};
 pub(crate) use self::manifest::{Direction, Manifest, Tool};
-use crate::bundle::{Disk, Source};
-use crate::error::{Error, Result};
-use crate::version::Version;
+use self::source::Disk;
+pub(crate) use self::source::Source;
+use crate::base::{Error, Result, Version};
 
 pub(crate) const MANIFEST: &str = "manifest.json";
 /// Where an imported tree keeps the tool names of the published MCP profiles.

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use serde::Deserialize;
 
+use super::Source;
 use super::{MANIFEST, PROFILES};
-use crate::bundle::Source;
-use crate::error::{Error, Result};
+use crate::base::{Error, Result};
 
 /// Tool names, by MCP revision and profile.
 pub(crate) type Profiles = BTreeMap<String, BTreeMap<String, Vec<String>>>;

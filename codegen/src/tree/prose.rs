@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::pointer::segment;
+use crate::base::segment;
 
 /// Keywords that hold prose, samples, or glossaries of prose.
 const PROSE_KEYWORDS: [&str; 13] = [

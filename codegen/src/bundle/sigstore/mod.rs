@@ -19,7 +19,7 @@ use x509_cert::der::Decode;
 use x509_cert::der::asn1::{ObjectIdentifier, Utf8StringRef};
 use x509_cert::{Certificate, TbsCertificate};
 
-use crate::printable::printable;
+use crate::base::printable;
 
 /// The branch or tag that follows is left open, because each maintenance line has its own.
 const WORKFLOW: &str =

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::report::{Change, Report, Reworded, Section};
-use crate::printable::printable;
+use crate::base::printable;
 
 pub(super) fn render(report: &Report) -> String {
     let (breaking, additive) = (&report.breaking, &report.additive);

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use crate::changes::Hop;
 use crate::cli::word_diff::{joined, word_diff};
-use crate::diff::{Comparison, Difference, Hop, Impact};
+use crate::compare::{Comparison, Difference, Impact};
 use crate::tree::Direction;
 
 /// The version of the JSON report's layout.

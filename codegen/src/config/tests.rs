@@ -5,10 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::changes::Way;
-use crate::config::{self, Config};
-use crate::diff;
-use crate::graph::SchemaId;
+use crate::review::quoted;
 
 /// Judges a hop from `older` to `newer`, which map paths to schemas. Each file is a tool too.
 fn judge(releases: [Value; 2], changes: &str, accepts: bool) -> Result<Vec<String>, String> {
@@ -34,13 +31,14 @@ fn judge(releases: [Value; 2], changes: &str, accepts: bool) -> Result<Vec<Strin
     .unwrap();
     let (mut graph, releases) = config.load_releases().unwrap();
     let changes = ChangesFile::load(&mut graph, &[path]).unwrap();
-    let identities: Vec<_> = graph.ids().map(SchemaId::index).collect();
-    let mut gate = Gate::new(Builder::Script, accepts);
-    for hop in config::hops(&releases, &changes) {
-        let diff = diff::diff(&graph, &identities, &hop, Way::Down);
-        gate.check(&graph, &hop, &diff, diff.comparison.as_ref().unwrap());
-    }
-    gate.finish().map_err(|error| error.to_string())
+    let gate = Gate::new(Builder::Script, accepts);
+    warnings(gated_tables(&mut graph, &releases, &changes, gate))
+}
+
+fn warnings(outcome: Result<(String, Vec<String>)>) -> Result<Vec<String>, String> {
+    outcome
+        .map(|(_, warnings)| warnings)
+        .map_err(|error| error.to_string())
 }
 
 #[test]
@@ -97,10 +95,8 @@ fn judge_committed(edit: impl Fn(&mut ChangesFile)) -> Result<Vec<String>, Strin
     let (mut graph, releases) = config.load_releases().unwrap();
     let mut changes = ChangesFile::load(&mut graph, &[]).unwrap();
     changes.iter_mut().for_each(edit);
-    let mut gate = Gate::new(Builder::Repository, false);
-    let hops = config::hops(&releases, &changes);
-    crate::emit::emit(&graph, &releases, &hops, &changes, &mut gate).unwrap();
-    gate.finish().map_err(|error| error.to_string())
+    let gate = Gate::new(Builder::Repository, false);
+    warnings(gated_tables(&mut graph, &releases, &changes, gate))
 }
 
 #[test]
@@ -125,9 +121,7 @@ fn every_committed_verdict_is_needed_and_none_is_missing() {
         });
         let (error, removed) = (error.unwrap_err(), removed.into_inner());
         let mut asked: Vec<_> = error.lines().filter(|it| it.ends_with(" = \"\"")).collect();
-        let lines = removed
-            .iter()
-            .map(|key| format!("{} = \"\"", entry::quoted(key)));
+        let lines = removed.iter().map(|key| format!("{} = \"\"", quoted(key)));
         let mut lines: Vec<_> = lines.collect();
         asked.sort_unstable();
         lines.sort_unstable();

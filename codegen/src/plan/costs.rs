@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::{Cost, Differ, Stake};
+use super::{Cost, Planner, Stake};
 use crate::changes::{ChangesFile, Class, RequestVerdict, ResponseClass, Verdict};
 use crate::graph::SchemaId;
 
-impl<'g> Differ<'g> {
+impl<'g> Planner<'_, 'g> {
     /// The reviewed cost of losing what `schemas` describe, outermost first.
     pub(super) fn cost(&self, schemas: &[SchemaId]) -> Cost<'g> {
         let default = || {

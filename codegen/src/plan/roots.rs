@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::shape::Place;
-use super::{Differ, Root};
-use crate::changes::Way;
+use super::{Planner, Root};
+use crate::shape::Place;
 use crate::tree::{Direction, Tool};
 
 pub(super) const PROTOCOL_ENVELOPE: &str = "core/protocol-envelope.json";
@@ -18,7 +17,7 @@ pub(super) struct Envelope<'g> {
     pub borrowed: BTreeMap<&'g str, Place>,
 }
 
-impl<'g> Differ<'g> {
+impl<'g> Planner<'_, 'g> {
     pub(super) fn roots(&mut self) -> Vec<Root> {
         let mut roots = BTreeMap::new();
         for (name, source_tool) in &self.source.manifest.tools {
@@ -41,7 +40,7 @@ impl<'g> Differ<'g> {
             }
         }
         for source_path in self.source.documents.keys() {
-            if let Some(target_path) = self.target_path(source_path) {
+            if let Some(target_path) = self.hop.target_path(self.way, source_path) {
                 let paths = (source_path.clone(), target_path);
                 roots
                     .entry(paths)
@@ -67,23 +66,6 @@ impl<'g> Differ<'g> {
                 None => self.pair(source, target),
             },
         }
-    }
-
-    pub(super) fn target_path(&self, source_path: &str) -> Option<String> {
-        let moves = self.hop.changes.iter().flat_map(|file| &file.moved);
-        let moved = moves.filter_map(|(older, newer)| {
-            let (from, to) = if self.way == Way::Up {
-                (older, newer)
-            } else {
-                (newer, older)
-            };
-            source_path
-                .strip_prefix(from)
-                .map(|rest| format!("{to}{rest}"))
-        });
-        moved
-            .chain([source_path.to_owned()])
-            .find(|path| self.target.documents.contains_key(path))
     }
 
     fn envelope(&self, target_tool: &Tool, direction: Direction) -> Envelope<'g> {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::error::{Error, Result};
+use super::{Error, Result};
 
 /// The largest published schema is under 1 MiB.
 const MAX_FILE_BYTES: u64 = 16 << 20;

@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 
 use super::roots::Envelope;
-use super::shape::{Form, Place};
-use super::{Action, Differ, Member, Step, Variant};
+use super::{Action, Member, Planner, Step, Variant};
 use crate::changes::{Rule, Way};
 use crate::graph::Types;
+use crate::shape::{Form, Place};
 
 const VERSION_MEMBERS: [&str; 2] = ["adcp_major_version", "adcp_version"];
 /// Wherever they are declared, these hold whatever their sender likes.
 const BAGS: [&str; 2] = ["context", "ext"];
 
-impl<'g> Differ<'g> {
+impl<'g> Planner<'_, 'g> {
     pub(super) fn compare_children(
         &mut self,
         variant: &mut Variant<'g>,
@@ -28,7 +28,7 @@ impl<'g> Differ<'g> {
         let keys = [source.key_schemas(), target.key_schemas()];
         let narrows_keys = self.way == Way::Down
             && keys.iter().all(|schemas| !schemas.is_empty())
-            && !self.are_identical(&keys[0], &keys[1]);
+            && !self.matcher.identities.are_same(&keys[0], &keys[1]);
         variant.keys = narrows_keys.then_some(keys);
 
         let mut steps = variant.steps.iter();

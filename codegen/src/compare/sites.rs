@@ -5,9 +5,9 @@ use std::cell::OnceCell;
 
 use super::outline::Outline;
 use super::{Finding, Impact, text};
-use crate::diff::shape::{Form, Place};
+use crate::base::segment;
 use crate::graph::SchemaId;
-use crate::pointer::segment;
+use crate::shape::{Form, Place};
 
 /// The schemas of one place, or of two of its forms.
 pub(super) struct Sites<'a, 'g> {

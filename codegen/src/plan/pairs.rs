@@ -1,22 +1,20 @@
 //! Builds the pair for one place: its scalars, its forms and their rules.
 
-use super::arms::{self, Matching, Profile};
 use super::roots::Envelope;
-use super::shape::{Form, Place};
-use super::{Action, Counterpart, Differ, IfRefused, Pair, PairIndex, Step, Variant, notes};
-use crate::changes::{Effect, Rule, RuleEntry, Way};
+use super::{Action, Counterpart, IfRefused, Pair, PairIndex, Planner, Step, Variant, notes};
+use crate::changes::{Effect, Rule, Way};
 use crate::graph::Types;
+use crate::matching::Matching;
+use crate::shape::{Form, Place};
 
-impl<'g> Differ<'g> {
+impl<'g> Planner<'_, 'g> {
     pub(super) fn pair(&mut self, source: Place, target: Place) -> Option<PairIndex> {
         let has_rules = source
             .schemas()
             .iter()
             .any(|id| self.leads_to_rule[id.index()]);
-        let is_same = self.are_identical(&source.firm, &target.firm)
-            && self.are_identical(&source.loose, &target.loose);
         // An upgrade passes everything through, apart from its rules.
-        if !has_rules && (is_same || self.way == Way::Up) {
+        if !has_rules && (self.way == Way::Up || self.matcher.are_same(&source, &target)) {
             return None;
         }
         let places = (source, target);
@@ -57,26 +55,6 @@ impl<'g> Differ<'g> {
                 .any(|variant| variant.children().next().is_some())
     }
 
-    pub(super) fn matching(&self, source: &Place, target: &Place) -> Matching<'g> {
-        let graph = self.graph;
-        let (sources, targets) = (source.forms(graph), target.forms(graph));
-        let source_profiles: Vec<_> = sources.iter().map(|form| self.profile(form)).collect();
-        let target_profiles: Vec<_> = targets
-            .iter()
-            .map(|form| Profile::new(graph, form, &[], false))
-            .collect();
-        let matches = (0..sources.len())
-            .map(|index| arms::counterparts(index, &source_profiles, &target_profiles))
-            .collect();
-        Matching {
-            sources,
-            targets,
-            source_profiles,
-            target_profiles,
-            matches,
-        }
-    }
-
     fn build(
         &mut self,
         source: &Place,
@@ -84,14 +62,14 @@ impl<'g> Differ<'g> {
         envelope: Option<&Envelope<'g>>,
     ) -> Pair<'g> {
         let graph = self.graph;
-        let matching = self.matching(source, target);
+        let matching = self.matcher.matching(source, target);
         let Matching {
             sources,
             targets,
             source_profiles,
             target_profiles,
             matches,
-        } = &matching;
+        } = &*matching;
         let mut notes = self.scalar_notes(source, target);
         let mut variants = Vec::new();
 
@@ -130,11 +108,6 @@ impl<'g> Differ<'g> {
             }
         }
 
-        if self.way == Way::Down {
-            self.matchings
-                .insert((source.clone(), target.clone()), matching);
-        }
-
         let if_refused = self.if_refused(source, target);
         Pair {
             source: source.firm.clone(),
@@ -151,15 +124,6 @@ impl<'g> Differ<'g> {
                 Vec::new()
             },
         }
-    }
-
-    fn profile(&self, form: &Form<'g>) -> Profile<'g> {
-        let rules = self.form_rules(form);
-        let renames: Vec<_> = rules
-            .iter()
-            .filter_map(|entry| entry.rename(self.way))
-            .collect();
-        Profile::new(self.graph, form, &renames, !rules.is_empty())
     }
 
     /// A variant that is ready to be recognised, with nothing to do yet.
@@ -206,26 +170,13 @@ impl<'g> Differ<'g> {
             || variant.children().any(|child| self.pairs[child].is_active)
     }
 
-    /// The rules that run code on a value of this form.
-    pub(super) fn form_rules(&self, form: &Form<'g>) -> Vec<&'g RuleEntry> {
-        let mut rules = self.rules.at(form.schemas());
-        rules.retain(|entry| {
-            refusal_policy(entry.rule).is_none()
-                && entry
-                    .requires
-                    .as_deref()
-                    .is_none_or(|name| form.required().contains(name))
-        });
-        rules
-    }
-
     fn steps(
         &self,
         form: &Form<'g>,
         counterpart: Option<&Form<'g>>,
         envelope: Option<&Envelope<'g>>,
     ) -> Vec<Step<'g>> {
-        let mut rules = self.form_rules(form);
+        let mut rules = self.matcher.form_rules(form);
         // A rename applies only where both spellings are declared, so not to an error arm.
         rules.retain(|entry| {
             entry.rename(self.way).is_none_or(|(from, to)| {
@@ -264,7 +215,10 @@ impl<'g> Differ<'g> {
 
     fn if_refused(&self, source: &Place, target: &Place) -> IfRefused {
         let graph = self.graph;
-        let rules = self.rules.at(graph.possibilities(&source.schemas()));
+        let rules = self
+            .matcher
+            .rules
+            .at(graph.possibilities(&source.schemas()));
         if let Some(policy) = rules.iter().find_map(|entry| refusal_policy(entry.rule)) {
             return policy;
         }

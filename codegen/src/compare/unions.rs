@@ -6,9 +6,9 @@ use std::rc::Rc;
 use super::model::Kind;
 use super::sites::Sites;
 use super::{Comparer, Finding, Found, text};
-use crate::diff::arms::{Matching, Profile};
-use crate::diff::shape::Form;
 use crate::graph::SchemaId;
+use crate::matching::{Matching, Profile};
+use crate::shape::Form;
 
 /// How many members of an object that no longer declares any are still listed one by one.
 const MAX_UNDECLARED: usize = 10;
@@ -91,7 +91,7 @@ impl<'g> Comparer<'_, 'g> {
         let outcomes = candidates
             .iter()
             .map(|newer| (*newer, self.forms(&new[*newer], form)));
-        let graph = self.differ.graph;
+        let graph = self.matcher.graph;
         outcomes.min_by_key(|(newer, outcome)| {
             let below = outcome.below.iter();
             let retyped =
@@ -128,7 +128,7 @@ impl<'g> Comparer<'_, 'g> {
                 outcome.add(Kind::UnionChanged, holder, "anyOf -> oneOf");
                 continue;
             };
-            let own = self.differ.graph.conjuncts(&[old_arm]);
+            let own = self.matcher.graph.conjuncts(&[old_arm]);
             let is_looser = outcome.findings.iter().any(|finding| {
                 matches!(finding.kind, Kind::BecameOptional | Kind::Widened)
                     && finding.cause.is_some_and(|cause| own.contains(&cause))
@@ -191,7 +191,7 @@ impl<'g> Comparer<'_, 'g> {
             let address = self.outline.address(*holder);
             let schemas = others.iter().flat_map(Form::firm_ids);
             let twins = schemas.filter(|id| self.outline.address(**id) == address);
-            let unions = twins.flat_map(|id| &self.differ.graph[*id].unions);
+            let unions = twins.flat_map(|id| &self.matcher.graph[*id].unions);
             let arms: BTreeSet<_> = unions.flat_map(|union| &union.arms).collect();
             !arms.is_empty()
                 && arms

@@ -1,4 +1,4 @@
-//! Finds the descriptions and defaults that differ. No assertion shows them, and any of them may
+//! Finds the descriptions and defaults that matcher. No assertion shows them, and any of them may
 //! change what a message means.
 
 use std::borrow::Cow;
@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use serde_json::Value;
 
 use super::Comparer;
-use crate::digest::digest;
+use crate::base::digest;
 use crate::graph::{Release, SchemaId};
 use crate::tree::Description;
 
@@ -43,14 +43,14 @@ impl<'g> Comparer<'_, 'g> {
                 .filter_map(|ids| Some((self.outline.address(*ids.first()?), ids.clone())))
                 .collect()
         };
-        let mut older = by_address(self.differ.target);
-        let mut pending: Vec<Sides> = (by_address(self.differ.source).into_iter())
+        let mut older = by_address(self.matcher.target);
+        let mut pending: Vec<Sides> = (by_address(self.matcher.source).into_iter())
             .filter_map(|(address, newer)| Some([newer, older.remove(&address)?]))
             .collect();
 
         let (mut seen, mut found) = (HashSet::new(), BTreeMap::new());
         while let Some(sides) = pending.pop() {
-            let graph = self.differ.graph;
+            let graph = self.matcher.graph;
             let reached = sides.each_ref().map(|ids| graph.possibilities(ids));
             let strangers = self.without_shared_addresses(&reached);
             for rewording in self.compare_words(&sides, &strangers) {
@@ -81,7 +81,7 @@ impl<'g> Comparer<'_, 'g> {
     fn moved_children(&self, reached: &Sides) -> Vec<Sides> {
         let mut children = BTreeMap::<Option<&str>, Sides>::new();
         for (side, ids) in reached.iter().enumerate() {
-            for schema in ids.iter().map(|id| &self.differ.graph[*id]) {
+            for schema in ids.iter().map(|id| &self.matcher.graph[*id]) {
                 let members = schema.properties.iter();
                 let members = members.map(|(name, id)| (Some(name.as_str()), *id));
                 let patterned = schema.pattern_properties.iter().map(|(_, id)| *id);
@@ -133,10 +133,10 @@ impl<'g> Comparer<'_, 'g> {
 
     /// A value that only one release has is an addition or a removal instead.
     fn is_comparable(&self, aspect: &Aspect, sides: &Sides) -> bool {
-        let differ = self.differ;
-        let are_described = differ.source.has_descriptions && differ.target.has_descriptions;
+        let matcher = self.matcher;
+        let are_described = matcher.source.has_descriptions && matcher.target.has_descriptions;
         let allows = |id: &SchemaId, text: &str| {
-            let values = differ.graph.values(&[*id]);
+            let values = matcher.graph.values(&[*id]);
             values.is_none_or(|values| values.iter().any(|value| *value == text))
         };
         match aspect {
@@ -155,7 +155,7 @@ impl<'g> Comparer<'_, 'g> {
         schemas: &[SchemaId],
         strangers: &[SchemaId],
     ) -> BTreeMap<Aspect<'g>, BTreeMap<String, Description>> {
-        let graph = self.differ.graph;
+        let graph = self.matcher.graph;
         let (mut words, mut layer) = (BTreeMap::new(), schemas.to_vec());
         while !layer.is_empty() {
             let mut said = BTreeMap::<_, BTreeMap<_, _>>::new();

@@ -22,16 +22,15 @@ pub(crate) use self::model::{Comparison, Difference, Impact};
 use self::outline::Outline;
 pub(crate) use self::rewordings::Rewording;
 use self::sites::Sites;
-use super::Differ;
-use super::shape::Place;
 use crate::graph::SchemaId;
+use crate::matching::Matcher;
+use crate::shape::Place;
 
-/// The source of `differ` is the newer release.
-pub(super) fn compare(differ: &mut Differ) -> Comparison {
-    let mut matchings = std::mem::take(&mut differ.matchings);
-    let outline = Outline::new(differ);
+/// The source of `matcher` is the newer release.
+pub(crate) fn compare(matcher: &Matcher) -> Comparison {
+    let outline = Outline::new(matcher);
     let comparer = Comparer {
-        differ,
+        matcher,
         outline: &outline,
         clauses: Default::default(),
         texts: Default::default(),
@@ -43,9 +42,7 @@ pub(super) fn compare(differ: &mut Differ) -> Comparison {
     let mut below = Vec::new();
     while let Some(places) = walk.places.get(below.len()).cloned() {
         let (newer, older) = &places;
-        let matching = matchings
-            .remove(&places)
-            .unwrap_or_else(|| differ.matching(newer, older));
+        let matching = matcher.matching(newer, older);
         let sites = Sites::new(&outline, newer, older);
         let mut found = comparer.scalars(&sites, newer, older);
         found.extend(comparer.containers(&sites, &matching));
@@ -71,7 +68,7 @@ pub(super) fn compare(differ: &mut Differ) -> Comparison {
 }
 
 struct Comparer<'a, 'g> {
-    differ: &'a Differ<'g>,
+    matcher: &'a Matcher<'g>,
     outline: &'a Outline<'g>,
     clauses: text::Cache<[constraints::Clause]>,
     texts: text::Cache<str>,
@@ -81,7 +78,7 @@ struct Comparer<'a, 'g> {
 impl Comparer<'_, '_> {
     /// Queues a place, unless it is the same all the way down, and returns its number.
     fn visit(&self, walk: &mut Walk, mut newer: Place, mut older: Place) -> Option<usize> {
-        if self.are_same(&newer, &older) {
+        if self.matcher.are_same(&newer, &older) {
             return None;
         }
         // However many places refer to a type, it is compared once.
@@ -96,11 +93,6 @@ impl Comparer<'_, '_> {
                 walk.places.len() - 1
             });
         Some(*number)
-    }
-
-    fn are_same(&self, newer: &Place, older: &Place) -> bool {
-        self.differ.are_identical(&newer.firm, &older.firm)
-            && self.differ.are_identical(&newer.loose, &older.loose)
     }
 }
 

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 use std::rc::Rc;
 
-use super::{Action, Counterpart, Diff, Hop, IfRefused, Pair, PairIndex, Root};
+use super::{Action, Counterpart, IfRefused, Pair, PairIndex, Plan, Root};
+use crate::changes::Hop;
 use crate::graph::{Graph, SchemaId};
 use crate::tree::Direction;
 
@@ -34,10 +35,10 @@ pub(crate) struct Addition {
     pub sides: BTreeMap<Side, BTreeSet<String>>,
 }
 
-/// By address. `diff` is the hop's downgrade.
-pub(crate) fn additions(graph: &Graph, hop: &Hop, diff: &Diff) -> BTreeMap<Rc<str>, Addition> {
+/// By address. `plan` is the hop's downgrade.
+pub(crate) fn additions(graph: &Graph, hop: &Hop, plan: &Plan) -> BTreeMap<Rc<str>, Addition> {
     let mut found = BTreeMap::new();
-    let starts = starts(graph, hop, &diff.roots);
+    let starts = starts(graph, hop, &plan.roots);
     for side in Side::ALL {
         let mut add = |schema: Option<SchemaId>, older: &[SchemaId], path: &str| {
             let Some(schema) = schema else { return };
@@ -57,7 +58,7 @@ pub(crate) fn additions(graph: &Graph, hop: &Hop, diff: &Diff) -> BTreeMap<Rc<st
                 if !seen.insert(index) {
                     continue;
                 }
-                let pair = &diff.pairs[index];
+                let pair = &plan.pairs[index];
                 // A root cannot be left out.
                 if index != *root && may_be_left_out(pair, side) {
                     add(pair.cost.schema, &pair.target, &path);

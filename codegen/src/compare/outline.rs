@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 
 use super::text;
-use crate::diff::Differ;
-use crate::diff::notes::type_names;
-use crate::diff::shape::Place;
+use crate::changes::Way;
 use crate::graph::{Graph, SchemaId, Union};
+use crate::matching::Matcher;
+use crate::shape::Place;
 
 pub(super) struct Outline<'g> {
     pub graph: &'g Graph,
@@ -18,8 +18,8 @@ pub(super) struct Outline<'g> {
 }
 
 impl<'g> Outline<'g> {
-    pub fn new(differ: &Differ<'g>) -> Self {
-        let graph = differ.graph;
+    pub fn new(matcher: &Matcher<'g>) -> Self {
+        let graph = matcher.graph;
         let mut parents = vec![None; graph.ids().count()];
         for id in graph.ids() {
             let schema = &graph[id];
@@ -32,9 +32,9 @@ impl<'g> Outline<'g> {
                 }
             }
         }
-        let newer = &differ.source.documents;
+        let newer = &matcher.source.documents;
         let moved = newer.keys().filter_map(|path| {
-            let older = differ.target_path(path)?;
+            let older = matcher.hop.target_path(Way::Down, path)?;
             (!newer.contains_key(&older)).then_some((older, path.as_str()))
         });
         Self {
@@ -119,7 +119,7 @@ impl<'g> Outline<'g> {
                 text::list(required.into_iter().map(|name| text::word(name)))
             )
         } else {
-            type_names(graph.types(&[arm]))
+            graph.types(&[arm]).to_string()
         }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::graph::{Release, SchemaId};
 
 /// The entries at each schema, with their order in the changes files.
-pub(super) struct Anchors<'g, T>(HashMap<SchemaId, Vec<(usize, &'g T)>>);
+pub(crate) struct Anchors<'g, T>(HashMap<SchemaId, Vec<(usize, &'g T)>>);
 
 impl<'g, T> Anchors<'g, T> {
     /// Each entry comes with its addresses in `release`.

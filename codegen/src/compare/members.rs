@@ -3,9 +3,8 @@
 use super::model::Kind;
 use super::{Comparer, Finding, Found, text};
 use crate::changes::Rule;
-use crate::diff::notes::type_names;
-use crate::diff::shape::{Form, Place};
 use crate::graph::{Schema, SchemaId, Types};
+use crate::shape::{Form, Place};
 
 impl<'g> Comparer<'_, 'g> {
     pub(super) fn forms(&self, newer: &Form<'g>, older: &Form<'g>) -> Found {
@@ -28,12 +27,12 @@ impl<'g> Comparer<'_, 'g> {
         }
         found
             .below
-            .retain(|(newer, older)| !self.are_same(newer, older));
+            .retain(|(newer, older)| !self.matcher.are_same(newer, older));
         found
     }
 
     fn members(&self, found: &mut Found, newer: &Form<'g>, older: &Form<'g>) {
-        let graph = self.differ.graph;
+        let graph = self.matcher.graph;
         let (new_members, old_members) = (newer.members(), older.members());
         let (new_required, mut old_required) = (newer.required(), older.required());
         let mut note = |kind, form: &Form, name: &str, detail: String| {
@@ -89,7 +88,7 @@ impl<'g> Comparer<'_, 'g> {
                         Kind::MemberAdded,
                         newer,
                         name,
-                        type_names(graph.types(&place.firm)),
+                        graph.types(&place.firm).to_string(),
                     );
                 }
                 // In a map, the name already had a meaning.
@@ -110,14 +109,14 @@ impl<'g> Comparer<'_, 'g> {
 
     /// A member that is declared and also forbidden shows as the constraint that forbids it.
     fn declares(&self, form: &Form, name: &str) -> bool {
-        let graph = self.differ.graph;
+        let graph = self.matcher.graph;
         let mut declarations = form.firm().filter_map(|schema| schema.properties.get(name));
         declarations.any(|id| !graph.is_never(*id))
     }
 
     /// What a `rename` rule that runs in both directions calls an older member.
     fn new_name(&self, newer: &Form<'g>, name: &str) -> Option<&'g str> {
-        let mut rules = self.differ.form_rules(newer).into_iter();
+        let mut rules = self.matcher.form_rules(newer).into_iter();
         let rename = rules.find(|entry| {
             entry.rule == Rule::Rename
                 && entry.direction.is_none()
@@ -167,7 +166,7 @@ impl<'g> Comparer<'_, 'g> {
         newer: Option<Place>,
         older: Option<Place>,
     ) {
-        let graph = self.differ.graph;
+        let graph = self.matcher.graph;
         let asserts = |place: &Place| place.firm.iter().any(|id| !graph[*id].is_always());
         match (newer, older) {
             (Some(newer), Some(older)) => found.below.push((newer, older)),

@@ -4,15 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::model::Kind;
 use super::{Comparer, Walk};
-use crate::diff::shape::Place;
+use crate::base::segment;
 use crate::graph::{Release, SchemaId};
-use crate::pointer::segment;
+use crate::shape::Place;
 use crate::tree::{Direction, MANIFEST, Tool};
 
 impl Comparer<'_, '_> {
     /// Queues all that both releases hold, and returns the place of each tool message.
     pub(super) fn contents(&self, walk: &mut Walk) -> Vec<(String, usize)> {
-        let (newer, older) = (self.differ.source, self.differ.target);
+        let (newer, older) = (self.matcher.source, self.matcher.target);
         let [new, old] = [newer, older].map(|release| self.entry_points(release));
         let is_listed_by_file = |address: &str, other: &BTreeMap<String, SchemaId>| {
             let file = address.split_once('#').filter(|(_, path)| !path.is_empty());
@@ -49,7 +49,7 @@ impl Comparer<'_, '_> {
     }
 
     fn tools(&self, walk: &mut Walk) -> Vec<(String, usize)> {
-        let (newer, older) = (self.differ.source, self.differ.target);
+        let (newer, older) = (self.matcher.source, self.matcher.target);
         let (new, old) = (&newer.manifest.tools, &older.manifest.tools);
         let mut messages = Vec::new();
         for name in new.keys().chain(old.keys()).collect::<BTreeSet<_>>() {
@@ -80,7 +80,7 @@ impl Comparer<'_, '_> {
 
     /// The schemas of task results that are not their tool's response. Earlier manifests list none.
     fn task_results(&self, walk: &mut Walk) {
-        let (newer, older) = (self.differ.source, self.differ.target);
+        let (newer, older) = (self.matcher.source, self.matcher.target);
         let [new, old] = [newer, older].map(|release| {
             &release
                 .manifest

@@ -8,8 +8,8 @@ use serde_json::Number;
 use super::model::Kind;
 use super::text::{self, References};
 use super::{Comparer, Found};
-use crate::diff::shape::Form;
 use crate::graph::{Bound, Limit, SchemaId, Types, Union};
+use crate::shape::Form;
 
 /// An assertion that has no order: it is there or not.
 #[derive(Clone)]
@@ -130,7 +130,7 @@ impl<'g> Comparer<'_, 'g> {
     fn edge(&self, form: &Form, end: &str, inward: Ordering) -> Option<Edge> {
         let mut edges = Vec::new();
         for &cause in form.firm_ids() {
-            let schema = &self.differ.graph[cause];
+            let schema = &self.matcher.graph[cause];
             for (limit, count) in &schema.limits {
                 let keyword = limit_keyword(*limit);
                 // No count is below zero.
@@ -166,7 +166,7 @@ impl<'g> Comparer<'_, 'g> {
             let own = text::cached(&self.clauses, id, || self.own_clauses(id).into());
             // A union that splits the form is compared arm by arm.
             let constrains = |clause: &&Clause| {
-                let mut unions = self.differ.graph[id].unions.iter();
+                let mut unions = self.matcher.graph[id].unions.iter();
                 let union = unions.find(|union| text::keyword(union) == clause.keyword);
                 union.is_none_or(|union| {
                     form.constraint_unions
@@ -181,9 +181,9 @@ impl<'g> Comparer<'_, 'g> {
     }
 
     fn own_clauses(&self, cause: SchemaId) -> Vec<Clause> {
-        let graph = self.differ.graph;
+        let graph = self.matcher.graph;
         let schema = &graph[cause];
-        let identity = |id: &Option<SchemaId>| id.map(|id| self.differ.identities[id.index()]);
+        let identity = |id: &Option<SchemaId>| id.map(|id| self.matcher.identities[id]);
         let clause = |keyword, types, text: String, subschemas: &[Option<SchemaId>]| Clause {
             keyword,
             text: text.into(),

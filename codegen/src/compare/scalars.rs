@@ -7,9 +7,8 @@ use serde_json::Value;
 use super::model::Kind;
 use super::sites::Sites;
 use super::{Comparer, Found, text};
-use crate::diff::notes::type_names;
-use crate::diff::shape::{Form, Place};
 use crate::graph::{SchemaId, Types};
+use crate::shape::{Form, Place};
 
 /// The numbers that are not integers.
 const FRACTION: Types = Types(Types::NUMBER.0 & !Types::INTEGER.0);
@@ -30,7 +29,7 @@ struct Choice<'g> {
 
 impl<'g> Comparer<'_, 'g> {
     pub(super) fn scalars(&self, sites: &Sites, newer: &Place, older: &Place) -> Found {
-        let graph = self.differ.graph;
+        let graph = self.matcher.graph;
         let mut found = Found::default();
         let (new_types, old_types) = (graph.types(&newer.firm), graph.types(&older.firm));
         if new_types != old_types {
@@ -43,11 +42,7 @@ impl<'g> Comparer<'_, 'g> {
             let cause = sites.innermost(|new, old| {
                 graph.types(&[new]) == new_types && graph.types(&[old]) == old_types
             });
-            found.add(
-                kind,
-                cause,
-                format!("{} -> {}", type_names(old_types), type_names(new_types)),
-            );
+            found.add(kind, cause, format!("{old_types} -> {new_types}"));
         }
         let common = new_types.and(old_types);
         if !common.meets(Types::SCALAR)
@@ -94,7 +89,7 @@ impl<'g> Comparer<'_, 'g> {
 
     /// Many schemas of objects omit `type`. Their conditions are compared with their members.
     fn is_untyped_object(&self, place: &Place) -> bool {
-        let graph = self.differ.graph;
+        let graph = self.matcher.graph;
         let schemas = graph.possibilities(&place.firm);
         graph.types(&place.firm) == Types::ANY
             && schemas.iter().map(|id| &graph[*id]).all(|schema| {
@@ -105,7 +100,7 @@ impl<'g> Comparer<'_, 'g> {
     }
 
     fn choices(&self, place: &Place) -> Vec<Choice<'g>> {
-        let graph = self.differ.graph;
+        let graph = self.matcher.graph;
         let forms = place.scalar_forms(graph).into_iter();
         let choices = forms.map(|form| {
             let lists = form.firm().filter_map(|schema| schema.values.as_ref());
@@ -156,7 +151,7 @@ impl<'g> Comparer<'_, 'g> {
         // A `oneOf` refuses a value that two arms accept.
         let (rivals, known) = (self.rivalries(&new), self.rivalries(&old));
         for arm in rivals.keys() {
-            let identity = |id: SchemaId| self.differ.identities[id.index()];
+            let identity = |id: SchemaId| self.matcher.identities[id];
             let is_twin =
                 |id: SchemaId| identity(id) == identity(*arm) || self.text(id) == self.text(*arm);
             let count = |arms: &BTreeMap<SchemaId, usize>| -> usize {

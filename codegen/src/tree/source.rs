@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::error::Result;
-use crate::files;
+use crate::base::{Result, files};
 
 pub(crate) trait Source {
     fn is_folder(&self, path: &Path) -> bool;
@@ -18,7 +17,7 @@ pub(crate) trait Source {
 }
 
 /// The file system.
-pub(crate) struct Disk;
+pub(super) struct Disk;
 
 impl Source for Disk {
     fn is_folder(&self, path: &Path) -> bool {

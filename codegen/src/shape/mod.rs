@@ -3,8 +3,8 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::base::pattern;
 use crate::graph::{Graph, Schema, SchemaId, Types, Union};
-use crate::pattern;
 
 /// Unions multiply. Past this many forms, further unions only lend their declarations.
 const MAX_FORMS: usize = 256;
@@ -53,7 +53,7 @@ impl Place {
     }
 
     /// The forms that a scalar can take, with one arm chosen from every union.
-    pub(super) fn scalar_forms<'g>(&self, graph: &'g Graph) -> Vec<Form<'g>> {
+    pub fn scalar_forms<'g>(&self, graph: &'g Graph) -> Vec<Form<'g>> {
         self.forms_of(graph, Types::SCALAR)
     }
 

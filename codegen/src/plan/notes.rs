@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::arms::Profile;
-use super::shape::{Form, Place};
-use super::{Cost, Differ, Note, NoteKind};
+use super::{Cost, Note, NoteKind, Planner};
 use crate::graph::{SchemaId, Types};
+use crate::matching::Profile;
+use crate::shape::{Form, Place};
 
 /// Keywords with their arguments, in a form that compares across releases.
 type Constraints = BTreeSet<(String, String)>;
 
-impl<'g> Differ<'g> {
+impl<'g> Planner<'_, 'g> {
     pub(super) fn scalar_notes(&self, newer: &Place, older: &Place) -> Vec<Note<'g>> {
         let graph = self.graph;
         let mut notes = Vec::new();
@@ -21,7 +21,7 @@ impl<'g> Differ<'g> {
             notes.push(note(
                 NoteKind::TypeChanged,
                 None,
-                format!("{} -> {}", type_names(old_types), type_names(new_types)),
+                format!("{old_types} -> {new_types}"),
             ));
         }
         if !new_types.and(old_types).meets(Types::SCALAR) {
@@ -66,7 +66,7 @@ impl<'g> Differ<'g> {
         let mut notes: Vec<_> = added
             .map(|(name, place)| {
                 let schemas = place.schemas();
-                let detail = type_names(self.graph.types(&place.firm));
+                let detail = self.graph.types(&place.firm).to_string();
                 self.addition(note(NoteKind::MemberAdded, Some(name), detail), &schemas)
             })
             .collect();
@@ -101,7 +101,7 @@ impl<'g> Differ<'g> {
             format!(
                 "{:?}",
                 ids.iter()
-                    .map(|id| id.map(|id| self.identities[id.index()]))
+                    .map(|id| id.map(|id| self.matcher.identities[id]))
                     .collect::<Vec<_>>()
             )
         };
@@ -173,7 +173,7 @@ fn arm_label(form: &Form, profile: &Profile) -> String {
         .collect();
     let required: Vec<_> = form.required().into_iter().collect();
     match (&tags[..], &required[..]) {
-        ([], []) => type_names(form.types),
+        ([], []) => form.types.to_string(),
         ([], _) => format!("with {}", required.join(", ")),
         _ => tags.join(", "),
     }
@@ -212,23 +212,4 @@ fn only_in(ours: Option<&[&Value]>, theirs: Option<&[&Value]>) -> Option<String>
         .into_iter()
         .collect();
     (!values.is_empty()).then(|| values.join(", "))
-}
-
-pub(crate) fn type_names(types: Types) -> String {
-    if types == Types::ANY {
-        return "any".to_owned();
-    }
-    let mut left = types;
-    let mut names = Vec::new();
-    for (name, named) in Types::NAMED {
-        if left.and(named) == named {
-            names.push(name);
-            left = left.without(named);
-        }
-    }
-    if names.is_empty() {
-        "nothing".to_owned()
-    } else {
-        names.join(" | ")
-    }
 }

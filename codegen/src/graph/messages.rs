@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::graph::Release;
+use super::Release;
 use crate::tree::Direction;
 
 pub(crate) struct Message<'a> {

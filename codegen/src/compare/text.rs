@@ -7,9 +7,8 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use super::Comparer;
+use crate::base::digest;
 use crate::changes::kebab_case;
-use crate::diff::notes::type_names;
-use crate::digest::digest;
 use crate::graph::{Condition, Schema, SchemaId, Types, Union};
 
 pub(super) type Cache<T> = RefCell<HashMap<SchemaId, Rc<T>>>;
@@ -40,7 +39,7 @@ impl Comparer<'_, '_> {
     }
 
     pub(super) fn spell(&self, id: SchemaId, references: References) -> String {
-        let schema = &self.differ.graph[id];
+        let schema = &self.matcher.graph[id];
         if schema.types == Types::NONE {
             return "false".to_owned();
         }
@@ -66,7 +65,7 @@ impl Comparer<'_, '_> {
                 spell(id)
             ));
         }
-        let open = |id: &SchemaId| !self.differ.graph[*id].is_always();
+        let open = |id: &SchemaId| !self.matcher.graph[*id].is_always();
         let subschemas = [
             (
                 "additionalProperties",
@@ -121,7 +120,7 @@ impl Comparer<'_, '_> {
             while let Some(id) = pending.pop() {
                 if seen.insert(id) {
                     targets.extend(self.outline.referent(id));
-                    pending.extend(self.differ.graph[id].children());
+                    pending.extend(self.matcher.graph[id].children());
                 }
             }
             let texts = targets.into_iter().map(|id| {
@@ -146,7 +145,7 @@ fn assertions(schema: &Schema) -> Vec<String> {
             .all(|value| Types::of(value).without(schema.types) == Types::NONE)
     };
     if schema.types != Types::ANY && !schema.values.as_ref().is_some_and(implied) {
-        parts.push(type_names(schema.types));
+        parts.push(schema.types.to_string());
     }
     parts.extend(schema.values.as_deref().map(values));
     if !schema.required.is_empty() {

@@ -4,21 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::shape::Form;
 use crate::graph::{Graph, Types};
-
-/// The forms of one place in both releases.
-pub(super) struct Matching<'g> {
-    pub sources: Vec<Form<'g>>,
-    pub targets: Vec<Form<'g>>,
-    pub source_profiles: Vec<Profile<'g>>,
-    pub target_profiles: Vec<Profile<'g>>,
-    /// The [`counterparts`] of each source.
-    pub matches: Vec<Vec<usize>>,
-}
+use crate::shape::Form;
 
 /// What identifies a form, with renamed members under their names in the target.
-pub(super) struct Profile<'g> {
+pub(crate) struct Profile<'g> {
     types: Types,
     required: BTreeSet<&'g str>,
     /// The members that list their values.

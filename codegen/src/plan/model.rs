@@ -1,16 +1,13 @@
-//! The field diff of one hop in one direction, as plain data for the emitter.
+//! The plan of one direction of a hop, as plain data for the emitter.
 
 use serde_json::Value;
 
-use super::Comparison;
 use crate::changes::{Meaning, RequestVerdict, ResponseVerdict, Rule};
 use crate::graph::{SchemaId, Types};
 
-pub(crate) struct Diff<'g> {
+pub(crate) struct Plan<'g> {
     pub roots: Vec<Root>,
     pub pairs: Vec<Pair<'g>>,
-    /// What the review gate judges. Only a downgrade has one.
-    pub comparison: Option<Comparison>,
 }
 
 /// Where the conversion of a whole document starts.

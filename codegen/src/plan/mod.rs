@@ -1,0 +1,86 @@
+//! Decides what a conversion does to each place, in one direction of a hop.
+
+mod additions;
+mod costs;
+mod members;
+mod model;
+mod notes;
+mod pairs;
+mod roots;
+
+use std::collections::HashMap;
+
+pub(crate) use self::additions::{Addition, Side, additions};
+pub(crate) use self::model::*;
+use crate::changes::{Anchors, Hop, Meaning, Way};
+use crate::graph::{Graph, Release, SchemaId};
+use crate::matching::Matcher;
+use crate::shape::Place;
+
+pub(crate) fn plan<'g>(matcher: &Matcher<'g>) -> Plan<'g> {
+    let mut planner = Planner::new(matcher);
+    Plan {
+        roots: planner.roots(),
+        pairs: planner.pairs,
+    }
+}
+
+struct Planner<'a, 'g> {
+    matcher: &'a Matcher<'g>,
+    graph: &'g Graph,
+    hop: &'g Hop<'g>,
+    way: Way,
+    source: &'g Release,
+    target: &'g Release,
+    /// The meanings at each source schema.
+    meanings: Anchors<'g, Meaning>,
+    leads_to_rule: Vec<bool>,
+    known: HashMap<(Place, Place), Option<PairIndex>>,
+    pairs: Vec<Pair<'g>>,
+}
+
+impl<'a, 'g> Planner<'a, 'g> {
+    fn new(matcher: &'a Matcher<'g>) -> Self {
+        let Matcher {
+            graph,
+            hop,
+            way,
+            source,
+            target,
+            ..
+        } = *matcher;
+        let meanings = hop.changes.iter().flat_map(|file| &file.meanings);
+        let meanings = meanings.filter(|meaning| meaning.runs(way));
+        let meanings = Anchors::new(source, meanings.map(|meaning| (meaning, &*meaning.at)));
+        Self {
+            matcher,
+            graph,
+            hop,
+            way,
+            source,
+            target,
+            leads_to_rule: ancestors(graph, matcher.rules.schemas().chain(meanings.schemas())),
+            meanings,
+            known: HashMap::new(),
+            pairs: Vec::new(),
+        }
+    }
+}
+
+/// Marks the given schemas and every schema that holds one of them.
+fn ancestors(graph: &Graph, schemas: impl Iterator<Item = SchemaId>) -> Vec<bool> {
+    let mut parents = vec![Vec::new(); graph.ids().count()];
+    for parent in graph.ids() {
+        for child in graph[parent].children() {
+            parents[child.index()].push(parent);
+        }
+    }
+    let mut marked = vec![false; parents.len()];
+    let mut pending: Vec<_> = schemas.collect();
+    while let Some(id) = pending.pop() {
+        if !std::mem::replace(&mut marked[id.index()], true) {
+            pending.extend(&parents[id.index()]);
+        }
+    }
+    marked
+}
