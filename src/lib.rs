@@ -104,10 +104,10 @@
 #[doc(hidden)]
 pub use adcp_runtime::__private::Printable as __Printable;
 pub use adcp_runtime::{
-    AccountKeys, Change, ChangeKind, Conversion, Converted, Direction, Error, ErrorKind,
-    FormatOwner, FormatQuery, Integer, Json, Loss, LossClass, LossReason, MAX_DEPTH,
+    AccountKeys, Application, Change, ChangeKind, Conversion, Converted, Direction, Error,
+    ErrorKind, FormatOwner, FormatQuery, Integer, Json, Loss, LossClass, LossReason, MAX_DEPTH,
     MAX_MESSAGE_BYTES, Map, Model, Nullable, Number, OnLoss, Problem, Recovery, Release, Releases,
-    Report, Rewrite, Scope, Subject, Tool,
+    Report, Rewrite, Scope, Speaks, Subject, Tool,
 };
 
 include!(concat!(env!("OUT_DIR"), "/adcp.rs"));

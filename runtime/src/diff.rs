@@ -11,7 +11,7 @@ use crate::release::{Leg, Release};
 use crate::report::LossClass;
 use crate::rules::Rule;
 use crate::subject::Subject;
-use crate::tables::{Action, NO_NAME, Note, PairId};
+use crate::tables::{Action, ChangeRow, NO_NAME, PairId};
 
 /// One difference between two adjacent releases.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -97,7 +97,7 @@ impl Release {
                 changes: HashSet::new(),
             };
             walk.pair(root.pair, &mut String::new(), true);
-            // The notes are all in the downgrade's table.
+            // The changes are all in the downgrade's table.
             if leg.is_upgrade() {
                 walk.pair(
                     next_topic.across(leg.reversed())?.0.pair,
@@ -137,10 +137,10 @@ impl Walk {
         };
         self.open.push(pair);
         let row = tables.pair(pair);
-        row.notes
-            .of(tables.notes)
+        row.changes
+            .of(tables.changes)
             .iter()
-            .for_each(|note| self.note(note, pointer));
+            .for_each(|change| self.change(change, pointer));
         for variant in row.variants.of(tables.variants) {
             // An account key changes nothing, and is policed only on request.
             for step in variant
@@ -183,24 +183,27 @@ impl Walk {
         self.open.pop();
     }
 
-    fn note(&mut self, note: &Note, pointer: &str) {
+    fn change(&mut self, change: &ChangeRow, pointer: &str) {
         let tables = self.leg.source.tables;
         let mut pointer = pointer.to_owned();
-        if note.member != NO_NAME {
-            push_key(&mut pointer, tables.text(note.member));
+        if change.member != NO_NAME {
+            push_key(&mut pointer, tables.text(change.member));
         }
-        let can_be_lost = matches!(note.kind, ChangeKind::MemberAdded | ChangeKind::ValuesAdded);
-        let class = self.stakes.judge(tables, tables.cost(note.cost));
+        let can_be_lost = matches!(
+            change.kind,
+            ChangeKind::MemberAdded | ChangeKind::ValuesAdded
+        );
+        let class = self.stakes.judge(tables, tables.cost(change.cost));
         let class = class.map(|(_, class)| class).filter(|class| {
             can_be_lost && (*class == LossClass::Binding || !matches!(self.stakes, Stakes::Read(_)))
         });
-        let detail = tables.text(note.detail);
+        let detail = tables.text(change.detail);
         let (kind, detail) = match detail.split_once(" -> ") {
-            _ if self.leg.is_upgrade() => (note.kind, detail.to_owned()),
-            Some((older, newer)) if note.kind == ChangeKind::TypeChanged => {
-                (note.kind, format!("{newer} -> {older}"))
+            _ if self.leg.is_upgrade() => (change.kind, detail.to_owned()),
+            Some((older, newer)) if change.kind == ChangeKind::TypeChanged => {
+                (change.kind, format!("{newer} -> {older}"))
             }
-            _ => (note.kind.reversed(), detail.to_owned()),
+            _ => (change.kind.reversed(), detail.to_owned()),
         };
         self.record(pointer, kind, detail, class);
     }

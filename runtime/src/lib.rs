@@ -7,6 +7,7 @@
 #[macro_use]
 mod wire_enum;
 
+mod application;
 mod convert;
 mod descriptions;
 mod diff;
@@ -15,6 +16,7 @@ mod input_schema;
 mod json;
 mod model;
 mod parsed;
+mod payload;
 mod printable;
 mod recovery;
 mod release;
@@ -29,6 +31,7 @@ mod subject;
 mod tables;
 mod validate;
 
+pub use self::application::{Application, Speaks};
 pub use self::convert::{AccountKeys, Conversion, FormatOwner, FormatQuery, OnLoss};
 pub use self::diff::{Change, ChangeKind};
 pub use self::error::{Error, ErrorKind};
@@ -52,9 +55,12 @@ const MAX_GROWTH_BYTES: usize = 256 << 20;
 /// What generated code and our own tools need. None of it is public API.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::application::Generated;
+    pub use crate::json::{Passes, Tally, ValueId};
     pub use crate::parsed::Parsed;
+    pub use crate::payload::{Payload, ValueRef};
     pub use crate::printable::Printable;
-    pub use crate::report::push_report_members;
+    pub use crate::report::{log_loss, new_loss, push_report_members};
     pub use crate::tables::*;
 
     /// What generated models need.
@@ -64,6 +70,11 @@ pub mod __private {
 
     pub const fn release(tables: &'static Tables, index: usize) -> crate::Release {
         crate::Release { tables, index }
+    }
+
+    /// The releases that were generated together with this one.
+    pub fn siblings(release: crate::Release) -> crate::Releases {
+        release.siblings()
     }
 
     pub const fn releases(tables: &'static Tables) -> crate::Releases {

@@ -31,7 +31,7 @@ impl<'a> Parsed<'a> {
     /// As [`Conversion::run`], but adds the result to `json`.
     pub fn convert(self, conversion: &Conversion, json: &mut String) -> Result<Report, Error> {
         let (document, report) = conversion.convert(|_| Ok(self.0))?;
-        document.append_json(json);
+        document.append_json(ValueId::ROOT, json);
         Ok(report)
     }
 }

@@ -57,49 +57,62 @@ pub struct Loss {
 }
 
 impl Loss {
-    /// For `adcp-agent`, whose account keys and format routes lose things outside a conversion.
     #[doc(hidden)]
     pub fn __new(
         pointer: String,
-        [source_version, target_version]: [&'static str; 2],
+        versions: [&'static str; 2],
         reason: LossReason,
         class: LossClass,
     ) -> Self {
-        Self {
-            pointer,
-            source_version,
-            target_version,
-            reason,
-            class,
-        }
+        new_loss(pointer, versions, reason, class)
     }
 
-    /// Logs the loss. `adcp-agent` logs its own in the same way.
     #[doc(hidden)]
-    #[inline]
     pub fn __log(&self, subject: &str, level: Level) {
-        // `tracing` fixes the level of each call site at compile time.
-        macro_rules! log_at {
-            ($level:expr) => {
-                tracing::event!(
-                    target: "adcp::conversion",
-                    $level,
-                    subject,
-                    pointer = %Printable(&self.pointer),
-                    source_version = self.source_version,
-                    target_version = self.target_version,
-                    reason = self.reason.as_str(),
-                    "AdCP conversion lost a value"
-                )
-            };
-        }
-        match level {
-            Level::ERROR => log_at!(Level::ERROR),
-            Level::WARN => log_at!(Level::WARN),
-            Level::INFO => log_at!(Level::INFO),
-            Level::DEBUG => log_at!(Level::DEBUG),
-            _ => log_at!(Level::TRACE),
-        }
+        log_loss(self, subject, level);
+    }
+}
+
+/// For `adcp-agent`, whose account keys and format routes lose things outside a conversion.
+pub fn new_loss(
+    pointer: String,
+    [source_version, target_version]: [&'static str; 2],
+    reason: LossReason,
+    class: LossClass,
+) -> Loss {
+    Loss {
+        pointer,
+        source_version,
+        target_version,
+        reason,
+        class,
+    }
+}
+
+/// Logs a loss. `adcp-agent` logs its own in the same way.
+#[inline]
+pub fn log_loss(loss: &Loss, subject: &str, level: Level) {
+    // `tracing` fixes the level of each call site at compile time.
+    macro_rules! log_at {
+        ($level:expr) => {
+            tracing::event!(
+                target: "adcp::conversion",
+                $level,
+                subject,
+                pointer = %Printable(&loss.pointer),
+                source_version = loss.source_version,
+                target_version = loss.target_version,
+                reason = loss.reason.as_str(),
+                "AdCP conversion lost a value"
+            )
+        };
+    }
+    match level {
+        Level::ERROR => log_at!(Level::ERROR),
+        Level::WARN => log_at!(Level::WARN),
+        Level::INFO => log_at!(Level::INFO),
+        Level::DEBUG => log_at!(Level::DEBUG),
+        _ => log_at!(Level::TRACE),
     }
 }
 

@@ -15,6 +15,7 @@ mod meanings;
 mod model_checks;
 #[cfg(feature = "models")]
 mod models;
+mod payloads;
 mod policies;
 mod projection;
 mod properties;

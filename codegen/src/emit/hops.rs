@@ -70,7 +70,7 @@ impl Emitter<'_> {
             .collect();
         let notes: Vec<_> = pair.notes.iter().map(|note| self.note(note)).collect();
         format!(
-            "Pair{{source:{},target:{},is_active:{},if_refused:IfRefused::{:?},cost:{},variants:{},notes:{}}}",
+            "Pair{{source:{},target:{},is_active:{},if_refused:IfRefused::{:?},cost:{},variants:{},changes:{}}}",
             self.node(&pair.source),
             self.node(&pair.target),
             pair.is_active,
@@ -111,7 +111,7 @@ impl Emitter<'_> {
             })
             .collect();
         format!(
-            "Variant{{types:{},arms:{},tag:({},{}),constants:{},declared:{},\
+            "AlternativePlan{{types:{},arms:{},tag:({},{}),constants:{},declared:{},\
              counterpart:Counterpart::{counterpart},steps:{},members:{},items:{},entries:{},keys:{:?}}}",
             variant.types.0,
             self.node(&variant.arms),
@@ -185,7 +185,7 @@ impl Emitter<'_> {
 
     fn note(&mut self, note: &Note) -> String {
         format!(
-            "Note{{kind:ChangeKind::{:?},member:{},detail:{},cost:{}}}",
+            "ChangeRow{{kind:ChangeKind::{:?},member:{},detail:{},cost:{}}}",
             note.kind,
             self.optional_name(note.member.as_deref()),
             self.tables.names.number(&note.detail),

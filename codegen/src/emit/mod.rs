@@ -162,14 +162,14 @@ impl Tables {
             ("patterns", "Pattern", &patterns),
             ("roots", "Root", &self.roots.rows),
             ("pairs", "Pair", &self.pairs.texts),
-            ("variants", "Variant", &self.variants.rows),
+            ("variants", "AlternativePlan", &self.variants.rows),
             ("members", "Member", &self.members.rows),
             ("entries", "(Option<PatternId>, Action)", &self.entries.rows),
             ("steps", "Step", &self.steps.rows),
             ("costs", "Cost", &self.costs.texts),
             ("meanings", "Meaning", &self.meanings.texts),
             ("edits", "Edit", &self.edits.rows),
-            ("notes", "Note", &self.notes.rows),
+            ("changes", "ChangeRow", &self.notes.rows),
             ("name_ends", "u32", &name_ends),
         ];
         let mut fields = String::new();

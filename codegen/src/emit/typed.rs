@@ -6,6 +6,8 @@ use crate::graph::Release;
 use crate::graph::messages::{self, direction_name, type_name};
 use crate::tree::Direction;
 
+const CAPABILITIES: &str = "get_adcp_capabilities";
+const WEBHOOK_FILE: &str = "mcp-webhook-payload.json";
 const TRAITS: &str = include_str!("typed.rs.in");
 
 /// `is_gated` puts each release's impls behind a Cargo feature with its module's name.
@@ -31,6 +33,7 @@ pub(crate) fn emit(
             newer.version.module(),
             format!("V{}", newer.version.identifier()),
         );
+        source += &application(newer, tools, &gate(&[newer]));
         for message in messages::of(newer, tools) {
             let (name, tool, direction) = (message.type_name(), message.tool, message.direction);
             let (gate_one, response) = (gate(&[newer]), type_name(tool, Direction::Response));
@@ -65,4 +68,33 @@ pub(crate) fn emit(
         }
     }
     source
+}
+
+/// The marker of an application that is written against `release`. It is local to the generated
+/// file, so the orphan rule lets it speak every `Message` there.
+fn application(release: &Release, tools: Option<&BTreeSet<String>>, gate: &str) -> String {
+    let (module, identifier) = (release.version.module(), release.version.identifier());
+    let type_or_map = |is_generated: bool, name: &str| match is_generated {
+        true => format!("{module}::{name}"),
+        false => "::adcp_runtime::Map<::adcp_runtime::Json>".to_owned(),
+    };
+    let has_capabilities = (messages::of(release, tools).iter())
+        .any(|message| (message.tool, message.direction) == (CAPABILITIES, Direction::Response));
+    let capabilities = type_name(CAPABILITIES, Direction::Response);
+    // A second file of that name would take the type's name from the first.
+    let webhooks = (release.documents.keys()).filter(|path| path.ends_with(WEBHOOK_FILE));
+    let has_webhook = tools.is_none() && webhooks.eq([&format!("core/{WEBHOOK_FILE}")]);
+    format!(
+        "/// Marks an application that is written against the types of release {name}.\n\
+         {gate}#[allow(dead_code, non_camel_case_types)]\n#[derive(Clone, Copy, Debug)]\npub enum App{identifier} {{}}\n\
+         {gate}impl ::adcp_runtime::__private::Generated for App{identifier} {{}}\n\
+         {gate}impl ::adcp_runtime::Application for App{identifier} {{ type Capabilities = {}; type Webhook = {}; \
+         const RELEASE: ::adcp_runtime::Release = V{identifier}; }}\n\
+         {gate}impl<M: Message> ::adcp_runtime::Speaks<M> for App{identifier} {{ type Response = M::Response; \
+         const TOOL: &'static str = M::TOOL; const DIRECTION: ::adcp_runtime::Direction = M::DIRECTION; \
+         const MESSAGE_RELEASE: ::adcp_runtime::Release = M::RELEASE; }}\n",
+        type_or_map(has_capabilities, &capabilities),
+        type_or_map(has_webhook, "McpWebhookPayload"),
+        name = release.version.release(),
+    )
 }

@@ -1,11 +1,12 @@
 //! Takes a message through a chain of hops, then holds it to the policy and the target's schema.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 use super::ledger::{Ledger, Postponed};
-use super::options::Options;
+use super::options::{Options, Request};
 use super::qualifiers::Memo;
 use super::tolerance::Tolerance;
 use super::{Conversion, Flow, Stakes, Stop, variants};
@@ -28,7 +29,7 @@ pub(crate) struct Engine<'a> {
     pub tables: &'static Tables,
     pub document: Document<'a>,
     pub options: &'a Options<'a>,
-    pub request: Option<Document<'a>>,
+    pub request: Option<Cow<'a, Document<'a>>>,
     /// The request has a `payload`, as a governance check of an action does.
     pub request_has_payload: bool,
     pub stored_overlay: Option<Rc<StoredOverlays<'a>>>,
@@ -73,7 +74,7 @@ impl<'a> Engine<'a> {
         let topic = conversion.resolve()?;
 
         let mut document = parse(tables)?;
-        document.overlooks_errata = source.index < target.index;
+        document.prepare(tables, source.index < target.index);
         let parse_option = |json: Option<&'a [u8]>, option| {
             json.map(|json| {
                 Document::parse_object(tables, json).map_err(|error| error.in_option(option))
@@ -83,7 +84,11 @@ impl<'a> Engine<'a> {
         let topic = topic.refined(subject, source, &document);
         let node = topic.node(source)?;
 
-        let request = parse_option(options.request, "the request")?;
+        let request = match options.request {
+            None => None,
+            Some(Request::Json(json)) => parse_option(Some(json), "the request")?.map(Cow::Owned),
+            Some(Request::Parsed(request)) => Some(request.prepared(tables)),
+        };
         let mut engine = Self {
             tables,
             document,

@@ -17,15 +17,15 @@ use serde_json::Value;
 use tracing::level_filters::LevelFilter;
 
 pub(crate) use self::engine::Engine;
-use self::options::Options;
 pub use self::options::{AccountKeys, FormatOwner, FormatQuery, OnLoss};
+use self::options::{Options, Request};
 pub(crate) use self::stakes::Stakes;
 pub(crate) use self::stop::{Flow, Stop};
 use crate::error::{Error, ErrorKind};
 use crate::json::{Document, ValueId};
 use crate::model::{self, Model};
 use crate::release::Release;
-use crate::report::{Converted, Report};
+use crate::report::{Converted, Report, log_loss};
 use crate::subject::{Subject, Topic};
 use crate::tables::Tables;
 
@@ -73,7 +73,7 @@ impl<'a> Conversion<'a> {
     /// Gives the request that a response answers, as JSON. A 3.0 catalogue is marked as public only
     /// when its request is known to have named no account, and some governance answers need it too.
     pub fn request(mut self, json: &'a (impl AsRef<[u8]> + ?Sized)) -> Self {
-        self.options.request = Some(json.as_ref());
+        self.options.request = Some(Request::Json(json.as_ref()));
         self
     }
 
@@ -161,7 +161,7 @@ impl<'a> Conversion<'a> {
     pub fn run(&self, json: impl AsRef<[u8]>) -> Result<Converted<String>, Error> {
         let (document, report) = self.convert_json(json.as_ref())?;
         Ok(Converted {
-            value: document.to_json(),
+            value: document.to_json(ValueId::ROOT),
             report,
         })
     }
@@ -187,9 +187,8 @@ impl<'a> Conversion<'a> {
 
     /// Reads the target's model straight from the engine's document.
     pub(crate) fn run_model<T: Model>(&self, message: &impl Model) -> Result<Converted<T>, Error> {
-        let json = message.to_json().map_err(|error| self.refusal(error))?;
-        let (document, report) = self.convert_json(json.as_bytes())?;
-        match model::read(&document) {
+        let (document, report) = self.convert(|tables| model::to_tape(tables, message, 1))?;
+        match model::read(&document, ValueId::ROOT) {
             Ok(value) => Ok(Converted { value, report }),
             // Only an invalid source, or a check that was turned off, gets this far.
             Err(error) => {
@@ -208,6 +207,11 @@ impl<'a> Conversion<'a> {
         }
     }
 
+    pub(crate) fn with_parsed_request(mut self, request: &'a Document<'a>) -> Self {
+        self.options.request = Some(Request::Parsed(request));
+        self
+    }
+
     fn convert_json<'j>(&'j self, json: &'j [u8]) -> Result<(Document<'j>, Report), Error> {
         self.convert(|tables| Document::parse_object(tables, json))
     }
@@ -220,7 +224,7 @@ impl<'a> Conversion<'a> {
         let (document, report) = Engine::run(self, parse).map_err(|error| self.refusal(error))?;
         if let Some(level) = self.options.loss_log_level.into_level() {
             for loss in report.losses() {
-                loss.__log(report.subject, level);
+                log_loss(loss, report.subject, level);
             }
         }
         Ok((document, report))

@@ -3,11 +3,13 @@
 use serde_json::Value;
 use tracing::level_filters::LevelFilter;
 
+use crate::json::Document;
+
 #[derive(Clone)]
 pub(crate) struct Options<'a> {
     pub on_loss: OnLoss,
     pub account_keys: AccountKeys,
-    pub request: Option<&'a [u8]>,
+    pub request: Option<Request<'a>>,
     pub stored_overlay: Option<&'a [u8]>,
     pub operation_id: Option<&'a str>,
     /// The payload is the result of a task with this status.
@@ -19,6 +21,13 @@ pub(crate) struct Options<'a> {
     pub format_resolver: Option<&'a FormatResolver<'a>>,
     pub require_valid_target: bool,
     pub loss_log_level: LevelFilter,
+}
+
+/// The request that a response answers.
+#[derive(Clone, Copy)]
+pub(crate) enum Request<'a> {
+    Json(&'a [u8]),
+    Parsed(&'a Document<'a>),
 }
 
 type FormatResolver<'a> = dyn Fn(&FormatQuery) -> Vec<Value> + Sync + 'a;

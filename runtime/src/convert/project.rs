@@ -4,7 +4,7 @@ use super::{Engine, Flow, Stop, variants};
 use crate::json::{Document, Kind, New, ValueId};
 use crate::report::LossReason;
 use crate::rules;
-use crate::tables::{ANY, Action, Counterpart, IfRefused, Member, Pair, Variant};
+use crate::tables::{ANY, Action, AlternativePlan, Counterpart, IfRefused, Member, Pair};
 
 impl Engine<'_> {
     /// `is_valid` says that the source release is known to accept the value.
@@ -128,7 +128,12 @@ impl Engine<'_> {
 
     /// In a response it goes on past a child that stops, so that the order of members decides
     /// neither the losses nor the outcome.
-    fn project_children(&mut self, value: ValueId, variant: &Variant, is_valid: bool) -> Flow {
+    fn project_children(
+        &mut self,
+        value: ValueId,
+        variant: &AlternativePlan,
+        is_valid: bool,
+    ) -> Flow {
         let is_array = self.document.kind(value) == Kind::Array;
         let members = variant.members.lookup(self.tables, self.tables.members);
         let affects_any_child = is_array || variant.keys.is_some() || !variant.entries.is_empty();
@@ -175,7 +180,7 @@ impl Engine<'_> {
         &mut self,
         member: ValueId,
         row: Option<&Member>,
-        variant: &Variant,
+        variant: &AlternativePlan,
         is_valid: bool,
     ) -> Flow {
         let (tables, document) = (self.tables, &self.document);

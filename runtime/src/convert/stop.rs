@@ -140,12 +140,11 @@ impl Stop {
 
 impl From<TooLarge> for Box<Stop> {
     fn from(_: TooLarge) -> Self {
-        let reason = "converting the message would add more than the limit of 256 MiB to it or to its report";
         Stop::new(
             Severity::Failed(ErrorKind::InvalidInput),
             ValueId::ROOT,
             None,
-            reason.to_owned(),
+            TooLarge::REASON.to_owned(),
         )
     }
 }

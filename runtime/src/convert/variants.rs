@@ -1,11 +1,15 @@
 //! P7: which form of the source a value takes.
 
 use crate::json::{Document, Kind, ValueId};
-use crate::tables::{Counterpart, NO_NAME, Pair, Variant};
+use crate::tables::{AlternativePlan, Counterpart, NO_NAME, Pair};
 
 /// A valid arm if there is one. Among several, or with none, the one that declares the most of the
 /// value's members. An arm whose constants contradict the value is never taken.
-pub(super) fn choose(document: &Document, value: ValueId, pair: &Pair) -> Option<&'static Variant> {
+pub(super) fn choose(
+    document: &Document,
+    value: ValueId,
+    pair: &Pair,
+) -> Option<&'static AlternativePlan> {
     let tables = document.tables;
     let kind = document.kind(value);
     // The variants of a pair mostly share their tag, so it is looked for once.
@@ -32,7 +36,7 @@ pub(super) fn choose(document: &Document, value: ValueId, pair: &Pair) -> Option
     let Some(second) = possible.next() else {
         return Some(first);
     };
-    let merit = |variant: &&Variant| {
+    let merit = |variant: &&AlternativePlan| {
         let declared = tables.names(variant.declared);
         let members = document.children(value).filter(|_| kind == Kind::Object);
         (

@@ -23,6 +23,11 @@ pub(crate) enum New<'a> {
 /// become a huge output.
 pub(crate) struct TooLarge;
 
+impl TooLarge {
+    pub const REASON: &str =
+        "converting the message would add more than the limit of 256 MiB to it or to its report";
+}
+
 impl Document<'_> {
     /// Hides a value that was moved or rewritten.
     pub fn remove(&mut self, value: ValueId) {
@@ -135,6 +140,7 @@ impl Document<'_> {
         });
         let value = self.build(Slot::new(Kind::Null, parent, key, name), new, origin)?;
         self.link(parent, after, value);
+        self.has_shifted_items |= key.len == 0 || self.kind(value).is_container();
         self.forget_verdicts(parent);
         Ok(value)
     }
@@ -221,6 +227,7 @@ impl Document<'_> {
 
     fn hide(&mut self, value: ValueId, state: State) {
         self.slot_mut(value).state = state;
+        self.has_shifted_items |= self.kind(self.parent(value)) == Kind::Array;
         self.forget_verdicts(self.parent(value));
     }
 

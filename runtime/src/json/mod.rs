@@ -4,6 +4,7 @@
 //! with every number left as it was written. An edit hides a slot or appends one, and never moves
 //! one, so a value can always be traced to its place in the input.
 
+mod build;
 mod canonical;
 mod cursor;
 mod edit;
@@ -11,20 +12,26 @@ mod number;
 mod parse;
 mod pointer;
 mod read_ahead;
+mod reuse;
+mod tally;
 mod write;
 
-use std::cell::Cell;
+use std::borrow::Cow;
+use std::sync::atomic::{AtomicU16, Ordering};
 
+pub(crate) use self::build::Key;
 pub(crate) use self::cursor::Cursor;
 pub(crate) use self::edit::{New, TooLarge};
 pub(crate) use self::number::Decimal;
 pub(crate) use self::pointer::push_key;
+pub use self::tally::{Passes, Tally};
 pub(crate) use self::write::push_string;
-use crate::tables::{ANY, NO_NAME, Name, NodeId, Tables};
+use crate::tables::{ANY, NO_NAME, Name, Tables};
 
+#[derive(Clone)]
 pub(crate) struct Document<'a> {
     pub tables: &'static Tables,
-    source: &'a str,
+    source: Cow<'a, str>,
     /// Text that the source does not hold as it stands: unescaped strings, and what edits add.
     owned: String,
     slots: Vec<Slot>,
@@ -34,13 +41,17 @@ pub(crate) struct Document<'a> {
     growth: usize,
     /// Slots in a later state than this are skipped.
     visible: State,
-    /// Whether a schema's known mistakes are overlooked. Verdicts are remembered, so this is set
-    /// before the first and never changed.
-    pub overlooks_errata: bool,
+    /// Whether a schema's known mistakes are overlooked. Verdicts depend on it.
+    overlooks_errata: bool,
+    /// Whether it outlives one step, and so may hold the verdicts of an earlier one.
+    is_reused: bool,
+    /// Whether a list has gained or lost an item, so that its items' indexes are those of the past.
+    has_shifted_items: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct ValueId(u32);
+/// A value of one document. It stays the same through edits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ValueId(u32);
 
 /// A JSON type, as its bit in a node's set of types.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -78,8 +89,35 @@ struct Slot {
     parent: u32,
     next: u32,
     /// The last node that accepted the value, unless it was edited since.
-    valid_for: Cell<NodeId>,
-    text_name: Cell<Name>,
+    valid_for: Memo,
+    text_name: Memo,
+}
+
+/// What a reader has worked out. Any thread would work out the same, so no ordering is needed.
+struct Memo(AtomicU16);
+
+impl Memo {
+    #[inline(always)]
+    fn new(value: u16) -> Self {
+        Self(AtomicU16::new(value))
+    }
+
+    #[inline(always)]
+    fn get(&self) -> u16 {
+        self.0.load(Ordering::Relaxed)
+    }
+
+    #[inline(always)]
+    fn set(&self, value: u16) {
+        self.0.store(value, Ordering::Relaxed);
+    }
+}
+
+impl Clone for Memo {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self::new(self.get())
+    }
 }
 
 /// A range of the source or, past the source's end, of the owned text.
@@ -110,6 +148,7 @@ impl Kind {
 }
 
 impl ValueId {
+    /// The message itself.
     pub const ROOT: Self = Self(0);
 }
 
@@ -124,8 +163,8 @@ impl Slot {
             body: Text::default(),
             parent: parent.0,
             next: 0,
-            valid_for: Cell::new(ANY),
-            text_name: Cell::new(UNKNOWN_NAME),
+            valid_for: Memo::new(ANY),
+            text_name: Memo::new(UNKNOWN_NAME),
         }
     }
 }
@@ -140,13 +179,15 @@ impl<'a> Document<'a> {
     fn empty(tables: &'static Tables, source: &'a str, capacity: usize) -> Self {
         Self {
             tables,
-            source,
+            source: Cow::Borrowed(source),
             owned: String::new(),
             slots: Vec::with_capacity(capacity),
             origins: Vec::new(),
             growth: 0,
             visible: State::Live,
             overlooks_errata: false,
+            is_reused: false,
+            has_shifted_items: false,
         }
     }
 

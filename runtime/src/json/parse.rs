@@ -1,10 +1,12 @@
 //! From bytes to a tape, in one pass.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
 use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, LinePosition, Peek};
 
-use super::{Decimal, Document, Kind, Slot, Text, ValueId, filter_bit};
+use super::build::TOO_LONG;
+use super::{Decimal, Document, Kind, Slot, Tally, Text, ValueId, filter_bit};
 use crate::error::Error;
 use crate::tables::{NO_NAME, Name, Tables, hash};
 use crate::{MAX_DEPTH, MAX_MESSAGE_BYTES};
@@ -15,20 +17,34 @@ const FEW_MEMBERS: usize = 32;
 impl<'a> Document<'a> {
     /// Parses a message, which must be an object.
     pub fn parse_object(tables: &'static Tables, bytes: &'a [u8]) -> Result<Self, Error> {
-        let refuse = |what: &str| {
-            Err(Error::invalid_input(
-                String::new(),
-                format!("the message must be a JSON object, and this {what}"),
-            ))
-        };
         let source = decode(bytes)?;
         if source.trim_ascii_start().starts_with('[') {
-            return refuse("starts an array");
+            return Err(not_an_object(Kind::Array));
         }
-        match Self::parse(tables, source)? {
-            document if document.kind(ValueId::ROOT) == Kind::Object => Ok(document),
-            _ => refuse("is a single value"),
+        let document = Self::parse(tables, source)?;
+        document.require_object().map(|()| document)
+    }
+
+    pub fn require_object(&self) -> Result<(), Error> {
+        match self.kind(ValueId::ROOT) {
+            Kind::Object => Ok(()),
+            kind => Err(not_an_object(kind)),
         }
+    }
+
+    /// As [`Self::parse_object`] or [`Self::parse_value`], keeping the text without a copy.
+    pub fn parse_owned(
+        bytes: Vec<u8>,
+        parse: impl for<'b> FnOnce(&'b [u8]) -> Result<Document<'b>, Error>,
+    ) -> Result<Document<'static>, Error> {
+        let document = parse(&bytes)?;
+        // Only a byte-order mark comes before the source.
+        let skipped = bytes.len() - document.source.len();
+        let mut document = document.with_source(Cow::Borrowed(""));
+        let mut source = String::from_utf8(bytes).unwrap_or_default();
+        source.drain(..skipped);
+        document.source = Cow::Owned(source);
+        Ok(document)
     }
 
     /// Parses any JSON value, within the limits of a message.
@@ -79,6 +95,7 @@ impl<'a> Document<'a> {
         ));
         let parsed = (jiter.peek().map_err(Failure::at(root)))
             .and_then(|peek| document.read_value(jiter, peek, root, 1));
+        Tally::add_parse(jiter.current_index());
         (document, parsed)
     }
 
@@ -221,7 +238,7 @@ impl<'a> Document<'a> {
     }
 
     #[inline(always)]
-    fn append(
+    pub(super) fn append(
         &mut self,
         parent: ValueId,
         previous: Option<ValueId>,
@@ -254,10 +271,20 @@ impl<'a> Document<'a> {
     }
 }
 
+#[cold]
+fn not_an_object(kind: Kind) -> Error {
+    let what = match kind {
+        Kind::Array => "starts an array",
+        _ => "is a single value",
+    };
+    let reason = format!("the message must be a JSON object, and this {what}");
+    Error::invalid_input(String::new(), reason)
+}
+
 fn decode(bytes: &[u8]) -> Result<&str, Error> {
     let refuse = |reason: &str| Err(Error::invalid_input(String::new(), reason));
     if bytes.len() > MAX_MESSAGE_BYTES {
-        return refuse("the message is over the limit of 64 MiB");
+        return refuse(TOO_LONG);
     }
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     match (bytes, str::from_utf8(bytes)) {

@@ -4,23 +4,27 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use super::{Cursor, Document, Kind, Text, ValueId};
+use super::{Cursor, Document, Kind, Tally, Text, ValueId};
 
 impl Document<'_> {
-    pub fn to_json(&self) -> String {
-        let mut json = String::with_capacity(self.source.len() + 64);
-        self.append_json(&mut json);
+    pub fn to_json(&self, value: ValueId) -> String {
+        let whole = self.source.len() + self.owned.len() + self.owned.len() / 3;
+        let mut json = String::with_capacity(64 + if value == ValueId::ROOT { whole } else { 0 });
+        self.append_json(value, &mut json);
         json
     }
 
-    pub fn append_json(&self, json: &mut String) {
+    pub fn append_json(&self, value: ValueId, json: &mut String) {
+        let start = json.len();
         let mut writer = Writer {
             document: self,
+            source: &self.source,
             json,
             run: 0..0,
         };
-        writer.value(self.cursor(ValueId::ROOT));
+        writer.value(self.cursor(value));
         writer.flush();
+        Tally::add_write(json.len() - start);
     }
 
     /// Numbers become as exact as this build of `serde_json` allows. One that it cannot hold at
@@ -50,6 +54,7 @@ impl Document<'_> {
 /// Wherever the output is the same as a stretch of the source, it is copied in one piece.
 struct Writer<'a> {
     document: &'a Document<'a>,
+    source: &'a str,
     json: &'a mut String,
     /// The stretch that is due to be copied next.
     run: Range<usize>,
@@ -86,7 +91,7 @@ impl Writer<'_> {
 
     #[inline(always)]
     fn mark(&mut self, mark: u8) {
-        if self.document.source.as_bytes().get(self.run.end) == Some(&mark) {
+        if self.source.as_bytes().get(self.run.end) == Some(&mark) {
             self.run.end += 1;
         } else {
             self.flush();
@@ -98,7 +103,7 @@ impl Writer<'_> {
     #[inline(always)]
     fn text(&mut self, text: Text, quotes: usize) {
         let start = text.start as usize;
-        if start >= self.document.source.len() {
+        if start >= self.source.len() {
             return self.owned_text(text, quotes);
         }
         if start - quotes != self.run.end {
@@ -118,7 +123,7 @@ impl Writer<'_> {
     }
 
     fn flush(&mut self) {
-        self.json.push_str(&self.document.source[self.run.clone()]);
+        self.json.push_str(&self.source[self.run.clone()]);
         self.run.start = self.run.end;
     }
 }

@@ -16,6 +16,7 @@ mod number;
 mod reader;
 #[allow(missing_docs, reason = "only generated code sees these")]
 mod serde_bridge;
+mod tape;
 #[allow(missing_docs, reason = "only generated code sees these")]
 mod view;
 
@@ -30,9 +31,10 @@ pub use self::nullable::Nullable;
 pub use self::number::{Integer, Number};
 pub(crate) use self::reader::read;
 use self::reader::{Misread, Reader};
+pub(crate) use self::tape::to_tape;
 use self::view::View;
 use crate::error::Error;
-use crate::json::Document;
+use crate::json::{Document, ValueId};
 use crate::tables::Tables;
 
 /// A typed value of the protocol. Every generated type is one. A tool's message has these two
@@ -48,7 +50,8 @@ pub trait Model: Codec + Clone + PartialEq + Send + Sync + Serialize + Deseriali
     /// The text is not JSON within the limits of a message, or does not have this type's shape.
     /// The error has the JSON Pointer of the member at fault.
     fn from_json(json: impl AsRef<[u8]>) -> Result<Self, Error> {
-        read(&Document::parse_value(Tables::EMPTY, json.as_ref())?)
+        let document = Document::parse_value(Tables::EMPTY, json.as_ref())?;
+        read(&document, ValueId::ROOT)
     }
 
     /// Writes compact JSON, with every number as it was read.

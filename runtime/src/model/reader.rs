@@ -53,10 +53,10 @@ enum Cause {
     Missing(&'static str),
 }
 
-pub(crate) fn read<T: Codec>(document: &Document) -> Result<T, Error> {
+pub(crate) fn read<T: Codec>(document: &Document, value: ValueId) -> Result<T, Error> {
     let root = Reader {
         document,
-        value: ValueId::ROOT,
+        value,
         open_retries: 0,
     };
     T::read(root).map_err(|misread| misread.into_error(document))

@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 use super::view::View;
 use super::{Codec, Integer, Json, Map, Nullable, Number, read};
 use crate::MAX_DEPTH;
-use crate::json::Document;
+use crate::json::{Document, ValueId};
 use crate::tables::Tables;
 
 /// With `arbitrary_precision`, `serde_json` hands over a number as a map with this one key.
@@ -27,7 +27,7 @@ pub fn deserialize<'de, T: Codec, D: Deserializer<'de>>(deserializer: D) -> Resu
     }
     .deserialize(deserializer)?;
     Document::parse_value(Tables::EMPTY, &json)
-        .and_then(|document| read(&document))
+        .and_then(|document| read(&document, ValueId::ROOT))
         .map_err(de::Error::custom)
 }
 

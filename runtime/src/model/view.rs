@@ -8,7 +8,7 @@ use super::reader::Shape;
 use super::{Codec, Number};
 use crate::MAX_DEPTH;
 use crate::error::Error;
-use crate::json::{push_key, push_string};
+use crate::json::{Tally, push_key, push_string};
 
 pub enum View<'a> {
     Null,
@@ -51,6 +51,18 @@ impl<'a> View<'a> {
             undeclared: members.len() - declared,
             members,
         }
+    }
+
+    /// Fails if this value itself cannot be written.
+    pub(super) fn check(&self, depth: usize) -> Result<(), Error> {
+        let Some((key, reason)) = self.fault(depth) else {
+            return Ok(());
+        };
+        let error = Error::invalid_input(String::new(), reason);
+        Err(match key {
+            Some(key) => under(key, &error),
+            None => error,
+        })
     }
 
     /// Why this value itself cannot be written, with the key at fault if there is one.
@@ -133,18 +145,14 @@ pub fn equal(left: &dyn Codec, right: &dyn Codec) -> bool {
 
 pub(super) fn to_json(model: &dyn Codec) -> Result<String, Error> {
     let mut json = String::with_capacity(256);
-    write(model, 1, &mut json).map(|()| json)
+    write(model, 1, &mut json)?;
+    Tally::add_write(json.len());
+    Ok(json)
 }
 
 fn write(model: &dyn Codec, depth: usize, json: &mut String) -> Result<(), Error> {
     let view = model.view();
-    if let Some((key, reason)) = view.fault(depth) {
-        let error = Error::invalid_input(String::new(), reason);
-        return Err(match key {
-            Some(key) => under(key, &error),
-            None => error,
-        });
-    }
+    view.check(depth)?;
     match view {
         View::Null => json.push_str("null"),
         View::Flag(flag) => json.push_str(if flag { "true" } else { "false" }),
@@ -177,7 +185,7 @@ fn write(model: &dyn Codec, depth: usize, json: &mut String) -> Result<(), Error
 }
 
 #[cold]
-fn under(key: &str, error: &Error) -> Error {
+pub(super) fn under(key: &str, error: &Error) -> Error {
     let mut pointer = String::new();
     push_key(&mut pointer, key);
     Error::invalid_input(pointer + error.pointer(), error.reason())

@@ -31,7 +31,7 @@ pub struct Pair {
     pub cost: CostId,
     pub variants: Span,
     /// Only a downgrade has them.
-    pub notes: Span,
+    pub changes: Span,
 }
 
 /// What becomes of a value that the source accepts and the target does not.
@@ -49,7 +49,7 @@ pub enum IfRefused {
 }
 
 /// One form that an object or array takes in the source, with an arm chosen from each union.
-pub struct Variant {
+pub struct AlternativePlan {
     pub types: u8,
     pub arms: NodeId,
     /// One of the constants, with the name of its text. It rules out most variants cheaply.
@@ -124,7 +124,7 @@ pub enum Action {
     Discard,
 }
 
-pub struct Note {
+pub struct ChangeRow {
     pub kind: ChangeKind,
     pub member: Name,
     pub detail: Name,

@@ -288,7 +288,7 @@ impl<'a> Validator<'a> {
             matches += usize::from(self.accepts(arm, value, verdict));
             if matches == 1 + usize::from(union.is_exclusive) {
                 return !union.is_exclusive
-                    || (union.overlaps_by_mistake && self.document.overlooks_errata);
+                    || (union.overlaps_by_mistake && self.document.overlooks_errata());
             }
         }
         matches == 1
