@@ -40,48 +40,36 @@
 //!
 //! `sqlite` and `postgres` each add a durable store for a buyer's [`accounts`].
 
-#[cfg(any(feature = "client", feature = "server"))]
-mod a2a;
 pub mod accounts;
 mod buyer;
 #[cfg(feature = "client")]
 mod client;
 mod convert;
-mod error;
 pub mod formats;
-mod negotiation;
-mod payload;
-mod places;
-mod report;
+#[cfg(any(feature = "client", feature = "postgres"))]
+mod net;
+mod protocol;
 mod seller;
 #[cfg(feature = "server")]
 mod server;
-#[cfg(any(feature = "client", feature = "postgres"))]
-mod tls;
-mod validation;
+mod store;
 pub mod webhook;
+mod wire;
 
-pub use self::buyer::{
-    Answer, Call, CallOptions, Delivery, Metadata, Outgoing, TaskResult, Warning,
-};
+pub use self::buyer::{Call, CallOptions, Metadata, Outgoing, TaskResult};
 #[cfg(feature = "client")]
 pub use self::client::{Client, ClientBuilder};
-pub use self::error::{AdcpError, ConfigError};
-pub use self::negotiation::{Transport, WireVersion};
-pub use self::report::{ConversionReport, PendingMigration};
-pub use self::seller::{Context, Identity, Invocation, Reply, Seller, SellerBuilder};
+pub use self::convert::validation::Validation;
+pub use self::protocol::delivery::Delivery;
+pub use self::protocol::error::{AdcpError, ConfigError};
+pub use self::protocol::identity::Identity;
+pub use self::protocol::negotiation::{Transport, WireVersion};
+pub use self::protocol::report::{ConversionReport, PendingMigration};
+pub use self::protocol::warning::Warning;
+pub use self::seller::{Context, Invocation, Reply, Seller, SellerBuilder};
 #[cfg(feature = "server")]
 pub use self::server::{Listener, Server};
-pub use self::validation::Validation;
-
-/// Stops the build when a response, or another release's request, is used as a request.
-const fn assert_is_application_request<R: adcp::Message>() {
-    let is_request = matches!(R::DIRECTION, adcp::Direction::Request);
-    assert!(
-        is_request && matches!(R::RELEASE.name().as_bytes(), b"3.2"),
-        "this type is not a request from `adcp::v3_2`"
-    );
-}
+pub use self::wire::answer::Answer;
 
 #[cfg(all(doctest, feature = "client", feature = "server"))]
 #[doc = include_str!("../../docs/buyers.md")]

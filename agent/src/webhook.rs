@@ -10,13 +10,15 @@ use adcp::{Conversion, Converted, ErrorKind, Loss, Message, Model, Problem, Rele
 use tracing::Level;
 
 use self::delivery::Delivery;
-use crate::buyer::Warning;
+use crate::convert::summary::log_summary;
 use crate::convert::tolerance::{self, Tolerance};
-use crate::error::{AdcpError, Issue, Side};
-use crate::negotiation::APPLICATION;
-use crate::payload::{MAJOR_VERSION, Object, VERSION, recast};
-use crate::report::ConversionReport;
-use crate::seller::{log_summary, wire_error};
+use crate::protocol::error::{AdcpError, Issue, Side};
+use crate::protocol::negotiation::APPLICATION;
+use crate::protocol::payload::{MAJOR_VERSION, Object, VERSION, recast};
+use crate::protocol::report::ConversionReport;
+use crate::protocol::surrogates::mend_surrogates;
+use crate::protocol::warning::Warning;
+use crate::protocol::wire_error;
 
 const ENVELOPE: Part = Part {
     schema_path: "core/mcp-webhook-payload.json",
@@ -103,7 +105,7 @@ pub fn decode(
     release: Release,
     operation_id: Option<&str>,
 ) -> Result<Webhook, AdcpError> {
-    let mended = tolerance::mend_surrogates(body.as_ref());
+    let mended = mend_surrogates(body.as_ref());
     let body = mended.as_deref().unwrap_or(body.as_ref());
     let mut findings = Findings::default();
     let json = match Delivery::find(body, release) {

@@ -9,10 +9,10 @@ use super::correlate::correlate;
 use super::entries::{Entries, record_name};
 use super::key::{self, AccountKey};
 use super::registry::{AccountRecord, AccountRegistry};
-use super::store::StoreError;
-use crate::error::AdcpError;
-use crate::payload::{Lookup, Object, SYNC_ACCOUNTS};
-use crate::places::Place;
+use crate::protocol::error::AdcpError;
+use crate::protocol::payload::{Lookup, Object, SYNC_ACCOUNTS};
+use crate::protocol::places::Place;
+use crate::store::StoreError;
 
 const NOT_FOUND: &str = "ACCOUNT_NOT_FOUND";
 
@@ -29,7 +29,7 @@ fn nested_places(tool: &str) -> &'static [&'static str] {
 
 /// How a call is made.
 #[derive(Clone, Copy)]
-pub(super) struct Terms {
+pub(crate) struct Terms {
     pub tool: Tool,
     pub wire: Release,
     pub policy: AccountKeys,
@@ -49,7 +49,7 @@ pub(crate) struct Addressed {
 }
 
 /// A key that went to a 3.2 seller reduced.
-pub(super) struct Withheld {
+pub(crate) struct Withheld {
     pub pointer: String,
     pub provisioned_wire_version: String,
     /// The pointers to the members that were left out.
@@ -57,7 +57,7 @@ pub(super) struct Withheld {
 }
 
 /// Why a request must not be sent.
-pub(super) enum Refusal {
+pub(crate) enum Refusal {
     Store(StoreError),
     Policy {
         pointer: String,
@@ -73,7 +73,7 @@ impl From<StoreError> for Refusal {
 
 /// What became of a request. When nobody knows, the call is not settled, and its claims stand.
 #[derive(Clone, Copy)]
-pub(super) enum Outcome<'a> {
+pub(crate) enum Outcome<'a> {
     /// The seller's response, in any release.
     Accepted(&'a Object),
     /// The seller did nothing, with this error if it was asked at all.
@@ -93,7 +93,7 @@ enum Finding<'a> {
 
 impl Addressed {
     /// Reads the records of the request's keys. It is `None` for a request that names no account.
-    pub(super) async fn read(
+    pub(crate) async fn read(
         registry: &AccountRegistry,
         terms: Terms,
         request: &mut Object,
@@ -122,7 +122,7 @@ impl Addressed {
 
     /// Puts each retained key in the place of its full key. For an older seller it leaves the
     /// request alone, since the conversion reduces every key.
-    pub(super) fn substitute(&self, request: &mut Object) -> Vec<Withheld> {
+    pub(crate) fn substitute(&self, request: &mut Object) -> Vec<Withheld> {
         let mut withheld = Vec::new();
         if self.terms.wire < V3_2 {
             return withheld;
@@ -141,7 +141,7 @@ impl Addressed {
     }
 
     /// Fails if a key has to go reduced to a 3.2 seller, and the policy allows no such loss.
-    pub(super) fn admit_substitutes(&self) -> Result<(), Refusal> {
+    pub(crate) fn admit_substitutes(&self) -> Result<(), Refusal> {
         let Terms {
             wire,
             policy,
@@ -166,7 +166,7 @@ impl Addressed {
 
     /// Under `exclusive`, claims every reduced key of the request, or none. Nothing else may
     /// refuse the request between this and sending it.
-    pub(super) async fn claim(&mut self, registry: &AccountRegistry) -> Result<(), Refusal> {
+    pub(crate) async fn claim(&mut self, registry: &AccountRegistry) -> Result<(), Refusal> {
         let keys: Vec<_> = self
             .known
             .keys()
@@ -199,7 +199,7 @@ impl Addressed {
     }
 
     /// The places in a `sync_accounts` request whose key no row answers beyond doubt.
-    pub(super) fn unanswered(&self, outcome: Outcome) -> Vec<String> {
+    pub(crate) fn unanswered(&self, outcome: Outcome) -> Vec<String> {
         if self.terms.tool.name() != SYNC_ACCOUNTS {
             return Vec::new();
         }
@@ -212,7 +212,7 @@ impl Addressed {
     }
 
     /// Records what the answer says, all at once.
-    pub(super) async fn settle(
+    pub(crate) async fn settle(
         &self,
         registry: &AccountRegistry,
         outcome: Outcome<'_>,

@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 use adcp::Json;
 
 use super::key::{AccountKey, Identity, Natural};
-use crate::payload::{Lookup, Object};
+use crate::protocol::payload::{Lookup, Object};
 
 /// The rows that answer each key, and no other key.
 pub(super) fn correlate<'k, 'r>(

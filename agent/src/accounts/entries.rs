@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::key::AccountKey;
 use super::registry::AccountRecord;
-use super::store::{StoreError, Swap, digest};
+use crate::store::{StoreError, Swap, digest};
 
 const FORMAT: u64 = 1;
 

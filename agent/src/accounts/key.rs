@@ -7,7 +7,7 @@ use adcp::Json;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::payload::{Lookup, Object};
+use crate::protocol::payload::{Lookup, Object};
 
 /// The identity in an account reference: a seller's `account_id`, or a natural key.
 ///

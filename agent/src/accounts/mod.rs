@@ -12,18 +12,16 @@
 mod addressed;
 mod correlate;
 mod entries;
-mod exchange;
 mod key;
 mod registry;
-mod store;
 
-pub(crate) use self::addressed::Addressed;
+pub(crate) use self::addressed::{Addressed, Outcome, Refusal, Terms};
 pub use self::key::AccountKey;
 pub use self::registry::{AccountRecord, AccountRegistry};
 #[cfg(feature = "postgres")]
-pub use self::store::postgres::PostgresStore;
+pub use crate::store::postgres::PostgresStore;
 #[cfg(feature = "sqlite")]
-pub use self::store::sqlite::SqliteStore;
-pub use self::store::{
+pub use crate::store::sqlite::SqliteStore;
+pub use crate::store::{
     AccountStore, MemoryStore, StoreError, StoreErrorKind, StoreFault, Swap, check_store,
 };

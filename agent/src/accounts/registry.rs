@@ -10,7 +10,7 @@ use url::Url;
 
 use super::entries::{Entries, record_name};
 use super::key::AccountKey;
-use super::store::{AccountStore, AnyStore, StoreError, digest};
+use crate::store::{AccountStore, AnyStore, StoreError, digest};
 
 /// Each lost race means that another process has finished a change.
 const MAX_ATTEMPTS: usize = 200;

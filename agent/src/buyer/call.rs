@@ -5,12 +5,14 @@ use std::fmt;
 use adcp::{Conversion, Json, Map, Model, Tool};
 
 use super::{CallOptions, Metadata, Outgoing, TaskResult};
-use crate::error::{AdcpError, Side};
+use crate::convert::validation::Check;
 use crate::formats::Translation;
-use crate::negotiation::{APPLICATION, Claim, WireVersion, malformed_version};
-use crate::payload::{Lookup, MAJOR_VERSION, Object, VERSION, list, printable, whole_number};
-use crate::report::ConversionReport;
-use crate::validation::Check;
+use crate::protocol::error::{AdcpError, Side};
+use crate::protocol::negotiation::{APPLICATION, Claim, WireVersion, malformed_version};
+use crate::protocol::payload::{
+    Lookup, MAJOR_VERSION, Object, VERSION, list, printable, whole_number,
+};
+use crate::protocol::report::ConversionReport;
 
 pub(crate) const UNSUPPORTED: &str = "UNSUPPORTED_FEATURE";
 

@@ -6,10 +6,12 @@ use std::sync::{LazyLock, OnceLock};
 
 use adcp::{ChangeKind, Conversion, Model, Subject, V3_0, V3_1};
 
-use super::{Answer, Outgoing, Warning};
+use super::Outgoing;
 use crate::convert::tolerance::Tolerance;
-use crate::negotiation::WireVersion;
-use crate::payload::{ENVELOPE, Lookup, Object, VERSION};
+use crate::protocol::negotiation::WireVersion;
+use crate::protocol::payload::{ENVELOPE, Lookup, Object, VERSION};
+use crate::protocol::warning::Warning;
+use crate::wire::answer::Answer;
 
 impl Outgoing {
     /// The version to read a payload in, and the payload as that version's schemas expect it.

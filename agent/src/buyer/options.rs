@@ -6,9 +6,9 @@ use std::time::Duration;
 use adcp::{AccountKeys, OnLoss, Release};
 
 use super::TaskResult;
+use crate::convert::validation::Validation;
 use crate::formats::{Dialect, Formats};
-use crate::negotiation::{APPLICATION, WireVersion};
-use crate::validation::Validation;
+use crate::protocol::negotiation::{APPLICATION, WireVersion};
 
 /// The options of one call. By default nothing binding is lost, the request must be valid, and
 /// the reply is read [tolerantly](Validation::Tolerant).

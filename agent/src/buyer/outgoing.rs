@@ -7,16 +7,19 @@ use adcp::v3_2::TaskStatus;
 use adcp::{Conversion, Json, Map, Model, Recovery};
 
 use super::call::UNSUPPORTED;
-use super::result::is_interim;
-use super::{Answer, Call, Delivery, Metadata, TaskResult, Warning};
+use super::{Call, Metadata, TaskResult};
 use crate::accounts::Addressed;
 use crate::convert::tolerance::{self, Tolerance};
-use crate::error::{AdcpError, Side};
+use crate::convert::validation::{Check, Validation};
 use crate::formats::Translation;
-use crate::negotiation::{APPLICATION, WireVersion};
-use crate::payload::{GET_CAPABILITIES, GET_TASK_STATUS, Lookup, Object, lacks_data};
-use crate::report::ConversionReport;
-use crate::validation::{Check, Validation};
+use crate::protocol::delivery::Delivery;
+use crate::protocol::error::{AdcpError, Side};
+use crate::protocol::negotiation::{APPLICATION, WireVersion};
+use crate::protocol::payload::{GET_CAPABILITIES, GET_TASK_STATUS, Lookup, Object, lacks_data};
+use crate::protocol::report::ConversionReport;
+use crate::protocol::status::is_interim;
+use crate::protocol::warning::Warning;
+use crate::wire::answer::Answer;
 
 /// A larger reply is not held twice as a tree.
 const MAX_UNPACKED_BYTES: usize = 256 << 10;

@@ -6,11 +6,15 @@ use std::sync::Arc;
 use adcp::v3_2::TaskStatus;
 use adcp::{Json, Map, Model, Recovery};
 
-use super::{Answer, Outgoing, Warning};
-use crate::error::{AdcpError, Side};
-use crate::negotiation::WireVersion;
-use crate::payload::{Object, list};
-use crate::report::ConversionReport;
+use super::Outgoing;
+use crate::protocol::delivery::Delivery;
+use crate::protocol::error::{AdcpError, Side};
+use crate::protocol::negotiation::WireVersion;
+use crate::protocol::payload::{Object, list};
+use crate::protocol::report::ConversionReport;
+use crate::protocol::status::is_interim;
+use crate::protocol::warning::Warning;
+use crate::wire::answer::Answer;
 
 /// How a call ended. A failure is a result too, because its metadata says whether the seller may
 /// have acted.
@@ -67,30 +71,6 @@ pub struct Metadata {
     pub a2a_context_id: Option<String>,
     /// The id of the A2A task, while it is pending.
     pub a2a_task_id: Option<String>,
-}
-
-/// Whether a request reached the seller.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Delivery {
-    /// It was not sent, so the seller has not acted.
-    #[default]
-    NotSent,
-    /// It may have arrived, but no answer did. The seller may have acted.
-    Unknown,
-    /// The seller answered it.
-    Answered,
-}
-
-impl Delivery {
-    /// The name in a result's JSON.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::NotSent => "not_sent",
-            Self::Unknown => "unknown",
-            Self::Answered => "answered",
-        }
-    }
 }
 
 impl<T> TaskResult<T> {
@@ -241,13 +221,4 @@ impl Metadata {
         members.extend((optional.into_iter()).filter_map(|(name, value)| Some((name, value?))));
         members
     }
-}
-
-/// A state that we do not know settles nothing.
-pub(crate) fn is_interim(status: &TaskStatus) -> bool {
-    use TaskStatus::{AuthRequired, InputRequired, Submitted, Unknown, Working};
-    matches!(
-        status,
-        Submitted | Working | InputRequired | AuthRequired | Unknown
-    )
 }

@@ -3,9 +3,9 @@
 use adcp::{Recovery, Tool};
 
 use super::{Metadata, TaskResult};
-use crate::error::AdcpError;
-use crate::negotiation::APPLICATION;
-use crate::payload::visit_texts;
+use crate::protocol::error::AdcpError;
+use crate::protocol::negotiation::APPLICATION;
+use crate::protocol::payload::visit_texts;
 
 /// Any further ones are still in the reply.
 const MAX_IDENTIFIERS: usize = 100_000;

@@ -12,12 +12,14 @@ use uuid::Uuid;
 
 use super::Request;
 use super::cache::{Cache, lock};
-use super::fault::{Fault, MISCONFIGURED};
-use super::http::{Http, Received, Rpc};
-use crate::a2a::{Dialect, PROFILE, VERSION_HEADER};
-use crate::error::Issue;
-use crate::payload::Lookup;
-use crate::{AdcpError, Answer};
+use super::rpc::Received;
+use crate::net::fault::{Fault, MISCONFIGURED};
+use crate::net::http::Http;
+use crate::protocol::error::{AdcpError, Issue};
+use crate::protocol::payload::Lookup;
+use crate::wire::a2a::{Dialect, PROFILE, VERSION_HEADER};
+use crate::wire::answer::Answer;
+use crate::wire::outbound::Rpc;
 
 const CARD_PATHS: [&str; 2] = [".well-known/agent-card.json", ".well-known/agent.json"];
 

@@ -10,14 +10,14 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::Url;
 
 use super::cache::Cache;
-use super::http::Http;
 use super::pins::Pins;
-use super::tls::Tls;
 use super::{Client, Link, Shared, a2a, mcp};
 use crate::accounts::{AccountRegistry, MemoryStore};
 use crate::formats::Formats;
-use crate::negotiation::APPLICATION;
-use crate::{ConfigError, Transport, WireVersion};
+use crate::net::http::Http;
+use crate::net::tls::Tls;
+use crate::protocol::error::ConfigError;
+use crate::protocol::negotiation::{APPLICATION, Transport, WireVersion};
 
 /// Servers drop idle connections, uvicorn after five seconds. A request that crosses such a close
 /// has an unknown fate and is never resent, so we let go first.

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::AdcpError;
+use crate::protocol::error::AdcpError;
 
 pub(super) struct Cache<T> {
     ttl: Duration,

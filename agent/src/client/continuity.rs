@@ -4,9 +4,11 @@ use adcp::V3_1;
 
 use super::Client;
 use crate::accounts::AccountRegistry;
+use crate::buyer::Call;
 use crate::formats::{Dialect, Formats, Translation};
-use crate::payload::{Lookup, SYNC_ACCOUNTS};
-use crate::{AdcpError, Call, WireVersion};
+use crate::protocol::error::AdcpError;
+use crate::protocol::negotiation::WireVersion;
+use crate::protocol::payload::{Lookup, SYNC_ACCOUNTS};
 
 impl Client {
     /// The buyer's accounts at this seller.

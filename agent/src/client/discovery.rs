@@ -6,8 +6,12 @@ use adcp::V3_0;
 use adcp::v3_2::GetAdcpCapabilitiesResponse;
 
 use super::{Client, Request};
-use crate::payload::{GET_CAPABILITIES, Lookup, Object};
-use crate::{AdcpError, Answer, Call, CallOptions, Validation, WireVersion};
+use crate::buyer::{Call, CallOptions};
+use crate::convert::validation::Validation;
+use crate::protocol::error::AdcpError;
+use crate::protocol::negotiation::WireVersion;
+use crate::protocol::payload::{GET_CAPABILITIES, Lookup, Object};
+use crate::wire::answer::Answer;
 
 pub(super) struct Discovery {
     /// As the seller sent them, in its newest release. Negotiation needs only their versions, so

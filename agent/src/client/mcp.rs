@@ -13,12 +13,15 @@ use serde_json::{Value, json};
 
 use super::Request;
 use super::cache::Cache;
-use super::fault::{Fault, MISCONFIGURED, UNAVAILABLE, quote};
-use super::http::{Http, Received, Rpc};
+use super::rpc::Received;
 use super::stream::{SESSION_HEADER, keep_session_id};
-use crate::buyer::rpc_error;
-use crate::payload::Lookup;
-use crate::{AdcpError, Answer, Delivery};
+use crate::net::fault::{Fault, MISCONFIGURED, UNAVAILABLE, quote};
+use crate::net::http::Http;
+use crate::protocol::delivery::Delivery;
+use crate::protocol::error::AdcpError;
+use crate::protocol::payload::Lookup;
+use crate::wire::answer::{Answer, rpc_error};
+use crate::wire::outbound::Rpc;
 
 /// The last revision that opens with `initialize`, and the first that does not.
 const HANDSHAKE_REVISION: &str = "2025-11-25";

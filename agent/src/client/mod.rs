@@ -5,14 +5,11 @@ mod builder;
 mod cache;
 mod continuity;
 mod discovery;
-mod events;
-mod fault;
-mod http;
 mod mcp;
 mod pins;
 mod polling;
+mod rpc;
 mod stream;
-mod tls;
 mod tools;
 
 use std::collections::BTreeSet;
@@ -25,16 +22,16 @@ use adcp::{AccountKeys, Json, Map, Message, Model, Release};
 pub use self::builder::ClientBuilder;
 use self::cache::Cache;
 use self::discovery::Discovery;
-use self::fault::Fault;
 use self::pins::Pins;
 use crate::accounts::AccountRegistry;
-use crate::error::Side;
+use crate::buyer::{Call, CallOptions, Metadata, Outgoing, TaskResult};
 use crate::formats::Formats;
-use crate::payload::Object;
-use crate::{
-    AdcpError, Answer, Call, CallOptions, ConversionReport, Metadata, Outgoing, TaskResult,
-    Transport, WireVersion, assert_is_application_request,
-};
+use crate::net::fault::Fault;
+use crate::protocol::error::{AdcpError, Side};
+use crate::protocol::negotiation::{Transport, WireVersion, assert_is_application_request};
+use crate::protocol::payload::Object;
+use crate::protocol::report::ConversionReport;
+use crate::wire::answer::Answer;
 
 /// A buyer's connection to one seller, of any release. Requests and responses are always 3.2.
 ///
@@ -200,6 +197,14 @@ impl Client {
             Link::Mcp(link) => link.call(request).await,
             Link::A2a(link) => link.call(request).await,
         }
+    }
+}
+
+impl Fault {
+    fn into_result<T>(self, outgoing: &Outgoing) -> TaskResult<T> {
+        let mut result = outgoing.fail(self.error, self.delivery);
+        result.metadata.wire_response = self.body;
+        result
     }
 }
 

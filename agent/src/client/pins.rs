@@ -5,7 +5,8 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
 
 use super::cache::lock;
-use crate::{AdcpError, WireVersion};
+use crate::protocol::error::AdcpError;
+use crate::protocol::negotiation::WireVersion;
 
 /// How many of the latest keys are remembered.
 const CAPACITY: usize = 65_536;

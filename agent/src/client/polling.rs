@@ -7,14 +7,15 @@ use adcp::{Json, Model, Recovery, V3_0};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::cache::lock;
-use super::fault::{Fault, UNAVAILABLE};
 use super::tools::REFUSALS;
 use super::{Client, Link, Request};
-use crate::error::Side;
-use crate::payload::{
+use crate::buyer::{Metadata, Outgoing, TaskResult};
+use crate::net::fault::{Fault, UNAVAILABLE};
+use crate::protocol::error::{AdcpError, Side};
+use crate::protocol::payload::{
     GET_TASK_STATUS, Lookup, MAJOR_VERSION, Object, VERSION, printable, whole_number,
 };
-use crate::{AdcpError, Answer, Metadata, Outgoing, TaskResult};
+use crate::wire::answer::Answer;
 
 /// The longest pause, in first pauses.
 const MAX_BACKOFF: u32 = 30;

@@ -5,17 +5,18 @@
 
 use std::time::{Duration, Instant};
 
-use adcp::{Json, Model};
+use adcp::Json;
 use http::header::ACCEPT;
 use http::{HeaderMap, HeaderValue, StatusCode};
 use reqwest::{Response, Url};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-use super::events::Events;
-use super::fault::Fault;
-use super::http::{Body, EVENT_STREAM, Http, is_event_stream, is_response, parse, retry_after};
-use crate::payload::Lookup;
+use super::rpc::{EVENT_STREAM, is_event_stream};
+use crate::net::fault::Fault;
+use crate::net::http::{Body, Http, retry_after};
+use crate::wire::events::Events;
+use crate::wire::outbound::{is_response, parse, reply_to};
 
 pub(super) const SESSION_HEADER: &str = "mcp-session-id";
 
@@ -165,17 +166,6 @@ pub(super) fn keep_session_id(session: &mut HeaderMap, response: &HeaderMap) {
         id.set_sensitive(true);
         session.entry(SESSION_HEADER).or_insert(id);
     }
-}
-
-/// We declare no capabilities, so a ping is all that a seller may ask.
-fn reply_to(message: &Json) -> Option<String> {
-    let outcome = match message.text(&["method"])? {
-        "ping" => r#""result":{}"#,
-        _ => r#""error":{"code":-32601,"message":"Method not found"}"#,
-    };
-    let id = (message.get("id")).filter(|id| matches!(id, Json::String(_) | Json::Number(_)))?;
-    let id = id.to_json().ok()?;
-    Some(format!(r#"{{"jsonrpc":"2.0","id":{id},{outcome}}}"#))
 }
 
 /// A 409 comes from a server that has not yet seen the old connection close.

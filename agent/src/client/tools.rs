@@ -6,9 +6,10 @@ use std::sync::Arc;
 use adcp::Tool;
 
 use super::{Client, Link, Outcome};
-use crate::negotiation::APPLICATION;
-use crate::payload::{GET_CAPABILITIES, list};
-use crate::{AdcpError, Delivery};
+use crate::protocol::delivery::Delivery;
+use crate::protocol::error::AdcpError;
+use crate::protocol::negotiation::APPLICATION;
+use crate::protocol::payload::{GET_CAPABILITIES, list};
 
 const UNSUPPORTED: &str = "UNSUPPORTED_FEATURE";
 

@@ -7,7 +7,7 @@ use adcp::Json;
 
 use super::id::LegacyId;
 use super::route::declare;
-use crate::payload::{Lookup, Object, list, whole_number};
+use crate::protocol::payload::{Lookup, Object, list, whole_number};
 
 type Definition = Arc<Object>;
 

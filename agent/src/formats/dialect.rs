@@ -3,28 +3,11 @@
 use adcp::{Json, Release, V3_1};
 
 use super::places::{self, CANONICAL_FILTERS, CREATIVE_SELECTORS, FIELDS, PACKAGE_SELECTORS};
-use crate::payload::{Lookup, Object};
-use crate::places::Place;
-
-/// How creative formats are named on the wire.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Dialect {
-    /// By `format_id` and `format_ids`.
-    Legacy,
-    /// By `format_kind`, `format_options` and references to them.
-    Canonical,
-}
+use crate::protocol::dialect::Dialect;
+use crate::protocol::payload::{Lookup, Object};
+use crate::protocol::places::Place;
 
 impl Dialect {
-    /// The name in a result's JSON.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Legacy => "legacy",
-            Self::Canonical => "canonical",
-        }
-    }
-
     /// What a seller's capabilities say, in `media_buy.features.canonical_creatives`.
     pub(crate) fn declared_in(capabilities: &Object) -> Option<Self> {
         match capabilities.at(&["media_buy", "features", "canonical_creatives"])? {

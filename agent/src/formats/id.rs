@@ -6,7 +6,7 @@ use adcp::{Json, Model, Number};
 use ring::hmac;
 use url::{Host, Url};
 
-use crate::payload::{Lookup, Object, list};
+use crate::protocol::payload::{Lookup, Object, list};
 
 /// What the id of an option starts with, when it was made from a legacy id.
 pub(super) const GENERATED_PREFIX: &str = "migrated_";

@@ -10,7 +10,7 @@ use lru::LruCache;
 
 use super::id::LegacyId;
 use super::route::{OptionName, Route, ids_weight, weight};
-use crate::payload::Object;
+use crate::protocol::payload::Object;
 
 /// A product with more options or ids is not remembered, which bounds every search within one.
 const MAX_ROUTES: usize = 1000;

@@ -8,12 +8,12 @@ use super::memory::Found;
 use super::places::{CREATIVE_SELECTORS, PACKAGE_SELECTORS, Places};
 use super::route::option_name;
 use super::translation::{Translated, Translation, id_list, selector};
-use crate::payload::{Lookup, Object};
-use crate::places::Place;
+use crate::protocol::payload::{Lookup, Object};
+use crate::protocol::places::Place;
 
 /// 3.0 lets a creative have canonical members beside its id, and later releases do not. This takes
 /// them out before the conversion, and gives their pointers.
-pub(super) fn drop_stray_selectors(
+pub(crate) fn drop_stray_selectors(
     wire: Release,
     places: Places,
     message: &mut Object,

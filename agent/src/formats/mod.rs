@@ -5,18 +5,16 @@
 //! adds what the messages cannot say: catalogues, known products, and functions of your own.
 //! Nothing here uses the network, and no id is ever guessed.
 
-mod buyer;
 mod catalogue;
 mod dialect;
 mod id;
 mod memory;
 mod mixed;
 mod offers;
-mod places;
+pub(crate) mod places;
 mod reference;
 mod registry;
 mod route;
-mod seller;
 mod to_canonical;
 mod to_legacy;
 mod translation;
@@ -27,13 +25,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard};
 use adcp::{FormatOwner, Json, Model};
 
 use self::catalogue::Catalogue;
-pub use self::dialect::Dialect;
 use self::id::LegacyId;
 use self::memory::Memory;
+pub(crate) use self::mixed::drop_stray_selectors;
 use self::route::Route;
-pub(crate) use self::seller::Storefront;
-pub(crate) use self::translation::Translation;
-use crate::payload::{Lookup, Object, recast};
+pub(crate) use self::translation::{Translation, Untranslatable};
+pub use crate::protocol::dialect::Dialect;
+use crate::protocol::payload::{Lookup, Object, recast};
 
 const DEFAULT_MEMORY_LIMIT: usize = 32 << 20;
 

@@ -8,8 +8,8 @@ use super::id::LegacyId;
 use super::route::{Route, ids_weight};
 use super::translation::{Translated, Translation, distinct, id_list, untranslatable};
 use super::{Dialect, Formats};
-use crate::payload::{Lookup, Object, list};
-use crate::places::Place;
+use crate::protocol::payload::{Lookup, Object, list};
+use crate::protocol::places::Place;
 
 const OPTIONS: &str = "format_options";
 const IDS: &str = "format_ids";

@@ -2,7 +2,7 @@
 
 /// The patterns that lead to each kind of object, in one message.
 #[derive(Clone, Copy)]
-pub(super) struct Places {
+pub(crate) struct Places {
     pub packages: &'static [&'static str],
     pub creatives: &'static [&'static str],
     /// The message lists products, or asks for a list and so has `filters` and `fields`.
@@ -75,11 +75,11 @@ pub(super) fn of(tool: &str) -> Option<[Places; 2]> {
     })
 }
 
-pub(super) fn in_request(tool: &str) -> Places {
+pub(crate) fn in_request(tool: &str) -> Places {
     of(tool).map_or(NOWHERE, |[request, _]| request)
 }
 
-pub(super) fn in_response(tool: &str) -> Places {
+pub(crate) fn in_response(tool: &str) -> Places {
     of(tool).map_or(NOWHERE, |[_, response]| response)
 }
 

@@ -6,7 +6,7 @@ use adcp::Model;
 
 use super::id::LegacyId;
 use super::route::declare;
-use crate::payload::{Lookup, Object};
+use crate::protocol::payload::{Lookup, Object};
 
 pub(super) const OWNER: &str = "https://creative.adcontextprotocol.org/";
 

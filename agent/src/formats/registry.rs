@@ -9,7 +9,7 @@ use super::catalogue::{requirements, slots};
 use super::id::LegacyId;
 use super::reference;
 use super::route::declare;
-use crate::payload::{Lookup, Object, list};
+use crate::protocol::payload::{Lookup, Object, list};
 
 static REGISTRY: LazyLock<Object> =
     LazyLock::new(|| Object::from_json(adcp::__FORMAT_REGISTRY).unwrap_or_default());

@@ -4,7 +4,7 @@ use adcp::v3_2::ProductFormatDeclaration;
 use adcp::{Json, Model, Problem, Subject, V3_2};
 
 use super::id::LegacyId;
-use crate::payload::{Lookup, Object, list};
+use crate::protocol::payload::{Lookup, Object, list};
 
 /// What a package's list of formats needs from a declaration.
 const KEPT_MEMBERS: [&str; 7] = [

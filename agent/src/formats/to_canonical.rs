@@ -14,13 +14,13 @@ use super::memory::{Found, Note};
 use super::places::{self, CHECKLISTS, CREATIVE_SELECTORS, FIELDS, PACKAGE_SELECTORS};
 use super::route::Route;
 use super::translation::{Translated, Translation, selector, untranslatable, value_list};
-use crate::payload::{Lookup, Object, list};
-use crate::places::Place;
+use crate::protocol::payload::{Lookup, Object, list};
+use crate::protocol::places::Place;
 
 const IDS: &str = "format_ids";
 
 impl Translation {
-    pub(super) fn request_to_canonical(&mut self, tool: &str, request: &mut Object) -> Translated {
+    pub(crate) fn request_to_canonical(&mut self, tool: &str, request: &mut Object) -> Translated {
         let (root, places) = (Place::default(), places::in_request(tool));
         for pattern in places.packages {
             root.try_visit(request, pattern, |place, package| {
@@ -53,7 +53,7 @@ impl Translation {
     }
 
     /// Remembers the id that each creative came with, once the handler has taken it.
-    pub(super) fn remember_creatives(&mut self, response: &Object) {
+    pub(crate) fn remember_creatives(&mut self, response: &Object) {
         let rows = response.items(&["creatives"]).iter();
         let failed = rows.filter(|row| row.text(&["action"]) == Some("failed"));
         let failed: HashSet<_> = failed
@@ -74,7 +74,7 @@ impl Translation {
 
     /// Gives the pointers to the products that were left out. Anything else that has no canonical
     /// form stays as the seller wrote it.
-    pub(super) fn response_to_canonical(
+    pub(crate) fn response_to_canonical(
         &mut self,
         tool: &str,
         response: &mut Object,

@@ -13,8 +13,8 @@ use super::route::{Route, ids_weight, option_name};
 use super::translation::{
     Translated, Translation, distinct, id_list, selector, untranslatable, value_list,
 };
-use crate::payload::{Lookup, Object};
-use crate::places::Place;
+use crate::protocol::payload::{Lookup, Object};
+use crate::protocol::places::Place;
 
 const REFERENCES: &str = "format_option_refs";
 const NO_ROUTE: &str = "the peer knows formats only by legacy ids, and none is known for this one; \
@@ -24,7 +24,7 @@ const NOT_ONE_ID: &str = "the peer needs exactly one legacy format id for a crea
 
 impl Translation {
     /// Gives the pointers to the selectors that went because the request had legacy ids too.
-    pub(super) fn request_to_legacy(
+    pub(crate) fn request_to_legacy(
         &mut self,
         tool: &str,
         request: &mut Object,
@@ -69,7 +69,7 @@ impl Translation {
         Ok(redundant)
     }
 
-    pub(super) fn response_to_legacy(&mut self, tool: &str, response: &mut Object) -> Translated {
+    pub(crate) fn response_to_legacy(&mut self, tool: &str, response: &mut Object) -> Translated {
         self.each_result(tool, response, |this, tool, root, response| {
             let places = places::in_response(tool);
             if places.is_listing {

@@ -12,8 +12,8 @@ use super::id::{GENERATED_PREFIX, LegacyId};
 use super::memory::{Found, Note, Offer};
 use super::route::{OptionName, Route, option_name, weight};
 use super::{Dialect, Formats, RouteQuery, places};
-use crate::payload::{Lookup, Object, list};
-use crate::places::Place;
+use crate::protocol::payload::{Lookup, Object, list};
+use crate::protocol::places::Place;
 
 /// What translating one message may add to it, in bytes of memory.
 const MAX_GROWTH: usize = 4 * MAX_MESSAGE_BYTES;
@@ -23,7 +23,7 @@ pub(crate) struct Translation {
     pub(super) formats: Formats,
     /// Whose routes these are: the seller's for a client, and the caller's for a seller.
     pub(super) peer: String,
-    pub(super) wire: Release,
+    pub(crate) wire: Release,
     /// What the seller's capabilities say.
     pub(super) declared: Option<Dialect>,
     pub dialect: Option<Dialect>,
@@ -34,12 +34,12 @@ pub(crate) struct Translation {
 
 /// A format that cannot be named in the other dialect.
 #[derive(Debug)]
-pub(super) struct Untranslatable {
+pub(crate) struct Untranslatable {
     pub pointer: String,
     pub reason: &'static str,
 }
 
-pub(super) type Translated<T = ()> = Result<T, Untranslatable>;
+pub(crate) type Translated<T = ()> = Result<T, Untranslatable>;
 
 pub(super) fn untranslatable<T>(place: &Place, reason: &'static str) -> Translated<T> {
     Err(Untranslatable {
@@ -49,7 +49,7 @@ pub(super) fn untranslatable<T>(place: &Place, reason: &'static str) -> Translat
 }
 
 impl Translation {
-    pub(super) fn new(
+    pub(crate) fn new(
         formats: Formats,
         peer: String,
         wire: Release,

@@ -11,13 +11,15 @@ use adcp::{Message, Release, Scope, Tool};
 use futures_util::FutureExt;
 
 use super::capabilities::{Declaration, promised_tools};
+use super::formats::Storefront;
 use super::{Context, Handler, Registry, Seller, after_handler};
-use crate::assert_is_application_request;
-use crate::error::{AdcpError, ConfigError, Side};
-use crate::formats::{Dialect, Formats, Storefront};
-use crate::negotiation::{APPLICATION, Claim, Served, releases};
-use crate::payload::{GET_CAPABILITIES, Object, printable, recast};
-use crate::validation::Validation;
+use crate::convert::validation::Validation;
+use crate::formats::{Dialect, Formats};
+use crate::protocol::error::{AdcpError, ConfigError, Side};
+use crate::protocol::negotiation::{
+    APPLICATION, Claim, Served, assert_is_application_request, releases,
+};
+use crate::protocol::payload::{GET_CAPABILITIES, Object, printable, recast};
 
 /// The settings and handlers of a [`Seller`].
 #[must_use]

@@ -6,9 +6,9 @@ use adcp::v3_2::GetAdcpCapabilitiesResponse;
 use adcp::{Conversion, Json, Model, Subject};
 use tracing::level_filters::LevelFilter;
 
-use crate::error::ConfigError;
-use crate::negotiation::{APPLICATION, Served};
-use crate::payload::{GET_CAPABILITIES, Lookup, Object, list, recast};
+use crate::protocol::error::ConfigError;
+use crate::protocol::negotiation::{APPLICATION, Served};
+use crate::protocol::payload::{GET_CAPABILITIES, Lookup, Object, list, recast};
 
 /// The lists in which capabilities promise tools.
 const TOOL_LISTS: [&[&str]; 3] = [

@@ -4,29 +4,30 @@
 mod builder;
 mod capabilities;
 mod context;
+mod formats;
 mod reply;
 mod request;
 mod response;
-pub(crate) mod wire_error;
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
-use adcp::{Json, Model, Recovery, Report, Tool};
+use adcp::{Json, Model, Recovery, Tool};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
 pub use self::builder::SellerBuilder;
-pub use self::context::{Context, Identity, Invocation};
+pub use self::context::{Context, Invocation};
+use self::formats::Storefront;
 pub use self::reply::Reply;
-use crate::error::{AdcpError, Side};
-use crate::formats::Storefront;
-use crate::negotiation::{APPLICATION, Served};
-use crate::payload::{GET_CAPABILITIES, GET_TASK_STATUS, Object, printable};
-use crate::report::ConversionReport;
-use crate::validation::Validation;
+use crate::convert::validation::Validation;
+use crate::protocol::error::{AdcpError, Side};
+use crate::protocol::negotiation::{APPLICATION, Served};
+use crate::protocol::payload::{GET_CAPABILITIES, GET_TASK_STATUS, Object, printable};
+use crate::protocol::report::ConversionReport;
+use crate::protocol::wire_error;
 
 /// The older names of `get_task_status`, by which other SDKs poll. They are served and not listed.
 const POLLING_ALIASES: [&str; 2] = ["tasks_get", "tasks/get"];
@@ -193,15 +194,6 @@ fn after_handler(tool: &str, error: AdcpError) -> AdcpError {
         members.remove("field");
         members.remove("issues");
     })
-}
-
-/// Losses are routine for a seller, so each is only a debug record, and this sums them up.
-pub(crate) fn log_summary(report: &Report) {
-    if tracing::enabled!(target: "adcp::conversion", tracing::Level::INFO)
-        && let Some(summary) = report.summary()
-    {
-        tracing::info!(target: "adcp::conversion", "{summary}");
-    }
 }
 
 impl fmt::Debug for Seller {

@@ -2,10 +2,11 @@
 
 use adcp::{Json, Model};
 
-use super::{Exchange, wire_error};
-use crate::error::AdcpError;
-use crate::payload::{GET_TASK_STATUS, Lookup, Object, VERSION, list};
-use crate::report::ConversionReport;
+use super::Exchange;
+use crate::protocol::error::AdcpError;
+use crate::protocol::payload::{GET_TASK_STATUS, Lookup, Object, VERSION, list};
+use crate::protocol::report::ConversionReport;
+use crate::protocol::wire_error;
 
 /// The last resort, for an error that cannot be written.
 const UNWRITABLE: &str = r#"{"code":"INTERNAL_ERROR","message":"the seller's error could not be written","recovery":"terminal"}"#;

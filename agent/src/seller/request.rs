@@ -3,12 +3,13 @@
 use adcp::{Conversion, Model, Release, V3_1};
 use tracing::Level;
 
-use super::{Registry, log_summary};
-use crate::error::{AdcpError, Side};
-use crate::negotiation::{APPLICATION, WireVersion};
-use crate::payload::{GET_TASK_STATUS, Object, VERSION};
-use crate::report::ConversionReport;
-use crate::validation::Check;
+use super::Registry;
+use crate::convert::summary::log_summary;
+use crate::convert::validation::Check;
+use crate::protocol::error::{AdcpError, Side};
+use crate::protocol::negotiation::{APPLICATION, WireVersion};
+use crate::protocol::payload::{GET_TASK_STATUS, Object, VERSION};
+use crate::protocol::report::ConversionReport;
 
 pub(super) const UNSUPPORTED: &str = "VERSION_UNSUPPORTED";
 

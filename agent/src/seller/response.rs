@@ -4,12 +4,13 @@ use adcp::{Conversion, Direction, Json, Model, Problem, Release, Subject};
 use tracing::Level;
 
 use super::request::{UNSUPPORTED, schema_release};
-use super::{Registry, Reply, log_summary};
-use crate::error::{AdcpError, Side};
-use crate::negotiation::{APPLICATION, WireVersion};
-use crate::payload::{GET_TASK_STATUS, Lookup, Object, VERSION};
-use crate::report::ConversionReport;
-use crate::validation::Check;
+use super::{Registry, Reply};
+use crate::convert::summary::log_summary;
+use crate::convert::validation::Check;
+use crate::protocol::error::{AdcpError, Side};
+use crate::protocol::negotiation::{APPLICATION, WireVersion};
+use crate::protocol::payload::{GET_TASK_STATUS, Lookup, Object, VERSION};
+use crate::protocol::report::ConversionReport;
 
 const CACHEABLE_TOOLS: [&str; 2] = ["get_products", "get_signals"];
 /// An older form of their response repeats a part of the request.

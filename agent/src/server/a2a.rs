@@ -12,11 +12,13 @@ use url::form_urlencoded;
 use uuid::Uuid;
 
 use super::gate::{Admitted, Gate};
-use super::message::Message;
-use super::rpc::{self, Envelope, Frame, Refusal};
-use crate::a2a::{Dialect, PROFILE, VERSION_HEADER};
-use crate::payload::printable;
-use crate::{AdcpError, Invocation, Reply, Transport};
+use crate::protocol::error::AdcpError;
+use crate::protocol::negotiation::Transport;
+use crate::protocol::payload::printable;
+use crate::seller::{Invocation, Reply};
+use crate::wire::a2a::{Dialect, PROFILE, VERSION_HEADER};
+use crate::wire::message::Message;
+use crate::wire::rpc::{self, Envelope, Frame, Refusal};
 
 const TASK_NOT_FOUND: i32 = -32001;
 const PUSH_NOT_SUPPORTED: i32 = -32003;

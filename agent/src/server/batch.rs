@@ -5,8 +5,8 @@ use serde_json::value::RawValue;
 
 use super::gate::{Admitted, Owed};
 use super::mcp::Endpoint;
-use super::rpc::{self, Envelope, Frame, Refusal};
-use crate::AdcpError;
+use crate::protocol::error::AdcpError;
+use crate::wire::rpc::{self, Envelope, Frame, Refusal};
 
 /// That revision has no header yet, so a request without one is taken for it.
 pub(super) fn is_batch(headers: &HeaderMap, body: &[u8]) -> bool {

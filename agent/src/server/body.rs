@@ -9,8 +9,8 @@ use tokio::time::timeout;
 
 use super::budget::Lease;
 use super::gate::Gate;
-use super::rpc::Refusal;
-use crate::AdcpError;
+use crate::protocol::error::AdcpError;
+use crate::wire::rpc::Refusal;
 
 /// How long the rest of a refused body is read and thrown away.
 const LINGER: Duration = Duration::from_secs(5);

@@ -6,8 +6,8 @@ use std::time::Duration;
 use axum::body::Bytes;
 use http::StatusCode;
 
-use super::rpc::Refusal;
-use crate::AdcpError;
+use crate::protocol::error::AdcpError;
+use crate::wire::rpc::Refusal;
 
 /// Small messages have an eighth to themselves. Large bodies stop an eighth short of the rest, so
 /// that stalled uploads leave room for a large reply to a small call.

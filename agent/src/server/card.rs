@@ -10,11 +10,11 @@ use http::uri::Authority;
 use http::{HeaderMap, StatusCode, Uri};
 use serde_json::{Value, json};
 
-use super::rpc::{Frame, Refusal, json_response, write};
-use crate::Seller;
-use crate::a2a::PROFILE;
-use crate::negotiation::APPLICATION;
-use crate::payload::{GET_CAPABILITIES, Object};
+use crate::protocol::negotiation::APPLICATION;
+use crate::protocol::payload::{GET_CAPABILITIES, Object};
+use crate::seller::Seller;
+use crate::wire::a2a::PROFILE;
+use crate::wire::rpc::{Frame, Refusal, json_response, write};
 
 pub(super) struct Card {
     name: String,

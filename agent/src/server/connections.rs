@@ -28,8 +28,8 @@ use tokio_io_timeout::TimeoutStream;
 
 use super::activity::Activity;
 use super::body::discard;
-use super::rpc::Refusal;
-use crate::AdcpError;
+use crate::protocol::error::AdcpError;
+use crate::wire::rpc::Refusal;
 
 /// How often a full listener looks for a connection to close, while a new one waits.
 const RECHECK: Duration = Duration::from_millis(10);

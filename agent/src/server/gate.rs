@@ -21,9 +21,11 @@ use super::body;
 use super::budget::Budget;
 use super::connections::InFlight;
 use super::lane::Lane;
-use super::rpc::{Envelope, Frame, Refusal};
-use crate::negotiation::APPLICATION;
-use crate::{AdcpError, Identity, Invocation, Reply, Seller};
+use crate::protocol::error::AdcpError;
+use crate::protocol::identity::Identity;
+use crate::protocol::negotiation::APPLICATION;
+use crate::seller::{Invocation, Reply, Seller};
+use crate::wire::rpc::{Envelope, Frame, Refusal};
 
 pub(super) type Hook<B> = Box<
     dyn Fn(http::Request<B>) -> BoxFuture<'static, Result<Option<Identity>, AdcpError>>

@@ -24,9 +24,11 @@ use serde_json::json;
 
 use super::batch;
 use super::gate::{Admitted, Gate};
-use super::rpc::{self, Envelope, Frame, Refusal};
-use crate::payload::{Lookup, Object, printable};
-use crate::{AdcpError, Invocation, Reply, Seller, Transport};
+use crate::protocol::error::AdcpError;
+use crate::protocol::negotiation::Transport;
+use crate::protocol::payload::{Lookup, Object, printable};
+use crate::seller::{Invocation, Reply, Seller};
+use crate::wire::rpc::{self, Envelope, Frame, Refusal};
 
 const CALL: &str = "tools/call";
 

@@ -11,8 +11,7 @@ mod gate;
 mod lane;
 mod listener;
 mod mcp;
-mod message;
-mod rpc;
+mod refusal;
 
 use std::fmt;
 use std::num::NonZero;
@@ -28,8 +27,10 @@ use futures_util::FutureExt;
 
 use self::gate::{Access, Gate, Limits};
 pub use self::listener::Listener;
-use crate::payload::Object;
-use crate::{AdcpError, Identity, Seller};
+use crate::protocol::error::AdcpError;
+use crate::protocol::identity::Identity;
+use crate::protocol::payload::Object;
+use crate::seller::Seller;
 
 /// The HTTP settings of a [`Seller`], which become an axum router.
 ///

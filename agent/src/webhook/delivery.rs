@@ -4,8 +4,8 @@ use adcp::{Converted, Json, Model, Release, V3_1};
 use ring::digest::{SHA256, digest};
 
 use super::{ENVELOPE, Findings, Part, downgrade, unreadable, upgrade};
-use crate::error::AdcpError;
-use crate::payload::{Lookup, Object};
+use crate::protocol::error::AdcpError;
+use crate::protocol::payload::{Lookup, Object};
 
 pub(super) const TASK_TYPE: &str = "media_buy_delivery";
 pub(super) const TOOL: &str = "get_media_buy_delivery";

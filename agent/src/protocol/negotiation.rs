@@ -4,8 +4,8 @@ use std::fmt;
 
 use adcp::{Json, Map, RELEASES, Release, V3_0, V3_2};
 
-use crate::error::{AdcpError, Issue, Side};
-use crate::payload::{
+use super::error::{AdcpError, Issue, Side};
+use super::payload::{
     GET_CAPABILITIES, Lookup, MAJOR_VERSION, Object, VERSION, list, printable, whole_number,
 };
 
@@ -254,4 +254,13 @@ impl Served {
             .with_detail("claimed_version", claimed)
             .with_detail("supported_versions", self.names())
     }
+}
+
+/// Stops the build when a response, or another release's request, is used as a request.
+pub(crate) const fn assert_is_application_request<R: adcp::Message>() {
+    let is_request = matches!(R::DIRECTION, adcp::Direction::Request);
+    assert!(
+        is_request && matches!(R::RELEASE.name().as_bytes(), b"3.2"),
+        "this type is not a request from `adcp::v3_2`"
+    );
 }

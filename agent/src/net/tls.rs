@@ -7,15 +7,15 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::Verifier;
 
-use crate::ConfigError;
-use crate::tls::provider;
+use super::crypto::provider;
+use crate::protocol::error::ConfigError;
 
 const ROOTS: &str = "root_certificates";
 const IDENTITY: &str = "client_certificate";
 
 /// PEM texts, as they were given.
 #[derive(Default)]
-pub(super) struct Tls {
+pub(crate) struct Tls {
     pub roots: Vec<Vec<u8>>,
     pub identity: Option<Vec<u8>>,
 }

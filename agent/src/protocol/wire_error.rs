@@ -2,8 +2,8 @@
 
 use adcp::{Json, Model};
 
-use crate::error::{AdcpError, enclosing};
-use crate::payload::{Lookup, Object, lacks_data};
+use super::error::{AdcpError, enclosing};
+use super::payload::{Lookup, Object, lacks_data};
 
 /// Buyers must discard an error whose compact JSON is longer.
 const MAX_BYTES: usize = 4096;

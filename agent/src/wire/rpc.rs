@@ -3,33 +3,32 @@
 use std::collections::BTreeMap;
 
 use adcp::{Json, Model};
-use axum::response::{IntoResponse, Response};
 use http::header::{ALLOW, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use http::{HeaderValue, StatusCode};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::AdcpError;
-use crate::payload::Object;
+use crate::protocol::error::AdcpError;
+use crate::protocol::payload::Object;
 
-pub(super) const PARSE_ERROR: i32 = -32700;
-pub(super) const INVALID_REQUEST: i32 = -32600;
-pub(super) const METHOD_NOT_FOUND: i32 = -32601;
-pub(super) const INVALID_PARAMS: i32 = -32602;
-pub(super) const INTERNAL_ERROR: i32 = -32603;
+pub(crate) const PARSE_ERROR: i32 = -32700;
+pub(crate) const INVALID_REQUEST: i32 = -32600;
+pub(crate) const METHOD_NOT_FOUND: i32 = -32601;
+pub(crate) const INVALID_PARAMS: i32 = -32602;
+pub(crate) const INTERNAL_ERROR: i32 = -32603;
 
 /// A response whose body is still text, so that it can be counted, or put in a batch.
-pub(super) type Frame = http::Response<String>;
+pub(crate) type Frame = http::Response<String>;
 
 /// An object whose members are still text.
-pub(super) type Members<'a> = BTreeMap<String, &'a RawValue>;
+pub(crate) type Members<'a> = BTreeMap<String, &'a RawValue>;
 
 /// Reads text as `T`, or as nothing if it has another shape.
-pub(super) fn read<'a, T: Deserialize<'a>>(raw: Option<&&'a RawValue>) -> Option<T> {
+pub(crate) fn read<'a, T: Deserialize<'a>>(raw: Option<&&'a RawValue>) -> Option<T> {
     serde_json::from_str(raw?.get()).ok()
 }
 
-pub(super) struct Envelope<'a> {
+pub(crate) struct Envelope<'a> {
     /// A notification has none.
     pub id: Option<Json>,
     pub method: String,
@@ -64,27 +63,27 @@ impl<'a> Envelope<'a> {
     }
 }
 
-pub(super) fn not_json(error: serde_json::Error) -> Refusal {
+pub(crate) fn not_json(error: serde_json::Error) -> Refusal {
     let (line, column) = (error.line(), error.column());
     let message = format!("the body is not JSON, at line {line}, column {column}");
     Refusal::invalid(StatusCode::BAD_REQUEST, message).code(PARSE_ERROR)
 }
 
 /// The answer to a notification.
-pub(super) fn accepted() -> Frame {
+pub(crate) fn accepted() -> Frame {
     let mut frame = Frame::default();
     *frame.status_mut() = StatusCode::ACCEPTED;
     frame
 }
 
 /// A success, from the text of its `result`.
-pub(super) fn success(id: &Option<Json>, result: std::fmt::Arguments) -> Frame {
+pub(crate) fn success(id: &Option<Json>, result: std::fmt::Arguments) -> Frame {
     let id = write(id.as_ref().unwrap_or(&Json::Null));
     let body = format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#);
     json_response(StatusCode::OK, body)
 }
 
-pub(super) fn json_response(status: StatusCode, body: String) -> Frame {
+pub(crate) fn json_response(status: StatusCode, body: String) -> Frame {
     let media_type = HeaderValue::from_static("application/json");
     let mut frame = Frame::new(body);
     *frame.status_mut() = status;
@@ -93,7 +92,7 @@ pub(super) fn json_response(status: StatusCode, body: String) -> Frame {
 }
 
 /// Only an application's own value can be unwritable, such as a number that is not finite.
-pub(super) fn write(value: &impl Model) -> String {
+pub(crate) fn write(value: &impl Model) -> String {
     value.to_json().unwrap_or_else(|error| {
         tracing::error!(target: "adcp::server", "a value could not be written: {error}");
         "null".to_owned()
@@ -101,7 +100,7 @@ pub(super) fn write(value: &impl Model) -> String {
 }
 
 /// A request that reached no handler. It is a JSON-RPC error with the AdCP error in its `data`.
-pub(super) struct Refusal(Box<Details>);
+pub(crate) struct Refusal(Box<Details>);
 
 struct Details {
     status: StatusCode,
@@ -180,11 +179,5 @@ impl Refusal {
             _ => None,
         });
         response
-    }
-}
-
-impl IntoResponse for Refusal {
-    fn into_response(self) -> Response {
-        self.into_frame().into_response()
     }
 }

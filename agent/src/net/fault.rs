@@ -6,12 +6,13 @@ use std::time::Duration;
 use adcp::{Json, Recovery};
 use http::StatusCode;
 
-use crate::payload::printable;
-use crate::{AdcpError, Delivery, Outgoing, TaskResult};
+use crate::protocol::delivery::Delivery;
+use crate::protocol::error::AdcpError;
+use crate::protocol::payload::printable;
 
-pub(super) const UNAVAILABLE: &str = "SERVICE_UNAVAILABLE";
+pub(crate) const UNAVAILABLE: &str = "SERVICE_UNAVAILABLE";
 
-pub(super) struct Fault {
+pub(crate) struct Fault {
     pub error: AdcpError,
     pub delivery: Delivery,
     /// What came in place of an answer.
@@ -100,15 +101,9 @@ impl Fault {
     pub fn is_transient(&self) -> bool {
         self.error.recovery() == Recovery::Transient
     }
-
-    pub fn into_result<T>(self, outgoing: &Outgoing) -> TaskResult<T> {
-        let mut result = outgoing.fail(self.error, self.delivery);
-        result.metadata.wire_response = self.body;
-        result
-    }
 }
 
-pub(super) const MISCONFIGURED: &str = "CONFIGURATION_ERROR";
+pub(crate) const MISCONFIGURED: &str = "CONFIGURATION_ERROR";
 
 impl From<Fault> for AdcpError {
     fn from(fault: Fault) -> Self {
@@ -117,7 +112,7 @@ impl From<Fault> for AdcpError {
 }
 
 /// The seller's own words, if it gave any, as the end of a message of ours.
-pub(super) fn quote(text: Option<&str>) -> String {
+pub(crate) fn quote(text: Option<&str>) -> String {
     (text.map(str::trim).filter(|text| !text.is_empty()))
         .map(|text| format!(" (it said: {})", printable(text)))
         .unwrap_or_default()

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use adcp::{Json, Map, Problem, Recovery, V3_2, v3_2};
 
-use crate::payload::{Lookup, Object, list, printable, recast};
+use super::payload::{Lookup, Object, list, printable, recast};
 
 /// The bounds that the protocol sets on `retry_after`, in seconds.
 const RETRY_SECONDS: (f64, f64) = (1.0, 3600.0);

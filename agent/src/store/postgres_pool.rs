@@ -23,7 +23,7 @@ use url::form_urlencoded;
 use webpki::{RawPublicKeyEntity, anchor_from_trusted_cert, spki_for_anchor};
 
 use super::StoreError;
-use crate::tls::provider;
+use crate::net::crypto::provider;
 
 const MAX_CONNECTIONS: usize = 4;
 /// Short enough that a whole pool of silent connections leaves an operation most of its time.

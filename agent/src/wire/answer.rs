@@ -5,10 +5,10 @@ use std::borrow::Cow;
 use adcp::v3_2::TaskStatus;
 use adcp::{Json, Map, Model, Release, V3_0};
 
-use super::result::is_interim;
-use crate::convert::tolerance::parse_reply;
-use crate::error::{AdcpError, Issue};
-use crate::payload::{Lookup, Object, printable};
+use crate::protocol::error::{AdcpError, Issue};
+use crate::protocol::payload::{Lookup, Object, printable};
+use crate::protocol::status::is_interim;
+use crate::protocol::surrogates::parse_reply;
 
 /// The longest text item that is tried as JSON, in bytes.
 const MAX_TEXT_BYTES: usize = 1 << 20;
@@ -186,7 +186,9 @@ impl Answer {
             words: words_in(&task).or_else(|| words_in(result?)),
             state: Some(state),
             is_polled: true,
-            task_version: task.text(&[crate::payload::VERSION]).map(str::to_owned),
+            task_version: task
+                .text(&[crate::protocol::payload::VERSION])
+                .map(str::to_owned),
             frame: Some(task.into()),
             ..Self::default()
         }
@@ -202,7 +204,7 @@ impl Answer {
     }
 
     /// Whether it is a polled task that has not failed, and says nothing of a result.
-    pub(super) fn lacks_polled_result(&self) -> bool {
+    pub(crate) fn lacks_polled_result(&self) -> bool {
         let result = self.frame.as_ref().and_then(|task| task.get("result"));
         self.is_polled && !self.is_failure && result.is_none_or(|result| *result == Json::Null)
     }
@@ -213,7 +215,7 @@ impl Answer {
     }
 
     /// Whether the transport calls it a success, and nothing in it says otherwise.
-    pub(super) fn claims_success(&self) -> bool {
+    pub(crate) fn claims_success(&self) -> bool {
         let has_stray_error = self.frame.as_ref().is_some_and(|frame| {
             frame.at(&["structuredContent", "adcp_error"]).is_some()
                 || text_objects(frame).any(|payload| payload.get("adcp_error").is_some())
@@ -222,7 +224,7 @@ impl Answer {
     }
 
     /// A task's state travels beside its payload, and the schemas look for it inside.
-    pub(super) fn with_status<'a>(&self, payload: &'a Object, release: Release) -> Cow<'a, Object> {
+    pub(crate) fn with_status<'a>(&self, payload: &'a Object, release: Release) -> Cow<'a, Object> {
         // In 3.0, `completed` there would say that a buy has run its course.
         let belongs_inside = |state: &&TaskStatus| {
             **state != TaskStatus::Completed || (self.is_polled && release > V3_0)
@@ -243,7 +245,7 @@ impl Answer {
     }
 
     /// Keeps the bulk of the payload as text, which is far smaller, while its upgrade is built.
-    pub(super) fn pack(&mut self) {
+    pub(crate) fn pack(&mut self) {
         let Some(data) = &mut self.data else {
             return;
         };

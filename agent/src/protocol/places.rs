@@ -4,7 +4,7 @@ use std::convert::Infallible;
 
 use adcp::Json;
 
-use crate::payload::{Lookup, Object};
+use super::payload::{Lookup, Object};
 
 /// Where an object is.
 #[derive(Clone, Default)]

@@ -1,6 +1,8 @@
 use std::error::Error;
 use std::fmt::{self, Write};
 
+use crate::protocol::error::AdcpError;
+
 type Cause = Box<dyn Error + Send + Sync>;
 
 /// A store could not be opened, read or written. The message names the store and the cause.
@@ -85,5 +87,17 @@ impl Error for StoreError {
     /// The message already holds the cause itself.
     fn source(&self) -> Option<&(dyn Error + 'static)> {
         self.cause.source()
+    }
+}
+
+/// Only a store that is out of reach is worth trying again.
+impl From<StoreError> for AdcpError {
+    fn from(error: StoreError) -> Self {
+        let (code, state) = match error.kind() {
+            StoreErrorKind::Unavailable => ("SERVICE_UNAVAILABLE", "unavailable"),
+            StoreErrorKind::Damaged => ("CONFIGURATION_ERROR", "damaged"),
+            StoreErrorKind::NewerFormat => ("CONFIGURATION_ERROR", "newer_format"),
+        };
+        Self::new(code, error.to_string()).with_detail("account_store", state)
     }
 }

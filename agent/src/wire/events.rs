@@ -7,7 +7,7 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// One stream, which may span several connections. No input is a fault.
 #[derive(Default)]
-pub(super) struct Events {
+pub(crate) struct Events {
     /// The id as of the last whole event. It is empty if there is none.
     pub last_id: Vec<u8>,
     /// How long the server wants us to wait before we connect again.

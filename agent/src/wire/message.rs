@@ -2,11 +2,11 @@
 
 use serde_json::value::RawValue;
 
+use super::a2a::Dialect;
 use super::rpc::{Members, read};
-use crate::AdcpError;
-use crate::a2a::Dialect;
+use crate::protocol::error::AdcpError;
 
-pub(super) struct Message<'a> {
+pub(crate) struct Message<'a> {
     pub tool: String,
     pub arguments: &'a str,
     pub context_id: Option<String>,

@@ -3,17 +3,15 @@
 use adcp::{LossClass, LossReason, Model, Recovery, Release};
 use tracing::Level;
 
-use super::mixed::drop_stray_selectors;
-use super::translation::{Translation, Untranslatable};
-use super::{Dialect, Formats, places};
-use crate::error::{AdcpError, Side};
-use crate::negotiation::APPLICATION;
-use crate::payload::Object;
-use crate::report::ConversionReport;
-use crate::seller::Identity;
+use crate::formats::{Dialect, Formats, Translation, Untranslatable, drop_stray_selectors, places};
+use crate::protocol::error::{AdcpError, Side};
+use crate::protocol::identity::Identity;
+use crate::protocol::negotiation::APPLICATION;
+use crate::protocol::payload::Object;
+use crate::protocol::report::ConversionReport;
 
 /// A seller's routes, and the dialect that its capabilities declare.
-pub(crate) struct Storefront {
+pub(super) struct Storefront {
     pub formats: Formats,
     pub declared: Option<Dialect>,
 }
@@ -58,7 +56,11 @@ impl Storefront {
 
 impl Translation {
     /// Names the formats of a 3.2 request as the handler knows them.
-    pub fn before_handler(&mut self, tool: &str, request: String) -> Result<String, AdcpError> {
+    pub(super) fn before_handler(
+        &mut self,
+        tool: &str,
+        request: String,
+    ) -> Result<String, AdcpError> {
         // Every name that is translated starts so, and most requests have none.
         if !request.contains("\"format_") {
             return Ok(request);
@@ -71,7 +73,11 @@ impl Translation {
     }
 
     /// Names the formats of the handler's response as the buyer knows them.
-    pub fn after_handler(&mut self, tool: &str, response: &mut Object) -> Result<(), AdcpError> {
+    pub(super) fn after_handler(
+        &mut self,
+        tool: &str,
+        response: &mut Object,
+    ) -> Result<(), AdcpError> {
         self.remember_creatives(response);
         (self.response_to_legacy(tool, response)).map_err(|fault| {
             fault

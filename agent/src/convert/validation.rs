@@ -2,7 +2,7 @@
 
 use adcp::{Direction, Problem, Release, Subject};
 
-use crate::error::{AdcpError, Issue, Side};
+use crate::protocol::error::{AdcpError, Issue, Side};
 
 /// What to do about a message that breaks its release's schema.
 ///

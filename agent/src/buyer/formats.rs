@@ -5,18 +5,16 @@ use std::borrow::Cow;
 use adcp::{LossClass, LossReason, OnLoss, Release, V3_1};
 use tracing::Level;
 
-use super::mixed::drop_stray_selectors;
-use super::places;
-use super::translation::{Translation, Untranslatable};
-use crate::buyer::Call;
-use crate::error::AdcpError;
-use crate::negotiation::{APPLICATION, WireVersion};
-use crate::payload::Object;
-use crate::report::ConversionReport;
+use super::Call;
+use crate::formats::{Translation, Untranslatable, drop_stray_selectors, places};
+use crate::protocol::error::AdcpError;
+use crate::protocol::negotiation::{APPLICATION, WireVersion};
+use crate::protocol::payload::Object;
+use crate::protocol::report::ConversionReport;
 
 impl Translation {
     /// Names a request's formats as the seller knows them. It is `None` for a tool that has none.
-    pub fn send(
+    pub(super) fn send(
         call: &Call,
         version: WireVersion,
         request: &mut Object,
@@ -55,7 +53,7 @@ impl Translation {
     }
 
     /// A response as it can be converted to 3.2.
-    pub fn unmixed<'a>(
+    pub(super) fn unmixed<'a>(
         tool: &str,
         wire: Release,
         response: &'a Object,
@@ -79,7 +77,7 @@ impl Translation {
     }
 
     /// Gives canonical names to the formats of a response that has been converted to 3.2.
-    pub fn receive(
+    pub(super) fn receive(
         &self,
         tool: &str,
         response: &mut Object,

@@ -3,9 +3,9 @@
 use adcp::{Json, Loss, LossClass, LossReason, Release};
 use tracing::Level;
 
-use crate::formats::Dialect;
-use crate::negotiation::WireVersion;
-use crate::payload::{Object, list};
+use super::dialect::Dialect;
+use super::negotiation::WireVersion;
+use super::payload::{Object, list};
 
 /// The release that a call used, and what converting to and from it lost. It holds pointers and
 /// reasons, and never a value.

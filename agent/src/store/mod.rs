@@ -4,11 +4,11 @@ mod check;
 mod error;
 mod memory;
 #[cfg(feature = "postgres")]
-pub(super) mod postgres;
+pub(crate) mod postgres;
 #[cfg(feature = "postgres")]
 mod postgres_pool;
 #[cfg(feature = "sqlite")]
-pub(super) mod sqlite;
+pub(crate) mod sqlite;
 
 use std::sync::Arc;
 
@@ -150,7 +150,7 @@ impl<S: AccountStore> AccountStore for Arc<S> {
 type Pending<'a, T> = BoxFuture<'a, Result<T, StoreError>>;
 
 /// A store whose type is erased, and whose errors name it.
-pub(super) struct AnyStore(Box<dyn Erased>);
+pub(crate) struct AnyStore(Box<dyn Erased>);
 
 trait Erased: Send + Sync {
     fn label(&self) -> String;
@@ -224,7 +224,7 @@ impl AccountStore for AnyStore {
 ///
 /// Names are digests so that any database can index them, and so that a token in a seller's URL is
 /// never stored.
-pub(super) fn digest(parts: &[&str]) -> String {
+pub(crate) fn digest(parts: &[&str]) -> String {
     let mut context = Context::new(&SHA256);
     for part in parts {
         context.update(&(part.len() as u64).to_be_bytes());

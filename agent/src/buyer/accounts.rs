@@ -4,14 +4,13 @@ use std::sync::Arc;
 
 use adcp::{Json, LossClass, LossReason, Map};
 
-use super::addressed::{Addressed, Outcome, Refusal, Terms};
-use super::registry::AccountRegistry;
-use super::store::{StoreError, StoreErrorKind};
-use crate::buyer::{Call, Delivery, Outgoing, TaskResult};
-use crate::error::AdcpError;
-use crate::negotiation::{APPLICATION, WireVersion};
-use crate::payload::Object;
-use crate::report::{ConversionReport, PendingMigration};
+use super::{Call, Outgoing, TaskResult};
+use crate::accounts::{AccountRegistry, Addressed, Outcome, Refusal, Terms};
+use crate::protocol::delivery::Delivery;
+use crate::protocol::error::AdcpError;
+use crate::protocol::negotiation::{APPLICATION, WireVersion};
+use crate::protocol::payload::Object;
+use crate::protocol::report::{ConversionReport, PendingMigration};
 
 impl AccountRegistry {
     /// As [`Call::prepare`], but retained keys take the place of full ones, and under
@@ -114,17 +113,5 @@ fn outcome<'a>(result: &'a TaskResult<Object>, nothing: &'a Object) -> Option<Ou
             Some(Outcome::Accepted(response))
         }
         _ => Some(Outcome::Refused(Some(error))),
-    }
-}
-
-/// Only a store that is out of reach is worth trying again.
-impl From<StoreError> for AdcpError {
-    fn from(error: StoreError) -> Self {
-        let (code, state) = match error.kind() {
-            StoreErrorKind::Unavailable => ("SERVICE_UNAVAILABLE", "unavailable"),
-            StoreErrorKind::Damaged => ("CONFIGURATION_ERROR", "damaged"),
-            StoreErrorKind::NewerFormat => ("CONFIGURATION_ERROR", "newer_format"),
-        };
-        Self::new(code, error.to_string()).with_detail("account_store", state)
     }
 }

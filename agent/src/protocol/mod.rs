@@ -1,0 +1,14 @@
+//! The protocol's vocabulary, which every other layer shares: errors, versions, reports and callers.
+
+pub(crate) mod delivery;
+pub(crate) mod dialect;
+pub(crate) mod error;
+pub(crate) mod identity;
+pub(crate) mod negotiation;
+pub(crate) mod payload;
+pub(crate) mod places;
+pub(crate) mod report;
+pub(crate) mod status;
+pub(crate) mod surrogates;
+pub(crate) mod warning;
+pub(crate) mod wire_error;

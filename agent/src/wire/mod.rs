@@ -1,0 +1,13 @@
+//! JSON-RPC, MCP and A2A frames, without I/O.
+
+#[cfg(any(feature = "client", feature = "server"))]
+pub(crate) mod a2a;
+pub(crate) mod answer;
+#[cfg(feature = "client")]
+pub(crate) mod events;
+#[cfg(feature = "server")]
+pub(crate) mod message;
+#[cfg(feature = "client")]
+pub(crate) mod outbound;
+#[cfg(feature = "server")]
+pub(crate) mod rpc;
