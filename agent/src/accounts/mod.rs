@@ -9,15 +9,15 @@
 //! The records live in an [`AccountStore`]. The default, [`MemoryStore`], forgets them when the
 //! process ends. The features `sqlite` and `postgres` add `SqliteStore` and `PostgresStore`.
 
-mod addressed;
 mod correlate;
 mod entries;
 mod key;
 mod registry;
+mod request;
 
-pub(crate) use self::addressed::{Addressed, Outcome, Refusal, Terms};
 pub use self::key::AccountKey;
 pub use self::registry::{AccountRecord, AccountRegistry};
+pub(crate) use self::request::{Outcome, Refusal, RequestAccounts, Terms};
 #[cfg(feature = "postgres")]
 pub use crate::store::postgres::PostgresStore;
 #[cfg(feature = "sqlite")]

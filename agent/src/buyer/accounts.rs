@@ -5,7 +5,7 @@ use std::sync::Arc;
 use adcp::{Json, LossClass, LossReason, Map};
 
 use super::{Call, Outgoing, TaskResult};
-use crate::accounts::{AccountRegistry, Addressed, Outcome, Refusal, Terms};
+use crate::accounts::{AccountRegistry, Outcome, Refusal, RequestAccounts, Terms};
 use crate::protocol::delivery::Delivery;
 use crate::protocol::error::AdcpError;
 use crate::protocol::negotiation::{APPLICATION, WireVersion};
@@ -43,12 +43,12 @@ impl AccountRegistry {
             call.refuse(error, report)
         };
         let (mut request, mut report) = (call.request.clone(), ConversionReport::new(version));
-        let mut addressed = match Addressed::read(self, terms, &mut request).await {
-            Ok(Some(addressed)) => addressed,
+        let mut accounts = match RequestAccounts::read(self, terms, &mut request).await {
+            Ok(Some(accounts)) => accounts,
             Ok(None) => return call.prepare_request(version, request, report),
             Err(error) => return Err(refuse(error.into(), report)),
         };
-        for withheld in addressed.substitute(&mut request) {
+        for withheld in accounts.substitute(&mut request) {
             for member in withheld.members {
                 let reason = LossReason::AccountIdentityMigrationPending;
                 let (tool, class) = (call.tool.name(), LossClass::Identity);
@@ -60,14 +60,14 @@ impl AccountRegistry {
                 wire_version: version,
             });
         }
-        if let Err(refusal) = addressed.admit_substitutes() {
+        if let Err(refusal) = accounts.admit_substitutes() {
             return Err(refuse(refusal, report));
         }
         let mut outgoing = call.prepare_request(version, request, report)?;
-        if let Err(refusal) = addressed.claim(self).await {
+        if let Err(refusal) = accounts.claim(self).await {
             return Err(refuse(refusal, outgoing.report));
         }
-        outgoing.accounts = Some(Arc::new(addressed));
+        outgoing.accounts = Some(Arc::new(accounts));
         Ok(outgoing)
     }
 
@@ -76,12 +76,12 @@ impl AccountRegistry {
     /// keeps the seller's answer, and its `metadata.account_store_error` says so.
     pub async fn settle(&self, outgoing: &Outgoing, result: &mut TaskResult<Map<Json>>) {
         let nothing = Object::new();
-        let (Some(addressed), Some(outcome)) = (&outgoing.accounts, outcome(result, &nothing))
+        let (Some(accounts), Some(outcome)) = (&outgoing.accounts, outcome(result, &nothing))
         else {
             return;
         };
-        let unrecorded = addressed.unanswered(outcome);
-        let written = addressed.settle(self, outcome).await;
+        let unrecorded = accounts.unanswered(outcome);
+        let written = accounts.settle(self, outcome).await;
         result.metadata.unrecorded_accounts = unrecorded;
         if let Err(error) = written {
             tracing::error!(target: "adcp::accounts", "a seller's answer was not recorded: {error}");

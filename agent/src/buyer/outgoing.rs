@@ -8,7 +8,7 @@ use adcp::{Conversion, Json, Map, Model, Recovery};
 
 use super::call::UNSUPPORTED;
 use super::{Call, Metadata, TaskResult};
-use crate::accounts::Addressed;
+use crate::accounts::RequestAccounts;
 use crate::convert::tolerance::{self, Tolerance};
 use crate::convert::validation::{Check, Validation};
 use crate::formats::Translation;
@@ -31,7 +31,7 @@ pub struct Outgoing {
     pub(crate) version: WireVersion,
     pub(crate) report: ConversionReport,
     /// The accounts that it names, if a registry prepared it.
-    pub(crate) accounts: Option<Arc<Addressed>>,
+    pub(crate) accounts: Option<Arc<RequestAccounts>>,
     translation: Option<Translation>,
     json: String,
 }

@@ -17,7 +17,7 @@ use crate::net::fault::{Fault, MISCONFIGURED};
 use crate::net::http::Http;
 use crate::protocol::error::{AdcpError, Issue};
 use crate::protocol::payload::Lookup;
-use crate::wire::a2a::{Dialect, PROFILE, VERSION_HEADER};
+use crate::wire::a2a::{A2aVersion, PROFILE, VERSION_HEADER};
 use crate::wire::answer::Answer;
 use crate::wire::outbound::Rpc;
 
@@ -31,7 +31,7 @@ pub(super) struct Link {
 
 struct Card {
     endpoint: Url,
-    dialect: Dialect,
+    a2a_version: A2aVersion,
     /// The interface's `tenant` as a member of `params`, with its comma, or nothing.
     tenant: String,
     has_profile: bool,
@@ -82,9 +82,9 @@ impl Link {
     /// Asks after a task that A2A itself holds as pending.
     pub async fn task(&self, id: &str, timeout: Duration) -> Result<Answer, AdcpError> {
         let card = self.card(timeout).await?;
-        let method = match card.dialect {
-            Dialect::V1_0 => "GetTask",
-            Dialect::V0_3 => "tasks/get",
+        let method = match card.a2a_version {
+            A2aVersion::V1_0 => "GetTask",
+            A2aVersion::V0_3 => "tasks/get",
         };
         let rpc = card.request(method, &format!(r#""id":{}"#, json!(id)));
         let received = self.post(&card, rpc, timeout).await?;
@@ -107,12 +107,12 @@ impl Link {
 
     async fn post(&self, card: &Card, rpc: Rpc, timeout: Duration) -> Result<Received, Fault> {
         let mut headers = HeaderMap::new();
-        if card.dialect == Dialect::V1_0 {
+        if card.a2a_version == A2aVersion::V1_0 {
             headers.insert(VERSION_HEADER, HeaderValue::from_static("1.0"));
         }
         if card.has_profile {
             headers.insert(
-                card.dialect.extensions_header(),
+                card.a2a_version.extensions_header(),
                 HeaderValue::from_static(PROFILE),
             );
         }
@@ -161,7 +161,7 @@ impl Link {
     }
 
     fn read_card(&self, card: &Json) -> Result<Card, AdcpError> {
-        let (dialect, url, tenant) = interface(card).ok_or_else(|| {
+        let (a2a_version, url, tenant) = interface(card).ok_or_else(|| {
             AdcpError::new(
                 MISCONFIGURED,
                 "the agent card offers neither A2A 1.0 nor 0.3 over JSON-RPC",
@@ -185,7 +185,7 @@ impl Link {
             .filter_map(|skill| skill.text(&["id"]));
         Ok(Card {
             endpoint,
-            dialect,
+            a2a_version,
             // Protobuf writes an absent tenant as an empty one.
             tenant: member("tenant", tenant.filter(|tenant| !tenant.is_empty())),
             has_profile: extensions.any(|extension| extension.text(&["uri"]) == Some(PROFILE)),
@@ -196,7 +196,7 @@ impl Link {
 
 impl Card {
     fn message(&self, request: Request<'_>, context_id: Option<&str>) -> Rpc {
-        let (dialect, tool, arguments) = (self.dialect, request.tool, request.arguments);
+        let (a2a_version, tool, arguments) = (self.a2a_version, request.tool, request.arguments);
         let task_id = (request.options).and_then(|options| options.a2a_task_id.as_deref());
         let ids = member("contextId", context_id) + &member("taskId", task_id);
         let key = if self.has_profile {
@@ -206,19 +206,19 @@ impl Card {
         };
         let part = format!(
             r#"{{{}"data":{{"skill":"{tool}","{key}":{arguments}}}}}"#,
-            dialect.kind("data")
+            a2a_version.kind("data")
         );
         let (kind, id, role) = (
-            dialect.kind("message"),
+            a2a_version.kind("message"),
             Uuid::new_v4(),
-            dialect.role("user"),
+            a2a_version.role("user"),
         );
         let message = format!(
             r#""message":{{{kind}{ids}"messageId":"{id}","role":"{role}","parts":[{part}]}}"#
         );
-        match dialect {
-            Dialect::V1_0 => self.request("SendMessage", &message),
-            Dialect::V0_3 => self.request(
+        match a2a_version {
+            A2aVersion::V1_0 => self.request("SendMessage", &message),
+            A2aVersion::V0_3 => self.request(
                 "message/send",
                 &format!(r#"{message},"configuration":{{"blocking":true}}"#),
             ),
@@ -237,14 +237,14 @@ fn member(name: &str, value: Option<&str>) -> String {
 
 /// The newest JSON-RPC interface, with its URL and tenant. A 0.3 card has its own at the top, or
 /// among the additional ones.
-fn interface(card: &Json) -> Option<(Dialect, &str, Option<&str>)> {
+fn interface(card: &Json) -> Option<(A2aVersion, &str, Option<&str>)> {
     let is_rpc =
         |binding: Option<&str>| binding.is_none_or(|name| name.eq_ignore_ascii_case("JSONRPC"));
     let listed = (card.items(&["supportedInterfaces"]).iter())
         .filter(|interface| is_rpc(interface.text(&["protocolBinding"])))
         .filter_map(|interface| {
             Some((
-                Dialect::from_version(interface.text(&["protocolVersion"])?)?,
+                A2aVersion::from_version(interface.text(&["protocolVersion"])?)?,
                 interface.text(&["url"])?,
                 interface.text(&["tenant"]),
             ))
@@ -254,10 +254,10 @@ fn interface(card: &Json) -> Option<(Dialect, &str, Option<&str>)> {
         let mut additional = card.items(&["additionalInterfaces"]).iter();
         let interface =
             own.or_else(|| additional.find(|interface| is_rpc(interface.text(&["transport"]))))?;
-        Some((Dialect::V0_3, interface.text(&["url"])?, None))
+        Some((A2aVersion::V0_3, interface.text(&["url"])?, None))
     };
     listed
-        .min_by_key(|(dialect, ..)| std::cmp::Reverse(*dialect))
+        .min_by_key(|(a2a_version, ..)| std::cmp::Reverse(*a2a_version))
         .or_else(older)
 }
 

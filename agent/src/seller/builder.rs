@@ -11,8 +11,8 @@ use adcp::{Message, Release, Scope, Tool};
 use futures_util::FutureExt;
 
 use super::capabilities::{Declaration, promised_tools};
-use super::formats::Storefront;
-use super::{Context, Handler, Registry, Seller, after_handler};
+use super::formats::SellerFormats;
+use super::{Context, Handler, Seller, SellerState, after_handler};
 use crate::convert::validation::Validation;
 use crate::formats::{Dialect, Formats};
 use crate::protocol::error::{AdcpError, ConfigError, Side};
@@ -185,14 +185,14 @@ impl SellerBuilder {
             let description = self.descriptions.remove(tool.name());
             (*tool, description.unwrap_or_else(|| tool.description()))
         });
-        Ok(Seller(Arc::new(Registry {
+        Ok(Seller(Arc::new(SellerState {
             listed: listed.collect(),
             handlers: (self.handlers.into_iter())
                 .filter(|(tool, _)| offered.contains_key(tool) || *tool == GET_CAPABILITIES)
                 .collect(),
             name: self.name,
             served,
-            storefront: Storefront {
+            formats: SellerFormats {
                 formats: self.formats,
                 declared: Dialect::declared_in(&capabilities),
             },

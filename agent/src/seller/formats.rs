@@ -11,12 +11,12 @@ use crate::protocol::payload::Object;
 use crate::protocol::report::ConversionReport;
 
 /// A seller's routes, and the dialect that its capabilities declare.
-pub(super) struct Storefront {
+pub(super) struct SellerFormats {
     pub formats: Formats,
     pub declared: Option<Dialect>,
 }
 
-impl Storefront {
+impl SellerFormats {
     /// It is `None` for a tool that names no formats. `request` is as the buyer sent it.
     pub fn begin(
         &self,

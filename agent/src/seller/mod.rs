@@ -20,7 +20,7 @@ use futures_util::future::BoxFuture;
 
 pub use self::builder::SellerBuilder;
 pub use self::context::{Context, Invocation};
-use self::formats::Storefront;
+use self::formats::SellerFormats;
 pub use self::reply::Reply;
 use crate::convert::validation::Validation;
 use crate::protocol::error::{AdcpError, Side};
@@ -41,12 +41,12 @@ type Handler =
 /// It does no I/O and needs no particular async runtime. Put it behind a transport of your own
 /// with [`Self::dispatch`], or serve it with this crate's `Server`. Clones share the handlers.
 #[derive(Clone)]
-pub struct Seller(Arc<Registry>);
+pub struct Seller(Arc<SellerState>);
 
-struct Registry {
+struct SellerState {
     name: String,
     served: Served,
-    storefront: Storefront,
+    formats: SellerFormats,
     handlers: BTreeMap<&'static str, Handler>,
     /// The tools in scope, by name, each with its description.
     listed: Vec<(Tool, String)>,
@@ -105,7 +105,7 @@ struct Exchange {
     completed_tool: Option<&'static str>,
 }
 
-impl Registry {
+impl SellerState {
     async fn answer(
         &self,
         invocation: Invocation,
@@ -128,7 +128,7 @@ impl Registry {
 
         let has_account = request.get("account").is_some();
         let caller = invocation.identity.as_ref();
-        let mut translation = (self.storefront).begin(
+        let mut translation = (self.formats).begin(
             caller,
             version.release(),
             tool,

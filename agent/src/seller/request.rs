@@ -3,7 +3,7 @@
 use adcp::{Conversion, Model, Release, V3_1};
 use tracing::Level;
 
-use super::Registry;
+use super::SellerState;
 use crate::convert::summary::log_summary;
 use crate::convert::validation::Check;
 use crate::protocol::error::{AdcpError, Side};
@@ -27,7 +27,7 @@ pub(super) fn schema_release(tool: &str, version: WireVersion) -> Release {
     }
 }
 
-impl Registry {
+impl SellerState {
     /// Refuses a task that the buyer's release lacks.
     pub(super) fn admit(&self, tool: &str, version: WireVersion) -> Result<(), AdcpError> {
         let refusal = |message: String| {

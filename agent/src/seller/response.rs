@@ -4,7 +4,7 @@ use adcp::{Conversion, Direction, Json, Model, Problem, Release, Subject};
 use tracing::Level;
 
 use super::request::{UNSUPPORTED, schema_release};
-use super::{Registry, Reply};
+use super::{Reply, SellerState};
 use crate::convert::summary::log_summary;
 use crate::convert::validation::Check;
 use crate::protocol::error::{AdcpError, Side};
@@ -24,7 +24,7 @@ pub(super) struct Defaults<'a> {
     pub echo: Option<&'a Json>,
 }
 
-impl Registry {
+impl SellerState {
     /// Completes a 3.2 response, converts it to the buyer's release, and validates it there.
     pub(super) fn downgrade(
         &self,

@@ -16,7 +16,7 @@ use crate::protocol::error::AdcpError;
 use crate::protocol::negotiation::Transport;
 use crate::protocol::payload::printable;
 use crate::seller::{Invocation, Reply};
-use crate::wire::a2a::{Dialect, PROFILE, VERSION_HEADER};
+use crate::wire::a2a::{A2aVersion, PROFILE, VERSION_HEADER};
 use crate::wire::message::Message;
 use crate::wire::rpc::{self, Envelope, Frame, Refusal};
 
@@ -43,12 +43,13 @@ async fn answer(gate: Arc<Gate>, admitted: Admitted) -> Result<Frame, Refusal> {
             .code(code)
             .id(&envelope.id)
     };
-    let dialect = dialect(&envelope.method, version(&admitted).as_deref()).map_err(refuse)?;
-    let activation = [Dialect::V1_0, Dialect::V0_3]
-        .map(Dialect::extensions_header)
+    let a2a_version =
+        a2a_version(&envelope.method, version(&admitted).as_deref()).map_err(refuse)?;
+    let activation = [A2aVersion::V1_0, A2aVersion::V0_3]
+        .map(A2aVersion::extensions_header)
         .into_iter()
         .find(|name| names_profile(&admitted.headers, name));
-    let message = Message::parse(&envelope.params, dialect, activation.is_some())
+    let message = Message::parse(&envelope.params, a2a_version, activation.is_some())
         .map_err(|error| refuse((rpc::INVALID_PARAMS, error)))?;
 
     let context_id = message.context_id.unwrap_or_else(new_id);
@@ -71,7 +72,7 @@ async fn answer(gate: Arc<Gate>, admitted: Admitted) -> Result<Frame, Refusal> {
             Some(plain) if !is_continued && !reply.needs_input => plain,
             _ => task_id.as_str(),
         };
-        task(&envelope.id, dialect, &context_id, id, reply)
+        task(&envelope.id, a2a_version, &context_id, id, reply)
     };
     let mut response = (gate.dispatch(&admitted, invocation, frame).await)
         .map_err(|refusal| refusal.id(&envelope.id))?;
@@ -96,14 +97,14 @@ fn version(admitted: &Admitted) -> Option<Cow<'_, str>> {
         .find_map(|(name, value)| name.eq_ignore_ascii_case(VERSION_HEADER).then_some(value))
 }
 
-/// The method tells the dialect. Sending a message is the only one that is served.
-fn dialect(method: &str, version: Option<&str>) -> Result<Dialect, (i32, AdcpError)> {
+/// The method tells the version. Sending a message is the only one that is served.
+fn a2a_version(method: &str, version: Option<&str>) -> Result<A2aVersion, (i32, AdcpError)> {
     let unsupported =
         |code, message: &str| Err((code, AdcpError::new("UNSUPPORTED_FEATURE", message)));
     match method {
-        "message/send" => Ok(Dialect::V0_3),
-        "SendMessage" if version.and_then(Dialect::from_version) == Some(Dialect::V1_0) => {
-            Ok(Dialect::V1_0)
+        "message/send" => Ok(A2aVersion::V0_3),
+        "SendMessage" if version.and_then(A2aVersion::from_version) == Some(A2aVersion::V1_0) => {
+            Ok(A2aVersion::V1_0)
         }
         "SendMessage" => unsupported(
             VERSION_NOT_SUPPORTED,
@@ -148,20 +149,23 @@ fn names_profile(headers: &HeaderMap, name: &str) -> bool {
 /// An AdCP `submitted` payload travels in a completed task, because the A2A call itself is over.
 fn task(
     id: &Option<Json>,
-    dialect: Dialect,
+    a2a_version: A2aVersion,
     context_id: &str,
     task_id: &str,
     reply: &Reply,
 ) -> Frame {
-    let part = format!(r#"{{{}"data":{}}}"#, dialect.kind("data"), reply.json);
+    let part = format!(r#"{{{}"data":{}}}"#, a2a_version.kind("data"), reply.json);
     let outcome = if reply.needs_input {
-        let (state, role) = (dialect.state("input-required"), dialect.role("agent"));
-        let (kind, id) = (dialect.kind("message"), new_id());
+        let (state, role) = (
+            a2a_version.state("input-required"),
+            a2a_version.role("agent"),
+        );
+        let (kind, id) = (a2a_version.kind("message"), new_id());
         format!(
             r#""status":{{"state":"{state}","message":{{{kind}"messageId":"{id}","role":"{role}","parts":[{part}]}}}}"#
         )
     } else {
-        let state = dialect.state(if reply.error.is_some() {
+        let state = a2a_version.state(if reply.error.is_some() {
             "failed"
         } else {
             "completed"
@@ -170,11 +174,11 @@ fn task(
             r#""status":{{"state":"{state}"}},"artifacts":[{{"artifactId":"adcp-result","parts":[{part}]}}]"#
         )
     };
-    let (kind, task_id, context_id) = (dialect.kind("task"), json!(task_id), json!(context_id));
+    let (kind, task_id, context_id) = (a2a_version.kind("task"), json!(task_id), json!(context_id));
     let task = format_args!(r#"{{{kind}"id":{task_id},"contextId":{context_id},{outcome}}}"#);
-    match dialect {
-        Dialect::V1_0 => rpc::success(id, format_args!(r#"{{"task":{task}}}"#)),
-        Dialect::V0_3 => rpc::success(id, task),
+    match a2a_version {
+        A2aVersion::V1_0 => rpc::success(id, format_args!(r#"{{"task":{task}}}"#)),
+        A2aVersion::V0_3 => rpc::success(id, task),
     }
 }
 

@@ -7,12 +7,12 @@ pub(crate) const VERSION_HEADER: &str = "a2a-version";
 
 /// The two spellings of A2A's JSON-RPC binding, older first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Dialect {
+pub(crate) enum A2aVersion {
     V0_3,
     V1_0,
 }
 
-impl Dialect {
+impl A2aVersion {
     /// A patch makes no difference.
     pub fn from_version(version: &str) -> Option<Self> {
         let mut numbers = version.trim().split('.');

@@ -2,7 +2,7 @@
 
 use serde_json::value::RawValue;
 
-use super::a2a::Dialect;
+use super::a2a::A2aVersion;
 use super::rpc::{Members, read};
 use crate::protocol::error::AdcpError;
 
@@ -17,7 +17,7 @@ impl<'a> Message<'a> {
     /// With the profile active, the call must be the message's one data part, and carry `input`.
     pub fn parse(
         params: &Members<'a>,
-        dialect: Dialect,
+        a2a_version: A2aVersion,
         is_profile_active: bool,
     ) -> Result<Self, AdcpError> {
         const MALFORMED: &str = "invalid_a2a_message";
@@ -69,7 +69,7 @@ impl<'a> Message<'a> {
                 ));
             }
             // The profile exists only for 1.0, and AdCP 3.0 and 3.1 give this shape without it.
-            (false, Some(_), None) if dialect == Dialect::V0_3 => given("input"),
+            (false, Some(_), None) if a2a_version == A2aVersion::V0_3 => given("input"),
             (false, Some(_), None) => {
                 let cause =
                     "holds `input`, which needs the AdCP profile in the A2A-Extensions header";

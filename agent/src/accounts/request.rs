@@ -37,7 +37,7 @@ pub(crate) struct Terms {
     pub buyer_selects_timezone: bool,
 }
 
-pub(crate) struct Addressed {
+pub(crate) struct RequestAccounts {
     terms: Terms,
     is_dry_run: bool,
     /// Each place in the request, with its key.
@@ -91,7 +91,7 @@ enum Finding<'a> {
     NotFound,
 }
 
-impl Addressed {
+impl RequestAccounts {
     /// Reads the records of the request's keys. It is `None` for a request that names no account.
     pub(crate) async fn read(
         registry: &AccountRegistry,
