@@ -1,8 +1,9 @@
 //! Keeps each idempotency key to the version that it was first sent in. In another version the
 //! same request has other bytes, and a seller would see a conflict or a second buy.
 
-use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
+
+use lru::LruCache;
 
 use super::cache::lock;
 use crate::protocol::error::AdcpError;
@@ -11,24 +12,25 @@ use crate::protocol::negotiation::WireVersion;
 /// How many of the latest keys are remembered.
 const CAPACITY: usize = 65_536;
 
-#[derive(Default)]
-pub(super) struct Pins(Mutex<Keys>);
+/// It is read only with `peek`, so keys are forgotten in the order that they were first sent.
+pub(super) struct Pins(Mutex<LruCache<String, WireVersion>>);
 
-#[derive(Default)]
-struct Keys {
-    versions: HashMap<Arc<str>, WireVersion>,
-    oldest_first: VecDeque<Arc<str>>,
+impl Default for Pins {
+    fn default() -> Self {
+        // A bounded cache would allocate its whole table for every client.
+        Self(Mutex::new(LruCache::unbounded()))
+    }
 }
 
 impl Pins {
     pub fn get(&self, key: &str) -> Option<WireVersion> {
-        lock(&self.0).versions.get(key).copied()
+        lock(&self.0).peek(key).copied()
     }
 
     /// Pins a key that is about to be sent, and refuses one that is pinned to another version.
     pub fn hold(&self, key: &str, version: WireVersion) -> Result<(), AdcpError> {
         let mut keys = lock(&self.0);
-        match keys.versions.get(key) {
+        match keys.peek(key) {
             Some(first) if *first == version => return Ok(()),
             Some(first) => {
                 let message = format!(
@@ -40,14 +42,10 @@ impl Pins {
             }
             None => {}
         }
-        if keys.oldest_first.len() == CAPACITY
-            && let Some(oldest) = keys.oldest_first.pop_front()
-        {
-            keys.versions.remove(&oldest);
+        if keys.len() == CAPACITY {
+            keys.pop_lru();
         }
-        let key = Arc::<str>::from(key);
-        keys.oldest_first.push_back(key.clone());
-        keys.versions.insert(key, version);
+        keys.put(key.to_owned(), version);
         Ok(())
     }
 }
@@ -63,9 +61,11 @@ mod tests {
         let pins = Pins::default();
         for key in 0..=CAPACITY {
             pins.hold(&key.to_string(), V3_0.into()).unwrap();
+            // Reading the oldest key does not save it.
+            assert_eq!(pins.get("0").is_some(), key < CAPACITY);
         }
         assert_eq!(pins.get("0"), None);
         assert!(pins.hold("1", V3_1.into()).is_err());
-        assert_eq!(lock(&pins.0).versions.len(), CAPACITY);
+        assert_eq!(lock(&pins.0).len(), CAPACITY);
     }
 }
