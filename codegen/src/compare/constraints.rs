@@ -1,4 +1,4 @@
-//! Compares what two forms assert about a value itself, and tells narrower from wider.
+//! Compares what two alternatives assert about a value itself, and tells narrower from wider.
 
 use std::cmp::Ordering;
 use std::rc::Rc;
@@ -9,7 +9,7 @@ use super::model::Kind;
 use super::text::{self, References};
 use super::{Comparer, Found};
 use crate::graph::{Bound, Limit, SchemaId, Types, Union};
-use crate::shape::Form;
+use crate::shape::Alternative;
 
 /// An assertion that has no order: it is there or not.
 #[derive(Clone)]
@@ -43,7 +43,12 @@ const RANGES: [(&str, &str, Types); 4] = [
 
 impl<'g> Comparer<'_, 'g> {
     /// Only what can refuse one of `types` counts.
-    pub(super) fn constraints(&self, newer: &Form<'g>, older: &Form<'g>, types: Types) -> Found {
+    pub(super) fn constraints(
+        &self,
+        newer: &Alternative<'g>,
+        older: &Alternative<'g>,
+        types: Types,
+    ) -> Found {
         let mut found = Found::default();
         self.ranges(&mut found, newer, older, types);
 
@@ -90,7 +95,7 @@ impl<'g> Comparer<'_, 'g> {
         found
     }
 
-    fn ranges(&self, found: &mut Found, newer: &Form, older: &Form, types: Types) {
+    fn ranges(&self, found: &mut Found, newer: &Alternative, older: &Alternative, types: Types) {
         let ranges = RANGES.into_iter().filter(|range| types.meets(range.2));
         for (end, inward) in
             ranges.flat_map(|(min, max, _)| [(min, Ordering::Greater), (max, Ordering::Less)])
@@ -126,10 +131,10 @@ impl<'g> Comparer<'_, 'g> {
         }
     }
 
-    /// The tightest that a form says of one end of a range.
-    fn edge(&self, form: &Form, end: &str, inward: Ordering) -> Option<Edge> {
+    /// The tightest that an alternative says of one end of a range.
+    fn edge(&self, alternative: &Alternative, end: &str, inward: Ordering) -> Option<Edge> {
         let mut edges = Vec::new();
-        for &cause in form.firm_ids() {
+        for &cause in alternative.firm_ids() {
             let schema = &self.matcher.graph[cause];
             for (limit, count) in &schema.limits {
                 let keyword = limit_keyword(*limit);
@@ -160,16 +165,17 @@ impl<'g> Comparer<'_, 'g> {
             .max_by(|left, right| left.tightness(right, inward))
     }
 
-    fn clauses(&self, form: &Form<'g>, types: Types) -> Vec<Clause> {
+    fn clauses(&self, alternative: &Alternative<'g>, types: Types) -> Vec<Clause> {
         let mut clauses = Vec::new();
-        for &id in form.firm_ids() {
+        for &id in alternative.firm_ids() {
             let own = text::cached(&self.clauses, id, || self.own_clauses(id).into());
-            // A union that splits the form is compared arm by arm.
+            // A union that splits the alternative is compared arm by arm.
             let constrains = |clause: &&Clause| {
                 let mut unions = self.matcher.graph[id].unions.iter();
                 let union = unions.find(|union| text::keyword(union) == clause.keyword);
                 union.is_none_or(|union| {
-                    form.constraint_unions
+                    alternative
+                        .constraint_unions
                         .iter()
                         .any(|known| std::ptr::eq(*known, union))
                 })

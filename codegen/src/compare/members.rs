@@ -1,13 +1,13 @@
-//! Compares the members, items and map entries of two forms.
+//! Compares the members, items and map entries of two alternatives.
 
 use super::model::Kind;
 use super::{Comparer, Finding, Found, text};
 use crate::changes::Rule;
 use crate::graph::{Schema, SchemaId, Types};
-use crate::shape::{Form, Place};
+use crate::shape::{Alternative, Place};
 
 impl<'g> Comparer<'_, 'g> {
-    pub(super) fn forms(&self, newer: &Form<'g>, older: &Form<'g>) -> Found {
+    pub(super) fn alternatives(&self, newer: &Alternative<'g>, older: &Alternative<'g>) -> Found {
         let types = newer.types.and(older.types);
         let mut found = self.constraints(newer, older, types);
         if types.meets(Types::ARRAY) {
@@ -16,8 +16,8 @@ impl<'g> Comparer<'_, 'g> {
         if types.meets(Types::OBJECT) {
             self.members(&mut found, newer, older);
             self.entries(&mut found, newer, older);
-            let keys = |form: &Form| {
-                let firm = form.key_schemas();
+            let keys = |alternative: &Alternative| {
+                let firm = alternative.key_schemas();
                 (!firm.is_empty()).then(|| Place {
                     firm,
                     loose: Vec::new(),
@@ -31,11 +31,11 @@ impl<'g> Comparer<'_, 'g> {
         found
     }
 
-    fn members(&self, found: &mut Found, newer: &Form<'g>, older: &Form<'g>) {
+    fn members(&self, found: &mut Found, newer: &Alternative<'g>, older: &Alternative<'g>) {
         let graph = self.matcher.graph;
         let (new_members, old_members) = (newer.members(), older.members());
         let (new_required, mut old_required) = (newer.required(), older.required());
-        let mut note = |kind, form: &Form, name: &str, detail: String| {
+        let mut add = |kind, alternative: &Alternative, name: &str, detail: String| {
             let says_so = |schema: &Schema| match kind {
                 Kind::BecameRequired | Kind::BecameOptional => {
                     schema.required.iter().any(|known| known == name)
@@ -44,7 +44,7 @@ impl<'g> Comparer<'_, 'g> {
             };
             found.findings.push(Finding {
                 kind,
-                cause: form.schemas().find(|id| says_so(&graph[*id])),
+                cause: alternative.schemas().find(|id| says_so(&graph[*id])),
                 member: Some(name.to_owned()),
                 detail,
             });
@@ -54,7 +54,7 @@ impl<'g> Comparer<'_, 'g> {
         for (&name, place) in old_members {
             if let Some(successor) = new_members.get(name) {
                 if newer.is_closed() && !newer.allows(name) && older.allows(name) {
-                    note(
+                    add(
                         Kind::Narrowed,
                         newer,
                         name,
@@ -66,7 +66,7 @@ impl<'g> Comparer<'_, 'g> {
                 .new_name(newer, name)
                 .and_then(|name| new_members.get_key_value(name))
             {
-                note(
+                add(
                     Kind::MemberRenamed,
                     older,
                     name,
@@ -78,13 +78,13 @@ impl<'g> Comparer<'_, 'g> {
                     old_required.insert(new_name);
                 }
             } else if !self.declares(newer, name) {
-                note(Kind::MemberRemoved, older, name, String::new());
+                add(Kind::MemberRemoved, older, name, String::new());
             }
         }
         for (&name, place) in new_members {
             if !old_members.contains_key(name) && !renamed.contains(&name) {
                 if !self.declares(older, name) {
-                    note(
+                    add(
                         Kind::MemberAdded,
                         newer,
                         name,
@@ -98,25 +98,27 @@ impl<'g> Comparer<'_, 'g> {
             }
         }
         for name in new_required.difference(&old_required) {
-            note(Kind::BecameRequired, newer, name, String::new());
+            add(Kind::BecameRequired, newer, name, String::new());
         }
         for name in old_required.difference(&new_required) {
             if new_members.contains_key(name) || !old_members.contains_key(name) {
-                note(Kind::BecameOptional, older, name, String::new());
+                add(Kind::BecameOptional, older, name, String::new());
             }
         }
     }
 
     /// A member that is declared and also forbidden shows as the constraint that forbids it.
-    fn declares(&self, form: &Form, name: &str) -> bool {
+    fn declares(&self, alternative: &Alternative, name: &str) -> bool {
         let graph = self.matcher.graph;
-        let mut declarations = form.firm().filter_map(|schema| schema.properties.get(name));
+        let mut declarations = alternative
+            .firm()
+            .filter_map(|schema| schema.properties.get(name));
         declarations.any(|id| !graph.is_never(*id))
     }
 
     /// What a `rename` rule that runs in both directions calls an older member.
-    fn new_name(&self, newer: &Form<'g>, name: &str) -> Option<&'g str> {
-        let mut rules = self.matcher.form_rules(newer).into_iter();
+    fn new_name(&self, newer: &Alternative<'g>, name: &str) -> Option<&'g str> {
+        let mut rules = self.matcher.alternative_rules(newer).into_iter();
         let rename = rules.find(|entry| {
             entry.rule == Rule::Rename
                 && entry.direction.is_none()
@@ -125,7 +127,7 @@ impl<'g> Comparer<'_, 'g> {
         rename?.newer.as_deref()
     }
 
-    fn entries(&self, found: &mut Found, newer: &Form<'g>, older: &Form<'g>) {
+    fn entries(&self, found: &mut Found, newer: &Alternative<'g>, older: &Alternative<'g>) {
         let (new, old) = (newer.entries(), older.entries());
         let find = |entries: &[(Option<&str>, Place)], key: Option<&str>| {
             let entry = entries.iter().find(|(known, _)| *known == key);

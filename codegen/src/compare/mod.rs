@@ -1,27 +1,27 @@
 //! Finds every difference between two releases, and sorts the additive ones from the rest.
 //!
-//! A conversion's pairs start from the newer forms, merge counterparts and skip what they leave
-//! alone. A review must ask of each older form whether a newer one still accepts it, so it goes
-//! over the same matched forms from that side.
+//! A conversion's pairs start from the newer alternatives, merge counterparts and skip what they
+//! leave alone. A review must ask of each older alternative whether a newer one still accepts it,
+//! so it goes over the same matched alternatives from that side.
 
 mod constraints;
 mod contents;
+mod locator;
 mod members;
 mod model;
 mod outline;
 mod rewordings;
 mod scalars;
-mod sites;
 mod text;
 mod unions;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use self::locator::Locator;
 use self::model::Kind;
 pub(crate) use self::model::{Comparison, Difference, Impact};
 use self::outline::Outline;
 pub(crate) use self::rewordings::Rewording;
-use self::sites::Sites;
 use crate::graph::SchemaId;
 use crate::matching::Matcher;
 use crate::shape::Place;
@@ -43,12 +43,12 @@ pub(crate) fn compare(matcher: &Matcher) -> Comparison {
     while let Some(places) = walk.places.get(below.len()).cloned() {
         let (newer, older) = &places;
         let matching = matcher.matching(newer, older);
-        let sites = Sites::new(&outline, newer, older);
-        let mut found = comparer.scalars(&sites, newer, older);
-        found.extend(comparer.containers(&sites, &matching));
+        let locator = Locator::new(&outline, newer, older);
+        let mut found = comparer.scalars(&locator, newer, older);
+        found.extend(comparer.containers(&locator, &matching));
         for finding in found.findings.into_iter().collect::<BTreeSet<_>>() {
             let kind = finding.kind;
-            if let Some((address, detail, arms)) = sites.locate(finding) {
+            if let Some((address, detail, arms)) = locator.locate(finding) {
                 let evidence = walk.record(address, kind, detail);
                 evidence.arms.insert(arms);
                 evidence.places.insert(below.len());
@@ -140,7 +140,7 @@ impl Walk {
     }
 }
 
-/// What the comparison of one place, or of two of its forms, has found.
+/// What the comparison of one place, or of two of its alternatives, has found.
 #[derive(Default)]
 struct Found {
     findings: Vec<Finding>,

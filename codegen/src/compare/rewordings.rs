@@ -1,4 +1,4 @@
-//! Finds the descriptions and defaults that matcher. No assertion shows them, and any of them may
+//! Finds the descriptions and defaults that differ. No assertion shows them, and any of them may
 //! change what a message means.
 
 use std::borrow::Cow;

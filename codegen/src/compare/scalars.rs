@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use super::locator::Locator;
 use super::model::Kind;
-use super::sites::Sites;
 use super::{Comparer, Found, text};
 use crate::graph::{SchemaId, Types};
-use crate::shape::{Form, Place};
+use crate::shape::{Alternative, Place};
 
 /// The numbers that are not integers.
 const FRACTION: Types = Types(Types::NUMBER.0 & !Types::INTEGER.0);
@@ -21,14 +21,14 @@ const SCALARS: [Types; 5] = [
     Types::NULL,
 ];
 
-/// A scalar form, with its values if it lists them.
+/// A scalar alternative, with its values if it lists them.
 struct Choice<'g> {
-    form: Form<'g>,
+    alternative: Alternative<'g>,
     values: Option<Vec<&'g Value>>,
 }
 
 impl<'g> Comparer<'_, 'g> {
-    pub(super) fn scalars(&self, sites: &Sites, newer: &Place, older: &Place) -> Found {
+    pub(super) fn scalars(&self, locator: &Locator, newer: &Place, older: &Place) -> Found {
         let graph = self.matcher.graph;
         let mut found = Found::default();
         let (new_types, old_types) = (graph.types(&newer.firm), graph.types(&older.firm));
@@ -39,7 +39,7 @@ impl<'g> Comparer<'_, 'g> {
             } else {
                 Kind::TypeChanged
             };
-            let cause = sites.innermost(|new, old| {
+            let cause = locator.innermost(|new, old| {
                 graph.types(&[new]) == new_types && graph.types(&[old]) == old_types
             });
             found.add(kind, cause, format!("{old_types} -> {new_types}"));
@@ -78,7 +78,7 @@ impl<'g> Comparer<'_, 'g> {
                 text::list(values.iter().map(ToString::to_string))
             };
             if !detail.is_empty() {
-                found.add(kind, sites.innermost(differ_so), detail);
+                found.add(kind, locator.innermost(differ_so), detail);
             }
         }
         for types in SCALARS.into_iter().filter(|types| common.meets(*types)) {
@@ -101,9 +101,11 @@ impl<'g> Comparer<'_, 'g> {
 
     fn choices(&self, place: &Place) -> Vec<Choice<'g>> {
         let graph = self.matcher.graph;
-        let forms = place.scalar_forms(graph).into_iter();
-        let choices = forms.map(|form| {
-            let lists = form.firm().filter_map(|schema| schema.values.as_ref());
+        let alternatives = place.scalar_alternatives(graph).into_iter();
+        let choices = alternatives.map(|alternative| {
+            let lists = alternative
+                .firm()
+                .filter_map(|schema| schema.values.as_ref());
             let mut values = lists
                 .map(Vec::from_iter)
                 .reduce(|mut kept: Vec<&Value>, list| {
@@ -112,11 +114,14 @@ impl<'g> Comparer<'_, 'g> {
                 });
             if let Some(values) = &mut values {
                 values.retain(|value| {
-                    form.types.meets(Types::of(value))
-                        && (form.types.meets(FRACTION) || !has_fraction(value))
+                    alternative.types.meets(Types::of(value))
+                        && (alternative.types.meets(FRACTION) || !has_fraction(value))
                 });
             }
-            Choice { form, values }
+            Choice {
+                alternative,
+                values,
+            }
         });
         choices.collect()
     }
@@ -133,7 +138,7 @@ impl<'g> Comparer<'_, 'g> {
             Vec::from_iter(
                 choices
                     .iter()
-                    .filter(|choice| choice.form.types.meets(types)),
+                    .filter(|choice| choice.alternative.types.meets(types)),
             )
         });
         for older in &old {
@@ -143,8 +148,8 @@ impl<'g> Comparer<'_, 'g> {
                     (Some(_), None) => false,
                     _ => newer.overlaps(older),
                 });
-            let outcomes =
-                candidates.map(|newer| self.constraints(&newer.form, &older.form, types));
+            let outcomes = candidates
+                .map(|newer| self.constraints(&newer.alternative, &older.alternative, types));
             let best = outcomes.min_by_key(|outcome| (outcome.breaking(), outcome.findings.len()));
             found.extend(best.unwrap_or_default());
         }
@@ -170,7 +175,9 @@ impl<'g> Comparer<'_, 'g> {
         let mut arms = BTreeMap::new();
         for ours in choices {
             let rivals = choices.iter().filter(|theirs| ours.overlaps(theirs));
-            for arm in rivals.filter_map(|theirs| self.exclusive_fork(&ours.form, &theirs.form)) {
+            for arm in rivals
+                .filter_map(|theirs| self.exclusive_fork(&ours.alternative, &theirs.alternative))
+            {
                 *arms.entry(arm).or_default() += 1;
             }
         }
@@ -187,7 +194,7 @@ impl Choice<'_> {
     }
 
     fn is_open_to(&self, types: Types) -> bool {
-        self.values.is_none() && self.form.types.meets(types)
+        self.values.is_none() && self.alternative.types.meets(types)
     }
 }
 

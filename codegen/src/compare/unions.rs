@@ -1,22 +1,25 @@
-//! Gives each older object or array form one newer form, and judges the arms that are left over.
+//! Gives each older object or array alternative a successor, and judges the arms that are left over.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use super::locator::Locator;
 use super::model::Kind;
-use super::sites::Sites;
 use super::{Comparer, Finding, Found, text};
 use crate::graph::SchemaId;
 use crate::matching::{Matching, Profile};
-use crate::shape::Form;
+use crate::shape::Alternative;
 
 /// How many members of an object that no longer declares any are still listed one by one.
 const MAX_UNDECLARED: usize = 10;
 
 impl<'g> Comparer<'_, 'g> {
-    pub(super) fn containers(&self, sites: &Sites<'_, 'g>, matching: &Matching<'g>) -> Found {
+    pub(super) fn containers(&self, locator: &Locator<'_, 'g>, matching: &Matching<'g>) -> Found {
         let (new, old) = (&matching.sources, &matching.targets);
-        let spellings: Vec<_> = new.iter().map(|form| self.arm_texts(form)).collect();
+        let spellings: Vec<_> = new
+            .iter()
+            .map(|alternative| self.arm_texts(alternative))
+            .collect();
         let (successors, outcomes): (Vec<_>, Vec<_>) = (0..old.len())
             .map(|older| self.successor(matching, &spellings, older).unzip())
             .unzip();
@@ -25,26 +28,31 @@ impl<'g> Comparer<'_, 'g> {
         for (older, outcome) in outcomes.into_iter().enumerate() {
             if let Some((newer, mut outcome)) = successors[older].zip(outcome) {
                 self.overlaps(&mut outcome, matching, &successors, (newer, older));
-                let sites = sites.of_forms(&new[newer], &old[older]);
+                let locator = locator.of_alternatives(&new[newer], &old[older]);
                 for finding in &mut outcome.findings {
-                    finding.cause = sites.site(finding.cause);
+                    finding.cause = locator.site(finding.cause);
                 }
                 found.extend(outcome);
             }
         }
         merge_undeclared(&mut found, new);
 
-        // A form of a type that the other release lacks shows as a change of type.
-        let meets =
-            |form: &Form, others: &[Form]| others.iter().any(|other| other.types.meets(form.types));
+        // An alternative of a type that the other release lacks shows as a change of type.
+        let meets = |alternative: &Alternative, others: &[Alternative]| {
+            others
+                .iter()
+                .any(|other| other.types.meets(alternative.types))
+        };
         let kept = old
             .iter()
             .zip(&successors)
             .filter(|(_, newer)| newer.is_some());
-        let kept: BTreeSet<_> = kept.flat_map(|(form, _)| &form.arms).collect();
-        for (form, successor) in old.iter().zip(&successors) {
-            if successor.is_none() && meets(form, new) {
-                let (holder, label) = self.describe_unpaired(telling_arm(form, &kept), new);
+        let kept: BTreeSet<_> = kept
+            .flat_map(|(alternative, _)| &alternative.arms)
+            .collect();
+        for (alternative, successor) in old.iter().zip(&successors) {
+            if successor.is_none() && meets(alternative, new) {
+                let (holder, label) = self.describe_unpaired(telling_arm(alternative, &kept), new);
                 found.add(Kind::ArmRemoved, holder, label);
             }
         }
@@ -53,11 +61,11 @@ impl<'g> Comparer<'_, 'g> {
             .flatten()
             .flat_map(|newer| &new[*newer].arms)
             .collect();
-        for (newer, form) in new.iter().enumerate() {
-            if successors.contains(&Some(newer)) || !meets(form, old) {
+        for (newer, alternative) in new.iter().enumerate() {
+            if successors.contains(&Some(newer)) || !meets(alternative, old) {
                 continue;
             }
-            let arm = telling_arm(form, &kept);
+            let arm = telling_arm(alternative, &kept);
             let (holder, label) = self.describe_unpaired(arm, old);
             let mut rivals = successors.iter().flatten();
             let is_safe = rivals.all(|rival| !self.may_clash(matching, newer, *rival));
@@ -72,17 +80,19 @@ impl<'g> Comparer<'_, 'g> {
         found
     }
 
-    /// The newer form that is written like an older one, or else its closest counterpart.
+    /// The newer alternative that is written like an older one, or else its closest counterpart.
     fn successor(
         &self,
         matching: &Matching<'g>,
         spellings: &[Vec<Rc<str>>],
         older: usize,
     ) -> Option<(usize, Found)> {
-        let (new, form) = (&matching.sources, &matching.targets[older]);
-        let spelling = self.arm_texts(form);
+        let (new, alternative) = (&matching.sources, &matching.targets[older]);
+        let spelling = self.arm_texts(alternative);
         let mut candidates: Vec<_> = (0..new.len())
-            .filter(|newer| new[*newer].types.meets(form.types) && spellings[*newer] == spelling)
+            .filter(|newer| {
+                new[*newer].types.meets(alternative.types) && spellings[*newer] == spelling
+            })
             .collect();
         if candidates.is_empty() {
             candidates
@@ -90,7 +100,7 @@ impl<'g> Comparer<'_, 'g> {
         }
         let outcomes = candidates
             .iter()
-            .map(|newer| (*newer, self.forms(&new[*newer], form)));
+            .map(|newer| (*newer, self.alternatives(&new[*newer], alternative)));
         let graph = self.matcher.graph;
         outcomes.min_by_key(|(newer, outcome)| {
             let below = outcome.below.iter();
@@ -147,31 +157,41 @@ impl<'g> Comparer<'_, 'g> {
         }
     }
 
-    /// Whether only what the members hold tells a form from its rival, and some of that changed.
-    fn rests_on_changed_values(&self, outcome: &Found, form: &Form, rival: &Form) -> bool {
+    /// Whether only the members' values tell an alternative from its rival, and some have changed.
+    fn rests_on_changed_values(
+        &self,
+        outcome: &Found,
+        alternative: &Alternative,
+        rival: &Alternative,
+    ) -> bool {
         let is_known =
             |name: &str| rival.members().contains_key(name) || rival.required().contains(name);
         let mut below = outcome.below.iter();
-        form.required().into_iter().all(is_known)
+        alternative.required().into_iter().all(is_known)
             && below.any(|(new, old)| self.spell_place("", new) != self.spell_place("", old))
     }
 
-    /// Whether two newer forms are rivals in a `oneOf`, with nothing sure to tell them apart.
+    /// Whether two newer alternatives are rivals in a `oneOf`, with nothing sure to tell them apart.
     fn may_clash(&self, matching: &Matching<'g>, ours: usize, theirs: usize) -> bool {
-        let forms = &matching.sources;
-        self.exclusive_fork(&forms[ours], &forms[theirs]).is_some()
-            && !are_apart(forms, &matching.source_profiles, ours, theirs)
+        let alternatives = &matching.sources;
+        self.exclusive_fork(&alternatives[ours], &alternatives[theirs])
+            .is_some()
+            && !are_apart(alternatives, &matching.source_profiles, ours, theirs)
     }
 
     /// The arm where `ours` first parts from `theirs`, if that is in a `oneOf`.
-    pub(super) fn exclusive_fork(&self, ours: &Form, theirs: &Form) -> Option<SchemaId> {
+    pub(super) fn exclusive_fork(
+        &self,
+        ours: &Alternative,
+        theirs: &Alternative,
+    ) -> Option<SchemaId> {
         let mut arms = ours.arms.iter().zip(&theirs.arms);
         let (arm, _) = arms.find(|(ours, theirs)| ours != theirs)?;
         self.outline.union_of(*arm)?.is_exclusive.then_some(*arm)
     }
 
-    fn arm_texts(&self, form: &Form) -> Vec<Rc<str>> {
-        let mut texts: Vec<_> = form.arms.iter().map(|arm| self.text(*arm)).collect();
+    fn arm_texts(&self, alternative: &Alternative) -> Vec<Rc<str>> {
+        let mut texts: Vec<_> = alternative.arms.iter().map(|arm| self.text(*arm)).collect();
         texts.sort();
         texts
     }
@@ -181,7 +201,7 @@ impl<'g> Comparer<'_, 'g> {
     fn describe_unpaired(
         &self,
         arm: Option<SchemaId>,
-        others: &[Form],
+        others: &[Alternative],
     ) -> (Option<SchemaId>, String) {
         let Some(arm) = arm else {
             return (None, "the only form".to_owned());
@@ -189,7 +209,7 @@ impl<'g> Comparer<'_, 'g> {
         let (holder, label) = (self.outline.parent(arm), self.outline.arm_label(arm));
         let has_changed = |holder: &SchemaId| {
             let address = self.outline.address(*holder);
-            let schemas = others.iter().flat_map(Form::firm_ids);
+            let schemas = others.iter().flat_map(Alternative::firm_ids);
             let twins = schemas.filter(|id| self.outline.address(**id) == address);
             let unions = twins.flat_map(|id| &self.matcher.graph[*id].unions);
             let arms: BTreeSet<_> = unions.flat_map(|union| &union.arms).collect();
@@ -202,25 +222,30 @@ impl<'g> Comparer<'_, 'g> {
     }
 }
 
-/// Whether a type, a tag, or a member that one requires and the other forbids parts two forms.
-fn are_apart<'g>(forms: &[Form<'g>], profiles: &[Profile<'g>], ours: usize, theirs: usize) -> bool {
-    let forbids = |form: usize, other: usize| {
-        !forms[form]
+/// Whether a type, a tag, or a member that one requires and the other forbids parts two alternatives.
+fn are_apart<'g>(
+    alternatives: &[Alternative<'g>],
+    profiles: &[Profile<'g>],
+    ours: usize,
+    theirs: usize,
+) -> bool {
+    let forbids = |alternative: usize, other: usize| {
+        !alternatives[alternative]
             .forbidden()
-            .is_disjoint(&forms[other].required())
+            .is_disjoint(&alternatives[other].required())
     };
     profiles[ours].excludes(&profiles[theirs]) || forbids(ours, theirs) || forbids(theirs, ours)
 }
 
 /// A large object that now declares nothing is one decision to review, not one for each member.
-fn merge_undeclared(found: &mut Found, newer: &[Form]) {
+fn merge_undeclared(found: &mut Found, newer: &[Alternative]) {
     let is_removal = |finding: &Finding| finding.kind == Kind::MemberRemoved;
     let removals = found.findings.iter().filter(|finding| is_removal(finding));
     let names: BTreeSet<_> = removals
         .filter_map(|finding| finding.member.as_deref())
         .map(text::word)
         .collect();
-    let mut schemas = newer.iter().flat_map(Form::firm);
+    let mut schemas = newer.iter().flat_map(Alternative::firm);
     if names.len() > MAX_UNDECLARED && schemas.all(|schema| schema.properties.is_empty()) {
         found.findings.retain(|finding| !is_removal(finding));
         found.add(
@@ -231,8 +256,8 @@ fn merge_undeclared(found: &mut Found, newer: &[Form]) {
     }
 }
 
-/// Unions multiply, so one arm can account for many forms.
-fn telling_arm(form: &Form, kept: &BTreeSet<&SchemaId>) -> Option<SchemaId> {
-    let novel = form.arms.iter().find(|arm| !kept.contains(arm));
-    novel.or(form.arms.last()).copied()
+/// Unions multiply, so one arm can account for many alternatives.
+fn telling_arm(alternative: &Alternative, kept: &BTreeSet<&SchemaId>) -> Option<SchemaId> {
+    let novel = alternative.arms.iter().find(|arm| !kept.contains(arm));
+    novel.or(alternative.arms.last()).copied()
 }

@@ -6,7 +6,9 @@ use super::Tables;
 use super::constraints::ANY;
 use super::rows::Span;
 use crate::graph::SchemaId;
-use crate::plan::{Action, Cost, Counterpart, Member, Note, Pair, PairIndex, Plan, Step, Variant};
+use crate::plan::{
+    Action, AlternativePlan, ChangeRow, Cost, Counterpart, Member, Pair, PairIndex, Plan, Step,
+};
 
 /// Returns the plan's roots, sorted by source schema. Only the pairs that they reach are emitted.
 pub(super) fn emit(tables: &mut Tables, nodes: &[usize], plan: &Plan) -> Span {
@@ -63,12 +65,16 @@ impl Emitter<'_> {
     }
 
     fn pair_row(&mut self, pair: &Pair) -> String {
-        let variants: Vec<_> = pair
-            .variants
+        let alternatives: Vec<_> = pair
+            .alternatives
             .iter()
-            .map(|variant| self.variant(variant))
+            .map(|alternative| self.alternative(alternative))
             .collect();
-        let notes: Vec<_> = pair.notes.iter().map(|note| self.note(note)).collect();
+        let changes: Vec<_> = pair
+            .changes
+            .iter()
+            .map(|change| self.change(change))
+            .collect();
         format!(
             "Pair{{source:{},target:{},is_active:{},if_refused:IfRefused::{:?},cost:{},variants:{},changes:{}}}",
             self.node(&pair.source),
@@ -76,24 +82,28 @@ impl Emitter<'_> {
             pair.is_active,
             pair.if_refused,
             self.cost(&pair.cost),
-            self.tables.variants.span(variants),
-            self.tables.notes.span(notes),
+            self.tables.alternatives.span(alternatives),
+            self.tables.changes.span(changes),
         )
     }
 
-    fn variant(&mut self, variant: &Variant) -> String {
-        let constants = variant
+    fn alternative(&mut self, alternative: &AlternativePlan) -> String {
+        let constants = alternative
             .constants
             .iter()
             .map(|(name, schemas)| (name.as_str(), self.node(schemas)))
             .collect();
-        let counterpart = match &variant.counterpart {
+        let counterpart = match &alternative.counterpart {
             Counterpart::Missing => "Missing".to_owned(),
             Counterpart::Boolean => "Boolean".to_owned(),
             Counterpart::Arms(arms) => format!("Arms({})", self.node(arms)),
         };
-        let steps: Vec<_> = variant.steps.iter().map(|step| self.step(step)).collect();
-        let mut members: Vec<_> = variant
+        let steps: Vec<_> = alternative
+            .steps
+            .iter()
+            .map(|step| self.step(step))
+            .collect();
+        let mut members: Vec<_> = alternative
             .members
             .iter()
             .map(|member| self.member(member))
@@ -101,10 +111,10 @@ impl Emitter<'_> {
         members.sort();
         let (member_names, members): (Vec<_>, Vec<_>) = members.into_iter().unzip();
         let members = self.tables.members.span(members);
-        let (tag, tag_text) = (variant.tag.as_ref())
+        let (tag, tag_text) = (alternative.tag.as_ref())
             .map(|(name, text)| (name.as_str(), text.as_str()))
             .unzip();
-        let entries: Vec<_> = (variant.entries.iter())
+        let entries: Vec<_> = (alternative.entries.iter())
             .map(|(key, action)| {
                 let key = key.as_ref().map(|key| self.tables.patterns.number(key));
                 format!("({key:?},{})", self.action(action))
@@ -113,18 +123,18 @@ impl Emitter<'_> {
         format!(
             "AlternativePlan{{types:{},arms:{},tag:({},{}),constants:{},declared:{},\
              counterpart:Counterpart::{counterpart},steps:{},members:{},items:{},entries:{},keys:{:?}}}",
-            variant.types.0,
-            self.node(&variant.arms),
+            alternative.types.0,
+            self.node(&alternative.arms),
             self.optional_name(tag),
             self.optional_name(tag_text),
             self.tables.named_nodes(constants),
             self.tables
-                .name_set(variant.declared.iter().map(String::as_str)),
+                .name_set(alternative.declared.iter().map(String::as_str)),
             self.tables.steps.span(steps),
             self.tables.indexes.index(members, member_names),
-            self.optional_pair(variant.items),
+            self.optional_pair(alternative.items),
             self.tables.entries.span(entries),
-            variant
+            alternative
                 .keys
                 .as_ref()
                 .map(|[source, target]| (self.node(source), self.node(target))),
@@ -183,13 +193,13 @@ impl Emitter<'_> {
         }
     }
 
-    fn note(&mut self, note: &Note) -> String {
+    fn change(&mut self, change: &ChangeRow) -> String {
         format!(
             "ChangeRow{{kind:ChangeKind::{:?},member:{},detail:{},cost:{}}}",
-            note.kind,
-            self.optional_name(note.member.as_deref()),
-            self.tables.names.number(&note.detail),
-            self.cost(&note.cost),
+            change.kind,
+            self.optional_name(change.member.as_deref()),
+            self.tables.names.number(&change.detail),
+            self.cost(&change.cost),
         )
     }
 

@@ -41,12 +41,12 @@ struct Tables {
     keyed_nodes: Rows,
     tools: Rows,
     roots: Rows,
-    variants: Rows,
+    alternatives: Rows,
     members: Rows,
     entries: Rows,
     steps: Rows,
     edits: Rows,
-    notes: Rows,
+    changes: Rows,
     indexes: Indexes,
 }
 
@@ -162,14 +162,14 @@ impl Tables {
             ("patterns", "Pattern", &patterns),
             ("roots", "Root", &self.roots.rows),
             ("pairs", "Pair", &self.pairs.texts),
-            ("variants", "AlternativePlan", &self.variants.rows),
+            ("variants", "AlternativePlan", &self.alternatives.rows),
             ("members", "Member", &self.members.rows),
             ("entries", "(Option<PatternId>, Action)", &self.entries.rows),
             ("steps", "Step", &self.steps.rows),
             ("costs", "Cost", &self.costs.texts),
             ("meanings", "Meaning", &self.meanings.texts),
             ("edits", "Edit", &self.edits.rows),
-            ("changes", "ChangeRow", &self.notes.rows),
+            ("changes", "ChangeRow", &self.changes.rows),
             ("name_ends", "u32", &name_ends),
         ];
         let mut fields = String::new();

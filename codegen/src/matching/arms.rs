@@ -5,16 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use crate::graph::{Graph, Types};
-use crate::shape::Form;
+use crate::shape::Alternative;
 
-/// What identifies a form, with renamed members under their names in the target.
+/// What identifies an alternative, with renamed members under their names in the target.
 pub(crate) struct Profile<'g> {
     types: Types,
     required: BTreeSet<&'g str>,
     /// The members that list their values.
     listed: BTreeMap<&'g str, Vec<&'g Value>>,
     traits: BTreeSet<Trait<'g>>,
-    /// A rule may respell the form's constants, so they rule nothing out on their own.
+    /// A rule may respell the alternative's constants, so they rule nothing out on their own.
     has_rules: bool,
 }
 
@@ -39,13 +39,13 @@ impl Trait<'_> {
 impl<'g> Profile<'g> {
     pub fn new(
         graph: &'g Graph,
-        form: &Form<'g>,
+        alternative: &Alternative<'g>,
         renames: &[(&'g str, &'g str)],
         has_rules: bool,
     ) -> Self {
-        let members = form.members().iter();
+        let members = alternative.members().iter();
         let mut members: BTreeMap<_, _> = members.map(|(name, place)| (*name, place)).collect();
-        let mut required = form.required();
+        let mut required = alternative.required();
         for (from, to) in renames {
             if let Some(place) = members.remove(from) {
                 members.insert(to, place);
@@ -59,7 +59,7 @@ impl<'g> Profile<'g> {
             .iter()
             .filter_map(|(name, place)| Some((*name, graph.values(&place.firm)?)))
             .collect();
-        let referenced = form
+        let referenced = alternative
             .arms
             .iter()
             .filter_map(|arm| match graph[*arm].all_of[..] {
@@ -74,7 +74,7 @@ impl<'g> Profile<'g> {
             .chain(referenced)
             .collect();
         Self {
-            types: form.types,
+            types: alternative.types,
             required,
             listed,
             traits,
@@ -82,17 +82,17 @@ impl<'g> Profile<'g> {
         }
     }
 
-    /// The constants that a value must carry to take this form.
+    /// The constants that a value must carry to take this alternative.
     pub fn tags(&self) -> impl Iterator<Item = (&'g str, &'g Value)> + '_ {
         constants(&self.listed).filter(|(name, _)| self.required.contains(name))
     }
 
-    /// Whether a value's type or a required member's value rules out one of the two forms.
+    /// Whether a value's type or a required member's value rules out one of the two alternatives.
     pub fn excludes(&self, other: &Self) -> bool {
         !self.types.meets(other.types) || self.contradicts(other)
     }
 
-    /// Whether no value can take both forms, judging by a member that one of them requires.
+    /// Whether no value can take both alternatives, judging by a member that one of them requires.
     fn contradicts(&self, other: &Self) -> bool {
         self.listed.iter().any(|(name, ours)| {
             (self.required.contains(name) || other.required.contains(name))
@@ -186,7 +186,7 @@ pub(super) fn counterparts<'g>(
 
     let is_counterpart = |target: &Profile<'g>| {
         if same_type.len() == 1 {
-            // The one older form was split. An arm that it cannot tell from the others is new.
+            // The one older alternative was split. An arm that it cannot tell from the others is new.
             let is_distinctive =
                 |name: &&&str| !rivals().all(|rival| rival.required.contains(*name));
             let mut marks = source.required.iter().filter(is_distinctive);

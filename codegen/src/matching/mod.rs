@@ -1,4 +1,4 @@
-//! Pairs the forms of a place in one release with their counterparts across a hop.
+//! Pairs the alternatives of a place in one release with their counterparts across a hop.
 
 mod arms;
 
@@ -9,7 +9,7 @@ use std::rc::Rc;
 pub(crate) use self::arms::Profile;
 use crate::changes::{Anchors, Hop, RuleEntry, Way};
 use crate::graph::{Graph, Identities, Release};
-use crate::shape::{Form, Place};
+use crate::shape::{Alternative, Place};
 
 /// One direction of a hop. Its plan and its comparison both ask it, so they see the same pairs.
 pub(crate) struct Matcher<'g> {
@@ -24,10 +24,10 @@ pub(crate) struct Matcher<'g> {
     known: RefCell<HashMap<(Place, Place), Rc<Matching<'g>>>>,
 }
 
-/// The forms of one place in both releases.
+/// The alternatives of one place in both releases.
 pub(crate) struct Matching<'g> {
-    pub sources: Vec<Form<'g>>,
-    pub targets: Vec<Form<'g>>,
+    pub sources: Vec<Alternative<'g>>,
+    pub targets: Vec<Alternative<'g>>,
     pub source_profiles: Vec<Profile<'g>>,
     pub target_profiles: Vec<Profile<'g>>,
     /// The [counterparts](arms::counterparts) of each source.
@@ -63,11 +63,14 @@ impl<'g> Matcher<'g> {
 
     fn match_up(&self, source: &Place, target: &Place) -> Matching<'g> {
         let graph = self.graph;
-        let (sources, targets) = (source.forms(graph), target.forms(graph));
-        let source_profiles: Vec<_> = sources.iter().map(|form| self.profile(form)).collect();
+        let (sources, targets) = (source.alternatives(graph), target.alternatives(graph));
+        let source_profiles: Vec<_> = sources
+            .iter()
+            .map(|alternative| self.profile(alternative))
+            .collect();
         let target_profiles: Vec<_> = targets
             .iter()
-            .map(|form| Profile::new(graph, form, &[], false))
+            .map(|alternative| Profile::new(graph, alternative, &[], false))
             .collect();
         let matches = (0..sources.len())
             .map(|index| arms::counterparts(index, &source_profiles, &target_profiles))
@@ -81,24 +84,24 @@ impl<'g> Matcher<'g> {
         }
     }
 
-    fn profile(&self, form: &Form<'g>) -> Profile<'g> {
-        let rules = self.form_rules(form);
+    fn profile(&self, alternative: &Alternative<'g>) -> Profile<'g> {
+        let rules = self.alternative_rules(alternative);
         let renames: Vec<_> = rules
             .iter()
             .filter_map(|entry| entry.rename(self.way))
             .collect();
-        Profile::new(self.graph, form, &renames, !rules.is_empty())
+        Profile::new(self.graph, alternative, &renames, !rules.is_empty())
     }
 
-    /// The rules that run code on a value of this form.
-    pub fn form_rules(&self, form: &Form<'g>) -> Vec<&'g RuleEntry> {
-        let mut rules = self.rules.at(form.schemas());
+    /// The rules that run code on a value of this alternative.
+    pub fn alternative_rules(&self, alternative: &Alternative<'g>) -> Vec<&'g RuleEntry> {
+        let mut rules = self.rules.at(alternative.schemas());
         rules.retain(|entry| {
             entry.rule.runs_code()
                 && entry
                     .requires
                     .as_deref()
-                    .is_none_or(|name| form.required().contains(name))
+                    .is_none_or(|name| alternative.required().contains(name))
         });
         rules
     }

@@ -84,12 +84,12 @@ pub(super) struct Arm {
     pub schema: SchemaId,
     /// An async variant that the response's own schema does not list.
     pub is_unlisted: bool,
-    pub forms: Vec<Dispatch>,
+    pub tests: Vec<ArmTest>,
 }
 
-/// What the runtime tells an arm by. See its `Form`.
+/// What the runtime tells an arm by.
 #[derive(Default)]
-pub(super) struct Dispatch {
+pub(super) struct ArmTest {
     pub types: Types,
     pub tags: Vec<(String, Vec<Value>)>,
     pub lists: Vec<(String, Vec<Value>)>,

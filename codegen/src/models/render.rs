@@ -8,7 +8,7 @@ use syn::{Attribute, Item, ItemEnum, ItemStruct, Type, parse_quote};
 
 use super::docs::{self, Facts};
 use super::idents;
-use super::model::{Arm, Decl, Dispatch, Kind, Presence, Struct};
+use super::model::{Arm, ArmTest, Decl, Kind, Presence, Struct};
 use crate::base::{Error, Result, pattern};
 use crate::graph::Types;
 
@@ -235,15 +235,15 @@ impl Renderer<'_> {
         (item.ident, item.attrs) = (name.clone(), self.head(quote!(Clone)));
 
         let rows = arms.iter().map(|arm| {
-            let (schema, forms) = (
+            let (schema, tests) = (
                 &*self.facts.graph[arm.schema].pointer,
-                block(arm.forms.iter().map(form)),
+                block(arm.tests.iter().map(arm_test)),
             );
             format!(
                 "rt::Arm {{ name: {:?}, schema: {schema:?}, is_unlisted: {}, forms: &{} }}",
                 arm.label,
                 arm.is_unlisted,
-                as_list(&forms)
+                as_list(&tests)
             )
         });
         let table = format!(
@@ -270,13 +270,13 @@ impl Renderer<'_> {
 
 /// The name of the arm for unknown tags, if one member tells all the object arms apart by its text.
 fn unknown_arm(arms: &[Arm]) -> Option<String> {
-    let forms = || {
-        let forms = arms.iter().flat_map(|arm| &arm.forms);
-        forms.filter(|form| form.types.meets(Types::OBJECT))
+    let tests = || {
+        let tests = arms.iter().flat_map(|arm| &arm.tests);
+        tests.filter(|test| test.types.meets(Types::OBJECT))
     };
-    forms().next()?.tags.iter().find(|(name, values)| {
+    tests().next()?.tags.iter().find(|(name, values)| {
         matches!(&values[..], [Value::String(_)])
-            && forms().all(|form| form.tags.iter().any(|(other, _)| other == name))
+            && tests().all(|test| test.tags.iter().any(|(other, _)| other == name))
     })?;
     let mut names = (0..).map(|repeats| "Unknown".repeat(repeats) + "Other");
     names.find(|name| arms.iter().all(|arm| arm.label != *name))
@@ -338,8 +338,8 @@ fn object_codec(name: &Ident, structure: &Struct, field_names: &[String]) -> Str
     )
 }
 
-fn form(form: &Dispatch) -> String {
-    let Dispatch {
+fn arm_test(test: &ArmTest) -> String {
+    let ArmTest {
         types,
         tags,
         lists,
@@ -347,7 +347,7 @@ fn form(form: &Dispatch) -> String {
         forbidden,
         own,
         is_closed,
-    } = form;
+    } = test;
     let fields = [
         format!("types: {}", types.0),
         format!("tags: &[{}]", allowed_values(tags)),

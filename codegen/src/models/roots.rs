@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::conjunction::Conjunction;
 use super::lower::Lowerer;
-use super::model::{Arm, Decl, DeclIndex, Dispatch, Kind, Origin, Presence, Ty};
+use super::model::{Arm, ArmTest, Decl, DeclIndex, Kind, Origin, Presence, Ty};
 use super::{idents, unions};
 use crate::base::{Error, Result};
 use crate::graph::messages::{self, Message};
@@ -95,7 +95,7 @@ impl Lowerer<'_> {
             _ => return,
         };
         let is_listed = |arm: &&Arm| {
-            arm.label == label || arm.forms.iter().any(|form| form.tags.contains(&tag))
+            arm.label == label || arm.tests.iter().any(|test| test.tags.contains(&tag))
         };
         if let Some(arm) = arms.iter().find(is_listed) {
             if let Ty::Named(index) = arm.ty {
@@ -113,19 +113,19 @@ impl Lowerer<'_> {
         let index = self.reserve(Origin::Arm(response, label.clone()), schema);
         self.decls[index].kind = Kind::Struct(structure);
 
-        let forms = unions::dispatch(self.graph, schema, Types::OBJECT)
+        let tests = unions::arm_tests(self.graph, schema, Types::OBJECT)
             .into_iter()
-            .map(|form| {
-                let required = form
+            .map(|test| {
+                let required = test
                     .required
                     .into_iter()
                     .filter(|key| key != "status")
                     .chain(["status".to_owned()]);
-                Dispatch {
-                    types: form.types,
+                ArmTest {
+                    types: test.types,
                     tags: vec![tag.clone()],
                     required: required.collect(),
-                    ..Dispatch::default()
+                    ..ArmTest::default()
                 }
             });
         let arm = Arm {
@@ -133,7 +133,7 @@ impl Lowerer<'_> {
             ty: Ty::Named(index),
             schema,
             is_unlisted: true,
-            forms: forms.collect(),
+            tests: tests.collect(),
         };
         if let Kind::Union(arms) = &mut self.decls[response].kind {
             arms.push(arm);

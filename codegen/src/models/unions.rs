@@ -5,9 +5,9 @@ use serde_json::Value;
 use super::conjunction::{Conjunction, UnionId, live_arms};
 use super::labels;
 use super::lower::Lowerer;
-use super::model::{Arm, DeclIndex, Dispatch, Origin, Ty};
+use super::model::{Arm, ArmTest, DeclIndex, Origin, Ty};
 use crate::graph::{Graph, SchemaId, Types};
-use crate::shape::{Form, Place};
+use crate::shape::{Alternative, Place};
 
 impl Lowerer<'_> {
     /// The arms in the order of their labels, so that reordering the schema changes nothing.
@@ -40,16 +40,16 @@ impl Lowerer<'_> {
                 }
                 _ => self.non_null(combined),
             };
-            let forms = schemas
+            let tests = schemas
                 .iter()
-                .flat_map(|schema| dispatch(graph, *schema, all.types(graph)))
+                .flat_map(|schema| arm_tests(graph, *schema, all.types(graph)))
                 .collect();
             arms.push(Arm {
                 label,
                 ty,
                 schema,
                 is_unlisted: false,
-                forms,
+                tests,
             });
         }
         keep_only_differences(&mut arms);
@@ -64,25 +64,25 @@ impl Lowerer<'_> {
     }
 }
 
-pub(super) fn dispatch(graph: &Graph, arm: SchemaId, possible: Types) -> Vec<Dispatch> {
+pub(super) fn arm_tests(graph: &Graph, arm: SchemaId, possible: Types) -> Vec<ArmTest> {
     let scalars = graph.types(&[arm]).and(possible).and(Types::SCALAR);
-    let scalar = (scalars != Types::NONE).then(|| Dispatch {
+    let scalar = (scalars != Types::NONE).then(|| ArmTest {
         types: scalars,
-        ..Dispatch::default()
+        ..ArmTest::default()
     });
-    let forms = Place::of(arm).forms(graph);
-    forms
+    let alternatives = Place::of(arm).alternatives(graph);
+    alternatives
         .iter()
-        .map(|form| of_form(graph, form, possible))
+        .map(|alternative| test_of(graph, alternative, possible))
         .chain(scalar)
         .collect()
 }
 
-fn of_form(graph: &Graph, form: &Form, possible: Types) -> Dispatch {
-    let (members, required) = (form.members(), form.required());
+fn test_of(graph: &Graph, alternative: &Alternative, possible: Types) -> ArmTest {
+    let (members, required) = (alternative.members(), alternative.required());
     let lists = members.iter().filter_map(|(name, place)| {
         let values: Vec<Value> = graph.values(&place.firm)?.into_iter().cloned().collect();
-        let is_firm = form
+        let is_firm = alternative
             .firm()
             .any(|schema| schema.properties.contains_key(*name));
         (is_firm
@@ -95,14 +95,18 @@ fn of_form(graph: &Graph, form: &Form, possible: Types) -> Dispatch {
     let tags = lists
         .iter()
         .filter(|(name, values)| values.len() == 1 || required.contains(&name.as_str()));
-    Dispatch {
-        types: form.types.and(possible),
+    ArmTest {
+        types: alternative.types.and(possible),
         tags: tags.cloned().collect(),
         lists,
         required: required.iter().copied().map(String::from).collect(),
-        forbidden: form.forbidden().into_iter().map(String::from).collect(),
+        forbidden: alternative
+            .forbidden()
+            .into_iter()
+            .map(String::from)
+            .collect(),
         own: members.keys().copied().map(String::from).collect(),
-        is_closed: form.is_closed(),
+        is_closed: alternative.is_closed(),
     }
 }
 
@@ -111,8 +115,8 @@ fn of_form(graph: &Graph, form: &Form, possible: Types) -> Dispatch {
 fn keep_only_differences(arms: &mut [Arm]) {
     let objects = || {
         arms.iter()
-            .flat_map(|arm| &arm.forms)
-            .filter(|form| form.types.meets(Types::OBJECT))
+            .flat_map(|arm| &arm.tests)
+            .filter(|test| test.types.meets(Types::OBJECT))
     };
     let Some(first) = objects().next() else {
         return;
@@ -120,26 +124,26 @@ fn keep_only_differences(arms: &mut [Arm]) {
     let shared: Vec<_> = first
         .own
         .iter()
-        .filter(|name| objects().all(|form| form.own.contains(name)))
+        .filter(|name| objects().all(|test| test.own.contains(name)))
         .cloned()
         .collect();
-    let tags: Vec<_> = objects().flat_map(|form| form.tags.clone()).collect();
+    let tags: Vec<_> = objects().flat_map(|test| test.tags.clone()).collect();
     let mut shared_lists = first.lists.clone();
-    shared_lists.retain(|list| objects().all(|form| form.lists.contains(list)));
-    for form in arms.iter_mut().flat_map(|arm| &mut arm.forms) {
-        form.own.retain(|name| !shared.contains(name));
-        form.tags.retain(|(name, values)| {
+    shared_lists.retain(|list| objects().all(|test| test.lists.contains(list)));
+    for test in arms.iter_mut().flat_map(|arm| &mut arm.tests) {
+        test.own.retain(|name| !shared.contains(name));
+        test.tags.retain(|(name, values)| {
             values.len() == 1
                 || tags.iter().any(|(other, theirs)| {
                     other == name && !theirs.iter().any(|value| values.contains(value))
                 })
         });
         // A required tag decides alone, and lists would only add to the generated code.
-        let is_tagged = form
+        let is_tagged = test
             .tags
             .iter()
-            .any(|(name, _)| form.required.contains(name));
-        form.lists
-            .retain(|list| !is_tagged && !shared_lists.contains(list) && !form.tags.contains(list));
+            .any(|(name, _)| test.required.contains(name));
+        test.lists
+            .retain(|list| !is_tagged && !shared_lists.contains(list) && !test.tags.contains(list));
     }
 }

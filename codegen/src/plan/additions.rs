@@ -23,7 +23,7 @@ impl Side {
     pub const ALL: [Self; 3] = [Self::Mutation, Self::Read, Self::Response];
 }
 
-/// A member, or the values or forms of a place, that only the newer release has.
+/// A member, or the values or alternatives of a place, that only the newer release has.
 pub(crate) struct Addition {
     /// The outermost schema of the member or the place.
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
@@ -63,10 +63,10 @@ pub(crate) fn additions(graph: &Graph, hop: &Hop, plan: &Plan) -> BTreeMap<Rc<st
                 if index != *root && may_be_left_out(pair, side) {
                     add(pair.cost.schema, &pair.target, &path);
                 }
-                for variant in &pair.variants {
-                    let members = variant.members.iter();
+                for alternative in &pair.alternatives {
+                    let members = alternative.members.iter();
                     let members = members.map(|member| (member.name.as_str(), &member.action));
-                    let entries = variant.entries.iter().map(|(_, action)| ("*", action));
+                    let entries = alternative.entries.iter().map(|(_, action)| ("*", action));
                     for (step, action) in members.chain(entries) {
                         let path = format!("{path}/{step}");
                         match action {
@@ -75,7 +75,7 @@ pub(crate) fn additions(graph: &Graph, hop: &Hop, plan: &Plan) -> BTreeMap<Rc<st
                             Action::Keep | Action::Discard => {}
                         }
                     }
-                    pending.extend(variant.items.map(|items| (items, format!("{path}/*"))));
+                    pending.extend(alternative.items.map(|items| (items, format!("{path}/*"))));
                 }
             }
         }
@@ -83,9 +83,9 @@ pub(crate) fn additions(graph: &Graph, hop: &Hop, plan: &Plan) -> BTreeMap<Rc<st
     found
 }
 
-/// A request fails on a new form or null, whatever a verdict might say.
+/// A request fails on a new alternative or null, whatever a verdict might say.
 fn may_be_left_out(pair: &Pair, side: Side) -> bool {
-    let mut counterparts = pair.variants.iter().map(|variant| &variant.counterpart);
+    let mut counterparts = pair.alternatives.iter().map(|it| &it.counterpart);
     match pair.if_refused {
         IfRefused::DropValue => true,
         _ if side != Side::Response => false,

@@ -1,12 +1,12 @@
-//! Decides what becomes of each member, item and map value of a form.
+//! Decides what becomes of each member, item and map value of an alternative.
 
 use std::collections::BTreeMap;
 
 use super::roots::Envelope;
-use super::{Action, Member, Planner, Step, Variant};
+use super::{Action, AlternativePlan, Member, Planner, Step};
 use crate::changes::{Rule, Way};
 use crate::graph::Types;
-use crate::shape::{Form, Place};
+use crate::shape::{Alternative, Place};
 
 const VERSION_MEMBERS: [&str; 2] = ["adcp_major_version", "adcp_version"];
 /// Wherever they are declared, these hold whatever their sender likes.
@@ -15,28 +15,28 @@ const BAGS: [&str; 2] = ["context", "ext"];
 impl<'g> Planner<'_, 'g> {
     pub(super) fn compare_children(
         &mut self,
-        variant: &mut Variant<'g>,
-        source: &Form<'g>,
-        target: &Form<'g>,
+        plan: &mut AlternativePlan<'g>,
+        source: &Alternative<'g>,
+        target: &Alternative<'g>,
         envelope: Option<&Envelope<'g>>,
     ) {
-        variant.items = source
+        plan.items = source
             .items()
             .zip(target.items())
             .and_then(|(source, target)| self.pair(source, target));
-        variant.entries = self.entries(source, target);
+        plan.entries = self.entries(source, target);
         let keys = [source.key_schemas(), target.key_schemas()];
         let narrows_keys = self.way == Way::Down
             && keys.iter().all(|schemas| !schemas.is_empty())
             && !self.matcher.identities.are_same(&keys[0], &keys[1]);
-        variant.keys = narrows_keys.then_some(keys);
+        plan.keys = narrows_keys.then_some(keys);
 
-        let mut steps = variant.steps.iter();
+        let mut steps = plan.steps.iter();
         let has_embedded_result = steps
             .any(|step| matches!(step, Step::Rule { rule, .. } if *rule == Rule::EmbeddedResult));
         let mut actions = self.members(source, target, envelope, has_embedded_result);
         // In a map, a declared member must be listed so that it is not taken for an entry.
-        if variant.entries.is_empty() {
+        if plan.entries.is_empty() {
             actions.retain(|_, action| !matches!(action, Action::Keep));
         }
         let required = target.required();
@@ -45,19 +45,19 @@ impl<'g> Planner<'_, 'g> {
             action,
             is_required: required.contains(name),
         });
-        variant.members = members.collect();
+        plan.members = members.collect();
     }
 
     fn members(
         &mut self,
-        source: &Form<'g>,
-        target: &Form<'g>,
+        source: &Alternative<'g>,
+        target: &Alternative<'g>,
         envelope: Option<&Envelope<'g>>,
         has_embedded_result: bool,
     ) -> BTreeMap<&'g str, Action<'g>> {
         let declared = target.members();
         // An object that declares nothing is a map of anything.
-        let is_free_form = declared.is_empty() && target.entries().is_empty();
+        let is_free_alternative = declared.is_empty() && target.entries().is_empty();
         let mut actions = BTreeMap::new();
 
         for (name, place) in source.members().clone() {
@@ -72,7 +72,7 @@ impl<'g> Planner<'_, 'g> {
                 Some(counterpart) => self.convert(place, counterpart.clone()),
                 None if self.way == Way::Up => Action::Keep,
                 None => {
-                    let belongs_anyway = is_free_form
+                    let belongs_anyway = is_free_alternative
                         || BAGS.contains(&name)
                         || target.required().contains(name)
                         || envelope.is_some_and(|envelope| {
@@ -124,8 +124,8 @@ impl<'g> Planner<'_, 'g> {
 
     fn entries(
         &mut self,
-        source: &Form<'g>,
-        target: &Form<'g>,
+        source: &Alternative<'g>,
+        target: &Alternative<'g>,
     ) -> Vec<(Option<String>, Action<'g>)> {
         let counterparts = target.entries();
         let mut entries = Vec::new();

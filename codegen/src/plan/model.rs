@@ -28,9 +28,9 @@ pub(crate) struct Pair<'g> {
     pub if_refused: IfRefused,
     /// Of losing a scalar here.
     pub cost: Cost<'g>,
-    pub variants: Vec<Variant<'g>>,
-    pub notes: Vec<Note<'g>>,
-    /// Whether a conversion has anything to do here or below. Otherwise the pair only has notes.
+    pub alternatives: Vec<AlternativePlan<'g>>,
+    pub changes: Vec<ChangeRow<'g>>,
+    /// Whether a conversion has anything to do here or below. Otherwise the pair only describes.
     pub is_active: bool,
 }
 
@@ -64,11 +64,11 @@ pub(crate) struct Stake<'g, V> {
     pub harmless: Vec<Value>,
 }
 
-/// One source form of a pair, and how to convert a value that takes it.
-pub(crate) struct Variant<'g> {
+/// One source alternative of a pair, and how to convert a value that takes it.
+pub(crate) struct AlternativePlan<'g> {
     pub types: Types,
     pub arms: Vec<SchemaId>,
-    /// For choosing among variants: the members with one allowed value, and all declared ones.
+    /// For choosing among alternatives: the members with one allowed value, and all declared ones.
     pub constants: Vec<(String, Vec<SchemaId>)>,
     pub declared: Vec<String>,
     /// The first of the constants that is a string, with its text.
@@ -96,7 +96,7 @@ pub(crate) enum Step<'g> {
         /// The member's name in the source and in the target.
         rename: Option<(&'g str, &'g str)>,
         schema: Option<SchemaId>,
-        /// Whether the variant is the arm of a response that only reports errors.
+        /// Whether the alternative is the arm of a response that only reports errors.
         is_error_arm: bool,
     },
     /// With one of its paths.
@@ -124,8 +124,8 @@ pub(crate) enum Action<'g> {
 
 /// A difference for people to read, always from the older release to the newer.
 #[derive(PartialEq)]
-pub(crate) struct Note<'g> {
-    pub kind: NoteKind,
+pub(crate) struct ChangeRow<'g> {
+    pub kind: ChangeKind,
     /// The member that it concerns, or none for the place itself.
     pub member: Option<String>,
     pub detail: String,
@@ -135,7 +135,7 @@ pub(crate) struct Note<'g> {
 
 /// It prints as the runtime's variant of the same name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum NoteKind {
+pub(crate) enum ChangeKind {
     MemberAdded,
     MemberRemoved,
     BecameRequired,
@@ -148,7 +148,7 @@ pub(crate) enum NoteKind {
     ConstraintsChanged,
 }
 
-impl<'g> Variant<'g> {
+impl<'g> AlternativePlan<'g> {
     pub fn actions(&self) -> impl Iterator<Item = &Action<'g>> {
         let members = self.members.iter().map(|member| &member.action);
         members.chain(self.entries.iter().map(|(_, action)| action))

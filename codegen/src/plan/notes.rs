@@ -4,37 +4,37 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{Cost, Note, NoteKind, Planner};
+use super::{ChangeKind, ChangeRow, Cost, Planner};
 use crate::graph::{SchemaId, Types};
 use crate::matching::Profile;
-use crate::shape::{Form, Place};
+use crate::shape::{Alternative, Place};
 
 /// Keywords with their arguments, in a form that compares across releases.
 type Constraints = BTreeSet<(String, String)>;
 
 impl<'g> Planner<'_, 'g> {
-    pub(super) fn scalar_notes(&self, newer: &Place, older: &Place) -> Vec<Note<'g>> {
+    pub(super) fn scalar_changes(&self, newer: &Place, older: &Place) -> Vec<ChangeRow<'g>> {
         let graph = self.graph;
-        let mut notes = Vec::new();
+        let mut changes = Vec::new();
         let (new_types, old_types) = (graph.types(&newer.firm), graph.types(&older.firm));
         if new_types != old_types {
-            notes.push(note(
-                NoteKind::TypeChanged,
+            changes.push(change(
+                ChangeKind::TypeChanged,
                 None,
                 format!("{old_types} -> {new_types}"),
             ));
         }
         if !new_types.and(old_types).meets(Types::SCALAR) {
-            return notes;
+            return changes;
         }
 
         let (new_values, old_values) = (graph.values(&newer.firm), graph.values(&older.firm));
         if let Some(added) = only_in(new_values.as_deref(), old_values.as_deref()) {
             let schemas = graph.possibilities(&newer.schemas());
-            notes.push(self.addition(note(NoteKind::ValuesAdded, None, added), &schemas));
+            changes.push(self.addition(change(ChangeKind::ValuesAdded, None, added), &schemas));
         }
         if let Some(removed) = only_in(old_values.as_deref(), new_values.as_deref()) {
-            notes.push(note(NoteKind::ValuesRemoved, None, removed));
+            changes.push(change(ChangeKind::ValuesRemoved, None, removed));
         }
 
         let constraints = |place: &Place| -> Constraints {
@@ -42,61 +42,68 @@ impl<'g> Planner<'_, 'g> {
             let scalars = schemas.filter(|id| graph.types(&[*id]).meets(Types::SCALAR));
             scalars.flat_map(|id| graph[id].constraints()).collect()
         };
-        notes.extend(constraint_note(&constraints(newer), &constraints(older)));
-        notes
+        changes.extend(constraint_change(&constraints(newer), &constraints(older)));
+        changes
     }
 
-    /// `siblings` are all the newer forms that have `older` as their counterpart.
-    pub(super) fn form_notes(
+    /// `siblings` are all the newer alternatives that have `older` as their counterpart.
+    pub(super) fn alternative_changes(
         &self,
-        newer: &Form<'g>,
-        siblings: &[&Form<'g>],
-        older: &Form<'g>,
-    ) -> Vec<Note<'g>> {
+        newer: &Alternative<'g>,
+        siblings: &[&Alternative<'g>],
+        older: &Alternative<'g>,
+    ) -> Vec<ChangeRow<'g>> {
         let (new_members, old_members) = (newer.members(), older.members());
         let declared: BTreeSet<_> = siblings
             .iter()
-            .flat_map(|form| form.members().keys().copied())
+            .flat_map(|alternative| alternative.members().keys().copied())
             .collect();
         let (mut new_required, old_required) = (newer.required(), older.required());
-        new_required.retain(|name| siblings.iter().all(|form| form.required().contains(name)));
+        new_required.retain(|name| {
+            siblings
+                .iter()
+                .all(|alternative| alternative.required().contains(name))
+        });
         let added = new_members
             .iter()
             .filter(|(name, _)| !old_members.contains_key(*name));
-        let mut notes: Vec<_> = added
+        let mut changes: Vec<_> = added
             .map(|(name, place)| {
                 let schemas = place.schemas();
                 let detail = self.graph.types(&place.firm).to_string();
-                self.addition(note(NoteKind::MemberAdded, Some(name), detail), &schemas)
+                self.addition(
+                    change(ChangeKind::MemberAdded, Some(name), detail),
+                    &schemas,
+                )
             })
             .collect();
         let removed = old_members.keys().filter(|name| !declared.contains(*name));
         let optional = old_required
             .difference(&new_required)
             .filter(|name| new_members.contains_key(*name));
-        let others = (removed.map(|name| (NoteKind::MemberRemoved, name)))
+        let others = (removed.map(|name| (ChangeKind::MemberRemoved, name)))
             .chain(
                 new_required
                     .difference(&old_required)
-                    .map(|name| (NoteKind::BecameRequired, name)),
+                    .map(|name| (ChangeKind::BecameRequired, name)),
             )
-            .chain(optional.map(|name| (NoteKind::BecameOptional, name)));
-        notes.extend(others.map(|(kind, name)| note(kind, Some(name), String::new())));
-        notes.extend(constraint_note(
-            &self.form_constraints(newer),
-            &self.form_constraints(older),
+            .chain(optional.map(|name| (ChangeKind::BecameOptional, name)));
+        changes.extend(others.map(|(kind, name)| change(kind, Some(name), String::new())));
+        changes.extend(constraint_change(
+            &self.alternative_constraints(newer),
+            &self.alternative_constraints(older),
         ));
-        notes
+        changes
     }
 
-    fn addition(&self, note: Note<'g>, schemas: &[SchemaId]) -> Note<'g> {
-        Note {
+    fn addition(&self, change: ChangeRow<'g>, schemas: &[SchemaId]) -> ChangeRow<'g> {
+        ChangeRow {
             cost: self.cost(schemas),
-            ..note
+            ..change
         }
     }
 
-    fn form_constraints(&self, form: &Form<'g>) -> Constraints {
+    fn alternative_constraints(&self, alternative: &Alternative<'g>) -> Constraints {
         let identities = |ids: &[Option<SchemaId>]| {
             format!(
                 "{:?}",
@@ -108,17 +115,17 @@ impl<'g> Planner<'_, 'g> {
         let mut constraints = Constraints::new();
         let mut add =
             |keyword: &str, argument: String| constraints.insert((keyword.to_owned(), argument));
-        if form.is_closed() {
+        if alternative.is_closed() {
             add("additionalProperties", String::new());
         }
-        for union in &form.constraint_unions {
+        for union in &alternative.constraint_unions {
             let arms: Vec<_> = union.arms.iter().copied().map(Some).collect();
             add(
                 if union.is_exclusive { "oneOf" } else { "anyOf" },
                 identities(&arms),
             );
         }
-        for schema in form.firm() {
+        for schema in alternative.firm() {
             for (keyword, argument) in schema.constraints() {
                 add(&keyword, argument);
             }
@@ -147,40 +154,44 @@ impl<'g> Planner<'_, 'g> {
     }
 }
 
-pub(super) fn arm_added(form: &Form, profile: &Profile) -> Note<'static> {
-    note(NoteKind::ArmAdded, None, arm_label(form, profile))
+pub(super) fn arm_added(alternative: &Alternative, profile: &Profile) -> ChangeRow<'static> {
+    change(ChangeKind::ArmAdded, None, arm_label(alternative, profile))
 }
 
-pub(super) fn arm_removed(form: &Form, profile: &Profile) -> Note<'static> {
-    note(NoteKind::ArmRemoved, None, arm_label(form, profile))
+pub(super) fn arm_removed(alternative: &Alternative, profile: &Profile) -> ChangeRow<'static> {
+    change(
+        ChangeKind::ArmRemoved,
+        None,
+        arm_label(alternative, profile),
+    )
 }
 
 /// The arms of a union often share a change.
-pub(super) fn distinct(notes: Vec<Note>) -> Vec<Note> {
+pub(super) fn distinct(changes: Vec<ChangeRow>) -> Vec<ChangeRow> {
     let mut kept = Vec::new();
-    for note in notes {
-        if !kept.contains(&note) {
-            kept.push(note);
+    for change in changes {
+        if !kept.contains(&change) {
+            kept.push(change);
         }
     }
     kept
 }
 
-fn arm_label(form: &Form, profile: &Profile) -> String {
+fn arm_label(alternative: &Alternative, profile: &Profile) -> String {
     let tags: Vec<_> = profile
         .tags()
         .map(|(name, value)| format!("{name} = {value}"))
         .collect();
-    let required: Vec<_> = form.required().into_iter().collect();
+    let required: Vec<_> = alternative.required().into_iter().collect();
     match (&tags[..], &required[..]) {
-        ([], []) => form.types.to_string(),
+        ([], []) => alternative.types.to_string(),
         ([], _) => format!("with {}", required.join(", ")),
         _ => tags.join(", "),
     }
 }
 
-fn note(kind: NoteKind, member: Option<&str>, detail: String) -> Note<'static> {
-    Note {
+fn change(kind: ChangeKind, member: Option<&str>, detail: String) -> ChangeRow<'static> {
+    ChangeRow {
         kind,
         member: member.map(str::to_owned),
         detail,
@@ -188,13 +199,14 @@ fn note(kind: NoteKind, member: Option<&str>, detail: String) -> Note<'static> {
     }
 }
 
-fn constraint_note(newer: &Constraints, older: &Constraints) -> Option<Note<'static>> {
+fn constraint_change(newer: &Constraints, older: &Constraints) -> Option<ChangeRow<'static>> {
     let keywords: BTreeSet<_> = newer
         .symmetric_difference(older)
         .map(|(keyword, _)| keyword.as_str())
         .collect();
     let keywords: Vec<_> = keywords.into_iter().collect();
-    (!keywords.is_empty()).then(|| note(NoteKind::ConstraintsChanged, None, keywords.join(", ")))
+    (!keywords.is_empty())
+        .then(|| change(ChangeKind::ConstraintsChanged, None, keywords.join(", ")))
 }
 
 /// The values that only `ours` allows. `None` allows any. A null shows as a change of type instead.

@@ -1,11 +1,13 @@
-//! Builds the pair for one place: its scalars, its forms and their rules.
+//! Builds the pair for one place: its scalars, its alternatives and their rules.
 
 use super::roots::Envelope;
-use super::{Action, Counterpart, IfRefused, Pair, PairIndex, Planner, Step, Variant, notes};
+use super::{
+    Action, AlternativePlan, Counterpart, IfRefused, Pair, PairIndex, Planner, Step, notes,
+};
 use crate::changes::{Effect, Rule, Way};
 use crate::graph::Types;
 use crate::matching::Matching;
-use crate::shape::{Form, Place};
+use crate::shape::{Alternative, Place};
 
 impl<'g> Planner<'_, 'g> {
     pub(super) fn pair(&mut self, source: Place, target: Place) -> Option<PairIndex> {
@@ -48,11 +50,11 @@ impl<'g> Planner<'_, 'g> {
     fn matters(&self, index: PairIndex) -> bool {
         let pair = &self.pairs[index];
         pair.is_active
-            || !pair.notes.is_empty()
+            || !pair.changes.is_empty()
             || pair
-                .variants
+                .alternatives
                 .iter()
-                .any(|variant| variant.children().next().is_some())
+                .any(|plan| plan.children().next().is_some())
     }
 
     fn build(
@@ -70,41 +72,46 @@ impl<'g> Planner<'_, 'g> {
             target_profiles,
             matches,
         } = &*matching;
-        let mut notes = self.scalar_notes(source, target);
-        let mut variants = Vec::new();
+        let mut changes = self.scalar_changes(source, target);
+        let mut alternatives = Vec::new();
 
-        for (index, form) in sources.iter().enumerate() {
+        for (index, alternative) in sources.iter().enumerate() {
             let matched = &matches[index];
             let counterpart =
-                Form::merged(&matched.iter().map(|t| &targets[*t]).collect::<Vec<_>>());
-            let mut variant = self.variant(form, sources.len());
-            variant.steps = self.steps(form, counterpart.as_ref(), envelope);
+                Alternative::merged(&matched.iter().map(|t| &targets[*t]).collect::<Vec<_>>());
+            let mut plan = self.idle_plan(alternative, sources.len());
+            plan.steps = self.steps(alternative, counterpart.as_ref(), envelope);
             if let Some(counterpart) = &counterpart {
                 let arms = counterpart.arms.iter().filter(|_| counterpart.is_exclusive);
-                variant.counterpart = Counterpart::Arms(arms.copied().collect());
-                self.compare_children(&mut variant, form, counterpart, envelope);
+                plan.counterpart = Counterpart::Arms(arms.copied().collect());
+                self.compare_children(&mut plan, alternative, counterpart, envelope);
                 let siblings = sources
                     .iter()
                     .zip(matches)
                     .filter(|(_, other)| *other == matched);
                 let siblings: Vec<_> = siblings.map(|(sibling, _)| sibling).collect();
-                notes.extend(self.form_notes(form, &siblings, counterpart));
+                changes.extend(self.alternative_changes(alternative, &siblings, counterpart));
             } else if is_coarsened(
-                form.types,
+                alternative.types,
                 graph.types(&source.firm),
                 graph.types(&target.firm),
             ) {
-                variant.counterpart = Counterpart::Boolean;
-            } else if targets.iter().any(|target| target.types.meets(form.types)) {
-                notes.push(notes::arm_added(form, &source_profiles[index]));
-            }
-            variants.push(variant);
-        }
-        for (index, form) in targets.iter().enumerate() {
-            if !matches.iter().any(|matched| matched.contains(&index))
-                && sources.iter().any(|source| source.types.meets(form.types))
+                plan.counterpart = Counterpart::Boolean;
+            } else if targets
+                .iter()
+                .any(|target| target.types.meets(alternative.types))
             {
-                notes.push(notes::arm_removed(form, &target_profiles[index]));
+                changes.push(notes::arm_added(alternative, &source_profiles[index]));
+            }
+            alternatives.push(plan);
+        }
+        for (index, alternative) in targets.iter().enumerate() {
+            if !matches.iter().any(|matched| matched.contains(&index))
+                && sources
+                    .iter()
+                    .any(|source| source.types.meets(alternative.types))
+            {
+                changes.push(notes::arm_removed(alternative, &target_profiles[index]));
             }
         }
 
@@ -115,21 +122,25 @@ impl<'g> Planner<'_, 'g> {
             if_refused,
             cost: self.cost(&graph.possibilities(&source.schemas())),
             is_active: if_refused != IfRefused::Leave
-                || variants.iter().any(|variant| self.has_work(variant)),
-            variants,
+                || alternatives.iter().any(|plan| self.has_work(plan)),
+            alternatives,
             // One direction of a hop is enough to describe it.
-            notes: if self.way == Way::Down {
-                notes::distinct(notes)
+            changes: if self.way == Way::Down {
+                notes::distinct(changes)
             } else {
                 Vec::new()
             },
         }
     }
 
-    /// A variant that is ready to be recognised, with nothing to do yet.
-    fn variant(&self, form: &Form<'g>, form_count: usize) -> Variant<'g> {
-        let members = if form_count > 1 {
-            form.members().clone()
+    /// A plan that is ready to be recognised, with nothing to do yet.
+    fn idle_plan(
+        &self,
+        alternative: &Alternative<'g>,
+        alternative_count: usize,
+    ) -> AlternativePlan<'g> {
+        let members = if alternative_count > 1 {
+            alternative.members().clone()
         } else {
             Default::default()
         };
@@ -139,9 +150,9 @@ impl<'g> Planner<'_, 'g> {
                 _ => None,
             })
             .collect();
-        Variant {
-            types: form.types,
-            arms: form.arms.clone(),
+        AlternativePlan {
+            types: alternative.types,
+            arms: alternative.arms.clone(),
             tag: (constants.iter()).find_map(|(name, _, value)| {
                 Some(((*name).to_owned(), value.as_str()?.to_owned()))
             }),
@@ -158,30 +169,30 @@ impl<'g> Planner<'_, 'g> {
         }
     }
 
-    fn has_work(&self, variant: &Variant) -> bool {
+    fn has_work(&self, plan: &AlternativePlan) -> bool {
         let is_unpaired =
-            self.way == Way::Down && !matches!(variant.counterpart, Counterpart::Arms(_));
+            self.way == Way::Down && !matches!(plan.counterpart, Counterpart::Arms(_));
         is_unpaired
-            || !variant.steps.is_empty()
-            || variant.keys.is_some()
-            || variant
+            || !plan.steps.is_empty()
+            || plan.keys.is_some()
+            || plan
                 .actions()
                 .any(|action| matches!(action, Action::Drop { .. } | Action::Discard))
-            || variant.children().any(|child| self.pairs[child].is_active)
+            || plan.children().any(|child| self.pairs[child].is_active)
     }
 
     fn steps(
         &self,
-        form: &Form<'g>,
-        counterpart: Option<&Form<'g>>,
+        alternative: &Alternative<'g>,
+        counterpart: Option<&Alternative<'g>>,
         envelope: Option<&Envelope<'g>>,
     ) -> Vec<Step<'g>> {
-        let mut rules = self.matcher.form_rules(form);
+        let mut rules = self.matcher.alternative_rules(alternative);
         // A rename applies only where both spellings are declared, so not to an error arm.
         rules.retain(|entry| {
             entry.rename(self.way).is_none_or(|(from, to)| {
-                form.members().contains_key(from)
-                    && counterpart.is_some_and(|form| form.members().contains_key(to))
+                alternative.members().contains_key(from)
+                    && counterpart.is_some_and(|alternative| alternative.members().contains_key(to))
             })
         });
         if envelope.is_some_and(|envelope| !envelope.is_request) {
@@ -194,17 +205,18 @@ impl<'g> Planner<'_, 'g> {
                 .schema
                 .as_ref()
                 .and_then(|path| self.hop.older.documents.get(path).copied()),
-            is_error_arm: form
+            is_error_arm: alternative
                 .required()
                 .into_iter()
                 .filter(|name| *name != "status")
                 .eq(["errors"]),
         });
-        let meanings = self.meanings.at(form.schemas()).into_iter();
+        let meanings = self.meanings.at(alternative.schemas()).into_iter();
         let meanings = meanings.flat_map(|meaning| {
             // A closed object has no room to keep a member in.
             let applies = move |path: &&str| {
-                meaning.effect != Effect::Keep || counterpart.is_some_and(|form| form.allows(path))
+                meaning.effect != Effect::Keep
+                    || counterpart.is_some_and(|alternative| alternative.allows(path))
             };
             let paths = meaning.paths().filter(applies);
             paths.map(move |path| Step::Meaning(meaning, path))
@@ -251,8 +263,8 @@ fn refusal_policy(rule: Rule) -> Option<IfRefused> {
     }
 }
 
-fn is_coarsened(form: Types, source: Types, target: Types) -> bool {
-    form == Types::OBJECT
+fn is_coarsened(alternative: Types, source: Types, target: Types) -> bool {
+    alternative == Types::OBJECT
         && source.meets(Types::BOOLEAN)
         && target.without(Types::NULL) == Types::BOOLEAN
 }

@@ -82,9 +82,9 @@ impl<'g> Planner<'_, 'g> {
             .map(String::as_str)
             .filter(|name| *name != "payload");
 
-        let forms = |path: Option<&str>| {
+        let alternatives = |path: Option<&str>| {
             let root = path.and_then(|path| self.target.documents.get(path));
-            root.map(|root| Place::of(*root).forms(self.graph))
+            root.map(|root| Place::of(*root).alternatives(self.graph))
                 .unwrap_or_default()
         };
         let path = target_tool.schema(direction);
@@ -93,10 +93,10 @@ impl<'g> Planner<'_, 'g> {
             .changes
             .iter()
             .find_map(|file| file.also_declared_by.get(path?));
-        let mut lenders = forms(sibling.map(String::as_str));
+        let mut lenders = alternatives(sibling.map(String::as_str));
         if let Direction::Async(status) = direction {
             lenders.extend(
-                forms(target_tool.schema(Direction::Response))
+                alternatives(target_tool.schema(Direction::Response))
                     .into_iter()
                     .filter(|arm| {
                         let values = arm
@@ -112,7 +112,7 @@ impl<'g> Planner<'_, 'g> {
             members: members.collect(),
             borrowed: lenders
                 .iter()
-                .flat_map(|form| form.members().clone())
+                .flat_map(|alternative| alternative.members().clone())
                 .collect(),
         }
     }

@@ -1,4 +1,4 @@
-//! Flattens the schemas at one place in a payload into the forms that a value can take there.
+//! Flattens the schemas at one place in a payload into the alternatives that a value can take.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::base::pattern;
 use crate::graph::{Graph, Schema, SchemaId, Types, Union};
 
-/// Unions multiply. Past this many forms, further unions only lend their declarations.
-const MAX_FORMS: usize = 256;
+/// Unions multiply. Past this many alternatives, further unions only lend their declarations.
+const MAX_ALTERNATIVES: usize = 256;
 /// How far down to look for a member that an arm or a branch adds.
 const MAX_LOOKAHEAD: usize = 6;
 
@@ -22,7 +22,7 @@ pub(crate) struct Place {
 
 /// An object or array with one arm chosen from each union that changes its structure.
 #[derive(Clone)]
-pub(crate) struct Form<'g> {
+pub(crate) struct Alternative<'g> {
     graph: &'g Graph,
     pub arms: Vec<SchemaId>,
     /// Whether every arm is of a `oneOf`. The arms of an `anyOf` overlap, so one is as good as another.
@@ -48,17 +48,17 @@ impl Place {
         [self.firm.as_slice(), &self.loose].concat()
     }
 
-    pub(crate) fn forms<'g>(&self, graph: &'g Graph) -> Vec<Form<'g>> {
-        self.forms_of(graph, Types::CONTAINER)
+    pub(crate) fn alternatives<'g>(&self, graph: &'g Graph) -> Vec<Alternative<'g>> {
+        self.alternatives_of(graph, Types::CONTAINER)
     }
 
-    /// The forms that a scalar can take, with one arm chosen from every union.
-    pub fn scalar_forms<'g>(&self, graph: &'g Graph) -> Vec<Form<'g>> {
-        self.forms_of(graph, Types::SCALAR)
+    /// The alternatives that a scalar can take, with one arm chosen from every union.
+    pub fn scalar_alternatives<'g>(&self, graph: &'g Graph) -> Vec<Alternative<'g>> {
+        self.alternatives_of(graph, Types::SCALAR)
     }
 
-    fn forms_of<'g>(&self, graph: &'g Graph, types: Types) -> Vec<Form<'g>> {
-        let mut form = Form {
+    fn alternatives_of<'g>(&self, graph: &'g Graph, types: Types) -> Vec<Alternative<'g>> {
+        let mut alternative = Alternative {
             graph,
             arms: Vec::new(),
             is_exclusive: true,
@@ -68,14 +68,14 @@ impl Place {
             constraint_unions: Vec::new(),
             members: OnceCell::new(),
         };
-        let unions = form.include(&self.firm);
-        let mut forms = Vec::new();
-        form.split(unions, &mut forms);
-        forms
+        let unions = alternative.include(&self.firm);
+        let mut alternatives = Vec::new();
+        alternative.split(unions, &mut alternatives);
+        alternatives
     }
 }
 
-impl<'g> Form<'g> {
+impl<'g> Alternative<'g> {
     /// Adds schemas that always apply, and returns their unions.
     fn include(&mut self, schemas: &[SchemaId]) -> Vec<&'g Union> {
         self.types = self.types.and(self.graph.types(schemas));
@@ -90,18 +90,18 @@ impl<'g> Form<'g> {
         unions
     }
 
-    fn split(mut self, mut unions: Vec<&'g Union>, forms: &mut Vec<Self>) {
+    fn split(mut self, mut unions: Vec<&'g Union>, alternatives: &mut Vec<Self>) {
         if self.types == Types::NONE {
             return;
         }
         while let Some(union) = unions.pop() {
-            if forms.len() < MAX_FORMS && self.is_split_by(union) {
+            if alternatives.len() < MAX_ALTERNATIVES && self.is_split_by(union) {
                 for &arm in &union.arms {
-                    let mut form = self.clone();
-                    form.arms.push(arm);
-                    form.is_exclusive &= union.is_exclusive;
-                    let nested = form.include(&[arm]);
-                    form.split([unions.as_slice(), &nested].concat(), forms);
+                    let mut alternative = self.clone();
+                    alternative.arms.push(arm);
+                    alternative.is_exclusive &= union.is_exclusive;
+                    let nested = alternative.include(&[arm]);
+                    alternative.split([unions.as_slice(), &nested].concat(), alternatives);
                 }
                 return;
             }
@@ -109,7 +109,7 @@ impl<'g> Form<'g> {
             self.constraint_unions.push(union);
         }
         self.loose = self.graph.possibilities(&self.loose);
-        forms.push(self);
+        alternatives.push(self);
     }
 
     fn is_split_by(&self, union: &Union) -> bool {
@@ -122,9 +122,9 @@ impl<'g> Form<'g> {
             || graph.tag(&union.arms).is_some_and(|tag| tag.is_decisive())
     }
 
-    /// One form that declares all that the given ones do, and requires only what they share.
-    pub fn merged(forms: &[&Self]) -> Option<Self> {
-        let (first, others) = forms.split_first()?;
+    /// One alternative that declares all that the given ones do, and requires only what they share.
+    pub fn merged(alternatives: &[&Self]) -> Option<Self> {
+        let (first, others) = alternatives.split_first()?;
         let mut merged = (*first).clone();
         if !others.is_empty() {
             merged.members.take();
@@ -135,7 +135,10 @@ impl<'g> Form<'g> {
         merged
             .firm
             .retain(|id| others.iter().all(|other| other.firm.contains(id)));
-        for id in forms.iter().flat_map(|form| form.schemas()) {
+        for id in alternatives
+            .iter()
+            .flat_map(|alternative| alternative.schemas())
+        {
             if !merged.firm.contains(&id) && !merged.loose.contains(&id) {
                 merged.loose.push(id);
             }

@@ -7,10 +7,10 @@ use super::outline::Outline;
 use super::{Finding, Impact, text};
 use crate::base::segment;
 use crate::graph::SchemaId;
-use crate::shape::{Form, Place};
+use crate::shape::{Alternative, Place};
 
-/// The schemas of one place, or of two of its forms.
-pub(super) struct Sites<'a, 'g> {
+/// The schemas of one place, or of two of its alternatives.
+pub(super) struct Locator<'a, 'g> {
     outline: &'a Outline<'g>,
     /// The newer and the older schemas that the rest hang from.
     roots: [Vec<SchemaId>; 2],
@@ -20,7 +20,7 @@ pub(super) struct Sites<'a, 'g> {
     shared: OnceCell<Vec<Cow<'g, str>>>,
 }
 
-impl<'a, 'g> Sites<'a, 'g> {
+impl<'a, 'g> Locator<'a, 'g> {
     pub fn new(outline: &'a Outline<'g>, newer: &Place, older: &Place) -> Self {
         let roots = [newer, older].map(Place::schemas);
         Self {
@@ -33,12 +33,12 @@ impl<'a, 'g> Sites<'a, 'g> {
         }
     }
 
-    /// Leaves out the arms that two forms do not take.
-    pub fn of_forms(&self, newer: &Form<'g>, older: &Form<'g>) -> Self {
+    /// Leaves out the arms that two alternatives do not take.
+    pub fn of_alternatives(&self, newer: &Alternative<'g>, older: &Alternative<'g>) -> Self {
         Self {
             outline: self.outline,
             roots: self.roots.clone(),
-            sides: [newer, older].map(|form| form.schemas().collect()),
+            sides: [newer, older].map(|alternative| alternative.schemas().collect()),
             shared: OnceCell::new(),
         }
     }
