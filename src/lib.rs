@@ -110,12 +110,18 @@ pub use adcp_runtime::{
     Report, Rewrite, Scope, Speaks, Subject, Tool,
 };
 
-include!(concat!(env!("OUT_DIR"), "/adcp.rs"));
+// They are committed, so that a user's build neither compiles the generator nor runs it.
+include!("../generated/adcp/tables.rs");
+include!("../generated/adcp/messages.rs");
 
-/// The newest release's mappings from legacy format ids, as JSON. It is for `adcp-agent` alone.
+/// What `adcp-agent` needs. None of it is public API.
 #[doc(hidden)]
-pub static __FORMAT_REGISTRY: &str =
-    include_str!(concat!("../schemas/", env!("ADCP_FORMAT_REGISTRY")));
+pub mod __private {
+    include!("../generated/adcp/format_registry.rs");
+}
+
+#[doc(hidden)]
+pub use self::__private::FORMAT_REGISTRY as __FORMAT_REGISTRY;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -113,7 +113,7 @@ impl Config {
         self
     }
 
-    /// Takes each release's types from a crate that `adcp-codegen generate` wrote, as `adcp` does.
+    /// Takes each release's types from a crate that `adcp-codegen generate` wrote.
     ///
     /// With the prefix `adcp`, the module `v3_2` is the crate `adcp-v3-2`, behind your crate's
     /// feature `v3_2`. This does not need the `models` feature.
@@ -198,7 +198,7 @@ impl Config {
     }
 
     /// A module for each release, and the traits and functions that join them.
-    fn typed(&self, graph: &Graph, releases: &[Release]) -> Result<String> {
+    pub(crate) fn typed(&self, graph: &Graph, releases: &[Release]) -> Result<String> {
         let tools = self.model_options.tools.as_ref();
         let known: BTreeSet<_> = releases
             .iter()

@@ -2,8 +2,6 @@
 
 use std::collections::HashSet;
 
-use serde::Serialize;
-
 use crate::convert::Stakes;
 use crate::error::Error;
 use crate::json::push_key;
@@ -14,7 +12,7 @@ use crate::subject::Subject;
 use crate::tables::{Action, ChangeRow, NO_NAME, PairId};
 
 /// One difference between two adjacent releases.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Change {
     /// A JSON Pointer into the message, with `*` for any item or map key.
@@ -29,9 +27,12 @@ pub struct Change {
     pub detail: String,
     /// What losing it costs, for a member or value that only the newer release has in a mutating
     /// request or a check. In a read, only a binding one has a class.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub class: Option<LossClass>,
 }
+
+serialize_fields!(Change {
+    pointer, source_version, target_version, kind, detail, class unless Option::is_none
+});
 
 wire_enum! {
     /// What kind of difference a [`Change`] is.

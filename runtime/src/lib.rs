@@ -1,11 +1,13 @@
 //! The engine that validates Ad Context Protocol messages and converts them between releases.
 //!
-//! It does no I/O and reads no schema: it works from tables that `adcp-codegen` generates at build
-//! time. Most programs depend on the `adcp` crate, which holds the tables for the published
-//! releases and re-exports everything here. Its documentation has the examples.
+//! It does no I/O and reads no schema: it works from tables that `adcp-codegen` generates. Most
+//! programs depend on the `adcp` crate, which holds the tables for the published releases and
+//! re-exports everything here. Its documentation has the examples.
 
 #[macro_use]
 mod wire_enum;
+#[macro_use]
+mod serialize_fields;
 
 mod application;
 mod convert;

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use serde::Serialize;
 use tracing::Level;
 
 use crate::json::push_string;
@@ -25,22 +24,20 @@ pub struct Converted<T> {
 /// The output is the input, minus these losses, plus these rewrites and the version envelope.
 ///
 /// A report holds pointers and reasons, and never a value from the payload.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Report {
-    #[serde(skip)]
     pub(crate) subject: &'static str,
-    #[serde(skip)]
     pub(crate) versions: [&'static str; 2],
     pub(crate) losses: Vec<Loss>,
     pub(crate) rewrites: Vec<Rewrite>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) source_problems: Vec<Problem>,
-    #[serde(skip)]
     pub(crate) warnings: Vec<Problem>,
 }
 
+serialize_fields!(Report { losses, rewrites, source_problems unless Vec::is_empty });
+
 /// Something that the input said and the output does not.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Loss {
     /// The RFC 6901 pointer into the caller's input.
@@ -52,9 +49,15 @@ pub struct Loss {
     /// Why it was lost.
     pub reason: LossReason,
     /// What the loss puts at stake. In a response, only a change of meaning can be binding.
-    #[serde(skip)]
     pub class: LossClass,
 }
+
+serialize_fields!(Loss {
+    pointer,
+    source_version,
+    target_version,
+    reason
+});
 
 impl Loss {
     #[doc(hidden)]
@@ -117,7 +120,7 @@ pub fn log_loss(loss: &Loss, subject: &str, level: Level) {
 }
 
 /// Something that a rule moved, renamed or derived, without changing what the message means.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Rewrite {
     /// The RFC 6901 pointer into the caller's input. For an added member it names that member.
@@ -125,6 +128,8 @@ pub struct Rewrite {
     /// The rule's label in the manual, such as `S1` or `vast-version`.
     pub rule: &'static str,
 }
+
+serialize_fields!(Rewrite { pointer, rule });
 
 wire_enum! {
     /// Why something was lost.

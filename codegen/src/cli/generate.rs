@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use toml_edit::{Array, DocumentMut, InlineTable, value};
 
-use super::crates;
+use super::crates::{self, ROOT_PACKAGE};
 use crate::base::{Error, Result, files};
 use crate::config::Config;
 use crate::graph::Release;
@@ -15,6 +15,7 @@ use crate::review::Builder;
 use crate::tree::MANIFEST;
 
 const GENERATED: &str = "generated";
+const FORMAT_REGISTRY: &str = "registries/v1-canonical-mapping.json";
 const MAX_LISTED: usize = 40;
 
 #[derive(clap::Args)]
@@ -42,8 +43,7 @@ pub(super) fn run(arguments: &Args) -> Result<String> {
         config.release(tree);
     }
     let (mut graph, releases) = config.load_releases()?;
-    // Models are written only for releases that the build will accept.
-    let (_, warnings) = config.tables(&mut graph, &releases, Builder::Repository)?;
+    let (tables, warnings) = config.tables(&mut graph, &releases, Builder::Repository)?;
     let warnings = warnings.iter().map(|line| format!("warning: {line}\n"));
     let warnings: String = warnings.collect();
 
@@ -70,6 +70,10 @@ pub(super) fn run(arguments: &Args) -> Result<String> {
             )
         }));
     }
+    let typed = config.model_crates(ROOT_PACKAGE).typed(&graph, &releases)?;
+    let included = crates::root_files(tables, &typed, format_registry(root, &releases));
+    wanted
+        .extend(included.map(|(name, text)| (format!("{GENERATED}/{ROOT_PACKAGE}/{name}"), text)));
     let manifest = with_releases(&root.join("Cargo.toml"), &releases)?;
 
     let mut stray = BTreeSet::new();
@@ -106,6 +110,14 @@ pub(super) fn run(arguments: &Args) -> Result<String> {
             ))
         }
     }
+}
+
+/// The path of the newest stable release's registry, from the root of the workspace.
+fn format_registry(root: &Path, releases: &[Release]) -> Option<String> {
+    let stable = (releases.iter().rev()).filter(|release| release.version.prerelease.is_none());
+    stable
+        .map(|release| format!("schemas/{}/{FORMAT_REGISTRY}", release.version.release()))
+        .find(|path| root.join(path).is_file())
 }
 
 fn read_api(root: &Path, release: &Release) -> Result<Api> {

@@ -3,8 +3,6 @@
 use std::collections::HashSet;
 use std::fmt;
 
-use serde::Serialize;
-
 use super::{Cause, Fault};
 use crate::json::{Document, Kind, ValueId};
 use crate::printable::Pointer;
@@ -17,7 +15,7 @@ const MAX_LISTED: usize = 20;
 const MAX_POINTER_BYTES: usize = 16 << 20;
 
 /// One way in which a payload breaks its schema.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Problem {
     /// The RFC 6901 pointer to the value at fault, or to the member that is missing.
@@ -27,6 +25,12 @@ pub struct Problem {
     /// What the schema asks for. It never holds a value from the payload.
     pub message: String,
 }
+
+serialize_fields!(Problem {
+    pointer,
+    keyword,
+    message
+});
 
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
