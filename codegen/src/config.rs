@@ -5,12 +5,12 @@ use std::{env, fs};
 use crate::base::{Error, Result};
 use crate::bundle::{self, Policy};
 use crate::changes::{ChangesFile, Hop, Way};
-use crate::compare::compare;
+use crate::compare::Comparer;
 use crate::emit::{self, HopPlans, modules, typed};
 use crate::graph::{Graph, Identities, Release};
 use crate::matching::Matcher;
 use crate::models::ModelOptions;
-use crate::plan::plan;
+use crate::plan::{plan, undescribed};
 use crate::review::{Builder, Gate};
 
 /// What a build script asks the generator for. The [crate documentation](crate) has an example.
@@ -276,8 +276,10 @@ fn gated_tables(
     let mut plans = Vec::new();
     for hop in &hops {
         let [up, down] = [Way::Up, Way::Down].map(|way| Matcher::new(graph, &identities, hop, way));
-        let comparison = compare(&down);
-        let (up, down) = (plan(&up), plan(&down));
+        let comparer = Comparer::new(&down);
+        let comparison = comparer.comparison();
+        let up = plan(&up, &undescribed);
+        let down = plan(&down, &|newer, older| comparer.changes(newer, older));
         gate.check(graph, hop, &down, &comparison);
         plans.push(HopPlans {
             newer: hop.newer,

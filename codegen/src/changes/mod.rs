@@ -3,6 +3,7 @@
 //! `docs/changes-files.md` describes the format.
 
 mod anchors;
+mod change;
 mod hop;
 mod meanings;
 mod rules;
@@ -15,6 +16,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 pub(crate) use self::anchors::Anchors;
+pub(crate) use self::change::{Change, ChangeKind};
 pub(crate) use self::hop::Hop;
 pub(crate) use self::meanings::{Effect, Meaning};
 pub(crate) use self::rules::{Rule, RuleEntry, Way, kebab_case};

@@ -10,7 +10,7 @@ use self::report::Report;
 use crate::base::{Error, Result, is_printable};
 use crate::bundle::{self, Policy};
 use crate::changes::{ChangesFile, Hop, Way};
-use crate::compare::compare;
+use crate::compare::Comparer;
 use crate::graph::{Graph, Identities};
 use crate::matching::Matcher;
 use crate::tree::Tree;
@@ -36,7 +36,8 @@ pub(super) fn run(args: &Args) -> Result<()> {
     let changes = ChangesFile::load(&mut graph, &[])?;
     let hop = Hop::between(&older, &newer, &changes);
     let identities = Identities::of(&graph);
-    let comparison = compare(&Matcher::new(&graph, &identities, &hop, Way::Down));
+    let matcher = Matcher::new(&graph, &identities, &hop, Way::Down);
+    let comparison = Comparer::new(&matcher).comparison();
     let report = Report::new(&hop, &comparison);
     let text = if args.json {
         json(&report)?

@@ -9,10 +9,10 @@ use super::diff::{print, read};
 use super::word_diff::word_diff;
 use crate::base::{Result, printable};
 use crate::changes::{ChangesFile, Hop, Way};
-use crate::compare::{Rewording, compare};
+use crate::compare::{Comparer, Rewording};
 use crate::graph::{Graph, Identities, SchemaId};
 use crate::matching::Matcher;
-use crate::plan::{Addition, additions, plan};
+use crate::plan::{Addition, additions, plan, undescribed};
 use crate::review::{has_verdict, table_name};
 
 /// How many of the places that reach an addition are shown for each side.
@@ -39,7 +39,8 @@ pub(super) fn run(args: &Args) -> Result<()> {
     let hop = Hop::between(&older, &newer, &changes);
     let identities = Identities::of(&graph);
     let matcher = Matcher::new(&graph, &identities, &hop, Way::Down);
-    let (comparison, plan) = (compare(&matcher), plan(&matcher));
+    let comparison = Comparer::new(&matcher).comparison();
+    let plan = plan(&matcher, &undescribed);
 
     let is_read = |key| (hop.changes.iter()).any(|file| file.descriptions.contains_key(key));
     let rewordings = comparison.rewordings.iter();

@@ -21,6 +21,8 @@ pub(super) struct Clause {
     cause: SchemaId,
     /// Its subschemas' identities, which stay the same when one moves behind a `$ref`.
     identities: Rc<[Option<usize>]>,
+    /// The identity of what one of `dependencies` asks for.
+    dependent: Option<usize>,
     /// The arms of an `anyOf`.
     arms: Rc<[Rc<str>]>,
 }
@@ -60,6 +62,11 @@ impl<'g> Comparer<'_, 'g> {
                 .cloned()
                 .collect()
         };
+        for (ours, theirs) in [(&new, &old), (&old, &new)] {
+            let is_kept = |clause: &&Clause| theirs.iter().any(|other| clause.asserts_as(other));
+            let changed = ours.iter().filter(|clause| !is_kept(clause));
+            found.keywords.extend(changed.map(|clause| clause.keyword));
+        }
         let (added, removed) = (only(&new, &old), only(&old, &new));
         let replaces = |new: &Clause, old: &Clause| {
             new.keyword == old.keyword
@@ -101,7 +108,7 @@ impl<'g> Comparer<'_, 'g> {
             ranges.flat_map(|(min, max, _)| [(min, Ordering::Greater), (max, Ordering::Less)])
         {
             let (new, old) = (self.edge(newer, end, inward), self.edge(older, end, inward));
-            let (tightness, cause, detail) = match (new, old) {
+            let (tightness, cause, detail) = match (&new, &old) {
                 (None, None) => continue,
                 (Some(new), None) => (Ordering::Greater, new.cause, new.text()),
                 (None, Some(old)) => (
@@ -110,7 +117,7 @@ impl<'g> Comparer<'_, 'g> {
                     format!("no longer {}", old.text()),
                 ),
                 (Some(new), Some(old)) => {
-                    let tightness = new.tightness(&old, inward);
+                    let tightness = new.tightness(old, inward);
                     let cause = if tightness.is_gt() {
                         new.cause
                     } else {
@@ -126,8 +133,10 @@ impl<'g> Comparer<'_, 'g> {
             match tightness {
                 Ordering::Greater => found.add(Kind::Narrowed, Some(cause), detail),
                 Ordering::Less => found.add(Kind::Widened, Some(cause), detail),
-                Ordering::Equal => {}
+                Ordering::Equal => continue,
             }
+            let edges = new.iter().chain(&old);
+            found.keywords.extend(edges.map(|edge| edge.keyword));
         }
     }
 
@@ -196,6 +205,7 @@ impl<'g> Comparer<'_, 'g> {
             types,
             cause,
             identities: subschemas.iter().map(identity).collect(),
+            dependent: None,
             arms: Rc::default(),
         };
         let mut clauses = Vec::new();
@@ -258,7 +268,10 @@ impl<'g> Comparer<'_, 'g> {
         for (name, id) in &schema.dependencies {
             let text = format!("dependencies {}: {}", text::word(name), self.text(*id));
             // The name is part of it, so identities alone cannot show that it is the same.
-            clauses.push(clause("dependencies", Types::OBJECT, text, &[None]));
+            clauses.push(Clause {
+                dependent: identity(&Some(*id)),
+                ..clause("dependencies", Types::OBJECT, text, &[None])
+            });
         }
         for union in &schema.unions {
             let text = self.spell_union(union, References::Named);
@@ -283,6 +296,14 @@ impl Clause {
             && (self.text == other.text
                 || (self.identities.iter().any(Option::is_some)
                     && self.identities == other.identities))
+    }
+
+    /// Unlike [`Self::is_same_as`], this looks into the types that the two refer to.
+    fn asserts_as(&self, other: &Self) -> bool {
+        self.keyword == other.keyword
+            && self.identities == other.identities
+            && self.dependent == other.dependent
+            && (self.identities.iter().any(Option::is_some) || self.text == other.text)
     }
 
     /// Whether this accepts all that `older` does.

@@ -34,7 +34,6 @@ impl<'g> Comparer<'_, 'g> {
     fn members(&self, found: &mut Found, newer: &Alternative<'g>, older: &Alternative<'g>) {
         let graph = self.matcher.graph;
         let (new_members, old_members) = (newer.members(), older.members());
-        let (new_required, mut old_required) = (newer.required(), older.required());
         let mut add = |kind, alternative: &Alternative, name: &str, detail: String| {
             let says_so = |schema: &Schema| match kind {
                 Kind::BecameRequired | Kind::BecameOptional => {
@@ -50,61 +49,90 @@ impl<'g> Comparer<'_, 'g> {
             });
         };
 
-        let mut renamed = Vec::new();
+        let mut renames = Vec::new();
         for (&name, place) in old_members {
             if let Some(successor) = new_members.get(name) {
                 if newer.is_closed() && !newer.allows(name) && older.allows(name) {
-                    add(
-                        Kind::Narrowed,
-                        newer,
-                        name,
-                        "outside a closed object".to_owned(),
-                    );
+                    let detail = "outside a closed object".to_owned();
+                    add(Kind::Narrowed, newer, name, detail);
                 }
                 found.below.push((successor.clone(), place.clone()));
             } else if let Some((&new_name, successor)) = self
                 .new_name(newer, name)
                 .and_then(|name| new_members.get_key_value(name))
             {
-                add(
-                    Kind::MemberRenamed,
-                    older,
-                    name,
-                    format!("to {}", text::word(new_name)),
-                );
+                let detail = format!("to {}", text::word(new_name));
+                add(Kind::MemberRenamed, older, name, detail);
                 found.below.push((successor.clone(), place.clone()));
-                renamed.push(new_name);
-                if old_required.remove(name) {
-                    old_required.insert(new_name);
-                }
-            } else if !self.declares(newer, name) {
-                add(Kind::MemberRemoved, older, name, String::new());
+                renames.push((name, new_name));
             }
         }
-        for (&name, place) in new_members {
-            if !old_members.contains_key(name) && !renamed.contains(&name) {
-                if !self.declares(older, name) {
-                    add(
-                        Kind::MemberAdded,
-                        newer,
-                        name,
-                        graph.types(&place.firm).to_string(),
-                    );
-                }
+        for (kind, name, detail) in self.member_differences(newer, &[], older, &renames) {
+            let (ours, theirs) = match kind {
+                Kind::MemberAdded | Kind::BecameRequired => (newer, older),
+                _ => (older, newer),
+            };
+            if kind == Kind::MemberAdded {
                 // In a map, the name already had a meaning.
-                found
-                    .below
-                    .extend(older.entry(name).map(|entry| (place.clone(), entry)));
+                let entry = older.entry(name);
+                (found.below).extend(entry.map(|entry| (new_members[name].clone(), entry)));
+            }
+            let is_declaration = matches!(kind, Kind::MemberAdded | Kind::MemberRemoved);
+            if !(is_declaration && self.declares(theirs, name)) {
+                add(kind, ours, name, detail);
+            }
+        }
+    }
+
+    /// The members that only one side has or requires, each with its detail.
+    ///
+    /// `siblings` are the other newer alternatives that share the older one's values. `renames`
+    /// give the older and the newer name of members that count as one.
+    pub(super) fn member_differences(
+        &self,
+        newer: &Alternative<'g>,
+        siblings: &[&Alternative<'g>],
+        older: &Alternative<'g>,
+        renames: &[(&'g str, &'g str)],
+    ) -> Vec<(Kind, &'g str, String)> {
+        let (new_members, old_members) = (newer.members(), older.members());
+        let (mut new_required, mut old_required) = (newer.required(), older.required());
+        for sibling in siblings {
+            let required = sibling.required();
+            new_required.retain(|name| required.contains(name));
+        }
+        for (from, to) in renames {
+            if old_required.remove(from) {
+                old_required.insert(to);
+            }
+        }
+
+        let mut differences = Vec::new();
+        for (&name, place) in new_members {
+            if !old_members.contains_key(name) && renames.iter().all(|(_, to)| *to != name) {
+                let types = self.matcher.graph.types(&place.firm);
+                differences.push((Kind::MemberAdded, name, types.to_string()));
+            }
+        }
+        let mut add = |kind, name| differences.push((kind, name, String::new()));
+        for &name in old_members.keys() {
+            let has = |alternative: &&Alternative| alternative.members().contains_key(name);
+            if !has(&newer)
+                && !siblings.iter().any(has)
+                && renames.iter().all(|(from, _)| *from != name)
+            {
+                add(Kind::MemberRemoved, name);
             }
         }
         for name in new_required.difference(&old_required) {
-            add(Kind::BecameRequired, newer, name, String::new());
+            add(Kind::BecameRequired, name);
         }
         for name in old_required.difference(&new_required) {
             if new_members.contains_key(name) || !old_members.contains_key(name) {
-                add(Kind::BecameOptional, older, name, String::new());
+                add(Kind::BecameOptional, name);
             }
         }
+        differences
     }
 
     /// A member that is declared and also forbidden shows as the constraint that forbids it.

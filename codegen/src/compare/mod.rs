@@ -1,9 +1,11 @@
-//! Finds every difference between two releases, and sorts the additive ones from the rest.
+//! The one describer of a change between two releases. It has two readers.
 //!
-//! A conversion's pairs start from the newer alternatives, merge counterparts and skip what they
-//! leave alone. A review must ask of each older alternative whether a newer one still accepts it,
-//! so it goes over the same matched alternatives from that side.
+//! A review must ask of each older alternative whether a newer one still accepts it, and hears of
+//! each difference once: that is [`Comparer::comparison`]. `Release::diff` follows a conversion,
+//! from each newer alternative to its counterpart, at every place that uses it: that is
+//! [`Comparer::changes`]. Both word the same findings.
 
+mod changes;
 mod constraints;
 mod contents;
 mod locator;
@@ -26,56 +28,60 @@ use crate::graph::SchemaId;
 use crate::matching::Matcher;
 use crate::shape::Place;
 
-/// The source of `matcher` is the newer release.
-pub(crate) fn compare(matcher: &Matcher) -> Comparison {
-    let outline = Outline::new(matcher);
-    let comparer = Comparer {
-        matcher,
-        outline: &outline,
-        clauses: Default::default(),
-        texts: Default::default(),
-        digests: Default::default(),
-    };
-    let mut walk = Walk::default();
-    let messages = comparer.contents(&mut walk);
-
-    let mut below = Vec::new();
-    while let Some(places) = walk.places.get(below.len()).cloned() {
-        let (newer, older) = &places;
-        let matching = matcher.matching(newer, older);
-        let locator = Locator::new(&outline, newer, older);
-        let mut found = comparer.scalars(&locator, newer, older);
-        found.extend(comparer.containers(&locator, &matching));
-        for finding in found.findings.into_iter().collect::<BTreeSet<_>>() {
-            let kind = finding.kind;
-            if let Some((address, detail, arms)) = locator.locate(finding) {
-                let evidence = walk.record(address, kind, detail);
-                evidence.arms.insert(arms);
-                evidence.places.insert(below.len());
-            }
-        }
-        let children = found.below.into_iter();
-        let children =
-            children.filter_map(|(newer, older)| comparer.visit(&mut walk, newer, older));
-        below.push(children.collect());
-    }
-    Comparison {
-        differences: walk.differences(),
-        rewordings: comparer.rewordings(),
-        below,
-        messages,
-    }
-}
-
-struct Comparer<'a, 'g> {
+/// Compares the two releases of one hop.
+pub(crate) struct Comparer<'a, 'g> {
     matcher: &'a Matcher<'g>,
-    outline: &'a Outline<'g>,
+    outline: Outline<'g>,
     clauses: text::Cache<[constraints::Clause]>,
     texts: text::Cache<str>,
     digests: text::Cache<str>,
 }
 
-impl Comparer<'_, '_> {
+impl<'a, 'g> Comparer<'a, 'g> {
+    /// The source of `matcher` is the newer release.
+    pub fn new(matcher: &'a Matcher<'g>) -> Self {
+        Self {
+            matcher,
+            outline: Outline::new(matcher),
+            clauses: Default::default(),
+            texts: Default::default(),
+            digests: Default::default(),
+        }
+    }
+
+    /// Every difference, once, at the address of the schema that changed.
+    pub fn comparison(&self) -> Comparison {
+        let mut walk = Walk::default();
+        let messages = self.contents(&mut walk);
+
+        let mut below = Vec::new();
+        while let Some(places) = walk.places.get(below.len()).cloned() {
+            let (newer, older) = &places;
+            let matching = self.matcher.matching(newer, older);
+            let locator = Locator::new(&self.outline, newer, older);
+            let mut found = self.scalars(&locator, newer, older);
+            found.extend(self.containers(&locator, &matching));
+            for finding in found.findings.into_iter().collect::<BTreeSet<_>>() {
+                let kind = finding.kind;
+                if let Some((address, detail, arms)) = locator.locate(finding) {
+                    let evidence = walk.record(address, kind, detail);
+                    evidence.arms.insert(arms);
+                    evidence.places.insert(below.len());
+                }
+            }
+            let children = found.below.into_iter();
+            let children =
+                children.filter_map(|(newer, older)| self.visit(&mut walk, newer, older));
+            below.push(children.collect());
+        }
+        Comparison {
+            differences: walk.differences(),
+            rewordings: self.rewordings(),
+            below,
+            messages,
+        }
+    }
+
     /// Queues a place, unless it is the same all the way down, and returns its number.
     fn visit(&self, walk: &mut Walk, mut newer: Place, mut older: Place) -> Option<usize> {
         if self.matcher.are_same(&newer, &older) {
@@ -144,6 +150,8 @@ impl Walk {
 #[derive(Default)]
 struct Found {
     findings: Vec<Finding>,
+    /// The keywords of the constraints that differ, here or in a type that they refer to.
+    keywords: BTreeSet<&'static str>,
     /// The newer and the older side of what the place holds.
     below: Vec<(Place, Place)>,
 }
@@ -170,6 +178,7 @@ impl Found {
 
     fn extend(&mut self, other: Self) {
         self.findings.extend(other.findings);
+        self.keywords.extend(other.keywords);
         self.below.extend(other.below);
     }
 

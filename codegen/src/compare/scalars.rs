@@ -10,6 +10,8 @@ use super::{Comparer, Found, text};
 use crate::graph::{SchemaId, Types};
 use crate::shape::{Alternative, Place};
 
+/// Starts the detail of values that one release does not list, but leaves open.
+pub(super) const ALL_BUT: &str = "all but";
 /// The numbers that are not integers.
 const FRACTION: Types = Types(Types::NUMBER.0 & !Types::INTEGER.0);
 /// Every scalar is of exactly one of these.
@@ -73,7 +75,7 @@ impl<'g> Comparer<'_, 'g> {
                 let listed = theirs
                     .iter()
                     .flat_map(|choice| choice.values.iter().flatten());
-                format!("all but {}", text::list(listed.map(ToString::to_string)))
+                format!("{ALL_BUT} {}", text::list(listed.map(ToString::to_string)))
             } else {
                 text::list(values.iter().map(ToString::to_string))
             };
@@ -141,17 +143,35 @@ impl<'g> Comparer<'_, 'g> {
                     .filter(|choice| choice.alternative.types.meets(types)),
             )
         });
+        let compare = |newer: &Choice<'g>, older: &Choice<'g>| {
+            self.constraints(&newer.alternative, &older.alternative, types)
+        };
+        let mut unpaired = Vec::new();
+        let mut is_successor = vec![false; new.len()];
         for older in &old {
-            let candidates = new
-                .iter()
-                .filter(|newer| match (&newer.values, &older.values) {
+            let candidates = (new.iter().enumerate()).filter(|(_, newer)| {
+                match (&newer.values, &older.values) {
                     (Some(_), None) => false,
                     _ => newer.overlaps(older),
-                });
-            let outcomes = candidates
-                .map(|newer| self.constraints(&newer.alternative, &older.alternative, types));
-            let best = outcomes.min_by_key(|outcome| (outcome.breaking(), outcome.findings.len()));
-            found.extend(best.unwrap_or_default());
+                }
+            });
+            let outcomes = candidates.map(|(index, newer)| (index, compare(newer, older)));
+            match outcomes.min_by_key(|(_, outcome)| (outcome.breaking(), outcome.findings.len())) {
+                Some((index, outcome)) => {
+                    is_successor[index] = true;
+                    found.extend(outcome);
+                }
+                None => unpaired.extend(new.iter().map(|newer| (newer, older))),
+            }
+        }
+        // A choice that only one release has narrows no older one, but its keywords do differ.
+        let gained = new
+            .iter()
+            .zip(is_successor)
+            .filter(|(_, is_successor)| !is_successor);
+        unpaired.extend(gained.flat_map(|(newer, _)| old.iter().map(move |older| (newer, older))));
+        for (newer, older) in unpaired {
+            found.keywords.extend(compare(newer, older).keywords);
         }
         // A `oneOf` refuses a value that two arms accept.
         let (rivals, known) = (self.rivalries(&new), self.rivalries(&old));

@@ -37,12 +37,6 @@ impl<'g> Comparer<'_, 'g> {
         }
         merge_undeclared(&mut found, new);
 
-        // An alternative of a type that the other release lacks shows as a change of type.
-        let meets = |alternative: &Alternative, others: &[Alternative]| {
-            others
-                .iter()
-                .any(|other| other.types.meets(alternative.types))
-        };
         let kept = old
             .iter()
             .zip(&successors)
@@ -51,7 +45,7 @@ impl<'g> Comparer<'_, 'g> {
             .flat_map(|(alternative, _)| &alternative.arms)
             .collect();
         for (alternative, successor) in old.iter().zip(&successors) {
-            if successor.is_none() && meets(alternative, new) {
+            if successor.is_none() && alternative.shares_a_type_with(new) {
                 let (holder, label) = self.describe_unpaired(telling_arm(alternative, &kept), new);
                 found.add(Kind::ArmRemoved, holder, label);
             }
@@ -62,7 +56,7 @@ impl<'g> Comparer<'_, 'g> {
             .flat_map(|newer| &new[*newer].arms)
             .collect();
         for (newer, alternative) in new.iter().enumerate() {
-            if successors.contains(&Some(newer)) || !meets(alternative, old) {
+            if successors.contains(&Some(newer)) || !alternative.shares_a_type_with(old) {
                 continue;
             }
             let arm = telling_arm(alternative, &kept);

@@ -2,7 +2,7 @@
 
 mod arms;
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -32,6 +32,21 @@ pub(crate) struct Matching<'g> {
     pub target_profiles: Vec<Profile<'g>>,
     /// The [counterparts](arms::counterparts) of each source.
     pub matches: Vec<Vec<usize>>,
+    /// For each source with several counterparts, all of them as one.
+    merged: Vec<OnceCell<Alternative<'g>>>,
+}
+
+impl<'g> Matching<'g> {
+    /// What a source converts into.
+    pub fn counterpart(&self, source: usize) -> Option<&Alternative<'g>> {
+        let (first, others) = self.matches[source].split_first()?;
+        let first = &self.targets[*first];
+        if others.is_empty() {
+            return Some(first);
+        }
+        let others = others.iter().map(|other| &self.targets[*other]);
+        Some(self.merged[source].get_or_init(|| first.merged_with(&Vec::from_iter(others))))
+    }
 }
 
 impl<'g> Matcher<'g> {
@@ -76,6 +91,7 @@ impl<'g> Matcher<'g> {
             .map(|index| arms::counterparts(index, &source_profiles, &target_profiles))
             .collect();
         Matching {
+            merged: vec![OnceCell::new(); sources.len()],
             sources,
             targets,
             source_profiles,

@@ -13,7 +13,7 @@ const VERSION_MEMBERS: [&str; 2] = ["adcp_major_version", "adcp_version"];
 const BAGS: [&str; 2] = ["context", "ext"];
 
 impl<'g> Planner<'_, 'g> {
-    pub(super) fn compare_children(
+    pub(super) fn plan_children(
         &mut self,
         plan: &mut AlternativePlan<'g>,
         source: &Alternative<'g>,

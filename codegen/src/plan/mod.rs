@@ -4,7 +4,6 @@ mod additions;
 mod costs;
 mod members;
 mod model;
-mod notes;
 mod pairs;
 mod roots;
 
@@ -12,21 +11,31 @@ use std::collections::HashMap;
 
 pub(crate) use self::additions::{Addition, Side, additions};
 pub(crate) use self::model::*;
-use crate::changes::{Anchors, Hop, Meaning, Way};
+use crate::changes::{Anchors, Change, Hop, Meaning, Way};
 use crate::graph::{Graph, Release, SchemaId};
 use crate::matching::Matcher;
 use crate::shape::Place;
 
-pub(crate) fn plan<'g>(matcher: &Matcher<'g>) -> Plan<'g> {
-    let mut planner = Planner::new(matcher);
+/// Gives the changes between a place of the source and its counterpart in the target.
+type Describe<'a> = &'a dyn Fn(&Place, &Place) -> Vec<Change>;
+
+/// A pair is kept if a conversion has work there or below, or if `describe` has something to say.
+pub(crate) fn plan<'g>(matcher: &Matcher<'g>, describe: Describe) -> Plan<'g> {
+    let mut planner = Planner::new(matcher, describe);
     Plan {
         roots: planner.roots(),
         pairs: planner.pairs,
     }
 }
 
+/// For a plan that only converts. One direction of a hop is enough to describe it.
+pub(crate) fn undescribed(_: &Place, _: &Place) -> Vec<Change> {
+    Vec::new()
+}
+
 struct Planner<'a, 'g> {
     matcher: &'a Matcher<'g>,
+    describe: Describe<'a>,
     graph: &'g Graph,
     hop: &'g Hop<'g>,
     way: Way,
@@ -40,7 +49,7 @@ struct Planner<'a, 'g> {
 }
 
 impl<'a, 'g> Planner<'a, 'g> {
-    fn new(matcher: &'a Matcher<'g>) -> Self {
+    fn new(matcher: &'a Matcher<'g>, describe: Describe<'a>) -> Self {
         let Matcher {
             graph,
             hop,
@@ -54,6 +63,7 @@ impl<'a, 'g> Planner<'a, 'g> {
         let meanings = Anchors::new(source, meanings.map(|meaning| (meaning, &*meaning.at)));
         Self {
             matcher,
+            describe,
             graph,
             hop,
             way,

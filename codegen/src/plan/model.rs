@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::changes::{Meaning, RequestVerdict, ResponseVerdict, Rule};
+use crate::changes::{ChangeKind, Meaning, RequestVerdict, ResponseVerdict, Rule};
 use crate::graph::{SchemaId, Types};
 
 pub(crate) struct Plan<'g> {
@@ -122,30 +122,13 @@ pub(crate) enum Action<'g> {
     Discard,
 }
 
-/// A difference for people to read, always from the older release to the newer.
+/// A [`Change`](crate::changes::Change), with the verdicts on what it adds.
 #[derive(PartialEq)]
 pub(crate) struct ChangeRow<'g> {
     pub kind: ChangeKind,
-    /// The member that it concerns, or none for the place itself.
     pub member: Option<String>,
     pub detail: String,
-    /// Of losing what the newer release adds.
     pub cost: Cost<'g>,
-}
-
-/// It prints as the runtime's variant of the same name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum ChangeKind {
-    MemberAdded,
-    MemberRemoved,
-    BecameRequired,
-    BecameOptional,
-    ValuesAdded,
-    ValuesRemoved,
-    ArmAdded,
-    ArmRemoved,
-    TypeChanged,
-    ConstraintsChanged,
 }
 
 impl<'g> AlternativePlan<'g> {

@@ -2,11 +2,10 @@
 
 use super::roots::Envelope;
 use super::{
-    Action, AlternativePlan, Counterpart, IfRefused, Pair, PairIndex, Planner, Step, notes,
+    Action, AlternativePlan, ChangeRow, Counterpart, IfRefused, Pair, PairIndex, Planner, Step,
 };
 use crate::changes::{Effect, Rule, Way};
 use crate::graph::Types;
-use crate::matching::Matching;
 use crate::shape::{Alternative, Place};
 
 impl<'g> Planner<'_, 'g> {
@@ -65,54 +64,23 @@ impl<'g> Planner<'_, 'g> {
     ) -> Pair<'g> {
         let graph = self.graph;
         let matching = self.matcher.matching(source, target);
-        let Matching {
-            sources,
-            targets,
-            source_profiles,
-            target_profiles,
-            matches,
-        } = &*matching;
-        let mut changes = self.scalar_changes(source, target);
         let mut alternatives = Vec::new();
-
-        for (index, alternative) in sources.iter().enumerate() {
-            let matched = &matches[index];
-            let counterpart =
-                Alternative::merged(&matched.iter().map(|t| &targets[*t]).collect::<Vec<_>>());
-            let mut plan = self.idle_plan(alternative, sources.len());
-            plan.steps = self.steps(alternative, counterpart.as_ref(), envelope);
-            if let Some(counterpart) = &counterpart {
+        for (index, alternative) in matching.sources.iter().enumerate() {
+            let counterpart = matching.counterpart(index);
+            let mut plan = self.idle_plan(alternative, matching.sources.len());
+            plan.steps = self.steps(alternative, counterpart, envelope);
+            if let Some(counterpart) = counterpart {
                 let arms = counterpart.arms.iter().filter(|_| counterpart.is_exclusive);
                 plan.counterpart = Counterpart::Arms(arms.copied().collect());
-                self.compare_children(&mut plan, alternative, counterpart, envelope);
-                let siblings = sources
-                    .iter()
-                    .zip(matches)
-                    .filter(|(_, other)| *other == matched);
-                let siblings: Vec<_> = siblings.map(|(sibling, _)| sibling).collect();
-                changes.extend(self.alternative_changes(alternative, &siblings, counterpart));
+                self.plan_children(&mut plan, alternative, counterpart, envelope);
             } else if is_coarsened(
                 alternative.types,
                 graph.types(&source.firm),
                 graph.types(&target.firm),
             ) {
                 plan.counterpart = Counterpart::Boolean;
-            } else if targets
-                .iter()
-                .any(|target| target.types.meets(alternative.types))
-            {
-                changes.push(notes::arm_added(alternative, &source_profiles[index]));
             }
             alternatives.push(plan);
-        }
-        for (index, alternative) in targets.iter().enumerate() {
-            if !matches.iter().any(|matched| matched.contains(&index))
-                && sources
-                    .iter()
-                    .any(|source| source.types.meets(alternative.types))
-            {
-                changes.push(notes::arm_removed(alternative, &target_profiles[index]));
-            }
         }
 
         let if_refused = self.if_refused(source, target);
@@ -124,13 +92,25 @@ impl<'g> Planner<'_, 'g> {
             is_active: if_refused != IfRefused::Leave
                 || alternatives.iter().any(|plan| self.has_work(plan)),
             alternatives,
-            // One direction of a hop is enough to describe it.
-            changes: if self.way == Way::Down {
-                notes::distinct(changes)
-            } else {
-                Vec::new()
-            },
+            changes: self.change_rows(source, target),
         }
+    }
+
+    fn change_rows(&self, source: &Place, target: &Place) -> Vec<ChangeRow<'g>> {
+        let mut rows = Vec::new();
+        for change in (self.describe)(source, target) {
+            let row = ChangeRow {
+                kind: change.kind,
+                member: change.member,
+                detail: change.detail,
+                cost: self.cost(&change.added),
+            };
+            // The arms of a union often share a change.
+            if !rows.contains(&row) {
+                rows.push(row);
+            }
+        }
+        rows
     }
 
     /// A plan that is ready to be recognised, with nothing to do yet.

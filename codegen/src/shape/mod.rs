@@ -122,28 +122,30 @@ impl<'g> Alternative<'g> {
             || graph.tag(&union.arms).is_some_and(|tag| tag.is_decisive())
     }
 
-    /// One alternative that declares all that the given ones do, and requires only what they share.
-    pub fn merged(alternatives: &[&Self]) -> Option<Self> {
-        let (first, others) = alternatives.split_first()?;
-        let mut merged = (*first).clone();
-        if !others.is_empty() {
-            merged.members.take();
-        }
+    /// One alternative that declares all that these do, and requires only what they share.
+    pub fn merged_with(&self, others: &[&Self]) -> Self {
+        let mut merged = self.clone();
+        merged.members.take();
         merged
             .arms
             .retain(|arm| others.iter().all(|other| other.arms.contains(arm)));
         merged
             .firm
             .retain(|id| others.iter().all(|other| other.firm.contains(id)));
-        for id in alternatives
-            .iter()
-            .flat_map(|alternative| alternative.schemas())
+        for id in self
+            .schemas()
+            .chain(others.iter().flat_map(|other| other.schemas()))
         {
             if !merged.firm.contains(&id) && !merged.loose.contains(&id) {
                 merged.loose.push(id);
             }
         }
-        Some(merged)
+        merged
+    }
+
+    /// An alternative of a type that the other release lacks shows as a change of type.
+    pub fn shares_a_type_with(&self, others: &[Self]) -> bool {
+        others.iter().any(|other| other.types.meets(self.types))
     }
 
     pub fn schemas(&self) -> impl Iterator<Item = SchemaId> + '_ {
