@@ -182,12 +182,7 @@ impl<'g> Comparer<'_, 'g> {
             let constrains = |clause: &&Clause| {
                 let mut unions = self.matcher.graph[id].unions.iter();
                 let union = unions.find(|union| text::keyword(union) == clause.keyword);
-                union.is_none_or(|union| {
-                    alternative
-                        .constraint_unions
-                        .iter()
-                        .any(|known| std::ptr::eq(*known, union))
-                })
+                union.is_none_or(|union| alternative.leaves_open(union))
             };
             let relevant = own.iter().filter(|clause| clause.types.meets(types));
             clauses.extend(relevant.filter(constrains).cloned());

@@ -3,9 +3,9 @@
 use heck::ToKebabCase;
 use serde_json::Value;
 
-use super::conjunction::Conjunction;
 use super::model::{Decl, Field, Kind, Origin, Presence};
 use crate::graph::{Graph, Release, SchemaId};
+use crate::shape::Alternative;
 
 /// A release's types, with those of the releases before it.
 pub(super) struct Facts<'a> {
@@ -96,9 +96,9 @@ impl Facts<'_> {
     }
 
     fn constraints(&self, schemas: &[SchemaId]) -> Vec<String> {
-        let all = Conjunction::of(self.graph, schemas);
+        let all = Alternative::non_null(self.graph, schemas);
         let mut facts = Vec::new();
-        for (keyword, argument) in all.iter(self.graph).flat_map(|schema| schema.constraints()) {
+        for (keyword, argument) in all.firm().flat_map(|schema| schema.constraints()) {
             let fact = match &*keyword {
                 "format" => format!("Format {}.", code(&argument.to_kebab_case())),
                 "pattern" => format!("Matches {}.", code(&argument)),

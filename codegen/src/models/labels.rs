@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::conjunction::Conjunction;
 use super::idents;
 use crate::graph::{Graph, SchemaId, Types};
+use crate::shape::Alternative;
 
 /// Gives a label, or none, for each of a union's arms.
 type Scheme = fn(&Graph, &[SchemaId]) -> Vec<Option<String>>;
@@ -194,15 +194,15 @@ fn constant_words(graph: &Graph, arm: SchemaId) -> Vec<String> {
 }
 
 fn declared(graph: &Graph, arm: SchemaId) -> Vec<String> {
-    Conjunction::of(graph, &[arm])
-        .iter(graph)
+    Alternative::non_null(graph, &[arm])
+        .firm()
         .flat_map(|schema| schema.properties.keys().cloned())
         .collect()
 }
 
 fn required(graph: &Graph, arm: SchemaId) -> Vec<&str> {
-    Conjunction::of(graph, &[arm])
-        .iter(graph)
+    Alternative::non_null(graph, &[arm])
+        .firm()
         .flat_map(|schema| &schema.required)
         .map(String::as_str)
         .collect()

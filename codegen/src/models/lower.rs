@@ -4,18 +4,20 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde_json::Value;
 
-use super::conjunction::{Conjunction, live_arms, map_value, meant_types};
 use super::model::{Decl, DeclIndex, Field, Kind, Origin, Presence, Struct, Ty};
-use crate::graph::{Graph, SchemaId, Types};
+use super::principal::principal;
+use super::splitting::{meant_types, splitting_unions, value_types};
+use crate::graph::{Graph, Schema, SchemaId, Types};
+use crate::shape::{Alternative, AlternativeKey, live_arms, map_value};
 
 pub(super) struct Lowerer<'g> {
     pub graph: &'g Graph,
     pub decls: Vec<Decl>,
-    pub known: HashMap<Conjunction, DeclIndex>,
+    pub known: HashMap<AlternativeKey, DeclIndex>,
     /// The first place that no value can satisfy, and why.
     pub contradiction: Option<(SchemaId, String)>,
     /// The lists and maps that are being lowered. One that holds itself has no finite type.
-    open: Vec<Conjunction>,
+    open: Vec<AlternativeKey>,
 }
 
 impl<'g> Lowerer<'g> {
@@ -30,53 +32,50 @@ impl<'g> Lowerer<'g> {
     }
 
     pub fn ty(&mut self, roots: &[SchemaId]) -> Ty {
-        let all = Conjunction::of(self.graph, roots);
+        let all = Alternative::non_null(self.graph, roots);
         let is_nullable = meant_types(self.graph, roots).meets(Types::NULL);
         self.check_satisfiable(&all);
-        match self.non_null(all) {
+        match self.non_null(&all) {
             ty if ty == Ty::Json || !is_nullable => ty,
             ty => Ty::Nullable(Box::new(ty)),
         }
     }
 
-    pub fn non_null(&mut self, all: Conjunction) -> Ty {
-        if self.open.contains(&all) {
+    pub fn non_null(&mut self, all: &Alternative) -> Ty {
+        if self.open.contains(&all.key()) {
             return Ty::Json;
         }
-        let graph = self.graph;
-        match all.types(graph) {
+        match value_types(all) {
             Types::BOOLEAN => Ty::Bool,
             Types::INTEGER => Ty::Integer,
             Types::NUMBER => Ty::Number,
-            Types::STRING => self.text(&all),
+            Types::STRING => self.text(all),
             Types::ARRAY => {
-                let items: Vec<_> = all.iter(graph).filter_map(|schema| schema.items).collect();
+                let items: Vec<_> = all.firm().filter_map(|schema| schema.items).collect();
                 Ty::List(Box::new(self.inside(all, &items)))
             }
-            types if types == Types::OBJECT || all.splitting_union(graph).is_some() => {
+            types if types == Types::OBJECT || splitting_unions(all).next().is_some() => {
                 self.structured(all)
             }
             _ => Ty::Json,
         }
     }
 
-    fn check_satisfiable(&mut self, all: &Conjunction) {
+    fn check_satisfiable(&mut self, all: &Alternative) {
         if self.contradiction.is_none() {
-            self.contradiction = all
-                .contradiction(self.graph)
-                .map(|cause| (all.schemas[0], cause));
+            self.contradiction = contradiction(all).map(|cause| (all.firm_ids()[0], cause));
         }
     }
 
-    fn inside(&mut self, container: Conjunction, roots: &[SchemaId]) -> Ty {
-        self.open.push(container);
+    fn inside(&mut self, container: &Alternative, roots: &[SchemaId]) -> Ty {
+        self.open.push(container.key());
         let ty = self.ty(roots);
         self.open.pop();
         ty
     }
 
     /// A union of lists of texts is one enum. A single constant needs no type.
-    fn text(&mut self, all: &Conjunction) -> Ty {
+    fn text(&mut self, all: &Alternative) -> Ty {
         let graph = self.graph;
         let texts = |id: SchemaId| -> Option<Vec<String>> {
             let texts: BTreeSet<_> = graph
@@ -88,7 +87,7 @@ impl<'g> Lowerer<'g> {
         };
         let lists_values = |id: &SchemaId| graph[*id].values.is_some() || has_choice(graph, *id);
         let listings = all
-            .schemas
+            .firm_ids()
             .iter()
             .copied()
             .filter(lists_values)
@@ -100,89 +99,51 @@ impl<'g> Lowerer<'g> {
             return Ty::Text;
         };
         self.declare(
-            Conjunction::of(graph, &[listing]),
+            &Alternative::non_null(graph, &[listing]),
             Origin::Places(vec![listing]),
             |_, _| Kind::Listed(texts),
         )
     }
 
-    fn structured(&mut self, all: Conjunction) -> Ty {
-        let graph = self.graph;
-        let (all, places) = match all.principal(graph) {
-            Some(principal) => (Conjunction::of(graph, &[principal]), vec![principal]),
-            None => (
-                all.clone(),
-                all.schemas
-                    .iter()
-                    .rev()
-                    .copied()
-                    .filter(|id| !graph[*id].properties.is_empty())
-                    .chain(all.schemas.first().copied())
-                    .collect(),
-            ),
-        };
-        if let Some(values) = self.map_values(&all) {
+    fn structured(&mut self, all: &Alternative) -> Ty {
+        let graph = all.graph;
+        let principal = principal(all);
+        let narrowed = principal.map(|id| Alternative::non_null(graph, &[id]));
+        let all = narrowed.as_ref().unwrap_or(all);
+        if let Some(values) = map_values(all) {
             return Ty::Map(Box::new(self.inside(all, &values)));
         }
-        self.declare(all.clone(), Origin::Places(places), |lowerer, index| {
-            lowerer.kind(&all, index)
-        })
-    }
-
-    /// The schemas of every member, for an object that is a plain map.
-    fn map_values(&self, all: &Conjunction) -> Option<Vec<SchemaId>> {
-        let graph = self.graph;
-        let declares = |id: &SchemaId| {
-            graph[*id]
-                .properties
-                .values()
-                .any(|member| !graph.is_never(*member))
+        let places = match principal {
+            Some(principal) => vec![principal],
+            None => {
+                let schemas = all.firm_ids();
+                let declaring = schemas
+                    .iter()
+                    .filter(|id| !graph[**id].properties.is_empty());
+                declaring.rev().chain(schemas.first()).copied().collect()
+            }
         };
-        if all.splitting_union(graph).is_some()
-            || all
-                .schemas
-                .iter()
-                .chain(&all.conditional(graph))
-                .any(declares)
-        {
-            return None;
-        }
-        let others: Vec<_> = all
-            .iter(graph)
-            .filter_map(|schema| map_value(graph, schema))
-            .collect();
-        let is_closed = all.iter(graph).any(|schema| {
-            schema
-                .additional_properties
-                .is_some_and(|id| graph.is_never(id))
-        });
-        match all
-            .iter(graph)
-            .flat_map(|schema| &schema.pattern_properties)
-            .collect::<Vec<_>>()[..]
-        {
-            [] => Some(others),
-            [(_, value)] if is_closed => Some(vec![*value]),
-            _ => None,
-        }
+        self.declare(all, Origin::Places(places), |lowerer, index| {
+            lowerer.kind(all, index)
+        })
     }
 
     pub fn declare(
         &mut self,
-        all: Conjunction,
+        all: &Alternative,
         origin: Origin,
         kind: impl FnOnce(&mut Self, DeclIndex) -> Kind,
     ) -> Ty {
-        if let Some(index) = self.known.get(&all) {
+        if let Some(index) = self.known.get(&all.key()) {
             return Ty::Named(*index);
         }
         let schema = if let Origin::Places(places) = &origin {
             places[0]
         } else {
-            all.schemas[0]
+            all.firm_ids()[0]
         };
         let index = self.reserve(origin, schema);
-        self.known.insert(all, index);
+        self.known.insert(all.key(), index);
         // A named type ends any recursion through a list or a map.
         let open = std::mem::take(&mut self.open);
         self.decls[index].kind = kind(self, index);
@@ -200,64 +161,46 @@ impl<'g> Lowerer<'g> {
         self.decls.len() - 1
     }
 
-    pub fn kind(&mut self, all: &Conjunction, index: DeclIndex) -> Kind {
+    pub fn kind(&mut self, all: &Alternative, index: DeclIndex) -> Kind {
         self.check_satisfiable(all);
-        match all
-            .splitting_union(self.graph)
-            .map(|union| self.arms(all, union, index))
-        {
+        let union = splitting_unions(all).next();
+        match union.map(|union| self.arms(all, union, index)) {
             Some(arms) if arms.len() > 1 => Kind::Union(arms),
             _ => Kind::Struct(self.structure(all)),
         }
     }
 
-    pub fn structure(&mut self, all: &Conjunction) -> Struct {
+    pub fn structure(&mut self, all: &Alternative) -> Struct {
         let graph = self.graph;
-        let conditional = all.conditional(graph);
-        let declarations = |holders: &[SchemaId], key: &str| -> Vec<SchemaId> {
-            holders
-                .iter()
-                .filter_map(|id| graph[*id].properties.get(key).copied())
-                .collect()
-        };
-        let required: Vec<_> = all
-            .iter(graph)
-            .flat_map(|schema| &schema.required)
-            .collect();
-        let keys: BTreeSet<_> = all
-            .schemas
-            .iter()
-            .chain(&conditional)
-            .flat_map(|id| graph[*id].properties.keys())
-            .collect();
+        let required: Vec<_> = all.firm().flat_map(|schema| &schema.required).collect();
 
         let (mut constants, mut fields) = (Vec::new(), Vec::new());
-        for key in keys {
-            let mut schemas = declarations(&all.schemas, key);
-            let (ty, presence) = if schemas.is_empty() {
-                schemas = declarations(&conditional, key);
-                schemas.retain(|id| !graph.is_never(*id));
-                (self.common_type(&schemas), Presence::Conditional)
-            } else if schemas.iter().any(|id| graph.is_never(*id)) {
+        for (key, member) in all.declarations() {
+            let (ty, presence, schemas) = if member.firm.is_empty() {
+                (
+                    self.common_type(&member.loose),
+                    Presence::Conditional,
+                    member.loose,
+                )
+            } else if member.firm.iter().any(|id| graph.is_never(*id)) {
                 continue;
-            } else if !required.contains(&key) {
-                (self.ty(&schemas), Presence::Optional)
+            } else if required.iter().all(|name| *name != key) {
+                (self.ty(&member.firm), Presence::Optional, member.firm)
             } else if let Some([constant @ (Value::String(_) | Value::Bool(_))]) =
-                graph.values(&schemas).as_deref()
+                graph.values(&member.firm).as_deref()
             {
-                constants.push((key.clone(), (*constant).clone()));
+                constants.push((key.to_owned(), (*constant).clone()));
                 continue;
             } else {
-                (self.ty(&schemas), Presence::Required)
+                (self.ty(&member.firm), Presence::Required, member.firm)
             };
-            if !schemas.is_empty() {
-                fields.push(Field {
-                    key: key.clone(),
-                    ty,
-                    presence,
-                    schemas,
-                });
-            }
+            fields.push(Field {
+                key: key.to_owned(),
+                ty,
+                presence,
+                is_forbidden: member.is_forbidden,
+                schemas,
+            });
         }
         fields.sort_by_key(|field| {
             (
@@ -267,12 +210,8 @@ impl<'g> Lowerer<'g> {
         });
 
         let patterned: Vec<_> = all
-            .iter(graph)
+            .firm()
             .flat_map(|schema| &schema.pattern_properties)
-            .collect();
-        let others: Vec<_> = all
-            .iter(graph)
-            .filter_map(|schema| map_value(graph, schema))
             .collect();
         let entries = (!patterned.is_empty()).then(|| {
             let values: Vec<_> = patterned.iter().map(|(_, value)| *value).collect();
@@ -294,7 +233,7 @@ impl<'g> Lowerer<'g> {
             extra: if has_conditional {
                 Ty::Json
             } else {
-                self.ty(&others)
+                self.ty(&other_members(all))
             },
             async_statuses: Vec::new(),
         }
@@ -307,7 +246,12 @@ impl<'g> Lowerer<'g> {
             .iter()
             .map(|id| graph.types(&[*id]))
             .fold(Types::NONE, Types::or);
-        let target = |id: &SchemaId| Conjunction::of(graph, &[*id]).schemas.last().copied();
+        let target = |id: &SchemaId| {
+            Alternative::non_null(graph, &[*id])
+                .firm_ids()
+                .last()
+                .copied()
+        };
         match alternatives {
             [first, others @ ..] if others.iter().all(|other| target(other) == target(first)) => {
                 self.ty(&[*first])
@@ -325,5 +269,46 @@ impl<'g> Lowerer<'g> {
 
 /// Whether a schema has a union of several arms besides null.
 fn has_choice(graph: &Graph, id: SchemaId) -> bool {
-    (0..graph[id].unions.len()).any(|index| live_arms(graph, (id, index)).len() > 1)
+    (graph[id].unions.iter()).any(|union| live_arms(graph, union).len() > 1)
+}
+
+/// The schemas of every member, for an object that is a plain map.
+fn map_values(all: &Alternative) -> Option<Vec<SchemaId>> {
+    let graph = all.graph;
+    let mut members = all.schemas().flat_map(|id| graph[id].properties.values());
+    if members.any(|member| !graph.is_never(*member)) || splitting_unions(all).next().is_some() {
+        return None;
+    }
+    match Vec::from_iter(all.firm().flat_map(|schema| &schema.pattern_properties))[..] {
+        [] => Some(other_members(all)),
+        [(_, value)] if all.is_closed() => Some(vec![*value]),
+        _ => None,
+    }
+}
+
+/// The schemas of the members that no name and no pattern declares.
+fn other_members(all: &Alternative) -> Vec<SchemaId> {
+    all.firm()
+        .filter_map(|schema| map_value(all.graph, schema))
+        .collect()
+}
+
+/// Why no value satisfies the schemas together, when none of them says so outright.
+fn contradiction(all: &Alternative) -> Option<String> {
+    if all.firm_ids().iter().any(|id| all.graph.is_never(*id)) {
+        return None;
+    }
+    let types = all.firm().map(|schema| schema.types);
+    if types.fold(Types::ANY, Types::and) == Types::NONE {
+        return Some("its parts ask for different JSON types".to_owned());
+    }
+    let is_closed = |schema: &&Schema| schema.pattern_properties.is_empty() && all.closes(schema);
+    all.firm().filter(is_closed).find_map(|closed| {
+        let mut required = all.firm().flat_map(|schema| &schema.required);
+        let name = required.find(|name| !closed.properties.contains_key(*name))?;
+        Some(format!(
+            "it requires `{name}`, which the closed object {} does not allow",
+            closed.pointer
+        ))
+    })
 }

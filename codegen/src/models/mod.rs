@@ -2,7 +2,6 @@
 //! finish them in a syn pass and format them.
 
 mod api;
-mod conjunction;
 mod declare;
 mod docs;
 mod idents;
@@ -11,8 +10,10 @@ mod lower;
 mod model;
 mod naming;
 mod options;
+mod principal;
 mod render;
 mod roots;
+mod splitting;
 mod unions;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -34,10 +35,9 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 ";
 
-/// Schemas choose the sizes of variants and the numbers of arguments, and not every file needs
-/// every import.
-pub(crate) const ALLOWED_LINTS: &str =
-    "allow(clippy::all, clippy::pedantic, non_camel_case_types, unused_imports, unused_mut)";
+/// Schemas choose the sizes of variants and the numbers of arguments, not every file needs every
+/// import, and a type's own code must name its deprecated fields.
+pub(crate) const ALLOWED_LINTS: &str = "allow(clippy::all, clippy::pedantic, deprecated, non_camel_case_types, unused_imports, unused_mut)";
 
 /// One release's models.
 pub(crate) struct Models {

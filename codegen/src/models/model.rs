@@ -65,6 +65,8 @@ pub(super) struct Field {
     pub key: String,
     pub ty: Ty,
     pub presence: Presence,
+    /// Declared, yet ruled out by a `not`. Programs may name the field, so it is only deprecated.
+    pub is_forbidden: bool,
     pub schemas: Vec<SchemaId>,
 }
 

@@ -3,10 +3,10 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::conjunction::live_arms;
 use super::model::{Decl, Kind, Origin};
 use super::{idents, labels};
 use crate::graph::{Graph, Release, SchemaId};
+use crate::shape::live_arms;
 
 /// What generated modules import, or use from the prelude.
 const RESERVED: [&str; 20] = [
@@ -284,9 +284,8 @@ impl Namer<'_> {
             let union = self.graph[holder]
                 .unions
                 .iter()
-                .position(|union| union.arms.contains(&arm))?;
-            let arms =
-                Some(live_arms(self.graph, (holder, union))).filter(|arms| arms.len() > 1)?;
+                .find(|union| union.arms.contains(&arm))?;
+            let arms = Some(live_arms(self.graph, union)).filter(|arms| arms.len() > 1)?;
             labels::of_arms(self.graph, &arms)
                 .into_iter()
                 .nth(arms.iter().position(|other| *other == arm)?)

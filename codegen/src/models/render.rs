@@ -8,7 +8,7 @@ use syn::{Attribute, Item, ItemEnum, ItemStruct, Type, parse_quote};
 
 use super::docs::{self, Facts};
 use super::idents;
-use super::model::{Arm, ArmTest, Decl, Kind, Presence, Struct};
+use super::model::{Arm, ArmTest, Decl, Field, Kind, Presence, Struct};
 use crate::base::{Error, Result, pattern};
 use crate::graph::Types;
 
@@ -98,6 +98,7 @@ impl Renderer<'_> {
         for (index, (declared, field_name)) in item.fields.iter_mut().zip(&field_names).enumerate()
         {
             let (ident, ty) = (format_ident!("{field_name}"), declared.ty.clone());
+            let deprecation = structure.fields.get(index).and_then(deprecation);
             match structure.fields.get(index) {
                 Some(field) if field.presence == Presence::Required => {
                     parameters.push((field_name, quote!(#ident: impl Into<#ty>)));
@@ -112,6 +113,7 @@ impl Renderer<'_> {
                     initialisers.push(quote!(#ident: None));
                     setters.push(quote! {
                         #[doc = #summary]
+                        #deprecation
                         pub fn #setter(mut self, value: impl Into<#ty>) -> Self { rt::set(&mut self.#ident, value); self }
                     });
                 }
@@ -132,6 +134,7 @@ impl Renderer<'_> {
                 }
                 (None, _) => vec!["The members that have no field.".to_owned()],
             });
+            declared.attrs.extend(deprecation);
             declared.ident = Some(ident);
             api.push(format!("{name}.{field_name}: {}", spelling(&declared.ty)));
         }
@@ -280,6 +283,11 @@ fn unknown_arm(arms: &[Arm]) -> Option<String> {
     })?;
     let mut names = (0..).map(|repeats| "Unknown".repeat(repeats) + "Other");
     names.find(|name| arms.iter().all(|arm| arm.label != *name))
+}
+
+fn deprecation(field: &Field) -> Option<Attribute> {
+    let note = "the schema forbids this member here, so validation refuses it";
+    (field.is_forbidden).then(|| parse_quote!(#[deprecated = #note]))
 }
 
 fn entry_setter(map: &Type) -> TokenStream {

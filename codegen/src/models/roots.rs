@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::conjunction::Conjunction;
 use super::lower::Lowerer;
 use super::model::{Arm, ArmTest, Decl, DeclIndex, Kind, Origin, Presence, Ty};
 use super::{idents, unions};
 use crate::base::{Error, Result};
 use crate::graph::messages::{self, Message};
 use crate::graph::{Graph, Release, SchemaId, Types};
+use crate::shape::Alternative;
 use crate::tree::Direction;
 
 /// With `tools`, only what their messages reach.
@@ -27,7 +27,7 @@ pub(super) fn lower(
     let mut declared = Vec::new();
     for message in &messages {
         let index = lowerer.reserve(Origin::Message(message.type_name()), root(message));
-        let all = Conjunction::of(graph, &[root(message)]);
+        let all = Alternative::non_null(graph, &[root(message)]);
         if release
             .manifest
             .schema_paths()
@@ -35,7 +35,7 @@ pub(super) fn lower(
             .count()
             == 1
         {
-            lowerer.known.insert(all.clone(), index);
+            lowerer.known.insert(all.key(), index);
         }
         declared.push((index, all));
     }
@@ -71,7 +71,9 @@ pub(super) fn lower(
 
 impl Lowerer<'_> {
     fn is_message(&self, root: SchemaId) -> bool {
-        let index = self.known.get(&Conjunction::of(self.graph, &[root]));
+        let index = self
+            .known
+            .get(&Alternative::non_null(self.graph, &[root]).key());
         index.is_some_and(|index| matches!(self.decls[*index].origin, Origin::Message(_)))
     }
 
@@ -89,6 +91,10 @@ impl Lowerer<'_> {
                     .filter(|field| field.key != "status");
                 beside_status
                     .for_each(|field| field.presence = field.presence.max(Presence::Optional));
+                let forbidden = Alternative::non_null(self.graph, &[schema]).forbidden();
+                for field in &mut structure.fields {
+                    field.is_forbidden &= forbidden.contains(&*field.key);
+                }
                 structure.async_statuses.push(status.to_owned());
                 return structure.fields.sort_by_key(|field| field.presence);
             }
@@ -104,7 +110,7 @@ impl Lowerer<'_> {
             return;
         }
 
-        let mut structure = self.structure(&Conjunction::of(self.graph, &[schema]));
+        let mut structure = self.structure(&Alternative::non_null(self.graph, &[schema]));
         structure.fields.retain(|field| field.key != "status");
         structure.constants.retain(|(key, _)| key != "status");
         structure
@@ -142,12 +148,12 @@ impl Lowerer<'_> {
 
     /// A listed arm has the response's envelope, where the variant's own schema may allow anything.
     fn leave_open(&mut self, arm: DeclIndex, variant: SchemaId) {
-        let (graph, variant) = (self.graph, Conjunction::of(self.graph, &[variant]));
+        let variant = Alternative::non_null(self.graph, &[variant]);
         let Kind::Struct(structure) = &mut self.decls[arm].kind else {
             return;
         };
         for field in &mut structure.fields {
-            let mut schemas = variant.iter(graph);
+            let mut schemas = variant.firm();
             if field.presence == Presence::Optional
                 && !schemas.any(|schema| schema.properties.contains_key(&field.key))
             {

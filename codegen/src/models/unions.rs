@@ -2,21 +2,17 @@
 
 use serde_json::Value;
 
-use super::conjunction::{Conjunction, UnionId, live_arms};
 use super::labels;
 use super::lower::Lowerer;
 use super::model::{Arm, ArmTest, DeclIndex, Origin, Ty};
-use crate::graph::{Graph, SchemaId, Types};
-use crate::shape::{Alternative, Place};
+use super::principal::principal;
+use super::splitting::value_types;
+use crate::graph::{Graph, SchemaId, Types, Union};
+use crate::shape::{Alternative, Place, live_arms};
 
 impl Lowerer<'_> {
     /// The arms in the order of their labels, so that reordering the schema changes nothing.
-    pub(super) fn arms(
-        &mut self,
-        all: &Conjunction,
-        union: UnionId,
-        parent: DeclIndex,
-    ) -> Vec<Arm> {
+    pub(super) fn arms(&mut self, all: &Alternative, union: &Union, parent: DeclIndex) -> Vec<Arm> {
         let graph = self.graph;
         let schemas = live_arms(graph, union);
         let mut labelled: Vec<_> = labels::of_arms(graph, &schemas)
@@ -29,20 +25,20 @@ impl Lowerer<'_> {
         // Scalar arms of one type share a label, and so a variant.
         for group in labelled.chunk_by(|left, right| left.0 == right.0) {
             let (label, schema) = group[0].clone();
-            let combined = all.with_arm(graph, union, schema);
+            let combined = all.with_arm(union, schema);
             let schemas: Vec<_> = group.iter().map(|(_, schema)| *schema).collect();
-            let ty = match combined.types(graph) {
+            let ty = match value_types(&combined) {
                 Types::NONE => continue,
                 _ if group.len() > 1 => self.common_type(&schemas),
-                Types::OBJECT if combined.principal(graph).is_none() => {
+                Types::OBJECT if principal(&combined).is_none() => {
                     let origin = Origin::Arm(parent, label.clone());
                     self.declare_afresh(&combined, origin)
                 }
-                _ => self.non_null(combined),
+                _ => self.non_null(&combined),
             };
             let tests = schemas
                 .iter()
-                .flat_map(|schema| arm_tests(graph, *schema, all.types(graph)))
+                .flat_map(|schema| arm_tests(graph, *schema, value_types(all)))
                 .collect();
             arms.push(Arm {
                 label,
@@ -57,8 +53,8 @@ impl Lowerer<'_> {
     }
 
     /// Each message that shares a schema has arms of its own, named after it.
-    fn declare_afresh(&mut self, all: &Conjunction, origin: Origin) -> Ty {
-        let index = self.reserve(origin, all.schemas[0]);
+    fn declare_afresh(&mut self, all: &Alternative, origin: Origin) -> Ty {
+        let index = self.reserve(origin, all.firm_ids()[0]);
         self.decls[index].kind = self.kind(all, index);
         Ty::Named(index)
     }

@@ -4,7 +4,7 @@
 //!
 //! Use them as `adcp::v3_0`, through the `adcp` crate's feature `v3_0`.
 
-#![allow(clippy::all, clippy::pedantic, non_camel_case_types, unused_imports, unused_mut)]
+#![allow(clippy::all, clippy::pedantic, deprecated, non_camel_case_types, unused_imports, unused_mut)]
 
 mod a2ui;
 mod account;

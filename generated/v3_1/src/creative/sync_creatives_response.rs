@@ -154,6 +154,7 @@ pub struct SyncCreativesResponseError {
     /// `replayed` on the wire. Added in 3.1.
     pub replayed: Option<bool>,
     /// `task_id` on the wire. Added in 3.1.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub task_id: Option<String>,
     /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
     pub timestamp: Option<String>,
@@ -241,6 +242,7 @@ impl SyncCreativesResponseError {
         self
     }
     /// Sets `task_id`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
         rt::set(&mut self.task_id, value);
         self
@@ -454,6 +456,7 @@ pub struct SyncCreativesResponseSuccess {
     /// `sandbox` on the wire.
     pub sandbox: Option<bool>,
     /// `task_id` on the wire. Added in 3.1.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub task_id: Option<String>,
     /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
     pub timestamp: Option<String>,
@@ -556,6 +559,7 @@ impl SyncCreativesResponseSuccess {
         self
     }
     /// Sets `task_id`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
         rt::set(&mut self.task_id, value);
         self

@@ -113,6 +113,7 @@ pub struct SyncAudiencesResponseError {
     /// `replayed` on the wire. Added in 3.1.
     pub replayed: Option<bool>,
     /// `task_id` on the wire. Added in 3.1.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub task_id: Option<String>,
     /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
     pub timestamp: Option<String>,
@@ -200,6 +201,7 @@ impl SyncAudiencesResponseError {
         self
     }
     /// Sets `task_id`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
         rt::set(&mut self.task_id, value);
         self
@@ -411,6 +413,7 @@ pub struct SyncAudiencesResponseSuccess {
     /// `sandbox` on the wire.
     pub sandbox: Option<bool>,
     /// `task_id` on the wire. Added in 3.1.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub task_id: Option<String>,
     /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
     pub timestamp: Option<String>,
@@ -507,6 +510,7 @@ impl SyncAudiencesResponseSuccess {
         self
     }
     /// Sets `task_id`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
         rt::set(&mut self.task_id, value);
         self

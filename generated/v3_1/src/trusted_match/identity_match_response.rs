@@ -30,6 +30,7 @@ pub struct IdentityMatchResponse {
     /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
     pub adcp_version: Option<String>,
     /// `context` on the wire. Added in 3.1.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub context: Option<Map<Json>>,
     /// `context_id` on the wire. Added in 3.1.
     pub context_id: Option<String>,
@@ -100,6 +101,7 @@ impl IdentityMatchResponse {
         self
     }
     /// Sets `context`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
         rt::set(&mut self.context, value);
         self

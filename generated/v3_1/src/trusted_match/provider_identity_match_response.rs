@@ -30,6 +30,7 @@ pub struct ProviderIdentityMatchResponse {
     /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`.
     pub adcp_version: Option<String>,
     /// `context` on the wire.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub context: Option<Map<Json>>,
     /// `context_id` on the wire.
     pub context_id: Option<String>,
@@ -97,6 +98,7 @@ impl ProviderIdentityMatchResponse {
         self
     }
     /// Sets `context`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
         rt::set(&mut self.context, value);
         self

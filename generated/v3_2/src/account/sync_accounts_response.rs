@@ -408,6 +408,7 @@ pub struct SyncAccountsResponseSuccessAccount {
     /// `currency` on the wire. Matches `^[A-Z]{3}$`. Added in 3.2.
     pub currency: Option<String>,
     /// `destination_billing_entity` on the wire. Added in 3.2.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub destination_billing_entity: Option<Json>,
     /// `errors` on the wire. `minItems` 1.
     pub errors: Option<Vec<Error>>,
@@ -527,6 +528,7 @@ impl SyncAccountsResponseSuccessAccount {
         self
     }
     /// Sets `destination_billing_entity`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_destination_billing_entity(mut self, value: impl Into<Json>) -> Self {
         rt::set(&mut self.destination_billing_entity, value);
         self

@@ -36,14 +36,17 @@ pub struct CreativeRepresentation {
     /// `ext` on the wire.
     pub ext: Option<Map<Json>>,
     /// `format_id` on the wire. **Deprecated.**
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub format_id: Option<FormatId>,
     /// `format_option_ref` on the wire.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub format_option_ref: Option<FormatOptionRef>,
     /// `industry_identifiers` on the wire. No item repeats.
     pub industry_identifiers: Option<Vec<IndustryIdentifier>>,
     /// `provenance` on the wire.
     pub provenance: Option<Provenance>,
     /// `representation_selection` on the wire.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub representation_selection: Option<RepresentationSelection>,
     /// `rights` on the wire.
     pub rights: Option<Vec<RightsConstraint>>,
@@ -94,11 +97,13 @@ impl CreativeRepresentation {
         self
     }
     /// Sets `format_id`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_format_id(mut self, value: impl Into<FormatId>) -> Self {
         rt::set(&mut self.format_id, value);
         self
     }
     /// Sets `format_option_ref`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_format_option_ref(mut self, value: impl Into<FormatOptionRef>) -> Self {
         rt::set(&mut self.format_option_ref, value);
         self
@@ -117,6 +122,7 @@ impl CreativeRepresentation {
         self
     }
     /// Sets `representation_selection`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_representation_selection(
         mut self,
         value: impl Into<RepresentationSelection>,

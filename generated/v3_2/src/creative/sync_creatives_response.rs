@@ -156,6 +156,7 @@ pub struct SyncCreativesResponseError {
     /// `replayed` on the wire. Added in 3.1.
     pub replayed: Option<bool>,
     /// `task_id` on the wire. Added in 3.1.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub task_id: Option<String>,
     /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
     pub timestamp: Option<String>,
@@ -243,6 +244,7 @@ impl SyncCreativesResponseError {
         self
     }
     /// Sets `task_id`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
         rt::set(&mut self.task_id, value);
         self
@@ -456,6 +458,7 @@ pub struct SyncCreativesResponseSuccess {
     /// `sandbox` on the wire.
     pub sandbox: Option<bool>,
     /// `task_id` on the wire. Added in 3.1.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub task_id: Option<String>,
     /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
     pub timestamp: Option<String>,
@@ -558,6 +561,7 @@ impl SyncCreativesResponseSuccess {
         self
     }
     /// Sets `task_id`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
         rt::set(&mut self.task_id, value);
         self

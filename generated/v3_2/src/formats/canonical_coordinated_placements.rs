@@ -696,6 +696,7 @@ pub struct CanonicalFormatCoordinatedPlacementsComponentFormatKindAgentPlacement
     /// `canvas_constraints` on the wire.
     pub canvas_constraints: Option<Vec<CanvasConstraint>>,
     /// `format_option_ref` on the wire.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub format_option_ref: Option<FormatOptionRef>,
     /// `sequence` on the wire. `minimum` 1.
     pub sequence: Option<Integer>,
@@ -735,6 +736,7 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKindAgentPlacement {
         self
     }
     /// Sets `format_option_ref`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_format_option_ref(mut self, value: impl Into<FormatOptionRef>) -> Self {
         rt::set(&mut self.format_option_ref, value);
         self
@@ -784,6 +786,7 @@ pub struct CanonicalFormatCoordinatedPlacementsComponentFormatKindAudioDaast {
     /// `canvas_constraints` on the wire.
     pub canvas_constraints: Option<Vec<CanvasConstraint>>,
     /// `format_option_ref` on the wire.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub format_option_ref: Option<FormatOptionRef>,
     /// `sequence` on the wire. `minimum` 1.
     pub sequence: Option<Integer>,
@@ -823,6 +826,7 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKindAudioDaast {
         self
     }
     /// Sets `format_option_ref`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_format_option_ref(mut self, value: impl Into<FormatOptionRef>) -> Self {
         rt::set(&mut self.format_option_ref, value);
         self
@@ -872,6 +876,7 @@ pub struct CanonicalFormatCoordinatedPlacementsComponentFormatKindAudioHosted {
     /// `canvas_constraints` on the wire.
     pub canvas_constraints: Option<Vec<CanvasConstraint>>,
     /// `format_option_ref` on the wire.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub format_option_ref: Option<FormatOptionRef>,
     /// `sequence` on the wire. `minimum` 1.
     pub sequence: Option<Integer>,
@@ -911,6 +916,7 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKindAudioHosted {
         self
     }
     /// Sets `format_option_ref`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_format_option_ref(mut self, value: impl Into<FormatOptionRef>) -> Self {
         rt::set(&mut self.format_option_ref, value);
         self
@@ -960,6 +966,7 @@ pub struct CanonicalFormatCoordinatedPlacementsComponentFormatKindDisplayTag {
     /// `canvas_constraints` on the wire.
     pub canvas_constraints: Option<Vec<CanvasConstraint>>,
     /// `format_option_ref` on the wire.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub format_option_ref: Option<FormatOptionRef>,
     /// `sequence` on the wire. `minimum` 1.
     pub sequence: Option<Integer>,
@@ -999,6 +1006,7 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKindDisplayTag {
         self
     }
     /// Sets `format_option_ref`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_format_option_ref(mut self, value: impl Into<FormatOptionRef>) -> Self {
         rt::set(&mut self.format_option_ref, value);
         self
@@ -1048,6 +1056,7 @@ pub struct CanonicalFormatCoordinatedPlacementsComponentFormatKindHtml5 {
     /// `canvas_constraints` on the wire.
     pub canvas_constraints: Option<Vec<CanvasConstraint>>,
     /// `format_option_ref` on the wire.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub format_option_ref: Option<FormatOptionRef>,
     /// `sequence` on the wire. `minimum` 1.
     pub sequence: Option<Integer>,
@@ -1087,6 +1096,7 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKindHtml5 {
         self
     }
     /// Sets `format_option_ref`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_format_option_ref(mut self, value: impl Into<FormatOptionRef>) -> Self {
         rt::set(&mut self.format_option_ref, value);
         self
@@ -1136,6 +1146,7 @@ pub struct CanonicalFormatCoordinatedPlacementsComponentFormatKindImage {
     /// `canvas_constraints` on the wire.
     pub canvas_constraints: Option<Vec<CanvasConstraint>>,
     /// `format_option_ref` on the wire.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub format_option_ref: Option<FormatOptionRef>,
     /// `sequence` on the wire. `minimum` 1.
     pub sequence: Option<Integer>,
@@ -1175,6 +1186,7 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKindImage {
         self
     }
     /// Sets `format_option_ref`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_format_option_ref(mut self, value: impl Into<FormatOptionRef>) -> Self {
         rt::set(&mut self.format_option_ref, value);
         self
@@ -1224,6 +1236,7 @@ pub struct CanonicalFormatCoordinatedPlacementsComponentFormatKindImageCarousel 
     /// `canvas_constraints` on the wire.
     pub canvas_constraints: Option<Vec<CanvasConstraint>>,
     /// `format_option_ref` on the wire.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub format_option_ref: Option<FormatOptionRef>,
     /// `sequence` on the wire. `minimum` 1.
     pub sequence: Option<Integer>,
@@ -1263,6 +1276,7 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKindImageCarousel {
         self
     }
     /// Sets `format_option_ref`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_format_option_ref(mut self, value: impl Into<FormatOptionRef>) -> Self {
         rt::set(&mut self.format_option_ref, value);
         self
@@ -1312,6 +1326,7 @@ pub struct CanonicalFormatCoordinatedPlacementsComponentFormatKindNativeInFeed {
     /// `canvas_constraints` on the wire.
     pub canvas_constraints: Option<Vec<CanvasConstraint>>,
     /// `format_option_ref` on the wire.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub format_option_ref: Option<FormatOptionRef>,
     /// `sequence` on the wire. `minimum` 1.
     pub sequence: Option<Integer>,
@@ -1351,6 +1366,7 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKindNativeInFeed {
         self
     }
     /// Sets `format_option_ref`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_format_option_ref(mut self, value: impl Into<FormatOptionRef>) -> Self {
         rt::set(&mut self.format_option_ref, value);
         self
@@ -1400,6 +1416,7 @@ pub struct CanonicalFormatCoordinatedPlacementsComponentFormatKindResponsiveCrea
     /// `canvas_constraints` on the wire.
     pub canvas_constraints: Option<Vec<CanvasConstraint>>,
     /// `format_option_ref` on the wire.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub format_option_ref: Option<FormatOptionRef>,
     /// `sequence` on the wire. `minimum` 1.
     pub sequence: Option<Integer>,
@@ -1439,6 +1456,7 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKindResponsiveCreative {
         self
     }
     /// Sets `format_option_ref`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_format_option_ref(mut self, value: impl Into<FormatOptionRef>) -> Self {
         rt::set(&mut self.format_option_ref, value);
         self
@@ -1488,6 +1506,7 @@ pub struct CanonicalFormatCoordinatedPlacementsComponentFormatKindSellerRendered
     /// `canvas_constraints` on the wire.
     pub canvas_constraints: Option<Vec<CanvasConstraint>>,
     /// `format_option_ref` on the wire.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub format_option_ref: Option<FormatOptionRef>,
     /// `sequence` on the wire. `minimum` 1.
     pub sequence: Option<Integer>,
@@ -1527,6 +1546,7 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKindSellerRenderedStatef
         self
     }
     /// Sets `format_option_ref`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_format_option_ref(mut self, value: impl Into<FormatOptionRef>) -> Self {
         rt::set(&mut self.format_option_ref, value);
         self
@@ -1576,6 +1596,7 @@ pub struct CanonicalFormatCoordinatedPlacementsComponentFormatKindSponsoredPlace
     /// `canvas_constraints` on the wire.
     pub canvas_constraints: Option<Vec<CanvasConstraint>>,
     /// `format_option_ref` on the wire.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub format_option_ref: Option<FormatOptionRef>,
     /// `sequence` on the wire. `minimum` 1.
     pub sequence: Option<Integer>,
@@ -1615,6 +1636,7 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKindSponsoredPlacement {
         self
     }
     /// Sets `format_option_ref`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_format_option_ref(mut self, value: impl Into<FormatOptionRef>) -> Self {
         rt::set(&mut self.format_option_ref, value);
         self
@@ -1664,6 +1686,7 @@ pub struct CanonicalFormatCoordinatedPlacementsComponentFormatKindVideoHosted {
     /// `canvas_constraints` on the wire.
     pub canvas_constraints: Option<Vec<CanvasConstraint>>,
     /// `format_option_ref` on the wire.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub format_option_ref: Option<FormatOptionRef>,
     /// `sequence` on the wire. `minimum` 1.
     pub sequence: Option<Integer>,
@@ -1703,6 +1726,7 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKindVideoHosted {
         self
     }
     /// Sets `format_option_ref`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_format_option_ref(mut self, value: impl Into<FormatOptionRef>) -> Self {
         rt::set(&mut self.format_option_ref, value);
         self
@@ -1752,6 +1776,7 @@ pub struct CanonicalFormatCoordinatedPlacementsComponentFormatKindVideoVast {
     /// `canvas_constraints` on the wire.
     pub canvas_constraints: Option<Vec<CanvasConstraint>>,
     /// `format_option_ref` on the wire.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub format_option_ref: Option<FormatOptionRef>,
     /// `sequence` on the wire. `minimum` 1.
     pub sequence: Option<Integer>,
@@ -1791,6 +1816,7 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKindVideoVast {
         self
     }
     /// Sets `format_option_ref`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_format_option_ref(mut self, value: impl Into<FormatOptionRef>) -> Self {
         rt::set(&mut self.format_option_ref, value);
         self
@@ -1840,8 +1866,10 @@ pub struct CanonicalFormatCoordinatedPlacementsComponentFormatOptionRef {
     /// `canvas_constraints` on the wire.
     pub canvas_constraints: Option<Vec<CanvasConstraint>>,
     /// `format_kind` on the wire.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub format_kind: Option<String>,
     /// `params` on the wire.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub params: Option<Map<Json>>,
     /// `sequence` on the wire. `minimum` 1.
     pub sequence: Option<Integer>,
@@ -1882,11 +1910,13 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatOptionRef {
         self
     }
     /// Sets `format_kind`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_format_kind(mut self, value: impl Into<String>) -> Self {
         rt::set(&mut self.format_kind, value);
         self
     }
     /// Sets `params`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_params(mut self, value: impl Into<Map<Json>>) -> Self {
         rt::set(&mut self.params, value);
         self

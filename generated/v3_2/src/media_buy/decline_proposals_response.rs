@@ -344,8 +344,10 @@ pub struct DeclineProposalsResponseResults {
     /// `replayed` on the wire. Only `true` is valid.
     pub replayed: Option<bool>,
     /// `status` on the wire. Only `"submitted"` is valid.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub status: Option<String>,
     /// `task_id` on the wire. `minLength` 1.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub task_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -391,11 +393,13 @@ impl DeclineProposalsResponseResults {
         self
     }
     /// Sets `status`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_status(mut self, value: impl Into<String>) -> Self {
         rt::set(&mut self.status, value);
         self
     }
     /// Sets `task_id`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
         rt::set(&mut self.task_id, value);
         self

@@ -16,6 +16,7 @@ pub struct GetProductsRejected {
     /// `reason` on the wire. `maxLength` 2000. `minLength` 1.
     pub reason: String,
     /// `adcp_error` on the wire.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub adcp_error: Option<Error>,
     /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
     pub adcp_major_version: Option<Integer>,
@@ -69,6 +70,7 @@ impl GetProductsRejected {
         }
     }
     /// Sets `adcp_error`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
         rt::set(&mut self.adcp_error, value);
         self

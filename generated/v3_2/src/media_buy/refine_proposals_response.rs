@@ -134,6 +134,7 @@ pub struct RefineProposalsResponseCompleted {
     /// `status` on the wire. Only `"completed"` is valid.
     pub status: Option<RefineProposalsResponseStatus>,
     /// `task_id` on the wire. `minLength` 1.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub task_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -197,6 +198,7 @@ impl RefineProposalsResponseCompleted {
         self
     }
     /// Sets `task_id`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
         rt::set(&mut self.task_id, value);
         self

@@ -496,18 +496,22 @@ pub struct RequestProposalsResponseProductsAvailable {
     /// `message` on the wire. `maxLength` 2000.
     pub message: Option<String>,
     /// `proposals` on the wire. `minItems` 1.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub proposals: Option<Vec<CanonicalProposal>>,
     /// `reason` on the wire. `minLength` 1.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub reason: Option<String>,
     /// `replayed` on the wire. Only `true` is valid.
     pub replayed: Option<bool>,
     /// `status` on the wire. Only `"completed"` is valid.
     pub status: Option<RequestProposalsResponseStatus>,
     /// `suggestions` on the wire. `minItems` 1.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub suggestions: Option<Vec<String>>,
     /// `targeting_resolution` on the wire.
     pub targeting_resolution: Option<GetProductsTargetingResolution>,
     /// `task_id` on the wire. `minLength` 1.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub task_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -571,11 +575,13 @@ impl RequestProposalsResponseProductsAvailable {
         self
     }
     /// Sets `proposals`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_proposals(mut self, value: impl Into<Vec<CanonicalProposal>>) -> Self {
         rt::set(&mut self.proposals, value);
         self
     }
     /// Sets `reason`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_reason(mut self, value: impl Into<String>) -> Self {
         rt::set(&mut self.reason, value);
         self
@@ -594,6 +600,7 @@ impl RequestProposalsResponseProductsAvailable {
         self
     }
     /// Sets `suggestions`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_suggestions(mut self, value: impl Into<Vec<String>>) -> Self {
         rt::set(&mut self.suggestions, value);
         self
@@ -607,6 +614,7 @@ impl RequestProposalsResponseProductsAvailable {
         self
     }
     /// Sets `task_id`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
         rt::set(&mut self.task_id, value);
         self
@@ -656,18 +664,22 @@ pub struct RequestProposalsResponseProposed {
     /// `message` on the wire. `maxLength` 2000.
     pub message: Option<String>,
     /// `purchase_continuation` on the wire. **Deprecated.**
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub purchase_continuation: Option<RequestProposalsResponsePurchaseContinuation>,
     /// `reason` on the wire. `minLength` 1.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub reason: Option<String>,
     /// `replayed` on the wire. Only `true` is valid.
     pub replayed: Option<bool>,
     /// `status` on the wire. Only `"completed"` is valid.
     pub status: Option<RequestProposalsResponseStatus>,
     /// `suggestions` on the wire. `minItems` 1.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub suggestions: Option<Vec<String>>,
     /// `targeting_resolution` on the wire.
     pub targeting_resolution: Option<GetProductsTargetingResolution>,
     /// `task_id` on the wire. `minLength` 1.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub task_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -731,6 +743,7 @@ impl RequestProposalsResponseProposed {
         self
     }
     /// Sets `purchase_continuation`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_purchase_continuation(
         mut self,
         value: impl Into<RequestProposalsResponsePurchaseContinuation>,
@@ -739,6 +752,7 @@ impl RequestProposalsResponseProposed {
         self
     }
     /// Sets `reason`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_reason(mut self, value: impl Into<String>) -> Self {
         rt::set(&mut self.reason, value);
         self
@@ -757,6 +771,7 @@ impl RequestProposalsResponseProposed {
         self
     }
     /// Sets `suggestions`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_suggestions(mut self, value: impl Into<Vec<String>>) -> Self {
         rt::set(&mut self.suggestions, value);
         self
@@ -770,6 +785,7 @@ impl RequestProposalsResponseProposed {
         self
     }
     /// Sets `task_id`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
         rt::set(&mut self.task_id, value);
         self
@@ -1012,14 +1028,18 @@ pub struct RequestProposalsResponseRejected {
     /// `ext` on the wire.
     pub ext: Option<Map<Json>>,
     /// `incomplete` on the wire. `minItems` 1.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub incomplete: Option<Vec<RequestProposalsResponseIncompleteItem>>,
     /// `message` on the wire. `maxLength` 2000.
     pub message: Option<String>,
     /// `products` on the wire. `minItems` 1.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub products: Option<Vec<CanonicalProduct>>,
     /// `proposals` on the wire. `minItems` 1.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub proposals: Option<Vec<CanonicalProposal>>,
     /// `purchase_continuation` on the wire. **Deprecated.**
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub purchase_continuation: Option<RequestProposalsResponsePurchaseContinuation>,
     /// `replayed` on the wire. Only `true` is valid.
     pub replayed: Option<bool>,
@@ -1030,6 +1050,7 @@ pub struct RequestProposalsResponseRejected {
     /// `targeting_resolution` on the wire.
     pub targeting_resolution: Option<GetProductsTargetingResolution>,
     /// `task_id` on the wire. `minLength` 1.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub task_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1077,6 +1098,7 @@ impl RequestProposalsResponseRejected {
         self
     }
     /// Sets `incomplete`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_incomplete(
         mut self,
         value: impl Into<Vec<RequestProposalsResponseIncompleteItem>>,
@@ -1090,16 +1112,19 @@ impl RequestProposalsResponseRejected {
         self
     }
     /// Sets `products`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_products(mut self, value: impl Into<Vec<CanonicalProduct>>) -> Self {
         rt::set(&mut self.products, value);
         self
     }
     /// Sets `proposals`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_proposals(mut self, value: impl Into<Vec<CanonicalProposal>>) -> Self {
         rt::set(&mut self.proposals, value);
         self
     }
     /// Sets `purchase_continuation`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_purchase_continuation(
         mut self,
         value: impl Into<RequestProposalsResponsePurchaseContinuation>,
@@ -1134,6 +1159,7 @@ impl RequestProposalsResponseRejected {
         self
     }
     /// Sets `task_id`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
         rt::set(&mut self.task_id, value);
         self

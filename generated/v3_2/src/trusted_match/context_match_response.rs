@@ -28,6 +28,7 @@ pub struct ContextMatchResponse {
     /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
     pub adcp_version: Option<String>,
     /// `context` on the wire. Added in 3.1.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub context: Option<Map<Json>>,
     /// `context_id` on the wire. Added in 3.1.
     pub context_id: Option<String>,
@@ -96,6 +97,7 @@ impl ContextMatchResponse {
         self
     }
     /// Sets `context`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
         rt::set(&mut self.context, value);
         self

@@ -30,6 +30,7 @@ pub struct ProviderContextMatchResponse {
     /// `cache_ttl` on the wire. `maximum` 86400. `minimum` 0.
     pub cache_ttl: Option<Integer>,
     /// `context` on the wire.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub context: Option<Map<Json>>,
     /// `context_id` on the wire.
     pub context_id: Option<String>,
@@ -101,6 +102,7 @@ impl ProviderContextMatchResponse {
         self
     }
     /// Sets `context`.
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
         rt::set(&mut self.context, value);
         self
