@@ -5,7 +5,7 @@
 #[path = "../../codegen/src/bundle/sigstore/sct.rs"]
 mod sct;
 #[allow(dead_code, reason = "the generator's module is included whole")]
-#[path = "../../codegen/src/version.rs"]
+#[path = "../../codegen/src/base/version.rs"]
 mod version;
 
 use std::hash::{BuildHasher, RandomState};
