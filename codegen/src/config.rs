@@ -1,3 +1,5 @@
+//! What a build script asks for, and the generator's stages in order.
+
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -5,12 +7,12 @@ use std::{env, fs};
 use crate::base::{Error, Result};
 use crate::bundle::{self, Policy};
 use crate::changes::{ChangesFile, Hop, Way};
-use crate::compare::Comparer;
-use crate::emit::{self, HopPlans, modules, typed};
+use crate::compare::{Comparer, Comparison};
+use crate::emit::{self, modules, typed};
 use crate::graph::{Graph, Identities, Release};
 use crate::matching::Matcher;
 use crate::models::ModelOptions;
-use crate::plan::{plan, undescribed};
+use crate::plan::{HopPlans, plan, undescribed};
 use crate::review::{Builder, Gate};
 
 /// What a build script asks the generator for. The [crate documentation](crate) has an example.
@@ -151,26 +153,8 @@ impl Config {
     /// A changes file of your own is in format 2, and a changed description or an addition on its
     /// hop has no verdict. Without such a file, a changed description is a Cargo warning.
     pub fn generate(&self) -> Result<(), Error> {
-        let out_dir = self
-            .out_dir
-            .clone()
-            .or_else(|| env::var_os("OUT_DIR").map(PathBuf::from));
-        let out_dir = out_dir.ok_or_else(|| {
-            Error::new(
-                "OUT_DIR",
-                "not set; outside a build script, call `Config::out_dir`",
-            )
-        })?;
-        // What the script wrote itself is newer than its start, and would rerun it on every build.
-        let inputs = self.releases.iter().chain(&self.changes);
-        let own_output = env::var_os("OUT_DIR");
-        for path in inputs.filter(|path| !own_output.iter().any(|out| path.starts_with(out))) {
-            // A line break in a path would start a directive of its own.
-            println!(
-                "cargo::rerun-if-changed={}",
-                path.display().to_string().replace(['\n', '\r'], "?")
-            );
-        }
+        let out_dir = self.output_folder()?;
+        self.watch_inputs();
 
         let (mut graph, releases) = self.load_releases()?;
         let (tables, warnings) = self.tables(&mut graph, &releases, Builder::Script)?;
@@ -183,6 +167,30 @@ impl Config {
         fs::write(&staged, source)
             .and_then(|()| fs::rename(&staged, &path))
             .map_err(Error::in_file(&path))
+    }
+
+    fn output_folder(&self) -> Result<PathBuf> {
+        let chosen = self.out_dir.clone();
+        let folder = chosen.or_else(|| env::var_os("OUT_DIR").map(PathBuf::from));
+        folder.ok_or_else(|| {
+            Error::new(
+                "OUT_DIR",
+                "not set; outside a build script, call `Config::out_dir`",
+            )
+        })
+    }
+
+    fn watch_inputs(&self) {
+        // What the script wrote itself is newer than its start, and would rerun it on every build.
+        let inputs = self.releases.iter().chain(&self.changes);
+        let own_output = env::var_os("OUT_DIR");
+        for path in inputs.filter(|path| !own_output.iter().any(|out| path.starts_with(out))) {
+            // A line break in a path would start a directive of its own.
+            println!(
+                "cargo::rerun-if-changed={}",
+                path.display().to_string().replace(['\n', '\r'], "?")
+            );
+        }
     }
 
     /// The tables and the warnings, once every hop has passed the review gate.
@@ -200,33 +208,29 @@ impl Config {
     /// A module for each release, and the traits and functions that join them.
     pub(crate) fn typed(&self, graph: &Graph, releases: &[Release]) -> Result<String> {
         let tools = self.model_options.tools.as_ref();
-        let known: BTreeSet<_> = releases
-            .iter()
-            .flat_map(|release| release.manifest.tools.keys())
-            .collect();
-        if let Some(unknown) = tools
-            .into_iter()
-            .flatten()
-            .find(|tool| !known.contains(tool))
-        {
-            let known: Vec<_> = known.into_iter().map(String::as_str).collect();
-            return Err(Error::new(
-                "Config::tools",
-                format!(
-                    "no release has a tool `{unknown}`; choose from {}",
-                    known.join(", ")
-                ),
-            ));
-        }
+        check_tools(releases, tools.into_iter().flatten())?;
         let (modules, is_gated) = match &self.models {
             ModelSource::None => return Ok(String::new()),
-            ModelSource::Inline => (
-                modules::inline(graph, releases, &self.model_options)?,
-                false,
-            ),
-            ModelSource::Crates(prefix) => (modules::from_crates(prefix, releases)?, true),
+            ModelSource::Inline => (self.inline_models(graph, releases)?, false),
+            ModelSource::Crates(prefix) => {
+                (modules::from_crates(&crate_prefix(prefix)?, releases), true)
+            }
         };
         Ok(modules + &typed::emit(releases, tools, is_gated))
+    }
+
+    #[cfg(feature = "models")]
+    fn inline_models(&self, graph: &Graph, releases: &[Release]) -> Result<String> {
+        let models = crate::models::generate(graph, releases, &self.model_options, &[])?;
+        Ok(modules::inline(releases, &models))
+    }
+
+    #[cfg(not(feature = "models"))]
+    fn inline_models(&self, _: &Graph, _: &[Release]) -> Result<String> {
+        Err(Error::new(
+            "Config",
+            "types need adcp-codegen's feature `models`; switch it on, or call `Config::tables_only`",
+        ))
     }
 
     /// Stable releases come first, in ascending order, so that every hop joins two neighbours.
@@ -261,7 +265,7 @@ impl Config {
     }
 }
 
-/// The stages from resolved schemas to the text of the tables.
+/// The stages from resolved schemas to the text of the tables: diff, gate and emit.
 fn gated_tables(
     graph: &mut Graph,
     releases: &[Release],
@@ -273,22 +277,65 @@ fn gated_tables(
         graph.allow_overlap(id);
     }
     let identities = Identities::of(graph);
-    let mut plans = Vec::new();
-    for hop in &hops {
-        let [up, down] = [Way::Up, Way::Down].map(|way| Matcher::new(graph, &identities, hop, way));
-        let comparer = Comparer::new(&down);
-        let comparison = comparer.comparison();
-        let up = plan(&up, &undescribed);
-        let down = plan(&down, &|newer, older| comparer.changes(newer, older));
-        gate.check(graph, hop, &down, &comparison);
-        plans.push(HopPlans {
-            newer: hop.newer,
-            up,
-            down,
-        });
+
+    let diffs = hops.iter().map(|hop| diff(graph, &identities, hop));
+    let (comparisons, plans): (Vec<_>, Vec<_>) = diffs.unzip();
+
+    for ((hop, comparison), plans) in hops.iter().zip(&comparisons).zip(&plans) {
+        gate.check(graph, hop, &plans.down, comparison);
     }
+    let warnings = gate.finish()?;
+
     let source = emit::tables(graph, &identities, releases, &plans, changes)?;
-    Ok((source, gate.finish()?))
+    Ok((source, warnings))
+}
+
+/// What changed on one hop, and what a conversion does about it in each direction.
+fn diff<'g>(
+    graph: &'g Graph,
+    identities: &'g Identities,
+    hop: &'g Hop<'g>,
+) -> (Comparison, HopPlans<'g>) {
+    let [up, down] = [Way::Up, Way::Down].map(|way| Matcher::new(graph, identities, hop, way));
+    let comparer = Comparer::new(&down);
+    let plans = HopPlans {
+        newer: hop.newer,
+        up: plan(&up, &undescribed),
+        down: plan(&down, &|newer, older| comparer.changes(newer, older)),
+    };
+    (comparer.comparison(), plans)
+}
+
+fn check_tools<'a>(
+    releases: &[Release],
+    mut tools: impl Iterator<Item = &'a String>,
+) -> Result<()> {
+    let known: BTreeSet<_> = releases
+        .iter()
+        .flat_map(|release| release.manifest.tools.keys().map(String::as_str))
+        .collect();
+    let Some(unknown) = tools.find(|tool| !known.contains(tool.as_str())) else {
+        return Ok(());
+    };
+    let known = Vec::from_iter(known).join(", ");
+    let cause = format!("no release has a tool `{unknown}`; choose from {known}");
+    Err(Error::new("Config::tools", cause))
+}
+
+/// The prefix as Rust code spells it.
+fn crate_prefix(prefix: &str) -> Result<String> {
+    let prefix = prefix.replace('-', "_");
+    if prefix.starts_with(|c: char| c.is_ascii_alphabetic())
+        && prefix
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || c == '_')
+    {
+        return Ok(prefix);
+    }
+    Err(Error::new(
+        "Config::model_crates",
+        "the prefix is not the start of a crate's name",
+    ))
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Renders the tables as Rust source.
+//! Turns finished data into Rust source. It compares, judges and lowers nothing.
 //!
 //! Build scripts run unoptimised, so rows are written as text and never parsed or formatted. All
 //! text from a schema goes through `{:?}`, which makes it a string literal.
@@ -21,7 +21,7 @@ use self::rows::{Numbered, Rows, Span};
 use crate::base::{Error, Result, pattern};
 use crate::changes::ChangesFile;
 use crate::graph::{Graph, Identities, Release};
-use crate::plan::Plan;
+use crate::plan::HopPlans;
 
 /// The runtime numbers names, nodes, patterns and pairs in 16 bits, and reserves the top values.
 const MAX_NUMBERED: usize = u16::MAX as usize - 2;
@@ -48,13 +48,6 @@ struct Tables {
     edits: Rows,
     changes: Rows,
     indexes: Indexes,
-}
-
-/// Both directions of the hop that leads to a release from the one before.
-pub(crate) struct HopPlans<'g> {
-    pub newer: &'g Release,
-    pub up: Plan<'g>,
-    pub down: Plan<'g>,
 }
 
 /// `releases` are in ascending order.

@@ -3,7 +3,14 @@
 use serde_json::Value;
 
 use crate::changes::{ChangeKind, Meaning, RequestVerdict, ResponseVerdict, Rule};
-use crate::graph::{SchemaId, Types};
+use crate::graph::{Release, SchemaId, Types};
+
+/// Both directions of the hop that leads to a release from the one before.
+pub(crate) struct HopPlans<'g> {
+    pub newer: &'g Release,
+    pub up: Plan<'g>,
+    pub down: Plan<'g>,
+}
 
 pub(crate) struct Plan<'g> {
     pub roots: Vec<Root>,
