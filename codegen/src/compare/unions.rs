@@ -1,4 +1,4 @@
-//! Gives each older object or array alternative a successor, and judges the arms that are left over.
+//! Gives each older object or array a successor, and judges the arms that are left over.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -165,7 +165,7 @@ impl<'g> Comparer<'_, 'g> {
             && below.any(|(new, old)| self.spell_place("", new) != self.spell_place("", old))
     }
 
-    /// Whether two newer alternatives are rivals in a `oneOf`, with nothing sure to tell them apart.
+    /// Whether two newer alternatives are rivals in a `oneOf` that nothing surely tells apart.
     fn may_clash(&self, matching: &Matching<'g>, ours: usize, theirs: usize) -> bool {
         let alternatives = &matching.sources;
         self.exclusive_fork(&alternatives[ours], &alternatives[theirs])
@@ -216,7 +216,7 @@ impl<'g> Comparer<'_, 'g> {
     }
 }
 
-/// Whether a type, a tag, or a member that one requires and the other forbids parts two alternatives.
+/// Whether a type, a tag, or a member that one requires and the other forbids parts the two.
 fn are_apart<'g>(
     alternatives: &[Alternative<'g>],
     profiles: &[Profile<'g>],

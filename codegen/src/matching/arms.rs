@@ -186,7 +186,7 @@ pub(super) fn counterparts<'g>(
 
     let is_counterpart = |target: &Profile<'g>| {
         if same_type.len() == 1 {
-            // The one older alternative was split. An arm that it cannot tell from the others is new.
+            // The one older alternative was split. An arm that it cannot tell apart is new.
             let is_distinctive =
                 |name: &&&str| !rivals().all(|rival| rival.required.contains(*name));
             let mut marks = source.required.iter().filter(is_distinctive);
