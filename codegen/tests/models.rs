@@ -188,6 +188,20 @@ fn an_unsatisfiable_merge_is_reported_with_its_place() {
 }
 
 #[test]
+fn a_type_that_requires_itself_is_reported_with_its_place() {
+    let workspace = Workspace::new();
+    workspace.schema(
+        "plan",
+        json!({"type": "object", "properties": {"next": {"$ref": "#"}}, "required": ["next"]}),
+    );
+    let error = workspace.generate(&[]).unwrap_err();
+    assert!(
+        error.contains("8.0.0 plan.json#: no value can be valid here: its required members nest"),
+        "{error}"
+    );
+}
+
+#[test]
 fn a_build_script_gets_only_what_its_tools_reach() {
     let workspace = Workspace::new();
     let tool = |path: &str| json!({"protocol": "p", "mutating": false, "request_schema": path, "response_schema": path});

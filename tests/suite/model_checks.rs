@@ -94,7 +94,7 @@ pub fn check(release: Release, kind: Kind, payload: &Value, arms: Arms) {
 
     let model = (typed.parse)(&json).unwrap_or_else(|error| panic!("{error}\n{}", context()));
     assert_eq!(to_value(&*model), *payload, "{}", context());
-    check_arms(release, &*model, payload, arms);
+    check_arms(release, model.view(), payload, arms);
 
     for conversion in CONVERSIONS
         .iter()
@@ -152,8 +152,8 @@ fn lines(report: &Report) -> Vec<String> {
 }
 
 /// A round trip cannot show a wrong arm, because `extra` absorbs its members.
-fn check_arms(release: Release, model: &dyn Codec, value: &Value, arms: Arms) {
-    match model.view() {
+fn check_arms(release: Release, model: View, value: &Value, arms: Arms) {
+    match model {
         View::Arm(arm, inner) => {
             let path = arm
                 .schema
@@ -176,14 +176,14 @@ fn check_arms(release: Release, model: &dyn Codec, value: &Value, arms: Arms) {
                     return;
                 }
             }
-            check_arms(release, inner, value, arms);
+            check_arms(release, inner.view(), value, arms);
         }
-        View::List(items) => items
-            .into_iter()
+        View::Wrapped(_, inner) => check_arms(release, inner.view(), value, arms),
+        View::List(list) => list
+            .items()
             .enumerate()
             .for_each(|(index, item)| check_arms(release, item, &value[index], arms)),
-        View::Object { members, .. } => members
-            .into_iter()
+        View::Object(object) => (object.members().0.into_iter())
             .for_each(|(key, member)| check_arms(release, member, &value[key], arms)),
         _ => {}
     }

@@ -49,11 +49,14 @@ pub(super) fn files(version: &Version, models: &Models) -> BTreeMap<String, Stri
             .or_default()
             .push(file);
     }
-    let declared: BTreeSet<_> = models
-        .files
-        .values()
-        .flat_map(|file| &file.declares)
-        .collect();
+    // An import through the globs would be tried again after every macro, for seconds in all.
+    let mut homes = BTreeMap::new();
+    for (subject, modules) in &subjects {
+        for (name, parts) in modules {
+            let declared = parts.iter().flat_map(|part| &part.declares);
+            homes.extend(declared.map(|declared| (declared, (subject, name))));
+        }
+    }
 
     let mut files = BTreeMap::from([
         ("Cargo.toml".to_owned(), manifest(version)),
@@ -69,17 +72,11 @@ pub(super) fn files(version: &Version, models: &Models) -> BTreeMap<String, Stri
             format!("// {NOTICE}\n{}", module_list(modules.keys())),
         );
         for (name, parts) in modules {
-            let is_foreign = |name: &&String| {
-                declared.contains(name) && parts.iter().all(|part| !part.declares.contains(*name))
-            };
-            let foreign: BTreeSet<_> = parts
-                .iter()
-                .flat_map(|part| &part.mentions)
-                .filter(is_foreign)
-                .collect();
-            let imports: String = foreign
-                .iter()
-                .map(|name| format!("use crate::{name};\n"))
+            let mentioned: BTreeSet<_> = parts.iter().flat_map(|part| &part.mentions).collect();
+            let imports: String = (mentioned.into_iter())
+                .filter_map(|item| homes.get_key_value(item))
+                .filter(|(_, home)| **home != (subject, name))
+                .map(|(item, (subject, name))| format!("use crate::{subject}::{name}::{item};\n"))
                 .collect();
             let text: String = parts.iter().map(|part| &*part.text).collect();
             files.insert(
@@ -91,7 +88,7 @@ pub(super) fn files(version: &Version, models: &Models) -> BTreeMap<String, Stri
     files
 }
 
-/// Modules are private, so only keywords and the crate's own file names have to be avoided.
+/// Modules are not public, so only keywords and the crate's own file names have to be avoided.
 fn module_name(text: &str) -> String {
     let name = text
         .replace(|c: char| !c.is_ascii_alphanumeric(), "_")
@@ -113,7 +110,10 @@ fn module_name(text: &str) -> String {
 }
 
 fn module_list<'a>(names: impl Iterator<Item = &'a String> + Clone) -> String {
-    let declarations: String = names.clone().map(|name| format!("mod {name};\n")).collect();
+    let declarations: String = names
+        .clone()
+        .map(|name| format!("pub(crate) mod {name};\n"))
+        .collect();
     let exports: String = names
         .map(|name| format!("pub use self::{name}::*;\n"))
         .collect();

@@ -2,6 +2,7 @@
 //! finish them in a syn pass and format them.
 
 mod api;
+mod blanks;
 mod declare;
 mod docs;
 mod idents;
@@ -108,13 +109,14 @@ fn finish(
         .iter()
         .zip(keys)
         .zip(declare::declare(decls)?)
+        .zip(blanks::blank_arms(facts.graph, facts.release, decls)?)
         .collect();
-    declared.sort_by_key(|((decl, _), _)| &decl.name);
+    declared.sort_by_key(|(((decl, _), _), _)| &decl.name);
     let mut models = Models {
         files: BTreeMap::new(),
         api: Api::default(),
     };
-    for ((decl, key), item) in declared {
+    for (((decl, key), item), blank_arm) in declared {
         // An enum of texts has the common derives already, so it takes only what is meant for it.
         let is_meant = |name: &Option<&str>, attribute: &Attribute| match name {
             Some(name) => *name == decl.name,
@@ -125,7 +127,7 @@ fn finish(
             .filter(|(name, attribute)| is_meant(name, attribute))
             .map(|(_, attribute)| attribute)
             .collect();
-        let rendered = render::render(facts, decl, item, &own)?;
+        let rendered = render::render(facts, decl, item, blank_arm, &own)?;
 
         let file = models
             .files

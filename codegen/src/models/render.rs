@@ -25,6 +25,7 @@ pub(super) fn render(
     facts: &Facts,
     decl: &Decl,
     item: Item,
+    blank_arm: usize,
     attributes: &[&Attribute],
 ) -> Result<Rendered> {
     let renderer = Renderer {
@@ -39,7 +40,7 @@ pub(super) fn render(
         }
         (Kind::Struct(structure), Item::Struct(item)) => Ok(renderer.structure(structure, item)),
         (Kind::Listed(texts), Item::Enum(item)) => Ok(renderer.listed(texts, item)),
-        (Kind::Union(arms), Item::Enum(item)) => Ok(renderer.union(arms, item)),
+        (Kind::Union(arms), Item::Enum(item)) => Ok(renderer.union(arms, blank_arm, item)),
         _ => Err(Error::new(
             &facts.graph[decl.schema].pointer,
             "typify declared another kind of type than was asked for",
@@ -55,9 +56,9 @@ struct Renderer<'a> {
 }
 
 impl Renderer<'_> {
-    fn head(&self, derives: TokenStream) -> Vec<Attribute> {
+    fn head(&self) -> Vec<Attribute> {
         let own = [
-            parse_quote!(#[derive(#derives)]),
+            parse_quote!(#[derive(Clone)]),
             parse_quote!(#[non_exhaustive]),
         ];
         doc(self.facts.of_type(self.decl))
@@ -92,7 +93,7 @@ impl Renderer<'_> {
                 .map(|_| "entries".to_owned())
                 .chain(["extra".to_owned()]),
         );
-        let (mut parameters, mut initialisers, mut setters, mut api) =
+        let (mut parameters, mut assignments, mut setters, mut api) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
 
         for (index, (declared, field_name)) in item.fields.iter_mut().zip(&field_names).enumerate()
@@ -102,7 +103,7 @@ impl Renderer<'_> {
             match structure.fields.get(index) {
                 Some(field) if field.presence == Presence::Required => {
                     parameters.push((field_name, quote!(#ident: impl Into<#ty>)));
-                    initialisers.push(quote!(#ident: #ident.into()));
+                    assignments.push(quote!(_new.#ident = #ident.into();));
                 }
                 Some(_) => {
                     let (setter, summary) = (
@@ -110,14 +111,13 @@ impl Renderer<'_> {
                         format!(" Sets `{field_name}`."),
                     );
                     declared.ty = parse_quote!(Option<#ty>);
-                    initialisers.push(quote!(#ident: None));
                     setters.push(quote! {
                         #[doc = #summary]
                         #deprecation
                         pub fn #setter(mut self, value: impl Into<#ty>) -> Self { rt::set(&mut self.#ident, value); self }
                     });
                 }
-                None => initialisers.push(quote!(#ident: Map::new())),
+                None => {}
             }
             declared.attrs = doc(match (structure.fields.get(index), &structure.entries) {
                 (Some(field), _) => self.facts.of_field(self.decl, field),
@@ -145,16 +145,30 @@ impl Renderer<'_> {
         api.insert(0, format!("{name}::new({})", parameter_names.join(", ")));
 
         item.ident = name.clone();
-        item.attrs = self.head(quote!(Clone));
-        // Deriving `Default` would name every field a second time, for the compiler to check.
-        let default = parameters
-            .is_empty()
-            .then(|| quote!(impl Default for #name { fn default() -> Self { Self::new() } }));
+        item.attrs = self.head();
+        // Starting from the blank spares the compiler checking every field once more. No field's
+        // name starts with an underscore.
+        let (inline, body, default) = if parameters.is_empty() {
+            let default =
+                quote!(impl Default for #name { #[inline] fn default() -> Self { Self::new() } });
+            (
+                Some(quote!(#[inline])),
+                quote!(rt::Codec::blank()),
+                Some(default),
+            )
+        } else {
+            (
+                None,
+                quote!(let mut _new: Self = rt::Codec::blank(); #(#assignments)* _new),
+                None,
+            )
+        };
         let items = quote! {
             #item
             impl #name {
                 #[doc = " Takes the required members. Every other is absent."]
-                pub fn new(#(#parameters),*) -> Self { Self { #(#initialisers),* } }
+                #inline
+                pub fn new(#(#parameters),*) -> Self { #body }
                 #(#setters)*
             }
             #default
@@ -179,7 +193,7 @@ impl Renderer<'_> {
             #[doc = " A value that this release does not list."]
             Other(String)
         ));
-        (item.ident, item.attrs) = (name.clone(), self.head(quote!(Clone, Eq)));
+        (item.ident, item.attrs) = (name.clone(), self.head());
         let rows = variants
             .iter()
             .zip(texts)
@@ -195,7 +209,7 @@ impl Renderer<'_> {
         }
     }
 
-    fn union(&self, arms: &[Arm], mut item: ItemEnum) -> Rendered {
+    fn union(&self, arms: &[Arm], blank_arm: usize, mut item: ItemEnum) -> Rendered {
         let name = &self.name;
         let types: Vec<_> = item
             .variants
@@ -221,7 +235,7 @@ impl Renderer<'_> {
             }]);
             api.push(format!("{name}::{variant}({spelt})"));
             if spellings.iter().filter(|other| *other == spelt).count() == 1 {
-                conversions.push(quote!(impl From<#ty> for #name { fn from(value: #ty) -> Self { Self::#variant(value) } }));
+                conversions.push(quote!(impl From<#ty> for #name { #[inline] fn from(value: #ty) -> Self { Self::#variant(value) } }));
                 api.push(format!("{name}: From<{spelt}>"));
             }
             declared.ident = variant;
@@ -235,7 +249,7 @@ impl Renderer<'_> {
             });
             api.push(format!("{name}::{label}(Json)"));
         }
-        (item.ident, item.attrs) = (name.clone(), self.head(quote!(Clone)));
+        (item.ident, item.attrs) = (name.clone(), self.head());
 
         let rows = arms.iter().map(|arm| {
             let (schema, tests) = (
@@ -243,7 +257,7 @@ impl Renderer<'_> {
                 block(arm.tests.iter().map(arm_test)),
             );
             format!(
-                "rt::Arm {{ name: {:?}, schema: {schema:?}, is_unlisted: {}, forms: &{} }}",
+                "rt::Arm {{ name: {:?}, schema: {schema:?}, is_unlisted: {}, tests: &{} }}",
                 arm.label,
                 arm.is_unlisted,
                 as_list(&tests)
@@ -261,7 +275,10 @@ impl Renderer<'_> {
             "impl {name} {}\nrt::union!({name} {}{});\n",
             block([table]),
             block(variants),
-            other.map_or_else(String::new, |label| format!(" else {label}"))
+            match other {
+                Some(label) => format!(" else {label}"),
+                None => format!(" blank: {}", arms[blank_arm].label),
+            }
         );
         Rendered {
             items: quote!(#item #(#conversions)*),
@@ -272,7 +289,7 @@ impl Renderer<'_> {
 }
 
 /// The name of the arm for unknown tags, if one member tells all the object arms apart by its text.
-fn unknown_arm(arms: &[Arm]) -> Option<String> {
+pub(super) fn unknown_arm(arms: &[Arm]) -> Option<String> {
     let tests = || {
         let tests = arms.iter().flat_map(|arm| &arm.tests);
         tests.filter(|test| test.types.meets(Types::OBJECT))
@@ -319,6 +336,9 @@ fn object_codec(name: &Ident, structure: &Struct, field_names: &[String]) -> Str
             .filter(|(_, field)| (field.presence == Presence::Required) == is_required);
         block(fields.map(|(name, field)| format!("{name}: {:?}", field.key)))
     });
+    let required_count = (structure.fields.iter())
+        .filter(|field| field.presence == Presence::Required)
+        .count();
     // An open member is read as a conditional one is: a misfit goes to `extra`.
     let conditional = structure
         .fields
@@ -340,7 +360,7 @@ fn object_codec(name: &Ident, structure: &Struct, field_names: &[String]) -> Str
         statuses => format!(" async_statuses: {statuses:?}"),
     };
     format!(
-        "rt::object!({name} [{}] {required} {optional}{statuses} conditional: {conditional}{});\n",
+        "rt::object!({name} [{}] {required} {optional}{statuses} required: {required_count} conditional: {conditional}{});\n",
         constants.join(", "),
         entries.collect::<String>()
     )
@@ -365,7 +385,7 @@ fn arm_test(test: &ArmTest) -> String {
         format!("own: &{own:?}"),
         format!("is_closed: {is_closed}"),
     ];
-    format!("rt::Form {}", block(fields))
+    format!("rt::ArmTest {}", block(fields))
 }
 
 fn allowed_values(members: &[(String, Vec<Value>)]) -> String {

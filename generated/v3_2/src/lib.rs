@@ -6,29 +6,29 @@
 
 #![allow(clippy::all, clippy::pedantic, deprecated, non_camel_case_types, unused_imports, unused_mut)]
 
-mod a2ui;
-mod aao;
-mod account;
-mod brand;
-mod collection;
-mod compliance;
-mod content_standards;
-mod core_types;
-mod creative;
-mod documents;
-mod enums;
-mod error_details;
-mod extensions;
-mod formats;
-mod governance;
-mod media_buy;
-mod pricing_options;
-mod property;
-mod protocol;
-mod registries;
-mod signals;
-mod sponsored_intelligence;
-mod trusted_match;
+pub(crate) mod a2ui;
+pub(crate) mod aao;
+pub(crate) mod account;
+pub(crate) mod brand;
+pub(crate) mod collection;
+pub(crate) mod compliance;
+pub(crate) mod content_standards;
+pub(crate) mod core_types;
+pub(crate) mod creative;
+pub(crate) mod documents;
+pub(crate) mod enums;
+pub(crate) mod error_details;
+pub(crate) mod extensions;
+pub(crate) mod formats;
+pub(crate) mod governance;
+pub(crate) mod media_buy;
+pub(crate) mod pricing_options;
+pub(crate) mod property;
+pub(crate) mod protocol;
+pub(crate) mod registries;
+pub(crate) mod signals;
+pub(crate) mod sponsored_intelligence;
+pub(crate) mod trusted_match;
 
 pub use self::a2ui::*;
 pub use self::aao::*;

@@ -7,6 +7,8 @@ use crate::tables::{NO_NAME, Tables};
 
 pub(super) const TOO_LONG: &str = "the message is over the limit of 64 MiB";
 
+const MAX_DOUBLED_SLOTS: usize = 1 << 16;
+
 /// Where a value stands in its parent.
 #[derive(Clone, Copy)]
 pub(crate) enum Key<'a> {
@@ -17,16 +19,20 @@ pub(crate) enum Key<'a> {
 impl Document<'static> {
     /// A document whose root has yet to be [filled](Self::fill_value).
     pub fn unfilled(tables: &'static Tables) -> Self {
-        let mut document = Self::empty(tables, "", 32);
-        document.owned.reserve(512);
+        let mut document = Self::empty(tables, "", 64);
+        document.owned.reserve(1024);
         let root = Slot::new(Kind::Null, ValueId::ROOT, Text::default(), NO_NAME);
         document.push_slot(root);
         document
     }
 
     /// Adds an unfilled value after `previous`, as a part of the input and not as an edit.
-    #[inline]
+    #[inline(always)]
     pub fn add_child(&mut self, parent: ValueId, previous: Option<ValueId>, key: Key) -> ValueId {
+        // The size is not known ahead, and growing by quarters would copy a tape several times.
+        if self.slots.len() == self.slots.capacity() && self.slots.len() <= MAX_DOUBLED_SLOTS {
+            self.slots.reserve(self.slots.len());
+        }
         let (key, name) = match key {
             Key::Member(key) => {
                 let name = self.tables.name(key);
@@ -39,7 +45,7 @@ impl Document<'static> {
     }
 
     /// `text` is a string's contents, any other scalar as JSON, or nothing for a container.
-    #[inline]
+    #[inline(always)]
     pub fn fill_value(&mut self, value: ValueId, kind: Kind, text: &str) -> Result<(), Error> {
         // As JSON, each value but the first would follow a comma or a bracket.
         if self.owned.len() + text.len() + self.slots.len() > MAX_MESSAGE_BYTES + 1 {

@@ -1,5 +1,7 @@
 //! The impls of a generated type. Each macro expects `rt` to name `__private::model`, as it does
 //! in every generated module.
+//!
+//! A function that only forwards is `#[inline]`, so that it is compiled only where it is used.
 
 /// Lets a message be parsed and written without importing `Model`.
 #[doc(hidden)]
@@ -15,6 +17,7 @@ macro_rules! __message {
             }
 
             /// Writes compact JSON.
+            #[inline]
             pub fn to_json(&self) -> Result<String, $crate::Error> {
                 $crate::Model::to_json(self)
             }
@@ -28,12 +31,14 @@ macro_rules! __message {
 macro_rules! __model {
     ($name:ident) => {
         impl ::core::fmt::Debug for $name {
+            #[inline]
             fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
                 rt::debug(self, f)
             }
         }
 
         impl PartialEq for $name {
+            #[inline]
             fn eq(&self, other: &Self) -> bool {
                 rt::equal(self, other)
             }
@@ -67,6 +72,7 @@ macro_rules! __object {
         { $($required:ident: $required_key:literal),* }
         { $($field:ident: $key:literal),* }
         $(async_statuses: [$($status:literal),*])?
+        required: $required_count:literal
         conditional: $conditional:literal
         $($entries:ident: [$($pattern:expr),*])?
     ) => {
@@ -75,31 +81,40 @@ macro_rules! __object {
                 name: stringify!($name),
                 constants: &[$(($constant_key, rt::Constant::$constant($value))),*],
                 members: &[$($required_key,)* $($key),*],
+                required: $required_count,
                 conditional: $conditional,
                 async_statuses: &[$($($status),*)?],
             };
         }
 
         impl rt::Codec for $name {
-            fn read(reader: rt::Reader<'_>) -> Result<Self, rt::Misread> {
-                let mut fields = reader.fields(Self::SHAPE);
-                let model = Self {
-                    $($required: match fields.required() {
-                        Some(value) => value,
-                        None => return fields.fail(),
-                    },)*
-                    $($field: fields.optional(),)*
-                    $($entries: fields.entries({
+            fn blank() -> Self {
+                // The calls come first, so that unwinding from them has little to drop.
+                Self {
+                    $($required: rt::Codec::blank(),)*
+                    $($entries: rt::Codec::blank(),)?
+                    extra: rt::Codec::blank(),
+                    $($field: None,)*
+                }
+            }
+
+            fn read(&mut self, reader: rt::Reader<'_>) -> rt::Outcome {
+                reader
+                    $(.with_entries(&mut self.$entries, {
                         static PATTERNS: [rt::Pattern; [$(stringify!($pattern)),*].len()] = [$($pattern),*];
                         &PATTERNS
-                    }),)?
-                    extra: fields.extra(),
-                };
-                fields.finish(model)
+                    }))?
+                    .object(Self::SHAPE, &mut [$(&mut self.$required,)* $(&mut self.$field),*], &mut self.extra)
             }
 
             fn view(&self) -> rt::View<'_> {
-                rt::View::object(Self::SHAPE, &[$(&self.$required,)* $(&self.$field),*], &[$(&self.$entries,)? &self.extra])
+                rt::View::Object(self)
+            }
+        }
+
+        impl rt::Object for $name {
+            fn push_members<'a>(&'a self, members: &mut rt::Members<'a>) -> rt::Outline {
+                rt::push_fields(members, Self::SHAPE, &[$(&self.$required,)* $(&self.$field),*], &[$(&self.$entries,)? &self.extra])
             }
         }
 
@@ -107,25 +122,37 @@ macro_rules! __object {
     };
 }
 
+/// It ends with the arm for unknown tags, or else with an arm whose blank does not hold the union.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __union {
-    ($name:ident { $($index:literal => $variant:ident),* } $(else $other:ident)?) => {
+    ($name:ident { $($index:literal => $variant:ident),* } $(else $other:ident)? $(blank: $blank:ident)?) => {
         impl rt::Codec for $name {
-            fn read(reader: rt::Reader<'_>) -> Result<Self, rt::Misread> {
-                $(if reader.has_unknown_tag(Self::ARMS) {
-                    return reader.arm(Self::$other);
-                })?
-                reader.union(Self::ARMS, |arm, reader| match arm {
-                    $($index => reader.arm(Self::$variant),)*
-                    _ => Err(reader.no_such_arm()),
-                })
+            fn blank() -> Self {
+                Self::$($other)? $($blank)?(rt::Codec::blank())
+            }
+
+            fn read(&mut self, reader: rt::Reader<'_>) -> rt::Outcome {
+                reader.union(Self::ARMS, !stringify!($($other)?).is_empty(), self)
             }
 
             fn view(&self) -> rt::View<'_> {
                 match self {
                     $(Self::$variant(value) => rt::View::Arm(&Self::ARMS[$index], value),)*
-                    $(Self::$other(value) => rt::Codec::view(value),)?
+                    $(Self::$other(value) => rt::View::unknown_arm(value),)?
+                }
+            }
+        }
+
+        impl rt::Union for $name {
+            fn select(&mut self, arm: usize) -> &mut dyn rt::Codec {
+                *self = match arm {
+                    $($index => Self::$variant(rt::Codec::blank()),)*
+                    _ => rt::Codec::blank(),
+                };
+                match self {
+                    $(Self::$variant(value) => value,)*
+                    $(Self::$other(value) => value,)?
                 }
             }
         }
@@ -160,10 +187,13 @@ macro_rules! __text_enum {
         impl ::core::str::FromStr for $name {
             type Err = ::core::convert::Infallible;
 
+            #[inline]
             fn from_str(text: &str) -> Result<Self, Self::Err> {
                 Ok(Self::from(text))
             }
         }
+
+        impl Eq for $name {}
 
         impl ::core::hash::Hash for $name {
             fn hash<H: ::core::hash::Hasher>(&self, state: &mut H) {
@@ -172,14 +202,19 @@ macro_rules! __text_enum {
         }
 
         impl ::core::fmt::Display for $name {
+            #[inline]
             fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
                 f.pad(self.as_str())
             }
         }
 
         impl rt::Codec for $name {
-            fn read(reader: rt::Reader<'_>) -> Result<Self, rt::Misread> {
-                reader.listed()
+            fn blank() -> Self {
+                Self::Other(String::new())
+            }
+
+            fn read(&mut self, reader: rt::Reader<'_>) -> rt::Outcome {
+                reader.listed(self)
             }
 
             fn view(&self) -> rt::View<'_> {

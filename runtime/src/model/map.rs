@@ -93,6 +93,15 @@ impl<V> Map<V> {
         }
     }
 
+    /// Costs the compiler far less than [`Self::iter`], for each type of value.
+    pub(super) fn entry_at(&self, index: usize) -> Option<(&str, &V)> {
+        let (key, value) = match &**self.entries.as_ref()? {
+            Entries::Few(few) => few.get(index).map(|(key, value)| (key, value))?,
+            Entries::Many(many) => many.get_index(index)?,
+        };
+        Some((key, value))
+    }
+
     /// The entries, in order.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &V)> {
         let (few, many) = match self.entries.as_deref() {

@@ -1,12 +1,14 @@
 //! What the generated models are made of, and the codec that they share.
 //!
-//! A model has two short, non-generic functions: one reads it from the engine's tape, and one shows
-//! it as a [`View`]. JSON, serde, `Debug` and `==` are all written once, here, on top of those. Deriving
-//! serde's traits for thousands of types instead costs minutes of compile time.
+//! A model only lists its fields or arms, as trait objects. Reading, JSON, serde, `Debug` and `==`
+//! are all written once, here, on top of those lists. Code of its own for each of thousands of types
+//! costs minutes of compile time.
 
 #[allow(missing_docs, reason = "only generated code sees these")]
 mod arms;
 mod codecs;
+#[allow(missing_docs, reason = "only generated code sees these")]
+mod fields;
 mod json;
 mod macros;
 mod map;
@@ -16,9 +18,11 @@ mod number;
 mod reader;
 #[allow(missing_docs, reason = "only generated code sees these")]
 mod serde_bridge;
+mod std_traits;
 mod tape;
 #[allow(missing_docs, reason = "only generated code sees these")]
 mod view;
+mod write;
 
 use std::fmt::Debug;
 
@@ -30,7 +34,7 @@ pub use self::map::Map;
 pub use self::nullable::Nullable;
 pub use self::number::{Integer, Number};
 pub(crate) use self::reader::read;
-use self::reader::{Misread, Reader};
+use self::reader::{Outcome, Reader};
 pub(crate) use self::tape::to_tape;
 use self::view::View;
 use crate::error::Error;
@@ -42,7 +46,9 @@ use crate::tables::Tables;
 ///
 /// A model carries a schema's shape, not its constraints: a value that is out of bounds or breaks a
 /// pattern still parses. Validate a message to find those.
-pub trait Model: Codec + Clone + PartialEq + Send + Sync + Serialize + DeserializeOwned {
+pub trait Model:
+    Codec + Clone + Debug + PartialEq + Send + Sync + Serialize + DeserializeOwned
+{
     /// Parses UTF-8 JSON, keeping every number and every unknown member.
     ///
     /// # Errors
@@ -60,24 +66,26 @@ pub trait Model: Codec + Clone + PartialEq + Send + Sync + Serialize + Deseriali
     ///
     /// A number is not finite, `extra` repeats a member that is set, or the nesting is over the limit.
     fn to_json(&self) -> Result<String, Error> {
-        view::to_json(self)
+        write::to_json(self)
     }
 }
 
-impl<T: Codec + Clone + PartialEq + Send + Sync + Serialize + DeserializeOwned> Model for T {}
+impl<T: Codec + Clone + Debug + PartialEq + Send + Sync + Serialize + DeserializeOwned> Model
+    for T
+{
+}
 
 #[doc(hidden)]
-pub trait Codec: Debug + 'static {
-    fn read(reader: Reader<'_>) -> Result<Self, Misread>
+pub trait Codec: 'static {
+    /// A value to read into. Reading in place spares large structs a move at every level.
+    fn blank() -> Self
     where
         Self: Sized;
 
-    fn view(&self) -> View<'_>;
+    /// `self` is [blank](Self::blank).
+    fn read(&mut self, reader: Reader<'_>) -> Outcome;
 
-    /// For an `Option`, what it holds.
-    fn as_option(&self) -> Option<Option<&dyn Codec>> {
-        None
-    }
+    fn view(&self) -> View<'_>;
 }
 
 #[allow(missing_docs, reason = "only generated code sees these")]
@@ -85,10 +93,12 @@ pub mod support {
     pub use serde;
 
     pub use super::Codec;
-    pub use super::arms::{Arm, Form};
-    pub use super::reader::{Constant, Misread, Reader, Shape};
+    pub use super::arms::{Arm, ArmTest, Union};
+    pub use super::fields::{Constant, Shape};
+    pub use super::reader::{Outcome, Reader};
     pub use super::serde_bridge::{deserialize, serialize};
-    pub use super::view::{View, debug, equal};
+    pub use super::std_traits::{debug, equal};
+    pub use super::view::{Members, Object, Outline, View, push_fields};
     pub use crate::tables::Pattern;
     pub use crate::{
         __message as message, __model as model, __object as object, __text_enum as text_enum,

@@ -37,6 +37,8 @@ enum Repr {
 pub struct Integer(pub(super) Number);
 
 impl Number {
+    pub(super) const ZERO: Self = Self(Repr::Small(0));
+
     /// `text` is a JSON number.
     pub(super) fn of_json(text: &str) -> Self {
         match text.parse() {
@@ -78,6 +80,14 @@ impl Number {
         match &self.0 {
             Repr::Small(small) => small.to_string().into(),
             Repr::Text(text) => Cow::Borrowed(text),
+        }
+    }
+
+    /// As [`Self::text`], without an allocation.
+    pub(super) fn text_in<'a>(&'a self, digits: &'a mut itoa::Buffer) -> &'a str {
+        match &self.0 {
+            Repr::Small(small) => digits.format(*small),
+            Repr::Text(text) => text,
         }
     }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 
-use super::view::View;
+use super::view::{REPEATED, View};
 use super::{Codec, Integer, Json, Map, Nullable, Number, read};
 use crate::MAX_DEPTH;
 use crate::json::{Document, ValueId};
@@ -15,7 +15,8 @@ use crate::tables::Tables;
 const NUMBER_TOKEN: &str = "$serde_json::private::Number";
 
 pub fn serialize<S: Serializer>(model: &dyn Codec, serializer: S) -> Result<S::Ok, S::Error> {
-    Nested { model, depth: 1 }.serialize(serializer)
+    let view = model.view();
+    Nested { view, depth: 1 }.serialize(serializer)
 }
 
 /// The input is written out as JSON and read from there, so a format must describe itself.
@@ -32,22 +33,21 @@ pub fn deserialize<'de, T: Codec, D: Deserializer<'de>>(deserializer: D) -> Resu
 }
 
 struct Nested<'a> {
-    model: &'a dyn Codec,
+    view: View<'a>,
     depth: usize,
 }
 
 impl Serialize for Nested<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let view = self.model.view();
-        if let Some((_, reason)) = view.fault(self.depth) {
+        if let Some(reason) = self.view.fault(self.depth) {
             return Err(ser::Error::custom(reason));
         }
-        let nested = |model| Nested {
-            model,
+        let nested = |view| Nested {
+            view,
             depth: self.depth + 1,
         };
-        match view {
-            View::Null => serializer.serialize_unit(),
+        match self.view {
+            View::Absent | View::Null => serializer.serialize_unit(),
             View::Flag(flag) => serializer.serialize_bool(flag),
             View::Text(text) => serializer.serialize_str(text),
             View::Number(number) => match number.as_small() {
@@ -60,11 +60,19 @@ impl Serialize for Nested<'_> {
                     )),
                 },
             },
-            View::List(items) => serializer.collect_seq(items.into_iter().map(nested)),
-            View::Object { members, .. } => {
+            // Some formats need the length first.
+            View::List(list) => serializer.collect_seq(Vec::from_iter(list.items().map(nested))),
+            View::Object(object) => {
+                let (members, outline) = object.members();
+                if outline.repeated(&members).is_some() {
+                    return Err(ser::Error::custom(REPEATED));
+                }
                 serializer.collect_map(members.into_iter().map(|(key, value)| (key, nested(value))))
             }
-            View::Arm(_, model) => Nested { model, ..*self }.serialize(serializer),
+            View::Arm(_, inner) | View::Wrapped(_, inner) => {
+                let view = inner.view();
+                Nested { view, ..*self }.serialize(serializer)
+            }
         }
     }
 }

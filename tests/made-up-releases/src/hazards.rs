@@ -66,6 +66,14 @@ fn required_and_nullable_combine_in_all_four_ways() {
 }
 
 #[test]
+fn a_union_whose_first_arm_holds_it_again_is_read() {
+    let expression: Expression = round_trip(r#"{"not":{"not":"a"}}"#);
+    assert_ne!(expression, round_trip(r#"{"not":"a"}"#));
+    let error = Expression::from_json(r#"{"not":{}}"#).unwrap_err();
+    assert_eq!(error.pointer(), "/not/not");
+}
+
+#[test]
 fn a_union_of_every_type_holds_each_of_them() {
     for value in ["null", "true", "1", r#""a""#, r#"["a"]"#, r#"{"size":1}"#] {
         round_trip::<Nullability>(&format!(

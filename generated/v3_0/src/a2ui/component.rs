@@ -21,12 +21,10 @@ pub struct A2uiComponent {
 impl A2uiComponent {
     /// Takes the required members. Every other is absent.
     pub fn new(id: impl Into<String>, component: impl Into<Map<Map<Json>>>) -> Self {
-        Self {
-            id: id.into(),
-            component: component.into(),
-            parent_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.id = id.into();
+        _new.component = component.into();
+        _new
     }
     /// Sets `parent_id`.
     pub fn with_parent_id(mut self, value: impl Into<String>) -> Self {
@@ -39,4 +37,4 @@ rt::object!(A2uiComponent [] {
     component: "component"
 } {
     parent_id: "parentId"
-} conditional: 0);
+} required: 2 conditional: 0);

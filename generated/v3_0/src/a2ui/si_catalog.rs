@@ -18,12 +18,9 @@ pub struct A2uiSiCatalog {
 }
 impl A2uiSiCatalog {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            catalog_id: None,
-            components: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `catalog_id`.
     pub fn with_catalog_id(mut self, value: impl Into<String>) -> Self {
@@ -40,6 +37,7 @@ impl A2uiSiCatalog {
     }
 }
 impl Default for A2uiSiCatalog {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -47,12 +45,12 @@ impl Default for A2uiSiCatalog {
 rt::object!(A2uiSiCatalog [] {} {
     catalog_id: "catalogId",
     components: "components"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/components/items` in `a2ui/si-catalog.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/a2ui/si-catalog.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum A2uiSiCatalogComponent {
     /// `"AppHandoff"`.

@@ -27,13 +27,11 @@ impl A2uiUserAction {
         component_id: impl Into<String>,
         action: impl Into<A2uiUserActionAction>,
     ) -> Self {
-        Self {
-            surface_id: surface_id.into(),
-            component_id: component_id.into(),
-            action: action.into(),
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.surface_id = surface_id.into();
+        _new.component_id = component_id.into();
+        _new.action = action.into();
+        _new
     }
     /// Sets `timestamp`.
     pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
@@ -47,7 +45,7 @@ rt::object!(A2uiUserAction [] {
     action: "action"
 } {
     timestamp: "timestamp"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/action` in `a2ui/user-action.json`.
 ///
@@ -65,11 +63,9 @@ pub struct A2uiUserActionAction {
 impl A2uiUserActionAction {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            context: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -81,4 +77,4 @@ rt::object!(A2uiUserActionAction [] {
     name: "name"
 } {
     context: "context"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::DateRange;
-use crate::Error;
-use crate::PaymentTerms;
+use crate::core_types::account_ref::AccountRef;
+use crate::core_types::date_range::DateRange;
+use crate::core_types::error::Error;
+use crate::enums::payment_terms::PaymentTerms;
 
 /// A tool's message, as `account/get-account-financials-response.json` describes it.
 ///
@@ -19,19 +19,21 @@ pub enum GetAccountFinancialsResponse {
     Success(GetAccountFinancialsResponseSuccess),
 }
 impl From<GetAccountFinancialsResponseError> for GetAccountFinancialsResponse {
+    #[inline]
     fn from(value: GetAccountFinancialsResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<GetAccountFinancialsResponseSuccess> for GetAccountFinancialsResponse {
+    #[inline]
     fn from(value: GetAccountFinancialsResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl GetAccountFinancialsResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "account/get-account-financials-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "account/get-account-financials-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -41,8 +43,8 @@ impl GetAccountFinancialsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "account/get-account-financials-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "account/get-account-financials-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("payment_status", &[rt::Constant::Text("current"), rt::Constant::Text("past_due"), rt::Constant::Text("suspended")]), ("payment_terms", &[rt::Constant::Text("net_15"), rt::Constant::Text("net_30"), rt::Constant::Text("net_45"), rt::Constant::Text("net_60"), rt::Constant::Text("net_90"), rt::Constant::Text("prepay")])],
@@ -57,7 +59,7 @@ impl GetAccountFinancialsResponse {
 rt::union!(GetAccountFinancialsResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(GetAccountFinancialsResponse);
 
 /// The schema `/oneOf/1` in `account/get-account-financials-response.json`.
@@ -78,12 +80,9 @@ pub struct GetAccountFinancialsResponseError {
 impl GetAccountFinancialsResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>) -> Self {
-        Self {
-            errors: errors.into(),
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -101,7 +100,7 @@ rt::object!(GetAccountFinancialsResponseError [] {
 } {
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `account/get-account-financials-response.json`.
 ///
@@ -144,21 +143,12 @@ impl GetAccountFinancialsResponseSuccess {
         period: impl Into<DateRange>,
         timezone: impl Into<String>,
     ) -> Self {
-        Self {
-            account: account.into(),
-            currency: currency.into(),
-            period: period.into(),
-            timezone: timezone.into(),
-            balance: None,
-            context: None,
-            credit: None,
-            ext: None,
-            invoices: None,
-            payment_status: None,
-            payment_terms: None,
-            spend: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.account = account.into();
+        _new.currency = currency.into();
+        _new.period = period.into();
+        _new.timezone = timezone.into();
+        _new
     }
     /// Sets `balance`.
     pub fn with_balance(
@@ -230,7 +220,7 @@ rt::object!(GetAccountFinancialsResponseSuccess [] {
     payment_status: "payment_status",
     payment_terms: "payment_terms",
     spend: "spend"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/oneOf/0/properties/balance` in `account/get-account-financials-response.json`.
 ///
@@ -248,11 +238,9 @@ pub struct GetAccountFinancialsResponseSuccessBalance {
 impl GetAccountFinancialsResponseSuccessBalance {
     /// Takes the required members. Every other is absent.
     pub fn new(available: impl Into<Number>) -> Self {
-        Self {
-            available: available.into(),
-            last_top_up: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.available = available.into();
+        _new
     }
     /// Sets `last_top_up`.
     pub fn with_last_top_up(
@@ -267,7 +255,7 @@ rt::object!(GetAccountFinancialsResponseSuccessBalance [] {
     available: "available"
 } {
     last_top_up: "last_top_up"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0/properties/balance/properties/last_top_up` in `account/get-account-financials-response.json`.
 ///
@@ -285,17 +273,16 @@ pub struct GetAccountFinancialsResponseSuccessBalanceLastTopUp {
 impl GetAccountFinancialsResponseSuccessBalanceLastTopUp {
     /// Takes the required members. Every other is absent.
     pub fn new(amount: impl Into<Number>, date: impl Into<String>) -> Self {
-        Self {
-            amount: amount.into(),
-            date: date.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.amount = amount.into();
+        _new.date = date.into();
+        _new
     }
 }
 rt::object!(GetAccountFinancialsResponseSuccessBalanceLastTopUp [] {
     amount: "amount",
     date: "date"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/credit` in `account/get-account-financials-response.json`.
 ///
@@ -318,12 +305,10 @@ impl GetAccountFinancialsResponseSuccessCredit {
         credit_limit: impl Into<Number>,
         available_credit: impl Into<Number>,
     ) -> Self {
-        Self {
-            credit_limit: credit_limit.into(),
-            available_credit: available_credit.into(),
-            utilization_percent: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.credit_limit = credit_limit.into();
+        _new.available_credit = available_credit.into();
+        _new
     }
     /// Sets `utilization_percent`.
     pub fn with_utilization_percent(mut self, value: impl Into<Number>) -> Self {
@@ -336,7 +321,7 @@ rt::object!(GetAccountFinancialsResponseSuccessCredit [] {
     available_credit: "available_credit"
 } {
     utilization_percent: "utilization_percent"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/invoices/items` in `account/get-account-financials-response.json`.
 ///
@@ -366,15 +351,11 @@ impl GetAccountFinancialsResponseSuccessInvoice {
         amount: impl Into<Number>,
         status: impl Into<GetAccountFinancialsResponseSuccessInvoiceStatus>,
     ) -> Self {
-        Self {
-            invoice_id: invoice_id.into(),
-            amount: amount.into(),
-            status: status.into(),
-            due_date: None,
-            paid_date: None,
-            period: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.invoice_id = invoice_id.into();
+        _new.amount = amount.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `due_date`.
     pub fn with_due_date(mut self, value: impl Into<String>) -> Self {
@@ -400,12 +381,12 @@ rt::object!(GetAccountFinancialsResponseSuccessInvoice [] {
     due_date: "due_date",
     paid_date: "paid_date",
     period: "period"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/0/properties/invoices/items/properties/status` in `account/get-account-financials-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/account/get-account-financials-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAccountFinancialsResponseSuccessInvoiceStatus {
     /// `"draft"`.
@@ -432,7 +413,7 @@ rt::text_enum!(GetAccountFinancialsResponseSuccessInvoiceStatus {
 /// The schema `/oneOf/0/properties/payment_status` in `account/get-account-financials-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/account/get-account-financials-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAccountFinancialsResponseSuccessPaymentStatus {
     /// `"current"`.
@@ -466,11 +447,9 @@ pub struct GetAccountFinancialsResponseSuccessSpend {
 impl GetAccountFinancialsResponseSuccessSpend {
     /// Takes the required members. Every other is absent.
     pub fn new(total_spend: impl Into<Number>) -> Self {
-        Self {
-            total_spend: total_spend.into(),
-            media_buy_count: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.total_spend = total_spend.into();
+        _new
     }
     /// Sets `media_buy_count`.
     pub fn with_media_buy_count(mut self, value: impl Into<Integer>) -> Self {
@@ -482,4 +461,4 @@ rt::object!(GetAccountFinancialsResponseSuccessSpend [] {
     total_spend: "total_spend"
 } {
     media_buy_count: "media_buy_count"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::PaginationRequest;
+use crate::core_types::pagination_request::PaginationRequest;
 
 /// A tool's message, as `account/list-accounts-request.json` describes it.
 ///
@@ -27,16 +27,9 @@ pub struct ListAccountsRequest {
 }
 impl ListAccountsRequest {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            adcp_major_version: None,
-            context: None,
-            ext: None,
-            pagination: None,
-            sandbox: None,
-            status: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -70,6 +63,7 @@ impl ListAccountsRequest {
     }
 }
 impl Default for ListAccountsRequest {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -81,13 +75,13 @@ rt::object!(ListAccountsRequest [] {} {
     pagination: "pagination",
     sandbox: "sandbox",
     status: "status"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(ListAccountsRequest);
 
 /// The schema `/properties/status` in `account/list-accounts-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/account/list-accounts-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ListAccountsRequestStatus {
     /// `"active"`.

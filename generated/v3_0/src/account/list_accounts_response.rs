@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Account;
-use crate::Error;
-use crate::PaginationResponse;
+use crate::core_types::account::Account;
+use crate::core_types::error::Error;
+use crate::core_types::pagination_response::PaginationResponse;
 
 /// A tool's message, as `account/list-accounts-response.json` describes it.
 ///
@@ -28,14 +28,9 @@ pub struct ListAccountsResponse {
 impl ListAccountsResponse {
     /// Takes the required members. Every other is absent.
     pub fn new(accounts: impl Into<Vec<Account>>) -> Self {
-        Self {
-            accounts: accounts.into(),
-            context: None,
-            errors: None,
-            ext: None,
-            pagination: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.accounts = accounts.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -65,5 +60,5 @@ rt::object!(ListAccountsResponse [] {
     errors: "errors",
     ext: "ext",
     pagination: "pagination"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(ListAccountsResponse);

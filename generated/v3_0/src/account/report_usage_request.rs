@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::DatetimeRange;
+use crate::core_types::account_ref::AccountRef;
+use crate::core_types::datetime_range::DatetimeRange;
 
 /// A tool's message, as `account/report-usage-request.json` describes it.
 ///
@@ -33,15 +33,11 @@ impl ReportUsageRequest {
         reporting_period: impl Into<DatetimeRange>,
         usage: impl Into<Vec<ReportUsageRequestUsageItem>>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            reporting_period: reporting_period.into(),
-            usage: usage.into(),
-            adcp_major_version: None,
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.reporting_period = reporting_period.into();
+        _new.usage = usage.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -67,7 +63,7 @@ rt::object!(ReportUsageRequest [] {
     adcp_major_version: "adcp_major_version",
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 3 conditional: 0);
 rt::message!(ReportUsageRequest);
 
 /// The schema `/properties/usage/items` in `account/report-usage-request.json`.
@@ -110,21 +106,11 @@ impl ReportUsageRequestUsageItem {
         vendor_cost: impl Into<Number>,
         currency: impl Into<String>,
     ) -> Self {
-        Self {
-            account: account.into(),
-            vendor_cost: vendor_cost.into(),
-            currency: currency.into(),
-            creative_id: None,
-            impressions: None,
-            media_buy_id: None,
-            media_spend: None,
-            pricing_option_id: None,
-            property_list_id: None,
-            rights_id: None,
-            signal_agent_segment_id: None,
-            standards_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.account = account.into();
+        _new.vendor_cost = vendor_cost.into();
+        _new.currency = currency.into();
+        _new
     }
     /// Sets `creative_id`.
     pub fn with_creative_id(mut self, value: impl Into<String>) -> Self {
@@ -186,4 +172,4 @@ rt::object!(ReportUsageRequestUsageItem [] {
     rights_id: "rights_id",
     signal_agent_segment_id: "signal_agent_segment_id",
     standards_id: "standards_id"
-} conditional: 0);
+} required: 3 conditional: 0);

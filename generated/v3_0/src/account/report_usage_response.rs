@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
+use crate::core_types::error::Error;
 
 /// A tool's message, as `account/report-usage-response.json` describes it.
 ///
@@ -26,14 +26,9 @@ pub struct ReportUsageResponse {
 impl ReportUsageResponse {
     /// Takes the required members. Every other is absent.
     pub fn new(accepted: impl Into<Integer>) -> Self {
-        Self {
-            accepted: accepted.into(),
-            context: None,
-            errors: None,
-            ext: None,
-            sandbox: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.accepted = accepted.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -63,5 +58,5 @@ rt::object!(ReportUsageResponse [] {
     errors: "errors",
     ext: "ext",
     sandbox: "sandbox"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(ReportUsageResponse);

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BillingParty;
-use crate::BrandRef;
-use crate::BusinessEntity;
-use crate::CloudStorageProtocol;
-use crate::PaymentTerms;
-use crate::PushNotificationConfig;
+use crate::enums::billing_party::BillingParty;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::business_entity::BusinessEntity;
+use crate::enums::cloud_storage_protocol::CloudStorageProtocol;
+use crate::enums::payment_terms::PaymentTerms;
+use crate::core_types::push_notification_config::PushNotificationConfig;
 
 /// A tool's message, as `account/sync-accounts-request.json` describes it.
 ///
@@ -40,17 +40,10 @@ impl SyncAccountsRequest {
         idempotency_key: impl Into<String>,
         accounts: impl Into<Vec<SyncAccountsRequestAccount>>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            accounts: accounts.into(),
-            adcp_major_version: None,
-            context: None,
-            delete_missing: None,
-            dry_run: None,
-            ext: None,
-            push_notification_config: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.accounts = accounts.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -96,7 +89,7 @@ rt::object!(SyncAccountsRequest [] {
     dry_run: "dry_run",
     ext: "ext",
     push_notification_config: "push_notification_config"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(SyncAccountsRequest);
 
 /// The schema `/properties/accounts/items` in `account/sync-accounts-request.json`.
@@ -129,16 +122,11 @@ impl SyncAccountsRequestAccount {
         operator: impl Into<String>,
         billing: impl Into<BillingParty>,
     ) -> Self {
-        Self {
-            brand: brand.into(),
-            operator: operator.into(),
-            billing: billing.into(),
-            billing_entity: None,
-            payment_terms: None,
-            preferred_reporting_protocol: None,
-            sandbox: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.brand = brand.into();
+        _new.operator = operator.into();
+        _new.billing = billing.into();
+        _new
     }
     /// Sets `billing_entity`.
     pub fn with_billing_entity(mut self, value: impl Into<BusinessEntity>) -> Self {
@@ -173,4 +161,4 @@ rt::object!(SyncAccountsRequestAccount [] {
     payment_terms: "payment_terms",
     preferred_reporting_protocol: "preferred_reporting_protocol",
     sandbox: "sandbox"
-} conditional: 0);
+} required: 3 conditional: 0);

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountScope;
-use crate::BillingParty;
-use crate::BrandRef;
-use crate::BusinessEntity;
-use crate::Error;
-use crate::PaymentTerms;
+use crate::enums::account_scope::AccountScope;
+use crate::enums::billing_party::BillingParty;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::business_entity::BusinessEntity;
+use crate::core_types::error::Error;
+use crate::enums::payment_terms::PaymentTerms;
 
 /// A tool's message, as `account/sync-accounts-response.json` describes it.
 ///
@@ -21,19 +21,21 @@ pub enum SyncAccountsResponse {
     Success(SyncAccountsResponseSuccess),
 }
 impl From<SyncAccountsResponseError> for SyncAccountsResponse {
+    #[inline]
     fn from(value: SyncAccountsResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<SyncAccountsResponseSuccess> for SyncAccountsResponse {
+    #[inline]
     fn from(value: SyncAccountsResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl SyncAccountsResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "account/sync-accounts-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "account/sync-accounts-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -43,8 +45,8 @@ impl SyncAccountsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "account/sync-accounts-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "account/sync-accounts-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -59,7 +61,7 @@ impl SyncAccountsResponse {
 rt::union!(SyncAccountsResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(SyncAccountsResponse);
 
 /// The schema `/oneOf/1` in `account/sync-accounts-response.json`.
@@ -80,12 +82,9 @@ pub struct SyncAccountsResponseError {
 impl SyncAccountsResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>) -> Self {
-        Self {
-            errors: errors.into(),
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -103,7 +102,7 @@ rt::object!(SyncAccountsResponseError [] {
 } {
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `account/sync-accounts-response.json`.
 ///
@@ -125,13 +124,9 @@ pub struct SyncAccountsResponseSuccess {
 impl SyncAccountsResponseSuccess {
     /// Takes the required members. Every other is absent.
     pub fn new(accounts: impl Into<Vec<SyncAccountsResponseSuccessAccount>>) -> Self {
-        Self {
-            accounts: accounts.into(),
-            context: None,
-            dry_run: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.accounts = accounts.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -155,7 +150,7 @@ rt::object!(SyncAccountsResponseSuccess [] {
     context: "context",
     dry_run: "dry_run",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0/properties/accounts/items` in `account/sync-accounts-response.json`.
 ///
@@ -206,25 +201,12 @@ impl SyncAccountsResponseSuccessAccount {
         action: impl Into<SyncAccountsResponseSuccessAccountAction>,
         status: impl Into<SyncAccountsResponseSuccessAccountStatus>,
     ) -> Self {
-        Self {
-            brand: brand.into(),
-            operator: operator.into(),
-            action: action.into(),
-            status: status.into(),
-            account_id: None,
-            account_scope: None,
-            billing: None,
-            billing_entity: None,
-            credit_limit: None,
-            errors: None,
-            name: None,
-            payment_terms: None,
-            rate_card: None,
-            sandbox: None,
-            setup: None,
-            warnings: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.brand = brand.into();
+        _new.operator = operator.into();
+        _new.action = action.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `account_id`.
     pub fn with_account_id(mut self, value: impl Into<String>) -> Self {
@@ -311,12 +293,12 @@ rt::object!(SyncAccountsResponseSuccessAccount [] {
     sandbox: "sandbox",
     setup: "setup",
     warnings: "warnings"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/oneOf/0/properties/accounts/items/properties/action` in `account/sync-accounts-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/account/sync-accounts-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncAccountsResponseSuccessAccountAction {
     /// `"created"`.
@@ -353,17 +335,16 @@ pub struct SyncAccountsResponseSuccessAccountCreditLimit {
 impl SyncAccountsResponseSuccessAccountCreditLimit {
     /// Takes the required members. Every other is absent.
     pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        Self {
-            amount: amount.into(),
-            currency: currency.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.amount = amount.into();
+        _new.currency = currency.into();
+        _new
     }
 }
 rt::object!(SyncAccountsResponseSuccessAccountCreditLimit [] {
     amount: "amount",
     currency: "currency"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/accounts/items/properties/setup` in `account/sync-accounts-response.json`.
 ///
@@ -383,12 +364,9 @@ pub struct SyncAccountsResponseSuccessAccountSetup {
 impl SyncAccountsResponseSuccessAccountSetup {
     /// Takes the required members. Every other is absent.
     pub fn new(message: impl Into<String>) -> Self {
-        Self {
-            message: message.into(),
-            expires_at: None,
-            url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.message = message.into();
+        _new
     }
     /// Sets `expires_at`.
     pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
@@ -406,12 +384,12 @@ rt::object!(SyncAccountsResponseSuccessAccountSetup [] {
 } {
     expires_at: "expires_at",
     url: "url"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0/properties/accounts/items/properties/status` in `account/sync-accounts-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/account/sync-accounts-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncAccountsResponseSuccessAccountStatus {
     /// `"active"`.

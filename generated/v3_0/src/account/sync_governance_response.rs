@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::Error;
+use crate::core_types::account_ref::AccountRef;
+use crate::core_types::error::Error;
 
 /// A tool's message, as `account/sync-governance-response.json` describes it.
 ///
@@ -17,19 +17,21 @@ pub enum SyncGovernanceResponse {
     Success(SyncGovernanceResponseSuccess),
 }
 impl From<SyncGovernanceResponseError> for SyncGovernanceResponse {
+    #[inline]
     fn from(value: SyncGovernanceResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<SyncGovernanceResponseSuccess> for SyncGovernanceResponse {
+    #[inline]
     fn from(value: SyncGovernanceResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl SyncGovernanceResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "account/sync-governance-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "account/sync-governance-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -39,8 +41,8 @@ impl SyncGovernanceResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "account/sync-governance-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "account/sync-governance-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -55,7 +57,7 @@ impl SyncGovernanceResponse {
 rt::union!(SyncGovernanceResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(SyncGovernanceResponse);
 
 /// The schema `/oneOf/1` in `account/sync-governance-response.json`.
@@ -76,12 +78,9 @@ pub struct SyncGovernanceResponseError {
 impl SyncGovernanceResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>) -> Self {
-        Self {
-            errors: errors.into(),
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -99,7 +98,7 @@ rt::object!(SyncGovernanceResponseError [] {
 } {
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `account/sync-governance-response.json`.
 ///
@@ -119,12 +118,9 @@ pub struct SyncGovernanceResponseSuccess {
 impl SyncGovernanceResponseSuccess {
     /// Takes the required members. Every other is absent.
     pub fn new(accounts: impl Into<Vec<SyncGovernanceResponseSuccessAccount>>) -> Self {
-        Self {
-            accounts: accounts.into(),
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.accounts = accounts.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -142,7 +138,7 @@ rt::object!(SyncGovernanceResponseSuccess [] {
 } {
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0/properties/accounts/items` in `account/sync-governance-response.json`.
 ///
@@ -169,13 +165,10 @@ impl SyncGovernanceResponseSuccessAccount {
         account: impl Into<AccountRef>,
         status: impl Into<SyncGovernanceResponseSuccessAccountStatus>,
     ) -> Self {
-        Self {
-            account: account.into(),
-            status: status.into(),
-            errors: None,
-            governance_agents: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.account = account.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `errors`.
     pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
@@ -197,7 +190,7 @@ rt::object!(SyncGovernanceResponseSuccessAccount [] {
 } {
     errors: "errors",
     governance_agents: "governance_agents"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/accounts/items/properties/governance_agents/items` in `account/sync-governance-response.json`.
 ///
@@ -215,11 +208,9 @@ pub struct SyncGovernanceResponseSuccessAccountGovernanceAgent {
 impl SyncGovernanceResponseSuccessAccountGovernanceAgent {
     /// Takes the required members. Every other is absent.
     pub fn new(url: impl Into<String>) -> Self {
-        Self {
-            url: url.into(),
-            categories: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new
     }
     /// Sets `categories`.
     pub fn with_categories(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -231,12 +222,12 @@ rt::object!(SyncGovernanceResponseSuccessAccountGovernanceAgent [] {
     url: "url"
 } {
     categories: "categories"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0/properties/accounts/items/properties/status` in `account/sync-governance-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/account/sync-governance-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncGovernanceResponseSuccessAccountStatus {
     /// `"failed"`.

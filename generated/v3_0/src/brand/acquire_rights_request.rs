@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BrandRef;
-use crate::FormatId;
-use crate::PushNotificationConfig;
-use crate::RightUse;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::right_use::RightUse;
 
 /// A tool's message, as `brand/acquire-rights-request.json` describes it.
 ///
@@ -46,19 +46,14 @@ impl AcquireRightsRequest {
         campaign: impl Into<AcquireRightsRequestCampaign>,
         revocation_webhook: impl Into<PushNotificationConfig>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            rights_id: rights_id.into(),
-            pricing_option_id: pricing_option_id.into(),
-            buyer: buyer.into(),
-            campaign: campaign.into(),
-            revocation_webhook: revocation_webhook.into(),
-            adcp_major_version: None,
-            context: None,
-            ext: None,
-            push_notification_config: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.rights_id = rights_id.into();
+        _new.pricing_option_id = pricing_option_id.into();
+        _new.buyer = buyer.into();
+        _new.campaign = campaign.into();
+        _new.revocation_webhook = revocation_webhook.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -96,7 +91,7 @@ rt::object!(AcquireRightsRequest [] {
     context: "context",
     ext: "ext",
     push_notification_config: "push_notification_config"
-} conditional: 0);
+} required: 6 conditional: 0);
 rt::message!(AcquireRightsRequest);
 
 /// The schema `/properties/campaign` in `brand/acquire-rights-request.json`.
@@ -125,16 +120,10 @@ pub struct AcquireRightsRequestCampaign {
 impl AcquireRightsRequestCampaign {
     /// Takes the required members. Every other is absent.
     pub fn new(description: impl Into<String>, uses: impl Into<Vec<RightUse>>) -> Self {
-        Self {
-            description: description.into(),
-            uses: uses.into(),
-            countries: None,
-            end_date: None,
-            estimated_impressions: None,
-            format_ids: None,
-            start_date: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.description = description.into();
+        _new.uses = uses.into();
+        _new
     }
     /// Sets `countries`.
     pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -171,4 +160,4 @@ rt::object!(AcquireRightsRequestCampaign [] {
     estimated_impressions: "estimated_impressions",
     format_ids: "format_ids",
     start_date: "start_date"
-} conditional: 0);
+} required: 2 conditional: 0);

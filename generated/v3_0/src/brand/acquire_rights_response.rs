@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::GenerationCredential;
-use crate::PushNotificationConfig;
-use crate::RightsConstraint;
-use crate::RightsTerms;
+use crate::core_types::error::Error;
+use crate::core_types::generation_credential::GenerationCredential;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::core_types::rights_constraint::RightsConstraint;
+use crate::brand::rights_terms::RightsTerms;
 
 /// A tool's message, as `brand/acquire-rights-response.json` describes it.
 ///
@@ -24,29 +24,33 @@ pub enum AcquireRightsResponse {
     Rejected(AcquireRightsResponseRejected),
 }
 impl From<AcquireRightsResponseAcquired> for AcquireRightsResponse {
+    #[inline]
     fn from(value: AcquireRightsResponseAcquired) -> Self {
         Self::Acquired(value)
     }
 }
 impl From<AcquireRightsResponseError> for AcquireRightsResponse {
+    #[inline]
     fn from(value: AcquireRightsResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<AcquireRightsResponsePendingApproval> for AcquireRightsResponse {
+    #[inline]
     fn from(value: AcquireRightsResponsePendingApproval) -> Self {
         Self::PendingApproval(value)
     }
 }
 impl From<AcquireRightsResponseRejected> for AcquireRightsResponse {
+    #[inline]
     fn from(value: AcquireRightsResponseRejected) -> Self {
         Self::Rejected(value)
     }
 }
 impl AcquireRightsResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Acquired", schema: "brand/acquire-rights-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Acquired", schema: "brand/acquire-rights-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("acquired")])],
                 lists: &[],
@@ -56,8 +60,8 @@ impl AcquireRightsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Error", schema: "brand/acquire-rights-response.json#/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "brand/acquire-rights-response.json#/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -67,8 +71,8 @@ impl AcquireRightsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PendingApproval", schema: "brand/acquire-rights-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PendingApproval", schema: "brand/acquire-rights-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("pending_approval")])],
                 lists: &[],
@@ -78,8 +82,8 @@ impl AcquireRightsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Rejected", schema: "brand/acquire-rights-response.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Rejected", schema: "brand/acquire-rights-response.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("rejected")])],
                 lists: &[],
@@ -96,7 +100,7 @@ rt::union!(AcquireRightsResponse {
     1 => Error,
     2 => PendingApproval,
     3 => Rejected
-});
+} blank: Error);
 rt::message!(AcquireRightsResponse);
 
 /// The schema `/oneOf/0` in `brand/acquire-rights-response.json`.
@@ -141,20 +145,13 @@ impl AcquireRightsResponseAcquired {
         generation_credentials: impl Into<Vec<GenerationCredential>>,
         rights_constraint: impl Into<RightsConstraint>,
     ) -> Self {
-        Self {
-            rights_id: rights_id.into(),
-            brand_id: brand_id.into(),
-            terms: terms.into(),
-            generation_credentials: generation_credentials.into(),
-            rights_constraint: rights_constraint.into(),
-            approval_webhook: None,
-            context: None,
-            disclosure: None,
-            ext: None,
-            restrictions: None,
-            usage_reporting_url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.rights_id = rights_id.into();
+        _new.brand_id = brand_id.into();
+        _new.terms = terms.into();
+        _new.generation_credentials = generation_credentials.into();
+        _new.rights_constraint = rights_constraint.into();
+        _new
     }
     /// Sets `approval_webhook`.
     pub fn with_approval_webhook(
@@ -206,7 +203,7 @@ rt::object!(AcquireRightsResponseAcquired ["status" = Text("acquired")] {
     ext: "ext",
     restrictions: "restrictions",
     usage_reporting_url: "usage_reporting_url"
-} conditional: 0);
+} required: 5 conditional: 0);
 
 /// The schema `/oneOf/0/properties/disclosure` in `brand/acquire-rights-response.json`.
 ///
@@ -224,11 +221,9 @@ pub struct AcquireRightsResponseAcquiredDisclosure {
 impl AcquireRightsResponseAcquiredDisclosure {
     /// Takes the required members. Every other is absent.
     pub fn new(required: impl Into<bool>) -> Self {
-        Self {
-            required: required.into(),
-            text: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.required = required.into();
+        _new
     }
     /// Sets `text`.
     pub fn with_text(mut self, value: impl Into<String>) -> Self {
@@ -240,7 +235,7 @@ rt::object!(AcquireRightsResponseAcquiredDisclosure [] {
     required: "required"
 } {
     text: "text"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/3` in `brand/acquire-rights-response.json`.
 ///
@@ -260,12 +255,9 @@ pub struct AcquireRightsResponseError {
 impl AcquireRightsResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>) -> Self {
-        Self {
-            errors: errors.into(),
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -283,7 +275,7 @@ rt::object!(AcquireRightsResponseError [] {
 } {
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1` in `brand/acquire-rights-response.json`.
 ///
@@ -311,15 +303,10 @@ pub struct AcquireRightsResponsePendingApproval {
 impl AcquireRightsResponsePendingApproval {
     /// Takes the required members. Every other is absent.
     pub fn new(rights_id: impl Into<String>, brand_id: impl Into<String>) -> Self {
-        Self {
-            rights_id: rights_id.into(),
-            brand_id: brand_id.into(),
-            context: None,
-            detail: None,
-            estimated_response_time: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.rights_id = rights_id.into();
+        _new.brand_id = brand_id.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -350,7 +337,7 @@ rt::object!(AcquireRightsResponsePendingApproval ["status" = Text("pending_appro
     detail: "detail",
     estimated_response_time: "estimated_response_time",
     ext: "ext"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/2` in `brand/acquire-rights-response.json`.
 ///
@@ -382,15 +369,11 @@ impl AcquireRightsResponseRejected {
         brand_id: impl Into<String>,
         reason: impl Into<String>,
     ) -> Self {
-        Self {
-            rights_id: rights_id.into(),
-            brand_id: brand_id.into(),
-            reason: reason.into(),
-            context: None,
-            ext: None,
-            suggestions: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.rights_id = rights_id.into();
+        _new.brand_id = brand_id.into();
+        _new.reason = reason.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -416,4 +399,4 @@ rt::object!(AcquireRightsResponseRejected ["status" = Text("rejected")] {
     context: "context",
     ext: "ext",
     suggestions: "suggestions"
-} conditional: 0);
+} required: 3 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
+use crate::core_types::error::Error;
 
 /// A tool's message, as `brand/creative-approval-response.json` describes it.
 ///
@@ -20,29 +20,33 @@ pub enum CreativeApprovalResponse {
     Rejected(CreativeApprovalResponseRejected),
 }
 impl From<CreativeApprovalResponseApproved> for CreativeApprovalResponse {
+    #[inline]
     fn from(value: CreativeApprovalResponseApproved) -> Self {
         Self::Approved(value)
     }
 }
 impl From<CreativeApprovalResponseError> for CreativeApprovalResponse {
+    #[inline]
     fn from(value: CreativeApprovalResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<CreativeApprovalResponsePendingReview> for CreativeApprovalResponse {
+    #[inline]
     fn from(value: CreativeApprovalResponsePendingReview) -> Self {
         Self::PendingReview(value)
     }
 }
 impl From<CreativeApprovalResponseRejected> for CreativeApprovalResponse {
+    #[inline]
     fn from(value: CreativeApprovalResponseRejected) -> Self {
         Self::Rejected(value)
     }
 }
 impl CreativeApprovalResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Approved", schema: "brand/creative-approval-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Approved", schema: "brand/creative-approval-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("approved")])],
                 lists: &[],
@@ -52,8 +56,8 @@ impl CreativeApprovalResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Error", schema: "brand/creative-approval-response.json#/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "brand/creative-approval-response.json#/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -63,8 +67,8 @@ impl CreativeApprovalResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PendingReview", schema: "brand/creative-approval-response.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PendingReview", schema: "brand/creative-approval-response.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("pending_review")])],
                 lists: &[],
@@ -74,8 +78,8 @@ impl CreativeApprovalResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Rejected", schema: "brand/creative-approval-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Rejected", schema: "brand/creative-approval-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("rejected")])],
                 lists: &[],
@@ -92,7 +96,7 @@ rt::union!(CreativeApprovalResponse {
     1 => Error,
     2 => PendingReview,
     3 => Rejected
-});
+} blank: Approved);
 rt::message!(CreativeApprovalResponse);
 
 /// The schema `/oneOf/0` in `brand/creative-approval-response.json`.
@@ -123,16 +127,9 @@ pub struct CreativeApprovalResponseApproved {
 impl CreativeApprovalResponseApproved {
     /// Takes the required members. Every other is absent.
     pub fn new(rights_id: impl Into<String>) -> Self {
-        Self {
-            rights_id: rights_id.into(),
-            approved_at: None,
-            conditions: None,
-            context: None,
-            creative_id: None,
-            creative_url: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.rights_id = rights_id.into();
+        _new
     }
     /// Sets `approved_at`.
     pub fn with_approved_at(mut self, value: impl Into<String>) -> Self {
@@ -174,7 +171,7 @@ rt::object!(CreativeApprovalResponseApproved ["status" = Text("approved")] {
     creative_id: "creative_id",
     creative_url: "creative_url",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/3` in `brand/creative-approval-response.json`.
 ///
@@ -194,12 +191,9 @@ pub struct CreativeApprovalResponseError {
 impl CreativeApprovalResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>) -> Self {
-        Self {
-            errors: errors.into(),
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -217,7 +211,7 @@ rt::object!(CreativeApprovalResponseError [] {
 } {
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/2` in `brand/creative-approval-response.json`.
 ///
@@ -247,16 +241,9 @@ pub struct CreativeApprovalResponsePendingReview {
 impl CreativeApprovalResponsePendingReview {
     /// Takes the required members. Every other is absent.
     pub fn new(rights_id: impl Into<String>) -> Self {
-        Self {
-            rights_id: rights_id.into(),
-            context: None,
-            creative_id: None,
-            creative_url: None,
-            estimated_response_time: None,
-            ext: None,
-            status_url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.rights_id = rights_id.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -298,7 +285,7 @@ rt::object!(CreativeApprovalResponsePendingReview ["status" = Text("pending_revi
     estimated_response_time: "estimated_response_time",
     ext: "ext",
     status_url: "status_url"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1` in `brand/creative-approval-response.json`.
 ///
@@ -328,16 +315,10 @@ pub struct CreativeApprovalResponseRejected {
 impl CreativeApprovalResponseRejected {
     /// Takes the required members. Every other is absent.
     pub fn new(rights_id: impl Into<String>, reason: impl Into<String>) -> Self {
-        Self {
-            rights_id: rights_id.into(),
-            reason: reason.into(),
-            context: None,
-            creative_id: None,
-            creative_url: None,
-            ext: None,
-            suggestions: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.rights_id = rights_id.into();
+        _new.reason = reason.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -374,4 +355,4 @@ rt::object!(CreativeApprovalResponseRejected ["status" = Text("rejected")] {
     creative_url: "creative_url",
     ext: "ext",
     suggestions: "suggestions"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -27,15 +27,9 @@ pub struct GetBrandIdentityRequest {
 impl GetBrandIdentityRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(brand_id: impl Into<String>) -> Self {
-        Self {
-            brand_id: brand_id.into(),
-            adcp_major_version: None,
-            context: None,
-            ext: None,
-            fields: None,
-            use_case: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.brand_id = brand_id.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -74,13 +68,13 @@ rt::object!(GetBrandIdentityRequest [] {
     ext: "ext",
     fields: "fields",
     use_case: "use_case"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(GetBrandIdentityRequest);
 
 /// The schema `/properties/fields/items` in `brand/get-brand-identity-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand/get-brand-identity-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetBrandIdentityRequestField {
     /// `"assets"`.

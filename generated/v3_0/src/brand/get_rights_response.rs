@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::RightType;
-use crate::RightUse;
-use crate::RightsPricingOption;
+use crate::core_types::error::Error;
+use crate::enums::right_type::RightType;
+use crate::enums::right_use::RightUse;
+use crate::brand::rights_pricing_option::RightsPricingOption;
 
 /// A tool's message, as `brand/get-rights-response.json` describes it.
 ///
@@ -19,19 +19,21 @@ pub enum GetRightsResponse {
     Success(GetRightsResponseSuccess),
 }
 impl From<GetRightsResponseError> for GetRightsResponse {
+    #[inline]
     fn from(value: GetRightsResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<GetRightsResponseSuccess> for GetRightsResponse {
+    #[inline]
     fn from(value: GetRightsResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl GetRightsResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "brand/get-rights-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "brand/get-rights-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -41,8 +43,8 @@ impl GetRightsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "brand/get-rights-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "brand/get-rights-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -57,7 +59,7 @@ impl GetRightsResponse {
 rt::union!(GetRightsResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(GetRightsResponse);
 
 /// The schema `/oneOf/1` in `brand/get-rights-response.json`.
@@ -78,12 +80,9 @@ pub struct GetRightsResponseError {
 impl GetRightsResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>) -> Self {
-        Self {
-            errors: errors.into(),
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -101,7 +100,7 @@ rt::object!(GetRightsResponseError [] {
 } {
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `brand/get-rights-response.json`.
 ///
@@ -123,13 +122,9 @@ pub struct GetRightsResponseSuccess {
 impl GetRightsResponseSuccess {
     /// Takes the required members. Every other is absent.
     pub fn new(rights: impl Into<Vec<GetRightsResponseSuccessRight>>) -> Self {
-        Self {
-            rights: rights.into(),
-            context: None,
-            excluded: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.rights = rights.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -156,7 +151,7 @@ rt::object!(GetRightsResponseSuccess [] {
     context: "context",
     excluded: "excluded",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0/properties/excluded/items` in `brand/get-rights-response.json`.
 ///
@@ -178,13 +173,10 @@ pub struct GetRightsResponseSuccessExcludedItem {
 impl GetRightsResponseSuccessExcludedItem {
     /// Takes the required members. Every other is absent.
     pub fn new(brand_id: impl Into<String>, reason: impl Into<String>) -> Self {
-        Self {
-            brand_id: brand_id.into(),
-            reason: reason.into(),
-            name: None,
-            suggestions: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.brand_id = brand_id.into();
+        _new.reason = reason.into();
+        _new
     }
     /// Sets `name`.
     pub fn with_name(mut self, value: impl Into<String>) -> Self {
@@ -203,7 +195,7 @@ rt::object!(GetRightsResponseSuccessExcludedItem [] {
 } {
     name: "name",
     suggestions: "suggestions"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/rights/items` in `brand/get-rights-response.json`.
 ///
@@ -251,23 +243,13 @@ impl GetRightsResponseSuccessRight {
         available_uses: impl Into<Vec<RightUse>>,
         pricing_options: impl Into<Vec<RightsPricingOption>>,
     ) -> Self {
-        Self {
-            rights_id: rights_id.into(),
-            brand_id: brand_id.into(),
-            name: name.into(),
-            available_uses: available_uses.into(),
-            pricing_options: pricing_options.into(),
-            content_restrictions: None,
-            countries: None,
-            description: None,
-            excluded_countries: None,
-            exclusivity_status: None,
-            match_reasons: None,
-            match_score: None,
-            preview_assets: None,
-            right_type: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.rights_id = rights_id.into();
+        _new.brand_id = brand_id.into();
+        _new.name = name.into();
+        _new.available_uses = available_uses.into();
+        _new.pricing_options = pricing_options.into();
+        _new
     }
     /// Sets `content_restrictions`.
     pub fn with_content_restrictions(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -337,7 +319,7 @@ rt::object!(GetRightsResponseSuccessRight [] {
     match_score: "match_score",
     preview_assets: "preview_assets",
     right_type: "right_type"
-} conditional: 0);
+} required: 5 conditional: 0);
 
 /// The schema `/oneOf/0/properties/rights/items/properties/exclusivity_status` in `brand/get-rights-response.json`.
 ///
@@ -354,12 +336,9 @@ pub struct GetRightsResponseSuccessRightExclusivityStatus {
 }
 impl GetRightsResponseSuccessRightExclusivityStatus {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            available: None,
-            existing_exclusives: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `available`.
     pub fn with_available(mut self, value: impl Into<bool>) -> Self {
@@ -373,6 +352,7 @@ impl GetRightsResponseSuccessRightExclusivityStatus {
     }
 }
 impl Default for GetRightsResponseSuccessRightExclusivityStatus {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -380,7 +360,7 @@ impl Default for GetRightsResponseSuccessRightExclusivityStatus {
 rt::object!(GetRightsResponseSuccessRightExclusivityStatus [] {} {
     available: "available",
     existing_exclusives: "existing_exclusives"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/0/properties/rights/items/properties/preview_assets/items` in `brand/get-rights-response.json`.
 ///
@@ -398,11 +378,9 @@ pub struct GetRightsResponseSuccessRightPreviewAsset {
 impl GetRightsResponseSuccessRightPreviewAsset {
     /// Takes the required members. Every other is absent.
     pub fn new(url: impl Into<String>) -> Self {
-        Self {
-            url: url.into(),
-            usage: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new
     }
     /// Sets `usage`.
     pub fn with_usage(mut self, value: impl Into<String>) -> Self {
@@ -414,4 +392,4 @@ rt::object!(GetRightsResponseSuccessRightPreviewAsset [] {
     url: "url"
 } {
     usage: "usage"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::RightUse;
+use crate::enums::right_use::RightUse;
 
 /// The schema `brand/revocation-notification.json`.
 ///
@@ -38,17 +38,13 @@ impl RevocationNotification {
         reason: impl Into<String>,
         effective_at: impl Into<String>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            rights_id: rights_id.into(),
-            brand_id: brand_id.into(),
-            reason: reason.into(),
-            effective_at: effective_at.into(),
-            context: None,
-            ext: None,
-            revoked_uses: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.rights_id = rights_id.into();
+        _new.brand_id = brand_id.into();
+        _new.reason = reason.into();
+        _new.effective_at = effective_at.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -76,4 +72,4 @@ rt::object!(RevocationNotification [] {
     context: "context",
     ext: "ext",
     revoked_uses: "revoked_uses"
-} conditional: 0);
+} required: 5 conditional: 0);

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::PricingModel;
-use crate::RightUse;
-use crate::RightsBillingPeriod;
+use crate::enums::pricing_model::PricingModel;
+use crate::enums::right_use::RightUse;
+use crate::enums::rights_billing_period::RightsBillingPeriod;
 
 /// The schema `brand/rights-pricing-option.json`.
 ///
@@ -44,19 +44,13 @@ impl RightsPricingOption {
         currency: impl Into<String>,
         uses: impl Into<Vec<RightUse>>,
     ) -> Self {
-        Self {
-            pricing_option_id: pricing_option_id.into(),
-            model: model.into(),
-            price: price.into(),
-            currency: currency.into(),
-            uses: uses.into(),
-            description: None,
-            ext: None,
-            impression_cap: None,
-            overage_cpm: None,
-            period: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.pricing_option_id = pricing_option_id.into();
+        _new.model = model.into();
+        _new.price = price.into();
+        _new.currency = currency.into();
+        _new.uses = uses.into();
+        _new
     }
     /// Sets `description`.
     pub fn with_description(mut self, value: impl Into<String>) -> Self {
@@ -96,4 +90,4 @@ rt::object!(RightsPricingOption [] {
     impression_cap: "impression_cap",
     overage_cpm: "overage_cpm",
     period: "period"
-} conditional: 0);
+} required: 5 conditional: 0);

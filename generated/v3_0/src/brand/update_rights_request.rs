@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::PushNotificationConfig;
+use crate::core_types::push_notification_config::PushNotificationConfig;
 
 /// A tool's message, as `brand/update-rights-request.json` describes it.
 ///
@@ -39,19 +39,10 @@ impl UpdateRightsRequest {
         idempotency_key: impl Into<String>,
         rights_id: impl Into<String>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            rights_id: rights_id.into(),
-            adcp_major_version: None,
-            context: None,
-            end_date: None,
-            ext: None,
-            impression_cap: None,
-            paused: None,
-            pricing_option_id: None,
-            push_notification_config: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.rights_id = rights_id.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -109,5 +100,5 @@ rt::object!(UpdateRightsRequest [] {
     paused: "paused",
     pricing_option_id: "pricing_option_id",
     push_notification_config: "push_notification_config"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(UpdateRightsRequest);

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::GenerationCredential;
-use crate::RightsConstraint;
-use crate::RightsTerms;
+use crate::core_types::error::Error;
+use crate::core_types::generation_credential::GenerationCredential;
+use crate::core_types::rights_constraint::RightsConstraint;
+use crate::brand::rights_terms::RightsTerms;
 
 /// A tool's message, as `brand/update-rights-response.json` describes it.
 ///
@@ -19,19 +19,21 @@ pub enum UpdateRightsResponse {
     Success(UpdateRightsResponseSuccess),
 }
 impl From<UpdateRightsResponseError> for UpdateRightsResponse {
+    #[inline]
     fn from(value: UpdateRightsResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<UpdateRightsResponseSuccess> for UpdateRightsResponse {
+    #[inline]
     fn from(value: UpdateRightsResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl UpdateRightsResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "brand/update-rights-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "brand/update-rights-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -41,8 +43,8 @@ impl UpdateRightsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "brand/update-rights-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "brand/update-rights-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -57,7 +59,7 @@ impl UpdateRightsResponse {
 rt::union!(UpdateRightsResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(UpdateRightsResponse);
 
 /// The schema `/oneOf/1` in `brand/update-rights-response.json`.
@@ -78,12 +80,9 @@ pub struct UpdateRightsResponseError {
 impl UpdateRightsResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>) -> Self {
-        Self {
-            errors: errors.into(),
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -101,7 +100,7 @@ rt::object!(UpdateRightsResponseError [] {
 } {
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `brand/update-rights-response.json`.
 ///
@@ -131,17 +130,10 @@ pub struct UpdateRightsResponseSuccess {
 impl UpdateRightsResponseSuccess {
     /// Takes the required members. Every other is absent.
     pub fn new(rights_id: impl Into<String>, terms: impl Into<RightsTerms>) -> Self {
-        Self {
-            rights_id: rights_id.into(),
-            terms: terms.into(),
-            context: None,
-            ext: None,
-            generation_credentials: None,
-            implementation_date: None,
-            paused: None,
-            rights_constraint: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.rights_id = rights_id.into();
+        _new.terms = terms.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -190,4 +182,4 @@ rt::object!(UpdateRightsResponseSuccess [] {
     implementation_date: "implementation_date",
     paused: "paused",
     rights_constraint: "rights_constraint"
-} conditional: 0);
+} required: 2 conditional: 0);

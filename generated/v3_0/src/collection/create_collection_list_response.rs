@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CollectionList;
+use crate::collection::collection_list::CollectionList;
 
 /// A tool's message, as `collection/create-collection-list-response.json` describes it.
 ///
@@ -26,14 +26,10 @@ pub struct CreateCollectionListResponse {
 impl CreateCollectionListResponse {
     /// Takes the required members. Every other is absent.
     pub fn new(list: impl Into<CollectionList>, auth_token: impl Into<String>) -> Self {
-        Self {
-            list: list.into(),
-            auth_token: auth_token.into(),
-            context: None,
-            ext: None,
-            replayed: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.list = list.into();
+        _new.auth_token = auth_token.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -58,5 +54,5 @@ rt::object!(CreateCollectionListResponse [] {
     context: "context",
     ext: "ext",
     replayed: "replayed"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(CreateCollectionListResponse);

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CollectionKind;
-use crate::CollectionList;
-use crate::ContentRating;
-use crate::DistributionIdentifierType;
-use crate::GenreTaxonomy;
-use crate::PaginationResponse;
+use crate::enums::collection_kind::CollectionKind;
+use crate::collection::collection_list::CollectionList;
+use crate::core_types::content_rating::ContentRating;
+use crate::enums::distribution_identifier_type::DistributionIdentifierType;
+use crate::enums::genre_taxonomy::GenreTaxonomy;
+use crate::core_types::pagination_response::PaginationResponse;
 
 /// A tool's message, as `collection/get-collection-list-response.json` describes it.
 ///
@@ -37,17 +37,9 @@ pub struct GetCollectionListResponse {
 impl GetCollectionListResponse {
     /// Takes the required members. Every other is absent.
     pub fn new(list: impl Into<CollectionList>) -> Self {
-        Self {
-            list: list.into(),
-            cache_valid_until: None,
-            collections: None,
-            context: None,
-            coverage_gaps: None,
-            ext: None,
-            pagination: None,
-            resolved_at: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.list = list.into();
+        _new
     }
     /// Sets `cache_valid_until`.
     pub fn with_cache_valid_until(mut self, value: impl Into<String>) -> Self {
@@ -101,7 +93,7 @@ rt::object!(GetCollectionListResponse [] {
     ext: "ext",
     pagination: "pagination",
     resolved_at: "resolved_at"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(GetCollectionListResponse);
 
 /// The schema `/properties/collections/items` in `collection/get-collection-list-response.json`.
@@ -130,16 +122,9 @@ pub struct GetCollectionListResponseCollection {
 impl GetCollectionListResponseCollection {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            collection_rid: None,
-            content_rating: None,
-            distribution_ids: None,
-            genre: None,
-            genre_taxonomy: None,
-            kind: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new
     }
     /// Sets `collection_rid`.
     pub fn with_collection_rid(mut self, value: impl Into<String>) -> Self {
@@ -184,7 +169,7 @@ rt::object!(GetCollectionListResponseCollection [] {
     genre: "genre",
     genre_taxonomy: "genre_taxonomy",
     kind: "kind"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/collections/items/properties/distribution_ids/items` in `collection/get-collection-list-response.json`.
 ///
@@ -205,17 +190,16 @@ impl GetCollectionListResponseCollectionDistributionId {
         type_: impl Into<DistributionIdentifierType>,
         value: impl Into<String>,
     ) -> Self {
-        Self {
-            type_: type_.into(),
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(GetCollectionListResponseCollectionDistributionId [] {
     type_: "type",
     value: "value"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/coverage_gaps/additionalProperties/items` in `collection/get-collection-list-response.json`.
 ///
@@ -236,14 +220,13 @@ impl GetCollectionListResponseCoverageGapsEntryItem {
         type_: impl Into<DistributionIdentifierType>,
         value: impl Into<String>,
     ) -> Self {
-        Self {
-            type_: type_.into(),
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(GetCollectionListResponseCoverageGapsEntryItem [] {
     type_: "type",
     value: "value"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

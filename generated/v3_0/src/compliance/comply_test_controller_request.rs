@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AsyncResponseData;
+use crate::core_types::async_response_data::AsyncResponseData;
 
 /// A tool's message, as `compliance/comply-test-controller-request.json` describes it.
 ///
@@ -24,13 +24,9 @@ pub struct ComplyTestControllerRequest {
 impl ComplyTestControllerRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(scenario: impl Into<ComplyTestControllerRequestScenario>) -> Self {
-        Self {
-            scenario: scenario.into(),
-            context: None,
-            ext: None,
-            params: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.scenario = scenario.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -57,7 +53,7 @@ rt::object!(ComplyTestControllerRequest [] {
     context: "context",
     ext: "ext",
     params: "params"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(ComplyTestControllerRequest);
 
 /// The schema `/properties/params` in `compliance/comply-test-controller-request.json`.
@@ -113,31 +109,9 @@ pub struct ComplyTestControllerRequestParams {
 }
 impl ComplyTestControllerRequestParams {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            account_id: None,
-            arm: None,
-            clicks: None,
-            conversions: None,
-            creative_id: None,
-            fixture: None,
-            format_id: None,
-            impressions: None,
-            media_buy_id: None,
-            message: None,
-            plan_id: None,
-            pricing_option_id: None,
-            product_id: None,
-            rejection_reason: None,
-            reported_spend: None,
-            result: None,
-            session_id: None,
-            spend_percentage: None,
-            status: None,
-            task_id: None,
-            termination_reason: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `account_id`.
     pub fn with_account_id(mut self, value: impl Into<String>) -> Self {
@@ -252,6 +226,7 @@ impl ComplyTestControllerRequestParams {
     }
 }
 impl Default for ComplyTestControllerRequestParams {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -278,12 +253,12 @@ rt::object!(ComplyTestControllerRequestParams [] {} {
     status: "status",
     task_id: "task_id",
     termination_reason: "termination_reason"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/params/properties/arm` in `compliance/comply-test-controller-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/compliance/comply-test-controller-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ComplyTestControllerRequestParamsArm {
     /// `"input-required"`.
@@ -314,22 +289,21 @@ pub struct ComplyTestControllerRequestParamsReportedSpend {
 impl ComplyTestControllerRequestParamsReportedSpend {
     /// Takes the required members. Every other is absent.
     pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        Self {
-            amount: amount.into(),
-            currency: currency.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.amount = amount.into();
+        _new.currency = currency.into();
+        _new
     }
 }
 rt::object!(ComplyTestControllerRequestParamsReportedSpend [] {
     amount: "amount",
     currency: "currency"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/scenario` in `compliance/comply-test-controller-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/compliance/comply-test-controller-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ComplyTestControllerRequestScenario {
     /// `"force_account_status"`.

@@ -23,39 +23,45 @@ pub enum ComplyTestControllerResponse {
     Success(ComplyTestControllerResponseSuccess),
 }
 impl From<ComplyTestControllerResponseForced> for ComplyTestControllerResponse {
+    #[inline]
     fn from(value: ComplyTestControllerResponseForced) -> Self {
         Self::Forced(value)
     }
 }
 impl From<ComplyTestControllerResponseNotSuccess> for ComplyTestControllerResponse {
+    #[inline]
     fn from(value: ComplyTestControllerResponseNotSuccess) -> Self {
         Self::NotSuccess(value)
     }
 }
 impl From<ComplyTestControllerResponsePreviousState> for ComplyTestControllerResponse {
+    #[inline]
     fn from(value: ComplyTestControllerResponsePreviousState) -> Self {
         Self::PreviousState(value)
     }
 }
 impl From<ComplyTestControllerResponseScenarios> for ComplyTestControllerResponse {
+    #[inline]
     fn from(value: ComplyTestControllerResponseScenarios) -> Self {
         Self::Scenarios(value)
     }
 }
 impl From<ComplyTestControllerResponseSimulated> for ComplyTestControllerResponse {
+    #[inline]
     fn from(value: ComplyTestControllerResponseSimulated) -> Self {
         Self::Simulated(value)
     }
 }
 impl From<ComplyTestControllerResponseSuccess> for ComplyTestControllerResponse {
+    #[inline]
     fn from(value: ComplyTestControllerResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl ComplyTestControllerResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Forced", schema: "compliance/comply-test-controller-response.json#/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Forced", schema: "compliance/comply-test-controller-response.json#/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(true)])],
                 lists: &[],
@@ -65,8 +71,8 @@ impl ComplyTestControllerResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "NotSuccess", schema: "compliance/comply-test-controller-response.json#/oneOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "NotSuccess", schema: "compliance/comply-test-controller-response.json#/oneOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(false)])],
                 lists: &[],
@@ -76,8 +82,8 @@ impl ComplyTestControllerResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PreviousState", schema: "compliance/comply-test-controller-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PreviousState", schema: "compliance/comply-test-controller-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(true)])],
                 lists: &[],
@@ -87,8 +93,8 @@ impl ComplyTestControllerResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Scenarios", schema: "compliance/comply-test-controller-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Scenarios", schema: "compliance/comply-test-controller-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(true)])],
                 lists: &[],
@@ -98,8 +104,8 @@ impl ComplyTestControllerResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Simulated", schema: "compliance/comply-test-controller-response.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Simulated", schema: "compliance/comply-test-controller-response.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(true)])],
                 lists: &[],
@@ -109,8 +115,8 @@ impl ComplyTestControllerResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "compliance/comply-test-controller-response.json#/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "compliance/comply-test-controller-response.json#/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(true)])],
                 lists: &[],
@@ -129,7 +135,7 @@ rt::union!(ComplyTestControllerResponse {
     3 => Scenarios,
     4 => Simulated,
     5 => Success
-});
+} blank: PreviousState);
 rt::message!(ComplyTestControllerResponse);
 
 /// The schema `/oneOf/3` in `compliance/comply-test-controller-response.json`.
@@ -154,13 +160,9 @@ pub struct ComplyTestControllerResponseForced {
 impl ComplyTestControllerResponseForced {
     /// Takes the required members. Every other is absent.
     pub fn new(forced: impl Into<ComplyTestControllerResponseForcedForced>) -> Self {
-        Self {
-            forced: forced.into(),
-            context: None,
-            ext: None,
-            message: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.forced = forced.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -184,7 +186,7 @@ rt::object!(ComplyTestControllerResponseForced ["success" = Flag(true)] {
     context: "context",
     ext: "ext",
     message: "message"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/3/properties/forced` in `compliance/comply-test-controller-response.json`.
 ///
@@ -202,11 +204,9 @@ pub struct ComplyTestControllerResponseForcedForced {
 impl ComplyTestControllerResponseForcedForced {
     /// Takes the required members. Every other is absent.
     pub fn new(arm: impl Into<ComplyTestControllerResponseForcedForcedArm>) -> Self {
-        Self {
-            arm: arm.into(),
-            task_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.arm = arm.into();
+        _new
     }
     /// Sets `task_id`.
     pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
@@ -218,12 +218,12 @@ rt::object!(ComplyTestControllerResponseForcedForced [] {
     arm: "arm"
 } {
     task_id: "task_id"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/3/properties/forced/properties/arm` in `compliance/comply-test-controller-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/compliance/comply-test-controller-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ComplyTestControllerResponseForcedForcedArm {
     /// `"input-required"`.
@@ -262,14 +262,9 @@ pub struct ComplyTestControllerResponseNotSuccess {
 impl ComplyTestControllerResponseNotSuccess {
     /// Takes the required members. Every other is absent.
     pub fn new(error: impl Into<ComplyTestControllerResponseNotSuccessError>) -> Self {
-        Self {
-            error: error.into(),
-            context: None,
-            current_state: None,
-            error_detail: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.error = error.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -299,12 +294,12 @@ rt::object!(ComplyTestControllerResponseNotSuccess ["success" = Flag(false)] {
     current_state: "current_state",
     error_detail: "error_detail",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/5/properties/error` in `compliance/comply-test-controller-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/compliance/comply-test-controller-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ComplyTestControllerResponseNotSuccessError {
     /// `"FORBIDDEN"`.
@@ -361,14 +356,10 @@ impl ComplyTestControllerResponsePreviousState {
         previous_state: impl Into<String>,
         current_state: impl Into<String>,
     ) -> Self {
-        Self {
-            previous_state: previous_state.into(),
-            current_state: current_state.into(),
-            context: None,
-            ext: None,
-            message: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.previous_state = previous_state.into();
+        _new.current_state = current_state.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -393,7 +384,7 @@ rt::object!(ComplyTestControllerResponsePreviousState ["success" = Flag(true)] {
     context: "context",
     ext: "ext",
     message: "message"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0` in `compliance/comply-test-controller-response.json`.
 ///
@@ -417,12 +408,9 @@ impl ComplyTestControllerResponseScenarios {
     pub fn new(
         scenarios: impl Into<Vec<ComplyTestControllerResponseScenariosScenario>>,
     ) -> Self {
-        Self {
-            scenarios: scenarios.into(),
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.scenarios = scenarios.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -440,12 +428,12 @@ rt::object!(ComplyTestControllerResponseScenarios ["success" = Flag(true)] {
 } {
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0/properties/scenarios/items` in `compliance/comply-test-controller-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/compliance/comply-test-controller-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ComplyTestControllerResponseScenariosScenario {
     /// `"force_account_status"`.
@@ -520,14 +508,9 @@ pub struct ComplyTestControllerResponseSimulated {
 impl ComplyTestControllerResponseSimulated {
     /// Takes the required members. Every other is absent.
     pub fn new(simulated: impl Into<Map<Json>>) -> Self {
-        Self {
-            simulated: simulated.into(),
-            context: None,
-            cumulative: None,
-            ext: None,
-            message: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.simulated = simulated.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -557,7 +540,7 @@ rt::object!(ComplyTestControllerResponseSimulated ["success" = Flag(true)] {
     cumulative: "cumulative",
     ext: "ext",
     message: "message"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/4` in `compliance/comply-test-controller-response.json`.
 ///
@@ -578,13 +561,9 @@ pub struct ComplyTestControllerResponseSuccess {
 }
 impl ComplyTestControllerResponseSuccess {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            ext: None,
-            message: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -603,6 +582,7 @@ impl ComplyTestControllerResponseSuccess {
     }
 }
 impl Default for ComplyTestControllerResponseSuccess {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -611,4 +591,4 @@ rt::object!(ComplyTestControllerResponseSuccess ["success" = Flag(true)] {} {
     context: "context",
     ext: "ext",
     message: "message"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Artifact;
+use crate::content_standards::artifact::Artifact;
 
 /// A tool's message, as `content-standards/calibrate-content-request.json` describes it.
 ///
@@ -32,15 +32,11 @@ impl CalibrateContentRequest {
         standards_id: impl Into<String>,
         artifact: impl Into<Artifact>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            standards_id: standards_id.into(),
-            artifact: artifact.into(),
-            adcp_major_version: None,
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.standards_id = standards_id.into();
+        _new.artifact = artifact.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -66,5 +62,5 @@ rt::object!(CalibrateContentRequest [] {
     adcp_major_version: "adcp_major_version",
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 3 conditional: 0);
 rt::message!(CalibrateContentRequest);

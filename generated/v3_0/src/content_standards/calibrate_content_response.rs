@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BinaryVerdict;
-use crate::Error;
-use crate::FeatureCheckStatus;
+use crate::enums::binary_verdict::BinaryVerdict;
+use crate::core_types::error::Error;
+use crate::enums::feature_check_status::FeatureCheckStatus;
 
 /// A tool's message, as `content-standards/calibrate-content-response.json` describes it.
 ///
@@ -18,19 +18,21 @@ pub enum CalibrateContentResponse {
     Success(CalibrateContentResponseSuccess),
 }
 impl From<CalibrateContentResponseError> for CalibrateContentResponse {
+    #[inline]
     fn from(value: CalibrateContentResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<CalibrateContentResponseSuccess> for CalibrateContentResponse {
+    #[inline]
     fn from(value: CalibrateContentResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl CalibrateContentResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "content-standards/calibrate-content-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "content-standards/calibrate-content-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -40,8 +42,8 @@ impl CalibrateContentResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "content-standards/calibrate-content-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "content-standards/calibrate-content-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("verdict", &[rt::Constant::Text("pass"), rt::Constant::Text("fail")])],
@@ -56,7 +58,7 @@ impl CalibrateContentResponse {
 rt::union!(CalibrateContentResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(CalibrateContentResponse);
 
 /// The schema `/oneOf/1` in `content-standards/calibrate-content-response.json`.
@@ -77,12 +79,9 @@ pub struct CalibrateContentResponseError {
 impl CalibrateContentResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>) -> Self {
-        Self {
-            errors: errors.into(),
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -100,7 +99,7 @@ rt::object!(CalibrateContentResponseError [] {
 } {
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `content-standards/calibrate-content-response.json`.
 ///
@@ -126,15 +125,9 @@ pub struct CalibrateContentResponseSuccess {
 impl CalibrateContentResponseSuccess {
     /// Takes the required members. Every other is absent.
     pub fn new(verdict: impl Into<BinaryVerdict>) -> Self {
-        Self {
-            verdict: verdict.into(),
-            confidence: None,
-            context: None,
-            explanation: None,
-            ext: None,
-            features: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.verdict = verdict.into();
+        _new
     }
     /// Sets `confidence`.
     pub fn with_confidence(mut self, value: impl Into<Number>) -> Self {
@@ -173,7 +166,7 @@ rt::object!(CalibrateContentResponseSuccess [] {
     explanation: "explanation",
     ext: "ext",
     features: "features"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0/properties/features/items` in `content-standards/calibrate-content-response.json`.
 ///
@@ -200,14 +193,10 @@ impl CalibrateContentResponseSuccessFeature {
         feature_id: impl Into<String>,
         status: impl Into<FeatureCheckStatus>,
     ) -> Self {
-        Self {
-            feature_id: feature_id.into(),
-            status: status.into(),
-            confidence: None,
-            explanation: None,
-            policy_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.feature_id = feature_id.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `confidence`.
     pub fn with_confidence(mut self, value: impl Into<Number>) -> Self {
@@ -232,4 +221,4 @@ rt::object!(CalibrateContentResponseSuccessFeature [] {
     confidence: "confidence",
     explanation: "explanation",
     policy_id: "policy_id"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Artifact;
-use crate::Channels;
-use crate::PolicyEntry;
-use crate::VendorPricingOption;
+use crate::content_standards::artifact::Artifact;
+use crate::enums::channels::Channels;
+use crate::governance::policy_entry::PolicyEntry;
+use crate::core_types::vendor_pricing_option::VendorPricingOption;
 
 /// The schema `content-standards/content-standards.json`.
 ///
@@ -37,18 +37,9 @@ pub struct ContentStandards {
 impl ContentStandards {
     /// Takes the required members. Every other is absent.
     pub fn new(standards_id: impl Into<String>) -> Self {
-        Self {
-            standards_id: standards_id.into(),
-            calibration_exemplars: None,
-            channels_any: None,
-            countries_all: None,
-            ext: None,
-            languages_any: None,
-            name: None,
-            policies: None,
-            pricing_options: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.standards_id = standards_id.into();
+        _new
     }
     /// Sets `calibration_exemplars`.
     pub fn with_calibration_exemplars(
@@ -108,7 +99,7 @@ rt::object!(ContentStandards [] {
     name: "name",
     policies: "policies",
     pricing_options: "pricing_options"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/calibration_exemplars` in `content-standards/content-standards.json`.
 ///
@@ -125,12 +116,9 @@ pub struct ContentStandardsCalibrationExemplars {
 }
 impl ContentStandardsCalibrationExemplars {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            fail: None,
-            pass: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `fail`.
     pub fn with_fail(mut self, value: impl Into<Vec<Artifact>>) -> Self {
@@ -144,6 +132,7 @@ impl ContentStandardsCalibrationExemplars {
     }
 }
 impl Default for ContentStandardsCalibrationExemplars {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -151,4 +140,4 @@ impl Default for ContentStandardsCalibrationExemplars {
 rt::object!(ContentStandardsCalibrationExemplars [] {} {
     fail: "fail",
     pass: "pass"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
+use crate::core_types::error::Error;
 
 /// A tool's message, as `content-standards/create-content-standards-response.json` describes it.
 ///
@@ -16,19 +16,21 @@ pub enum CreateContentStandardsResponse {
     Success(CreateContentStandardsResponseSuccess),
 }
 impl From<CreateContentStandardsResponseError> for CreateContentStandardsResponse {
+    #[inline]
     fn from(value: CreateContentStandardsResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<CreateContentStandardsResponseSuccess> for CreateContentStandardsResponse {
+    #[inline]
     fn from(value: CreateContentStandardsResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl CreateContentStandardsResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "content-standards/create-content-standards-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "content-standards/create-content-standards-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -38,8 +40,8 @@ impl CreateContentStandardsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "content-standards/create-content-standards-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "content-standards/create-content-standards-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -54,7 +56,7 @@ impl CreateContentStandardsResponse {
 rt::union!(CreateContentStandardsResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(CreateContentStandardsResponse);
 
 /// The schema `/oneOf/1` in `content-standards/create-content-standards-response.json`.
@@ -77,13 +79,9 @@ pub struct CreateContentStandardsResponseError {
 impl CreateContentStandardsResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>) -> Self {
-        Self {
-            errors: errors.into(),
-            conflicting_standards_id: None,
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new
     }
     /// Sets `conflicting_standards_id`.
     pub fn with_conflicting_standards_id(mut self, value: impl Into<String>) -> Self {
@@ -107,7 +105,7 @@ rt::object!(CreateContentStandardsResponseError [] {
     conflicting_standards_id: "conflicting_standards_id",
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `content-standards/create-content-standards-response.json`.
 ///
@@ -127,12 +125,9 @@ pub struct CreateContentStandardsResponseSuccess {
 impl CreateContentStandardsResponseSuccess {
     /// Takes the required members. Every other is absent.
     pub fn new(standards_id: impl Into<String>) -> Self {
-        Self {
-            standards_id: standards_id.into(),
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.standards_id = standards_id.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -150,4 +145,4 @@ rt::object!(CreateContentStandardsResponseSuccess [] {
 } {
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -23,13 +23,9 @@ pub struct GetContentStandardsRequest {
 impl GetContentStandardsRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(standards_id: impl Into<String>) -> Self {
-        Self {
-            standards_id: standards_id.into(),
-            adcp_major_version: None,
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.standards_id = standards_id.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -53,5 +49,5 @@ rt::object!(GetContentStandardsRequest [] {
     adcp_major_version: "adcp_major_version",
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(GetContentStandardsRequest);

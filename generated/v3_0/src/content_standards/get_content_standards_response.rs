@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Channels;
-use crate::ContentStandardsCalibrationExemplars;
-use crate::Error;
-use crate::PolicyEntry;
-use crate::VendorPricingOption;
+use crate::enums::channels::Channels;
+use crate::content_standards::content_standards::ContentStandardsCalibrationExemplars;
+use crate::core_types::error::Error;
+use crate::governance::policy_entry::PolicyEntry;
+use crate::core_types::vendor_pricing_option::VendorPricingOption;
 
 /// A tool's message, as `content-standards/get-content-standards-response.json` describes it.
 ///
@@ -20,19 +20,21 @@ pub enum GetContentStandardsResponse {
     Success(GetContentStandardsResponseSuccess),
 }
 impl From<GetContentStandardsResponseError> for GetContentStandardsResponse {
+    #[inline]
     fn from(value: GetContentStandardsResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<GetContentStandardsResponseSuccess> for GetContentStandardsResponse {
+    #[inline]
     fn from(value: GetContentStandardsResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl GetContentStandardsResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "content-standards/get-content-standards-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "content-standards/get-content-standards-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -42,8 +44,8 @@ impl GetContentStandardsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "content-standards/get-content-standards-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "content-standards/get-content-standards-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -58,7 +60,7 @@ impl GetContentStandardsResponse {
 rt::union!(GetContentStandardsResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(GetContentStandardsResponse);
 
 /// The schema `/oneOf/1` in `content-standards/get-content-standards-response.json`.
@@ -79,12 +81,9 @@ pub struct GetContentStandardsResponseError {
 impl GetContentStandardsResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>) -> Self {
-        Self {
-            errors: errors.into(),
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -102,7 +101,7 @@ rt::object!(GetContentStandardsResponseError [] {
 } {
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `content-standards/get-content-standards-response.json`.
 ///
@@ -136,19 +135,9 @@ pub struct GetContentStandardsResponseSuccess {
 impl GetContentStandardsResponseSuccess {
     /// Takes the required members. Every other is absent.
     pub fn new(standards_id: impl Into<String>) -> Self {
-        Self {
-            standards_id: standards_id.into(),
-            calibration_exemplars: None,
-            channels_any: None,
-            context: None,
-            countries_all: None,
-            ext: None,
-            languages_any: None,
-            name: None,
-            policies: None,
-            pricing_options: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.standards_id = standards_id.into();
+        _new
     }
     /// Sets `calibration_exemplars`.
     pub fn with_calibration_exemplars(
@@ -214,4 +203,4 @@ rt::object!(GetContentStandardsResponseSuccess [] {
     name: "name",
     policies: "policies",
     pricing_options: "pricing_options"
-} conditional: 0);
+} required: 1 conditional: 0);

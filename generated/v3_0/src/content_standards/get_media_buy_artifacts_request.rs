@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
+use crate::core_types::account_ref::AccountRef;
 
 /// A tool's message, as `content-standards/get-media-buy-artifacts-request.json` describes it.
 ///
@@ -34,18 +34,9 @@ pub struct GetMediaBuyArtifactsRequest {
 impl GetMediaBuyArtifactsRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(media_buy_id: impl Into<String>) -> Self {
-        Self {
-            media_buy_id: media_buy_id.into(),
-            account: None,
-            adcp_major_version: None,
-            context: None,
-            ext: None,
-            failures_only: None,
-            package_ids: None,
-            pagination: None,
-            time_range: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.media_buy_id = media_buy_id.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -105,7 +96,7 @@ rt::object!(GetMediaBuyArtifactsRequest [] {
     package_ids: "package_ids",
     pagination: "pagination",
     time_range: "time_range"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(GetMediaBuyArtifactsRequest);
 
 /// The schema `/properties/pagination` in `content-standards/get-media-buy-artifacts-request.json`.
@@ -123,12 +114,9 @@ pub struct GetMediaBuyArtifactsRequestPagination {
 }
 impl GetMediaBuyArtifactsRequestPagination {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            cursor: None,
-            max_results: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `cursor`.
     pub fn with_cursor(mut self, value: impl Into<String>) -> Self {
@@ -142,6 +130,7 @@ impl GetMediaBuyArtifactsRequestPagination {
     }
 }
 impl Default for GetMediaBuyArtifactsRequestPagination {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -149,7 +138,7 @@ impl Default for GetMediaBuyArtifactsRequestPagination {
 rt::object!(GetMediaBuyArtifactsRequestPagination [] {} {
     cursor: "cursor",
     max_results: "max_results"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/time_range` in `content-standards/get-media-buy-artifacts-request.json`.
 ///
@@ -166,12 +155,9 @@ pub struct GetMediaBuyArtifactsRequestTimeRange {
 }
 impl GetMediaBuyArtifactsRequestTimeRange {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            end: None,
-            start: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `end`.
     pub fn with_end(mut self, value: impl Into<String>) -> Self {
@@ -185,6 +171,7 @@ impl GetMediaBuyArtifactsRequestTimeRange {
     }
 }
 impl Default for GetMediaBuyArtifactsRequestTimeRange {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -192,4 +179,4 @@ impl Default for GetMediaBuyArtifactsRequestTimeRange {
 rt::object!(GetMediaBuyArtifactsRequestTimeRange [] {} {
     end: "end",
     start: "start"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Artifact;
-use crate::Error;
-use crate::PaginationResponse;
+use crate::content_standards::artifact::Artifact;
+use crate::core_types::error::Error;
+use crate::core_types::pagination_response::PaginationResponse;
 
 /// A tool's message, as `content-standards/get-media-buy-artifacts-response.json` describes it.
 ///
@@ -18,19 +18,21 @@ pub enum GetMediaBuyArtifactsResponse {
     Success(GetMediaBuyArtifactsResponseSuccess),
 }
 impl From<GetMediaBuyArtifactsResponseError> for GetMediaBuyArtifactsResponse {
+    #[inline]
     fn from(value: GetMediaBuyArtifactsResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<GetMediaBuyArtifactsResponseSuccess> for GetMediaBuyArtifactsResponse {
+    #[inline]
     fn from(value: GetMediaBuyArtifactsResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl GetMediaBuyArtifactsResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "content-standards/get-media-buy-artifacts-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "content-standards/get-media-buy-artifacts-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -40,8 +42,8 @@ impl GetMediaBuyArtifactsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "content-standards/get-media-buy-artifacts-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "content-standards/get-media-buy-artifacts-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -56,7 +58,7 @@ impl GetMediaBuyArtifactsResponse {
 rt::union!(GetMediaBuyArtifactsResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(GetMediaBuyArtifactsResponse);
 
 /// The schema `/oneOf/1` in `content-standards/get-media-buy-artifacts-response.json`.
@@ -77,12 +79,9 @@ pub struct GetMediaBuyArtifactsResponseError {
 impl GetMediaBuyArtifactsResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>) -> Self {
-        Self {
-            errors: errors.into(),
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -100,7 +99,7 @@ rt::object!(GetMediaBuyArtifactsResponseError [] {
 } {
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `content-standards/get-media-buy-artifacts-response.json`.
 ///
@@ -129,15 +128,10 @@ impl GetMediaBuyArtifactsResponseSuccess {
         media_buy_id: impl Into<String>,
         artifacts: impl Into<Vec<GetMediaBuyArtifactsResponseSuccessArtifact>>,
     ) -> Self {
-        Self {
-            media_buy_id: media_buy_id.into(),
-            artifacts: artifacts.into(),
-            collection_info: None,
-            context: None,
-            ext: None,
-            pagination: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.media_buy_id = media_buy_id.into();
+        _new.artifacts = artifacts.into();
+        _new
     }
     /// Sets `collection_info`.
     pub fn with_collection_info(
@@ -171,7 +165,7 @@ rt::object!(GetMediaBuyArtifactsResponseSuccess [] {
     context: "context",
     ext: "ext",
     pagination: "pagination"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/artifacts/items` in `content-standards/get-media-buy-artifacts-response.json`.
 ///
@@ -201,17 +195,10 @@ pub struct GetMediaBuyArtifactsResponseSuccessArtifact {
 impl GetMediaBuyArtifactsResponseSuccessArtifact {
     /// Takes the required members. Every other is absent.
     pub fn new(record_id: impl Into<String>, artifact: impl Into<Artifact>) -> Self {
-        Self {
-            record_id: record_id.into(),
-            artifact: artifact.into(),
-            brand_context: None,
-            channel: None,
-            country: None,
-            local_verdict: None,
-            package_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.record_id = record_id.into();
+        _new.artifact = artifact.into();
+        _new
     }
     /// Sets `brand_context`.
     pub fn with_brand_context(
@@ -260,7 +247,7 @@ rt::object!(GetMediaBuyArtifactsResponseSuccessArtifact [] {
     local_verdict: "local_verdict",
     package_id: "package_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/artifacts/items/properties/brand_context` in `content-standards/get-media-buy-artifacts-response.json`.
 ///
@@ -277,12 +264,9 @@ pub struct GetMediaBuyArtifactsResponseSuccessArtifactBrandContext {
 }
 impl GetMediaBuyArtifactsResponseSuccessArtifactBrandContext {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            brand_id: None,
-            sku_id: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `brand_id`.
     pub fn with_brand_id(mut self, value: impl Into<String>) -> Self {
@@ -296,6 +280,7 @@ impl GetMediaBuyArtifactsResponseSuccessArtifactBrandContext {
     }
 }
 impl Default for GetMediaBuyArtifactsResponseSuccessArtifactBrandContext {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -303,12 +288,12 @@ impl Default for GetMediaBuyArtifactsResponseSuccessArtifactBrandContext {
 rt::object!(GetMediaBuyArtifactsResponseSuccessArtifactBrandContext [] {} {
     brand_id: "brand_id",
     sku_id: "sku_id"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/0/properties/artifacts/items/properties/local_verdict` in `content-standards/get-media-buy-artifacts-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/content-standards/get-media-buy-artifacts-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetMediaBuyArtifactsResponseSuccessArtifactLocalVerdict {
     /// `"fail"`.
@@ -345,14 +330,9 @@ pub struct GetMediaBuyArtifactsResponseSuccessCollectionInfo {
 }
 impl GetMediaBuyArtifactsResponseSuccessCollectionInfo {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            effective_rate: None,
-            returned_count: None,
-            total_collected: None,
-            total_deliveries: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `effective_rate`.
     pub fn with_effective_rate(mut self, value: impl Into<Number>) -> Self {
@@ -376,6 +356,7 @@ impl GetMediaBuyArtifactsResponseSuccessCollectionInfo {
     }
 }
 impl Default for GetMediaBuyArtifactsResponseSuccessCollectionInfo {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -385,4 +366,4 @@ rt::object!(GetMediaBuyArtifactsResponseSuccessCollectionInfo [] {} {
     returned_count: "returned_count",
     total_collected: "total_collected",
     total_deliveries: "total_deliveries"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Channels;
-use crate::PaginationRequest;
+use crate::enums::channels::Channels;
+use crate::core_types::pagination_request::PaginationRequest;
 
 /// A tool's message, as `content-standards/list-content-standards-request.json` describes it.
 ///
@@ -30,17 +30,9 @@ pub struct ListContentStandardsRequest {
 }
 impl ListContentStandardsRequest {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            adcp_major_version: None,
-            channels: None,
-            context: None,
-            countries: None,
-            ext: None,
-            languages: None,
-            pagination: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -79,6 +71,7 @@ impl ListContentStandardsRequest {
     }
 }
 impl Default for ListContentStandardsRequest {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -91,5 +84,5 @@ rt::object!(ListContentStandardsRequest [] {} {
     ext: "ext",
     languages: "languages",
     pagination: "pagination"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(ListContentStandardsRequest);

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ContentStandards;
-use crate::Error;
-use crate::PaginationResponse;
+use crate::content_standards::content_standards::ContentStandards;
+use crate::core_types::error::Error;
+use crate::core_types::pagination_response::PaginationResponse;
 
 /// A tool's message, as `content-standards/list-content-standards-response.json` describes it.
 ///
@@ -18,19 +18,21 @@ pub enum ListContentStandardsResponse {
     Success(ListContentStandardsResponseSuccess),
 }
 impl From<ListContentStandardsResponseError> for ListContentStandardsResponse {
+    #[inline]
     fn from(value: ListContentStandardsResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<ListContentStandardsResponseSuccess> for ListContentStandardsResponse {
+    #[inline]
     fn from(value: ListContentStandardsResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl ListContentStandardsResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "content-standards/list-content-standards-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "content-standards/list-content-standards-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -40,8 +42,8 @@ impl ListContentStandardsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "content-standards/list-content-standards-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "content-standards/list-content-standards-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -56,7 +58,7 @@ impl ListContentStandardsResponse {
 rt::union!(ListContentStandardsResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(ListContentStandardsResponse);
 
 /// The schema `/oneOf/1` in `content-standards/list-content-standards-response.json`.
@@ -77,12 +79,9 @@ pub struct ListContentStandardsResponseError {
 impl ListContentStandardsResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>) -> Self {
-        Self {
-            errors: errors.into(),
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -100,7 +99,7 @@ rt::object!(ListContentStandardsResponseError [] {
 } {
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `content-standards/list-content-standards-response.json`.
 ///
@@ -122,13 +121,9 @@ pub struct ListContentStandardsResponseSuccess {
 impl ListContentStandardsResponseSuccess {
     /// Takes the required members. Every other is absent.
     pub fn new(standards: impl Into<Vec<ContentStandards>>) -> Self {
-        Self {
-            standards: standards.into(),
-            context: None,
-            ext: None,
-            pagination: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.standards = standards.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -152,4 +147,4 @@ rt::object!(ListContentStandardsResponseSuccess [] {
     context: "context",
     ext: "ext",
     pagination: "pagination"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Artifact;
-use crate::Channels;
-use crate::PolicyEntry;
+use crate::content_standards::artifact::Artifact;
+use crate::enums::channels::Channels;
+use crate::governance::policy_entry::PolicyEntry;
 
 /// A tool's message, as `content-standards/update-content-standards-request.json` describes it.
 ///
@@ -39,18 +39,10 @@ impl UpdateContentStandardsRequest {
         idempotency_key: impl Into<String>,
         standards_id: impl Into<String>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            standards_id: standards_id.into(),
-            adcp_major_version: None,
-            calibration_exemplars: None,
-            context: None,
-            ext: None,
-            policies: None,
-            registry_policy_ids: None,
-            scope: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.standards_id = standards_id.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -105,7 +97,7 @@ rt::object!(UpdateContentStandardsRequest [] {
     policies: "policies",
     registry_policy_ids: "registry_policy_ids",
     scope: "scope"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(UpdateContentStandardsRequest);
 
 /// The schema `/properties/calibration_exemplars` in `content-standards/update-content-standards-request.json`.
@@ -123,12 +115,9 @@ pub struct UpdateContentStandardsRequestCalibrationExemplars {
 }
 impl UpdateContentStandardsRequestCalibrationExemplars {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            fail: None,
-            pass: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `fail`.
     pub fn with_fail(
@@ -148,6 +137,7 @@ impl UpdateContentStandardsRequestCalibrationExemplars {
     }
 }
 impl Default for UpdateContentStandardsRequestCalibrationExemplars {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -155,7 +145,7 @@ impl Default for UpdateContentStandardsRequestCalibrationExemplars {
 rt::object!(UpdateContentStandardsRequestCalibrationExemplars [] {} {
     fail: "fail",
     pass: "pass"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/calibration_exemplars/properties/fail/items` in `content-standards/update-content-standards-request.json`.
 ///
@@ -169,12 +159,14 @@ pub enum UpdateContentStandardsRequestCalibrationExemplarsFailItem {
     Url(UpdateContentStandardsRequestCalibrationExemplarsFailItemUrl),
 }
 impl From<Artifact> for UpdateContentStandardsRequestCalibrationExemplarsFailItem {
+    #[inline]
     fn from(value: Artifact) -> Self {
         Self::Artifact(value)
     }
 }
 impl From<UpdateContentStandardsRequestCalibrationExemplarsFailItemUrl>
 for UpdateContentStandardsRequestCalibrationExemplarsFailItem {
+    #[inline]
     fn from(
         value: UpdateContentStandardsRequestCalibrationExemplarsFailItemUrl,
     ) -> Self {
@@ -183,8 +175,8 @@ for UpdateContentStandardsRequestCalibrationExemplarsFailItem {
 }
 impl UpdateContentStandardsRequestCalibrationExemplarsFailItem {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Artifact", schema: "content-standards/update-content-standards-request.json#/properties/calibration_exemplars/properties/fail/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Artifact", schema: "content-standards/update-content-standards-request.json#/properties/calibration_exemplars/properties/fail/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -194,8 +186,8 @@ impl UpdateContentStandardsRequestCalibrationExemplarsFailItem {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Url", schema: "content-standards/update-content-standards-request.json#/properties/calibration_exemplars/properties/fail/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Url", schema: "content-standards/update-content-standards-request.json#/properties/calibration_exemplars/properties/fail/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -210,7 +202,7 @@ impl UpdateContentStandardsRequestCalibrationExemplarsFailItem {
 rt::union!(UpdateContentStandardsRequestCalibrationExemplarsFailItem {
     0 => Artifact,
     1 => Url
-});
+} blank: Artifact);
 
 /// The schema `/properties/calibration_exemplars/properties/fail/items/oneOf/0` in `content-standards/update-content-standards-request.json`.
 ///
@@ -230,11 +222,9 @@ pub struct UpdateContentStandardsRequestCalibrationExemplarsFailItemUrl {
 impl UpdateContentStandardsRequestCalibrationExemplarsFailItemUrl {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<String>) -> Self {
-        Self {
-            value: value.into(),
-            language: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new
     }
     /// Sets `language`.
     pub fn with_language(mut self, value: impl Into<String>) -> Self {
@@ -246,7 +236,7 @@ rt::object!(UpdateContentStandardsRequestCalibrationExemplarsFailItemUrl ["type"
     value: "value"
 } {
     language: "language"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/calibration_exemplars/properties/pass/items` in `content-standards/update-content-standards-request.json`.
 ///
@@ -260,12 +250,14 @@ pub enum UpdateContentStandardsRequestCalibrationExemplarsPassItem {
     Url(UpdateContentStandardsRequestCalibrationExemplarsPassItemUrl),
 }
 impl From<Artifact> for UpdateContentStandardsRequestCalibrationExemplarsPassItem {
+    #[inline]
     fn from(value: Artifact) -> Self {
         Self::Artifact(value)
     }
 }
 impl From<UpdateContentStandardsRequestCalibrationExemplarsPassItemUrl>
 for UpdateContentStandardsRequestCalibrationExemplarsPassItem {
+    #[inline]
     fn from(
         value: UpdateContentStandardsRequestCalibrationExemplarsPassItemUrl,
     ) -> Self {
@@ -274,8 +266,8 @@ for UpdateContentStandardsRequestCalibrationExemplarsPassItem {
 }
 impl UpdateContentStandardsRequestCalibrationExemplarsPassItem {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Artifact", schema: "content-standards/update-content-standards-request.json#/properties/calibration_exemplars/properties/pass/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Artifact", schema: "content-standards/update-content-standards-request.json#/properties/calibration_exemplars/properties/pass/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -285,8 +277,8 @@ impl UpdateContentStandardsRequestCalibrationExemplarsPassItem {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Url", schema: "content-standards/update-content-standards-request.json#/properties/calibration_exemplars/properties/pass/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Url", schema: "content-standards/update-content-standards-request.json#/properties/calibration_exemplars/properties/pass/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -301,7 +293,7 @@ impl UpdateContentStandardsRequestCalibrationExemplarsPassItem {
 rt::union!(UpdateContentStandardsRequestCalibrationExemplarsPassItem {
     0 => Artifact,
     1 => Url
-});
+} blank: Artifact);
 
 /// The schema `/properties/calibration_exemplars/properties/pass/items/oneOf/0` in `content-standards/update-content-standards-request.json`.
 ///
@@ -321,11 +313,9 @@ pub struct UpdateContentStandardsRequestCalibrationExemplarsPassItemUrl {
 impl UpdateContentStandardsRequestCalibrationExemplarsPassItemUrl {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<String>) -> Self {
-        Self {
-            value: value.into(),
-            language: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new
     }
     /// Sets `language`.
     pub fn with_language(mut self, value: impl Into<String>) -> Self {
@@ -337,7 +327,7 @@ rt::object!(UpdateContentStandardsRequestCalibrationExemplarsPassItemUrl ["type"
     value: "value"
 } {
     language: "language"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/scope` in `content-standards/update-content-standards-request.json`.
 ///
@@ -358,14 +348,9 @@ pub struct UpdateContentStandardsRequestScope {
 }
 impl UpdateContentStandardsRequestScope {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            channels_any: None,
-            countries_all: None,
-            description: None,
-            languages_any: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `channels_any`.
     pub fn with_channels_any(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -389,6 +374,7 @@ impl UpdateContentStandardsRequestScope {
     }
 }
 impl Default for UpdateContentStandardsRequestScope {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -398,4 +384,4 @@ rt::object!(UpdateContentStandardsRequestScope [] {} {
     countries_all: "countries_all",
     description: "description",
     languages_any: "languages_any"
-} conditional: 0);
+} required: 0 conditional: 0);

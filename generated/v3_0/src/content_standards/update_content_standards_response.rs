@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
+use crate::core_types::error::Error;
 
 /// A tool's message, as `content-standards/update-content-standards-response.json` describes it.
 ///
@@ -16,19 +16,21 @@ pub enum UpdateContentStandardsResponse {
     Success(UpdateContentStandardsResponseSuccess),
 }
 impl From<UpdateContentStandardsResponseNotSuccess> for UpdateContentStandardsResponse {
+    #[inline]
     fn from(value: UpdateContentStandardsResponseNotSuccess) -> Self {
         Self::NotSuccess(value)
     }
 }
 impl From<UpdateContentStandardsResponseSuccess> for UpdateContentStandardsResponse {
+    #[inline]
     fn from(value: UpdateContentStandardsResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl UpdateContentStandardsResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "NotSuccess", schema: "content-standards/update-content-standards-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "NotSuccess", schema: "content-standards/update-content-standards-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(false)])],
                 lists: &[],
@@ -38,8 +40,8 @@ impl UpdateContentStandardsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "content-standards/update-content-standards-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "content-standards/update-content-standards-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(true)])],
                 lists: &[],
@@ -54,7 +56,7 @@ impl UpdateContentStandardsResponse {
 rt::union!(UpdateContentStandardsResponse {
     0 => NotSuccess,
     1 => Success
-});
+} blank: NotSuccess);
 rt::message!(UpdateContentStandardsResponse);
 
 /// The schema `/oneOf/1` in `content-standards/update-content-standards-response.json`.
@@ -79,13 +81,9 @@ pub struct UpdateContentStandardsResponseNotSuccess {
 impl UpdateContentStandardsResponseNotSuccess {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>) -> Self {
-        Self {
-            errors: errors.into(),
-            conflicting_standards_id: None,
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new
     }
     /// Sets `conflicting_standards_id`.
     pub fn with_conflicting_standards_id(mut self, value: impl Into<String>) -> Self {
@@ -109,7 +107,7 @@ rt::object!(UpdateContentStandardsResponseNotSuccess ["success" = Flag(false)] {
     conflicting_standards_id: "conflicting_standards_id",
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `content-standards/update-content-standards-response.json`.
 ///
@@ -131,12 +129,9 @@ pub struct UpdateContentStandardsResponseSuccess {
 impl UpdateContentStandardsResponseSuccess {
     /// Takes the required members. Every other is absent.
     pub fn new(standards_id: impl Into<String>) -> Self {
-        Self {
-            standards_id: standards_id.into(),
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.standards_id = standards_id.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -154,4 +149,4 @@ rt::object!(UpdateContentStandardsResponseSuccess ["success" = Flag(true)] {
 } {
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);

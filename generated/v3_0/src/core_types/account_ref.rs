@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BrandRef;
+use crate::core_types::brand_ref::BrandRef;
 
 /// The schema `core/account-ref.json`.
 ///
@@ -16,19 +16,21 @@ pub enum AccountRef {
     Brand(AccountRefBrand),
 }
 impl From<AccountRefAccountId> for AccountRef {
+    #[inline]
     fn from(value: AccountRefAccountId) -> Self {
         Self::AccountId(value)
     }
 }
 impl From<AccountRefBrand> for AccountRef {
+    #[inline]
     fn from(value: AccountRefBrand) -> Self {
         Self::Brand(value)
     }
 }
 impl AccountRef {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "AccountId", schema: "core/account-ref.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AccountId", schema: "core/account-ref.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -38,8 +40,8 @@ impl AccountRef {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Brand", schema: "core/account-ref.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Brand", schema: "core/account-ref.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -54,7 +56,7 @@ impl AccountRef {
 rt::union!(AccountRef {
     0 => AccountId,
     1 => Brand
-});
+} blank: AccountId);
 
 /// The schema `/oneOf/0` in `core/account-ref.json`.
 ///
@@ -70,15 +72,14 @@ pub struct AccountRefAccountId {
 impl AccountRefAccountId {
     /// Takes the required members. Every other is absent.
     pub fn new(account_id: impl Into<String>) -> Self {
-        Self {
-            account_id: account_id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.account_id = account_id.into();
+        _new
     }
 }
 rt::object!(AccountRefAccountId [] {
     account_id: "account_id"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/account-ref.json`.
 ///
@@ -98,12 +99,10 @@ pub struct AccountRefBrand {
 impl AccountRefBrand {
     /// Takes the required members. Every other is absent.
     pub fn new(brand: impl Into<BrandRef>, operator: impl Into<String>) -> Self {
-        Self {
-            brand: brand.into(),
-            operator: operator.into(),
-            sandbox: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.brand = brand.into();
+        _new.operator = operator.into();
+        _new
     }
     /// Sets `sandbox`.
     pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
@@ -116,4 +115,4 @@ rt::object!(AccountRefBrand [] {
     operator: "operator"
 } {
     sandbox: "sandbox"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -25,14 +25,9 @@ pub struct AdInventoryConfig {
 impl AdInventoryConfig {
     /// Takes the required members. Every other is absent.
     pub fn new(expected_breaks: impl Into<Integer>) -> Self {
-        Self {
-            expected_breaks: expected_breaks.into(),
-            max_ad_duration_seconds: None,
-            supported_formats: None,
-            total_ad_seconds: None,
-            unplanned_breaks: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.expected_breaks = expected_breaks.into();
+        _new
     }
     /// Sets `max_ad_duration_seconds`.
     pub fn with_max_ad_duration_seconds(mut self, value: impl Into<Integer>) -> Self {
@@ -62,4 +57,4 @@ rt::object!(AdInventoryConfig [] {
     supported_formats: "supported_formats",
     total_ad_seconds: "total_ad_seconds",
     unplanned_breaks: "unplanned_breaks"
-} conditional: 0);
+} required: 1 conditional: 0);

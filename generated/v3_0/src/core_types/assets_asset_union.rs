@@ -2,21 +2,21 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AudioAsset;
-use crate::BriefAsset;
-use crate::Catalog;
-use crate::CatalogAsset;
-use crate::CssAsset;
-use crate::DaastAsset;
-use crate::HtmlAsset;
-use crate::ImageAsset;
-use crate::JavascriptAsset;
-use crate::MarkdownAsset;
-use crate::TextAsset;
-use crate::UrlAsset;
-use crate::VastAsset;
-use crate::VideoAsset;
-use crate::WebhookAsset;
+use crate::core_types::assets_audio_asset::AudioAsset;
+use crate::core_types::assets_brief_asset::BriefAsset;
+use crate::core_types::catalog::Catalog;
+use crate::core_types::assets_catalog_asset::CatalogAsset;
+use crate::core_types::assets_css_asset::CssAsset;
+use crate::core_types::assets_daast_asset::DaastAsset;
+use crate::core_types::assets_html_asset::HtmlAsset;
+use crate::core_types::assets_image_asset::ImageAsset;
+use crate::core_types::assets_javascript_asset::JavascriptAsset;
+use crate::core_types::assets_markdown_asset::MarkdownAsset;
+use crate::core_types::assets_text_asset::TextAsset;
+use crate::core_types::assets_url_asset::UrlAsset;
+use crate::core_types::assets_vast_asset::VastAsset;
+use crate::core_types::assets_video_asset::VideoAsset;
+use crate::core_types::assets_webhook_asset::WebhookAsset;
 
 /// The schema `core/assets/asset-union.json`.
 ///
@@ -56,79 +56,93 @@ pub enum AssetUnion {
     Other(Json),
 }
 impl From<AudioAsset> for AssetUnion {
+    #[inline]
     fn from(value: AudioAsset) -> Self {
         Self::Audio(value)
     }
 }
 impl From<BriefAsset> for AssetUnion {
+    #[inline]
     fn from(value: BriefAsset) -> Self {
         Self::Brief(value)
     }
 }
 impl From<CatalogAsset> for AssetUnion {
+    #[inline]
     fn from(value: CatalogAsset) -> Self {
         Self::Catalog(value)
     }
 }
 impl From<CssAsset> for AssetUnion {
+    #[inline]
     fn from(value: CssAsset) -> Self {
         Self::Css(value)
     }
 }
 impl From<DaastAsset> for AssetUnion {
+    #[inline]
     fn from(value: DaastAsset) -> Self {
         Self::Daast(value)
     }
 }
 impl From<HtmlAsset> for AssetUnion {
+    #[inline]
     fn from(value: HtmlAsset) -> Self {
         Self::Html(value)
     }
 }
 impl From<ImageAsset> for AssetUnion {
+    #[inline]
     fn from(value: ImageAsset) -> Self {
         Self::Image(value)
     }
 }
 impl From<JavascriptAsset> for AssetUnion {
+    #[inline]
     fn from(value: JavascriptAsset) -> Self {
         Self::Javascript(value)
     }
 }
 impl From<MarkdownAsset> for AssetUnion {
+    #[inline]
     fn from(value: MarkdownAsset) -> Self {
         Self::Markdown(value)
     }
 }
 impl From<TextAsset> for AssetUnion {
+    #[inline]
     fn from(value: TextAsset) -> Self {
         Self::Text(value)
     }
 }
 impl From<UrlAsset> for AssetUnion {
+    #[inline]
     fn from(value: UrlAsset) -> Self {
         Self::Url(value)
     }
 }
 impl From<VastAsset> for AssetUnion {
+    #[inline]
     fn from(value: VastAsset) -> Self {
         Self::Vast(value)
     }
 }
 impl From<VideoAsset> for AssetUnion {
+    #[inline]
     fn from(value: VideoAsset) -> Self {
         Self::Video(value)
     }
 }
 impl From<WebhookAsset> for AssetUnion {
+    #[inline]
     fn from(value: WebhookAsset) -> Self {
         Self::Webhook(value)
     }
 }
 impl AssetUnion {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Audio", schema: "core/assets/asset-union.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Audio", schema: "core/assets/asset-union.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("audio")])],
                 lists: &[],
@@ -138,8 +152,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Brief", schema: "core/assets/asset-union.json#/oneOf/12", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Brief", schema: "core/assets/asset-union.json#/oneOf/12", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("brief")])],
                 lists: &[],
@@ -149,8 +163,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Catalog", schema: "core/assets/asset-union.json#/oneOf/13", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Catalog", schema: "core/assets/asset-union.json#/oneOf/13", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("catalog")])],
                 lists: &[],
@@ -160,8 +174,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Css", schema: "core/assets/asset-union.json#/oneOf/9", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Css", schema: "core/assets/asset-union.json#/oneOf/9", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("css")])],
                 lists: &[],
@@ -171,8 +185,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Daast", schema: "core/assets/asset-union.json#/oneOf/10", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Daast", schema: "core/assets/asset-union.json#/oneOf/10", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("delivery_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -181,7 +195,7 @@ impl AssetUnion {
                 own: &["companion_ads", "daast_version", "delivery_type", "duration_ms", "provenance", "tracking_events", "transcript_url", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("delivery_type", &[rt::Constant::Text("inline")])],
                 lists: &[],
@@ -191,8 +205,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Html", schema: "core/assets/asset-union.json#/oneOf/6", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Html", schema: "core/assets/asset-union.json#/oneOf/6", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("html")])],
                 lists: &[],
@@ -202,8 +216,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Image", schema: "core/assets/asset-union.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Image", schema: "core/assets/asset-union.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("image")])],
                 lists: &[],
@@ -213,8 +227,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Javascript", schema: "core/assets/asset-union.json#/oneOf/7", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Javascript", schema: "core/assets/asset-union.json#/oneOf/7", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("javascript")])],
                 lists: &[],
@@ -224,8 +238,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Markdown", schema: "core/assets/asset-union.json#/oneOf/11", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Markdown", schema: "core/assets/asset-union.json#/oneOf/11", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("markdown")])],
                 lists: &[],
@@ -235,8 +249,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "core/assets/asset-union.json#/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "core/assets/asset-union.json#/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("text")])],
                 lists: &[],
@@ -246,8 +260,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Url", schema: "core/assets/asset-union.json#/oneOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Url", schema: "core/assets/asset-union.json#/oneOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -257,8 +271,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Vast", schema: "core/assets/asset-union.json#/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Vast", schema: "core/assets/asset-union.json#/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("delivery_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -267,7 +281,7 @@ impl AssetUnion {
                 own: &["audio_description_url", "captions_url", "delivery_type", "duration_ms", "provenance", "tracking_events", "url", "vast_version", "vpaid_enabled"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("delivery_type", &[rt::Constant::Text("inline")])],
                 lists: &[],
@@ -277,8 +291,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Video", schema: "core/assets/asset-union.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Video", schema: "core/assets/asset-union.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("video")])],
                 lists: &[],
@@ -288,8 +302,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Webhook", schema: "core/assets/asset-union.json#/oneOf/8", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Webhook", schema: "core/assets/asset-union.json#/oneOf/8", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("webhook")])],
                 lists: &[],

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AudioChannelLayout;
-use crate::Provenance;
+use crate::enums::audio_channel_layout::AudioChannelLayout;
+use crate::core_types::provenance::Provenance;
 
 /// The schema `core/assets/audio-asset.json`.
 ///
@@ -45,22 +45,9 @@ pub struct AudioAsset {
 impl AudioAsset {
     /// Takes the required members. Every other is absent.
     pub fn new(url: impl Into<String>) -> Self {
-        Self {
-            url: url.into(),
-            bit_depth: None,
-            bitrate_kbps: None,
-            channels: None,
-            codec: None,
-            container_format: None,
-            duration_ms: None,
-            file_size_bytes: None,
-            loudness_lufs: None,
-            provenance: None,
-            sampling_rate_hz: None,
-            transcript_url: None,
-            true_peak_dbfs: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new
     }
     /// Sets `bit_depth`.
     pub fn with_bit_depth(mut self, value: impl Into<Integer>) -> Self {
@@ -138,4 +125,4 @@ rt::object!(AudioAsset ["asset_type" = Text("audio")] {
     sampling_rate_hz: "sampling_rate_hz",
     transcript_url: "transcript_url",
     true_peak_dbfs: "true_peak_dbfs"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Provenance;
+use crate::core_types::provenance::Provenance;
 
 /// The schema `core/assets/css-asset.json`.
 ///
@@ -24,12 +24,9 @@ pub struct CssAsset {
 impl CssAsset {
     /// Takes the required members. Every other is absent.
     pub fn new(content: impl Into<String>) -> Self {
-        Self {
-            content: content.into(),
-            media: None,
-            provenance: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.content = content.into();
+        _new
     }
     /// Sets `media`.
     pub fn with_media(mut self, value: impl Into<String>) -> Self {
@@ -47,4 +44,4 @@ rt::object!(CssAsset ["asset_type" = Text("css")] {
 } {
     media: "media",
     provenance: "provenance"
-} conditional: 0);
+} required: 1 conditional: 0);

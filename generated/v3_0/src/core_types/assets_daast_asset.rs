@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::DaastTrackingEvent;
-use crate::DaastVersion;
-use crate::Provenance;
+use crate::enums::daast_tracking_event::DaastTrackingEvent;
+use crate::enums::daast_version::DaastVersion;
+use crate::core_types::provenance::Provenance;
 
 /// The schema `core/assets/daast-asset.json`.
 ///
@@ -20,19 +20,21 @@ pub enum DaastAsset {
     Other(Json),
 }
 impl From<DaastAssetInline> for DaastAsset {
+    #[inline]
     fn from(value: DaastAssetInline) -> Self {
         Self::Inline(value)
     }
 }
 impl From<DaastAssetUrl> for DaastAsset {
+    #[inline]
     fn from(value: DaastAssetUrl) -> Self {
         Self::Url(value)
     }
 }
 impl DaastAsset {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Inline", schema: "core/assets/daast-asset.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Inline", schema: "core/assets/daast-asset.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("delivery_type", &[rt::Constant::Text("inline")])],
                 lists: &[],
@@ -42,8 +44,8 @@ impl DaastAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Url", schema: "core/assets/daast-asset.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Url", schema: "core/assets/daast-asset.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("delivery_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -88,16 +90,9 @@ pub struct DaastAssetInline {
 impl DaastAssetInline {
     /// Takes the required members. Every other is absent.
     pub fn new(content: impl Into<String>) -> Self {
-        Self {
-            content: content.into(),
-            companion_ads: None,
-            daast_version: None,
-            duration_ms: None,
-            provenance: None,
-            tracking_events: None,
-            transcript_url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.content = content.into();
+        _new
     }
     /// Sets `companion_ads`.
     pub fn with_companion_ads(mut self, value: impl Into<bool>) -> Self {
@@ -142,7 +137,7 @@ rt::object!(DaastAssetInline ["asset_type" = Text("daast"), "delivery_type" = Te
     provenance: "provenance",
     tracking_events: "tracking_events",
     transcript_url: "transcript_url"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `core/assets/daast-asset.json`.
 ///
@@ -172,16 +167,9 @@ pub struct DaastAssetUrl {
 impl DaastAssetUrl {
     /// Takes the required members. Every other is absent.
     pub fn new(url: impl Into<String>) -> Self {
-        Self {
-            url: url.into(),
-            companion_ads: None,
-            daast_version: None,
-            duration_ms: None,
-            provenance: None,
-            tracking_events: None,
-            transcript_url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new
     }
     /// Sets `companion_ads`.
     pub fn with_companion_ads(mut self, value: impl Into<bool>) -> Self {
@@ -226,4 +214,4 @@ rt::object!(DaastAssetUrl ["asset_type" = Text("daast"), "delivery_type" = Text(
     provenance: "provenance",
     tracking_events: "tracking_events",
     transcript_url: "transcript_url"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::JavascriptModuleType;
-use crate::Provenance;
+use crate::enums::javascript_module_type::JavascriptModuleType;
+use crate::core_types::provenance::Provenance;
 
 /// The schema `core/assets/javascript-asset.json`.
 ///
@@ -27,13 +27,9 @@ pub struct JavascriptAsset {
 impl JavascriptAsset {
     /// Takes the required members. Every other is absent.
     pub fn new(content: impl Into<String>) -> Self {
-        Self {
-            content: content.into(),
-            accessibility: None,
-            module_type: None,
-            provenance: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.content = content.into();
+        _new
     }
     /// Sets `accessibility`.
     pub fn with_accessibility(
@@ -60,7 +56,7 @@ rt::object!(JavascriptAsset ["asset_type" = Text("javascript")] {
     accessibility: "accessibility",
     module_type: "module_type",
     provenance: "provenance"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/accessibility` in `core/assets/javascript-asset.json`.
 ///
@@ -81,14 +77,9 @@ pub struct JavascriptAssetAccessibility {
 }
 impl JavascriptAssetAccessibility {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            alt_text: None,
-            keyboard_navigable: None,
-            motion_control: None,
-            screen_reader_tested: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `alt_text`.
     pub fn with_alt_text(mut self, value: impl Into<String>) -> Self {
@@ -112,6 +103,7 @@ impl JavascriptAssetAccessibility {
     }
 }
 impl Default for JavascriptAssetAccessibility {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -121,4 +113,4 @@ rt::object!(JavascriptAssetAccessibility [] {} {
     keyboard_navigable: "keyboard_navigable",
     motion_control: "motion_control",
     screen_reader_tested: "screen_reader_tested"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Provenance;
+use crate::core_types::provenance::Provenance;
 
 /// The schema `core/assets/text-asset.json`.
 ///
@@ -24,12 +24,9 @@ pub struct TextAsset {
 impl TextAsset {
     /// Takes the required members. Every other is absent.
     pub fn new(content: impl Into<String>) -> Self {
-        Self {
-            content: content.into(),
-            language: None,
-            provenance: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.content = content.into();
+        _new
     }
     /// Sets `language`.
     pub fn with_language(mut self, value: impl Into<String>) -> Self {
@@ -47,4 +44,4 @@ rt::object!(TextAsset ["asset_type" = Text("text")] {
 } {
     language: "language",
     provenance: "provenance"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Provenance;
-use crate::UrlAssetType;
+use crate::core_types::provenance::Provenance;
+use crate::enums::url_asset_type::UrlAssetType;
 
 /// The schema `core/assets/url-asset.json`.
 ///
@@ -27,13 +27,9 @@ pub struct UrlAsset {
 impl UrlAsset {
     /// Takes the required members. Every other is absent.
     pub fn new(url: impl Into<String>) -> Self {
-        Self {
-            url: url.into(),
-            description: None,
-            provenance: None,
-            url_type: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new
     }
     /// Sets `description`.
     pub fn with_description(mut self, value: impl Into<String>) -> Self {
@@ -57,4 +53,4 @@ rt::object!(UrlAsset ["asset_type" = Text("url")] {
     description: "description",
     provenance: "provenance",
     url_type: "url_type"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,30 +2,30 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BuildCreativeInputRequired;
-use crate::BuildCreativeResponse;
-use crate::BuildCreativeSubmitted;
-use crate::BuildCreativeWorking;
-use crate::CreateMediaBuyInputRequired;
-use crate::CreateMediaBuyResponse;
-use crate::CreateMediaBuySubmitted;
-use crate::CreateMediaBuyWorking;
-use crate::GetProductsInputRequired;
-use crate::GetProductsResponse;
-use crate::GetProductsSubmitted;
-use crate::GetProductsWorking;
-use crate::SyncCatalogsInputRequired;
-use crate::SyncCatalogsResponse;
-use crate::SyncCatalogsSubmitted;
-use crate::SyncCatalogsWorking;
-use crate::SyncCreativesInputRequired;
-use crate::SyncCreativesResponse;
-use crate::SyncCreativesSubmitted;
-use crate::SyncCreativesWorking;
-use crate::UpdateMediaBuyInputRequired;
-use crate::UpdateMediaBuyResponse;
-use crate::UpdateMediaBuySubmitted;
-use crate::UpdateMediaBuyWorking;
+use crate::media_buy::build_creative_async_response_input_required::BuildCreativeInputRequired;
+use crate::media_buy::build_creative_response::BuildCreativeResponse;
+use crate::media_buy::build_creative_async_response_submitted::BuildCreativeSubmitted;
+use crate::media_buy::build_creative_async_response_working::BuildCreativeWorking;
+use crate::media_buy::create_media_buy_async_response_input_required::CreateMediaBuyInputRequired;
+use crate::media_buy::create_media_buy_response::CreateMediaBuyResponse;
+use crate::media_buy::create_media_buy_async_response_submitted::CreateMediaBuySubmitted;
+use crate::media_buy::create_media_buy_async_response_working::CreateMediaBuyWorking;
+use crate::media_buy::get_products_async_response_input_required::GetProductsInputRequired;
+use crate::media_buy::get_products_response::GetProductsResponse;
+use crate::media_buy::get_products_async_response_submitted::GetProductsSubmitted;
+use crate::media_buy::get_products_async_response_working::GetProductsWorking;
+use crate::media_buy::sync_catalogs_async_response_input_required::SyncCatalogsInputRequired;
+use crate::media_buy::sync_catalogs_response::SyncCatalogsResponse;
+use crate::media_buy::sync_catalogs_async_response_submitted::SyncCatalogsSubmitted;
+use crate::media_buy::sync_catalogs_async_response_working::SyncCatalogsWorking;
+use crate::creative::sync_creatives_async_response_input_required::SyncCreativesInputRequired;
+use crate::creative::sync_creatives_response::SyncCreativesResponse;
+use crate::creative::sync_creatives_async_response_submitted::SyncCreativesSubmitted;
+use crate::creative::sync_creatives_async_response_working::SyncCreativesWorking;
+use crate::media_buy::update_media_buy_async_response_input_required::UpdateMediaBuyInputRequired;
+use crate::media_buy::update_media_buy_response::UpdateMediaBuyResponse;
+use crate::media_buy::update_media_buy_async_response_submitted::UpdateMediaBuySubmitted;
+use crate::media_buy::update_media_buy_async_response_working::UpdateMediaBuyWorking;
 
 /// The schema `core/async-response-data.json`.
 ///
@@ -83,129 +83,153 @@ pub enum AsyncResponseData {
     UpdateMediaBuyResponse(UpdateMediaBuyResponse),
 }
 impl From<BuildCreativeInputRequired> for AsyncResponseData {
+    #[inline]
     fn from(value: BuildCreativeInputRequired) -> Self {
         Self::BuildCreativeAsyncResponseInputRequired(value)
     }
 }
 impl From<BuildCreativeSubmitted> for AsyncResponseData {
+    #[inline]
     fn from(value: BuildCreativeSubmitted) -> Self {
         Self::BuildCreativeAsyncResponseSubmitted(value)
     }
 }
 impl From<BuildCreativeWorking> for AsyncResponseData {
+    #[inline]
     fn from(value: BuildCreativeWorking) -> Self {
         Self::BuildCreativeAsyncResponseWorking(value)
     }
 }
 impl From<BuildCreativeResponse> for AsyncResponseData {
+    #[inline]
     fn from(value: BuildCreativeResponse) -> Self {
         Self::BuildCreativeResponse(value)
     }
 }
 impl From<CreateMediaBuyInputRequired> for AsyncResponseData {
+    #[inline]
     fn from(value: CreateMediaBuyInputRequired) -> Self {
         Self::CreateMediaBuyAsyncResponseInputRequired(value)
     }
 }
 impl From<CreateMediaBuySubmitted> for AsyncResponseData {
+    #[inline]
     fn from(value: CreateMediaBuySubmitted) -> Self {
         Self::CreateMediaBuyAsyncResponseSubmitted(value)
     }
 }
 impl From<CreateMediaBuyWorking> for AsyncResponseData {
+    #[inline]
     fn from(value: CreateMediaBuyWorking) -> Self {
         Self::CreateMediaBuyAsyncResponseWorking(value)
     }
 }
 impl From<CreateMediaBuyResponse> for AsyncResponseData {
+    #[inline]
     fn from(value: CreateMediaBuyResponse) -> Self {
         Self::CreateMediaBuyResponse(value)
     }
 }
 impl From<GetProductsInputRequired> for AsyncResponseData {
+    #[inline]
     fn from(value: GetProductsInputRequired) -> Self {
         Self::GetProductsAsyncResponseInputRequired(value)
     }
 }
 impl From<GetProductsSubmitted> for AsyncResponseData {
+    #[inline]
     fn from(value: GetProductsSubmitted) -> Self {
         Self::GetProductsAsyncResponseSubmitted(value)
     }
 }
 impl From<GetProductsWorking> for AsyncResponseData {
+    #[inline]
     fn from(value: GetProductsWorking) -> Self {
         Self::GetProductsAsyncResponseWorking(value)
     }
 }
 impl From<GetProductsResponse> for AsyncResponseData {
+    #[inline]
     fn from(value: GetProductsResponse) -> Self {
         Self::GetProductsResponse(value)
     }
 }
 impl From<SyncCatalogsInputRequired> for AsyncResponseData {
+    #[inline]
     fn from(value: SyncCatalogsInputRequired) -> Self {
         Self::SyncCatalogsAsyncResponseInputRequired(value)
     }
 }
 impl From<SyncCatalogsSubmitted> for AsyncResponseData {
+    #[inline]
     fn from(value: SyncCatalogsSubmitted) -> Self {
         Self::SyncCatalogsAsyncResponseSubmitted(value)
     }
 }
 impl From<SyncCatalogsWorking> for AsyncResponseData {
+    #[inline]
     fn from(value: SyncCatalogsWorking) -> Self {
         Self::SyncCatalogsAsyncResponseWorking(value)
     }
 }
 impl From<SyncCatalogsResponse> for AsyncResponseData {
+    #[inline]
     fn from(value: SyncCatalogsResponse) -> Self {
         Self::SyncCatalogsResponse(value)
     }
 }
 impl From<SyncCreativesInputRequired> for AsyncResponseData {
+    #[inline]
     fn from(value: SyncCreativesInputRequired) -> Self {
         Self::SyncCreativesAsyncResponseInputRequired(value)
     }
 }
 impl From<SyncCreativesSubmitted> for AsyncResponseData {
+    #[inline]
     fn from(value: SyncCreativesSubmitted) -> Self {
         Self::SyncCreativesAsyncResponseSubmitted(value)
     }
 }
 impl From<SyncCreativesWorking> for AsyncResponseData {
+    #[inline]
     fn from(value: SyncCreativesWorking) -> Self {
         Self::SyncCreativesAsyncResponseWorking(value)
     }
 }
 impl From<SyncCreativesResponse> for AsyncResponseData {
+    #[inline]
     fn from(value: SyncCreativesResponse) -> Self {
         Self::SyncCreativesResponse(value)
     }
 }
 impl From<UpdateMediaBuyInputRequired> for AsyncResponseData {
+    #[inline]
     fn from(value: UpdateMediaBuyInputRequired) -> Self {
         Self::UpdateMediaBuyAsyncResponseInputRequired(value)
     }
 }
 impl From<UpdateMediaBuySubmitted> for AsyncResponseData {
+    #[inline]
     fn from(value: UpdateMediaBuySubmitted) -> Self {
         Self::UpdateMediaBuyAsyncResponseSubmitted(value)
     }
 }
 impl From<UpdateMediaBuyWorking> for AsyncResponseData {
+    #[inline]
     fn from(value: UpdateMediaBuyWorking) -> Self {
         Self::UpdateMediaBuyAsyncResponseWorking(value)
     }
 }
 impl From<UpdateMediaBuyResponse> for AsyncResponseData {
+    #[inline]
     fn from(value: UpdateMediaBuyResponse) -> Self {
         Self::UpdateMediaBuyResponse(value)
     }
 }
 impl AsyncResponseData {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "BuildCreativeAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/14", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "BuildCreativeAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/14", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("reason", &[rt::Constant::Text("APPROVAL_REQUIRED"), rt::Constant::Text("CREATIVE_DIRECTION_NEEDED"), rt::Constant::Text("ASSET_SELECTION_NEEDED")])],
@@ -215,8 +239,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "BuildCreativeAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/15", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "BuildCreativeAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/15", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -226,8 +250,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "BuildCreativeAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/13", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "BuildCreativeAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/13", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -237,8 +261,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "BuildCreativeResponse", schema: "core/async-response-data.json#/anyOf/12", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "BuildCreativeResponse", schema: "core/async-response-data.json#/anyOf/12", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -247,7 +271,7 @@ impl AsyncResponseData {
                 own: &["consumption", "creative_manifest", "currency", "expires_at", "preview", "preview_error", "pricing_option_id", "sandbox", "vendor_cost"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -256,7 +280,7 @@ impl AsyncResponseData {
                 own: &["consumption", "creative_manifests", "currency", "expires_at", "preview", "preview_error", "pricing_option_id", "sandbox", "vendor_cost"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -266,8 +290,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "CreateMediaBuyAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/6", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CreateMediaBuyAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/6", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("reason", &[rt::Constant::Text("APPROVAL_REQUIRED"), rt::Constant::Text("BUDGET_EXCEEDS_LIMIT")])],
@@ -277,8 +301,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "CreateMediaBuyAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/7", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CreateMediaBuyAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/7", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -288,8 +312,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "CreateMediaBuyAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CreateMediaBuyAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -299,8 +323,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "CreateMediaBuyResponse", schema: "core/async-response-data.json#/anyOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CreateMediaBuyResponse", schema: "core/async-response-data.json#/anyOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("status", &[rt::Constant::Text("pending_creatives"), rt::Constant::Text("pending_start"), rt::Constant::Text("active"), rt::Constant::Text("paused"), rt::Constant::Text("completed"), rt::Constant::Text("rejected"), rt::Constant::Text("canceled")])],
@@ -309,7 +333,7 @@ impl AsyncResponseData {
                 own: &["account", "confirmed_at", "creative_deadline", "invoice_recipient", "media_buy_id", "packages", "planned_delivery", "revision", "sandbox", "status", "valid_actions"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -318,7 +342,7 @@ impl AsyncResponseData {
                 own: &["errors"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -328,8 +352,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "GetProductsAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "GetProductsAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("reason", &[rt::Constant::Text("CLARIFICATION_NEEDED"), rt::Constant::Text("BUDGET_REQUIRED")])],
@@ -339,8 +363,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "GetProductsAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "GetProductsAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -350,8 +374,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "GetProductsAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "GetProductsAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -361,8 +385,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "GetProductsResponse", schema: "core/async-response-data.json#/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "GetProductsResponse", schema: "core/async-response-data.json#/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -372,8 +396,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SyncCatalogsAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/22", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SyncCatalogsAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/22", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("reason", &[rt::Constant::Text("APPROVAL_REQUIRED"), rt::Constant::Text("FEED_VALIDATION"), rt::Constant::Text("ITEM_REVIEW"), rt::Constant::Text("FEED_ACCESS")])],
@@ -383,8 +407,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SyncCatalogsAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/23", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SyncCatalogsAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/23", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -394,8 +418,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SyncCatalogsAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/21", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SyncCatalogsAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/21", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -405,8 +429,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SyncCatalogsResponse", schema: "core/async-response-data.json#/anyOf/20", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SyncCatalogsResponse", schema: "core/async-response-data.json#/anyOf/20", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -415,7 +439,7 @@ impl AsyncResponseData {
                 own: &["catalogs", "dry_run", "sandbox"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -425,8 +449,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SyncCreativesAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/18", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SyncCreativesAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/18", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("reason", &[rt::Constant::Text("APPROVAL_REQUIRED"), rt::Constant::Text("ASSET_CONFIRMATION"), rt::Constant::Text("FORMAT_CLARIFICATION")])],
@@ -436,8 +460,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SyncCreativesAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/19", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SyncCreativesAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/19", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -447,8 +471,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SyncCreativesAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/17", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SyncCreativesAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/17", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -458,8 +482,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SyncCreativesResponse", schema: "core/async-response-data.json#/anyOf/16", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SyncCreativesResponse", schema: "core/async-response-data.json#/anyOf/16", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -468,7 +492,7 @@ impl AsyncResponseData {
                 own: &["creatives", "dry_run", "sandbox"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -477,7 +501,7 @@ impl AsyncResponseData {
                 own: &["errors"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -487,8 +511,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "UpdateMediaBuyAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/10", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "UpdateMediaBuyAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/10", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("reason", &[rt::Constant::Text("APPROVAL_REQUIRED"), rt::Constant::Text("CHANGE_CONFIRMATION")])],
@@ -498,8 +522,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "UpdateMediaBuyAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/11", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "UpdateMediaBuyAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/11", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -509,8 +533,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "UpdateMediaBuyAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/9", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "UpdateMediaBuyAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/9", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -520,8 +544,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "UpdateMediaBuyResponse", schema: "core/async-response-data.json#/anyOf/8", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "UpdateMediaBuyResponse", schema: "core/async-response-data.json#/anyOf/8", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("status", &[rt::Constant::Text("pending_creatives"), rt::Constant::Text("pending_start"), rt::Constant::Text("active"), rt::Constant::Text("paused"), rt::Constant::Text("completed"), rt::Constant::Text("rejected"), rt::Constant::Text("canceled")])],
@@ -530,7 +554,7 @@ impl AsyncResponseData {
                 own: &["affected_packages", "implementation_date", "invoice_recipient", "media_buy_id", "revision", "sandbox", "status", "valid_actions"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -567,4 +591,4 @@ rt::union!(AsyncResponseData {
     21 => UpdateMediaBuyAsyncResponseSubmitted,
     22 => UpdateMediaBuyAsyncResponseWorking,
     23 => UpdateMediaBuyResponse
-});
+} blank: BuildCreativeAsyncResponseInputRequired);

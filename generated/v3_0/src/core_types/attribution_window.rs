@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AttributionModel;
-use crate::Duration;
+use crate::enums::attribution_model::AttributionModel;
+use crate::core_types::duration::Duration;
 
 /// The schema `core/attribution-window.json`.
 ///
@@ -23,12 +23,9 @@ pub struct AttributionWindow {
 impl AttributionWindow {
     /// Takes the required members. Every other is absent.
     pub fn new(model: impl Into<AttributionModel>) -> Self {
-        Self {
-            model: model.into(),
-            post_click: None,
-            post_view: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.model = model.into();
+        _new
     }
     /// Sets `post_click`.
     pub fn with_post_click(mut self, value: impl Into<Duration>) -> Self {
@@ -46,4 +43,4 @@ rt::object!(AttributionWindow [] {
 } {
     post_click: "post_click",
     post_view: "post_view"
-} conditional: 0);
+} required: 1 conditional: 0);

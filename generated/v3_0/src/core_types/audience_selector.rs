@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::SignalId;
+use crate::core_types::signal_id::SignalId;
 
 /// The schema `core/audience-selector.json`.
 ///
@@ -22,29 +22,33 @@ pub enum AudienceSelector {
     Other(Json),
 }
 impl From<AudienceSelectorBinary> for AudienceSelector {
+    #[inline]
     fn from(value: AudienceSelectorBinary) -> Self {
         Self::Binary(value)
     }
 }
 impl From<AudienceSelectorCategorical> for AudienceSelector {
+    #[inline]
     fn from(value: AudienceSelectorCategorical) -> Self {
         Self::Categorical(value)
     }
 }
 impl From<AudienceSelectorDescription> for AudienceSelector {
+    #[inline]
     fn from(value: AudienceSelectorDescription) -> Self {
         Self::Description(value)
     }
 }
 impl From<AudienceSelectorNumeric> for AudienceSelector {
+    #[inline]
     fn from(value: AudienceSelectorNumeric) -> Self {
         Self::Numeric(value)
     }
 }
 impl AudienceSelector {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Binary", schema: "core/audience-selector.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Binary", schema: "core/audience-selector.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("signal")]), ("value_type", &[rt::Constant::Text("binary")])],
                 lists: &[],
@@ -54,8 +58,8 @@ impl AudienceSelector {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Categorical", schema: "core/audience-selector.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Categorical", schema: "core/audience-selector.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("signal")]), ("value_type", &[rt::Constant::Text("categorical")])],
                 lists: &[],
@@ -65,8 +69,8 @@ impl AudienceSelector {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Description", schema: "core/audience-selector.json#/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Description", schema: "core/audience-selector.json#/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("description")])],
                 lists: &[],
@@ -76,8 +80,8 @@ impl AudienceSelector {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Numeric", schema: "core/audience-selector.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Numeric", schema: "core/audience-selector.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("signal")]), ("value_type", &[rt::Constant::Text("numeric")])],
                 lists: &[],
@@ -114,17 +118,16 @@ pub struct AudienceSelectorBinary {
 impl AudienceSelectorBinary {
     /// Takes the required members. Every other is absent.
     pub fn new(signal_id: impl Into<SignalId>, value: impl Into<bool>) -> Self {
-        Self {
-            signal_id: signal_id.into(),
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.signal_id = signal_id.into();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(AudienceSelectorBinary ["type" = Text("signal"), "value_type" = Text("binary")] {
     signal_id: "signal_id",
     value: "value"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/audience-selector.json`.
 ///
@@ -144,17 +147,16 @@ pub struct AudienceSelectorCategorical {
 impl AudienceSelectorCategorical {
     /// Takes the required members. Every other is absent.
     pub fn new(signal_id: impl Into<SignalId>, values: impl Into<Vec<String>>) -> Self {
-        Self {
-            signal_id: signal_id.into(),
-            values: values.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.signal_id = signal_id.into();
+        _new.values = values.into();
+        _new
     }
 }
 rt::object!(AudienceSelectorCategorical ["type" = Text("signal"), "value_type" = Text("categorical")] {
     signal_id: "signal_id",
     values: "values"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/3` in `core/audience-selector.json`.
 ///
@@ -174,11 +176,9 @@ pub struct AudienceSelectorDescription {
 impl AudienceSelectorDescription {
     /// Takes the required members. Every other is absent.
     pub fn new(description: impl Into<String>) -> Self {
-        Self {
-            description: description.into(),
-            category: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.description = description.into();
+        _new
     }
     /// Sets `category`.
     pub fn with_category(mut self, value: impl Into<String>) -> Self {
@@ -190,7 +190,7 @@ rt::object!(AudienceSelectorDescription ["type" = Text("description")] {
     description: "description"
 } {
     category: "category"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/2` in `core/audience-selector.json`.
 ///
@@ -212,12 +212,9 @@ pub struct AudienceSelectorNumeric {
 impl AudienceSelectorNumeric {
     /// Takes the required members. Every other is absent.
     pub fn new(signal_id: impl Into<SignalId>) -> Self {
-        Self {
-            signal_id: signal_id.into(),
-            max_value: None,
-            min_value: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.signal_id = signal_id.into();
+        _new
     }
     /// Sets `max_value`.
     pub fn with_max_value(mut self, value: impl Into<Number>) -> Self {
@@ -235,4 +232,4 @@ rt::object!(AudienceSelectorNumeric ["type" = Text("signal"), "value_type" = Tex
 } {
     max_value: "max_value",
     min_value: "min_value"
-} conditional: 0);
+} required: 1 conditional: 0);

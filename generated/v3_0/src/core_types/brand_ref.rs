@@ -23,13 +23,9 @@ pub struct BrandRef {
 impl BrandRef {
     /// Takes the required members. Every other is absent.
     pub fn new(domain: impl Into<String>) -> Self {
-        Self {
-            domain: domain.into(),
-            brand_id: None,
-            data_subject_contestation: None,
-            industries: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.domain = domain.into();
+        _new
     }
     /// Sets `brand_id`.
     pub fn with_brand_id(mut self, value: impl Into<String>) -> Self {
@@ -56,7 +52,7 @@ rt::object!(BrandRef [] {
     brand_id: "brand_id",
     data_subject_contestation: "data_subject_contestation",
     industries: "industries"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/data_subject_contestation` in `core/brand-ref.json`.
 ///
@@ -75,13 +71,9 @@ pub struct BrandRefDataSubjectContestation {
 }
 impl BrandRefDataSubjectContestation {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            email: None,
-            languages: None,
-            url: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `email`.
     pub fn with_email(mut self, value: impl Into<String>) -> Self {
@@ -100,6 +92,7 @@ impl BrandRefDataSubjectContestation {
     }
 }
 impl Default for BrandRefDataSubjectContestation {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -108,4 +101,4 @@ rt::object!(BrandRefDataSubjectContestation [] {} {
     email: "email",
     languages: "languages",
     url: "url"
-} conditional: 0);
+} required: 0 conditional: 0);

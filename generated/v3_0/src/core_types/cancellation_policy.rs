@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Duration;
+use crate::core_types::duration::Duration;
 
 /// The schema `core/cancellation-policy.json`.
 ///
@@ -23,17 +23,16 @@ impl CancellationPolicy {
         notice_period: impl Into<Duration>,
         cancellation_fee: impl Into<CancellationPolicyCancellationFee>,
     ) -> Self {
-        Self {
-            notice_period: notice_period.into(),
-            cancellation_fee: cancellation_fee.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.notice_period = notice_period.into();
+        _new.cancellation_fee = cancellation_fee.into();
+        _new
     }
 }
 rt::object!(CancellationPolicy [] {
     notice_period: "notice_period",
     cancellation_fee: "cancellation_fee"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/cancellation_fee` in `core/cancellation-policy.json`.
 ///
@@ -53,12 +52,9 @@ pub struct CancellationPolicyCancellationFee {
 impl CancellationPolicyCancellationFee {
     /// Takes the required members. Every other is absent.
     pub fn new(type_: impl Into<CancellationPolicyCancellationFeeType>) -> Self {
-        Self {
-            type_: type_.into(),
-            amount: None,
-            rate: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new
     }
     /// Sets `amount`.
     pub fn with_amount(mut self, value: impl Into<Number>) -> Self {
@@ -76,12 +72,12 @@ rt::object!(CancellationPolicyCancellationFee [] {
 } {
     amount: "amount",
     rate: "rate"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/cancellation_fee/properties/type` in `core/cancellation-policy.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/cancellation-policy.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CancellationPolicyCancellationFeeType {
     /// `"fixed_fee"`.

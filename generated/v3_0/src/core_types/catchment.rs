@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::DistanceUnit;
-use crate::TransportMode;
-use crate::TravelTimeUnit;
+use crate::enums::distance_unit::DistanceUnit;
+use crate::enums::transport_mode::TransportMode;
+use crate::enums::travel_time_unit::TravelTimeUnit;
 
 /// The schema `core/catchment.json`.
 ///
@@ -32,16 +32,9 @@ pub struct Catchment {
 impl Catchment {
     /// Takes the required members. Every other is absent.
     pub fn new(catchment_id: impl Into<String>) -> Self {
-        Self {
-            catchment_id: catchment_id.into(),
-            ext: None,
-            geometry: None,
-            label: None,
-            radius: None,
-            transport_mode: None,
-            travel_time: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.catchment_id = catchment_id.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -83,7 +76,7 @@ rt::object!(Catchment [] {
     radius: "radius",
     transport_mode: "transport_mode",
     travel_time: "travel_time"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/geometry` in `core/catchment.json`.
 ///
@@ -104,22 +97,21 @@ impl CatchmentGeometry {
         type_: impl Into<CatchmentGeometryType>,
         coordinates: impl Into<Vec<Json>>,
     ) -> Self {
-        Self {
-            type_: type_.into(),
-            coordinates: coordinates.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.coordinates = coordinates.into();
+        _new
     }
 }
 rt::object!(CatchmentGeometry [] {
     type_: "type",
     coordinates: "coordinates"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/geometry/properties/type` in `core/catchment.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/catchment.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CatchmentGeometryType {
     /// `"MultiPolygon"`.
@@ -150,17 +142,16 @@ pub struct CatchmentRadius {
 impl CatchmentRadius {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<Number>, unit: impl Into<DistanceUnit>) -> Self {
-        Self {
-            value: value.into(),
-            unit: unit.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new.unit = unit.into();
+        _new
     }
 }
 rt::object!(CatchmentRadius [] {
     value: "value",
     unit: "unit"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/travel_time` in `core/catchment.json`.
 ///
@@ -178,14 +169,13 @@ pub struct CatchmentTravelTime {
 impl CatchmentTravelTime {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<Number>, unit: impl Into<TravelTimeUnit>) -> Self {
-        Self {
-            value: value.into(),
-            unit: unit.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new.unit = unit.into();
+        _new
     }
 }
 rt::object!(CatchmentTravelTime [] {
     value: "value",
     unit: "unit"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::DistributionIdentifierType;
+use crate::enums::distribution_identifier_type::DistributionIdentifierType;
 
 /// The schema `core/collection-distribution.json`.
 ///
@@ -23,17 +23,16 @@ impl CollectionDistribution {
         publisher_domain: impl Into<String>,
         identifiers: impl Into<Vec<CollectionDistributionIdentifier>>,
     ) -> Self {
-        Self {
-            publisher_domain: publisher_domain.into(),
-            identifiers: identifiers.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.publisher_domain = publisher_domain.into();
+        _new.identifiers = identifiers.into();
+        _new
     }
 }
 rt::object!(CollectionDistribution [] {
     publisher_domain: "publisher_domain",
     identifiers: "identifiers"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/identifiers/items` in `core/collection-distribution.json`.
 ///
@@ -54,14 +53,13 @@ impl CollectionDistributionIdentifier {
         type_: impl Into<DistributionIdentifierType>,
         value: impl Into<String>,
     ) -> Self {
-        Self {
-            type_: type_.into(),
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(CollectionDistributionIdentifier [] {
     type_: "type",
     value: "value"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -22,14 +22,13 @@ impl CollectionSelector {
         publisher_domain: impl Into<String>,
         collection_ids: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            publisher_domain: publisher_domain.into(),
-            collection_ids: collection_ids.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.publisher_domain = publisher_domain.into();
+        _new.collection_ids = collection_ids.into();
+        _new
     }
 }
 rt::object!(CollectionSelector [] {
     publisher_domain: "publisher_domain",
     collection_ids: "collection_ids"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

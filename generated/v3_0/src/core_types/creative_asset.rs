@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AssetUnion;
-use crate::CreativeStatus;
-use crate::FormatId;
-use crate::IndustryIdentifier;
-use crate::Provenance;
+use crate::core_types::assets_asset_union::AssetUnion;
+use crate::enums::creative_status::CreativeStatus;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::industry_identifier::IndustryIdentifier;
+use crate::core_types::provenance::Provenance;
 
 /// The schema `core/creative-asset.json`.
 ///
@@ -47,20 +47,12 @@ impl CreativeAsset {
         format_id: impl Into<FormatId>,
         assets: impl Into<CreativeAssetAssets>,
     ) -> Self {
-        Self {
-            creative_id: creative_id.into(),
-            name: name.into(),
-            format_id: format_id.into(),
-            assets: assets.into(),
-            industry_identifiers: None,
-            inputs: None,
-            placement_ids: None,
-            provenance: None,
-            status: None,
-            tags: None,
-            weight: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.creative_id = creative_id.into();
+        _new.name = name.into();
+        _new.format_id = format_id.into();
+        _new.assets = assets.into();
+        _new
     }
     /// Sets `industry_identifiers`.
     pub fn with_industry_identifiers(
@@ -114,7 +106,7 @@ rt::object!(CreativeAsset [] {
     status: "status",
     tags: "tags",
     weight: "weight"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/assets` in `core/creative-asset.json`.
 ///
@@ -129,11 +121,9 @@ pub struct CreativeAssetAssets {
 }
 impl CreativeAssetAssets {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            entries: Map::new(),
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Adds one of `entries`.
     pub fn with_entry(
@@ -146,11 +136,12 @@ impl CreativeAssetAssets {
     }
 }
 impl Default for CreativeAssetAssets {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(CreativeAssetAssets [] {} {} conditional: 0 entries: [
+rt::object!(CreativeAssetAssets [] {} {} required: 0 conditional: 0 entries: [
     rt::Pattern::automaton("^[a-z0-9_]+$",b"\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x02\x01\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01",3,&[0, 0, 0, 3, 3, 3, 0, 0, 9, 3, 0, 9])
 ]);
 
@@ -172,12 +163,9 @@ pub struct CreativeAssetInput {
 impl CreativeAssetInput {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            context_description: None,
-            macros: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new
     }
     /// Sets `context_description`.
     pub fn with_context_description(mut self, value: impl Into<String>) -> Self {
@@ -195,4 +183,4 @@ rt::object!(CreativeAssetInput [] {
 } {
     context_description: "context_description",
     macros: "macros"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -21,12 +21,9 @@ pub struct CreativeAssignment {
 impl CreativeAssignment {
     /// Takes the required members. Every other is absent.
     pub fn new(creative_id: impl Into<String>) -> Self {
-        Self {
-            creative_id: creative_id.into(),
-            placement_ids: None,
-            weight: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.creative_id = creative_id.into();
+        _new
     }
     /// Sets `placement_ids`.
     pub fn with_placement_ids(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -44,4 +41,4 @@ rt::object!(CreativeAssignment [] {
 } {
     placement_ids: "placement_ids",
     weight: "weight"
-} conditional: 0);
+} required: 1 conditional: 0);

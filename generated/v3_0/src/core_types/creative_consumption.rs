@@ -22,14 +22,9 @@ pub struct CreativeConsumption {
 }
 impl CreativeConsumption {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            duration_seconds: None,
-            images_generated: None,
-            renders: None,
-            tokens: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `duration_seconds`.
     pub fn with_duration_seconds(mut self, value: impl Into<Number>) -> Self {
@@ -53,6 +48,7 @@ impl CreativeConsumption {
     }
 }
 impl Default for CreativeConsumption {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -62,4 +58,4 @@ rt::object!(CreativeConsumption [] {} {
     images_generated: "images_generated",
     renders: "renders",
     tokens: "tokens"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AssetUnion;
-use crate::FormatId;
-use crate::IndustryIdentifier;
-use crate::Provenance;
-use crate::RightsConstraint;
+use crate::core_types::assets_asset_union::AssetUnion;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::industry_identifier::IndustryIdentifier;
+use crate::core_types::provenance::Provenance;
+use crate::core_types::rights_constraint::RightsConstraint;
 
 /// The schema `core/creative-manifest.json`.
 ///
@@ -35,15 +35,10 @@ impl CreativeManifest {
         format_id: impl Into<FormatId>,
         assets: impl Into<CreativeManifestAssets>,
     ) -> Self {
-        Self {
-            format_id: format_id.into(),
-            assets: assets.into(),
-            ext: None,
-            industry_identifiers: None,
-            provenance: None,
-            rights: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.format_id = format_id.into();
+        _new.assets = assets.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -77,7 +72,7 @@ rt::object!(CreativeManifest [] {
     industry_identifiers: "industry_identifiers",
     provenance: "provenance",
     rights: "rights"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets` in `core/creative-manifest.json`.
 ///
@@ -92,11 +87,9 @@ pub struct CreativeManifestAssets {
 }
 impl CreativeManifestAssets {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            entries: Map::new(),
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Adds one of `entries`.
     pub fn with_entry(
@@ -109,10 +102,11 @@ impl CreativeManifestAssets {
     }
 }
 impl Default for CreativeManifestAssets {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(CreativeManifestAssets [] {} {} conditional: 0 entries: [
+rt::object!(CreativeManifestAssets [] {} {} required: 0 conditional: 0 entries: [
     rt::Pattern::automaton("^[a-z0-9_]+$",b"\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x02\x01\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01",3,&[0, 0, 0, 3, 3, 3, 0, 0, 9, 3, 0, 9])
 ]);

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CoBrandingRequirement;
-use crate::LandingPageRequirement;
+use crate::enums::co_branding_requirement::CoBrandingRequirement;
+use crate::enums::landing_page_requirement::LandingPageRequirement;
 
 /// The schema `core/creative-policy.json`.
 ///
@@ -29,13 +29,11 @@ impl CreativePolicy {
         landing_page: impl Into<LandingPageRequirement>,
         templates_available: impl Into<bool>,
     ) -> Self {
-        Self {
-            co_branding: co_branding.into(),
-            landing_page: landing_page.into(),
-            templates_available: templates_available.into(),
-            provenance_required: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.co_branding = co_branding.into();
+        _new.landing_page = landing_page.into();
+        _new.templates_available = templates_available.into();
+        _new
     }
     /// Sets `provenance_required`.
     pub fn with_provenance_required(mut self, value: impl Into<bool>) -> Self {
@@ -49,4 +47,4 @@ rt::object!(CreativePolicy [] {
     templates_available: "templates_available"
 } {
     provenance_required: "provenance_required"
-} conditional: 0);
+} required: 3 conditional: 0);

@@ -2,14 +2,14 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CreativeManifest;
-use crate::DeliveryMetricsByActionSourceItem;
-use crate::DeliveryMetricsByEventTypeItem;
-use crate::DeliveryMetricsDoohMetrics;
-use crate::DeliveryMetricsQuartileData;
-use crate::DeliveryMetricsViewability;
-use crate::Identifier;
-use crate::ReachUnit;
+use crate::core_types::creative_manifest::CreativeManifest;
+use crate::core_types::delivery_metrics::DeliveryMetricsByActionSourceItem;
+use crate::core_types::delivery_metrics::DeliveryMetricsByEventTypeItem;
+use crate::core_types::delivery_metrics::DeliveryMetricsDoohMetrics;
+use crate::core_types::delivery_metrics::DeliveryMetricsQuartileData;
+use crate::core_types::delivery_metrics::DeliveryMetricsViewability;
+use crate::core_types::identifier::Identifier;
+use crate::enums::reach_unit::ReachUnit;
 
 /// The schema `core/creative-variant.json`.
 ///
@@ -85,40 +85,9 @@ pub struct CreativeVariant {
 impl CreativeVariant {
     /// Takes the required members. Every other is absent.
     pub fn new(variant_id: impl Into<String>) -> Self {
-        Self {
-            variant_id: variant_id.into(),
-            by_action_source: None,
-            by_event_type: None,
-            clicks: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            ctr: None,
-            dooh_metrics: None,
-            engagement_rate: None,
-            engagements: None,
-            follows: None,
-            frequency: None,
-            generation_context: None,
-            grps: None,
-            impressions: None,
-            leads: None,
-            manifest: None,
-            new_to_brand_rate: None,
-            profile_visits: None,
-            quartile_data: None,
-            reach: None,
-            reach_unit: None,
-            roas: None,
-            saves: None,
-            spend: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.variant_id = variant_id.into();
+        _new
     }
     /// Sets `by_action_source`.
     pub fn with_by_action_source(
@@ -322,7 +291,7 @@ rt::object!(CreativeVariant [] {
     spend: "spend",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/allOf/1/properties/generation_context` in `core/creative-variant.json`.
 ///
@@ -341,13 +310,9 @@ pub struct CreativeVariantGenerationContext {
 }
 impl CreativeVariantGenerationContext {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            artifact: None,
-            context_type: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `artifact`.
     pub fn with_artifact(
@@ -369,6 +334,7 @@ impl CreativeVariantGenerationContext {
     }
 }
 impl Default for CreativeVariantGenerationContext {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -377,7 +343,7 @@ rt::object!(CreativeVariantGenerationContext [] {} {
     artifact: "artifact",
     context_type: "context_type",
     ext: "ext"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/allOf/1/properties/generation_context/properties/artifact` in `core/creative-variant.json`.
 ///
@@ -398,14 +364,13 @@ impl CreativeVariantGenerationContextArtifact {
         property_id: impl Into<Identifier>,
         artifact_id: impl Into<String>,
     ) -> Self {
-        Self {
-            property_id: property_id.into(),
-            artifact_id: artifact_id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.property_id = property_id.into();
+        _new.artifact_id = artifact_id.into();
+        _new
     }
 }
 rt::object!(CreativeVariantGenerationContextArtifact [] {
     property_id: "property_id",
     artifact_id: "artifact_id"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

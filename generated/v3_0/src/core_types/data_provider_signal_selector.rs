@@ -19,24 +19,27 @@ pub enum DataProviderSignalSelector {
     Other(Json),
 }
 impl From<DataProviderSignalSelectorAll> for DataProviderSignalSelector {
+    #[inline]
     fn from(value: DataProviderSignalSelectorAll) -> Self {
         Self::All(value)
     }
 }
 impl From<DataProviderSignalSelectorById> for DataProviderSignalSelector {
+    #[inline]
     fn from(value: DataProviderSignalSelectorById) -> Self {
         Self::ById(value)
     }
 }
 impl From<DataProviderSignalSelectorByTag> for DataProviderSignalSelector {
+    #[inline]
     fn from(value: DataProviderSignalSelectorByTag) -> Self {
         Self::ByTag(value)
     }
 }
 impl DataProviderSignalSelector {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "All", schema: "core/data-provider-signal-selector.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "All", schema: "core/data-provider-signal-selector.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("selection_type", &[rt::Constant::Text("all")])],
                 lists: &[],
@@ -46,8 +49,8 @@ impl DataProviderSignalSelector {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "ById", schema: "core/data-provider-signal-selector.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ById", schema: "core/data-provider-signal-selector.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("selection_type", &[rt::Constant::Text("by_id")])],
                 lists: &[],
@@ -57,8 +60,8 @@ impl DataProviderSignalSelector {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "ByTag", schema: "core/data-provider-signal-selector.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ByTag", schema: "core/data-provider-signal-selector.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("selection_type", &[rt::Constant::Text("by_tag")])],
                 lists: &[],
@@ -92,15 +95,14 @@ pub struct DataProviderSignalSelectorAll {
 impl DataProviderSignalSelectorAll {
     /// Takes the required members. Every other is absent.
     pub fn new(data_provider_domain: impl Into<String>) -> Self {
-        Self {
-            data_provider_domain: data_provider_domain.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.data_provider_domain = data_provider_domain.into();
+        _new
     }
 }
 rt::object!(DataProviderSignalSelectorAll ["selection_type" = Text("all")] {
     data_provider_domain: "data_provider_domain"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/data-provider-signal-selector.json`.
 ///
@@ -123,17 +125,16 @@ impl DataProviderSignalSelectorById {
         data_provider_domain: impl Into<String>,
         signal_ids: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            data_provider_domain: data_provider_domain.into(),
-            signal_ids: signal_ids.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.data_provider_domain = data_provider_domain.into();
+        _new.signal_ids = signal_ids.into();
+        _new
     }
 }
 rt::object!(DataProviderSignalSelectorById ["selection_type" = Text("by_id")] {
     data_provider_domain: "data_provider_domain",
     signal_ids: "signal_ids"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/2` in `core/data-provider-signal-selector.json`.
 ///
@@ -156,14 +157,13 @@ impl DataProviderSignalSelectorByTag {
         data_provider_domain: impl Into<String>,
         signal_tags: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            data_provider_domain: data_provider_domain.into(),
-            signal_tags: signal_tags.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.data_provider_domain = data_provider_domain.into();
+        _new.signal_tags = signal_tags.into();
+        _new
     }
 }
 rt::object!(DataProviderSignalSelectorByTag ["selection_type" = Text("by_tag")] {
     data_provider_domain: "data_provider_domain",
     signal_tags: "signal_tags"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

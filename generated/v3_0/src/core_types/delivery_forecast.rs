@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::DemographicSystem;
-use crate::ForecastMethod;
-use crate::ForecastPoint;
-use crate::ForecastRangeUnit;
-use crate::ReachUnit;
+use crate::enums::demographic_system::DemographicSystem;
+use crate::enums::forecast_method::ForecastMethod;
+use crate::core_types::forecast_point::ForecastPoint;
+use crate::enums::forecast_range_unit::ForecastRangeUnit;
+use crate::enums::reach_unit::ReachUnit;
 
 /// The schema `core/delivery-forecast.json`.
 ///
@@ -46,20 +46,11 @@ impl DeliveryForecast {
         method: impl Into<ForecastMethod>,
         currency: impl Into<String>,
     ) -> Self {
-        Self {
-            points: points.into(),
-            method: method.into(),
-            currency: currency.into(),
-            demographic: None,
-            demographic_system: None,
-            ext: None,
-            forecast_range_unit: None,
-            generated_at: None,
-            measurement_source: None,
-            reach_unit: None,
-            valid_until: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.points = points.into();
+        _new.method = method.into();
+        _new.currency = currency.into();
+        _new
     }
     /// Sets `demographic`.
     pub fn with_demographic(mut self, value: impl Into<String>) -> Self {
@@ -121,4 +112,4 @@ rt::object!(DeliveryForecast [] {
     measurement_source: "measurement_source",
     reach_unit: "reach_unit",
     valid_until: "valid_until"
-} conditional: 0);
+} required: 3 conditional: 0);

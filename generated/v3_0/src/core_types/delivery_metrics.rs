@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ActionSource;
-use crate::EventType;
-use crate::ReachUnit;
-use crate::ViewabilityStandard;
+use crate::enums::action_source::ActionSource;
+use crate::enums::event_type::EventType;
+use crate::enums::reach_unit::ReachUnit;
+use crate::enums::viewability_standard::ViewabilityStandard;
 
 /// The schema `core/delivery-metrics.json`.
 ///
@@ -74,38 +74,9 @@ pub struct DeliveryMetrics {
 }
 impl DeliveryMetrics {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            by_action_source: None,
-            by_event_type: None,
-            clicks: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            ctr: None,
-            dooh_metrics: None,
-            engagement_rate: None,
-            engagements: None,
-            follows: None,
-            frequency: None,
-            grps: None,
-            impressions: None,
-            leads: None,
-            new_to_brand_rate: None,
-            profile_visits: None,
-            quartile_data: None,
-            reach: None,
-            reach_unit: None,
-            roas: None,
-            saves: None,
-            spend: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `by_action_source`.
     pub fn with_by_action_source(
@@ -264,6 +235,7 @@ impl DeliveryMetrics {
     }
 }
 impl Default for DeliveryMetrics {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -297,7 +269,7 @@ rt::object!(DeliveryMetrics [] {} {
     spend: "spend",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/by_action_source/items` in `core/delivery-metrics.json`.
 ///
@@ -322,13 +294,10 @@ impl DeliveryMetricsByActionSourceItem {
         action_source: impl Into<ActionSource>,
         count: impl Into<Number>,
     ) -> Self {
-        Self {
-            action_source: action_source.into(),
-            count: count.into(),
-            event_source_id: None,
-            value: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.action_source = action_source.into();
+        _new.count = count.into();
+        _new
     }
     /// Sets `event_source_id`.
     pub fn with_event_source_id(mut self, value: impl Into<String>) -> Self {
@@ -347,7 +316,7 @@ rt::object!(DeliveryMetricsByActionSourceItem [] {
 } {
     event_source_id: "event_source_id",
     value: "value"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/by_event_type/items` in `core/delivery-metrics.json`.
 ///
@@ -369,13 +338,10 @@ pub struct DeliveryMetricsByEventTypeItem {
 impl DeliveryMetricsByEventTypeItem {
     /// Takes the required members. Every other is absent.
     pub fn new(event_type: impl Into<EventType>, count: impl Into<Number>) -> Self {
-        Self {
-            event_type: event_type.into(),
-            count: count.into(),
-            event_source_id: None,
-            value: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_type = event_type.into();
+        _new.count = count.into();
+        _new
     }
     /// Sets `event_source_id`.
     pub fn with_event_source_id(mut self, value: impl Into<String>) -> Self {
@@ -394,7 +360,7 @@ rt::object!(DeliveryMetricsByEventTypeItem [] {
 } {
     event_source_id: "event_source_id",
     value: "value"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/dooh_metrics` in `core/delivery-metrics.json`.
 ///
@@ -419,16 +385,9 @@ pub struct DeliveryMetricsDoohMetrics {
 }
 impl DeliveryMetricsDoohMetrics {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            calculation_notes: None,
-            loop_plays: None,
-            screen_time_seconds: None,
-            screens_used: None,
-            sov_achieved: None,
-            venue_breakdown: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `calculation_notes`.
     pub fn with_calculation_notes(mut self, value: impl Into<String>) -> Self {
@@ -465,6 +424,7 @@ impl DeliveryMetricsDoohMetrics {
     }
 }
 impl Default for DeliveryMetricsDoohMetrics {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -476,7 +436,7 @@ rt::object!(DeliveryMetricsDoohMetrics [] {} {
     screens_used: "screens_used",
     sov_achieved: "sov_achieved",
     venue_breakdown: "venue_breakdown"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/dooh_metrics/properties/venue_breakdown/items` in `core/delivery-metrics.json`.
 ///
@@ -502,15 +462,10 @@ pub struct DeliveryMetricsDoohMetricsVenueBreakdownItem {
 impl DeliveryMetricsDoohMetricsVenueBreakdownItem {
     /// Takes the required members. Every other is absent.
     pub fn new(venue_id: impl Into<String>, impressions: impl Into<Integer>) -> Self {
-        Self {
-            venue_id: venue_id.into(),
-            impressions: impressions.into(),
-            loop_plays: None,
-            screens_used: None,
-            venue_name: None,
-            venue_type: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.venue_id = venue_id.into();
+        _new.impressions = impressions.into();
+        _new
     }
     /// Sets `loop_plays`.
     pub fn with_loop_plays(mut self, value: impl Into<Integer>) -> Self {
@@ -541,7 +496,7 @@ rt::object!(DeliveryMetricsDoohMetricsVenueBreakdownItem [] {
     screens_used: "screens_used",
     venue_name: "venue_name",
     venue_type: "venue_type"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/quartile_data` in `core/delivery-metrics.json`.
 ///
@@ -562,14 +517,9 @@ pub struct DeliveryMetricsQuartileData {
 }
 impl DeliveryMetricsQuartileData {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            q1_views: None,
-            q2_views: None,
-            q3_views: None,
-            q4_views: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `q1_views`.
     pub fn with_q1_views(mut self, value: impl Into<Number>) -> Self {
@@ -593,6 +543,7 @@ impl DeliveryMetricsQuartileData {
     }
 }
 impl Default for DeliveryMetricsQuartileData {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -602,7 +553,7 @@ rt::object!(DeliveryMetricsQuartileData [] {} {
     q2_views: "q2_views",
     q3_views: "q3_views",
     q4_views: "q4_views"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/viewability` in `core/delivery-metrics.json`.
 ///
@@ -623,14 +574,9 @@ pub struct DeliveryMetricsViewability {
 }
 impl DeliveryMetricsViewability {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            measurable_impressions: None,
-            standard: None,
-            viewable_impressions: None,
-            viewable_rate: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `measurable_impressions`.
     pub fn with_measurable_impressions(mut self, value: impl Into<Number>) -> Self {
@@ -654,6 +600,7 @@ impl DeliveryMetricsViewability {
     }
 }
 impl Default for DeliveryMetricsViewability {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -663,4 +610,4 @@ rt::object!(DeliveryMetricsViewability [] {} {
     standard: "standard",
     viewable_impressions: "viewable_impressions",
     viewable_rate: "viewable_rate"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ActivationKey;
+use crate::core_types::activation_key::ActivationKey;
 
 /// The schema `core/deployment.json`.
 ///
@@ -18,19 +18,21 @@ pub enum Deployment {
     Other(Json),
 }
 impl From<DeploymentAgent> for Deployment {
+    #[inline]
     fn from(value: DeploymentAgent) -> Self {
         Self::Agent(value)
     }
 }
 impl From<DeploymentPlatform> for Deployment {
+    #[inline]
     fn from(value: DeploymentPlatform) -> Self {
         Self::Platform(value)
     }
 }
 impl Deployment {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Agent", schema: "core/deployment.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Agent", schema: "core/deployment.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("agent")])],
                 lists: &[],
@@ -40,8 +42,8 @@ impl Deployment {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Platform", schema: "core/deployment.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Platform", schema: "core/deployment.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("platform")])],
                 lists: &[],
@@ -84,15 +86,10 @@ pub struct DeploymentAgent {
 impl DeploymentAgent {
     /// Takes the required members. Every other is absent.
     pub fn new(agent_url: impl Into<String>, is_live: impl Into<bool>) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            is_live: is_live.into(),
-            account: None,
-            activation_key: None,
-            deployed_at: None,
-            estimated_activation_duration_minutes: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new.is_live = is_live.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<String>) -> Self {
@@ -126,7 +123,7 @@ rt::object!(DeploymentAgent ["type" = Text("agent")] {
     activation_key: "activation_key",
     deployed_at: "deployed_at",
     estimated_activation_duration_minutes: "estimated_activation_duration_minutes"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0` in `core/deployment.json`.
 ///
@@ -154,15 +151,10 @@ pub struct DeploymentPlatform {
 impl DeploymentPlatform {
     /// Takes the required members. Every other is absent.
     pub fn new(platform: impl Into<String>, is_live: impl Into<bool>) -> Self {
-        Self {
-            platform: platform.into(),
-            is_live: is_live.into(),
-            account: None,
-            activation_key: None,
-            deployed_at: None,
-            estimated_activation_duration_minutes: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.platform = platform.into();
+        _new.is_live = is_live.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<String>) -> Self {
@@ -196,4 +188,4 @@ rt::object!(DeploymentPlatform ["type" = Text("platform")] {
     activation_key: "activation_key",
     deployed_at: "deployed_at",
     estimated_activation_duration_minutes: "estimated_activation_duration_minutes"
-} conditional: 0);
+} required: 2 conditional: 0);

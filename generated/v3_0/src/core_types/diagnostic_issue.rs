@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
+use crate::core_types::error::Error;
 
 /// The schema `core/diagnostic-issue.json`.
 ///
@@ -23,22 +23,21 @@ impl DiagnosticIssue {
         severity: impl Into<DiagnosticIssueSeverity>,
         message: impl Into<String>,
     ) -> Self {
-        Self {
-            severity: severity.into(),
-            message: message.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.severity = severity.into();
+        _new.message = message.into();
+        _new
     }
 }
 rt::object!(DiagnosticIssue [] {
     severity: "severity",
     message: "message"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/severity` in `core/diagnostic-issue.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/diagnostic-issue.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum DiagnosticIssueSeverity {
     /// `"error"`.

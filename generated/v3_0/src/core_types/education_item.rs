@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::OfferingAssetGroup;
-use crate::Price;
+use crate::core_types::offering_asset_group::OfferingAssetGroup;
+use crate::core_types::price::Price;
 
 /// The schema `core/education-item.json`.
 ///
@@ -57,27 +57,11 @@ impl EducationItem {
         name: impl Into<String>,
         school: impl Into<String>,
     ) -> Self {
-        Self {
-            program_id: program_id.into(),
-            name: name.into(),
-            school: school.into(),
-            assets: None,
-            degree_type: None,
-            description: None,
-            duration: None,
-            ext: None,
-            image_url: None,
-            language: None,
-            level: None,
-            location: None,
-            modality: None,
-            price: None,
-            start_date: None,
-            subject: None,
-            tags: None,
-            url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.program_id = program_id.into();
+        _new.name = name.into();
+        _new.school = school.into();
+        _new
     }
     /// Sets `assets`.
     pub fn with_assets(mut self, value: impl Into<Vec<OfferingAssetGroup>>) -> Self {
@@ -178,12 +162,12 @@ rt::object!(EducationItem [] {
     subject: "subject",
     tags: "tags",
     url: "url"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/degree_type` in `core/education-item.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/education-item.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum EducationItemDegreeType {
     /// `"associate"`.
@@ -216,7 +200,7 @@ rt::text_enum!(EducationItemDegreeType {
 /// The schema `/properties/level` in `core/education-item.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/education-item.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum EducationItemLevel {
     /// `"advanced"`.
@@ -237,7 +221,7 @@ rt::text_enum!(EducationItemLevel {
 /// The schema `/properties/modality` in `core/education-item.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/education-item.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum EducationItemModality {
     /// `"hybrid"`.

@@ -31,17 +31,10 @@ pub struct Error {
 impl Error {
     /// Takes the required members. Every other is absent.
     pub fn new(code: impl Into<String>, message: impl Into<String>) -> Self {
-        Self {
-            code: code.into(),
-            message: message.into(),
-            details: None,
-            field: None,
-            issues: None,
-            recovery: None,
-            retry_after: None,
-            suggestion: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.code = code.into();
+        _new.message = message.into();
+        _new
     }
     /// Sets `details`.
     pub fn with_details(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -84,7 +77,7 @@ rt::object!(Error [] {
     recovery: "recovery",
     retry_after: "retry_after",
     suggestion: "suggestion"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/issues/items` in `core/error.json`.
 ///
@@ -110,13 +103,11 @@ impl ErrorIssue {
         message: impl Into<String>,
         keyword: impl Into<String>,
     ) -> Self {
-        Self {
-            pointer: pointer.into(),
-            message: message.into(),
-            keyword: keyword.into(),
-            schema_path: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.pointer = pointer.into();
+        _new.message = message.into();
+        _new.keyword = keyword.into();
+        _new
     }
     /// Sets `schema_path`.
     pub fn with_schema_path(mut self, value: impl Into<String>) -> Self {
@@ -130,12 +121,12 @@ rt::object!(ErrorIssue [] {
     keyword: "keyword"
 } {
     schema_path: "schemaPath"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/recovery` in `core/error.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/error.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ErrorRecovery {
     /// `"correctable"`.

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ActionSource;
-use crate::EventCustomData;
-use crate::EventType;
-use crate::UserMatch;
+use crate::enums::action_source::ActionSource;
+use crate::core_types::event_custom_data::EventCustomData;
+use crate::enums::event_type::EventType;
+use crate::core_types::user_match::UserMatch;
 
 /// The schema `core/event.json`.
 ///
@@ -41,18 +41,11 @@ impl Event {
         event_type: impl Into<EventType>,
         event_time: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            event_type: event_type.into(),
-            event_time: event_time.into(),
-            action_source: None,
-            custom_data: None,
-            custom_event_name: None,
-            event_source_url: None,
-            ext: None,
-            user_match: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.event_type = event_type.into();
+        _new.event_time = event_time.into();
+        _new
     }
     /// Sets `action_source`.
     pub fn with_action_source(mut self, value: impl Into<ActionSource>) -> Self {
@@ -96,4 +89,4 @@ rt::object!(Event [] {
     event_source_url: "event_source_url",
     ext: "ext",
     user_match: "user_match"
-} conditional: 0);
+} required: 3 conditional: 0);

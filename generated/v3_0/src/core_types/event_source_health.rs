@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AssessmentStatus;
-use crate::DiagnosticIssue;
+use crate::enums::assessment_status::AssessmentStatus;
+use crate::core_types::diagnostic_issue::DiagnosticIssue;
 
 /// The schema `core/event-source-health.json`.
 ///
@@ -31,16 +31,9 @@ pub struct EventSourceHealth {
 impl EventSourceHealth {
     /// Takes the required members. Every other is absent.
     pub fn new(status: impl Into<AssessmentStatus>) -> Self {
-        Self {
-            status: status.into(),
-            detail: None,
-            evaluated_at: None,
-            events_received_24h: None,
-            issues: None,
-            last_event_at: None,
-            match_rate: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.status = status.into();
+        _new
     }
     /// Sets `detail`.
     pub fn with_detail(mut self, value: impl Into<EventSourceHealthDetail>) -> Self {
@@ -82,7 +75,7 @@ rt::object!(EventSourceHealth [] {
     issues: "issues",
     last_event_at: "last_event_at",
     match_rate: "match_rate"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/detail` in `core/event-source-health.json`.
 ///
@@ -102,12 +95,10 @@ pub struct EventSourceHealthDetail {
 impl EventSourceHealthDetail {
     /// Takes the required members. Every other is absent.
     pub fn new(score: impl Into<Number>, max_score: impl Into<Number>) -> Self {
-        Self {
-            score: score.into(),
-            max_score: max_score.into(),
-            label: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.score = score.into();
+        _new.max_score = max_score.into();
+        _new
     }
     /// Sets `label`.
     pub fn with_label(mut self, value: impl Into<String>) -> Self {
@@ -120,4 +111,4 @@ rt::object!(EventSourceHealthDetail [] {
     max_score: "max_score"
 } {
     label: "label"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ForecastRange;
+use crate::core_types::forecast_range::ForecastRange;
 
 /// The schema `core/forecast-point.json`.
 ///
@@ -22,12 +22,9 @@ pub struct ForecastPoint {
 impl ForecastPoint {
     /// Takes the required members. Every other is absent.
     pub fn new(metrics: impl Into<ForecastPointMetrics>) -> Self {
-        Self {
-            metrics: metrics.into(),
-            budget: None,
-            label: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.metrics = metrics.into();
+        _new
     }
     /// Sets `budget`.
     pub fn with_budget(mut self, value: impl Into<Number>) -> Self {
@@ -45,7 +42,7 @@ rt::object!(ForecastPoint [] {
 } {
     budget: "budget",
     label: "label"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/metrics` in `core/forecast-point.json`.
 ///
@@ -90,26 +87,9 @@ pub struct ForecastPointMetrics {
 }
 impl ForecastPointMetrics {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            audience_size: None,
-            clicks: None,
-            completed_views: None,
-            downloads: None,
-            engagements: None,
-            follows: None,
-            frequency: None,
-            grps: None,
-            impressions: None,
-            measured_impressions: None,
-            plays: None,
-            profile_visits: None,
-            reach: None,
-            saves: None,
-            spend: None,
-            views: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `audience_size`.
     pub fn with_audience_size(mut self, value: impl Into<ForecastRange>) -> Self {
@@ -193,6 +173,7 @@ impl ForecastPointMetrics {
     }
 }
 impl Default for ForecastPointMetrics {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -214,4 +195,4 @@ rt::object!(ForecastPointMetrics [] {} {
     saves: "saves",
     spend: "spend",
     views: "views"
-} conditional: 0);
+} required: 0 conditional: 0);

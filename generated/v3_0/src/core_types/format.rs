@@ -2,29 +2,29 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AudioAssetRequirements;
-use crate::AvailableMetric;
-use crate::Catalog;
-use crate::CatalogRequirements;
-use crate::CssAssetRequirements;
-use crate::DaastAssetRequirements;
-use crate::DimensionUnit;
-use crate::DisclosurePersistence;
-use crate::DisclosurePosition;
-use crate::FormatId;
-use crate::FormatIdParameter;
-use crate::HtmlAssetRequirements;
-use crate::ImageAssetRequirements;
-use crate::JavascriptAssetRequirements;
-use crate::MarkdownAssetRequirements;
-use crate::Overlay;
-use crate::TextAssetRequirements;
-use crate::UrlAssetRequirements;
-use crate::VastAssetRequirements;
-use crate::VendorPricingOption;
-use crate::VideoAssetRequirements;
-use crate::WcagLevel;
-use crate::WebhookAssetRequirements;
+use crate::core_types::requirements_audio_asset_requirements::AudioAssetRequirements;
+use crate::enums::available_metric::AvailableMetric;
+use crate::core_types::catalog::Catalog;
+use crate::core_types::requirements_catalog_requirements::CatalogRequirements;
+use crate::core_types::requirements_css_asset_requirements::CssAssetRequirements;
+use crate::core_types::requirements_daast_asset_requirements::DaastAssetRequirements;
+use crate::enums::dimension_unit::DimensionUnit;
+use crate::enums::disclosure_persistence::DisclosurePersistence;
+use crate::enums::disclosure_position::DisclosurePosition;
+use crate::core_types::format_id::FormatId;
+use crate::enums::format_id_parameter::FormatIdParameter;
+use crate::core_types::requirements_html_asset_requirements::HtmlAssetRequirements;
+use crate::core_types::requirements_image_asset_requirements::ImageAssetRequirements;
+use crate::core_types::requirements_javascript_asset_requirements::JavascriptAssetRequirements;
+use crate::core_types::requirements_markdown_asset_requirements::MarkdownAssetRequirements;
+use crate::core_types::overlay::Overlay;
+use crate::core_types::requirements_text_asset_requirements::TextAssetRequirements;
+use crate::core_types::requirements_url_asset_requirements::UrlAssetRequirements;
+use crate::core_types::requirements_vast_asset_requirements::VastAssetRequirements;
+use crate::core_types::vendor_pricing_option::VendorPricingOption;
+use crate::core_types::requirements_video_asset_requirements::VideoAssetRequirements;
+use crate::enums::wcag_level::WcagLevel;
+use crate::core_types::requirements_webhook_asset_requirements::WebhookAssetRequirements;
 
 /// The schema `core/format.json`.
 ///
@@ -74,27 +74,10 @@ pub struct Format {
 impl Format {
     /// Takes the required members. Every other is absent.
     pub fn new(format_id: impl Into<FormatId>, name: impl Into<String>) -> Self {
-        Self {
-            format_id: format_id.into(),
-            name: name.into(),
-            accepts_parameters: None,
-            accessibility: None,
-            assets: None,
-            delivery: None,
-            description: None,
-            disclosure_capabilities: None,
-            example_url: None,
-            format_card: None,
-            format_card_detailed: None,
-            input_format_ids: None,
-            output_format_ids: None,
-            pricing_options: None,
-            renders: None,
-            reported_metrics: None,
-            supported_disclosure_positions: None,
-            supported_macros: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.format_id = format_id.into();
+        _new.name = name.into();
+        _new
     }
     /// Sets `accepts_parameters`.
     pub fn with_accepts_parameters(
@@ -215,7 +198,7 @@ rt::object!(Format [] {
     reported_metrics: "reported_metrics",
     supported_disclosure_positions: "supported_disclosure_positions",
     supported_macros: "supported_macros"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/accessibility` in `core/format.json`.
 ///
@@ -233,11 +216,9 @@ pub struct FormatAccessibility {
 impl FormatAccessibility {
     /// Takes the required members. Every other is absent.
     pub fn new(wcag_level: impl Into<WcagLevel>) -> Self {
-        Self {
-            wcag_level: wcag_level.into(),
-            requires_accessible_assets: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.wcag_level = wcag_level.into();
+        _new
     }
     /// Sets `requires_accessible_assets`.
     pub fn with_requires_accessible_assets(mut self, value: impl Into<bool>) -> Self {
@@ -249,7 +230,7 @@ rt::object!(FormatAccessibility [] {
     wcag_level: "wcag_level"
 } {
     requires_accessible_assets: "requires_accessible_assets"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/assets/items` in `core/format.json`.
 ///
@@ -291,84 +272,99 @@ pub enum FormatAsset {
     Other(Json),
 }
 impl From<FormatAssetAudio> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetAudio) -> Self {
         Self::Audio(value)
     }
 }
 impl From<FormatAssetBrief> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetBrief) -> Self {
         Self::Brief(value)
     }
 }
 impl From<FormatAssetCatalog> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetCatalog) -> Self {
         Self::Catalog(value)
     }
 }
 impl From<FormatAssetCss> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetCss) -> Self {
         Self::Css(value)
     }
 }
 impl From<FormatAssetDaast> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetDaast) -> Self {
         Self::Daast(value)
     }
 }
 impl From<FormatAssetHtml> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetHtml) -> Self {
         Self::Html(value)
     }
 }
 impl From<FormatAssetImage> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetImage) -> Self {
         Self::Image(value)
     }
 }
 impl From<FormatAssetJavascript> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetJavascript) -> Self {
         Self::Javascript(value)
     }
 }
 impl From<FormatAssetMarkdown> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetMarkdown) -> Self {
         Self::Markdown(value)
     }
 }
 impl From<FormatAssetRepeatableGroup> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroup) -> Self {
         Self::RepeatableGroup(value)
     }
 }
 impl From<FormatAssetText> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetText) -> Self {
         Self::Text(value)
     }
 }
 impl From<FormatAssetUrl> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetUrl) -> Self {
         Self::Url(value)
     }
 }
 impl From<FormatAssetVast> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetVast) -> Self {
         Self::Vast(value)
     }
 }
 impl From<FormatAssetVideo> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetVideo) -> Self {
         Self::Video(value)
     }
 }
 impl From<FormatAssetWebhook> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetWebhook) -> Self {
         Self::Webhook(value)
     }
 }
 impl FormatAsset {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Audio", schema: "core/format.json#/properties/assets/items/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Audio", schema: "core/format.json#/properties/assets/items/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("audio")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -378,8 +374,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Brief", schema: "core/format.json#/properties/assets/items/oneOf/12", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Brief", schema: "core/format.json#/properties/assets/items/oneOf/12", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("brief")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -389,8 +385,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Catalog", schema: "core/format.json#/properties/assets/items/oneOf/13", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Catalog", schema: "core/format.json#/properties/assets/items/oneOf/13", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("catalog")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -400,8 +396,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Css", schema: "core/format.json#/properties/assets/items/oneOf/6", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Css", schema: "core/format.json#/properties/assets/items/oneOf/6", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("css")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -411,8 +407,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Daast", schema: "core/format.json#/properties/assets/items/oneOf/9", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Daast", schema: "core/format.json#/properties/assets/items/oneOf/9", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -422,8 +418,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Html", schema: "core/format.json#/properties/assets/items/oneOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Html", schema: "core/format.json#/properties/assets/items/oneOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("html")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -433,8 +429,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Image", schema: "core/format.json#/properties/assets/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Image", schema: "core/format.json#/properties/assets/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("image")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -444,8 +440,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Javascript", schema: "core/format.json#/properties/assets/items/oneOf/7", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Javascript", schema: "core/format.json#/properties/assets/items/oneOf/7", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("javascript")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -455,8 +451,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Markdown", schema: "core/format.json#/properties/assets/items/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Markdown", schema: "core/format.json#/properties/assets/items/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("markdown")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -466,8 +462,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "RepeatableGroup", schema: "core/format.json#/properties/assets/items/oneOf/14", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "RepeatableGroup", schema: "core/format.json#/properties/assets/items/oneOf/14", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("item_type", &[rt::Constant::Text("repeatable_group")])],
                 lists: &[],
@@ -477,8 +473,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "core/format.json#/properties/assets/items/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "core/format.json#/properties/assets/items/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("text")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -488,8 +484,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Url", schema: "core/format.json#/properties/assets/items/oneOf/10", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Url", schema: "core/format.json#/properties/assets/items/oneOf/10", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("url")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -499,8 +495,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Vast", schema: "core/format.json#/properties/assets/items/oneOf/8", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Vast", schema: "core/format.json#/properties/assets/items/oneOf/8", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -510,8 +506,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Video", schema: "core/format.json#/properties/assets/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Video", schema: "core/format.json#/properties/assets/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("video")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -521,8 +517,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Webhook", schema: "core/format.json#/properties/assets/items/oneOf/11", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Webhook", schema: "core/format.json#/properties/assets/items/oneOf/11", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("webhook")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -576,14 +572,10 @@ pub struct FormatAssetAudio {
 impl FormatAssetAudio {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_role`.
     pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
@@ -611,7 +603,7 @@ rt::object!(FormatAssetAudio ["asset_type" = Text("audio"), "item_type" = Text("
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/12` in `core/format.json`.
 ///
@@ -635,13 +627,10 @@ pub struct FormatAssetBrief {
 impl FormatAssetBrief {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_role: None,
-            overlays: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_role`.
     pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
@@ -660,7 +649,7 @@ rt::object!(FormatAssetBrief ["asset_type" = Text("brief"), "item_type" = Text("
 } {
     asset_role: "asset_role",
     overlays: "overlays"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/13` in `core/format.json`.
 ///
@@ -686,14 +675,10 @@ pub struct FormatAssetCatalog {
 impl FormatAssetCatalog {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_role`.
     pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
@@ -718,7 +703,7 @@ rt::object!(FormatAssetCatalog ["asset_type" = Text("catalog"), "item_type" = Te
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/6` in `core/format.json`.
 ///
@@ -744,14 +729,10 @@ pub struct FormatAssetCss {
 impl FormatAssetCss {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_role`.
     pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
@@ -776,7 +757,7 @@ rt::object!(FormatAssetCss ["asset_type" = Text("css"), "item_type" = Text("indi
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/9` in `core/format.json`.
 ///
@@ -802,14 +783,10 @@ pub struct FormatAssetDaast {
 impl FormatAssetDaast {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_role`.
     pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
@@ -837,7 +814,7 @@ rt::object!(FormatAssetDaast ["asset_type" = Text("daast"), "item_type" = Text("
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/5` in `core/format.json`.
 ///
@@ -863,14 +840,10 @@ pub struct FormatAssetHtml {
 impl FormatAssetHtml {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_role`.
     pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
@@ -895,7 +868,7 @@ rt::object!(FormatAssetHtml ["asset_type" = Text("html"), "item_type" = Text("in
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/0` in `core/format.json`.
 ///
@@ -921,14 +894,10 @@ pub struct FormatAssetImage {
 impl FormatAssetImage {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_role`.
     pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
@@ -956,7 +925,7 @@ rt::object!(FormatAssetImage ["asset_type" = Text("image"), "item_type" = Text("
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/7` in `core/format.json`.
 ///
@@ -982,14 +951,10 @@ pub struct FormatAssetJavascript {
 impl FormatAssetJavascript {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_role`.
     pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
@@ -1017,7 +982,7 @@ rt::object!(FormatAssetJavascript ["asset_type" = Text("javascript"), "item_type
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/4` in `core/format.json`.
 ///
@@ -1043,14 +1008,10 @@ pub struct FormatAssetMarkdown {
 impl FormatAssetMarkdown {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_role`.
     pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
@@ -1078,7 +1039,7 @@ rt::object!(FormatAssetMarkdown ["asset_type" = Text("markdown"), "item_type" = 
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/14` in `core/format.json`.
 ///
@@ -1112,15 +1073,13 @@ impl FormatAssetRepeatableGroup {
         max_count: impl Into<Integer>,
         assets: impl Into<Vec<FormatAssetRepeatableGroupAsset>>,
     ) -> Self {
-        Self {
-            asset_group_id: asset_group_id.into(),
-            required: required.into(),
-            min_count: min_count.into(),
-            max_count: max_count.into(),
-            assets: assets.into(),
-            selection_mode: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_group_id = asset_group_id.into();
+        _new.required = required.into();
+        _new.min_count = min_count.into();
+        _new.max_count = max_count.into();
+        _new.assets = assets.into();
+        _new
     }
     /// Sets `selection_mode`.
     pub fn with_selection_mode(
@@ -1139,7 +1098,7 @@ rt::object!(FormatAssetRepeatableGroup ["item_type" = Text("repeatable_group")] 
     assets: "assets"
 } {
     selection_mode: "selection_mode"
-} conditional: 0);
+} required: 5 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/14/properties/assets/items` in `core/format.json`.
 ///
@@ -1175,70 +1134,82 @@ pub enum FormatAssetRepeatableGroupAsset {
     Other(Json),
 }
 impl From<FormatAssetRepeatableGroupAssetAudio> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetAudio) -> Self {
         Self::Audio(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetCss> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetCss) -> Self {
         Self::Css(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetDaast> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetDaast) -> Self {
         Self::Daast(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetHtml> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetHtml) -> Self {
         Self::Html(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetImage> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetImage) -> Self {
         Self::Image(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetJavascript>
 for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetJavascript) -> Self {
         Self::Javascript(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetMarkdown> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetMarkdown) -> Self {
         Self::Markdown(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetText> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetText) -> Self {
         Self::Text(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetUrl> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetUrl) -> Self {
         Self::Url(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetVast> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetVast) -> Self {
         Self::Vast(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetVideo> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetVideo) -> Self {
         Self::Video(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetWebhook> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetWebhook) -> Self {
         Self::Webhook(value)
     }
 }
 impl FormatAssetRepeatableGroupAsset {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Audio", schema: "core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Audio", schema: "core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("audio")])],
                 lists: &[],
@@ -1248,8 +1219,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Css", schema: "core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/6", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Css", schema: "core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/6", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("css")])],
                 lists: &[],
@@ -1259,8 +1230,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Daast", schema: "core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/9", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Daast", schema: "core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/9", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")])],
                 lists: &[],
@@ -1270,8 +1241,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Html", schema: "core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Html", schema: "core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("html")])],
                 lists: &[],
@@ -1281,8 +1252,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Image", schema: "core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Image", schema: "core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("image")])],
                 lists: &[],
@@ -1292,8 +1263,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Javascript", schema: "core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/7", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Javascript", schema: "core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/7", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("javascript")])],
                 lists: &[],
@@ -1303,8 +1274,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Markdown", schema: "core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Markdown", schema: "core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("markdown")])],
                 lists: &[],
@@ -1314,8 +1285,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("text")])],
                 lists: &[],
@@ -1325,8 +1296,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Url", schema: "core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/10", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Url", schema: "core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/10", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -1336,8 +1307,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Vast", schema: "core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/8", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Vast", schema: "core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/8", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")])],
                 lists: &[],
@@ -1347,8 +1318,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Video", schema: "core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Video", schema: "core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("video")])],
                 lists: &[],
@@ -1358,8 +1329,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Webhook", schema: "core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/11", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Webhook", schema: "core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/11", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("webhook")])],
                 lists: &[],
@@ -1410,14 +1381,10 @@ pub struct FormatAssetRepeatableGroupAssetAudio {
 impl FormatAssetRepeatableGroupAssetAudio {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_role`.
     pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
@@ -1445,7 +1412,7 @@ rt::object!(FormatAssetRepeatableGroupAssetAudio ["asset_type" = Text("audio")] 
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/14/properties/assets/items/oneOf/6` in `core/format.json`.
 ///
@@ -1471,14 +1438,10 @@ pub struct FormatAssetRepeatableGroupAssetCss {
 impl FormatAssetRepeatableGroupAssetCss {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_role`.
     pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
@@ -1503,7 +1466,7 @@ rt::object!(FormatAssetRepeatableGroupAssetCss ["asset_type" = Text("css")] {
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/14/properties/assets/items/oneOf/9` in `core/format.json`.
 ///
@@ -1529,14 +1492,10 @@ pub struct FormatAssetRepeatableGroupAssetDaast {
 impl FormatAssetRepeatableGroupAssetDaast {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_role`.
     pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
@@ -1564,7 +1523,7 @@ rt::object!(FormatAssetRepeatableGroupAssetDaast ["asset_type" = Text("daast")] 
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/14/properties/assets/items/oneOf/5` in `core/format.json`.
 ///
@@ -1590,14 +1549,10 @@ pub struct FormatAssetRepeatableGroupAssetHtml {
 impl FormatAssetRepeatableGroupAssetHtml {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_role`.
     pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
@@ -1622,7 +1577,7 @@ rt::object!(FormatAssetRepeatableGroupAssetHtml ["asset_type" = Text("html")] {
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/14/properties/assets/items/oneOf/0` in `core/format.json`.
 ///
@@ -1648,14 +1603,10 @@ pub struct FormatAssetRepeatableGroupAssetImage {
 impl FormatAssetRepeatableGroupAssetImage {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_role`.
     pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
@@ -1683,7 +1634,7 @@ rt::object!(FormatAssetRepeatableGroupAssetImage ["asset_type" = Text("image")] 
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/14/properties/assets/items/oneOf/7` in `core/format.json`.
 ///
@@ -1709,14 +1660,10 @@ pub struct FormatAssetRepeatableGroupAssetJavascript {
 impl FormatAssetRepeatableGroupAssetJavascript {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_role`.
     pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
@@ -1744,7 +1691,7 @@ rt::object!(FormatAssetRepeatableGroupAssetJavascript ["asset_type" = Text("java
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/14/properties/assets/items/oneOf/4` in `core/format.json`.
 ///
@@ -1770,14 +1717,10 @@ pub struct FormatAssetRepeatableGroupAssetMarkdown {
 impl FormatAssetRepeatableGroupAssetMarkdown {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_role`.
     pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
@@ -1805,7 +1748,7 @@ rt::object!(FormatAssetRepeatableGroupAssetMarkdown ["asset_type" = Text("markdo
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/14/properties/assets/items/oneOf/3` in `core/format.json`.
 ///
@@ -1831,14 +1774,10 @@ pub struct FormatAssetRepeatableGroupAssetText {
 impl FormatAssetRepeatableGroupAssetText {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_role`.
     pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
@@ -1863,7 +1802,7 @@ rt::object!(FormatAssetRepeatableGroupAssetText ["asset_type" = Text("text")] {
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/14/properties/assets/items/oneOf/10` in `core/format.json`.
 ///
@@ -1889,14 +1828,10 @@ pub struct FormatAssetRepeatableGroupAssetUrl {
 impl FormatAssetRepeatableGroupAssetUrl {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_role`.
     pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
@@ -1921,7 +1856,7 @@ rt::object!(FormatAssetRepeatableGroupAssetUrl ["asset_type" = Text("url")] {
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/14/properties/assets/items/oneOf/8` in `core/format.json`.
 ///
@@ -1947,14 +1882,10 @@ pub struct FormatAssetRepeatableGroupAssetVast {
 impl FormatAssetRepeatableGroupAssetVast {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_role`.
     pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
@@ -1979,7 +1910,7 @@ rt::object!(FormatAssetRepeatableGroupAssetVast ["asset_type" = Text("vast")] {
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/14/properties/assets/items/oneOf/1` in `core/format.json`.
 ///
@@ -2005,14 +1936,10 @@ pub struct FormatAssetRepeatableGroupAssetVideo {
 impl FormatAssetRepeatableGroupAssetVideo {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_role`.
     pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
@@ -2040,7 +1967,7 @@ rt::object!(FormatAssetRepeatableGroupAssetVideo ["asset_type" = Text("video")] 
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/14/properties/assets/items/oneOf/11` in `core/format.json`.
 ///
@@ -2066,14 +1993,10 @@ pub struct FormatAssetRepeatableGroupAssetWebhook {
 impl FormatAssetRepeatableGroupAssetWebhook {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_role`.
     pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
@@ -2101,12 +2024,12 @@ rt::object!(FormatAssetRepeatableGroupAssetWebhook ["asset_type" = Text("webhook
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/14/properties/selection_mode` in `core/format.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/format.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum FormatAssetRepeatableGroupSelectionMode {
     /// `"optimize"`.
@@ -2145,14 +2068,10 @@ pub struct FormatAssetText {
 impl FormatAssetText {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_role`.
     pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
@@ -2177,7 +2096,7 @@ rt::object!(FormatAssetText ["asset_type" = Text("text"), "item_type" = Text("in
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/10` in `core/format.json`.
 ///
@@ -2203,14 +2122,10 @@ pub struct FormatAssetUrl {
 impl FormatAssetUrl {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_role`.
     pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
@@ -2235,7 +2150,7 @@ rt::object!(FormatAssetUrl ["asset_type" = Text("url"), "item_type" = Text("indi
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/8` in `core/format.json`.
 ///
@@ -2261,14 +2176,10 @@ pub struct FormatAssetVast {
 impl FormatAssetVast {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_role`.
     pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
@@ -2293,7 +2204,7 @@ rt::object!(FormatAssetVast ["asset_type" = Text("vast"), "item_type" = Text("in
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/1` in `core/format.json`.
 ///
@@ -2319,14 +2230,10 @@ pub struct FormatAssetVideo {
 impl FormatAssetVideo {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_role`.
     pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
@@ -2354,7 +2261,7 @@ rt::object!(FormatAssetVideo ["asset_type" = Text("video"), "item_type" = Text("
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/11` in `core/format.json`.
 ///
@@ -2380,14 +2287,10 @@ pub struct FormatAssetWebhook {
 impl FormatAssetWebhook {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_role`.
     pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
@@ -2415,7 +2318,7 @@ rt::object!(FormatAssetWebhook ["asset_type" = Text("webhook"), "item_type" = Te
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/disclosure_capabilities/items` in `core/format.json`.
 ///
@@ -2436,17 +2339,16 @@ impl FormatDisclosureCapability {
         position: impl Into<DisclosurePosition>,
         persistence: impl Into<Vec<DisclosurePersistence>>,
     ) -> Self {
-        Self {
-            position: position.into(),
-            persistence: persistence.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.position = position.into();
+        _new.persistence = persistence.into();
+        _new
     }
 }
 rt::object!(FormatDisclosureCapability [] {
     position: "position",
     persistence: "persistence"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/format_card` in `core/format.json`.
 ///
@@ -2464,17 +2366,16 @@ pub struct FormatFormatCard {
 impl FormatFormatCard {
     /// Takes the required members. Every other is absent.
     pub fn new(format_id: impl Into<FormatId>, manifest: impl Into<Map<Json>>) -> Self {
-        Self {
-            format_id: format_id.into(),
-            manifest: manifest.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.format_id = format_id.into();
+        _new.manifest = manifest.into();
+        _new
     }
 }
 rt::object!(FormatFormatCard [] {
     format_id: "format_id",
     manifest: "manifest"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/format_card_detailed` in `core/format.json`.
 ///
@@ -2492,17 +2393,16 @@ pub struct FormatFormatCardDetailed {
 impl FormatFormatCardDetailed {
     /// Takes the required members. Every other is absent.
     pub fn new(format_id: impl Into<FormatId>, manifest: impl Into<Map<Json>>) -> Self {
-        Self {
-            format_id: format_id.into(),
-            manifest: manifest.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.format_id = format_id.into();
+        _new.manifest = manifest.into();
+        _new
     }
 }
 rt::object!(FormatFormatCardDetailed [] {
     format_id: "format_id",
     manifest: "manifest"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/renders/items` in `core/format.json`.
 ///
@@ -2522,12 +2422,9 @@ pub struct FormatRender {
 impl FormatRender {
     /// Takes the required members. Every other is absent.
     pub fn new(role: impl Into<String>) -> Self {
-        Self {
-            role: role.into(),
-            dimensions: None,
-            parameters_from_format_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.role = role.into();
+        _new
     }
     /// Sets `dimensions`.
     pub fn with_dimensions(mut self, value: impl Into<FormatRenderDimensions>) -> Self {
@@ -2545,7 +2442,7 @@ rt::object!(FormatRender [] {
 } {
     dimensions: "dimensions",
     parameters_from_format_id: "parameters_from_format_id"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/renders/items/properties/dimensions` in `core/format.json`.
 ///
@@ -2576,19 +2473,9 @@ pub struct FormatRenderDimensions {
 }
 impl FormatRenderDimensions {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            aspect_ratio: None,
-            height: None,
-            max_height: None,
-            max_width: None,
-            min_height: None,
-            min_width: None,
-            responsive: None,
-            unit: None,
-            width: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `aspect_ratio`.
     pub fn with_aspect_ratio(mut self, value: impl Into<String>) -> Self {
@@ -2640,6 +2527,7 @@ impl FormatRenderDimensions {
     }
 }
 impl Default for FormatRenderDimensions {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2654,7 +2542,7 @@ rt::object!(FormatRenderDimensions [] {} {
     responsive: "responsive",
     unit: "unit",
     width: "width"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/renders/items/properties/dimensions/properties/responsive` in `core/format.json`.
 ///
@@ -2672,14 +2560,13 @@ pub struct FormatRenderDimensionsResponsive {
 impl FormatRenderDimensionsResponsive {
     /// Takes the required members. Every other is absent.
     pub fn new(width: impl Into<bool>, height: impl Into<bool>) -> Self {
-        Self {
-            width: width.into(),
-            height: height.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.width = width.into();
+        _new.height = height.into();
+        _new
     }
 }
 rt::object!(FormatRenderDimensionsResponsive [] {
     width: "width",
     height: "height"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Duration;
-use crate::ReachUnit;
+use crate::core_types::duration::Duration;
+use crate::enums::reach_unit::ReachUnit;
 
 /// The schema `core/frequency-cap.json`.
 ///
@@ -26,15 +26,9 @@ pub struct FrequencyCap {
 }
 impl FrequencyCap {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            max_impressions: None,
-            per: None,
-            suppress: None,
-            suppress_minutes: None,
-            window: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `max_impressions`.
     pub fn with_max_impressions(mut self, value: impl Into<Integer>) -> Self {
@@ -63,6 +57,7 @@ impl FrequencyCap {
     }
 }
 impl Default for FrequencyCap {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -73,4 +68,4 @@ rt::object!(FrequencyCap [] {} {
     suppress: "suppress",
     suppress_minutes: "suppress_minutes",
     window: "window"
-} conditional: 0);
+} required: 0 conditional: 0);

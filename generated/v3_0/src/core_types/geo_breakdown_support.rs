@@ -22,14 +22,9 @@ pub struct GeoBreakdownSupport {
 }
 impl GeoBreakdownSupport {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            country: None,
-            metro: None,
-            postal_area: None,
-            region: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `country`.
     pub fn with_country(mut self, value: impl Into<bool>) -> Self {
@@ -53,6 +48,7 @@ impl GeoBreakdownSupport {
     }
 }
 impl Default for GeoBreakdownSupport {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -62,4 +58,4 @@ rt::object!(GeoBreakdownSupport [] {} {
     metro: "metro",
     postal_area: "postal_area",
     region: "region"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::IdentifierTypes;
+use crate::enums::identifier_types::IdentifierTypes;
 
 /// The schema `core/identifier.json`.
 ///
@@ -20,14 +20,13 @@ pub struct Identifier {
 impl Identifier {
     /// Takes the required members. Every other is absent.
     pub fn new(type_: impl Into<IdentifierTypes>, value: impl Into<String>) -> Self {
-        Self {
-            type_: type_.into(),
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(Identifier [] {
     type_: "type",
     value: "value"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -25,14 +25,10 @@ pub struct InsertionOrder {
 impl InsertionOrder {
     /// Takes the required members. Every other is absent.
     pub fn new(io_id: impl Into<String>, requires_signature: impl Into<bool>) -> Self {
-        Self {
-            io_id: io_id.into(),
-            requires_signature: requires_signature.into(),
-            signing_url: None,
-            terms: None,
-            terms_url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.io_id = io_id.into();
+        _new.requires_signature = requires_signature.into();
+        _new
     }
     /// Sets `signing_url`.
     pub fn with_signing_url(mut self, value: impl Into<String>) -> Self {
@@ -57,7 +53,7 @@ rt::object!(InsertionOrder [] {
     signing_url: "signing_url",
     terms: "terms",
     terms_url: "terms_url"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/terms` in `core/insertion-order.json`.
 ///
@@ -82,16 +78,9 @@ pub struct InsertionOrderTerms {
 }
 impl InsertionOrderTerms {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            advertiser: None,
-            flight_end: None,
-            flight_start: None,
-            payment_terms: None,
-            publisher: None,
-            total_budget: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `advertiser`.
     pub fn with_advertiser(mut self, value: impl Into<String>) -> Self {
@@ -131,6 +120,7 @@ impl InsertionOrderTerms {
     }
 }
 impl Default for InsertionOrderTerms {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -142,12 +132,12 @@ rt::object!(InsertionOrderTerms [] {} {
     payment_terms: "payment_terms",
     publisher: "publisher",
     total_budget: "total_budget"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/terms/properties/payment_terms` in `core/insertion-order.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/insertion-order.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum InsertionOrderTermsPaymentTerms {
     /// `"due_on_receipt"`.
@@ -187,14 +177,13 @@ pub struct InsertionOrderTermsTotalBudget {
 impl InsertionOrderTermsTotalBudget {
     /// Takes the required members. Every other is absent.
     pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        Self {
-            amount: amount.into(),
-            currency: currency.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.amount = amount.into();
+        _new.currency = currency.into();
+        _new
     }
 }
 rt::object!(InsertionOrderTermsTotalBudget [] {
     amount: "amount",
     currency: "currency"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -21,12 +21,9 @@ pub struct LimitedSeries {
 impl LimitedSeries {
     /// Takes the required members. Every other is absent.
     pub fn new(total_installments: impl Into<Integer>) -> Self {
-        Self {
-            total_installments: total_installments.into(),
-            ends: None,
-            starts: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.total_installments = total_installments.into();
+        _new
     }
     /// Sets `ends`.
     pub fn with_ends(mut self, value: impl Into<String>) -> Self {
@@ -44,4 +41,4 @@ rt::object!(LimitedSeries [] {
 } {
     ends: "ends",
     starts: "starts"
-} conditional: 0);
+} required: 1 conditional: 0);

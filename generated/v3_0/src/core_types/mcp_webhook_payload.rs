@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AdcpProtocol;
-use crate::AsyncResponseData;
-use crate::TaskStatus;
-use crate::TaskType;
+use crate::enums::adcp_protocol::AdcpProtocol;
+use crate::core_types::async_response_data::AsyncResponseData;
+use crate::enums::task_status::TaskStatus;
+use crate::enums::task_type::TaskType;
 
 /// The schema `core/mcp-webhook-payload.json`.
 ///
@@ -45,19 +45,13 @@ impl McpWebhookPayload {
         status: impl Into<TaskStatus>,
         timestamp: impl Into<String>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            task_id: task_id.into(),
-            task_type: task_type.into(),
-            status: status.into(),
-            timestamp: timestamp.into(),
-            context_id: None,
-            message: None,
-            operation_id: None,
-            protocol: None,
-            result: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.task_id = task_id.into();
+        _new.task_type = task_type.into();
+        _new.status = status.into();
+        _new.timestamp = timestamp.into();
+        _new
     }
     /// Sets `context_id`.
     pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
@@ -97,4 +91,4 @@ rt::object!(McpWebhookPayload [] {
     operation_id: "operation_id",
     protocol: "protocol",
     result: "result"
-} conditional: 0);
+} required: 5 conditional: 0);

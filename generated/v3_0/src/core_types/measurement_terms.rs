@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BrandRef;
-use crate::MakegoodRemedy;
+use crate::core_types::brand_ref::BrandRef;
+use crate::enums::makegood_remedy::MakegoodRemedy;
 
 /// The schema `core/measurement-terms.json`.
 ///
@@ -20,12 +20,9 @@ pub struct MeasurementTerms {
 }
 impl MeasurementTerms {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            billing_measurement: None,
-            makegood_policy: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `billing_measurement`.
     pub fn with_billing_measurement(
@@ -45,6 +42,7 @@ impl MeasurementTerms {
     }
 }
 impl Default for MeasurementTerms {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -52,7 +50,7 @@ impl Default for MeasurementTerms {
 rt::object!(MeasurementTerms [] {} {
     billing_measurement: "billing_measurement",
     makegood_policy: "makegood_policy"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/billing_measurement` in `core/measurement-terms.json`.
 ///
@@ -72,12 +70,9 @@ pub struct MeasurementTermsBillingMeasurement {
 impl MeasurementTermsBillingMeasurement {
     /// Takes the required members. Every other is absent.
     pub fn new(vendor: impl Into<BrandRef>) -> Self {
-        Self {
-            vendor: vendor.into(),
-            max_variance_percent: None,
-            measurement_window: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.vendor = vendor.into();
+        _new
     }
     /// Sets `max_variance_percent`.
     pub fn with_max_variance_percent(mut self, value: impl Into<Number>) -> Self {
@@ -95,7 +90,7 @@ rt::object!(MeasurementTermsBillingMeasurement [] {
 } {
     max_variance_percent: "max_variance_percent",
     measurement_window: "measurement_window"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/makegood_policy` in `core/measurement-terms.json`.
 ///
@@ -111,12 +106,11 @@ pub struct MeasurementTermsMakegoodPolicy {
 impl MeasurementTermsMakegoodPolicy {
     /// Takes the required members. Every other is absent.
     pub fn new(available_remedies: impl Into<Vec<MakegoodRemedy>>) -> Self {
-        Self {
-            available_remedies: available_remedies.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.available_remedies = available_remedies.into();
+        _new
     }
 }
 rt::object!(MeasurementTermsMakegoodPolicy [] {
     available_remedies: "available_remedies"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

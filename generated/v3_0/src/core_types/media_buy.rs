@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Account;
-use crate::BusinessEntity;
-use crate::CanceledBy;
-use crate::MediaBuyStatus;
-use crate::Package;
+use crate::core_types::account::Account;
+use crate::core_types::business_entity::BusinessEntity;
+use crate::enums::canceled_by::CanceledBy;
+use crate::enums::media_buy_status::MediaBuyStatus;
+use crate::core_types::package::Package;
 
 /// The schema `core/media-buy.json`.
 ///
@@ -53,23 +53,12 @@ impl MediaBuy {
         total_budget: impl Into<Number>,
         packages: impl Into<Vec<Package>>,
     ) -> Self {
-        Self {
-            media_buy_id: media_buy_id.into(),
-            status: status.into(),
-            total_budget: total_budget.into(),
-            packages: packages.into(),
-            account: None,
-            cancellation: None,
-            confirmed_at: None,
-            created_at: None,
-            creative_deadline: None,
-            ext: None,
-            invoice_recipient: None,
-            rejection_reason: None,
-            revision: None,
-            updated_at: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.media_buy_id = media_buy_id.into();
+        _new.status = status.into();
+        _new.total_budget = total_budget.into();
+        _new.packages = packages.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<Account>) -> Self {
@@ -138,7 +127,7 @@ rt::object!(MediaBuy [] {
     rejection_reason: "rejection_reason",
     revision: "revision",
     updated_at: "updated_at"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/cancellation` in `core/media-buy.json`.
 ///
@@ -161,12 +150,10 @@ impl MediaBuyCancellation {
         canceled_at: impl Into<String>,
         canceled_by: impl Into<CanceledBy>,
     ) -> Self {
-        Self {
-            canceled_at: canceled_at.into(),
-            canceled_by: canceled_by.into(),
-            reason: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.canceled_at = canceled_at.into();
+        _new.canceled_by = canceled_by.into();
+        _new
     }
     /// Sets `reason`.
     pub fn with_reason(mut self, value: impl Into<String>) -> Self {
@@ -179,4 +166,4 @@ rt::object!(MediaBuyCancellation [] {
     canceled_by: "canceled_by"
 } {
     reason: "reason"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -20,13 +20,9 @@ pub struct MediaBuyFeatures {
 }
 impl MediaBuyFeatures {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            catalog_management: None,
-            inline_creative_management: None,
-            property_list_filtering: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `catalog_management`.
     pub fn with_catalog_management(mut self, value: impl Into<bool>) -> Self {
@@ -45,6 +41,7 @@ impl MediaBuyFeatures {
     }
 }
 impl Default for MediaBuyFeatures {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -53,4 +50,4 @@ rt::object!(MediaBuyFeatures [] {} {
     catalog_management: "catalog_management",
     inline_creative_management: "inline_creative_management",
     property_list_filtering: "property_list_filtering"
-} conditional: 0);
+} required: 0 conditional: 0);

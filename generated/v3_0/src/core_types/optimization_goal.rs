@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Duration;
-use crate::Event;
-use crate::EventType;
-use crate::ReachUnit;
+use crate::core_types::duration::Duration;
+use crate::core_types::event::Event;
+use crate::enums::event_type::EventType;
+use crate::enums::reach_unit::ReachUnit;
 
 /// The schema `core/optimization-goal.json`.
 ///
@@ -21,19 +21,21 @@ pub enum OptimizationGoal {
     Other(Json),
 }
 impl From<OptimizationGoalEvent> for OptimizationGoal {
+    #[inline]
     fn from(value: OptimizationGoalEvent) -> Self {
         Self::Event(value)
     }
 }
 impl From<OptimizationGoalMetric> for OptimizationGoal {
+    #[inline]
     fn from(value: OptimizationGoalMetric) -> Self {
         Self::Metric(value)
     }
 }
 impl OptimizationGoal {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Event", schema: "core/optimization-goal.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Event", schema: "core/optimization-goal.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("event")])],
                 lists: &[],
@@ -43,8 +45,8 @@ impl OptimizationGoal {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Metric", schema: "core/optimization-goal.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Metric", schema: "core/optimization-goal.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("metric")])],
                 lists: &[],
@@ -83,13 +85,9 @@ pub struct OptimizationGoalEvent {
 impl OptimizationGoalEvent {
     /// Takes the required members. Every other is absent.
     pub fn new(event_sources: impl Into<Vec<OptimizationGoalEventEventSource>>) -> Self {
-        Self {
-            event_sources: event_sources.into(),
-            attribution_window: None,
-            priority: None,
-            target: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_sources = event_sources.into();
+        _new
     }
     /// Sets `attribution_window`.
     pub fn with_attribution_window(
@@ -116,7 +114,7 @@ rt::object!(OptimizationGoalEvent ["kind" = Text("event")] {
     attribution_window: "attribution_window",
     priority: "priority",
     target: "target"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1/properties/attribution_window` in `core/optimization-goal.json`.
 ///
@@ -134,11 +132,9 @@ pub struct OptimizationGoalEventAttributionWindow {
 impl OptimizationGoalEventAttributionWindow {
     /// Takes the required members. Every other is absent.
     pub fn new(post_click: impl Into<Duration>) -> Self {
-        Self {
-            post_click: post_click.into(),
-            post_view: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.post_click = post_click.into();
+        _new
     }
     /// Sets `post_view`.
     pub fn with_post_view(mut self, value: impl Into<Duration>) -> Self {
@@ -150,7 +146,7 @@ rt::object!(OptimizationGoalEventAttributionWindow [] {
     post_click: "post_click"
 } {
     post_view: "post_view"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1/properties/event_sources/items` in `core/optimization-goal.json`.
 ///
@@ -177,14 +173,10 @@ impl OptimizationGoalEventEventSource {
         event_source_id: impl Into<String>,
         event_type: impl Into<EventType>,
     ) -> Self {
-        Self {
-            event_source_id: event_source_id.into(),
-            event_type: event_type.into(),
-            custom_event_name: None,
-            value_factor: None,
-            value_field: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_source_id = event_source_id.into();
+        _new.event_type = event_type.into();
+        _new
     }
     /// Sets `custom_event_name`.
     pub fn with_custom_event_name(mut self, value: impl Into<String>) -> Self {
@@ -209,7 +201,7 @@ rt::object!(OptimizationGoalEventEventSource [] {
     custom_event_name: "custom_event_name",
     value_factor: "value_factor",
     value_field: "value_field"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1/properties/target` in `core/optimization-goal.json`.
 ///
@@ -227,24 +219,27 @@ pub enum OptimizationGoalEventTarget {
     Other(Json),
 }
 impl From<OptimizationGoalEventTargetCostPer> for OptimizationGoalEventTarget {
+    #[inline]
     fn from(value: OptimizationGoalEventTargetCostPer) -> Self {
         Self::CostPer(value)
     }
 }
 impl From<OptimizationGoalEventTargetMaximizeValue> for OptimizationGoalEventTarget {
+    #[inline]
     fn from(value: OptimizationGoalEventTargetMaximizeValue) -> Self {
         Self::MaximizeValue(value)
     }
 }
 impl From<OptimizationGoalEventTargetPerAdSpend> for OptimizationGoalEventTarget {
+    #[inline]
     fn from(value: OptimizationGoalEventTargetPerAdSpend) -> Self {
         Self::PerAdSpend(value)
     }
 }
 impl OptimizationGoalEventTarget {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "CostPer", schema: "core/optimization-goal.json#/oneOf/1/properties/target/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CostPer", schema: "core/optimization-goal.json#/oneOf/1/properties/target/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("cost_per")])],
                 lists: &[],
@@ -254,8 +249,8 @@ impl OptimizationGoalEventTarget {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "MaximizeValue", schema: "core/optimization-goal.json#/oneOf/1/properties/target/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "MaximizeValue", schema: "core/optimization-goal.json#/oneOf/1/properties/target/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("maximize_value")])],
                 lists: &[],
@@ -265,8 +260,8 @@ impl OptimizationGoalEventTarget {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PerAdSpend", schema: "core/optimization-goal.json#/oneOf/1/properties/target/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PerAdSpend", schema: "core/optimization-goal.json#/oneOf/1/properties/target/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("per_ad_spend")])],
                 lists: &[],
@@ -300,15 +295,14 @@ pub struct OptimizationGoalEventTargetCostPer {
 impl OptimizationGoalEventTargetCostPer {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<Number>) -> Self {
-        Self {
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(OptimizationGoalEventTargetCostPer ["kind" = Text("cost_per")] {
     value: "value"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1/properties/target/oneOf/2` in `core/optimization-goal.json`.
 ///
@@ -323,16 +317,18 @@ pub struct OptimizationGoalEventTargetMaximizeValue {
 }
 impl OptimizationGoalEventTargetMaximizeValue {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self { extra: Map::new() }
+        rt::Codec::blank()
     }
 }
 impl Default for OptimizationGoalEventTargetMaximizeValue {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(OptimizationGoalEventTargetMaximizeValue ["kind" = Text("maximize_value")] {} {} conditional: 0);
+rt::object!(OptimizationGoalEventTargetMaximizeValue ["kind" = Text("maximize_value")] {} {} required: 0 conditional: 0);
 
 /// The schema `/oneOf/1/properties/target/oneOf/1` in `core/optimization-goal.json`.
 ///
@@ -350,15 +346,14 @@ pub struct OptimizationGoalEventTargetPerAdSpend {
 impl OptimizationGoalEventTargetPerAdSpend {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<Number>) -> Self {
-        Self {
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(OptimizationGoalEventTargetPerAdSpend ["kind" = Text("per_ad_spend")] {
     value: "value"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `core/optimization-goal.json`.
 ///
@@ -386,15 +381,9 @@ pub struct OptimizationGoalMetric {
 impl OptimizationGoalMetric {
     /// Takes the required members. Every other is absent.
     pub fn new(metric: impl Into<OptimizationGoalMetricMetric>) -> Self {
-        Self {
-            metric: metric.into(),
-            priority: None,
-            reach_unit: None,
-            target: None,
-            target_frequency: None,
-            view_duration_seconds: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.metric = metric.into();
+        _new
     }
     /// Sets `priority`.
     pub fn with_priority(mut self, value: impl Into<Integer>) -> Self {
@@ -436,12 +425,12 @@ rt::object!(OptimizationGoalMetric ["kind" = Text("metric")] {
     target: "target",
     target_frequency: "target_frequency",
     view_duration_seconds: "view_duration_seconds"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0/properties/metric` in `core/optimization-goal.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/optimization-goal.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum OptimizationGoalMetricMetric {
     /// `"attention_score"`.
@@ -497,19 +486,21 @@ pub enum OptimizationGoalMetricTarget {
     Other(Json),
 }
 impl From<OptimizationGoalMetricTargetCostPer> for OptimizationGoalMetricTarget {
+    #[inline]
     fn from(value: OptimizationGoalMetricTargetCostPer) -> Self {
         Self::CostPer(value)
     }
 }
 impl From<OptimizationGoalMetricTargetThresholdRate> for OptimizationGoalMetricTarget {
+    #[inline]
     fn from(value: OptimizationGoalMetricTargetThresholdRate) -> Self {
         Self::ThresholdRate(value)
     }
 }
 impl OptimizationGoalMetricTarget {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "CostPer", schema: "core/optimization-goal.json#/oneOf/0/properties/target/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CostPer", schema: "core/optimization-goal.json#/oneOf/0/properties/target/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("cost_per")])],
                 lists: &[],
@@ -519,8 +510,8 @@ impl OptimizationGoalMetricTarget {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "ThresholdRate", schema: "core/optimization-goal.json#/oneOf/0/properties/target/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ThresholdRate", schema: "core/optimization-goal.json#/oneOf/0/properties/target/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("threshold_rate")])],
                 lists: &[],
@@ -553,15 +544,14 @@ pub struct OptimizationGoalMetricTargetCostPer {
 impl OptimizationGoalMetricTargetCostPer {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<Number>) -> Self {
-        Self {
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(OptimizationGoalMetricTargetCostPer ["kind" = Text("cost_per")] {
     value: "value"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0/properties/target_frequency` in `core/optimization-goal.json`.
 ///
@@ -581,12 +571,9 @@ pub struct OptimizationGoalMetricTargetFrequency {
 impl OptimizationGoalMetricTargetFrequency {
     /// Takes the required members. Every other is absent.
     pub fn new(window: impl Into<Duration>) -> Self {
-        Self {
-            window: window.into(),
-            max: None,
-            min: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.window = window.into();
+        _new
     }
     /// Sets `max`.
     pub fn with_max(mut self, value: impl Into<Integer>) -> Self {
@@ -604,7 +591,7 @@ rt::object!(OptimizationGoalMetricTargetFrequency [] {
 } {
     max: "max",
     min: "min"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0/properties/target/oneOf/1` in `core/optimization-goal.json`.
 ///
@@ -622,12 +609,11 @@ pub struct OptimizationGoalMetricTargetThresholdRate {
 impl OptimizationGoalMetricTargetThresholdRate {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<Number>) -> Self {
-        Self {
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(OptimizationGoalMetricTargetThresholdRate ["kind" = Text("threshold_rate")] {
     value: "value"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

@@ -21,12 +21,9 @@ pub struct PaginationResponse {
 impl PaginationResponse {
     /// Takes the required members. Every other is absent.
     pub fn new(has_more: impl Into<bool>) -> Self {
-        Self {
-            has_more: has_more.into(),
-            cursor: None,
-            total_count: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.has_more = has_more.into();
+        _new
     }
     /// Sets `cursor`.
     pub fn with_cursor(mut self, value: impl Into<String>) -> Self {
@@ -44,4 +41,4 @@ rt::object!(PaginationResponse [] {
 } {
     cursor: "cursor",
     total_count: "total_count"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::FeedbackSource;
-use crate::MetricType;
+use crate::enums::feedback_source::FeedbackSource;
+use crate::enums::metric_type::MetricType;
 
 /// The schema `core/performance-feedback.json`.
 ///
@@ -48,20 +48,16 @@ impl PerformanceFeedback {
         status: impl Into<PerformanceFeedbackStatus>,
         submitted_at: impl Into<String>,
     ) -> Self {
-        Self {
-            feedback_id: feedback_id.into(),
-            media_buy_id: media_buy_id.into(),
-            measurement_period: measurement_period.into(),
-            performance_index: performance_index.into(),
-            metric_type: metric_type.into(),
-            feedback_source: feedback_source.into(),
-            status: status.into(),
-            submitted_at: submitted_at.into(),
-            applied_at: None,
-            creative_id: None,
-            package_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.feedback_id = feedback_id.into();
+        _new.media_buy_id = media_buy_id.into();
+        _new.measurement_period = measurement_period.into();
+        _new.performance_index = performance_index.into();
+        _new.metric_type = metric_type.into();
+        _new.feedback_source = feedback_source.into();
+        _new.status = status.into();
+        _new.submitted_at = submitted_at.into();
+        _new
     }
     /// Sets `applied_at`.
     pub fn with_applied_at(mut self, value: impl Into<String>) -> Self {
@@ -92,7 +88,7 @@ rt::object!(PerformanceFeedback [] {
     applied_at: "applied_at",
     creative_id: "creative_id",
     package_id: "package_id"
-} conditional: 0);
+} required: 8 conditional: 0);
 
 /// The schema `/properties/measurement_period` in `core/performance-feedback.json`.
 ///
@@ -110,22 +106,21 @@ pub struct PerformanceFeedbackMeasurementPeriod {
 impl PerformanceFeedbackMeasurementPeriod {
     /// Takes the required members. Every other is absent.
     pub fn new(start: impl Into<String>, end: impl Into<String>) -> Self {
-        Self {
-            start: start.into(),
-            end: end.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.start = start.into();
+        _new.end = end.into();
+        _new
     }
 }
 rt::object!(PerformanceFeedbackMeasurementPeriod [] {
     start: "start",
     end: "end"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/status` in `core/performance-feedback.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/performance-feedback.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PerformanceFeedbackStatus {
     /// `"accepted"`.

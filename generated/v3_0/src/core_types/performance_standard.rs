@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BrandRef;
-use crate::PerformanceStandardMetric;
-use crate::ViewabilityStandard;
+use crate::core_types::brand_ref::BrandRef;
+use crate::enums::performance_standard_metric::PerformanceStandardMetric;
+use crate::enums::viewability_standard::ViewabilityStandard;
 
 /// The schema `core/performance-standard.json`.
 ///
@@ -30,13 +30,11 @@ impl PerformanceStandard {
         threshold: impl Into<Number>,
         vendor: impl Into<BrandRef>,
     ) -> Self {
-        Self {
-            metric: metric.into(),
-            threshold: threshold.into(),
-            vendor: vendor.into(),
-            standard: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.metric = metric.into();
+        _new.threshold = threshold.into();
+        _new.vendor = vendor.into();
+        _new
     }
     /// Sets `standard`.
     pub fn with_standard(mut self, value: impl Into<ViewabilityStandard>) -> Self {
@@ -50,4 +48,4 @@ rt::object!(PerformanceStandard [] {
     vendor: "vendor"
 } {
     standard: "standard"
-} conditional: 0);
+} required: 3 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::FormatId;
+use crate::core_types::format_id::FormatId;
 
 /// The schema `core/placement.json`.
 ///
@@ -26,14 +26,10 @@ pub struct Placement {
 impl Placement {
     /// Takes the required members. Every other is absent.
     pub fn new(placement_id: impl Into<String>, name: impl Into<String>) -> Self {
-        Self {
-            placement_id: placement_id.into(),
-            name: name.into(),
-            description: None,
-            format_ids: None,
-            tags: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.placement_id = placement_id.into();
+        _new.name = name.into();
+        _new
     }
     /// Sets `description`.
     pub fn with_description(mut self, value: impl Into<String>) -> Self {
@@ -58,4 +54,4 @@ rt::object!(Placement [] {
     description: "description",
     format_ids: "format_ids",
     tags: "tags"
-} conditional: 0);
+} required: 2 conditional: 0);

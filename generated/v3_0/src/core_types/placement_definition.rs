@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::FormatId;
+use crate::core_types::format_id::FormatId;
 
 /// The schema `core/placement-definition.json`.
 ///
@@ -34,18 +34,10 @@ pub struct PlacementDefinition {
 impl PlacementDefinition {
     /// Takes the required members. Every other is absent.
     pub fn new(placement_id: impl Into<String>, name: impl Into<String>) -> Self {
-        Self {
-            placement_id: placement_id.into(),
-            name: name.into(),
-            collection_ids: None,
-            description: None,
-            ext: None,
-            format_ids: None,
-            property_ids: None,
-            property_tags: None,
-            tags: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.placement_id = placement_id.into();
+        _new.name = name.into();
+        _new
     }
     /// Sets `collection_ids`.
     pub fn with_collection_ids(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -94,4 +86,4 @@ rt::object!(PlacementDefinition [] {
     property_ids: "property_ids",
     property_tags: "property_tags",
     tags: "tags"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AudienceSelector;
-use crate::Channels;
-use crate::FrequencyCap;
+use crate::core_types::audience_selector::AudienceSelector;
+use crate::enums::channels::Channels;
+use crate::core_types::frequency_cap::FrequencyCap;
 
 /// The schema `core/planned-delivery.json`.
 ///
@@ -39,21 +39,9 @@ pub struct PlannedDelivery {
 }
 impl PlannedDelivery {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            audience_summary: None,
-            audience_targeting: None,
-            channels: None,
-            currency: None,
-            end_time: None,
-            enforced_policies: None,
-            ext: None,
-            frequency_cap: None,
-            geo: None,
-            start_time: None,
-            total_budget: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `audience_summary`.
     pub fn with_audience_summary(mut self, value: impl Into<String>) -> Self {
@@ -115,6 +103,7 @@ impl PlannedDelivery {
     }
 }
 impl Default for PlannedDelivery {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -131,7 +120,7 @@ rt::object!(PlannedDelivery [] {} {
     geo: "geo",
     start_time: "start_time",
     total_budget: "total_budget"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/geo` in `core/planned-delivery.json`.
 ///
@@ -148,12 +137,9 @@ pub struct PlannedDeliveryGeo {
 }
 impl PlannedDeliveryGeo {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            countries: None,
-            regions: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `countries`.
     pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -167,6 +153,7 @@ impl PlannedDeliveryGeo {
     }
 }
 impl Default for PlannedDeliveryGeo {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -174,4 +161,4 @@ impl Default for PlannedDeliveryGeo {
 rt::object!(PlannedDeliveryGeo [] {} {
     countries: "countries",
     regions: "regions"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,15 +2,15 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CpaOption;
-use crate::CpcOption;
-use crate::CpcvOption;
-use crate::CpmOption;
-use crate::CppOption;
-use crate::CpvOption;
-use crate::FlatRateOption;
-use crate::TimeOption;
-use crate::VcpmOption;
+use crate::pricing_options::cpa_option::CpaOption;
+use crate::pricing_options::cpc_option::CpcOption;
+use crate::pricing_options::cpcv_option::CpcvOption;
+use crate::pricing_options::cpm_option::CpmOption;
+use crate::pricing_options::cpp_option::CppOption;
+use crate::pricing_options::cpv_option::CpvOption;
+use crate::pricing_options::flat_rate_option::FlatRateOption;
+use crate::pricing_options::time_option::TimeOption;
+use crate::pricing_options::vcpm_option::VcpmOption;
 
 /// The schema `core/pricing-option.json`.
 ///
@@ -40,54 +40,63 @@ pub enum PricingOption {
     Other(Json),
 }
 impl From<CpaOption> for PricingOption {
+    #[inline]
     fn from(value: CpaOption) -> Self {
         Self::Cpa(value)
     }
 }
 impl From<CpcOption> for PricingOption {
+    #[inline]
     fn from(value: CpcOption) -> Self {
         Self::Cpc(value)
     }
 }
 impl From<CpcvOption> for PricingOption {
+    #[inline]
     fn from(value: CpcvOption) -> Self {
         Self::Cpcv(value)
     }
 }
 impl From<CpmOption> for PricingOption {
+    #[inline]
     fn from(value: CpmOption) -> Self {
         Self::Cpm(value)
     }
 }
 impl From<CppOption> for PricingOption {
+    #[inline]
     fn from(value: CppOption) -> Self {
         Self::Cpp(value)
     }
 }
 impl From<CpvOption> for PricingOption {
+    #[inline]
     fn from(value: CpvOption) -> Self {
         Self::Cpv(value)
     }
 }
 impl From<FlatRateOption> for PricingOption {
+    #[inline]
     fn from(value: FlatRateOption) -> Self {
         Self::FlatRate(value)
     }
 }
 impl From<TimeOption> for PricingOption {
+    #[inline]
     fn from(value: TimeOption) -> Self {
         Self::Time(value)
     }
 }
 impl From<VcpmOption> for PricingOption {
+    #[inline]
     fn from(value: VcpmOption) -> Self {
         Self::Vcpm(value)
     }
 }
 impl PricingOption {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Cpa", schema: "core/pricing-option.json#/oneOf/6", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Cpa", schema: "core/pricing-option.json#/oneOf/6", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("cpa")])],
                 lists: &[],
@@ -97,8 +106,8 @@ impl PricingOption {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Cpc", schema: "core/pricing-option.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Cpc", schema: "core/pricing-option.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("cpc")])],
                 lists: &[],
@@ -108,8 +117,8 @@ impl PricingOption {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Cpcv", schema: "core/pricing-option.json#/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Cpcv", schema: "core/pricing-option.json#/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("cpcv")])],
                 lists: &[],
@@ -119,8 +128,8 @@ impl PricingOption {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Cpm", schema: "core/pricing-option.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Cpm", schema: "core/pricing-option.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("cpm")])],
                 lists: &[],
@@ -130,8 +139,8 @@ impl PricingOption {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Cpp", schema: "core/pricing-option.json#/oneOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Cpp", schema: "core/pricing-option.json#/oneOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("cpp")])],
                 lists: &[],
@@ -141,8 +150,8 @@ impl PricingOption {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Cpv", schema: "core/pricing-option.json#/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Cpv", schema: "core/pricing-option.json#/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("cpv")])],
                 lists: &[],
@@ -152,8 +161,8 @@ impl PricingOption {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "FlatRate", schema: "core/pricing-option.json#/oneOf/7", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "FlatRate", schema: "core/pricing-option.json#/oneOf/7", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("flat_rate")])],
                 lists: &[],
@@ -163,8 +172,8 @@ impl PricingOption {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Time", schema: "core/pricing-option.json#/oneOf/8", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Time", schema: "core/pricing-option.json#/oneOf/8", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("time")])],
                 lists: &[],
@@ -174,8 +183,8 @@ impl PricingOption {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Vcpm", schema: "core/pricing-option.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Vcpm", schema: "core/pricing-option.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("vcpm")])],
                 lists: &[],

@@ -2,29 +2,29 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ActionSource;
-use crate::CancellationPolicy;
-use crate::CatalogType;
-use crate::Channels;
-use crate::CollectionSelector;
-use crate::CreativePolicy;
-use crate::DataProviderSignalSelector;
-use crate::DeliveryForecast;
-use crate::DeliveryType;
-use crate::Exclusivity;
-use crate::FormatId;
-use crate::Installment;
-use crate::MeasurementReadiness;
-use crate::MeasurementTerms;
-use crate::OutcomeMeasurement;
-use crate::PerformanceStandard;
-use crate::Placement;
-use crate::PricingOption;
-use crate::PublisherPropertySelector;
-use crate::ReachUnit;
-use crate::ReportingCapabilities;
-use crate::ResponseType;
-use crate::UidType;
+use crate::enums::action_source::ActionSource;
+use crate::core_types::cancellation_policy::CancellationPolicy;
+use crate::enums::catalog_type::CatalogType;
+use crate::enums::channels::Channels;
+use crate::core_types::collection_selector::CollectionSelector;
+use crate::core_types::creative_policy::CreativePolicy;
+use crate::core_types::data_provider_signal_selector::DataProviderSignalSelector;
+use crate::core_types::delivery_forecast::DeliveryForecast;
+use crate::enums::delivery_type::DeliveryType;
+use crate::enums::exclusivity::Exclusivity;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::installment::Installment;
+use crate::core_types::measurement_readiness::MeasurementReadiness;
+use crate::core_types::measurement_terms::MeasurementTerms;
+use crate::core_types::outcome_measurement::OutcomeMeasurement;
+use crate::core_types::performance_standard::PerformanceStandard;
+use crate::core_types::placement::Placement;
+use crate::core_types::pricing_option::PricingOption;
+use crate::core_types::publisher_property_selector::PublisherPropertySelector;
+use crate::enums::reach_unit::ReachUnit;
+use crate::core_types::reporting_capabilities::ReportingCapabilities;
+use crate::enums::response_type::ResponseType;
+use crate::enums::uid_type::UidType;
 
 /// The schema `core/product.json`.
 ///
@@ -125,48 +125,16 @@ impl Product {
         pricing_options: impl Into<Vec<PricingOption>>,
         reporting_capabilities: impl Into<ReportingCapabilities>,
     ) -> Self {
-        Self {
-            product_id: product_id.into(),
-            name: name.into(),
-            description: description.into(),
-            publisher_properties: publisher_properties.into(),
-            format_ids: format_ids.into(),
-            delivery_type: delivery_type.into(),
-            pricing_options: pricing_options.into(),
-            reporting_capabilities: reporting_capabilities.into(),
-            brief_relevance: None,
-            cancellation_policy: None,
-            catalog_match: None,
-            catalog_types: None,
-            channels: None,
-            collection_targeting_allowed: None,
-            collections: None,
-            conversion_tracking: None,
-            creative_policy: None,
-            data_provider_signals: None,
-            delivery_measurement: None,
-            enforced_policies: None,
-            exclusivity: None,
-            expires_at: None,
-            ext: None,
-            forecast: None,
-            installments: None,
-            is_custom: None,
-            material_submission: None,
-            max_optimization_goals: None,
-            measurement_readiness: None,
-            measurement_terms: None,
-            metric_optimization: None,
-            outcome_measurement: None,
-            performance_standards: None,
-            placements: None,
-            product_card: None,
-            product_card_detailed: None,
-            property_targeting_allowed: None,
-            signal_targeting_allowed: None,
-            trusted_match: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.product_id = product_id.into();
+        _new.name = name.into();
+        _new.description = description.into();
+        _new.publisher_properties = publisher_properties.into();
+        _new.format_ids = format_ids.into();
+        _new.delivery_type = delivery_type.into();
+        _new.pricing_options = pricing_options.into();
+        _new.reporting_capabilities = reporting_capabilities.into();
+        _new
     }
     /// Sets `brief_relevance`.
     pub fn with_brief_relevance(mut self, value: impl Into<String>) -> Self {
@@ -398,7 +366,7 @@ rt::object!(Product [] {
     property_targeting_allowed: "property_targeting_allowed",
     signal_targeting_allowed: "signal_targeting_allowed",
     trusted_match: "trusted_match"
-} conditional: 0);
+} required: 8 conditional: 0);
 
 /// The schema `/properties/catalog_match` in `core/product.json`.
 ///
@@ -420,13 +388,9 @@ pub struct ProductCatalogMatch {
 impl ProductCatalogMatch {
     /// Takes the required members. Every other is absent.
     pub fn new(submitted_count: impl Into<Integer>) -> Self {
-        Self {
-            submitted_count: submitted_count.into(),
-            matched_count: None,
-            matched_gtins: None,
-            matched_ids: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.submitted_count = submitted_count.into();
+        _new
     }
     /// Sets `matched_count`.
     pub fn with_matched_count(mut self, value: impl Into<Integer>) -> Self {
@@ -450,7 +414,7 @@ rt::object!(ProductCatalogMatch [] {
     matched_count: "matched_count",
     matched_gtins: "matched_gtins",
     matched_ids: "matched_ids"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/conversion_tracking` in `core/product.json`.
 ///
@@ -469,13 +433,9 @@ pub struct ProductConversionTracking {
 }
 impl ProductConversionTracking {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            action_sources: None,
-            platform_managed: None,
-            supported_targets: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `action_sources`.
     pub fn with_action_sources(mut self, value: impl Into<Vec<ActionSource>>) -> Self {
@@ -497,6 +457,7 @@ impl ProductConversionTracking {
     }
 }
 impl Default for ProductConversionTracking {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -505,12 +466,12 @@ rt::object!(ProductConversionTracking [] {} {
     action_sources: "action_sources",
     platform_managed: "platform_managed",
     supported_targets: "supported_targets"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/conversion_tracking/properties/supported_targets/items` in `core/product.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/product.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ProductConversionTrackingSupportedTarget {
     /// `"cost_per"`.
@@ -544,11 +505,9 @@ pub struct ProductDeliveryMeasurement {
 impl ProductDeliveryMeasurement {
     /// Takes the required members. Every other is absent.
     pub fn new(provider: impl Into<String>) -> Self {
-        Self {
-            provider: provider.into(),
-            notes: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.provider = provider.into();
+        _new
     }
     /// Sets `notes`.
     pub fn with_notes(mut self, value: impl Into<String>) -> Self {
@@ -560,7 +519,7 @@ rt::object!(ProductDeliveryMeasurement [] {
     provider: "provider"
 } {
     notes: "notes"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/material_submission` in `core/product.json`.
 ///
@@ -581,14 +540,9 @@ pub struct ProductMaterialSubmission {
 }
 impl ProductMaterialSubmission {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            email: None,
-            ext: None,
-            instructions: None,
-            url: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `email`.
     pub fn with_email(mut self, value: impl Into<String>) -> Self {
@@ -612,6 +566,7 @@ impl ProductMaterialSubmission {
     }
 }
 impl Default for ProductMaterialSubmission {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -621,7 +576,7 @@ rt::object!(ProductMaterialSubmission [] {} {
     ext: "ext",
     instructions: "instructions",
     url: "url"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/metric_optimization` in `core/product.json`.
 ///
@@ -645,13 +600,9 @@ impl ProductMetricOptimization {
     pub fn new(
         supported_metrics: impl Into<Vec<ProductMetricOptimizationSupportedMetric>>,
     ) -> Self {
-        Self {
-            supported_metrics: supported_metrics.into(),
-            supported_reach_units: None,
-            supported_targets: None,
-            supported_view_durations: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.supported_metrics = supported_metrics.into();
+        _new
     }
     /// Sets `supported_reach_units`.
     pub fn with_supported_reach_units(
@@ -684,12 +635,12 @@ rt::object!(ProductMetricOptimization [] {
     supported_reach_units: "supported_reach_units",
     supported_targets: "supported_targets",
     supported_view_durations: "supported_view_durations"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/metric_optimization/properties/supported_metrics/items` in `core/product.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/product.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ProductMetricOptimizationSupportedMetric {
     /// `"attention_score"`.
@@ -734,7 +685,7 @@ rt::text_enum!(ProductMetricOptimizationSupportedMetric {
 /// The schema `/properties/metric_optimization/properties/supported_targets/items` in `core/product.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/product.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ProductMetricOptimizationSupportedTarget {
     /// `"cost_per"`.
@@ -765,17 +716,16 @@ pub struct ProductProductCard {
 impl ProductProductCard {
     /// Takes the required members. Every other is absent.
     pub fn new(format_id: impl Into<FormatId>, manifest: impl Into<Map<Json>>) -> Self {
-        Self {
-            format_id: format_id.into(),
-            manifest: manifest.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.format_id = format_id.into();
+        _new.manifest = manifest.into();
+        _new
     }
 }
 rt::object!(ProductProductCard [] {
     format_id: "format_id",
     manifest: "manifest"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/product_card_detailed` in `core/product.json`.
 ///
@@ -793,17 +743,16 @@ pub struct ProductProductCardDetailed {
 impl ProductProductCardDetailed {
     /// Takes the required members. Every other is absent.
     pub fn new(format_id: impl Into<FormatId>, manifest: impl Into<Map<Json>>) -> Self {
-        Self {
-            format_id: format_id.into(),
-            manifest: manifest.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.format_id = format_id.into();
+        _new.manifest = manifest.into();
+        _new
     }
 }
 rt::object!(ProductProductCardDetailed [] {
     format_id: "format_id",
     manifest: "manifest"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/trusted_match` in `core/product.json`.
 ///
@@ -827,14 +776,9 @@ pub struct ProductTrustedMatch {
 impl ProductTrustedMatch {
     /// Takes the required members. Every other is absent.
     pub fn new(context_match: impl Into<bool>) -> Self {
-        Self {
-            context_match: context_match.into(),
-            dynamic_brands: None,
-            identity_match: None,
-            providers: None,
-            response_types: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.context_match = context_match.into();
+        _new
     }
     /// Sets `dynamic_brands`.
     pub fn with_dynamic_brands(mut self, value: impl Into<bool>) -> Self {
@@ -867,7 +811,7 @@ rt::object!(ProductTrustedMatch [] {
     identity_match: "identity_match",
     providers: "providers",
     response_types: "response_types"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/trusted_match/properties/providers/items` in `core/product.json`.
 ///
@@ -891,14 +835,9 @@ pub struct ProductTrustedMatchProvider {
 impl ProductTrustedMatchProvider {
     /// Takes the required members. Every other is absent.
     pub fn new(agent_url: impl Into<String>) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            context_match: None,
-            countries: None,
-            identity_match: None,
-            uid_types: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new
     }
     /// Sets `context_match`.
     pub fn with_context_match(mut self, value: impl Into<bool>) -> Self {
@@ -928,4 +867,4 @@ rt::object!(ProductTrustedMatchProvider [] {
     countries: "countries",
     identity_match: "identity_match",
     uid_types: "uid_types"
-} conditional: 0);
+} required: 1 conditional: 0);

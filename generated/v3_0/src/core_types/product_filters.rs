@@ -2,21 +2,21 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Channels;
-use crate::DeliveryType;
-use crate::DistanceUnit;
-use crate::Exclusivity;
-use crate::FormatId;
-use crate::GeoLevel;
-use crate::MatchType;
-use crate::MediaBuyFeatures;
-use crate::MetroSystem;
-use crate::PerformanceStandard;
-use crate::PostalSystem;
-use crate::ResponseType;
-use crate::SignalTargeting;
-use crate::TransportMode;
-use crate::TravelTimeUnit;
+use crate::enums::channels::Channels;
+use crate::enums::delivery_type::DeliveryType;
+use crate::enums::distance_unit::DistanceUnit;
+use crate::enums::exclusivity::Exclusivity;
+use crate::core_types::format_id::FormatId;
+use crate::enums::geo_level::GeoLevel;
+use crate::enums::match_type::MatchType;
+use crate::core_types::media_buy_features::MediaBuyFeatures;
+use crate::enums::metro_system::MetroSystem;
+use crate::core_types::performance_standard::PerformanceStandard;
+use crate::enums::postal_system::PostalSystem;
+use crate::enums::response_type::ResponseType;
+use crate::core_types::signal_targeting::SignalTargeting;
+use crate::enums::transport_mode::TransportMode;
+use crate::enums::travel_time_unit::TravelTimeUnit;
 
 /// The schema `core/product-filters.json`.
 ///
@@ -73,32 +73,9 @@ pub struct ProductFilters {
 }
 impl ProductFilters {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            budget_range: None,
-            channels: None,
-            countries: None,
-            delivery_type: None,
-            end_date: None,
-            exclusivity: None,
-            format_ids: None,
-            geo_proximity: None,
-            is_fixed_price: None,
-            keywords: None,
-            metros: None,
-            min_exposures: None,
-            postal_areas: None,
-            regions: None,
-            required_axe_integrations: None,
-            required_features: None,
-            required_geo_targeting: None,
-            required_performance_standards: None,
-            signal_targeting: None,
-            standard_formats_only: None,
-            start_date: None,
-            trusted_match: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `budget_range`.
     pub fn with_budget_range(
@@ -239,6 +216,7 @@ impl ProductFilters {
     }
 }
 impl Default for ProductFilters {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -266,7 +244,7 @@ rt::object!(ProductFilters [] {} {
     standard_formats_only: "standard_formats_only",
     start_date: "start_date",
     trusted_match: "trusted_match"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/budget_range` in `core/product-filters.json`.
 ///
@@ -286,12 +264,9 @@ pub struct ProductFiltersBudgetRange {
 impl ProductFiltersBudgetRange {
     /// Takes the required members. Every other is absent.
     pub fn new(currency: impl Into<String>) -> Self {
-        Self {
-            currency: currency.into(),
-            max: None,
-            min: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.currency = currency.into();
+        _new
     }
     /// Sets `max`.
     pub fn with_max(mut self, value: impl Into<Number>) -> Self {
@@ -309,7 +284,7 @@ rt::object!(ProductFiltersBudgetRange [] {
 } {
     max: "max",
     min: "min"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/geo_proximity/items` in `core/product-filters.json`.
 ///
@@ -336,17 +311,9 @@ pub struct ProductFiltersGeoProximityItem {
 }
 impl ProductFiltersGeoProximityItem {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            geometry: None,
-            label: None,
-            lat: None,
-            lng: None,
-            radius: None,
-            transport_mode: None,
-            travel_time: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `geometry`.
     pub fn with_geometry(
@@ -394,6 +361,7 @@ impl ProductFiltersGeoProximityItem {
     }
 }
 impl Default for ProductFiltersGeoProximityItem {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -406,7 +374,7 @@ rt::object!(ProductFiltersGeoProximityItem [] {} {
     radius: "radius",
     transport_mode: "transport_mode",
     travel_time: "travel_time"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/geo_proximity/items/properties/geometry` in `core/product-filters.json`.
 ///
@@ -427,22 +395,21 @@ impl ProductFiltersGeoProximityItemGeometry {
         type_: impl Into<ProductFiltersGeoProximityItemGeometryType>,
         coordinates: impl Into<Vec<Json>>,
     ) -> Self {
-        Self {
-            type_: type_.into(),
-            coordinates: coordinates.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.coordinates = coordinates.into();
+        _new
     }
 }
 rt::object!(ProductFiltersGeoProximityItemGeometry [] {
     type_: "type",
     coordinates: "coordinates"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/geo_proximity/items/properties/geometry/properties/type` in `core/product-filters.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/product-filters.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ProductFiltersGeoProximityItemGeometryType {
     /// `"MultiPolygon"`.
@@ -473,17 +440,16 @@ pub struct ProductFiltersGeoProximityItemRadius {
 impl ProductFiltersGeoProximityItemRadius {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<Number>, unit: impl Into<DistanceUnit>) -> Self {
-        Self {
-            value: value.into(),
-            unit: unit.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new.unit = unit.into();
+        _new
     }
 }
 rt::object!(ProductFiltersGeoProximityItemRadius [] {
     value: "value",
     unit: "unit"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/geo_proximity/items/properties/travel_time` in `core/product-filters.json`.
 ///
@@ -501,17 +467,16 @@ pub struct ProductFiltersGeoProximityItemTravelTime {
 impl ProductFiltersGeoProximityItemTravelTime {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<Number>, unit: impl Into<TravelTimeUnit>) -> Self {
-        Self {
-            value: value.into(),
-            unit: unit.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new.unit = unit.into();
+        _new
     }
 }
 rt::object!(ProductFiltersGeoProximityItemTravelTime [] {
     value: "value",
     unit: "unit"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/keywords/items` in `core/product-filters.json`.
 ///
@@ -529,11 +494,9 @@ pub struct ProductFiltersKeyword {
 impl ProductFiltersKeyword {
     /// Takes the required members. Every other is absent.
     pub fn new(keyword: impl Into<String>) -> Self {
-        Self {
-            keyword: keyword.into(),
-            match_type: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.keyword = keyword.into();
+        _new
     }
     /// Sets `match_type`.
     pub fn with_match_type(mut self, value: impl Into<MatchType>) -> Self {
@@ -545,7 +508,7 @@ rt::object!(ProductFiltersKeyword [] {
     keyword: "keyword"
 } {
     match_type: "match_type"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/metros/items` in `core/product-filters.json`.
 ///
@@ -563,17 +526,16 @@ pub struct ProductFiltersMetro {
 impl ProductFiltersMetro {
     /// Takes the required members. Every other is absent.
     pub fn new(system: impl Into<MetroSystem>, code: impl Into<String>) -> Self {
-        Self {
-            system: system.into(),
-            code: code.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.system = system.into();
+        _new.code = code.into();
+        _new
     }
 }
 rt::object!(ProductFiltersMetro [] {
     system: "system",
     code: "code"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/postal_areas/items` in `core/product-filters.json`.
 ///
@@ -591,17 +553,16 @@ pub struct ProductFiltersPostalArea {
 impl ProductFiltersPostalArea {
     /// Takes the required members. Every other is absent.
     pub fn new(system: impl Into<PostalSystem>, values: impl Into<Vec<String>>) -> Self {
-        Self {
-            system: system.into(),
-            values: values.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.system = system.into();
+        _new.values = values.into();
+        _new
     }
 }
 rt::object!(ProductFiltersPostalArea [] {
     system: "system",
     values: "values"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/required_geo_targeting/items` in `core/product-filters.json`.
 ///
@@ -619,11 +580,9 @@ pub struct ProductFiltersRequiredGeoTargetingItem {
 impl ProductFiltersRequiredGeoTargetingItem {
     /// Takes the required members. Every other is absent.
     pub fn new(level: impl Into<GeoLevel>) -> Self {
-        Self {
-            level: level.into(),
-            system: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.level = level.into();
+        _new
     }
     /// Sets `system`.
     pub fn with_system(mut self, value: impl Into<String>) -> Self {
@@ -635,7 +594,7 @@ rt::object!(ProductFiltersRequiredGeoTargetingItem [] {
     level: "level"
 } {
     system: "system"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/trusted_match` in `core/product-filters.json`.
 ///
@@ -652,12 +611,9 @@ pub struct ProductFiltersTrustedMatch {
 }
 impl ProductFiltersTrustedMatch {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            providers: None,
-            response_types: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `providers`.
     pub fn with_providers(
@@ -674,6 +630,7 @@ impl ProductFiltersTrustedMatch {
     }
 }
 impl Default for ProductFiltersTrustedMatch {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -681,7 +638,7 @@ impl Default for ProductFiltersTrustedMatch {
 rt::object!(ProductFiltersTrustedMatch [] {} {
     providers: "providers",
     response_types: "response_types"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/trusted_match/properties/providers/items` in `core/product-filters.json`.
 ///
@@ -701,12 +658,9 @@ pub struct ProductFiltersTrustedMatchProvider {
 impl ProductFiltersTrustedMatchProvider {
     /// Takes the required members. Every other is absent.
     pub fn new(agent_url: impl Into<String>) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            context_match: None,
-            identity_match: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new
     }
     /// Sets `context_match`.
     pub fn with_context_match(mut self, value: impl Into<bool>) -> Self {
@@ -724,4 +678,4 @@ rt::object!(ProductFiltersTrustedMatchProvider [] {
 } {
     context_match: "context_match",
     identity_match: "identity_match"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Channels;
-use crate::IdentifierTypes;
-use crate::PropertyType;
+use crate::enums::channels::Channels;
+use crate::enums::identifier_types::IdentifierTypes;
+use crate::enums::property_type::PropertyType;
 
 /// The schema `core/property.json`.
 ///
@@ -36,16 +36,11 @@ impl Property {
         name: impl Into<String>,
         identifiers: impl Into<Vec<PropertyIdentifier>>,
     ) -> Self {
-        Self {
-            property_type: property_type.into(),
-            name: name.into(),
-            identifiers: identifiers.into(),
-            property_id: None,
-            publisher_domain: None,
-            supported_channels: None,
-            tags: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.property_type = property_type.into();
+        _new.name = name.into();
+        _new.identifiers = identifiers.into();
+        _new
     }
     /// Sets `property_id`.
     pub fn with_property_id(mut self, value: impl Into<String>) -> Self {
@@ -77,7 +72,7 @@ rt::object!(Property [] {
     publisher_domain: "publisher_domain",
     supported_channels: "supported_channels",
     tags: "tags"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/identifiers/items` in `core/property.json`.
 ///
@@ -95,14 +90,13 @@ pub struct PropertyIdentifier {
 impl PropertyIdentifier {
     /// Takes the required members. Every other is absent.
     pub fn new(type_: impl Into<IdentifierTypes>, value: impl Into<String>) -> Self {
-        Self {
-            type_: type_.into(),
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(PropertyIdentifier [] {
     type_: "type",
     value: "value"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -21,12 +21,10 @@ pub struct PropertyListRef {
 impl PropertyListRef {
     /// Takes the required members. Every other is absent.
     pub fn new(agent_url: impl Into<String>, list_id: impl Into<String>) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            list_id: list_id.into(),
-            auth_token: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new.list_id = list_id.into();
+        _new
     }
     /// Sets `auth_token`.
     pub fn with_auth_token(mut self, value: impl Into<String>) -> Self {
@@ -39,4 +37,4 @@ rt::object!(PropertyListRef [] {
     list_id: "list_id"
 } {
     auth_token: "auth_token"
-} conditional: 0);
+} required: 2 conditional: 0);

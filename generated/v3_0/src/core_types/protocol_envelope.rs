@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
 
 /// The schema `core/protocol-envelope.json`.
 ///
@@ -35,18 +35,10 @@ pub struct ProtocolEnvelope {
 impl ProtocolEnvelope {
     /// Takes the required members. Every other is absent.
     pub fn new(status: impl Into<TaskStatus>, payload: impl Into<Map<Json>>) -> Self {
-        Self {
-            status: status.into(),
-            payload: payload.into(),
-            context_id: None,
-            governance_context: None,
-            message: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.status = status.into();
+        _new.payload = payload.into();
+        _new
     }
     /// Sets `context_id`.
     pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
@@ -98,4 +90,4 @@ rt::object!(ProtocolEnvelope [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);

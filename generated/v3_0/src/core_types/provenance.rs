@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::DigitalSourceType;
-use crate::DisclosurePersistence;
-use crate::DisclosurePosition;
+use crate::enums::digital_source_type::DigitalSourceType;
+use crate::enums::disclosure_persistence::DisclosurePersistence;
+use crate::enums::disclosure_position::DisclosurePosition;
 
 /// The schema `core/provenance.json`.
 ///
@@ -37,20 +37,9 @@ pub struct Provenance {
 }
 impl Provenance {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            ai_tool: None,
-            c2pa: None,
-            created_time: None,
-            declared_at: None,
-            declared_by: None,
-            digital_source_type: None,
-            disclosure: None,
-            ext: None,
-            human_oversight: None,
-            verification: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `ai_tool`.
     pub fn with_ai_tool(mut self, value: impl Into<ProvenanceAiTool>) -> Self {
@@ -113,6 +102,7 @@ impl Provenance {
     }
 }
 impl Default for Provenance {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -128,7 +118,7 @@ rt::object!(Provenance [] {} {
     ext: "ext",
     human_oversight: "human_oversight",
     verification: "verification"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/ai_tool` in `core/provenance.json`.
 ///
@@ -148,12 +138,9 @@ pub struct ProvenanceAiTool {
 impl ProvenanceAiTool {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            provider: None,
-            version: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new
     }
     /// Sets `provider`.
     pub fn with_provider(mut self, value: impl Into<String>) -> Self {
@@ -171,7 +158,7 @@ rt::object!(ProvenanceAiTool [] {
 } {
     provider: "provider",
     version: "version"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/c2pa` in `core/provenance.json`.
 ///
@@ -187,15 +174,14 @@ pub struct ProvenanceC2pa {
 impl ProvenanceC2pa {
     /// Takes the required members. Every other is absent.
     pub fn new(manifest_url: impl Into<String>) -> Self {
-        Self {
-            manifest_url: manifest_url.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.manifest_url = manifest_url.into();
+        _new
     }
 }
 rt::object!(ProvenanceC2pa [] {
     manifest_url: "manifest_url"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/declared_by` in `core/provenance.json`.
 ///
@@ -213,11 +199,9 @@ pub struct ProvenanceDeclaredBy {
 impl ProvenanceDeclaredBy {
     /// Takes the required members. Every other is absent.
     pub fn new(role: impl Into<ProvenanceDeclaredByRole>) -> Self {
-        Self {
-            role: role.into(),
-            agent_url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.role = role.into();
+        _new
     }
     /// Sets `agent_url`.
     pub fn with_agent_url(mut self, value: impl Into<String>) -> Self {
@@ -229,12 +213,12 @@ rt::object!(ProvenanceDeclaredBy [] {
     role: "role"
 } {
     agent_url: "agent_url"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/declared_by/properties/role` in `core/provenance.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/provenance.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ProvenanceDeclaredByRole {
     /// `"advertiser"`.
@@ -274,11 +258,9 @@ pub struct ProvenanceDisclosure {
 impl ProvenanceDisclosure {
     /// Takes the required members. Every other is absent.
     pub fn new(required: impl Into<bool>) -> Self {
-        Self {
-            required: required.into(),
-            jurisdictions: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.required = required.into();
+        _new
     }
     /// Sets `jurisdictions`.
     pub fn with_jurisdictions(
@@ -293,7 +275,7 @@ rt::object!(ProvenanceDisclosure [] {
     required: "required"
 } {
     jurisdictions: "jurisdictions"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/disclosure/properties/jurisdictions/items` in `core/provenance.json`.
 ///
@@ -317,14 +299,10 @@ pub struct ProvenanceDisclosureJurisdiction {
 impl ProvenanceDisclosureJurisdiction {
     /// Takes the required members. Every other is absent.
     pub fn new(country: impl Into<String>, regulation: impl Into<String>) -> Self {
-        Self {
-            country: country.into(),
-            regulation: regulation.into(),
-            label_text: None,
-            region: None,
-            render_guidance: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.country = country.into();
+        _new.regulation = regulation.into();
+        _new
     }
     /// Sets `label_text`.
     pub fn with_label_text(mut self, value: impl Into<String>) -> Self {
@@ -352,7 +330,7 @@ rt::object!(ProvenanceDisclosureJurisdiction [] {
     label_text: "label_text",
     region: "region",
     render_guidance: "render_guidance"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/disclosure/properties/jurisdictions/items/properties/render_guidance` in `core/provenance.json`.
 ///
@@ -373,14 +351,9 @@ pub struct ProvenanceDisclosureJurisdictionRenderGuidance {
 }
 impl ProvenanceDisclosureJurisdictionRenderGuidance {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            ext: None,
-            min_duration_ms: None,
-            persistence: None,
-            positions: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -404,6 +377,7 @@ impl ProvenanceDisclosureJurisdictionRenderGuidance {
     }
 }
 impl Default for ProvenanceDisclosureJurisdictionRenderGuidance {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -413,12 +387,12 @@ rt::object!(ProvenanceDisclosureJurisdictionRenderGuidance [] {} {
     min_duration_ms: "min_duration_ms",
     persistence: "persistence",
     positions: "positions"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/human_oversight` in `core/provenance.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/provenance.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ProvenanceHumanOversight {
     /// `"directed"`.
@@ -467,14 +441,10 @@ impl ProvenanceVerificationItem {
         verified_by: impl Into<String>,
         result: impl Into<ProvenanceVerificationItemResult>,
     ) -> Self {
-        Self {
-            verified_by: verified_by.into(),
-            result: result.into(),
-            confidence: None,
-            details_url: None,
-            verified_time: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.verified_by = verified_by.into();
+        _new.result = result.into();
+        _new
     }
     /// Sets `confidence`.
     pub fn with_confidence(mut self, value: impl Into<Number>) -> Self {
@@ -499,12 +469,12 @@ rt::object!(ProvenanceVerificationItem [] {
     confidence: "confidence",
     details_url: "details_url",
     verified_time: "verified_time"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/verification/items/properties/result` in `core/provenance.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/provenance.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ProvenanceVerificationItemResult {
     /// `"ai_generated"`.

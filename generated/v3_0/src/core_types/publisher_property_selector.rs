@@ -19,24 +19,27 @@ pub enum PublisherPropertySelector {
     Other(Json),
 }
 impl From<PublisherPropertySelectorAll> for PublisherPropertySelector {
+    #[inline]
     fn from(value: PublisherPropertySelectorAll) -> Self {
         Self::All(value)
     }
 }
 impl From<PublisherPropertySelectorById> for PublisherPropertySelector {
+    #[inline]
     fn from(value: PublisherPropertySelectorById) -> Self {
         Self::ById(value)
     }
 }
 impl From<PublisherPropertySelectorByTag> for PublisherPropertySelector {
+    #[inline]
     fn from(value: PublisherPropertySelectorByTag) -> Self {
         Self::ByTag(value)
     }
 }
 impl PublisherPropertySelector {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "All", schema: "core/publisher-property-selector.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "All", schema: "core/publisher-property-selector.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("selection_type", &[rt::Constant::Text("all")])],
                 lists: &[],
@@ -46,8 +49,8 @@ impl PublisherPropertySelector {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "ById", schema: "core/publisher-property-selector.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ById", schema: "core/publisher-property-selector.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("selection_type", &[rt::Constant::Text("by_id")])],
                 lists: &[],
@@ -57,8 +60,8 @@ impl PublisherPropertySelector {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "ByTag", schema: "core/publisher-property-selector.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ByTag", schema: "core/publisher-property-selector.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("selection_type", &[rt::Constant::Text("by_tag")])],
                 lists: &[],
@@ -92,15 +95,14 @@ pub struct PublisherPropertySelectorAll {
 impl PublisherPropertySelectorAll {
     /// Takes the required members. Every other is absent.
     pub fn new(publisher_domain: impl Into<String>) -> Self {
-        Self {
-            publisher_domain: publisher_domain.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.publisher_domain = publisher_domain.into();
+        _new
     }
 }
 rt::object!(PublisherPropertySelectorAll ["selection_type" = Text("all")] {
     publisher_domain: "publisher_domain"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/publisher-property-selector.json`.
 ///
@@ -123,17 +125,16 @@ impl PublisherPropertySelectorById {
         publisher_domain: impl Into<String>,
         property_ids: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            publisher_domain: publisher_domain.into(),
-            property_ids: property_ids.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.publisher_domain = publisher_domain.into();
+        _new.property_ids = property_ids.into();
+        _new
     }
 }
 rt::object!(PublisherPropertySelectorById ["selection_type" = Text("by_id")] {
     publisher_domain: "publisher_domain",
     property_ids: "property_ids"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/2` in `core/publisher-property-selector.json`.
 ///
@@ -156,14 +157,13 @@ impl PublisherPropertySelectorByTag {
         publisher_domain: impl Into<String>,
         property_tags: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            publisher_domain: publisher_domain.into(),
-            property_tags: property_tags.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.publisher_domain = publisher_domain.into();
+        _new.property_tags = property_tags.into();
+        _new
     }
 }
 rt::object!(PublisherPropertySelectorByTag ["selection_type" = Text("by_tag")] {
     publisher_domain: "publisher_domain",
     property_tags: "property_tags"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AuthScheme;
+use crate::enums::auth_scheme::AuthScheme;
 
 /// The schema `core/push-notification-config.json`.
 ///
@@ -22,12 +22,9 @@ pub struct PushNotificationConfig {
 impl PushNotificationConfig {
     /// Takes the required members. Every other is absent.
     pub fn new(url: impl Into<String>) -> Self {
-        Self {
-            url: url.into(),
-            authentication: None,
-            token: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new
     }
     /// Sets `authentication`.
     pub fn with_authentication(
@@ -48,7 +45,7 @@ rt::object!(PushNotificationConfig [] {
 } {
     authentication: "authentication",
     token: "token"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/authentication` in `core/push-notification-config.json`.
 ///
@@ -69,14 +66,13 @@ impl PushNotificationConfigAuthentication {
         schemes: impl Into<Vec<AuthScheme>>,
         credentials: impl Into<String>,
     ) -> Self {
-        Self {
-            schemes: schemes.into(),
-            credentials: credentials.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.schemes = schemes.into();
+        _new.credentials = credentials.into();
+        _new
     }
 }
 rt::object!(PushNotificationConfigAuthentication [] {
     schemes: "schemes",
     credentials: "credentials"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -2,18 +2,18 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AudioAssetRequirements;
-use crate::CssAssetRequirements;
-use crate::DaastAssetRequirements;
-use crate::HtmlAssetRequirements;
-use crate::ImageAssetRequirements;
-use crate::JavascriptAssetRequirements;
-use crate::MarkdownAssetRequirements;
-use crate::TextAssetRequirements;
-use crate::UrlAssetRequirements;
-use crate::VastAssetRequirements;
-use crate::VideoAssetRequirements;
-use crate::WebhookAssetRequirements;
+use crate::core_types::requirements_audio_asset_requirements::AudioAssetRequirements;
+use crate::core_types::requirements_css_asset_requirements::CssAssetRequirements;
+use crate::core_types::requirements_daast_asset_requirements::DaastAssetRequirements;
+use crate::core_types::requirements_html_asset_requirements::HtmlAssetRequirements;
+use crate::core_types::requirements_image_asset_requirements::ImageAssetRequirements;
+use crate::core_types::requirements_javascript_asset_requirements::JavascriptAssetRequirements;
+use crate::core_types::requirements_markdown_asset_requirements::MarkdownAssetRequirements;
+use crate::core_types::requirements_text_asset_requirements::TextAssetRequirements;
+use crate::core_types::requirements_url_asset_requirements::UrlAssetRequirements;
+use crate::core_types::requirements_vast_asset_requirements::VastAssetRequirements;
+use crate::core_types::requirements_video_asset_requirements::VideoAssetRequirements;
+use crate::core_types::requirements_webhook_asset_requirements::WebhookAssetRequirements;
 
 /// The schema `core/requirements/asset-requirements.json`.
 ///
@@ -47,69 +47,81 @@ pub enum AssetRequirements {
     WebhookAssetRequirements(WebhookAssetRequirements),
 }
 impl From<AudioAssetRequirements> for AssetRequirements {
+    #[inline]
     fn from(value: AudioAssetRequirements) -> Self {
         Self::AudioAssetRequirements(value)
     }
 }
 impl From<CssAssetRequirements> for AssetRequirements {
+    #[inline]
     fn from(value: CssAssetRequirements) -> Self {
         Self::CssAssetRequirements(value)
     }
 }
 impl From<DaastAssetRequirements> for AssetRequirements {
+    #[inline]
     fn from(value: DaastAssetRequirements) -> Self {
         Self::DaastAssetRequirements(value)
     }
 }
 impl From<HtmlAssetRequirements> for AssetRequirements {
+    #[inline]
     fn from(value: HtmlAssetRequirements) -> Self {
         Self::HtmlAssetRequirements(value)
     }
 }
 impl From<ImageAssetRequirements> for AssetRequirements {
+    #[inline]
     fn from(value: ImageAssetRequirements) -> Self {
         Self::ImageAssetRequirements(value)
     }
 }
 impl From<JavascriptAssetRequirements> for AssetRequirements {
+    #[inline]
     fn from(value: JavascriptAssetRequirements) -> Self {
         Self::JavascriptAssetRequirements(value)
     }
 }
 impl From<MarkdownAssetRequirements> for AssetRequirements {
+    #[inline]
     fn from(value: MarkdownAssetRequirements) -> Self {
         Self::MarkdownAssetRequirements(value)
     }
 }
 impl From<TextAssetRequirements> for AssetRequirements {
+    #[inline]
     fn from(value: TextAssetRequirements) -> Self {
         Self::TextAssetRequirements(value)
     }
 }
 impl From<UrlAssetRequirements> for AssetRequirements {
+    #[inline]
     fn from(value: UrlAssetRequirements) -> Self {
         Self::UrlAssetRequirements(value)
     }
 }
 impl From<VastAssetRequirements> for AssetRequirements {
+    #[inline]
     fn from(value: VastAssetRequirements) -> Self {
         Self::VastAssetRequirements(value)
     }
 }
 impl From<VideoAssetRequirements> for AssetRequirements {
+    #[inline]
     fn from(value: VideoAssetRequirements) -> Self {
         Self::VideoAssetRequirements(value)
     }
 }
 impl From<WebhookAssetRequirements> for AssetRequirements {
+    #[inline]
     fn from(value: WebhookAssetRequirements) -> Self {
         Self::WebhookAssetRequirements(value)
     }
 }
 impl AssetRequirements {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "AudioAssetRequirements", schema: "core/requirements/asset-requirements.json#/anyOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AudioAssetRequirements", schema: "core/requirements/asset-requirements.json#/anyOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -119,8 +131,8 @@ impl AssetRequirements {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "CssAssetRequirements", schema: "core/requirements/asset-requirements.json#/anyOf/6", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CssAssetRequirements", schema: "core/requirements/asset-requirements.json#/anyOf/6", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -130,8 +142,8 @@ impl AssetRequirements {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "DaastAssetRequirements", schema: "core/requirements/asset-requirements.json#/anyOf/9", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "DaastAssetRequirements", schema: "core/requirements/asset-requirements.json#/anyOf/9", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("daast_version", &[rt::Constant::Text("1.0")])],
                 lists: &[],
@@ -141,8 +153,8 @@ impl AssetRequirements {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "HtmlAssetRequirements", schema: "core/requirements/asset-requirements.json#/anyOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "HtmlAssetRequirements", schema: "core/requirements/asset-requirements.json#/anyOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("sandbox", &[rt::Constant::Text("none"), rt::Constant::Text("iframe"), rt::Constant::Text("safeframe"), rt::Constant::Text("fencedframe")])],
@@ -152,8 +164,8 @@ impl AssetRequirements {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "ImageAssetRequirements", schema: "core/requirements/asset-requirements.json#/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ImageAssetRequirements", schema: "core/requirements/asset-requirements.json#/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("color_space", &[rt::Constant::Text("rgb"), rt::Constant::Text("cmyk"), rt::Constant::Text("grayscale")]), ("unit", &[rt::Constant::Text("px"), rt::Constant::Text("dp"), rt::Constant::Text("inches"), rt::Constant::Text("cm"), rt::Constant::Text("mm"), rt::Constant::Text("pt")])],
@@ -163,8 +175,8 @@ impl AssetRequirements {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "JavascriptAssetRequirements", schema: "core/requirements/asset-requirements.json#/anyOf/7", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "JavascriptAssetRequirements", schema: "core/requirements/asset-requirements.json#/anyOf/7", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("module_type", &[rt::Constant::Text("script"), rt::Constant::Text("module"), rt::Constant::Text("iife")])],
@@ -174,8 +186,8 @@ impl AssetRequirements {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "MarkdownAssetRequirements", schema: "core/requirements/asset-requirements.json#/anyOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "MarkdownAssetRequirements", schema: "core/requirements/asset-requirements.json#/anyOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -185,8 +197,8 @@ impl AssetRequirements {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "TextAssetRequirements", schema: "core/requirements/asset-requirements.json#/anyOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "TextAssetRequirements", schema: "core/requirements/asset-requirements.json#/anyOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -196,8 +208,8 @@ impl AssetRequirements {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "UrlAssetRequirements", schema: "core/requirements/asset-requirements.json#/anyOf/10", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "UrlAssetRequirements", schema: "core/requirements/asset-requirements.json#/anyOf/10", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("role", &[rt::Constant::Text("clickthrough"), rt::Constant::Text("landing_page"), rt::Constant::Text("impression_tracker"), rt::Constant::Text("click_tracker"), rt::Constant::Text("viewability_tracker"), rt::Constant::Text("third_party_tracker")])],
@@ -207,8 +219,8 @@ impl AssetRequirements {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "VastAssetRequirements", schema: "core/requirements/asset-requirements.json#/anyOf/8", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "VastAssetRequirements", schema: "core/requirements/asset-requirements.json#/anyOf/8", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("vast_version", &[rt::Constant::Text("2.0"), rt::Constant::Text("3.0"), rt::Constant::Text("4.0"), rt::Constant::Text("4.1"), rt::Constant::Text("4.2")])],
@@ -218,8 +230,8 @@ impl AssetRequirements {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "VideoAssetRequirements", schema: "core/requirements/asset-requirements.json#/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "VideoAssetRequirements", schema: "core/requirements/asset-requirements.json#/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("frame_rate_type", &[rt::Constant::Text("constant"), rt::Constant::Text("variable")]), ("gop_type", &[rt::Constant::Text("closed"), rt::Constant::Text("open")]), ("moov_atom_position", &[rt::Constant::Text("start"), rt::Constant::Text("end")]), ("scan_type", &[rt::Constant::Text("progressive"), rt::Constant::Text("interlaced")])],
@@ -229,8 +241,8 @@ impl AssetRequirements {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "WebhookAssetRequirements", schema: "core/requirements/asset-requirements.json#/anyOf/11", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "WebhookAssetRequirements", schema: "core/requirements/asset-requirements.json#/anyOf/11", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -255,4 +267,4 @@ rt::union!(AssetRequirements {
     9 => VastAssetRequirements,
     10 => VideoAssetRequirements,
     11 => WebhookAssetRequirements
-});
+} blank: AudioAssetRequirements);

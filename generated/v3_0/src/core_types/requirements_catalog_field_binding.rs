@@ -23,12 +23,10 @@ pub struct AssetPoolBinding {
 impl AssetPoolBinding {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, asset_group_id: impl Into<String>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            asset_group_id: asset_group_id.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.asset_group_id = asset_group_id.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -41,7 +39,7 @@ rt::object!(AssetPoolBinding ["kind" = Text("asset_pool")] {
     asset_group_id: "asset_group_id"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `core/requirements/catalog-field-binding.json`.
 ///
@@ -59,24 +57,27 @@ pub enum CatalogFieldBinding {
     Other(Json),
 }
 impl From<AssetPoolBinding> for CatalogFieldBinding {
+    #[inline]
     fn from(value: AssetPoolBinding) -> Self {
         Self::AssetPool(value)
     }
 }
 impl From<CatalogFieldBindingCatalogGroup> for CatalogFieldBinding {
+    #[inline]
     fn from(value: CatalogFieldBindingCatalogGroup) -> Self {
         Self::CatalogGroup(value)
     }
 }
 impl From<ScalarBinding> for CatalogFieldBinding {
+    #[inline]
     fn from(value: ScalarBinding) -> Self {
         Self::Scalar(value)
     }
 }
 impl CatalogFieldBinding {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "AssetPool", schema: "core/requirements/catalog-field-binding.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AssetPool", schema: "core/requirements/catalog-field-binding.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("asset_pool")])],
                 lists: &[],
@@ -86,8 +87,8 @@ impl CatalogFieldBinding {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "CatalogGroup", schema: "core/requirements/catalog-field-binding.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CatalogGroup", schema: "core/requirements/catalog-field-binding.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("catalog_item", &[rt::Constant::Flag(true)]), ("kind", &[rt::Constant::Text("catalog_group")])],
                 lists: &[],
@@ -97,8 +98,8 @@ impl CatalogFieldBinding {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Scalar", schema: "core/requirements/catalog-field-binding.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Scalar", schema: "core/requirements/catalog-field-binding.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("scalar")])],
                 lists: &[],
@@ -136,12 +137,9 @@ pub struct CatalogFieldBindingCatalogGroup {
 impl CatalogFieldBindingCatalogGroup {
     /// Takes the required members. Every other is absent.
     pub fn new(format_group_id: impl Into<String>) -> Self {
-        Self {
-            format_group_id: format_group_id.into(),
-            ext: None,
-            per_item_bindings: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.format_group_id = format_group_id.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -162,7 +160,7 @@ rt::object!(CatalogFieldBindingCatalogGroup ["catalog_item" = Flag(true), "kind"
 } {
     ext: "ext",
     per_item_bindings: "per_item_bindings"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/2/properties/per_item_bindings/items` in `core/requirements/catalog-field-binding.json`.
 ///
@@ -178,19 +176,21 @@ pub enum CatalogFieldBindingCatalogGroupPerItemBinding {
     Other(Json),
 }
 impl From<AssetPoolBinding> for CatalogFieldBindingCatalogGroupPerItemBinding {
+    #[inline]
     fn from(value: AssetPoolBinding) -> Self {
         Self::AssetPool(value)
     }
 }
 impl From<ScalarBinding> for CatalogFieldBindingCatalogGroupPerItemBinding {
+    #[inline]
     fn from(value: ScalarBinding) -> Self {
         Self::Scalar(value)
     }
 }
 impl CatalogFieldBindingCatalogGroupPerItemBinding {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "AssetPool", schema: "core/requirements/catalog-field-binding.json#/oneOf/2/properties/per_item_bindings/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AssetPool", schema: "core/requirements/catalog-field-binding.json#/oneOf/2/properties/per_item_bindings/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("asset_pool")])],
                 lists: &[],
@@ -200,8 +200,8 @@ impl CatalogFieldBindingCatalogGroupPerItemBinding {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Scalar", schema: "core/requirements/catalog-field-binding.json#/oneOf/2/properties/per_item_bindings/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Scalar", schema: "core/requirements/catalog-field-binding.json#/oneOf/2/properties/per_item_bindings/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("scalar")])],
                 lists: &[],
@@ -238,12 +238,10 @@ pub struct ScalarBinding {
 impl ScalarBinding {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, catalog_field: impl Into<String>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            catalog_field: catalog_field.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.catalog_field = catalog_field.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -256,4 +254,4 @@ rt::object!(ScalarBinding ["kind" = Text("scalar")] {
     catalog_field: "catalog_field"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 2 conditional: 0);

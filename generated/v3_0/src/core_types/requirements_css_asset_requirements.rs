@@ -16,11 +16,9 @@ pub struct CssAssetRequirements {
 }
 impl CssAssetRequirements {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            max_file_size_kb: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `max_file_size_kb`.
     pub fn with_max_file_size_kb(mut self, value: impl Into<Integer>) -> Self {
@@ -29,10 +27,11 @@ impl CssAssetRequirements {
     }
 }
 impl Default for CssAssetRequirements {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(CssAssetRequirements [] {} {
     max_file_size_kb: "max_file_size_kb"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::DimensionUnit;
+use crate::enums::dimension_unit::DimensionUnit;
 
 /// The schema `core/requirements/image-asset-requirements.json`.
 ///
@@ -45,25 +45,9 @@ pub struct ImageAssetRequirements {
 }
 impl ImageAssetRequirements {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            animation_allowed: None,
-            aspect_ratio: None,
-            bleed: None,
-            color_space: None,
-            formats: None,
-            max_animation_duration_ms: None,
-            max_file_size_kb: None,
-            max_height: None,
-            max_weight_grams: None,
-            max_width: None,
-            min_dpi: None,
-            min_height: None,
-            min_width: None,
-            transparency_required: None,
-            unit: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `animation_allowed`.
     pub fn with_animation_allowed(mut self, value: impl Into<bool>) -> Self {
@@ -148,6 +132,7 @@ impl ImageAssetRequirements {
     }
 }
 impl Default for ImageAssetRequirements {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -168,7 +153,7 @@ rt::object!(ImageAssetRequirements [] {} {
     min_width: "min_width",
     transparency_required: "transparency_required",
     unit: "unit"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/bleed` in `core/requirements/image-asset-requirements.json`.
 ///
@@ -182,19 +167,21 @@ pub enum ImageAssetRequirementsBleed {
     Uniform(ImageAssetRequirementsBleedUniform),
 }
 impl From<ImageAssetRequirementsBleedTop> for ImageAssetRequirementsBleed {
+    #[inline]
     fn from(value: ImageAssetRequirementsBleedTop) -> Self {
         Self::Top(value)
     }
 }
 impl From<ImageAssetRequirementsBleedUniform> for ImageAssetRequirementsBleed {
+    #[inline]
     fn from(value: ImageAssetRequirementsBleedUniform) -> Self {
         Self::Uniform(value)
     }
 }
 impl ImageAssetRequirementsBleed {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Top", schema: "core/requirements/image-asset-requirements.json#/properties/bleed/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Top", schema: "core/requirements/image-asset-requirements.json#/properties/bleed/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -204,8 +191,8 @@ impl ImageAssetRequirementsBleed {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Uniform", schema: "core/requirements/image-asset-requirements.json#/properties/bleed/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Uniform", schema: "core/requirements/image-asset-requirements.json#/properties/bleed/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -220,7 +207,7 @@ impl ImageAssetRequirementsBleed {
 rt::union!(ImageAssetRequirementsBleed {
     0 => Top,
     1 => Uniform
-});
+} blank: Top);
 
 /// The schema `/properties/bleed/oneOf/1` in `core/requirements/image-asset-requirements.json`.
 ///
@@ -247,13 +234,12 @@ impl ImageAssetRequirementsBleedTop {
         bottom: impl Into<Number>,
         left: impl Into<Number>,
     ) -> Self {
-        Self {
-            top: top.into(),
-            right: right.into(),
-            bottom: bottom.into(),
-            left: left.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.top = top.into();
+        _new.right = right.into();
+        _new.bottom = bottom.into();
+        _new.left = left.into();
+        _new
     }
 }
 rt::object!(ImageAssetRequirementsBleedTop [] {
@@ -261,7 +247,7 @@ rt::object!(ImageAssetRequirementsBleedTop [] {
     right: "right",
     bottom: "bottom",
     left: "left"
-} {} conditional: 0);
+} {} required: 4 conditional: 0);
 
 /// The schema `/properties/bleed/oneOf/0` in `core/requirements/image-asset-requirements.json`.
 ///
@@ -277,20 +263,19 @@ pub struct ImageAssetRequirementsBleedUniform {
 impl ImageAssetRequirementsBleedUniform {
     /// Takes the required members. Every other is absent.
     pub fn new(uniform: impl Into<Number>) -> Self {
-        Self {
-            uniform: uniform.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.uniform = uniform.into();
+        _new
     }
 }
 rt::object!(ImageAssetRequirementsBleedUniform [] {
     uniform: "uniform"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/color_space` in `core/requirements/image-asset-requirements.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/requirements/image-asset-requirements.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ImageAssetRequirementsColorSpace {
     /// `"cmyk"`.
@@ -311,7 +296,7 @@ rt::text_enum!(ImageAssetRequirementsColorSpace {
 /// The schema `/properties/formats/items` in `core/requirements/image-asset-requirements.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/requirements/image-asset-requirements.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ImageAssetRequirementsFormat {
     /// `"avif"`.

@@ -26,16 +26,9 @@ pub struct TextAssetRequirements {
 }
 impl TextAssetRequirements {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            character_pattern: None,
-            max_length: None,
-            max_lines: None,
-            min_length: None,
-            min_lines: None,
-            prohibited_terms: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `character_pattern`.
     pub fn with_character_pattern(mut self, value: impl Into<String>) -> Self {
@@ -69,6 +62,7 @@ impl TextAssetRequirements {
     }
 }
 impl Default for TextAssetRequirements {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -80,4 +74,4 @@ rt::object!(TextAssetRequirements [] {} {
     min_length: "min_length",
     min_lines: "min_lines",
     prohibited_terms: "prohibited_terms"
-} conditional: 0);
+} required: 0 conditional: 0);

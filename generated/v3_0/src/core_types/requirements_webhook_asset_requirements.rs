@@ -16,11 +16,9 @@ pub struct WebhookAssetRequirements {
 }
 impl WebhookAssetRequirements {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            methods: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `methods`.
     pub fn with_methods(
@@ -32,18 +30,19 @@ impl WebhookAssetRequirements {
     }
 }
 impl Default for WebhookAssetRequirements {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(WebhookAssetRequirements [] {} {
     methods: "methods"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/methods/items` in `core/requirements/webhook-asset-requirements.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/requirements/webhook-asset-requirements.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum WebhookAssetRequirementsMethod {
     /// `"GET"`.

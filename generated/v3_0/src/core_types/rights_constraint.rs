@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::RightType;
-use crate::RightUse;
+use crate::enums::right_type::RightType;
+use crate::enums::right_use::RightUse;
 
 /// The schema `core/rights-constraint.json`.
 ///
@@ -45,21 +45,11 @@ impl RightsConstraint {
         rights_agent: impl Into<RightsConstraintRightsAgent>,
         uses: impl Into<Vec<RightUse>>,
     ) -> Self {
-        Self {
-            rights_id: rights_id.into(),
-            rights_agent: rights_agent.into(),
-            uses: uses.into(),
-            approval_status: None,
-            countries: None,
-            excluded_countries: None,
-            ext: None,
-            impression_cap: None,
-            right_type: None,
-            valid_from: None,
-            valid_until: None,
-            verification_url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.rights_id = rights_id.into();
+        _new.rights_agent = rights_agent.into();
+        _new.uses = uses.into();
+        _new
     }
     /// Sets `approval_status`.
     pub fn with_approval_status(
@@ -124,12 +114,12 @@ rt::object!(RightsConstraint [] {
     valid_from: "valid_from",
     valid_until: "valid_until",
     verification_url: "verification_url"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/approval_status` in `core/rights-constraint.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/rights-constraint.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RightsConstraintApprovalStatus {
     /// `"approved"`.
@@ -163,14 +153,13 @@ pub struct RightsConstraintRightsAgent {
 impl RightsConstraintRightsAgent {
     /// Takes the required members. Every other is absent.
     pub fn new(url: impl Into<String>, id: impl Into<String>) -> Self {
-        Self {
-            url: url.into(),
-            id: id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new.id = id.into();
+        _new
     }
 }
 rt::object!(RightsConstraintRightsAgent [] {
     url: "url",
     id: "id"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::RestrictedAttribute;
-use crate::SignalValueType;
+use crate::enums::restricted_attribute::RestrictedAttribute;
+use crate::enums::signal_value_type::SignalValueType;
 
 /// The schema `core/signal-definition.json`.
 ///
@@ -39,18 +39,11 @@ impl SignalDefinition {
         name: impl Into<String>,
         value_type: impl Into<SignalValueType>,
     ) -> Self {
-        Self {
-            id: id.into(),
-            name: name.into(),
-            value_type: value_type.into(),
-            allowed_values: None,
-            description: None,
-            policy_categories: None,
-            range: None,
-            restricted_attributes: None,
-            tags: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.id = id.into();
+        _new.name = name.into();
+        _new.value_type = value_type.into();
+        _new
     }
     /// Sets `allowed_values`.
     pub fn with_allowed_values(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -97,7 +90,7 @@ rt::object!(SignalDefinition [] {
     range: "range",
     restricted_attributes: "restricted_attributes",
     tags: "tags"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/range` in `core/signal-definition.json`.
 ///
@@ -117,12 +110,10 @@ pub struct SignalDefinitionRange {
 impl SignalDefinitionRange {
     /// Takes the required members. Every other is absent.
     pub fn new(min: impl Into<Number>, max: impl Into<Number>) -> Self {
-        Self {
-            min: min.into(),
-            max: max.into(),
-            unit: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.min = min.into();
+        _new.max = max.into();
+        _new
     }
     /// Sets `unit`.
     pub fn with_unit(mut self, value: impl Into<String>) -> Self {
@@ -135,4 +126,4 @@ rt::object!(SignalDefinitionRange [] {
     max: "max"
 } {
     unit: "unit"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Catalog;
+use crate::core_types::catalog::Catalog;
 
 /// The schema `core/signal-id.json`.
 ///
@@ -18,19 +18,21 @@ pub enum SignalId {
     Other(Json),
 }
 impl From<SignalIdAgent> for SignalId {
+    #[inline]
     fn from(value: SignalIdAgent) -> Self {
         Self::Agent(value)
     }
 }
 impl From<SignalIdCatalog> for SignalId {
+    #[inline]
     fn from(value: SignalIdCatalog) -> Self {
         Self::Catalog(value)
     }
 }
 impl SignalId {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Agent", schema: "core/signal-id.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Agent", schema: "core/signal-id.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("source", &[rt::Constant::Text("agent")])],
                 lists: &[],
@@ -40,8 +42,8 @@ impl SignalId {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Catalog", schema: "core/signal-id.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Catalog", schema: "core/signal-id.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("source", &[rt::Constant::Text("catalog")])],
                 lists: &[],
@@ -76,17 +78,16 @@ pub struct SignalIdAgent {
 impl SignalIdAgent {
     /// Takes the required members. Every other is absent.
     pub fn new(agent_url: impl Into<String>, id: impl Into<String>) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            id: id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new.id = id.into();
+        _new
     }
 }
 rt::object!(SignalIdAgent ["source" = Text("agent")] {
     agent_url: "agent_url",
     id: "id"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0` in `core/signal-id.json`.
 ///
@@ -106,14 +107,13 @@ pub struct SignalIdCatalog {
 impl SignalIdCatalog {
     /// Takes the required members. Every other is absent.
     pub fn new(data_provider_domain: impl Into<String>, id: impl Into<String>) -> Self {
-        Self {
-            data_provider_domain: data_provider_domain.into(),
-            id: id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.data_provider_domain = data_provider_domain.into();
+        _new.id = id.into();
+        _new
     }
 }
 rt::object!(SignalIdCatalog ["source" = Text("catalog")] {
     data_provider_domain: "data_provider_domain",
     id: "id"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -23,34 +23,39 @@ pub enum SignalPricing {
     Other(Json),
 }
 impl From<SignalPricingCpm> for SignalPricing {
+    #[inline]
     fn from(value: SignalPricingCpm) -> Self {
         Self::Cpm(value)
     }
 }
 impl From<SignalPricingCustom> for SignalPricing {
+    #[inline]
     fn from(value: SignalPricingCustom) -> Self {
         Self::Custom(value)
     }
 }
 impl From<SignalPricingFlatFee> for SignalPricing {
+    #[inline]
     fn from(value: SignalPricingFlatFee) -> Self {
         Self::FlatFee(value)
     }
 }
 impl From<SignalPricingPerUnit> for SignalPricing {
+    #[inline]
     fn from(value: SignalPricingPerUnit) -> Self {
         Self::PerUnit(value)
     }
 }
 impl From<SignalPricingPercentOfMedia> for SignalPricing {
+    #[inline]
     fn from(value: SignalPricingPercentOfMedia) -> Self {
         Self::PercentOfMedia(value)
     }
 }
 impl SignalPricing {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Cpm", schema: "core/signal-pricing.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Cpm", schema: "core/signal-pricing.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("model", &[rt::Constant::Text("cpm")])],
                 lists: &[],
@@ -60,8 +65,8 @@ impl SignalPricing {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Custom", schema: "core/signal-pricing.json#/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Custom", schema: "core/signal-pricing.json#/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("model", &[rt::Constant::Text("custom")])],
                 lists: &[],
@@ -71,8 +76,8 @@ impl SignalPricing {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "FlatFee", schema: "core/signal-pricing.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "FlatFee", schema: "core/signal-pricing.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("model", &[rt::Constant::Text("flat_fee")])],
                 lists: &[],
@@ -82,8 +87,8 @@ impl SignalPricing {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PerUnit", schema: "core/signal-pricing.json#/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PerUnit", schema: "core/signal-pricing.json#/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("model", &[rt::Constant::Text("per_unit")])],
                 lists: &[],
@@ -93,8 +98,8 @@ impl SignalPricing {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PercentOfMedia", schema: "core/signal-pricing.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PercentOfMedia", schema: "core/signal-pricing.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("model", &[rt::Constant::Text("percent_of_media")])],
                 lists: &[],
@@ -134,12 +139,10 @@ pub struct SignalPricingCpm {
 impl SignalPricingCpm {
     /// Takes the required members. Every other is absent.
     pub fn new(cpm: impl Into<Number>, currency: impl Into<String>) -> Self {
-        Self {
-            cpm: cpm.into(),
-            currency: currency.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.cpm = cpm.into();
+        _new.currency = currency.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -152,7 +155,7 @@ rt::object!(SignalPricingCpm ["model" = Text("cpm")] {
     currency: "currency"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/4` in `core/signal-pricing.json`.
 ///
@@ -179,13 +182,10 @@ impl SignalPricingCustom {
         description: impl Into<String>,
         metadata: impl Into<SignalPricingCustomMetadata>,
     ) -> Self {
-        Self {
-            description: description.into(),
-            metadata: metadata.into(),
-            currency: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.description = description.into();
+        _new.metadata = metadata.into();
+        _new
     }
     /// Sets `currency`.
     pub fn with_currency(mut self, value: impl Into<String>) -> Self {
@@ -204,7 +204,7 @@ rt::object!(SignalPricingCustom ["model" = Text("custom")] {
 } {
     currency: "currency",
     ext: "ext"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/4/properties/metadata` in `core/signal-pricing.json`.
 ///
@@ -219,11 +219,9 @@ pub struct SignalPricingCustomMetadata {
 }
 impl SignalPricingCustomMetadata {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            summary_for_operator: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `summary_for_operator`.
     pub fn with_summary_for_operator(mut self, value: impl Into<String>) -> Self {
@@ -232,13 +230,14 @@ impl SignalPricingCustomMetadata {
     }
 }
 impl Default for SignalPricingCustomMetadata {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(SignalPricingCustomMetadata [] {} {
     summary_for_operator: "summary_for_operator"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/2` in `core/signal-pricing.json`.
 ///
@@ -266,13 +265,11 @@ impl SignalPricingFlatFee {
         period: impl Into<SignalPricingFlatFeePeriod>,
         currency: impl Into<String>,
     ) -> Self {
-        Self {
-            amount: amount.into(),
-            period: period.into(),
-            currency: currency.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.amount = amount.into();
+        _new.period = period.into();
+        _new.currency = currency.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -286,12 +283,12 @@ rt::object!(SignalPricingFlatFee ["model" = Text("flat_fee")] {
     currency: "currency"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/2/properties/period` in `core/signal-pricing.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/signal-pricing.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalPricingFlatFeePeriod {
     /// `"annual"`.
@@ -338,13 +335,11 @@ impl SignalPricingPerUnit {
         unit_price: impl Into<Number>,
         currency: impl Into<String>,
     ) -> Self {
-        Self {
-            unit: unit.into(),
-            unit_price: unit_price.into(),
-            currency: currency.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.unit = unit.into();
+        _new.unit_price = unit_price.into();
+        _new.currency = currency.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -358,7 +353,7 @@ rt::object!(SignalPricingPerUnit ["model" = Text("per_unit")] {
     currency: "currency"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/signal-pricing.json`.
 ///
@@ -382,13 +377,10 @@ pub struct SignalPricingPercentOfMedia {
 impl SignalPricingPercentOfMedia {
     /// Takes the required members. Every other is absent.
     pub fn new(percent: impl Into<Number>, currency: impl Into<String>) -> Self {
-        Self {
-            percent: percent.into(),
-            currency: currency.into(),
-            ext: None,
-            max_cpm: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.percent = percent.into();
+        _new.currency = currency.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -407,7 +399,7 @@ rt::object!(SignalPricingPercentOfMedia ["model" = Text("percent_of_media")] {
 } {
     ext: "ext",
     max_cpm: "max_cpm"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0` in `core/signal-pricing.json`.
 ///
@@ -435,13 +427,11 @@ impl VendorPricingOptionCpm {
         currency: impl Into<String>,
         pricing_option_id: impl Into<String>,
     ) -> Self {
-        Self {
-            cpm: cpm.into(),
-            currency: currency.into(),
-            pricing_option_id: pricing_option_id.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.cpm = cpm.into();
+        _new.currency = currency.into();
+        _new.pricing_option_id = pricing_option_id.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -455,7 +445,7 @@ rt::object!(VendorPricingOptionCpm ["model" = Text("cpm")] {
     pricing_option_id: "pricing_option_id"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/4` in `core/signal-pricing.json`.
 ///
@@ -485,14 +475,11 @@ impl VendorPricingOptionCustom {
         metadata: impl Into<SignalPricingCustomMetadata>,
         pricing_option_id: impl Into<String>,
     ) -> Self {
-        Self {
-            description: description.into(),
-            metadata: metadata.into(),
-            pricing_option_id: pricing_option_id.into(),
-            currency: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.description = description.into();
+        _new.metadata = metadata.into();
+        _new.pricing_option_id = pricing_option_id.into();
+        _new
     }
     /// Sets `currency`.
     pub fn with_currency(mut self, value: impl Into<String>) -> Self {
@@ -512,7 +499,7 @@ rt::object!(VendorPricingOptionCustom ["model" = Text("custom")] {
 } {
     currency: "currency",
     ext: "ext"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/2` in `core/signal-pricing.json`.
 ///
@@ -543,14 +530,12 @@ impl VendorPricingOptionFlatFee {
         currency: impl Into<String>,
         pricing_option_id: impl Into<String>,
     ) -> Self {
-        Self {
-            amount: amount.into(),
-            period: period.into(),
-            currency: currency.into(),
-            pricing_option_id: pricing_option_id.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.amount = amount.into();
+        _new.period = period.into();
+        _new.currency = currency.into();
+        _new.pricing_option_id = pricing_option_id.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -565,7 +550,7 @@ rt::object!(VendorPricingOptionFlatFee ["model" = Text("flat_fee")] {
     pricing_option_id: "pricing_option_id"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/oneOf/3` in `core/signal-pricing.json`.
 ///
@@ -596,14 +581,12 @@ impl VendorPricingOptionPerUnit {
         currency: impl Into<String>,
         pricing_option_id: impl Into<String>,
     ) -> Self {
-        Self {
-            unit: unit.into(),
-            unit_price: unit_price.into(),
-            currency: currency.into(),
-            pricing_option_id: pricing_option_id.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.unit = unit.into();
+        _new.unit_price = unit_price.into();
+        _new.currency = currency.into();
+        _new.pricing_option_id = pricing_option_id.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -618,7 +601,7 @@ rt::object!(VendorPricingOptionPerUnit ["model" = Text("per_unit")] {
     pricing_option_id: "pricing_option_id"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/signal-pricing.json`.
 ///
@@ -648,14 +631,11 @@ impl VendorPricingOptionPercentOfMedia {
         currency: impl Into<String>,
         pricing_option_id: impl Into<String>,
     ) -> Self {
-        Self {
-            percent: percent.into(),
-            currency: currency.into(),
-            pricing_option_id: pricing_option_id.into(),
-            ext: None,
-            max_cpm: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.percent = percent.into();
+        _new.currency = currency.into();
+        _new.pricing_option_id = pricing_option_id.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -675,4 +655,4 @@ rt::object!(VendorPricingOptionPercentOfMedia ["model" = Text("percent_of_media"
 } {
     ext: "ext",
     max_cpm: "max_cpm"
-} conditional: 0);
+} required: 3 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::SignalId;
+use crate::core_types::signal_id::SignalId;
 
 /// The schema `core/signal-targeting.json`.
 ///
@@ -20,24 +20,27 @@ pub enum SignalTargeting {
     Other(Json),
 }
 impl From<SignalTargetingBinary> for SignalTargeting {
+    #[inline]
     fn from(value: SignalTargetingBinary) -> Self {
         Self::Binary(value)
     }
 }
 impl From<SignalTargetingCategorical> for SignalTargeting {
+    #[inline]
     fn from(value: SignalTargetingCategorical) -> Self {
         Self::Categorical(value)
     }
 }
 impl From<SignalTargetingNumeric> for SignalTargeting {
+    #[inline]
     fn from(value: SignalTargetingNumeric) -> Self {
         Self::Numeric(value)
     }
 }
 impl SignalTargeting {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Binary", schema: "core/signal-targeting.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Binary", schema: "core/signal-targeting.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("binary")])],
                 lists: &[],
@@ -47,8 +50,8 @@ impl SignalTargeting {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Categorical", schema: "core/signal-targeting.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Categorical", schema: "core/signal-targeting.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("categorical")])],
                 lists: &[],
@@ -58,8 +61,8 @@ impl SignalTargeting {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Numeric", schema: "core/signal-targeting.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Numeric", schema: "core/signal-targeting.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("numeric")])],
                 lists: &[],
@@ -95,17 +98,16 @@ pub struct SignalTargetingBinary {
 impl SignalTargetingBinary {
     /// Takes the required members. Every other is absent.
     pub fn new(signal_id: impl Into<SignalId>, value: impl Into<bool>) -> Self {
-        Self {
-            signal_id: signal_id.into(),
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.signal_id = signal_id.into();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(SignalTargetingBinary ["value_type" = Text("binary")] {
     signal_id: "signal_id",
     value: "value"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/signal-targeting.json`.
 ///
@@ -125,17 +127,16 @@ pub struct SignalTargetingCategorical {
 impl SignalTargetingCategorical {
     /// Takes the required members. Every other is absent.
     pub fn new(signal_id: impl Into<SignalId>, values: impl Into<Vec<String>>) -> Self {
-        Self {
-            signal_id: signal_id.into(),
-            values: values.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.signal_id = signal_id.into();
+        _new.values = values.into();
+        _new
     }
 }
 rt::object!(SignalTargetingCategorical ["value_type" = Text("categorical")] {
     signal_id: "signal_id",
     values: "values"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/2` in `core/signal-targeting.json`.
 ///
@@ -157,12 +158,9 @@ pub struct SignalTargetingNumeric {
 impl SignalTargetingNumeric {
     /// Takes the required members. Every other is absent.
     pub fn new(signal_id: impl Into<SignalId>) -> Self {
-        Self {
-            signal_id: signal_id.into(),
-            max_value: None,
-            min_value: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.signal_id = signal_id.into();
+        _new
     }
     /// Sets `max_value`.
     pub fn with_max_value(mut self, value: impl Into<Number>) -> Self {
@@ -180,4 +178,4 @@ rt::object!(SignalTargetingNumeric ["value_type" = Text("numeric")] {
 } {
     max_value: "max_value",
     min_value: "min_value"
-} conditional: 0);
+} required: 1 conditional: 0);

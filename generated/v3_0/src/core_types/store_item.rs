@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Catchment;
+use crate::core_types::catchment::Catchment;
 
 /// The schema `core/store-item.json`.
 ///
@@ -40,19 +40,11 @@ impl StoreItem {
         name: impl Into<String>,
         location: impl Into<StoreItemLocation>,
     ) -> Self {
-        Self {
-            store_id: store_id.into(),
-            name: name.into(),
-            location: location.into(),
-            address: None,
-            catchments: None,
-            ext: None,
-            hours: None,
-            phone: None,
-            tags: None,
-            url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.store_id = store_id.into();
+        _new.name = name.into();
+        _new.location = location.into();
+        _new
     }
     /// Sets `address`.
     pub fn with_address(mut self, value: impl Into<StoreItemAddress>) -> Self {
@@ -102,7 +94,7 @@ rt::object!(StoreItem [] {
     phone: "phone",
     tags: "tags",
     url: "url"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/address` in `core/store-item.json`.
 ///
@@ -125,15 +117,9 @@ pub struct StoreItemAddress {
 }
 impl StoreItemAddress {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            city: None,
-            country: None,
-            postal_code: None,
-            region: None,
-            street: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `city`.
     pub fn with_city(mut self, value: impl Into<String>) -> Self {
@@ -162,6 +148,7 @@ impl StoreItemAddress {
     }
 }
 impl Default for StoreItemAddress {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -172,7 +159,7 @@ rt::object!(StoreItemAddress [] {} {
     postal_code: "postal_code",
     region: "region",
     street: "street"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/location` in `core/store-item.json`.
 ///
@@ -190,14 +177,13 @@ pub struct StoreItemLocation {
 impl StoreItemLocation {
     /// Takes the required members. Every other is absent.
     pub fn new(lat: impl Into<Number>, lng: impl Into<Number>) -> Self {
-        Self {
-            lat: lat.into(),
-            lng: lng.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.lat = lat.into();
+        _new.lng = lng.into();
+        _new
     }
 }
 rt::object!(StoreItemLocation [] {
     lat: "lat",
     lng: "lng"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -2,19 +2,19 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AgeVerificationMethod;
-use crate::CollectionListRef;
-use crate::DaypartTarget;
-use crate::DevicePlatform;
-use crate::DeviceType;
-use crate::DistanceUnit;
-use crate::FrequencyCap;
-use crate::MatchType;
-use crate::MetroSystem;
-use crate::PostalSystem;
-use crate::PropertyListRef;
-use crate::TransportMode;
-use crate::TravelTimeUnit;
+use crate::enums::age_verification_method::AgeVerificationMethod;
+use crate::core_types::collection_list_ref::CollectionListRef;
+use crate::core_types::daypart_target::DaypartTarget;
+use crate::enums::device_platform::DevicePlatform;
+use crate::enums::device_type::DeviceType;
+use crate::enums::distance_unit::DistanceUnit;
+use crate::core_types::frequency_cap::FrequencyCap;
+use crate::enums::match_type::MatchType;
+use crate::enums::metro_system::MetroSystem;
+use crate::enums::postal_system::PostalSystem;
+use crate::core_types::property_list_ref::PropertyListRef;
+use crate::enums::transport_mode::TransportMode;
+use crate::enums::travel_time_unit::TravelTimeUnit;
 
 /// The schema `core/targeting.json`.
 ///
@@ -79,36 +79,9 @@ pub struct Targeting {
 }
 impl Targeting {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            age_restriction: None,
-            audience_exclude: None,
-            audience_include: None,
-            axe_exclude_segment: None,
-            axe_include_segment: None,
-            collection_list: None,
-            collection_list_exclude: None,
-            daypart_targets: None,
-            device_platform: None,
-            device_type: None,
-            device_type_exclude: None,
-            frequency_cap: None,
-            geo_countries: None,
-            geo_countries_exclude: None,
-            geo_metros: None,
-            geo_metros_exclude: None,
-            geo_postal_areas: None,
-            geo_postal_areas_exclude: None,
-            geo_proximity: None,
-            geo_regions: None,
-            geo_regions_exclude: None,
-            keyword_targets: None,
-            language: None,
-            negative_keywords: None,
-            property_list: None,
-            store_catchments: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `age_restriction`.
     pub fn with_age_restriction(
@@ -275,6 +248,7 @@ impl Targeting {
     }
 }
 impl Default for Targeting {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -306,7 +280,7 @@ rt::object!(Targeting [] {} {
     negative_keywords: "negative_keywords",
     property_list: "property_list",
     store_catchments: "store_catchments"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/age_restriction` in `core/targeting.json`.
 ///
@@ -326,12 +300,9 @@ pub struct TargetingAgeRestriction {
 impl TargetingAgeRestriction {
     /// Takes the required members. Every other is absent.
     pub fn new(min: impl Into<Integer>) -> Self {
-        Self {
-            min: min.into(),
-            accepted_methods: None,
-            verification_required: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.min = min.into();
+        _new
     }
     /// Sets `accepted_methods`.
     pub fn with_accepted_methods(
@@ -352,7 +323,7 @@ rt::object!(TargetingAgeRestriction [] {
 } {
     accepted_methods: "accepted_methods",
     verification_required: "verification_required"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/geo_metros/items` in `core/targeting.json`.
 ///
@@ -370,17 +341,16 @@ pub struct TargetingGeoMetro {
 impl TargetingGeoMetro {
     /// Takes the required members. Every other is absent.
     pub fn new(system: impl Into<MetroSystem>, values: impl Into<Vec<String>>) -> Self {
-        Self {
-            system: system.into(),
-            values: values.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.system = system.into();
+        _new.values = values.into();
+        _new
     }
 }
 rt::object!(TargetingGeoMetro [] {
     system: "system",
     values: "values"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/geo_metros_exclude/items` in `core/targeting.json`.
 ///
@@ -398,17 +368,16 @@ pub struct TargetingGeoMetrosExcludeItem {
 impl TargetingGeoMetrosExcludeItem {
     /// Takes the required members. Every other is absent.
     pub fn new(system: impl Into<MetroSystem>, values: impl Into<Vec<String>>) -> Self {
-        Self {
-            system: system.into(),
-            values: values.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.system = system.into();
+        _new.values = values.into();
+        _new
     }
 }
 rt::object!(TargetingGeoMetrosExcludeItem [] {
     system: "system",
     values: "values"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/geo_postal_areas/items` in `core/targeting.json`.
 ///
@@ -426,17 +395,16 @@ pub struct TargetingGeoPostalArea {
 impl TargetingGeoPostalArea {
     /// Takes the required members. Every other is absent.
     pub fn new(system: impl Into<PostalSystem>, values: impl Into<Vec<String>>) -> Self {
-        Self {
-            system: system.into(),
-            values: values.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.system = system.into();
+        _new.values = values.into();
+        _new
     }
 }
 rt::object!(TargetingGeoPostalArea [] {
     system: "system",
     values: "values"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/geo_postal_areas_exclude/items` in `core/targeting.json`.
 ///
@@ -454,17 +422,16 @@ pub struct TargetingGeoPostalAreasExcludeItem {
 impl TargetingGeoPostalAreasExcludeItem {
     /// Takes the required members. Every other is absent.
     pub fn new(system: impl Into<PostalSystem>, values: impl Into<Vec<String>>) -> Self {
-        Self {
-            system: system.into(),
-            values: values.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.system = system.into();
+        _new.values = values.into();
+        _new
     }
 }
 rt::object!(TargetingGeoPostalAreasExcludeItem [] {
     system: "system",
     values: "values"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/geo_proximity/items` in `core/targeting.json`.
 ///
@@ -493,18 +460,9 @@ pub struct TargetingGeoProximityItem {
 }
 impl TargetingGeoProximityItem {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            ext: None,
-            geometry: None,
-            label: None,
-            lat: None,
-            lng: None,
-            radius: None,
-            transport_mode: None,
-            travel_time: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -557,6 +515,7 @@ impl TargetingGeoProximityItem {
     }
 }
 impl Default for TargetingGeoProximityItem {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -570,7 +529,7 @@ rt::object!(TargetingGeoProximityItem [] {} {
     radius: "radius",
     transport_mode: "transport_mode",
     travel_time: "travel_time"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/geo_proximity/items/properties/geometry` in `core/targeting.json`.
 ///
@@ -591,22 +550,21 @@ impl TargetingGeoProximityItemGeometry {
         type_: impl Into<TargetingGeoProximityItemGeometryType>,
         coordinates: impl Into<Vec<Json>>,
     ) -> Self {
-        Self {
-            type_: type_.into(),
-            coordinates: coordinates.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.coordinates = coordinates.into();
+        _new
     }
 }
 rt::object!(TargetingGeoProximityItemGeometry [] {
     type_: "type",
     coordinates: "coordinates"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/geo_proximity/items/properties/geometry/properties/type` in `core/targeting.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/targeting.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum TargetingGeoProximityItemGeometryType {
     /// `"MultiPolygon"`.
@@ -637,17 +595,16 @@ pub struct TargetingGeoProximityItemRadius {
 impl TargetingGeoProximityItemRadius {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<Number>, unit: impl Into<DistanceUnit>) -> Self {
-        Self {
-            value: value.into(),
-            unit: unit.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new.unit = unit.into();
+        _new
     }
 }
 rt::object!(TargetingGeoProximityItemRadius [] {
     value: "value",
     unit: "unit"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/geo_proximity/items/properties/travel_time` in `core/targeting.json`.
 ///
@@ -665,17 +622,16 @@ pub struct TargetingGeoProximityItemTravelTime {
 impl TargetingGeoProximityItemTravelTime {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<Number>, unit: impl Into<TravelTimeUnit>) -> Self {
-        Self {
-            value: value.into(),
-            unit: unit.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new.unit = unit.into();
+        _new
     }
 }
 rt::object!(TargetingGeoProximityItemTravelTime [] {
     value: "value",
     unit: "unit"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/keyword_targets/items` in `core/targeting.json`.
 ///
@@ -695,12 +651,10 @@ pub struct TargetingKeywordTarget {
 impl TargetingKeywordTarget {
     /// Takes the required members. Every other is absent.
     pub fn new(keyword: impl Into<String>, match_type: impl Into<MatchType>) -> Self {
-        Self {
-            keyword: keyword.into(),
-            match_type: match_type.into(),
-            bid_price: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.keyword = keyword.into();
+        _new.match_type = match_type.into();
+        _new
     }
     /// Sets `bid_price`.
     pub fn with_bid_price(mut self, value: impl Into<Number>) -> Self {
@@ -713,7 +667,7 @@ rt::object!(TargetingKeywordTarget [] {
     match_type: "match_type"
 } {
     bid_price: "bid_price"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/negative_keywords/items` in `core/targeting.json`.
 ///
@@ -731,17 +685,16 @@ pub struct TargetingNegativeKeyword {
 impl TargetingNegativeKeyword {
     /// Takes the required members. Every other is absent.
     pub fn new(keyword: impl Into<String>, match_type: impl Into<MatchType>) -> Self {
-        Self {
-            keyword: keyword.into(),
-            match_type: match_type.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.keyword = keyword.into();
+        _new.match_type = match_type.into();
+        _new
     }
 }
 rt::object!(TargetingNegativeKeyword [] {
     keyword: "keyword",
     match_type: "match_type"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/store_catchments/items` in `core/targeting.json`.
 ///
@@ -761,12 +714,9 @@ pub struct TargetingStoreCatchment {
 impl TargetingStoreCatchment {
     /// Takes the required members. Every other is absent.
     pub fn new(catalog_id: impl Into<String>) -> Self {
-        Self {
-            catalog_id: catalog_id.into(),
-            catchment_ids: None,
-            store_ids: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.catalog_id = catalog_id.into();
+        _new
     }
     /// Sets `catchment_ids`.
     pub fn with_catchment_ids(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -784,4 +734,4 @@ rt::object!(TargetingStoreCatchment [] {
 } {
     catchment_ids: "catchment_ids",
     store_ids: "store_ids"
-} conditional: 0);
+} required: 1 conditional: 0);

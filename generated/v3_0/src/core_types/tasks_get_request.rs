@@ -25,14 +25,9 @@ pub struct TasksGetRequest {
 impl TasksGetRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(task_id: impl Into<String>) -> Self {
-        Self {
-            task_id: task_id.into(),
-            adcp_major_version: None,
-            context: None,
-            ext: None,
-            include_history: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.task_id = task_id.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -62,4 +57,4 @@ rt::object!(TasksGetRequest [] {
     context: "context",
     ext: "ext",
     include_history: "include_history"
-} conditional: 0);
+} required: 1 conditional: 0);

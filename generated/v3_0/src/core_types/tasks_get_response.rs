@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AdcpProtocol;
-use crate::Response;
-use crate::TaskStatus;
-use crate::TaskType;
+use crate::enums::adcp_protocol::AdcpProtocol;
+use crate::core_types::response::Response;
+use crate::enums::task_status::TaskStatus;
+use crate::enums::task_type::TaskType;
 
 /// The schema `core/tasks-get-response.json`.
 ///
@@ -52,22 +52,14 @@ impl TasksGetResponse {
         created_at: impl Into<String>,
         updated_at: impl Into<String>,
     ) -> Self {
-        Self {
-            task_id: task_id.into(),
-            task_type: task_type.into(),
-            protocol: protocol.into(),
-            status: status.into(),
-            created_at: created_at.into(),
-            updated_at: updated_at.into(),
-            completed_at: None,
-            context: None,
-            error: None,
-            ext: None,
-            has_webhook: None,
-            history: None,
-            progress: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.task_id = task_id.into();
+        _new.task_type = task_type.into();
+        _new.protocol = protocol.into();
+        _new.status = status.into();
+        _new.created_at = created_at.into();
+        _new.updated_at = updated_at.into();
+        _new
     }
     /// Sets `completed_at`.
     pub fn with_completed_at(mut self, value: impl Into<String>) -> Self {
@@ -123,7 +115,7 @@ rt::object!(TasksGetResponse [] {
     has_webhook: "has_webhook",
     history: "history",
     progress: "progress"
-} conditional: 0);
+} required: 6 conditional: 0);
 
 /// The schema `/properties/error` in `core/tasks-get-response.json`.
 ///
@@ -143,12 +135,10 @@ pub struct TasksGetResponseError {
 impl TasksGetResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(code: impl Into<String>, message: impl Into<String>) -> Self {
-        Self {
-            code: code.into(),
-            message: message.into(),
-            details: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.code = code.into();
+        _new.message = message.into();
+        _new
     }
     /// Sets `details`.
     pub fn with_details(
@@ -164,7 +154,7 @@ rt::object!(TasksGetResponseError [] {
     message: "message"
 } {
     details: "details"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/error/properties/details` in `core/tasks-get-response.json`.
 ///
@@ -183,13 +173,9 @@ pub struct TasksGetResponseErrorDetails {
 }
 impl TasksGetResponseErrorDetails {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            operation: None,
-            protocol: None,
-            specific_context: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `operation`.
     pub fn with_operation(mut self, value: impl Into<String>) -> Self {
@@ -208,6 +194,7 @@ impl TasksGetResponseErrorDetails {
     }
 }
 impl Default for TasksGetResponseErrorDetails {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -216,7 +203,7 @@ rt::object!(TasksGetResponseErrorDetails [] {} {
     operation: "operation",
     protocol: "protocol",
     specific_context: "specific_context"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/history/items` in `core/tasks-get-response.json`.
 ///
@@ -240,24 +227,23 @@ impl TasksGetResponseHistoryItem {
         type_: impl Into<TasksGetResponseHistoryItemType>,
         data: impl Into<Map<Json>>,
     ) -> Self {
-        Self {
-            timestamp: timestamp.into(),
-            type_: type_.into(),
-            data: data.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.timestamp = timestamp.into();
+        _new.type_ = type_.into();
+        _new.data = data.into();
+        _new
     }
 }
 rt::object!(TasksGetResponseHistoryItem [] {
     timestamp: "timestamp",
     type_: "type",
     data: "data"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/properties/history/items/properties/type` in `core/tasks-get-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/tasks-get-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum TasksGetResponseHistoryItemType {
     /// `"request"`.
@@ -291,14 +277,9 @@ pub struct TasksGetResponseProgress {
 }
 impl TasksGetResponseProgress {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            current_step: None,
-            percentage: None,
-            step_number: None,
-            total_steps: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `current_step`.
     pub fn with_current_step(mut self, value: impl Into<String>) -> Self {
@@ -322,6 +303,7 @@ impl TasksGetResponseProgress {
     }
 }
 impl Default for TasksGetResponseProgress {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -331,4 +313,4 @@ rt::object!(TasksGetResponseProgress [] {} {
     percentage: "percentage",
     step_number: "step_number",
     total_steps: "total_steps"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::UidType;
+use crate::enums::uid_type::UidType;
 
 /// The schema `core/user-match.json`.
 ///
@@ -31,18 +31,9 @@ pub struct UserMatch {
 }
 impl UserMatch {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            click_id: None,
-            click_id_type: None,
-            client_ip: None,
-            client_user_agent: None,
-            ext: None,
-            hashed_email: None,
-            hashed_phone: None,
-            uids: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `click_id`.
     pub fn with_click_id(mut self, value: impl Into<String>) -> Self {
@@ -86,6 +77,7 @@ impl UserMatch {
     }
 }
 impl Default for UserMatch {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -99,7 +91,7 @@ rt::object!(UserMatch [] {} {
     hashed_email: "hashed_email",
     hashed_phone: "hashed_phone",
     uids: "uids"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/uids/items` in `core/user-match.json`.
 ///
@@ -117,14 +109,13 @@ pub struct UserMatchUid {
 impl UserMatchUid {
     /// Takes the required members. Every other is absent.
     pub fn new(type_: impl Into<UidType>, value: impl Into<String>) -> Self {
-        Self {
-            type_: type_.into(),
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(UserMatchUid [] {
     type_: "type",
     value: "value"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::PaginationRequest;
+use crate::core_types::account_ref::AccountRef;
+use crate::core_types::pagination_request::PaginationRequest;
 
 /// A tool's message, as `creative/get-creative-delivery-request.json` describes it.
 ///
@@ -36,20 +36,9 @@ pub struct GetCreativeDeliveryRequest {
 }
 impl GetCreativeDeliveryRequest {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            account: None,
-            adcp_major_version: None,
-            context: None,
-            creative_ids: None,
-            end_date: None,
-            ext: None,
-            max_variants: None,
-            media_buy_ids: None,
-            pagination: None,
-            start_date: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -103,6 +92,7 @@ impl GetCreativeDeliveryRequest {
     }
 }
 impl Default for GetCreativeDeliveryRequest {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -118,5 +108,5 @@ rt::object!(GetCreativeDeliveryRequest [] {} {
     media_buy_ids: "media_buy_ids",
     pagination: "pagination",
     start_date: "start_date"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(GetCreativeDeliveryRequest);

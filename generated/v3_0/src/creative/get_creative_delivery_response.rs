@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CreativeVariant;
-use crate::DeliveryMetrics;
-use crate::Error;
-use crate::FormatId;
+use crate::core_types::creative_variant::CreativeVariant;
+use crate::core_types::delivery_metrics::DeliveryMetrics;
+use crate::core_types::error::Error;
+use crate::core_types::format_id::FormatId;
 
 /// A tool's message, as `creative/get-creative-delivery-response.json` describes it.
 ///
@@ -41,18 +41,11 @@ impl GetCreativeDeliveryResponse {
         currency: impl Into<String>,
         creatives: impl Into<Vec<GetCreativeDeliveryResponseCreative>>,
     ) -> Self {
-        Self {
-            reporting_period: reporting_period.into(),
-            currency: currency.into(),
-            creatives: creatives.into(),
-            account_id: None,
-            context: None,
-            errors: None,
-            ext: None,
-            media_buy_id: None,
-            pagination: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.reporting_period = reporting_period.into();
+        _new.currency = currency.into();
+        _new.creatives = creatives.into();
+        _new
     }
     /// Sets `account_id`.
     pub fn with_account_id(mut self, value: impl Into<String>) -> Self {
@@ -99,7 +92,7 @@ rt::object!(GetCreativeDeliveryResponse [] {
     ext: "ext",
     media_buy_id: "media_buy_id",
     pagination: "pagination"
-} conditional: 0);
+} required: 3 conditional: 0);
 rt::message!(GetCreativeDeliveryResponse);
 
 /// The schema `/properties/creatives/items` in `creative/get-creative-delivery-response.json`.
@@ -129,15 +122,10 @@ impl GetCreativeDeliveryResponseCreative {
         creative_id: impl Into<String>,
         variants: impl Into<Vec<CreativeVariant>>,
     ) -> Self {
-        Self {
-            creative_id: creative_id.into(),
-            variants: variants.into(),
-            format_id: None,
-            media_buy_id: None,
-            totals: None,
-            variant_count: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.creative_id = creative_id.into();
+        _new.variants = variants.into();
+        _new
     }
     /// Sets `format_id`.
     pub fn with_format_id(mut self, value: impl Into<FormatId>) -> Self {
@@ -168,7 +156,7 @@ rt::object!(GetCreativeDeliveryResponseCreative [] {
     media_buy_id: "media_buy_id",
     totals: "totals",
     variant_count: "variant_count"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/pagination` in `creative/get-creative-delivery-response.json`.
 ///
@@ -194,13 +182,11 @@ impl GetCreativeDeliveryResponsePagination {
         offset: impl Into<Integer>,
         has_more: impl Into<bool>,
     ) -> Self {
-        Self {
-            limit: limit.into(),
-            offset: offset.into(),
-            has_more: has_more.into(),
-            total: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.limit = limit.into();
+        _new.offset = offset.into();
+        _new.has_more = has_more.into();
+        _new
     }
     /// Sets `total`.
     pub fn with_total(mut self, value: impl Into<Integer>) -> Self {
@@ -214,7 +200,7 @@ rt::object!(GetCreativeDeliveryResponsePagination [] {
     has_more: "has_more"
 } {
     total: "total"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/reporting_period` in `creative/get-creative-delivery-response.json`.
 ///
@@ -234,12 +220,10 @@ pub struct GetCreativeDeliveryResponseReportingPeriod {
 impl GetCreativeDeliveryResponseReportingPeriod {
     /// Takes the required members. Every other is absent.
     pub fn new(start: impl Into<String>, end: impl Into<String>) -> Self {
-        Self {
-            start: start.into(),
-            end: end.into(),
-            timezone: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.start = start.into();
+        _new.end = end.into();
+        _new
     }
     /// Sets `timezone`.
     pub fn with_timezone(mut self, value: impl Into<String>) -> Self {
@@ -252,4 +236,4 @@ rt::object!(GetCreativeDeliveryResponseReportingPeriod [] {
     end: "end"
 } {
     timezone: "timezone"
-} conditional: 0);
+} required: 2 conditional: 0);

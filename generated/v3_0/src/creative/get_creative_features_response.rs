@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CreativeConsumption;
-use crate::CreativeFeatureResult;
-use crate::Error;
+use crate::core_types::creative_consumption::CreativeConsumption;
+use crate::creative::creative_feature_result::CreativeFeatureResult;
+use crate::core_types::error::Error;
 
 /// A tool's message, as `creative/get-creative-features-response.json` describes it.
 ///
@@ -18,19 +18,21 @@ pub enum GetCreativeFeaturesResponse {
     Success(GetCreativeFeaturesResponseSuccess),
 }
 impl From<GetCreativeFeaturesResponseError> for GetCreativeFeaturesResponse {
+    #[inline]
     fn from(value: GetCreativeFeaturesResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<GetCreativeFeaturesResponseSuccess> for GetCreativeFeaturesResponse {
+    #[inline]
     fn from(value: GetCreativeFeaturesResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl GetCreativeFeaturesResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "creative/get-creative-features-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "creative/get-creative-features-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -40,8 +42,8 @@ impl GetCreativeFeaturesResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "creative/get-creative-features-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "creative/get-creative-features-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -56,7 +58,7 @@ impl GetCreativeFeaturesResponse {
 rt::union!(GetCreativeFeaturesResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(GetCreativeFeaturesResponse);
 
 /// The schema `/oneOf/1` in `creative/get-creative-features-response.json`.
@@ -77,12 +79,9 @@ pub struct GetCreativeFeaturesResponseError {
 impl GetCreativeFeaturesResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>) -> Self {
-        Self {
-            errors: errors.into(),
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -100,7 +99,7 @@ rt::object!(GetCreativeFeaturesResponseError [] {
 } {
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `creative/get-creative-features-response.json`.
 ///
@@ -130,17 +129,9 @@ pub struct GetCreativeFeaturesResponseSuccess {
 impl GetCreativeFeaturesResponseSuccess {
     /// Takes the required members. Every other is absent.
     pub fn new(results: impl Into<Vec<CreativeFeatureResult>>) -> Self {
-        Self {
-            results: results.into(),
-            consumption: None,
-            context: None,
-            currency: None,
-            detail_url: None,
-            ext: None,
-            pricing_option_id: None,
-            vendor_cost: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.results = results.into();
+        _new
     }
     /// Sets `consumption`.
     pub fn with_consumption(mut self, value: impl Into<CreativeConsumption>) -> Self {
@@ -188,4 +179,4 @@ rt::object!(GetCreativeFeaturesResponseSuccess [] {
     ext: "ext",
     pricing_option_id: "pricing_option_id",
     vendor_cost: "vendor_cost"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CreativeAgentCapability;
-use crate::Error;
-use crate::Format;
-use crate::PaginationResponse;
+use crate::enums::creative_agent_capability::CreativeAgentCapability;
+use crate::core_types::error::Error;
+use crate::core_types::format::Format;
+use crate::core_types::pagination_response::PaginationResponse;
 
 /// The schema `creative/list-creative-formats-response.json`.
 ///
@@ -31,15 +31,9 @@ pub struct CreativeListCreativeFormatsResponse {
 impl CreativeListCreativeFormatsResponse {
     /// Takes the required members. Every other is absent.
     pub fn new(formats: impl Into<Vec<Format>>) -> Self {
-        Self {
-            formats: formats.into(),
-            context: None,
-            creative_agents: None,
-            errors: None,
-            ext: None,
-            pagination: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.formats = formats.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -78,7 +72,7 @@ rt::object!(CreativeListCreativeFormatsResponse [] {
     errors: "errors",
     ext: "ext",
     pagination: "pagination"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/creative_agents/items` in `creative/list-creative-formats-response.json`.
 ///
@@ -98,12 +92,9 @@ pub struct ListCreativeFormatsResponseCreativeAgent {
 impl ListCreativeFormatsResponseCreativeAgent {
     /// Takes the required members. Every other is absent.
     pub fn new(agent_url: impl Into<String>) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            agent_name: None,
-            capabilities: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new
     }
     /// Sets `agent_name`.
     pub fn with_agent_name(mut self, value: impl Into<String>) -> Self {
@@ -124,4 +115,4 @@ rt::object!(ListCreativeFormatsResponseCreativeAgent [] {
 } {
     agent_name: "agent_name",
     capabilities: "capabilities"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,17 +2,17 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Account;
-use crate::AssetUnion;
-use crate::CreativeItem;
-use crate::CreativeStatus;
-use crate::CreativeVariable;
-use crate::Error;
-use crate::FormatId;
-use crate::PaginationResponse;
-use crate::SnapshotUnavailableReason;
-use crate::SortDirection;
-use crate::VendorPricingOption;
+use crate::core_types::account::Account;
+use crate::core_types::assets_asset_union::AssetUnion;
+use crate::core_types::creative_item::CreativeItem;
+use crate::enums::creative_status::CreativeStatus;
+use crate::core_types::creative_variable::CreativeVariable;
+use crate::core_types::error::Error;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::pagination_response::PaginationResponse;
+use crate::enums::snapshot_unavailable_reason::SnapshotUnavailableReason;
+use crate::enums::sort_direction::SortDirection;
+use crate::core_types::vendor_pricing_option::VendorPricingOption;
 
 /// A tool's message, as `creative/list-creatives-response.json` describes it.
 ///
@@ -48,18 +48,11 @@ impl ListCreativesResponse {
         pagination: impl Into<PaginationResponse>,
         creatives: impl Into<Vec<ListCreativesResponseCreative>>,
     ) -> Self {
-        Self {
-            query_summary: query_summary.into(),
-            pagination: pagination.into(),
-            creatives: creatives.into(),
-            context: None,
-            errors: None,
-            ext: None,
-            format_summary: None,
-            sandbox: None,
-            status_summary: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.query_summary = query_summary.into();
+        _new.pagination = pagination.into();
+        _new.creatives = creatives.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -109,7 +102,7 @@ rt::object!(ListCreativesResponse [] {
     format_summary: "format_summary",
     sandbox: "sandbox",
     status_summary: "status_summary"
-} conditional: 0);
+} required: 3 conditional: 0);
 rt::message!(ListCreativesResponse);
 
 /// The schema `/properties/creatives/items` in `creative/list-creatives-response.json`.
@@ -165,26 +158,14 @@ impl ListCreativesResponseCreative {
         created_date: impl Into<String>,
         updated_date: impl Into<String>,
     ) -> Self {
-        Self {
-            creative_id: creative_id.into(),
-            name: name.into(),
-            format_id: format_id.into(),
-            status: status.into(),
-            created_date: created_date.into(),
-            updated_date: updated_date.into(),
-            account: None,
-            assets: None,
-            assignments: None,
-            concept_id: None,
-            concept_name: None,
-            items: None,
-            pricing_options: None,
-            snapshot: None,
-            snapshot_unavailable_reason: None,
-            tags: None,
-            variables: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.creative_id = creative_id.into();
+        _new.name = name.into();
+        _new.format_id = format_id.into();
+        _new.status = status.into();
+        _new.created_date = created_date.into();
+        _new.updated_date = updated_date.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<Account>) -> Self {
@@ -276,7 +257,7 @@ rt::object!(ListCreativesResponseCreative [] {
     snapshot_unavailable_reason: "snapshot_unavailable_reason",
     tags: "tags",
     variables: "variables"
-} conditional: 0);
+} required: 6 conditional: 0);
 
 /// The schema `/properties/creatives/items/properties/assets` in `creative/list-creatives-response.json`.
 ///
@@ -291,11 +272,9 @@ pub struct ListCreativesResponseCreativeAssets {
 }
 impl ListCreativesResponseCreativeAssets {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            entries: Map::new(),
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Adds one of `entries`.
     pub fn with_entry(
@@ -308,11 +287,12 @@ impl ListCreativesResponseCreativeAssets {
     }
 }
 impl Default for ListCreativesResponseCreativeAssets {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(ListCreativesResponseCreativeAssets [] {} {} conditional: 0 entries: [
+rt::object!(ListCreativesResponseCreativeAssets [] {} {} required: 0 conditional: 0 entries: [
     rt::Pattern::automaton("^[a-z0-9_]+$",b"\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x02\x01\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01",3,&[0, 0, 0, 3, 3, 3, 0, 0, 9, 3, 0, 9])
 ]);
 
@@ -334,11 +314,9 @@ pub struct ListCreativesResponseCreativeAssignments {
 impl ListCreativesResponseCreativeAssignments {
     /// Takes the required members. Every other is absent.
     pub fn new(assignment_count: impl Into<Integer>) -> Self {
-        Self {
-            assignment_count: assignment_count.into(),
-            assigned_packages: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.assignment_count = assignment_count.into();
+        _new
     }
     /// Sets `assigned_packages`.
     pub fn with_assigned_packages(
@@ -353,7 +331,7 @@ rt::object!(ListCreativesResponseCreativeAssignments [] {
     assignment_count: "assignment_count"
 } {
     assigned_packages: "assigned_packages"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/creatives/items/properties/assignments/properties/assigned_packages/items` in `creative/list-creatives-response.json`.
 ///
@@ -371,17 +349,16 @@ pub struct ListCreativesResponseCreativeAssignmentsAssignedPackage {
 impl ListCreativesResponseCreativeAssignmentsAssignedPackage {
     /// Takes the required members. Every other is absent.
     pub fn new(package_id: impl Into<String>, assigned_date: impl Into<String>) -> Self {
-        Self {
-            package_id: package_id.into(),
-            assigned_date: assigned_date.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.package_id = package_id.into();
+        _new.assigned_date = assigned_date.into();
+        _new
     }
 }
 rt::object!(ListCreativesResponseCreativeAssignmentsAssignedPackage [] {
     package_id: "package_id",
     assigned_date: "assigned_date"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/creatives/items/properties/snapshot` in `creative/list-creatives-response.json`.
 ///
@@ -407,13 +384,11 @@ impl ListCreativesResponseCreativeSnapshot {
         staleness_seconds: impl Into<Integer>,
         impressions: impl Into<Integer>,
     ) -> Self {
-        Self {
-            as_of: as_of.into(),
-            staleness_seconds: staleness_seconds.into(),
-            impressions: impressions.into(),
-            last_served: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.as_of = as_of.into();
+        _new.staleness_seconds = staleness_seconds.into();
+        _new.impressions = impressions.into();
+        _new
     }
     /// Sets `last_served`.
     pub fn with_last_served(mut self, value: impl Into<String>) -> Self {
@@ -427,7 +402,7 @@ rt::object!(ListCreativesResponseCreativeSnapshot [] {
     impressions: "impressions"
 } {
     last_served: "last_served"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/format_summary` in `creative/list-creatives-response.json`.
 ///
@@ -442,11 +417,9 @@ pub struct ListCreativesResponseFormatSummary {
 }
 impl ListCreativesResponseFormatSummary {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            entries: Map::new(),
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Adds one of `entries`.
     pub fn with_entry(
@@ -459,11 +432,12 @@ impl ListCreativesResponseFormatSummary {
     }
 }
 impl Default for ListCreativesResponseFormatSummary {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(ListCreativesResponseFormatSummary [] {} {} conditional: 0 entries: [
+rt::object!(ListCreativesResponseFormatSummary [] {} {} required: 0 conditional: 0 entries: [
     rt::Pattern::automaton("^[a-zA-Z0-9_-]+$",b"\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x02\x01\x01\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x01\x01\x01\x01\x01\x01\x01\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x01\x01\x01\x01\x02\x01\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01",3,&[0, 0, 0, 3, 3, 3, 0, 0, 9, 3, 0, 9])
 ]);
 
@@ -490,13 +464,10 @@ impl ListCreativesResponseQuerySummary {
         total_matching: impl Into<Integer>,
         returned: impl Into<Integer>,
     ) -> Self {
-        Self {
-            total_matching: total_matching.into(),
-            returned: returned.into(),
-            filters_applied: None,
-            sort_applied: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.total_matching = total_matching.into();
+        _new.returned = returned.into();
+        _new
     }
     /// Sets `filters_applied`.
     pub fn with_filters_applied(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -518,7 +489,7 @@ rt::object!(ListCreativesResponseQuerySummary [] {
 } {
     filters_applied: "filters_applied",
     sort_applied: "sort_applied"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/query_summary/properties/sort_applied` in `creative/list-creatives-response.json`.
 ///
@@ -535,12 +506,9 @@ pub struct ListCreativesResponseQuerySummarySortApplied {
 }
 impl ListCreativesResponseQuerySummarySortApplied {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            direction: None,
-            field: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `direction`.
     pub fn with_direction(mut self, value: impl Into<SortDirection>) -> Self {
@@ -554,6 +522,7 @@ impl ListCreativesResponseQuerySummarySortApplied {
     }
 }
 impl Default for ListCreativesResponseQuerySummarySortApplied {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -561,7 +530,7 @@ impl Default for ListCreativesResponseQuerySummarySortApplied {
 rt::object!(ListCreativesResponseQuerySummarySortApplied [] {} {
     direction: "direction",
     field: "field"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/status_summary` in `creative/list-creatives-response.json`.
 ///
@@ -584,15 +553,9 @@ pub struct ListCreativesResponseStatusSummary {
 }
 impl ListCreativesResponseStatusSummary {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            approved: None,
-            archived: None,
-            pending_review: None,
-            processing: None,
-            rejected: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `approved`.
     pub fn with_approved(mut self, value: impl Into<Integer>) -> Self {
@@ -621,6 +584,7 @@ impl ListCreativesResponseStatusSummary {
     }
 }
 impl Default for ListCreativesResponseStatusSummary {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -631,4 +595,4 @@ rt::object!(ListCreativesResponseStatusSummary [] {} {
     pending_review: "pending_review",
     processing: "processing",
     rejected: "rejected"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CreativeManifest;
-use crate::CreativeQuality;
-use crate::FormatId;
-use crate::PreviewOutputFormat;
+use crate::core_types::creative_manifest::CreativeManifest;
+use crate::enums::creative_quality::CreativeQuality;
+use crate::core_types::format_id::FormatId;
+use crate::enums::preview_output_format::PreviewOutputFormat;
 
 /// A tool's message, as `creative/preview-creative-request.json` describes it.
 ///
@@ -47,23 +47,9 @@ pub struct PreviewCreativeRequest {
 impl PreviewCreativeRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(request_type: impl Into<PreviewCreativeRequestRequestType>) -> Self {
-        Self {
-            request_type: request_type.into(),
-            adcp_major_version: None,
-            context: None,
-            creative_id: None,
-            creative_manifest: None,
-            ext: None,
-            format_id: None,
-            inputs: None,
-            item_limit: None,
-            output_format: None,
-            quality: None,
-            requests: None,
-            template_id: None,
-            variant_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.request_type = request_type.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -153,7 +139,7 @@ rt::object!(PreviewCreativeRequest [] {
     requests: "requests",
     template_id: "template_id",
     variant_id: "variant_id"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(PreviewCreativeRequest);
 
 /// The schema `/properties/inputs/items` in `creative/preview-creative-request.json`.
@@ -174,12 +160,9 @@ pub struct PreviewCreativeRequestInput {
 impl PreviewCreativeRequestInput {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            context_description: None,
-            macros: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new
     }
     /// Sets `context_description`.
     pub fn with_context_description(mut self, value: impl Into<String>) -> Self {
@@ -197,7 +180,7 @@ rt::object!(PreviewCreativeRequestInput [] {
 } {
     context_description: "context_description",
     macros: "macros"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/requests/items` in `creative/preview-creative-request.json`.
 ///
@@ -225,16 +208,9 @@ pub struct PreviewCreativeRequestRequest {
 impl PreviewCreativeRequestRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(creative_manifest: impl Into<CreativeManifest>) -> Self {
-        Self {
-            creative_manifest: creative_manifest.into(),
-            format_id: None,
-            inputs: None,
-            item_limit: None,
-            output_format: None,
-            quality: None,
-            template_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.creative_manifest = creative_manifest.into();
+        _new
     }
     /// Sets `format_id`.
     pub fn with_format_id(mut self, value: impl Into<FormatId>) -> Self {
@@ -279,7 +255,7 @@ rt::object!(PreviewCreativeRequestRequest [] {
     output_format: "output_format",
     quality: "quality",
     template_id: "template_id"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/requests/items/properties/inputs/items` in `creative/preview-creative-request.json`.
 ///
@@ -299,12 +275,9 @@ pub struct PreviewCreativeRequestRequestInput {
 impl PreviewCreativeRequestRequestInput {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            context_description: None,
-            macros: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new
     }
     /// Sets `context_description`.
     pub fn with_context_description(mut self, value: impl Into<String>) -> Self {
@@ -322,12 +295,12 @@ rt::object!(PreviewCreativeRequestRequestInput [] {
 } {
     context_description: "context_description",
     macros: "macros"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/request_type` in `creative/preview-creative-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/creative/preview-creative-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PreviewCreativeRequestRequestType {
     /// `"batch"`.

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CreativeManifest;
-use crate::Error;
-use crate::PreviewRender;
+use crate::core_types::creative_manifest::CreativeManifest;
+use crate::core_types::error::Error;
+use crate::creative::preview_render::PreviewRender;
 
 /// A tool's message, as `creative/preview-creative-response.json` describes it.
 ///
@@ -22,24 +22,27 @@ pub enum PreviewCreativeResponse {
     Other(Json),
 }
 impl From<PreviewCreativeResponseBatch> for PreviewCreativeResponse {
+    #[inline]
     fn from(value: PreviewCreativeResponseBatch) -> Self {
         Self::Batch(value)
     }
 }
 impl From<PreviewCreativeResponseSingle> for PreviewCreativeResponse {
+    #[inline]
     fn from(value: PreviewCreativeResponseSingle) -> Self {
         Self::Single(value)
     }
 }
 impl From<PreviewCreativeResponseVariant> for PreviewCreativeResponse {
+    #[inline]
     fn from(value: PreviewCreativeResponseVariant) -> Self {
         Self::Variant(value)
     }
 }
 impl PreviewCreativeResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Batch", schema: "creative/preview-creative-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Batch", schema: "creative/preview-creative-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("response_type", &[rt::Constant::Text("batch")])],
                 lists: &[],
@@ -49,8 +52,8 @@ impl PreviewCreativeResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Single", schema: "creative/preview-creative-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Single", schema: "creative/preview-creative-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("response_type", &[rt::Constant::Text("single")])],
                 lists: &[],
@@ -60,8 +63,8 @@ impl PreviewCreativeResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Variant", schema: "creative/preview-creative-response.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Variant", schema: "creative/preview-creative-response.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("response_type", &[rt::Constant::Text("variant")])],
                 lists: &[],
@@ -100,12 +103,9 @@ pub struct PreviewCreativeResponseBatch {
 impl PreviewCreativeResponseBatch {
     /// Takes the required members. Every other is absent.
     pub fn new(results: impl Into<Vec<PreviewCreativeResponseBatchResult>>) -> Self {
-        Self {
-            results: results.into(),
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.results = results.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -123,7 +123,7 @@ rt::object!(PreviewCreativeResponseBatch ["response_type" = Text("batch")] {
 } {
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1/properties/results/items` in `creative/preview-creative-response.json`.
 ///
@@ -145,13 +145,10 @@ pub struct PreviewCreativeResponseBatchResult {
 impl PreviewCreativeResponseBatchResult {
     /// Takes the required members. Every other is absent.
     pub fn new(success: impl Into<bool>, creative_id: impl Into<String>) -> Self {
-        Self {
-            success: success.into(),
-            creative_id: creative_id.into(),
-            errors: None,
-            response: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.success = success.into();
+        _new.creative_id = creative_id.into();
+        _new
     }
     /// Sets `errors`.
     pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
@@ -173,7 +170,7 @@ rt::object!(PreviewCreativeResponseBatchResult [] {
 } {
     errors: "errors",
     response: "response"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1/properties/results/items/properties/response` in `creative/preview-creative-response.json`.
 ///
@@ -196,12 +193,10 @@ impl PreviewCreativeResponseBatchResultResponse {
         previews: impl Into<Vec<PreviewCreativeResponseBatchResultResponsePreview>>,
         expires_at: impl Into<String>,
     ) -> Self {
-        Self {
-            previews: previews.into(),
-            expires_at: expires_at.into(),
-            interactive_url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.previews = previews.into();
+        _new.expires_at = expires_at.into();
+        _new
     }
     /// Sets `interactive_url`.
     pub fn with_interactive_url(mut self, value: impl Into<String>) -> Self {
@@ -214,7 +209,7 @@ rt::object!(PreviewCreativeResponseBatchResultResponse [] {
     expires_at: "expires_at"
 } {
     interactive_url: "interactive_url"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1/properties/results/items/properties/response/properties/previews/items` in `creative/preview-creative-response.json`.
 ///
@@ -238,19 +233,18 @@ impl PreviewCreativeResponseBatchResultResponsePreview {
         renders: impl Into<Vec<PreviewRender>>,
         input: impl Into<PreviewCreativeResponseBatchResultResponsePreviewInput>,
     ) -> Self {
-        Self {
-            preview_id: preview_id.into(),
-            renders: renders.into(),
-            input: input.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.preview_id = preview_id.into();
+        _new.renders = renders.into();
+        _new.input = input.into();
+        _new
     }
 }
 rt::object!(PreviewCreativeResponseBatchResultResponsePreview [] {
     preview_id: "preview_id",
     renders: "renders",
     input: "input"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/oneOf/1/properties/results/items/properties/response/properties/previews/items/properties/input` in `creative/preview-creative-response.json`.
 ///
@@ -270,12 +264,9 @@ pub struct PreviewCreativeResponseBatchResultResponsePreviewInput {
 impl PreviewCreativeResponseBatchResultResponsePreviewInput {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            context_description: None,
-            macros: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new
     }
     /// Sets `context_description`.
     pub fn with_context_description(mut self, value: impl Into<String>) -> Self {
@@ -293,7 +284,7 @@ rt::object!(PreviewCreativeResponseBatchResultResponsePreviewInput [] {
 } {
     context_description: "context_description",
     macros: "macros"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `creative/preview-creative-response.json`.
 ///
@@ -322,14 +313,10 @@ impl PreviewCreativeResponseSingle {
         previews: impl Into<Vec<PreviewCreativeResponseSinglePreview>>,
         expires_at: impl Into<String>,
     ) -> Self {
-        Self {
-            previews: previews.into(),
-            expires_at: expires_at.into(),
-            context: None,
-            ext: None,
-            interactive_url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.previews = previews.into();
+        _new.expires_at = expires_at.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -354,7 +341,7 @@ rt::object!(PreviewCreativeResponseSingle ["response_type" = Text("single")] {
     context: "context",
     ext: "ext",
     interactive_url: "interactive_url"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/previews/items` in `creative/preview-creative-response.json`.
 ///
@@ -378,19 +365,18 @@ impl PreviewCreativeResponseSinglePreview {
         renders: impl Into<Vec<PreviewRender>>,
         input: impl Into<PreviewCreativeResponseSinglePreviewInput>,
     ) -> Self {
-        Self {
-            preview_id: preview_id.into(),
-            renders: renders.into(),
-            input: input.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.preview_id = preview_id.into();
+        _new.renders = renders.into();
+        _new.input = input.into();
+        _new
     }
 }
 rt::object!(PreviewCreativeResponseSinglePreview [] {
     preview_id: "preview_id",
     renders: "renders",
     input: "input"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/oneOf/0/properties/previews/items/properties/input` in `creative/preview-creative-response.json`.
 ///
@@ -410,12 +396,9 @@ pub struct PreviewCreativeResponseSinglePreviewInput {
 impl PreviewCreativeResponseSinglePreviewInput {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            context_description: None,
-            macros: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new
     }
     /// Sets `context_description`.
     pub fn with_context_description(mut self, value: impl Into<String>) -> Self {
@@ -433,7 +416,7 @@ rt::object!(PreviewCreativeResponseSinglePreviewInput [] {
 } {
     context_description: "context_description",
     macros: "macros"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/2` in `creative/preview-creative-response.json`.
 ///
@@ -466,16 +449,10 @@ impl PreviewCreativeResponseVariant {
         variant_id: impl Into<String>,
         previews: impl Into<Vec<PreviewCreativeResponseVariantPreview>>,
     ) -> Self {
-        Self {
-            variant_id: variant_id.into(),
-            previews: previews.into(),
-            context: None,
-            creative_id: None,
-            expires_at: None,
-            ext: None,
-            manifest: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.variant_id = variant_id.into();
+        _new.previews = previews.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -512,7 +489,7 @@ rt::object!(PreviewCreativeResponseVariant ["response_type" = Text("variant")] {
     expires_at: "expires_at",
     ext: "ext",
     manifest: "manifest"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/2/properties/previews/items` in `creative/preview-creative-response.json`.
 ///
@@ -533,14 +510,13 @@ impl PreviewCreativeResponseVariantPreview {
         preview_id: impl Into<String>,
         renders: impl Into<Vec<PreviewRender>>,
     ) -> Self {
-        Self {
-            preview_id: preview_id.into(),
-            renders: renders.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.preview_id = preview_id.into();
+        _new.renders = renders.into();
+        _new
     }
 }
 rt::object!(PreviewCreativeResponseVariantPreview [] {
     preview_id: "preview_id",
     renders: "renders"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

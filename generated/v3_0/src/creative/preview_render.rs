@@ -19,24 +19,27 @@ pub enum PreviewRender {
     Other(Json),
 }
 impl From<PreviewRenderBoth> for PreviewRender {
+    #[inline]
     fn from(value: PreviewRenderBoth) -> Self {
         Self::Both(value)
     }
 }
 impl From<PreviewRenderHtml> for PreviewRender {
+    #[inline]
     fn from(value: PreviewRenderHtml) -> Self {
         Self::Html(value)
     }
 }
 impl From<PreviewRenderUrl> for PreviewRender {
+    #[inline]
     fn from(value: PreviewRenderUrl) -> Self {
         Self::Url(value)
     }
 }
 impl PreviewRender {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Both", schema: "creative/preview-render.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Both", schema: "creative/preview-render.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("output_format", &[rt::Constant::Text("both")])],
                 lists: &[],
@@ -46,8 +49,8 @@ impl PreviewRender {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Html", schema: "creative/preview-render.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Html", schema: "creative/preview-render.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("output_format", &[rt::Constant::Text("html")])],
                 lists: &[],
@@ -57,8 +60,8 @@ impl PreviewRender {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Url", schema: "creative/preview-render.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Url", schema: "creative/preview-render.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("output_format", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -107,15 +110,12 @@ impl PreviewRenderBoth {
         preview_html: impl Into<String>,
         role: impl Into<String>,
     ) -> Self {
-        Self {
-            render_id: render_id.into(),
-            preview_url: preview_url.into(),
-            preview_html: preview_html.into(),
-            role: role.into(),
-            dimensions: None,
-            embedding: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.render_id = render_id.into();
+        _new.preview_url = preview_url.into();
+        _new.preview_html = preview_html.into();
+        _new.role = role.into();
+        _new
     }
     /// Sets `dimensions`.
     pub fn with_dimensions(
@@ -142,7 +142,7 @@ rt::object!(PreviewRenderBoth ["output_format" = Text("both")] {
 } {
     dimensions: "dimensions",
     embedding: "embedding"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/oneOf/2/properties/dimensions` in `creative/preview-render.json`.
 ///
@@ -160,17 +160,16 @@ pub struct PreviewRenderBothDimensions {
 impl PreviewRenderBothDimensions {
     /// Takes the required members. Every other is absent.
     pub fn new(width: impl Into<Number>, height: impl Into<Number>) -> Self {
-        Self {
-            width: width.into(),
-            height: height.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.width = width.into();
+        _new.height = height.into();
+        _new
     }
 }
 rt::object!(PreviewRenderBothDimensions [] {
     width: "width",
     height: "height"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/2/properties/embedding` in `creative/preview-render.json`.
 ///
@@ -191,14 +190,9 @@ pub struct PreviewRenderBothEmbedding {
 }
 impl PreviewRenderBothEmbedding {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            csp_policy: None,
-            recommended_sandbox: None,
-            requires_https: None,
-            supports_fullscreen: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `csp_policy`.
     pub fn with_csp_policy(mut self, value: impl Into<String>) -> Self {
@@ -222,6 +216,7 @@ impl PreviewRenderBothEmbedding {
     }
 }
 impl Default for PreviewRenderBothEmbedding {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -231,7 +226,7 @@ rt::object!(PreviewRenderBothEmbedding [] {} {
     recommended_sandbox: "recommended_sandbox",
     requires_https: "requires_https",
     supports_fullscreen: "supports_fullscreen"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/1` in `creative/preview-render.json`.
 ///
@@ -261,14 +256,11 @@ impl PreviewRenderHtml {
         preview_html: impl Into<String>,
         role: impl Into<String>,
     ) -> Self {
-        Self {
-            render_id: render_id.into(),
-            preview_html: preview_html.into(),
-            role: role.into(),
-            dimensions: None,
-            embedding: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.render_id = render_id.into();
+        _new.preview_html = preview_html.into();
+        _new.role = role.into();
+        _new
     }
     /// Sets `dimensions`.
     pub fn with_dimensions(
@@ -294,7 +286,7 @@ rt::object!(PreviewRenderHtml ["output_format" = Text("html")] {
 } {
     dimensions: "dimensions",
     embedding: "embedding"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/1/properties/dimensions` in `creative/preview-render.json`.
 ///
@@ -312,17 +304,16 @@ pub struct PreviewRenderHtmlDimensions {
 impl PreviewRenderHtmlDimensions {
     /// Takes the required members. Every other is absent.
     pub fn new(width: impl Into<Number>, height: impl Into<Number>) -> Self {
-        Self {
-            width: width.into(),
-            height: height.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.width = width.into();
+        _new.height = height.into();
+        _new
     }
 }
 rt::object!(PreviewRenderHtmlDimensions [] {
     width: "width",
     height: "height"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1/properties/embedding` in `creative/preview-render.json`.
 ///
@@ -343,14 +334,9 @@ pub struct PreviewRenderHtmlEmbedding {
 }
 impl PreviewRenderHtmlEmbedding {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            csp_policy: None,
-            recommended_sandbox: None,
-            requires_https: None,
-            supports_fullscreen: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `csp_policy`.
     pub fn with_csp_policy(mut self, value: impl Into<String>) -> Self {
@@ -374,6 +360,7 @@ impl PreviewRenderHtmlEmbedding {
     }
 }
 impl Default for PreviewRenderHtmlEmbedding {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -383,7 +370,7 @@ rt::object!(PreviewRenderHtmlEmbedding [] {} {
     recommended_sandbox: "recommended_sandbox",
     requires_https: "requires_https",
     supports_fullscreen: "supports_fullscreen"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/0` in `creative/preview-render.json`.
 ///
@@ -413,14 +400,11 @@ impl PreviewRenderUrl {
         preview_url: impl Into<String>,
         role: impl Into<String>,
     ) -> Self {
-        Self {
-            render_id: render_id.into(),
-            preview_url: preview_url.into(),
-            role: role.into(),
-            dimensions: None,
-            embedding: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.render_id = render_id.into();
+        _new.preview_url = preview_url.into();
+        _new.role = role.into();
+        _new
     }
     /// Sets `dimensions`.
     pub fn with_dimensions(
@@ -446,7 +430,7 @@ rt::object!(PreviewRenderUrl ["output_format" = Text("url")] {
 } {
     dimensions: "dimensions",
     embedding: "embedding"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/0/properties/dimensions` in `creative/preview-render.json`.
 ///
@@ -464,17 +448,16 @@ pub struct PreviewRenderUrlDimensions {
 impl PreviewRenderUrlDimensions {
     /// Takes the required members. Every other is absent.
     pub fn new(width: impl Into<Number>, height: impl Into<Number>) -> Self {
-        Self {
-            width: width.into(),
-            height: height.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.width = width.into();
+        _new.height = height.into();
+        _new
     }
 }
 rt::object!(PreviewRenderUrlDimensions [] {
     width: "width",
     height: "height"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/embedding` in `creative/preview-render.json`.
 ///
@@ -495,14 +478,9 @@ pub struct PreviewRenderUrlEmbedding {
 }
 impl PreviewRenderUrlEmbedding {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            csp_policy: None,
-            recommended_sandbox: None,
-            requires_https: None,
-            supports_fullscreen: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `csp_policy`.
     pub fn with_csp_policy(mut self, value: impl Into<String>) -> Self {
@@ -526,6 +504,7 @@ impl PreviewRenderUrlEmbedding {
     }
 }
 impl Default for PreviewRenderUrlEmbedding {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -535,4 +514,4 @@ rt::object!(PreviewRenderUrlEmbedding [] {} {
     recommended_sandbox: "recommended_sandbox",
     requires_https: "requires_https",
     supports_fullscreen: "supports_fullscreen"
-} conditional: 0);
+} required: 0 conditional: 0);

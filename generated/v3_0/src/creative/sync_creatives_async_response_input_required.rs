@@ -20,13 +20,9 @@ pub struct SyncCreativesInputRequired {
 }
 impl SyncCreativesInputRequired {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            ext: None,
-            reason: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -48,6 +44,7 @@ impl SyncCreativesInputRequired {
     }
 }
 impl Default for SyncCreativesInputRequired {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -56,13 +53,13 @@ rt::object!(SyncCreativesInputRequired [] {} {
     context: "context",
     ext: "ext",
     reason: "reason"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(SyncCreativesInputRequired);
 
 /// The schema `/properties/reason` in `creative/sync-creatives-async-response-input-required.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/creative/sync-creatives-async-response-input-required.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncCreativesInputRequiredReason {
     /// `"APPROVAL_REQUIRED"`.
@@ -99,13 +96,9 @@ pub struct SyncCreativesResponseInputRequired {
 }
 impl SyncCreativesResponseInputRequired {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            ext: None,
-            reason: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -127,6 +120,7 @@ impl SyncCreativesResponseInputRequired {
     }
 }
 impl Default for SyncCreativesResponseInputRequired {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -135,4 +129,4 @@ rt::object!(SyncCreativesResponseInputRequired ["status" = Text("input-required"
     context: "context",
     ext: "ext",
     reason: "reason"
-} conditional: 0);
+} required: 0 conditional: 0);

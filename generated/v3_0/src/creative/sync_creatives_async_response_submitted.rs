@@ -18,12 +18,9 @@ pub struct SyncCreativesSubmitted {
 }
 impl SyncCreativesSubmitted {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -37,6 +34,7 @@ impl SyncCreativesSubmitted {
     }
 }
 impl Default for SyncCreativesSubmitted {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -44,5 +42,5 @@ impl Default for SyncCreativesSubmitted {
 rt::object!(SyncCreativesSubmitted [] {} {
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(SyncCreativesSubmitted);

@@ -32,18 +32,9 @@ pub struct SyncCreativesResponseWorking {
 }
 impl SyncCreativesResponseWorking {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            creatives_processed: None,
-            creatives_total: None,
-            current_step: None,
-            ext: None,
-            percentage: None,
-            step_number: None,
-            total_steps: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -87,6 +78,7 @@ impl SyncCreativesResponseWorking {
     }
 }
 impl Default for SyncCreativesResponseWorking {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -100,7 +92,7 @@ rt::object!(SyncCreativesResponseWorking ["status" = Text("working")] {} {
     percentage: "percentage",
     step_number: "step_number",
     total_steps: "total_steps"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// A tool's message, as `creative/sync-creatives-async-response-working.json` describes it.
 ///
@@ -129,18 +121,9 @@ pub struct SyncCreativesWorking {
 }
 impl SyncCreativesWorking {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            creatives_processed: None,
-            creatives_total: None,
-            current_step: None,
-            ext: None,
-            percentage: None,
-            step_number: None,
-            total_steps: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -184,6 +167,7 @@ impl SyncCreativesWorking {
     }
 }
 impl Default for SyncCreativesWorking {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -197,5 +181,5 @@ rt::object!(SyncCreativesWorking [] {} {
     percentage: "percentage",
     step_number: "step_number",
     total_steps: "total_steps"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(SyncCreativesWorking);

@@ -2,14 +2,14 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AgentEncryptionKey;
-use crate::AgentSigningKey;
-use crate::Collection;
-use crate::CollectionSelector;
-use crate::PlacementDefinition;
-use crate::Property;
-use crate::PublisherPropertySelector;
-use crate::SignalDefinition;
+use crate::core_types::agent_encryption_key::AgentEncryptionKey;
+use crate::core_types::agent_signing_key::AgentSigningKey;
+use crate::core_types::collection::Collection;
+use crate::core_types::collection_selector::CollectionSelector;
+use crate::core_types::placement_definition::PlacementDefinition;
+use crate::core_types::property::Property;
+use crate::core_types::publisher_property_selector::PublisherPropertySelector;
+use crate::core_types::signal_definition::SignalDefinition;
 
 /// The schema `adagents.json`.
 ///
@@ -23,19 +23,21 @@ pub enum AdagentsJson {
     AuthorizedAgents(AdagentsJsonAuthorizedAgents),
 }
 impl From<AdagentsJsonAuthoritativeLocation> for AdagentsJson {
+    #[inline]
     fn from(value: AdagentsJsonAuthoritativeLocation) -> Self {
         Self::AuthoritativeLocation(value)
     }
 }
 impl From<AdagentsJsonAuthorizedAgents> for AdagentsJson {
+    #[inline]
     fn from(value: AdagentsJsonAuthorizedAgents) -> Self {
         Self::AuthorizedAgents(value)
     }
 }
 impl AdagentsJson {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "AuthoritativeLocation", schema: "adagents.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AuthoritativeLocation", schema: "adagents.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -45,8 +47,8 @@ impl AdagentsJson {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "AuthorizedAgents", schema: "adagents.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AuthorizedAgents", schema: "adagents.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -61,7 +63,7 @@ impl AdagentsJson {
 rt::union!(AdagentsJson {
     0 => AuthoritativeLocation,
     1 => AuthorizedAgents
-});
+} blank: AuthoritativeLocation);
 
 /// The schema `/oneOf/0` in `adagents.json`.
 ///
@@ -81,12 +83,9 @@ pub struct AdagentsJsonAuthoritativeLocation {
 impl AdagentsJsonAuthoritativeLocation {
     /// Takes the required members. Every other is absent.
     pub fn new(authoritative_location: impl Into<String>) -> Self {
-        Self {
-            authoritative_location: authoritative_location.into(),
-            schema: None,
-            last_updated: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.authoritative_location = authoritative_location.into();
+        _new
     }
     /// Sets `schema`.
     pub fn with_schema(mut self, value: impl Into<String>) -> Self {
@@ -104,7 +103,7 @@ rt::object!(AdagentsJsonAuthoritativeLocation [] {
 } {
     schema: "$schema",
     last_updated: "last_updated"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1` in `adagents.json`.
 ///
@@ -144,21 +143,9 @@ impl AdagentsJsonAuthorizedAgents {
     pub fn new(
         authorized_agents: impl Into<Vec<AdagentsJsonAuthorizedAgentsAuthorizedAgent>>,
     ) -> Self {
-        Self {
-            authorized_agents: authorized_agents.into(),
-            schema: None,
-            collections: None,
-            contact: None,
-            last_updated: None,
-            placement_tags: None,
-            placements: None,
-            properties: None,
-            property_features: None,
-            signal_tags: None,
-            signals: None,
-            tags: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.authorized_agents = authorized_agents.into();
+        _new
     }
     /// Sets `schema`.
     pub fn with_schema(mut self, value: impl Into<String>) -> Self {
@@ -248,7 +235,7 @@ rt::object!(AdagentsJsonAuthorizedAgents [] {
     signal_tags: "signal_tags",
     signals: "signals",
     tags: "tags"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1/properties/authorized_agents/items` in `adagents.json`.
 ///
@@ -273,24 +260,28 @@ pub enum AdagentsJsonAuthorizedAgentsAuthorizedAgent {
 }
 impl From<AdagentsJsonAuthorizedAgentsAuthorizedAgentInlineProperties>
 for AdagentsJsonAuthorizedAgentsAuthorizedAgent {
+    #[inline]
     fn from(value: AdagentsJsonAuthorizedAgentsAuthorizedAgentInlineProperties) -> Self {
         Self::InlineProperties(value)
     }
 }
 impl From<AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIds>
 for AdagentsJsonAuthorizedAgentsAuthorizedAgent {
+    #[inline]
     fn from(value: AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIds) -> Self {
         Self::PropertyIds(value)
     }
 }
 impl From<AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTags>
 for AdagentsJsonAuthorizedAgentsAuthorizedAgent {
+    #[inline]
     fn from(value: AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTags) -> Self {
         Self::PropertyTags(value)
     }
 }
 impl From<AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherProperties>
 for AdagentsJsonAuthorizedAgentsAuthorizedAgent {
+    #[inline]
     fn from(
         value: AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherProperties,
     ) -> Self {
@@ -299,20 +290,22 @@ for AdagentsJsonAuthorizedAgentsAuthorizedAgent {
 }
 impl From<AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalIds>
 for AdagentsJsonAuthorizedAgentsAuthorizedAgent {
+    #[inline]
     fn from(value: AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalIds) -> Self {
         Self::SignalIds(value)
     }
 }
 impl From<AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalTags>
 for AdagentsJsonAuthorizedAgentsAuthorizedAgent {
+    #[inline]
     fn from(value: AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalTags) -> Self {
         Self::SignalTags(value)
     }
 }
 impl AdagentsJsonAuthorizedAgentsAuthorizedAgent {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "InlineProperties", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "InlineProperties", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("inline_properties")])],
                 lists: &[],
@@ -322,8 +315,8 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PropertyIds", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PropertyIds", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("property_ids")])],
                 lists: &[],
@@ -333,8 +326,8 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PropertyTags", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PropertyTags", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("property_tags")])],
                 lists: &[],
@@ -344,8 +337,8 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PublisherProperties", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PublisherProperties", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("publisher_properties")])],
                 lists: &[],
@@ -355,8 +348,8 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SignalIds", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SignalIds", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("signal_ids")])],
                 lists: &[],
@@ -366,8 +359,8 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SignalTags", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SignalTags", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("signal_tags")])],
                 lists: &[],
@@ -434,22 +427,11 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgentInlineProperties {
         authorized_for: impl Into<String>,
         properties: impl Into<Vec<Property>>,
     ) -> Self {
-        Self {
-            url: url.into(),
-            authorized_for: authorized_for.into(),
-            properties: properties.into(),
-            collections: None,
-            countries: None,
-            delegation_type: None,
-            effective_from: None,
-            effective_until: None,
-            encryption_keys: None,
-            exclusive: None,
-            placement_ids: None,
-            placement_tags: None,
-            signing_keys: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new.authorized_for = authorized_for.into();
+        _new.properties = properties.into();
+        _new
     }
     /// Sets `collections`.
     pub fn with_collections(
@@ -528,12 +510,12 @@ rt::object!(AdagentsJsonAuthorizedAgentsAuthorizedAgentInlineProperties ["author
     placement_ids: "placement_ids",
     placement_tags: "placement_tags",
     signing_keys: "signing_keys"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/2/properties/delegation_type` in `adagents.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/adagents.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AdagentsJsonAuthorizedAgentsAuthorizedAgentInlinePropertiesDelegationType {
     /// `"ad_network"`.
@@ -597,22 +579,11 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIds {
         authorized_for: impl Into<String>,
         property_ids: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            url: url.into(),
-            authorized_for: authorized_for.into(),
-            property_ids: property_ids.into(),
-            collections: None,
-            countries: None,
-            delegation_type: None,
-            effective_from: None,
-            effective_until: None,
-            encryption_keys: None,
-            exclusive: None,
-            placement_ids: None,
-            placement_tags: None,
-            signing_keys: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new.authorized_for = authorized_for.into();
+        _new.property_ids = property_ids.into();
+        _new
     }
     /// Sets `collections`.
     pub fn with_collections(
@@ -691,12 +662,12 @@ rt::object!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIds ["authorizati
     placement_ids: "placement_ids",
     placement_tags: "placement_tags",
     signing_keys: "signing_keys"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/0/properties/delegation_type` in `adagents.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/adagents.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIdsDelegationType {
     /// `"ad_network"`.
@@ -760,22 +731,11 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTags {
         authorized_for: impl Into<String>,
         property_tags: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            url: url.into(),
-            authorized_for: authorized_for.into(),
-            property_tags: property_tags.into(),
-            collections: None,
-            countries: None,
-            delegation_type: None,
-            effective_from: None,
-            effective_until: None,
-            encryption_keys: None,
-            exclusive: None,
-            placement_ids: None,
-            placement_tags: None,
-            signing_keys: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new.authorized_for = authorized_for.into();
+        _new.property_tags = property_tags.into();
+        _new
     }
     /// Sets `collections`.
     pub fn with_collections(
@@ -854,12 +814,12 @@ rt::object!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTags ["authorizat
     placement_ids: "placement_ids",
     placement_tags: "placement_tags",
     signing_keys: "signing_keys"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/1/properties/delegation_type` in `adagents.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/adagents.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTagsDelegationType {
     /// `"ad_network"`.
@@ -923,22 +883,11 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherProperties {
         authorized_for: impl Into<String>,
         publisher_properties: impl Into<Vec<PublisherPropertySelector>>,
     ) -> Self {
-        Self {
-            url: url.into(),
-            authorized_for: authorized_for.into(),
-            publisher_properties: publisher_properties.into(),
-            collections: None,
-            countries: None,
-            delegation_type: None,
-            effective_from: None,
-            effective_until: None,
-            encryption_keys: None,
-            exclusive: None,
-            placement_ids: None,
-            placement_tags: None,
-            signing_keys: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new.authorized_for = authorized_for.into();
+        _new.publisher_properties = publisher_properties.into();
+        _new
     }
     /// Sets `collections`.
     pub fn with_collections(
@@ -1017,12 +966,12 @@ rt::object!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherProperties ["aut
     placement_ids: "placement_ids",
     placement_tags: "placement_tags",
     signing_keys: "signing_keys"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/3/properties/delegation_type` in `adagents.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/adagents.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherPropertiesDelegationType {
     /// `"ad_network"`.
@@ -1068,14 +1017,11 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalIds {
         authorized_for: impl Into<String>,
         signal_ids: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            url: url.into(),
-            authorized_for: authorized_for.into(),
-            signal_ids: signal_ids.into(),
-            encryption_keys: None,
-            signing_keys: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new.authorized_for = authorized_for.into();
+        _new.signal_ids = signal_ids.into();
+        _new
     }
     /// Sets `encryption_keys`.
     pub fn with_encryption_keys(
@@ -1098,7 +1044,7 @@ rt::object!(AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalIds ["authorization
 } {
     encryption_keys: "encryption_keys",
     signing_keys: "signing_keys"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/5` in `adagents.json`.
 ///
@@ -1128,14 +1074,11 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalTags {
         authorized_for: impl Into<String>,
         signal_tags: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            url: url.into(),
-            authorized_for: authorized_for.into(),
-            signal_tags: signal_tags.into(),
-            encryption_keys: None,
-            signing_keys: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new.authorized_for = authorized_for.into();
+        _new.signal_tags = signal_tags.into();
+        _new
     }
     /// Sets `encryption_keys`.
     pub fn with_encryption_keys(
@@ -1158,7 +1101,7 @@ rt::object!(AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalTags ["authorizatio
 } {
     encryption_keys: "encryption_keys",
     signing_keys: "signing_keys"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/1/properties/contact` in `adagents.json`.
 ///
@@ -1184,15 +1127,9 @@ pub struct AdagentsJsonAuthorizedAgentsContact {
 impl AdagentsJsonAuthorizedAgentsContact {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            domain: None,
-            email: None,
-            privacy_policy_url: None,
-            seller_id: None,
-            tag_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new
     }
     /// Sets `domain`.
     pub fn with_domain(mut self, value: impl Into<String>) -> Self {
@@ -1228,7 +1165,7 @@ rt::object!(AdagentsJsonAuthorizedAgentsContact [] {
     privacy_policy_url: "privacy_policy_url",
     seller_id: "seller_id",
     tag_id: "tag_id"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1/properties/placement_tags/additionalProperties` in `adagents.json`.
 ///
@@ -1246,17 +1183,16 @@ pub struct AdagentsJsonAuthorizedAgentsPlacementTagsEntry {
 impl AdagentsJsonAuthorizedAgentsPlacementTagsEntry {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>, description: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            description: description.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new.description = description.into();
+        _new
     }
 }
 rt::object!(AdagentsJsonAuthorizedAgentsPlacementTagsEntry [] {
     name: "name",
     description: "description"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1/properties/property_features/items` in `adagents.json`.
 ///
@@ -1282,13 +1218,11 @@ impl AdagentsJsonAuthorizedAgentsPropertyFeature {
         name: impl Into<String>,
         features: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            url: url.into(),
-            name: name.into(),
-            features: features.into(),
-            publisher_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new.name = name.into();
+        _new.features = features.into();
+        _new
     }
     /// Sets `publisher_id`.
     pub fn with_publisher_id(mut self, value: impl Into<String>) -> Self {
@@ -1302,7 +1236,7 @@ rt::object!(AdagentsJsonAuthorizedAgentsPropertyFeature [] {
     features: "features"
 } {
     publisher_id: "publisher_id"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/1/properties/signal_tags/additionalProperties` in `adagents.json`.
 ///
@@ -1320,17 +1254,16 @@ pub struct AdagentsJsonAuthorizedAgentsSignalTagsEntry {
 impl AdagentsJsonAuthorizedAgentsSignalTagsEntry {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>, description: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            description: description.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new.description = description.into();
+        _new
     }
 }
 rt::object!(AdagentsJsonAuthorizedAgentsSignalTagsEntry [] {
     name: "name",
     description: "description"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1/properties/tags/additionalProperties` in `adagents.json`.
 ///
@@ -1348,14 +1281,13 @@ pub struct AdagentsJsonAuthorizedAgentsTagsEntry {
 impl AdagentsJsonAuthorizedAgentsTagsEntry {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>, description: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            description: description.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new.description = description.into();
+        _new
     }
 }
 rt::object!(AdagentsJsonAuthorizedAgentsTagsEntry [] {
     name: "name",
     description: "description"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AssetContentType;
-use crate::BrandAgentType;
-use crate::RightType;
-use crate::RightUse;
-use crate::TalentRole;
+use crate::enums::asset_content_type::AssetContentType;
+use crate::enums::brand_agent_type::BrandAgentType;
+use crate::enums::right_type::RightType;
+use crate::enums::right_use::RightUse;
+use crate::enums::talent_role::TalentRole;
 
 /// The schema `brand.json`.
 ///
@@ -24,29 +24,33 @@ pub enum BrandJson {
     Schema(BrandJsonSchema),
 }
 impl From<BrandJsonAuthoritativeLocation> for BrandJson {
+    #[inline]
     fn from(value: BrandJsonAuthoritativeLocation) -> Self {
         Self::AuthoritativeLocation(value)
     }
 }
 impl From<BrandJsonBrands> for BrandJson {
+    #[inline]
     fn from(value: BrandJsonBrands) -> Self {
         Self::Brands(value)
     }
 }
 impl From<BrandJsonHouse> for BrandJson {
+    #[inline]
     fn from(value: BrandJsonHouse) -> Self {
         Self::House(value)
     }
 }
 impl From<BrandJsonSchema> for BrandJson {
+    #[inline]
     fn from(value: BrandJsonSchema) -> Self {
         Self::Schema(value)
     }
 }
 impl BrandJson {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "AuthoritativeLocation", schema: "brand.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AuthoritativeLocation", schema: "brand.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -56,8 +60,8 @@ impl BrandJson {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Brands", schema: "brand.json#/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Brands", schema: "brand.json#/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -67,8 +71,8 @@ impl BrandJson {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "House", schema: "brand.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "House", schema: "brand.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -78,8 +82,8 @@ impl BrandJson {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Schema", schema: "brand.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Schema", schema: "brand.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -96,7 +100,7 @@ rt::union!(BrandJson {
     1 => Brands,
     2 => House,
     3 => Schema
-});
+} blank: AuthoritativeLocation);
 
 /// The schema `/definitions/asset` in `brand.json`.
 ///
@@ -138,21 +142,11 @@ impl BrandJsonAsset {
         asset_type: impl Into<AssetContentType>,
         url: impl Into<String>,
     ) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            asset_type: asset_type.into(),
-            url: url.into(),
-            description: None,
-            duration_seconds: None,
-            file_size_bytes: None,
-            format: None,
-            height: None,
-            metadata: None,
-            name: None,
-            tags: None,
-            width: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.asset_type = asset_type.into();
+        _new.url = url.into();
+        _new
     }
     /// Sets `description`.
     pub fn with_description(mut self, value: impl Into<String>) -> Self {
@@ -214,7 +208,7 @@ rt::object!(BrandJsonAsset [] {
     name: "name",
     tags: "tags",
     width: "width"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/definitions/asset_library` in `brand.json`.
 ///
@@ -238,14 +232,10 @@ pub struct BrandJsonAssetLibrary {
 impl BrandJsonAssetLibrary {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>, url: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            url: url.into(),
-            color_guide: None,
-            description: None,
-            type_: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new.url = url.into();
+        _new
     }
     /// Sets `color_guide`.
     pub fn with_color_guide(
@@ -273,7 +263,7 @@ rt::object!(BrandJsonAssetLibrary [] {
     color_guide: "color_guide",
     description: "description",
     type_: "type"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/definitions/asset_library/properties/color_guide` in `brand.json`.
 ///
@@ -290,12 +280,9 @@ pub struct BrandJsonAssetLibraryColorGuide {
 }
 impl BrandJsonAssetLibraryColorGuide {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            palettes: None,
-            roles: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `palettes`.
     pub fn with_palettes(
@@ -312,6 +299,7 @@ impl BrandJsonAssetLibraryColorGuide {
     }
 }
 impl Default for BrandJsonAssetLibraryColorGuide {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -319,7 +307,7 @@ impl Default for BrandJsonAssetLibraryColorGuide {
 rt::object!(BrandJsonAssetLibraryColorGuide [] {} {
     palettes: "palettes",
     roles: "roles"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/asset_library/properties/color_guide/properties/palettes/items` in `brand.json`.
 ///
@@ -337,22 +325,21 @@ pub struct BrandJsonAssetLibraryColorGuidePalette {
 impl BrandJsonAssetLibraryColorGuidePalette {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>, colors: impl Into<Map<String>>) -> Self {
-        Self {
-            name: name.into(),
-            colors: colors.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new.colors = colors.into();
+        _new
     }
 }
 rt::object!(BrandJsonAssetLibraryColorGuidePalette [] {
     name: "name",
     colors: "colors"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/definitions/asset_library/properties/type` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonAssetLibraryType {
     /// `"icon_set"`.
@@ -394,12 +381,9 @@ pub struct BrandJsonAuthoritativeLocation {
 impl BrandJsonAuthoritativeLocation {
     /// Takes the required members. Every other is absent.
     pub fn new(authoritative_location: impl Into<String>) -> Self {
-        Self {
-            authoritative_location: authoritative_location.into(),
-            schema: None,
-            last_updated: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.authoritative_location = authoritative_location.into();
+        _new
     }
     /// Sets `schema`.
     pub fn with_schema(mut self, value: impl Into<String>) -> Self {
@@ -417,7 +401,7 @@ rt::object!(BrandJsonAuthoritativeLocation [] {
 } {
     schema: "$schema",
     last_updated: "last_updated"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/definitions/authorized_operator` in `brand.json`.
 ///
@@ -437,12 +421,10 @@ pub struct BrandJsonAuthorizedOperator {
 impl BrandJsonAuthorizedOperator {
     /// Takes the required members. Every other is absent.
     pub fn new(domain: impl Into<String>, brands: impl Into<Vec<String>>) -> Self {
-        Self {
-            domain: domain.into(),
-            brands: brands.into(),
-            countries: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.domain = domain.into();
+        _new.brands = brands.into();
+        _new
     }
     /// Sets `countries`.
     pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -455,7 +437,7 @@ rt::object!(BrandJsonAuthorizedOperator [] {
     brands: "brands"
 } {
     countries: "countries"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/definitions/border_radius` in `brand.json`.
 ///
@@ -478,15 +460,9 @@ pub struct BrandJsonBorderRadius {
 }
 impl BrandJsonBorderRadius {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            default: None,
-            large: None,
-            none: None,
-            pill: None,
-            small: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `default`.
     pub fn with_default(mut self, value: impl Into<String>) -> Self {
@@ -515,6 +491,7 @@ impl BrandJsonBorderRadius {
     }
 }
 impl Default for BrandJsonBorderRadius {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -525,7 +502,7 @@ rt::object!(BrandJsonBorderRadius [] {} {
     none: "none",
     pill: "pill",
     small: "small"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/brand` in `brand.json`.
 ///
@@ -593,36 +570,10 @@ pub struct BrandJsonBrand {
 impl BrandJsonBrand {
     /// Takes the required members. Every other is absent.
     pub fn new(id: impl Into<String>, names: impl Into<Vec<Map<String>>>) -> Self {
-        Self {
-            id: id.into(),
-            names: names.into(),
-            agents: None,
-            assets: None,
-            avatar: None,
-            brand_agent: None,
-            collections: None,
-            colors: None,
-            contact: None,
-            data_subject_contestation: None,
-            description: None,
-            disclaimers: None,
-            fonts: None,
-            industries: None,
-            keller_type: None,
-            logos: None,
-            parent_brand: None,
-            privacy_policy_url: None,
-            product_catalog: None,
-            properties: None,
-            rights_agent: None,
-            tagline: None,
-            target_audience: None,
-            tone: None,
-            url: None,
-            visual_guidelines: None,
-            voice_synthesis: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.id = id.into();
+        _new.names = names.into();
+        _new
     }
     /// Sets `agents`.
     pub fn with_agents(
@@ -800,7 +751,7 @@ rt::object!(BrandJsonBrand [] {
     url: "url",
     visual_guidelines: "visual_guidelines",
     voice_synthesis: "voice_synthesis"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/definitions/brand_agent` in `brand.json`.
 ///
@@ -818,17 +769,16 @@ pub struct BrandJsonBrandAgent {
 impl BrandJsonBrandAgent {
     /// Takes the required members. Every other is absent.
     pub fn new(url: impl Into<String>, id: impl Into<String>) -> Self {
-        Self {
-            url: url.into(),
-            id: id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new.id = id.into();
+        _new
     }
 }
 rt::object!(BrandJsonBrandAgent [] {
     url: "url",
     id: "id"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/definitions/brand_agent_entry` in `brand.json`.
 ///
@@ -864,18 +814,11 @@ impl BrandJsonBrandAgentEntry {
         url: impl Into<String>,
         id: impl Into<String>,
     ) -> Self {
-        Self {
-            type_: type_.into(),
-            url: url.into(),
-            id: id.into(),
-            available_uses: None,
-            countries: None,
-            description: None,
-            jwks_uri: None,
-            right_types: None,
-            scope: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.url = url.into();
+        _new.id = id.into();
+        _new
     }
     /// Sets `available_uses`.
     pub fn with_available_uses(mut self, value: impl Into<Vec<RightUse>>) -> Self {
@@ -922,12 +865,12 @@ rt::object!(BrandJsonBrandAgentEntry [] {
     jwks_uri: "jwks_uri",
     right_types: "right_types",
     scope: "scope"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/definitions/brand_agent_entry/properties/scope/items` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonBrandAgentEntryScopeItem {
     /// `"brand_safety"`.
@@ -965,13 +908,9 @@ pub struct BrandJsonBrandAvatar {
 }
 impl BrandJsonBrandAvatar {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            avatar_id: None,
-            provider: None,
-            settings: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `avatar_id`.
     pub fn with_avatar_id(mut self, value: impl Into<String>) -> Self {
@@ -990,6 +929,7 @@ impl BrandJsonBrandAvatar {
     }
 }
 impl Default for BrandJsonBrandAvatar {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -998,7 +938,7 @@ rt::object!(BrandJsonBrandAvatar [] {} {
     avatar_id: "avatar_id",
     provider: "provider",
     settings: "settings"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/brand/properties/collections/items` in `brand.json`.
 ///
@@ -1020,13 +960,9 @@ pub struct BrandJsonBrandCollection {
 impl BrandJsonBrandCollection {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            collection_id: None,
-            role: None,
-            seller_agent_url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new
     }
     /// Sets `collection_id`.
     pub fn with_collection_id(mut self, value: impl Into<String>) -> Self {
@@ -1050,7 +986,7 @@ rt::object!(BrandJsonBrandCollection [] {
     collection_id: "collection_id",
     role: "role",
     seller_agent_url: "seller_agent_url"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/definitions/brand/properties/contact` in `brand.json`.
 ///
@@ -1067,12 +1003,9 @@ pub struct BrandJsonBrandContact {
 }
 impl BrandJsonBrandContact {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            email: None,
-            phone: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `email`.
     pub fn with_email(mut self, value: impl Into<String>) -> Self {
@@ -1086,6 +1019,7 @@ impl BrandJsonBrandContact {
     }
 }
 impl Default for BrandJsonBrandContact {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1093,7 +1027,7 @@ impl Default for BrandJsonBrandContact {
 rt::object!(BrandJsonBrandContact [] {} {
     email: "email",
     phone: "phone"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/brand/properties/disclaimers/items` in `brand.json`.
 ///
@@ -1113,12 +1047,9 @@ pub struct BrandJsonBrandDisclaimer {
 impl BrandJsonBrandDisclaimer {
     /// Takes the required members. Every other is absent.
     pub fn new(text: impl Into<String>) -> Self {
-        Self {
-            text: text.into(),
-            context: None,
-            required: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.text = text.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<String>) -> Self {
@@ -1136,7 +1067,7 @@ rt::object!(BrandJsonBrandDisclaimer [] {
 } {
     context: "context",
     required: "required"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/definitions/brand_shapes` in `brand.json`.
 ///
@@ -1155,13 +1086,9 @@ pub struct BrandJsonBrandShapes {
 }
 impl BrandJsonBrandShapes {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            primary_shape: None,
-            secondary_shapes: None,
-            usage: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `primary_shape`.
     pub fn with_primary_shape(mut self, value: impl Into<String>) -> Self {
@@ -1180,6 +1107,7 @@ impl BrandJsonBrandShapes {
     }
 }
 impl Default for BrandJsonBrandShapes {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1188,7 +1116,7 @@ rt::object!(BrandJsonBrandShapes [] {} {
     primary_shape: "primary_shape",
     secondary_shapes: "secondary_shapes",
     usage: "usage"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/brand_shapes/properties/usage` in `brand.json`.
 ///
@@ -1205,12 +1133,9 @@ pub struct BrandJsonBrandShapesUsage {
 }
 impl BrandJsonBrandShapesUsage {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            max_per_layout: None,
-            overlap_allowed: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `max_per_layout`.
     pub fn with_max_per_layout(mut self, value: impl Into<Integer>) -> Self {
@@ -1224,6 +1149,7 @@ impl BrandJsonBrandShapesUsage {
     }
 }
 impl Default for BrandJsonBrandShapesUsage {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1231,7 +1157,7 @@ impl Default for BrandJsonBrandShapesUsage {
 rt::object!(BrandJsonBrandShapesUsage [] {} {
     max_per_layout: "max_per_layout",
     overlap_allowed: "overlap_allowed"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/brand/properties/tagline` in `brand.json`.
 ///
@@ -1245,19 +1171,21 @@ pub enum BrandJsonBrandTagline {
     Text(String),
 }
 impl From<Vec<Map<String>>> for BrandJsonBrandTagline {
+    #[inline]
     fn from(value: Vec<Map<String>>) -> Self {
         Self::List(value)
     }
 }
 impl From<String> for BrandJsonBrandTagline {
+    #[inline]
     fn from(value: String) -> Self {
         Self::Text(value)
     }
 }
 impl BrandJsonBrandTagline {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "List", schema: "brand.json#/definitions/brand/properties/tagline/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "List", schema: "brand.json#/definitions/brand/properties/tagline/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 32,
                 tags: &[],
                 lists: &[],
@@ -1267,8 +1195,8 @@ impl BrandJsonBrandTagline {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "brand.json#/definitions/brand/properties/tagline/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "brand.json#/definitions/brand/properties/tagline/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 16,
                 tags: &[],
                 lists: &[],
@@ -1283,7 +1211,7 @@ impl BrandJsonBrandTagline {
 rt::union!(BrandJsonBrandTagline {
     0 => List,
     1 => Text
-});
+} blank: List);
 
 /// The schema `/definitions/brand/properties/tone` in `brand.json`.
 ///
@@ -1297,19 +1225,21 @@ pub enum BrandJsonBrandTone {
     Text(String),
 }
 impl From<BrandJsonBrandToneObject> for BrandJsonBrandTone {
+    #[inline]
     fn from(value: BrandJsonBrandToneObject) -> Self {
         Self::Object(value)
     }
 }
 impl From<String> for BrandJsonBrandTone {
+    #[inline]
     fn from(value: String) -> Self {
         Self::Text(value)
     }
 }
 impl BrandJsonBrandTone {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Object", schema: "brand.json#/definitions/brand/properties/tone/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Object", schema: "brand.json#/definitions/brand/properties/tone/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -1319,8 +1249,8 @@ impl BrandJsonBrandTone {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "brand.json#/definitions/brand/properties/tone/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "brand.json#/definitions/brand/properties/tone/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 16,
                 tags: &[],
                 lists: &[],
@@ -1335,7 +1265,7 @@ impl BrandJsonBrandTone {
 rt::union!(BrandJsonBrandTone {
     0 => Object,
     1 => Text
-});
+} blank: Text);
 
 /// The schema `/definitions/brand/properties/tone/oneOf/1` in `brand.json`.
 ///
@@ -1356,14 +1286,9 @@ pub struct BrandJsonBrandToneObject {
 }
 impl BrandJsonBrandToneObject {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            attributes: None,
-            donts: None,
-            dos: None,
-            voice: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `attributes`.
     pub fn with_attributes(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -1387,6 +1312,7 @@ impl BrandJsonBrandToneObject {
     }
 }
 impl Default for BrandJsonBrandToneObject {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1396,7 +1322,7 @@ rt::object!(BrandJsonBrandToneObject [] {} {
     donts: "donts",
     dos: "dos",
     voice: "voice"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/brand/properties/voice_synthesis` in `brand.json`.
 ///
@@ -1415,13 +1341,9 @@ pub struct BrandJsonBrandVoiceSynthesis {
 }
 impl BrandJsonBrandVoiceSynthesis {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            provider: None,
-            settings: None,
-            voice_id: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `provider`.
     pub fn with_provider(mut self, value: impl Into<String>) -> Self {
@@ -1440,6 +1362,7 @@ impl BrandJsonBrandVoiceSynthesis {
     }
 }
 impl Default for BrandJsonBrandVoiceSynthesis {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1448,7 +1371,7 @@ rt::object!(BrandJsonBrandVoiceSynthesis [] {} {
     provider: "provider",
     settings: "settings",
     voice_id: "voice_id"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/3` in `brand.json`.
 ///
@@ -1481,17 +1404,10 @@ impl BrandJsonBrands {
         house: impl Into<BrandJsonHouseData>,
         brands: impl Into<Vec<BrandJsonBrand>>,
     ) -> Self {
-        Self {
-            house: house.into(),
-            brands: brands.into(),
-            schema: None,
-            authorized_operators: None,
-            contact: None,
-            last_updated: None,
-            trademarks: None,
-            version: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.house = house.into();
+        _new.brands = brands.into();
+        _new
     }
     /// Sets `schema`.
     pub fn with_schema(mut self, value: impl Into<String>) -> Self {
@@ -1540,7 +1456,7 @@ rt::object!(BrandJsonBrands [] {
     last_updated: "last_updated",
     trademarks: "trademarks",
     version: "version"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/3/properties/trademarks/items` in `brand.json`.
 ///
@@ -1564,19 +1480,18 @@ impl BrandJsonBrandsTrademark {
         number: impl Into<String>,
         mark: impl Into<String>,
     ) -> Self {
-        Self {
-            registry: registry.into(),
-            number: number.into(),
-            mark: mark.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.registry = registry.into();
+        _new.number = number.into();
+        _new.mark = mark.into();
+        _new
     }
 }
 rt::object!(BrandJsonBrandsTrademark [] {
     registry: "registry",
     number: "number",
     mark: "mark"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/definitions/color_value` in `brand.json`.
 ///
@@ -1590,19 +1505,21 @@ pub enum BrandJsonColorValue {
     Text(String),
 }
 impl From<Vec<String>> for BrandJsonColorValue {
+    #[inline]
     fn from(value: Vec<String>) -> Self {
         Self::List(value)
     }
 }
 impl From<String> for BrandJsonColorValue {
+    #[inline]
     fn from(value: String) -> Self {
         Self::Text(value)
     }
 }
 impl BrandJsonColorValue {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "List", schema: "brand.json#/definitions/color_value/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "List", schema: "brand.json#/definitions/color_value/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 32,
                 tags: &[],
                 lists: &[],
@@ -1612,8 +1529,8 @@ impl BrandJsonColorValue {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "brand.json#/definitions/color_value/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "brand.json#/definitions/color_value/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 16,
                 tags: &[],
                 lists: &[],
@@ -1628,7 +1545,7 @@ impl BrandJsonColorValue {
 rt::union!(BrandJsonColorValue {
     0 => List,
     1 => Text
-});
+} blank: List);
 
 /// The schema `/definitions/colors` in `brand.json`.
 ///
@@ -1665,22 +1582,9 @@ pub struct BrandJsonColors {
 }
 impl BrandJsonColors {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            accent: None,
-            background: None,
-            body: None,
-            border: None,
-            divider: None,
-            heading: None,
-            label: None,
-            primary: None,
-            secondary: None,
-            surface_1: None,
-            surface_2: None,
-            text: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `accent`.
     pub fn with_accent(mut self, value: impl Into<BrandJsonColorValue>) -> Self {
@@ -1744,6 +1648,7 @@ impl BrandJsonColors {
     }
 }
 impl Default for BrandJsonColors {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1761,7 +1666,7 @@ rt::object!(BrandJsonColors [] {} {
     surface_1: "surface_1",
     surface_2: "surface_2",
     text: "text"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/colorway` in `brand.json`.
 ///
@@ -1795,17 +1700,11 @@ impl BrandJsonColorway {
         foreground: impl Into<String>,
         background: impl Into<String>,
     ) -> Self {
-        Self {
-            name: name.into(),
-            foreground: foreground.into(),
-            background: background.into(),
-            accent: None,
-            border: None,
-            channels: None,
-            cta_background: None,
-            cta_foreground: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new.foreground = foreground.into();
+        _new.background = background.into();
+        _new
     }
     /// Sets `accent`.
     pub fn with_accent(mut self, value: impl Into<String>) -> Self {
@@ -1843,7 +1742,7 @@ rt::object!(BrandJsonColorway [] {
     channels: "channels",
     cta_background: "cta_background",
     cta_foreground: "cta_foreground"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/definitions/composition_rules` in `brand.json`.
 ///
@@ -1862,13 +1761,9 @@ pub struct BrandJsonCompositionRules {
 }
 impl BrandJsonCompositionRules {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            backgrounds: None,
-            overlays: None,
-            texture: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `backgrounds`.
     pub fn with_backgrounds(
@@ -1896,6 +1791,7 @@ impl BrandJsonCompositionRules {
     }
 }
 impl Default for BrandJsonCompositionRules {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1904,7 +1800,7 @@ rt::object!(BrandJsonCompositionRules [] {} {
     backgrounds: "backgrounds",
     overlays: "overlays",
     texture: "texture"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/composition_rules/properties/backgrounds` in `brand.json`.
 ///
@@ -1919,11 +1815,9 @@ pub struct BrandJsonCompositionRulesBackgrounds {
 }
 impl BrandJsonCompositionRulesBackgrounds {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            types_allowed: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `types_allowed`.
     pub fn with_types_allowed(
@@ -1935,18 +1829,19 @@ impl BrandJsonCompositionRulesBackgrounds {
     }
 }
 impl Default for BrandJsonCompositionRulesBackgrounds {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(BrandJsonCompositionRulesBackgrounds [] {} {
     types_allowed: "types_allowed"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/composition_rules/properties/backgrounds/properties/types_allowed/items` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonCompositionRulesBackgroundsTypesAllowedItem {
     /// `"blurred_photo"`.
@@ -1993,13 +1888,9 @@ pub struct BrandJsonCompositionRulesOverlays {
 }
 impl BrandJsonCompositionRulesOverlays {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            gradient_direction: None,
-            gradient_style: None,
-            opacity: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `gradient_direction`.
     pub fn with_gradient_direction(mut self, value: impl Into<String>) -> Self {
@@ -2021,6 +1912,7 @@ impl BrandJsonCompositionRulesOverlays {
     }
 }
 impl Default for BrandJsonCompositionRulesOverlays {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2029,12 +1921,12 @@ rt::object!(BrandJsonCompositionRulesOverlays [] {} {
     gradient_direction: "gradient_direction",
     gradient_style: "gradient_style",
     opacity: "opacity"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/composition_rules/properties/overlays/properties/gradient_style` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonCompositionRulesOverlaysGradientStyle {
     /// `"conic"`.
@@ -2070,12 +1962,9 @@ pub struct BrandJsonCompositionRulesTexture {
 }
 impl BrandJsonCompositionRulesTexture {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            intensity: None,
-            style: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `intensity`.
     pub fn with_intensity(
@@ -2095,6 +1984,7 @@ impl BrandJsonCompositionRulesTexture {
     }
 }
 impl Default for BrandJsonCompositionRulesTexture {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2102,12 +1992,12 @@ impl Default for BrandJsonCompositionRulesTexture {
 rt::object!(BrandJsonCompositionRulesTexture [] {} {
     intensity: "intensity",
     style: "style"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/composition_rules/properties/texture/properties/intensity` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonCompositionRulesTextureIntensity {
     /// `"high"`.
@@ -2128,7 +2018,7 @@ rt::text_enum!(BrandJsonCompositionRulesTextureIntensity {
 /// The schema `/definitions/composition_rules/properties/texture/properties/style` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonCompositionRulesTextureStyle {
     /// `"concrete"`.
@@ -2173,12 +2063,9 @@ pub struct BrandJsonContact {
 impl BrandJsonContact {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            domain: None,
-            email: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new
     }
     /// Sets `domain`.
     pub fn with_domain(mut self, value: impl Into<String>) -> Self {
@@ -2196,7 +2083,7 @@ rt::object!(BrandJsonContact [] {
 } {
     domain: "domain",
     email: "email"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/definitions/data_subject_contestation` in `brand.json`.
 ///
@@ -2215,13 +2102,9 @@ pub struct BrandJsonDataSubjectContestation {
 }
 impl BrandJsonDataSubjectContestation {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            email: None,
-            languages: None,
-            url: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `email`.
     pub fn with_email(mut self, value: impl Into<String>) -> Self {
@@ -2240,6 +2123,7 @@ impl BrandJsonDataSubjectContestation {
     }
 }
 impl Default for BrandJsonDataSubjectContestation {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2248,7 +2132,7 @@ rt::object!(BrandJsonDataSubjectContestation [] {} {
     email: "email",
     languages: "languages",
     url: "url"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/elevation` in `brand.json`.
 ///
@@ -2269,14 +2153,9 @@ pub struct BrandJsonElevation {
 }
 impl BrandJsonElevation {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            card: None,
-            modal: None,
-            none: None,
-            subtle: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `card`.
     pub fn with_card(mut self, value: impl Into<String>) -> Self {
@@ -2300,6 +2179,7 @@ impl BrandJsonElevation {
     }
 }
 impl Default for BrandJsonElevation {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2309,7 +2189,7 @@ rt::object!(BrandJsonElevation [] {} {
     modal: "modal",
     none: "none",
     subtle: "subtle"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/font_file` in `brand.json`.
 ///
@@ -2331,13 +2211,9 @@ pub struct BrandJsonFontFile {
 impl BrandJsonFontFile {
     /// Takes the required members. Every other is absent.
     pub fn new(url: impl Into<String>) -> Self {
-        Self {
-            url: url.into(),
-            style: None,
-            weight: None,
-            weight_range: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new
     }
     /// Sets `style`.
     pub fn with_style(mut self, value: impl Into<BrandJsonFontFileStyle>) -> Self {
@@ -2361,12 +2237,12 @@ rt::object!(BrandJsonFontFile [] {
     style: "style",
     weight: "weight",
     weight_range: "weight_range"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/definitions/font_file/properties/style` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonFontFileStyle {
     /// `"italic"`.
@@ -2396,19 +2272,21 @@ pub enum BrandJsonFontRole {
     Text(String),
 }
 impl From<BrandJsonFontRoleObject> for BrandJsonFontRole {
+    #[inline]
     fn from(value: BrandJsonFontRoleObject) -> Self {
         Self::Object(value)
     }
 }
 impl From<String> for BrandJsonFontRole {
+    #[inline]
     fn from(value: String) -> Self {
         Self::Text(value)
     }
 }
 impl BrandJsonFontRole {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Object", schema: "brand.json#/definitions/font_role/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Object", schema: "brand.json#/definitions/font_role/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -2418,8 +2296,8 @@ impl BrandJsonFontRole {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "brand.json#/definitions/font_role/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "brand.json#/definitions/font_role/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 16,
                 tags: &[],
                 lists: &[],
@@ -2434,7 +2312,7 @@ impl BrandJsonFontRole {
 rt::union!(BrandJsonFontRole {
     0 => Object,
     1 => Text
-});
+} blank: Text);
 
 /// The schema `/definitions/font_role/oneOf/1` in `brand.json`.
 ///
@@ -2456,13 +2334,9 @@ pub struct BrandJsonFontRoleObject {
 impl BrandJsonFontRoleObject {
     /// Takes the required members. Every other is absent.
     pub fn new(family: impl Into<String>) -> Self {
-        Self {
-            family: family.into(),
-            fallbacks: None,
-            files: None,
-            opentype_features: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.family = family.into();
+        _new
     }
     /// Sets `fallbacks`.
     pub fn with_fallbacks(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -2486,7 +2360,7 @@ rt::object!(BrandJsonFontRoleObject [] {
     fallbacks: "fallbacks",
     files: "files",
     opentype_features: "opentype_features"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/definitions/fonts` in `brand.json`.
 ///
@@ -2503,12 +2377,9 @@ pub struct BrandJsonFonts {
 }
 impl BrandJsonFonts {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            primary: None,
-            secondary: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `primary`.
     pub fn with_primary(mut self, value: impl Into<BrandJsonFontRole>) -> Self {
@@ -2522,6 +2393,7 @@ impl BrandJsonFonts {
     }
 }
 impl Default for BrandJsonFonts {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2529,7 +2401,7 @@ impl Default for BrandJsonFonts {
 rt::object!(BrandJsonFonts [] {} {
     primary: "primary",
     secondary: "secondary"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/graphic_element` in `brand.json`.
 ///
@@ -2555,15 +2427,9 @@ pub struct BrandJsonGraphicElement {
 impl BrandJsonGraphicElement {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            colors: None,
-            description: None,
-            max_per_layout: None,
-            orientation: None,
-            type_: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new
     }
     /// Sets `colors`.
     pub fn with_colors(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -2602,12 +2468,12 @@ rt::object!(BrandJsonGraphicElement [] {
     max_per_layout: "max_per_layout",
     orientation: "orientation",
     type_: "type"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/definitions/graphic_element/properties/orientation` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonGraphicElementOrientation {
     /// `"any"`.
@@ -2628,7 +2494,7 @@ rt::text_enum!(BrandJsonGraphicElementOrientation {
 /// The schema `/definitions/graphic_element/properties/type` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonGraphicElementType {
     /// `"border"`.
@@ -2679,15 +2545,9 @@ pub struct BrandJsonGraphicStyle {
 }
 impl BrandJsonGraphicStyle {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            corner_radius: None,
-            stroke_style: None,
-            stroke_weight: None,
-            style_type: None,
-            tags: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `corner_radius`.
     pub fn with_corner_radius(mut self, value: impl Into<String>) -> Self {
@@ -2722,6 +2582,7 @@ impl BrandJsonGraphicStyle {
     }
 }
 impl Default for BrandJsonGraphicStyle {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2732,12 +2593,12 @@ rt::object!(BrandJsonGraphicStyle [] {} {
     stroke_weight: "stroke_weight",
     style_type: "style_type",
     tags: "tags"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/graphic_style/properties/stroke_style` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonGraphicStyleStrokeStyle {
     /// `"mixed"`.
@@ -2761,7 +2622,7 @@ rt::text_enum!(BrandJsonGraphicStyleStrokeStyle {
 /// The schema `/definitions/graphic_style/properties/style_type` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonGraphicStyleStyleType {
     /// `"3d_render"`.
@@ -2819,14 +2680,9 @@ pub struct BrandJsonHouse {
 impl BrandJsonHouse {
     /// Takes the required members. Every other is absent.
     pub fn new(house: impl Into<String>) -> Self {
-        Self {
-            house: house.into(),
-            schema: None,
-            last_updated: None,
-            note: None,
-            region: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.house = house.into();
+        _new
     }
     /// Sets `schema`.
     pub fn with_schema(mut self, value: impl Into<String>) -> Self {
@@ -2856,12 +2712,12 @@ rt::object!(BrandJsonHouse [] {
     last_updated: "last_updated",
     note: "note",
     region: "region"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/definitions/house/properties/architecture` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonHouseArchitecture {
     /// `"branded_house"`.
@@ -2903,15 +2759,10 @@ pub struct BrandJsonHouseData {
 impl BrandJsonHouseData {
     /// Takes the required members. Every other is absent.
     pub fn new(domain: impl Into<String>, name: impl Into<String>) -> Self {
-        Self {
-            domain: domain.into(),
-            name: name.into(),
-            agents: None,
-            architecture: None,
-            data_subject_contestation: None,
-            names: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.domain = domain.into();
+        _new.name = name.into();
+        _new
     }
     /// Sets `agents`.
     pub fn with_agents(
@@ -2951,7 +2802,7 @@ rt::object!(BrandJsonHouseData [] {
     architecture: "architecture",
     data_subject_contestation: "data_subject_contestation",
     names: "names"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/definitions/iconography` in `brand.json`.
 ///
@@ -2972,14 +2823,9 @@ pub struct BrandJsonIconography {
 }
 impl BrandJsonIconography {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            corner_style: None,
-            stroke_weight: None,
-            style: None,
-            usage: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `corner_style`.
     pub fn with_corner_style(
@@ -3006,6 +2852,7 @@ impl BrandJsonIconography {
     }
 }
 impl Default for BrandJsonIconography {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -3015,12 +2862,12 @@ rt::object!(BrandJsonIconography [] {} {
     stroke_weight: "stroke_weight",
     style: "style",
     usage: "usage"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/iconography/properties/corner_style` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonIconographyCornerStyle {
     /// `"mixed"`.
@@ -3041,7 +2888,7 @@ rt::text_enum!(BrandJsonIconographyCornerStyle {
 /// The schema `/definitions/iconography/properties/style` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonIconographyStyle {
     /// `"duotone"`.
@@ -3083,12 +2930,9 @@ pub struct BrandJsonIconographyUsage {
 }
 impl BrandJsonIconographyUsage {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            max_per_frame: None,
-            size_ratio: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `max_per_frame`.
     pub fn with_max_per_frame(mut self, value: impl Into<Integer>) -> Self {
@@ -3102,6 +2946,7 @@ impl BrandJsonIconographyUsage {
     }
 }
 impl Default for BrandJsonIconographyUsage {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -3109,12 +2954,12 @@ impl Default for BrandJsonIconographyUsage {
 rt::object!(BrandJsonIconographyUsage [] {} {
     max_per_frame: "max_per_frame",
     size_ratio: "size_ratio"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/keller_type` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonKellerType {
     /// `"endorsed"`.
@@ -3163,17 +3008,9 @@ pub struct BrandJsonLogo {
 impl BrandJsonLogo {
     /// Takes the required members. Every other is absent.
     pub fn new(url: impl Into<String>) -> Self {
-        Self {
-            url: url.into(),
-            background: None,
-            height: None,
-            orientation: None,
-            tags: None,
-            usage: None,
-            variant: None,
-            width: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new
     }
     /// Sets `background`.
     pub fn with_background(mut self, value: impl Into<BrandJsonLogoBackground>) -> Self {
@@ -3224,12 +3061,12 @@ rt::object!(BrandJsonLogo [] {
     usage: "usage",
     variant: "variant",
     width: "width"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/definitions/logo/properties/background` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonLogoBackground {
     /// `"dark-bg"`.
@@ -3250,7 +3087,7 @@ rt::text_enum!(BrandJsonLogoBackground {
 /// The schema `/definitions/logo/properties/orientation` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonLogoOrientation {
     /// `"horizontal"`.
@@ -3290,14 +3127,9 @@ pub struct BrandJsonLogoPlacement {
 }
 impl BrandJsonLogoPlacement {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            background_contrast: None,
-            min_clear_space: None,
-            min_height: None,
-            preferred_position: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `background_contrast`.
     pub fn with_background_contrast(
@@ -3327,6 +3159,7 @@ impl BrandJsonLogoPlacement {
     }
 }
 impl Default for BrandJsonLogoPlacement {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -3336,12 +3169,12 @@ rt::object!(BrandJsonLogoPlacement [] {} {
     min_clear_space: "min_clear_space",
     min_height: "min_height",
     preferred_position: "preferred_position"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/logo_placement/properties/background_contrast` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonLogoPlacementBackgroundContrast {
     /// `"any"`.
@@ -3362,7 +3195,7 @@ rt::text_enum!(BrandJsonLogoPlacementBackgroundContrast {
 /// The schema `/definitions/logo_placement/properties/preferred_position` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonLogoPlacementPreferredPosition {
     /// `"bottom-center"`.
@@ -3395,7 +3228,7 @@ rt::text_enum!(BrandJsonLogoPlacementPreferredPosition {
 /// The schema `/definitions/logo/properties/variant` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonLogoVariant {
     /// `"full-lockup"`.
@@ -3444,17 +3277,9 @@ pub struct BrandJsonMotionGuidelines {
 }
 impl BrandJsonMotionGuidelines {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            animation_speed: None,
-            easing: None,
-            kinetic_typography: None,
-            pacing: None,
-            tags: None,
-            text_entrance: None,
-            transition_style: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `animation_speed`.
     pub fn with_animation_speed(
@@ -3505,6 +3330,7 @@ impl BrandJsonMotionGuidelines {
     }
 }
 impl Default for BrandJsonMotionGuidelines {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -3517,12 +3343,12 @@ rt::object!(BrandJsonMotionGuidelines [] {} {
     tags: "tags",
     text_entrance: "text_entrance",
     transition_style: "transition_style"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/motion_guidelines/properties/animation_speed` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonMotionGuidelinesAnimationSpeed {
     /// `"fast"`.
@@ -3543,7 +3369,7 @@ rt::text_enum!(BrandJsonMotionGuidelinesAnimationSpeed {
 /// The schema `/definitions/motion_guidelines/properties/pacing` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonMotionGuidelinesPacing {
     /// `"fast_cuts"`.
@@ -3564,7 +3390,7 @@ rt::text_enum!(BrandJsonMotionGuidelinesPacing {
 /// The schema `/definitions/motion_guidelines/properties/text_entrance` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonMotionGuidelinesTextEntrance {
     /// `"fade"`.
@@ -3594,7 +3420,7 @@ rt::text_enum!(BrandJsonMotionGuidelinesTextEntrance {
 /// The schema `/definitions/motion_guidelines/properties/transition_style` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonMotionGuidelinesTransitionStyle {
     /// `"cut"`.
@@ -3650,19 +3476,9 @@ pub struct BrandJsonPhotographyStyle {
 }
 impl BrandJsonPhotographyStyle {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            color_temperature: None,
-            contrast: None,
-            depth_of_field: None,
-            framing: None,
-            lighting: None,
-            preferred_aspect_ratios: None,
-            realism: None,
-            subject: None,
-            tags: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `color_temperature`.
     pub fn with_color_temperature(
@@ -3732,6 +3548,7 @@ impl BrandJsonPhotographyStyle {
     }
 }
 impl Default for BrandJsonPhotographyStyle {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -3746,12 +3563,12 @@ rt::object!(BrandJsonPhotographyStyle [] {} {
     realism: "realism",
     subject: "subject",
     tags: "tags"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/photography_style/properties/color_temperature` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonPhotographyStyleColorTemperature {
     /// `"cool"`.
@@ -3772,7 +3589,7 @@ rt::text_enum!(BrandJsonPhotographyStyleColorTemperature {
 /// The schema `/definitions/photography_style/properties/contrast` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonPhotographyStyleContrast {
     /// `"high"`.
@@ -3793,7 +3610,7 @@ rt::text_enum!(BrandJsonPhotographyStyleContrast {
 /// The schema `/definitions/photography_style/properties/depth_of_field` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonPhotographyStyleDepthOfField {
     /// `"deep"`.
@@ -3828,13 +3645,9 @@ pub struct BrandJsonPhotographyStyleFraming {
 }
 impl BrandJsonPhotographyStyleFraming {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            crop_style: None,
-            perspective: None,
-            subject_position: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `crop_style`.
     pub fn with_crop_style(mut self, value: impl Into<String>) -> Self {
@@ -3853,6 +3666,7 @@ impl BrandJsonPhotographyStyleFraming {
     }
 }
 impl Default for BrandJsonPhotographyStyleFraming {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -3861,12 +3675,12 @@ rt::object!(BrandJsonPhotographyStyleFraming [] {} {
     crop_style: "crop_style",
     perspective: "perspective",
     subject_position: "subject_position"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/photography_style/properties/realism` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonPhotographyStyleRealism {
     /// `"abstract"`.
@@ -3904,13 +3718,9 @@ pub struct BrandJsonPhotographyStyleSubject {
 }
 impl BrandJsonPhotographyStyleSubject {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            people: None,
-            product_focus: None,
-            setting: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `people`.
     pub fn with_people(
@@ -3935,6 +3745,7 @@ impl BrandJsonPhotographyStyleSubject {
     }
 }
 impl Default for BrandJsonPhotographyStyleSubject {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -3943,7 +3754,7 @@ rt::object!(BrandJsonPhotographyStyleSubject [] {} {
     people: "people",
     product_focus: "product_focus",
     setting: "setting"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/photography_style/properties/subject/properties/people` in `brand.json`.
 ///
@@ -3962,13 +3773,9 @@ pub struct BrandJsonPhotographyStyleSubjectPeople {
 }
 impl BrandJsonPhotographyStyleSubjectPeople {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            age_range: None,
-            diversity: None,
-            mood: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `age_range`.
     pub fn with_age_range(mut self, value: impl Into<String>) -> Self {
@@ -3987,6 +3794,7 @@ impl BrandJsonPhotographyStyleSubjectPeople {
     }
 }
 impl Default for BrandJsonPhotographyStyleSubjectPeople {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -3995,12 +3803,12 @@ rt::object!(BrandJsonPhotographyStyleSubjectPeople [] {} {
     age_range: "age_range",
     diversity: "diversity",
     mood: "mood"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/photography_style/properties/subject/properties/product_focus` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonPhotographyStyleSubjectProductFocus {
     /// `"detail"`.
@@ -4045,15 +3853,9 @@ pub struct BrandJsonProductCatalog {
 impl BrandJsonProductCatalog {
     /// Takes the required members. Every other is absent.
     pub fn new(feed_url: impl Into<String>) -> Self {
-        Self {
-            feed_url: feed_url.into(),
-            agentic_checkout: None,
-            categories: None,
-            feed_format: None,
-            last_updated: None,
-            update_frequency: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.feed_url = feed_url.into();
+        _new
     }
     /// Sets `agentic_checkout`.
     pub fn with_agentic_checkout(
@@ -4098,7 +3900,7 @@ rt::object!(BrandJsonProductCatalog [] {
     feed_format: "feed_format",
     last_updated: "last_updated",
     update_frequency: "update_frequency"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/definitions/product_catalog/properties/agentic_checkout` in `brand.json`.
 ///
@@ -4118,11 +3920,9 @@ pub struct BrandJsonProductCatalogAgenticCheckout {
 impl BrandJsonProductCatalogAgenticCheckout {
     /// Takes the required members. Every other is absent.
     pub fn new(endpoint: impl Into<String>) -> Self {
-        Self {
-            endpoint: endpoint.into(),
-            supported_payment_providers: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.endpoint = endpoint.into();
+        _new
     }
     /// Sets `supported_payment_providers`.
     pub fn with_supported_payment_providers(
@@ -4137,12 +3937,12 @@ rt::object!(BrandJsonProductCatalogAgenticCheckout ["spec" = Text("openai_agenti
     endpoint: "endpoint"
 } {
     supported_payment_providers: "supported_payment_providers"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/definitions/product_catalog/properties/feed_format` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonProductCatalogFeedFormat {
     /// `"custom"`.
@@ -4166,7 +3966,7 @@ rt::text_enum!(BrandJsonProductCatalogFeedFormat {
 /// The schema `/definitions/product_catalog/properties/update_frequency` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonProductCatalogUpdateFrequency {
     /// `"daily"`.
@@ -4214,15 +4014,10 @@ impl BrandJsonProperty {
         type_: impl Into<BrandJsonPropertyType>,
         identifier: impl Into<String>,
     ) -> Self {
-        Self {
-            type_: type_.into(),
-            identifier: identifier.into(),
-            primary: None,
-            region: None,
-            relationship: None,
-            store: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.identifier = identifier.into();
+        _new
     }
     /// Sets `primary`.
     pub fn with_primary(mut self, value: impl Into<bool>) -> Self {
@@ -4256,12 +4051,12 @@ rt::object!(BrandJsonProperty [] {
     region: "region",
     relationship: "relationship",
     store: "store"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/definitions/property/properties/relationship` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonPropertyRelationship {
     /// `"ad_network"`.
@@ -4285,7 +4080,7 @@ rt::text_enum!(BrandJsonPropertyRelationship {
 /// The schema `/definitions/property/properties/store` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonPropertyStore {
     /// `"amazon"`.
@@ -4318,7 +4113,7 @@ rt::text_enum!(BrandJsonPropertyStore {
 /// The schema `/definitions/property/properties/type` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonPropertyType {
     /// `"ctv_app"`.
@@ -4377,14 +4172,11 @@ impl BrandJsonRightsAgent {
         id: impl Into<String>,
         available_uses: impl Into<Vec<RightUse>>,
     ) -> Self {
-        Self {
-            url: url.into(),
-            id: id.into(),
-            available_uses: available_uses.into(),
-            countries: None,
-            right_types: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new.id = id.into();
+        _new.available_uses = available_uses.into();
+        _new
     }
     /// Sets `countries`.
     pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -4404,7 +4196,7 @@ rt::object!(BrandJsonRightsAgent [] {
 } {
     countries: "countries",
     right_types: "right_types"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/2` in `brand.json`.
 ///
@@ -4431,17 +4223,9 @@ pub struct BrandJsonSchema {
 }
 impl BrandJsonSchema {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            schema: None,
-            agents: None,
-            brand_agent: None,
-            contact: None,
-            data_subject_contestation: None,
-            last_updated: None,
-            version: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `schema`.
     pub fn with_schema(mut self, value: impl Into<String>) -> Self {
@@ -4486,6 +4270,7 @@ impl BrandJsonSchema {
     }
 }
 impl Default for BrandJsonSchema {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -4498,7 +4283,7 @@ rt::object!(BrandJsonSchema [] {} {
     data_subject_contestation: "data_subject_contestation",
     last_updated: "last_updated",
     version: "version"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/spacing` in `brand.json`.
 ///
@@ -4515,12 +4300,9 @@ pub struct BrandJsonSpacing {
 }
 impl BrandJsonSpacing {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            scale: None,
-            unit: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `scale`.
     pub fn with_scale(mut self, value: impl Into<BrandJsonSpacingScale>) -> Self {
@@ -4534,6 +4316,7 @@ impl BrandJsonSpacing {
     }
 }
 impl Default for BrandJsonSpacing {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -4541,7 +4324,7 @@ impl Default for BrandJsonSpacing {
 rt::object!(BrandJsonSpacing [] {} {
     scale: "scale",
     unit: "unit"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/spacing/properties/scale` in `brand.json`.
 ///
@@ -4566,16 +4349,9 @@ pub struct BrandJsonSpacingScale {
 }
 impl BrandJsonSpacingScale {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            x_2xl: None,
-            lg: None,
-            md: None,
-            sm: None,
-            xl: None,
-            xs: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `x_2xl`.
     pub fn with_x_2xl(mut self, value: impl Into<String>) -> Self {
@@ -4609,6 +4385,7 @@ impl BrandJsonSpacingScale {
     }
 }
 impl Default for BrandJsonSpacingScale {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -4620,7 +4397,7 @@ rt::object!(BrandJsonSpacingScale [] {} {
     sm: "sm",
     xl: "xl",
     xs: "xs"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/type_scale_entry` in `brand.json`.
 ///
@@ -4645,16 +4422,9 @@ pub struct BrandJsonTypeScaleEntry {
 }
 impl BrandJsonTypeScaleEntry {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            font: None,
-            letter_spacing: None,
-            line_height: None,
-            size: None,
-            text_transform: None,
-            weight: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `font`.
     pub fn with_font(mut self, value: impl Into<String>) -> Self {
@@ -4691,6 +4461,7 @@ impl BrandJsonTypeScaleEntry {
     }
 }
 impl Default for BrandJsonTypeScaleEntry {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -4702,12 +4473,12 @@ rt::object!(BrandJsonTypeScaleEntry [] {} {
     size: "size",
     text_transform: "text_transform",
     weight: "weight"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/type_scale_entry/properties/text_transform` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonTypeScaleEntryTextTransform {
     /// `"capitalize"`.
@@ -4769,25 +4540,9 @@ pub struct BrandJsonVisualGuidelines {
 }
 impl BrandJsonVisualGuidelines {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            asset_libraries: None,
-            border_radius: None,
-            colorways: None,
-            composition: None,
-            elevation: None,
-            graphic_elements: None,
-            graphic_style: None,
-            iconography: None,
-            logo_placement: None,
-            motion: None,
-            photography: None,
-            restrictions: None,
-            shapes: None,
-            spacing: None,
-            type_scale: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `asset_libraries`.
     pub fn with_asset_libraries(
@@ -4890,6 +4645,7 @@ impl BrandJsonVisualGuidelines {
     }
 }
 impl Default for BrandJsonVisualGuidelines {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -4910,7 +4666,7 @@ rt::object!(BrandJsonVisualGuidelines [] {} {
     shapes: "shapes",
     spacing: "spacing",
     type_scale: "type_scale"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/visual_guidelines/properties/type_scale` in `brand.json`.
 ///
@@ -4935,16 +4691,9 @@ pub struct BrandJsonVisualGuidelinesTypeScale {
 }
 impl BrandJsonVisualGuidelinesTypeScale {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            base_width: None,
-            body: None,
-            caption: None,
-            cta: None,
-            heading: None,
-            subheading: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `base_width`.
     pub fn with_base_width(mut self, value: impl Into<String>) -> Self {
@@ -4978,6 +4727,7 @@ impl BrandJsonVisualGuidelinesTypeScale {
     }
 }
 impl Default for BrandJsonVisualGuidelinesTypeScale {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -4989,4 +4739,4 @@ rt::object!(BrandJsonVisualGuidelinesTypeScale [] {} {
     cta: "cta",
     heading: "heading",
     subheading: "subheading"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -6,7 +6,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 /// The schema `enums/action-source.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/enums/action-source.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ActionSource {
     /// `"app"`.

@@ -2,14 +2,14 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Destination;
-use crate::Offering;
-use crate::Product;
+use crate::core_types::destination::Destination;
+use crate::core_types::offering::Offering;
+use crate::core_types::product::Product;
 
 /// The schema `enums/catalog-type.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/enums/catalog-type.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CatalogType {
     /// `"app"`.

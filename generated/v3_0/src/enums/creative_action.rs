@@ -6,7 +6,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 /// The schema `enums/creative-action.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/enums/creative-action.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CreativeAction {
     /// `"created"`.

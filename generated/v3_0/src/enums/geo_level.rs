@@ -6,7 +6,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 /// The schema `enums/geo-level.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/enums/geo-level.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GeoLevel {
     /// `"country"`.

@@ -2,13 +2,13 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ContentStandards;
-use crate::Property;
+use crate::content_standards::content_standards::ContentStandards;
+use crate::core_types::property::Property;
 
 /// The schema `enums/governance-domain.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/enums/governance-domain.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GovernanceDomain {
     /// `"campaign"`.

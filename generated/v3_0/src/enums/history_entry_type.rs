@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Response;
+use crate::core_types::response::Response;
 
 /// The schema `enums/history-entry-type.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/enums/history-entry-type.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum HistoryEntryType {
     /// `"request"`.

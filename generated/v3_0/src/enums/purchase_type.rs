@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::MediaBuy;
+use crate::core_types::media_buy::MediaBuy;
 
 /// The schema `enums/purchase-type.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/enums/purchase-type.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PurchaseType {
     /// `"creative_services"`.

@@ -6,7 +6,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 /// The schema `enums/response-type.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/enums/response-type.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ResponseType {
     /// `"activation"`.

@@ -6,7 +6,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 /// The schema `enums/signal-catalog-type.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/enums/signal-catalog-type.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalCatalogType {
     /// `"custom"`.

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Catalog;
+use crate::core_types::catalog::Catalog;
 
 /// The schema `enums/signal-source.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/enums/signal-source.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalSource {
     /// `"agent"`.

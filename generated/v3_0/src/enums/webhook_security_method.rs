@@ -6,7 +6,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 /// The schema `enums/webhook-security-method.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/enums/webhook-security-method.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum WebhookSecurityMethod {
     /// `"api_key"`.

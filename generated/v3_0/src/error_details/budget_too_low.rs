@@ -18,12 +18,9 @@ pub struct BudgetTooLowDetails {
 }
 impl BudgetTooLowDetails {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            currency: None,
-            minimum_budget: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `currency`.
     pub fn with_currency(mut self, value: impl Into<String>) -> Self {
@@ -37,6 +34,7 @@ impl BudgetTooLowDetails {
     }
 }
 impl Default for BudgetTooLowDetails {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -44,4 +42,4 @@ impl Default for BudgetTooLowDetails {
 rt::object!(BudgetTooLowDetails [] {} {
     currency: "currency",
     minimum_budget: "minimum_budget"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Account;
+use crate::core_types::account::Account;
 
 /// The schema `error-details/rate-limited.json`.
 ///
@@ -23,14 +23,9 @@ pub struct RateLimitedDetails {
 }
 impl RateLimitedDetails {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            limit: None,
-            remaining: None,
-            scope: None,
-            window_seconds: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `limit`.
     pub fn with_limit(mut self, value: impl Into<Number>) -> Self {
@@ -54,6 +49,7 @@ impl RateLimitedDetails {
     }
 }
 impl Default for RateLimitedDetails {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -63,12 +59,12 @@ rt::object!(RateLimitedDetails [] {} {
     remaining: "remaining",
     scope: "scope",
     window_seconds: "window_seconds"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/scope` in `error-details/rate-limited.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/error-details/rate-limited.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RateLimitedDetailsScope {
     /// `"account"`.

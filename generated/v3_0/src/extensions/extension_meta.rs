@@ -41,18 +41,13 @@ impl ExtensionMeta {
         valid_from: impl Into<String>,
         properties: impl Into<Map<Json>>,
     ) -> Self {
-        Self {
-            id: id.into(),
-            title: title.into(),
-            description: description.into(),
-            valid_from: valid_from.into(),
-            properties: properties.into(),
-            additional_properties: None,
-            docs_url: None,
-            required: None,
-            valid_until: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.id = id.into();
+        _new.title = title.into();
+        _new.description = description.into();
+        _new.valid_from = valid_from.into();
+        _new.properties = properties.into();
+        _new
     }
     /// Sets `additional_properties`.
     pub fn with_additional_properties(mut self, value: impl Into<Json>) -> Self {
@@ -86,4 +81,4 @@ rt::object!(ExtensionMeta ["$schema" = Text("http://json-schema.org/draft-07/sch
     docs_url: "docs_url",
     required: "required",
     valid_until: "valid_until"
-} conditional: 0);
+} required: 5 conditional: 0);

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BusinessEntity;
-use crate::GovernancePhase;
-use crate::PlannedDelivery;
-use crate::PurchaseType;
+use crate::core_types::business_entity::BusinessEntity;
+use crate::enums::governance_phase::GovernancePhase;
+use crate::core_types::planned_delivery::PlannedDelivery;
+use crate::enums::purchase_type::PurchaseType;
 
 /// A tool's message, as `governance/check-governance-request.json` describes it.
 ///
@@ -47,23 +47,10 @@ pub struct CheckGovernanceRequest {
 impl CheckGovernanceRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(plan_id: impl Into<String>, caller: impl Into<String>) -> Self {
-        Self {
-            plan_id: plan_id.into(),
-            caller: caller.into(),
-            adcp_major_version: None,
-            context: None,
-            delivery_metrics: None,
-            ext: None,
-            governance_context: None,
-            invoice_recipient: None,
-            modification_summary: None,
-            payload: None,
-            phase: None,
-            planned_delivery: None,
-            purchase_type: None,
-            tool: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.plan_id = plan_id.into();
+        _new.caller = caller.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -145,7 +132,7 @@ rt::object!(CheckGovernanceRequest [] {
     planned_delivery: "planned_delivery",
     purchase_type: "purchase_type",
     tool: "tool"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(CheckGovernanceRequest);
 
 /// The schema `/properties/delivery_metrics` in `governance/check-governance-request.json`.
@@ -182,18 +169,9 @@ impl CheckGovernanceRequestDeliveryMetrics {
     pub fn new(
         reporting_period: impl Into<CheckGovernanceRequestDeliveryMetricsReportingPeriod>,
     ) -> Self {
-        Self {
-            reporting_period: reporting_period.into(),
-            audience_distribution: None,
-            channel_distribution: None,
-            cumulative_impressions: None,
-            cumulative_spend: None,
-            geo_distribution: None,
-            impressions: None,
-            pacing: None,
-            spend: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.reporting_period = reporting_period.into();
+        _new
     }
     /// Sets `audience_distribution`.
     pub fn with_audience_distribution(
@@ -253,7 +231,7 @@ rt::object!(CheckGovernanceRequestDeliveryMetrics [] {
     impressions: "impressions",
     pacing: "pacing",
     spend: "spend"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/delivery_metrics/properties/audience_distribution` in `governance/check-governance-request.json`.
 ///
@@ -280,13 +258,10 @@ impl CheckGovernanceRequestDeliveryMetricsAudienceDistribution {
         >,
         indices: impl Into<Map<Number>>,
     ) -> Self {
-        Self {
-            baseline: baseline.into(),
-            indices: indices.into(),
-            baseline_description: None,
-            cumulative_indices: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.baseline = baseline.into();
+        _new.indices = indices.into();
+        _new
     }
     /// Sets `baseline_description`.
     pub fn with_baseline_description(mut self, value: impl Into<String>) -> Self {
@@ -305,12 +280,12 @@ rt::object!(CheckGovernanceRequestDeliveryMetricsAudienceDistribution [] {
 } {
     baseline_description: "baseline_description",
     cumulative_indices: "cumulative_indices"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/delivery_metrics/properties/audience_distribution/properties/baseline` in `governance/check-governance-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/governance/check-governance-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CheckGovernanceRequestDeliveryMetricsAudienceDistributionBaseline {
     /// `"census"`.
@@ -331,7 +306,7 @@ rt::text_enum!(CheckGovernanceRequestDeliveryMetricsAudienceDistributionBaseline
 /// The schema `/properties/delivery_metrics/properties/pacing` in `governance/check-governance-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/governance/check-governance-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CheckGovernanceRequestDeliveryMetricsPacing {
     /// `"ahead"`.
@@ -365,14 +340,13 @@ pub struct CheckGovernanceRequestDeliveryMetricsReportingPeriod {
 impl CheckGovernanceRequestDeliveryMetricsReportingPeriod {
     /// Takes the required members. Every other is absent.
     pub fn new(start: impl Into<String>, end: impl Into<String>) -> Self {
-        Self {
-            start: start.into(),
-            end: end.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.start = start.into();
+        _new.end = end.into();
+        _new
     }
 }
 rt::object!(CheckGovernanceRequestDeliveryMetricsReportingPeriod [] {
     start: "start",
     end: "end"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

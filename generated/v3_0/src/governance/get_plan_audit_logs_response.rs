@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::EscalationSeverity;
-use crate::GovernanceDecision;
-use crate::GovernanceMode;
-use crate::OutcomeType;
-use crate::PurchaseType;
+use crate::enums::escalation_severity::EscalationSeverity;
+use crate::enums::governance_decision::GovernanceDecision;
+use crate::enums::governance_mode::GovernanceMode;
+use crate::enums::outcome_type::OutcomeType;
+use crate::enums::purchase_type::PurchaseType;
 
 /// A tool's message, as `governance/get-plan-audit-logs-response.json` describes it.
 ///
@@ -26,12 +26,9 @@ pub struct GetPlanAuditLogsResponse {
 impl GetPlanAuditLogsResponse {
     /// Takes the required members. Every other is absent.
     pub fn new(plans: impl Into<Vec<GetPlanAuditLogsResponsePlan>>) -> Self {
-        Self {
-            plans: plans.into(),
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.plans = plans.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -49,7 +46,7 @@ rt::object!(GetPlanAuditLogsResponse [] {
 } {
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(GetPlanAuditLogsResponse);
 
 /// The schema `/properties/plans/items` in `governance/get-plan-audit-logs-response.json`.
@@ -89,17 +86,14 @@ impl GetPlanAuditLogsResponsePlan {
         governed_actions: impl Into<Vec<GetPlanAuditLogsResponsePlanGovernedAction>>,
         summary: impl Into<GetPlanAuditLogsResponsePlanSummary>,
     ) -> Self {
-        Self {
-            plan_id: plan_id.into(),
-            plan_version: plan_version.into(),
-            status: status.into(),
-            budget: budget.into(),
-            governed_actions: governed_actions.into(),
-            summary: summary.into(),
-            channel_allocation: None,
-            entries_: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.plan_id = plan_id.into();
+        _new.plan_version = plan_version.into();
+        _new.status = status.into();
+        _new.budget = budget.into();
+        _new.governed_actions = governed_actions.into();
+        _new.summary = summary.into();
+        _new
     }
     /// Sets `channel_allocation`.
     pub fn with_channel_allocation(
@@ -128,7 +122,7 @@ rt::object!(GetPlanAuditLogsResponsePlan [] {
 } {
     channel_allocation: "channel_allocation",
     entries_: "entries"
-} conditional: 0);
+} required: 6 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/budget` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -149,14 +143,9 @@ pub struct GetPlanAuditLogsResponsePlanBudget {
 }
 impl GetPlanAuditLogsResponsePlanBudget {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            authorized: None,
-            committed: None,
-            remaining: None,
-            utilization_pct: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `authorized`.
     pub fn with_authorized(mut self, value: impl Into<Number>) -> Self {
@@ -180,6 +169,7 @@ impl GetPlanAuditLogsResponsePlanBudget {
     }
 }
 impl Default for GetPlanAuditLogsResponsePlanBudget {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -189,7 +179,7 @@ rt::object!(GetPlanAuditLogsResponsePlanBudget [] {} {
     committed: "committed",
     remaining: "remaining",
     utilization_pct: "utilization_pct"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/channel_allocation/additionalProperties` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -206,12 +196,9 @@ pub struct GetPlanAuditLogsResponsePlanChannelAllocationEntry {
 }
 impl GetPlanAuditLogsResponsePlanChannelAllocationEntry {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            committed: None,
-            pct: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `committed`.
     pub fn with_committed(mut self, value: impl Into<Number>) -> Self {
@@ -225,6 +212,7 @@ impl GetPlanAuditLogsResponsePlanChannelAllocationEntry {
     }
 }
 impl Default for GetPlanAuditLogsResponsePlanChannelAllocationEntry {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -232,7 +220,7 @@ impl Default for GetPlanAuditLogsResponsePlanChannelAllocationEntry {
 rt::object!(GetPlanAuditLogsResponsePlanChannelAllocationEntry [] {} {
     committed: "committed",
     pct: "pct"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/entries/items` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -288,28 +276,11 @@ impl GetPlanAuditLogsResponsePlanEntry {
         type_: impl Into<GetPlanAuditLogsResponsePlanEntryType>,
         timestamp: impl Into<String>,
     ) -> Self {
-        Self {
-            id: id.into(),
-            type_: type_.into(),
-            timestamp: timestamp.into(),
-            caller: None,
-            categories_evaluated: None,
-            check_type: None,
-            committed_budget: None,
-            explanation: None,
-            findings: None,
-            governance_context: None,
-            mode: None,
-            outcome: None,
-            outcome_status: None,
-            plan_hash: None,
-            plan_id: None,
-            policies_evaluated: None,
-            purchase_type: None,
-            status: None,
-            tool: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.id = id.into();
+        _new.type_ = type_.into();
+        _new.timestamp = timestamp.into();
+        _new
     }
     /// Sets `caller`.
     pub fn with_caller(mut self, value: impl Into<String>) -> Self {
@@ -419,12 +390,12 @@ rt::object!(GetPlanAuditLogsResponsePlanEntry [] {
     purchase_type: "purchase_type",
     status: "status",
     tool: "tool"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/check_type` in `governance/get-plan-audit-logs-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/governance/get-plan-audit-logs-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetPlanAuditLogsResponsePlanEntryCheckType {
     /// `"execution"`.
@@ -465,14 +436,11 @@ impl GetPlanAuditLogsResponsePlanEntryFinding {
         severity: impl Into<EscalationSeverity>,
         explanation: impl Into<String>,
     ) -> Self {
-        Self {
-            category_id: category_id.into(),
-            severity: severity.into(),
-            explanation: explanation.into(),
-            confidence: None,
-            policy_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.category_id = category_id.into();
+        _new.severity = severity.into();
+        _new.explanation = explanation.into();
+        _new
     }
     /// Sets `confidence`.
     pub fn with_confidence(mut self, value: impl Into<Number>) -> Self {
@@ -492,12 +460,12 @@ rt::object!(GetPlanAuditLogsResponsePlanEntryFinding [] {
 } {
     confidence: "confidence",
     policy_id: "policy_id"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/type` in `governance/get-plan-audit-logs-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/governance/get-plan-audit-logs-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetPlanAuditLogsResponsePlanEntryType {
     /// `"check"`.
@@ -542,15 +510,13 @@ impl GetPlanAuditLogsResponsePlanGovernedAction {
         committed: impl Into<Number>,
         check_count: impl Into<Integer>,
     ) -> Self {
-        Self {
-            governance_context: governance_context.into(),
-            purchase_type: purchase_type.into(),
-            status: status.into(),
-            committed: committed.into(),
-            check_count: check_count.into(),
-            seller_reference: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.governance_context = governance_context.into();
+        _new.purchase_type = purchase_type.into();
+        _new.status = status.into();
+        _new.committed = committed.into();
+        _new.check_count = check_count.into();
+        _new
     }
     /// Sets `seller_reference`.
     pub fn with_seller_reference(mut self, value: impl Into<String>) -> Self {
@@ -566,12 +532,12 @@ rt::object!(GetPlanAuditLogsResponsePlanGovernedAction [] {
     check_count: "check_count"
 } {
     seller_reference: "seller_reference"
-} conditional: 0);
+} required: 5 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/governed_actions/items/properties/status` in `governance/get-plan-audit-logs-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/governance/get-plan-audit-logs-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetPlanAuditLogsResponsePlanGovernedActionStatus {
     /// `"active"`.
@@ -592,7 +558,7 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanGovernedActionStatus {
 /// The schema `/properties/plans/items/properties/status` in `governance/get-plan-audit-logs-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/governance/get-plan-audit-logs-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetPlanAuditLogsResponsePlanStatus {
     /// `"active"`.
@@ -633,16 +599,9 @@ pub struct GetPlanAuditLogsResponsePlanSummary {
 }
 impl GetPlanAuditLogsResponsePlanSummary {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            checks_performed: None,
-            drift_metrics: None,
-            escalations: None,
-            findings_count: None,
-            outcomes_reported: None,
-            statuses: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `checks_performed`.
     pub fn with_checks_performed(mut self, value: impl Into<Integer>) -> Self {
@@ -685,6 +644,7 @@ impl GetPlanAuditLogsResponsePlanSummary {
     }
 }
 impl Default for GetPlanAuditLogsResponsePlanSummary {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -696,7 +656,7 @@ rt::object!(GetPlanAuditLogsResponsePlanSummary [] {} {
     findings_count: "findings_count",
     outcomes_reported: "outcomes_reported",
     statuses: "statuses"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/summary/properties/drift_metrics` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -723,16 +683,9 @@ pub struct GetPlanAuditLogsResponsePlanSummaryDriftMetrics {
 }
 impl GetPlanAuditLogsResponsePlanSummaryDriftMetrics {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            auto_approval_rate: None,
-            escalation_rate: None,
-            escalation_rate_trend: None,
-            human_override_rate: None,
-            mean_confidence: None,
-            thresholds: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `auto_approval_rate`.
     pub fn with_auto_approval_rate(mut self, value: impl Into<Number>) -> Self {
@@ -774,6 +727,7 @@ impl GetPlanAuditLogsResponsePlanSummaryDriftMetrics {
     }
 }
 impl Default for GetPlanAuditLogsResponsePlanSummaryDriftMetrics {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -785,12 +739,12 @@ rt::object!(GetPlanAuditLogsResponsePlanSummaryDriftMetrics [] {} {
     human_override_rate: "human_override_rate",
     mean_confidence: "mean_confidence",
     thresholds: "thresholds"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/summary/properties/drift_metrics/properties/escalation_rate_trend` in `governance/get-plan-audit-logs-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/governance/get-plan-audit-logs-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetPlanAuditLogsResponsePlanSummaryDriftMetricsEscalationRateTrend {
     /// `"declining"`.
@@ -827,14 +781,9 @@ pub struct GetPlanAuditLogsResponsePlanSummaryDriftMetricsThresholds {
 }
 impl GetPlanAuditLogsResponsePlanSummaryDriftMetricsThresholds {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            auto_approval_rate_max: None,
-            escalation_rate_max: None,
-            escalation_rate_min: None,
-            human_override_rate_max: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `auto_approval_rate_max`.
     pub fn with_auto_approval_rate_max(mut self, value: impl Into<Number>) -> Self {
@@ -858,6 +807,7 @@ impl GetPlanAuditLogsResponsePlanSummaryDriftMetricsThresholds {
     }
 }
 impl Default for GetPlanAuditLogsResponsePlanSummaryDriftMetricsThresholds {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -867,7 +817,7 @@ rt::object!(GetPlanAuditLogsResponsePlanSummaryDriftMetricsThresholds [] {} {
     escalation_rate_max: "escalation_rate_max",
     escalation_rate_min: "escalation_rate_min",
     human_override_rate_max: "human_override_rate_max"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/summary/properties/escalations/items` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -889,13 +839,10 @@ pub struct GetPlanAuditLogsResponsePlanSummaryEscalation {
 impl GetPlanAuditLogsResponsePlanSummaryEscalation {
     /// Takes the required members. Every other is absent.
     pub fn new(check_id: impl Into<String>, reason: impl Into<String>) -> Self {
-        Self {
-            check_id: check_id.into(),
-            reason: reason.into(),
-            resolution: None,
-            resolved_at: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.check_id = check_id.into();
+        _new.reason = reason.into();
+        _new
     }
     /// Sets `resolution`.
     pub fn with_resolution(mut self, value: impl Into<String>) -> Self {
@@ -914,7 +861,7 @@ rt::object!(GetPlanAuditLogsResponsePlanSummaryEscalation [] {
 } {
     resolution: "resolution",
     resolved_at: "resolved_at"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/summary/properties/statuses` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -935,14 +882,9 @@ pub struct GetPlanAuditLogsResponsePlanSummaryStatuses {
 }
 impl GetPlanAuditLogsResponsePlanSummaryStatuses {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            approved: None,
-            conditions: None,
-            denied: None,
-            human_reviewed: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `approved`.
     pub fn with_approved(mut self, value: impl Into<Integer>) -> Self {
@@ -966,6 +908,7 @@ impl GetPlanAuditLogsResponsePlanSummaryStatuses {
     }
 }
 impl Default for GetPlanAuditLogsResponsePlanSummaryStatuses {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -975,4 +918,4 @@ rt::object!(GetPlanAuditLogsResponsePlanSummaryStatuses [] {} {
     conditions: "conditions",
     denied: "denied",
     human_reviewed: "human_reviewed"
-} conditional: 0);
+} required: 0 conditional: 0);

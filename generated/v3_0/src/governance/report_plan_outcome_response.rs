@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::EscalationSeverity;
+use crate::enums::escalation_severity::EscalationSeverity;
 
 /// A tool's message, as `governance/report-plan-outcome-response.json` describes it.
 ///
@@ -35,17 +35,10 @@ impl ReportPlanOutcomeResponse {
         outcome_id: impl Into<String>,
         status: impl Into<ReportPlanOutcomeResponseStatus>,
     ) -> Self {
-        Self {
-            outcome_id: outcome_id.into(),
-            status: status.into(),
-            committed_budget: None,
-            context: None,
-            ext: None,
-            findings: None,
-            plan_summary: None,
-            replayed: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.outcome_id = outcome_id.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `committed_budget`.
     pub fn with_committed_budget(mut self, value: impl Into<Number>) -> Self {
@@ -94,7 +87,7 @@ rt::object!(ReportPlanOutcomeResponse [] {
     findings: "findings",
     plan_summary: "plan_summary",
     replayed: "replayed"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(ReportPlanOutcomeResponse);
 
 /// The schema `/properties/findings/items` in `governance/report-plan-outcome-response.json`.
@@ -121,13 +114,11 @@ impl ReportPlanOutcomeResponseFinding {
         severity: impl Into<EscalationSeverity>,
         explanation: impl Into<String>,
     ) -> Self {
-        Self {
-            category_id: category_id.into(),
-            severity: severity.into(),
-            explanation: explanation.into(),
-            details: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.category_id = category_id.into();
+        _new.severity = severity.into();
+        _new.explanation = explanation.into();
+        _new
     }
     /// Sets `details`.
     pub fn with_details(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -141,7 +132,7 @@ rt::object!(ReportPlanOutcomeResponseFinding [] {
     explanation: "explanation"
 } {
     details: "details"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/plan_summary` in `governance/report-plan-outcome-response.json`.
 ///
@@ -158,12 +149,9 @@ pub struct ReportPlanOutcomeResponsePlanSummary {
 }
 impl ReportPlanOutcomeResponsePlanSummary {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            budget_remaining: None,
-            total_committed: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `budget_remaining`.
     pub fn with_budget_remaining(mut self, value: impl Into<Number>) -> Self {
@@ -177,6 +165,7 @@ impl ReportPlanOutcomeResponsePlanSummary {
     }
 }
 impl Default for ReportPlanOutcomeResponsePlanSummary {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -184,12 +173,12 @@ impl Default for ReportPlanOutcomeResponsePlanSummary {
 rt::object!(ReportPlanOutcomeResponsePlanSummary [] {} {
     budget_remaining: "budget_remaining",
     total_committed: "total_committed"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/status` in `governance/report-plan-outcome-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/governance/report-plan-outcome-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportPlanOutcomeResponseStatus {
     /// `"accepted"`.

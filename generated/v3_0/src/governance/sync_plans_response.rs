@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::PolicyEnforcement;
+use crate::core_types::error::Error;
+use crate::enums::policy_enforcement::PolicyEnforcement;
 
 /// A tool's message, as `governance/sync-plans-response.json` describes it.
 ///
@@ -25,13 +25,9 @@ pub struct SyncPlansResponse {
 impl SyncPlansResponse {
     /// Takes the required members. Every other is absent.
     pub fn new(plans: impl Into<Vec<SyncPlansResponsePlan>>) -> Self {
-        Self {
-            plans: plans.into(),
-            context: None,
-            ext: None,
-            replayed: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.plans = plans.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -55,7 +51,7 @@ rt::object!(SyncPlansResponse [] {
     context: "context",
     ext: "ext",
     replayed: "replayed"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(SyncPlansResponse);
 
 /// The schema `/properties/plans/items` in `governance/sync-plans-response.json`.
@@ -84,14 +80,11 @@ impl SyncPlansResponsePlan {
         status: impl Into<SyncPlansResponsePlanStatus>,
         version: impl Into<Integer>,
     ) -> Self {
-        Self {
-            plan_id: plan_id.into(),
-            status: status.into(),
-            version: version.into(),
-            categories: None,
-            resolved_policies: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.plan_id = plan_id.into();
+        _new.status = status.into();
+        _new.version = version.into();
+        _new
     }
     /// Sets `categories`.
     pub fn with_categories(
@@ -117,7 +110,7 @@ rt::object!(SyncPlansResponsePlan [] {
 } {
     categories: "categories",
     resolved_policies: "resolved_policies"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/categories/items` in `governance/sync-plans-response.json`.
 ///
@@ -138,22 +131,21 @@ impl SyncPlansResponsePlanCategory {
         category_id: impl Into<String>,
         status: impl Into<SyncPlansResponsePlanCategoryStatus>,
     ) -> Self {
-        Self {
-            category_id: category_id.into(),
-            status: status.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.category_id = category_id.into();
+        _new.status = status.into();
+        _new
     }
 }
 rt::object!(SyncPlansResponsePlanCategory [] {
     category_id: "category_id",
     status: "status"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/categories/items/properties/status` in `governance/sync-plans-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/governance/sync-plans-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncPlansResponsePlanCategoryStatus {
     /// `"active"`.
@@ -192,13 +184,11 @@ impl SyncPlansResponsePlanResolvedPolicy {
         source: impl Into<SyncPlansResponsePlanResolvedPolicySource>,
         enforcement: impl Into<PolicyEnforcement>,
     ) -> Self {
-        Self {
-            policy_id: policy_id.into(),
-            source: source.into(),
-            enforcement: enforcement.into(),
-            reason: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.policy_id = policy_id.into();
+        _new.source = source.into();
+        _new.enforcement = enforcement.into();
+        _new
     }
     /// Sets `reason`.
     pub fn with_reason(mut self, value: impl Into<String>) -> Self {
@@ -212,12 +202,12 @@ rt::object!(SyncPlansResponsePlanResolvedPolicy [] {
     enforcement: "enforcement"
 } {
     reason: "reason"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/resolved_policies/items/properties/source` in `governance/sync-plans-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/governance/sync-plans-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncPlansResponsePlanResolvedPolicySource {
     /// `"auto_applied"`.
@@ -235,7 +225,7 @@ rt::text_enum!(SyncPlansResponsePlanResolvedPolicySource {
 /// The schema `/properties/plans/items/properties/status` in `governance/sync-plans-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/governance/sync-plans-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncPlansResponsePlanStatus {
     /// `"active"`.

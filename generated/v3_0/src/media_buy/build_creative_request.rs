@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::BrandRef;
-use crate::CreativeManifest;
-use crate::CreativeQuality;
-use crate::FormatId;
-use crate::PreviewOutputFormat;
+use crate::core_types::account_ref::AccountRef;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::creative_manifest::CreativeManifest;
+use crate::enums::creative_quality::CreativeQuality;
+use crate::core_types::format_id::FormatId;
+use crate::enums::preview_output_format::PreviewOutputFormat;
 
 /// A tool's message, as `media-buy/build-creative-request.json` describes it.
 ///
@@ -63,30 +63,9 @@ pub struct BuildCreativeRequest {
 impl BuildCreativeRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(idempotency_key: impl Into<String>) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            account: None,
-            adcp_major_version: None,
-            brand: None,
-            concept_id: None,
-            context: None,
-            creative_id: None,
-            creative_manifest: None,
-            ext: None,
-            include_preview: None,
-            item_limit: None,
-            macro_values: None,
-            media_buy_id: None,
-            message: None,
-            package_id: None,
-            preview_inputs: None,
-            preview_output_format: None,
-            preview_quality: None,
-            quality: None,
-            target_format_id: None,
-            target_format_ids: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -218,7 +197,7 @@ rt::object!(BuildCreativeRequest [] {
     quality: "quality",
     target_format_id: "target_format_id",
     target_format_ids: "target_format_ids"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(BuildCreativeRequest);
 
 /// The schema `/properties/preview_inputs/items` in `media-buy/build-creative-request.json`.
@@ -239,12 +218,9 @@ pub struct BuildCreativeRequestPreviewInput {
 impl BuildCreativeRequestPreviewInput {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            context_description: None,
-            macros: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new
     }
     /// Sets `context_description`.
     pub fn with_context_description(mut self, value: impl Into<String>) -> Self {
@@ -262,4 +238,4 @@ rt::object!(BuildCreativeRequestPreviewInput [] {
 } {
     context_description: "context_description",
     macros: "macros"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,14 +2,14 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BuildCreativeResponseInputRequired;
-use crate::BuildCreativeResponseSubmitted;
-use crate::BuildCreativeResponseWorking;
-use crate::CreativeConsumption;
-use crate::CreativeManifest;
-use crate::Error;
-use crate::FormatId;
-use crate::PreviewRender;
+use crate::media_buy::build_creative_async_response_input_required::BuildCreativeResponseInputRequired;
+use crate::media_buy::build_creative_async_response_submitted::BuildCreativeResponseSubmitted;
+use crate::media_buy::build_creative_async_response_working::BuildCreativeResponseWorking;
+use crate::core_types::creative_consumption::CreativeConsumption;
+use crate::core_types::creative_manifest::CreativeManifest;
+use crate::core_types::error::Error;
+use crate::core_types::format_id::FormatId;
+use crate::creative::preview_render::PreviewRender;
 
 /// A tool's message, as `media-buy/build-creative-response.json` describes it.
 ///
@@ -31,39 +31,45 @@ pub enum BuildCreativeResponse {
     InputRequired(BuildCreativeResponseInputRequired),
 }
 impl From<BuildCreativeResponseCreativeManifest> for BuildCreativeResponse {
+    #[inline]
     fn from(value: BuildCreativeResponseCreativeManifest) -> Self {
         Self::CreativeManifest(value)
     }
 }
 impl From<BuildCreativeResponseCreativeManifests> for BuildCreativeResponse {
+    #[inline]
     fn from(value: BuildCreativeResponseCreativeManifests) -> Self {
         Self::CreativeManifests(value)
     }
 }
 impl From<BuildCreativeResponseError> for BuildCreativeResponse {
+    #[inline]
     fn from(value: BuildCreativeResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<BuildCreativeResponseSubmitted> for BuildCreativeResponse {
+    #[inline]
     fn from(value: BuildCreativeResponseSubmitted) -> Self {
         Self::Submitted(value)
     }
 }
 impl From<BuildCreativeResponseWorking> for BuildCreativeResponse {
+    #[inline]
     fn from(value: BuildCreativeResponseWorking) -> Self {
         Self::Working(value)
     }
 }
 impl From<BuildCreativeResponseInputRequired> for BuildCreativeResponse {
+    #[inline]
     fn from(value: BuildCreativeResponseInputRequired) -> Self {
         Self::InputRequired(value)
     }
 }
 impl BuildCreativeResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "CreativeManifest", schema: "media-buy/build-creative-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CreativeManifest", schema: "media-buy/build-creative-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -73,8 +79,8 @@ impl BuildCreativeResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "CreativeManifests", schema: "media-buy/build-creative-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CreativeManifests", schema: "media-buy/build-creative-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -84,8 +90,8 @@ impl BuildCreativeResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Error", schema: "media-buy/build-creative-response.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "media-buy/build-creative-response.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -95,8 +101,8 @@ impl BuildCreativeResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Submitted", schema: "media-buy/build-creative-async-response-submitted.json#", is_unlisted: true, forms: &[
-            rt::Form {
+        rt::Arm { name: "Submitted", schema: "media-buy/build-creative-async-response-submitted.json#", is_unlisted: true, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -106,8 +112,8 @@ impl BuildCreativeResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Working", schema: "media-buy/build-creative-async-response-working.json#", is_unlisted: true, forms: &[
-            rt::Form {
+        rt::Arm { name: "Working", schema: "media-buy/build-creative-async-response-working.json#", is_unlisted: true, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("working")])],
                 lists: &[],
@@ -117,8 +123,8 @@ impl BuildCreativeResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "InputRequired", schema: "media-buy/build-creative-async-response-input-required.json#", is_unlisted: true, forms: &[
-            rt::Form {
+        rt::Arm { name: "InputRequired", schema: "media-buy/build-creative-async-response-input-required.json#", is_unlisted: true, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("input-required")])],
                 lists: &[],
@@ -137,7 +143,7 @@ rt::union!(BuildCreativeResponse {
     3 => Submitted,
     4 => Working,
     5 => InputRequired
-});
+} blank: CreativeManifests);
 rt::message!(BuildCreativeResponse);
 
 /// The schema `/oneOf/0` in `media-buy/build-creative-response.json`.
@@ -174,20 +180,9 @@ pub struct BuildCreativeResponseCreativeManifest {
 impl BuildCreativeResponseCreativeManifest {
     /// Takes the required members. Every other is absent.
     pub fn new(creative_manifest: impl Into<CreativeManifest>) -> Self {
-        Self {
-            creative_manifest: creative_manifest.into(),
-            consumption: None,
-            context: None,
-            currency: None,
-            expires_at: None,
-            ext: None,
-            preview: None,
-            preview_error: None,
-            pricing_option_id: None,
-            sandbox: None,
-            vendor_cost: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.creative_manifest = creative_manifest.into();
+        _new
     }
     /// Sets `consumption`.
     pub fn with_consumption(mut self, value: impl Into<CreativeConsumption>) -> Self {
@@ -256,7 +251,7 @@ rt::object!(BuildCreativeResponseCreativeManifest [] {
     pricing_option_id: "pricing_option_id",
     sandbox: "sandbox",
     vendor_cost: "vendor_cost"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0/properties/preview` in `media-buy/build-creative-response.json`.
 ///
@@ -279,12 +274,10 @@ impl BuildCreativeResponseCreativeManifestPreview {
         previews: impl Into<Vec<BuildCreativeResponseCreativeManifestPreviewPreview>>,
         expires_at: impl Into<String>,
     ) -> Self {
-        Self {
-            previews: previews.into(),
-            expires_at: expires_at.into(),
-            interactive_url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.previews = previews.into();
+        _new.expires_at = expires_at.into();
+        _new
     }
     /// Sets `interactive_url`.
     pub fn with_interactive_url(mut self, value: impl Into<String>) -> Self {
@@ -297,7 +290,7 @@ rt::object!(BuildCreativeResponseCreativeManifestPreview [] {
     expires_at: "expires_at"
 } {
     interactive_url: "interactive_url"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/preview/properties/previews/items` in `media-buy/build-creative-response.json`.
 ///
@@ -321,19 +314,18 @@ impl BuildCreativeResponseCreativeManifestPreviewPreview {
         renders: impl Into<Vec<PreviewRender>>,
         input: impl Into<BuildCreativeResponseCreativeManifestPreviewPreviewInput>,
     ) -> Self {
-        Self {
-            preview_id: preview_id.into(),
-            renders: renders.into(),
-            input: input.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.preview_id = preview_id.into();
+        _new.renders = renders.into();
+        _new.input = input.into();
+        _new
     }
 }
 rt::object!(BuildCreativeResponseCreativeManifestPreviewPreview [] {
     preview_id: "preview_id",
     renders: "renders",
     input: "input"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/oneOf/0/properties/preview/properties/previews/items/properties/input` in `media-buy/build-creative-response.json`.
 ///
@@ -353,12 +345,9 @@ pub struct BuildCreativeResponseCreativeManifestPreviewPreviewInput {
 impl BuildCreativeResponseCreativeManifestPreviewPreviewInput {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            context_description: None,
-            macros: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new
     }
     /// Sets `context_description`.
     pub fn with_context_description(mut self, value: impl Into<String>) -> Self {
@@ -376,7 +365,7 @@ rt::object!(BuildCreativeResponseCreativeManifestPreviewPreviewInput [] {
 } {
     context_description: "context_description",
     macros: "macros"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1` in `media-buy/build-creative-response.json`.
 ///
@@ -412,20 +401,9 @@ pub struct BuildCreativeResponseCreativeManifests {
 impl BuildCreativeResponseCreativeManifests {
     /// Takes the required members. Every other is absent.
     pub fn new(creative_manifests: impl Into<Vec<CreativeManifest>>) -> Self {
-        Self {
-            creative_manifests: creative_manifests.into(),
-            consumption: None,
-            context: None,
-            currency: None,
-            expires_at: None,
-            ext: None,
-            preview: None,
-            preview_error: None,
-            pricing_option_id: None,
-            sandbox: None,
-            vendor_cost: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.creative_manifests = creative_manifests.into();
+        _new
     }
     /// Sets `consumption`.
     pub fn with_consumption(mut self, value: impl Into<CreativeConsumption>) -> Self {
@@ -494,7 +472,7 @@ rt::object!(BuildCreativeResponseCreativeManifests [] {
     pricing_option_id: "pricing_option_id",
     sandbox: "sandbox",
     vendor_cost: "vendor_cost"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1/properties/preview` in `media-buy/build-creative-response.json`.
 ///
@@ -517,12 +495,10 @@ impl BuildCreativeResponseCreativeManifestsPreview {
         previews: impl Into<Vec<BuildCreativeResponseCreativeManifestsPreviewPreview>>,
         expires_at: impl Into<String>,
     ) -> Self {
-        Self {
-            previews: previews.into(),
-            expires_at: expires_at.into(),
-            interactive_url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.previews = previews.into();
+        _new.expires_at = expires_at.into();
+        _new
     }
     /// Sets `interactive_url`.
     pub fn with_interactive_url(mut self, value: impl Into<String>) -> Self {
@@ -535,7 +511,7 @@ rt::object!(BuildCreativeResponseCreativeManifestsPreview [] {
     expires_at: "expires_at"
 } {
     interactive_url: "interactive_url"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1/properties/preview/properties/previews/items` in `media-buy/build-creative-response.json`.
 ///
@@ -562,13 +538,12 @@ impl BuildCreativeResponseCreativeManifestsPreviewPreview {
         renders: impl Into<Vec<PreviewRender>>,
         input: impl Into<BuildCreativeResponseCreativeManifestsPreviewPreviewInput>,
     ) -> Self {
-        Self {
-            preview_id: preview_id.into(),
-            format_id: format_id.into(),
-            renders: renders.into(),
-            input: input.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.preview_id = preview_id.into();
+        _new.format_id = format_id.into();
+        _new.renders = renders.into();
+        _new.input = input.into();
+        _new
     }
 }
 rt::object!(BuildCreativeResponseCreativeManifestsPreviewPreview [] {
@@ -576,7 +551,7 @@ rt::object!(BuildCreativeResponseCreativeManifestsPreviewPreview [] {
     format_id: "format_id",
     renders: "renders",
     input: "input"
-} {} conditional: 0);
+} {} required: 4 conditional: 0);
 
 /// The schema `/oneOf/1/properties/preview/properties/previews/items/properties/input` in `media-buy/build-creative-response.json`.
 ///
@@ -596,12 +571,9 @@ pub struct BuildCreativeResponseCreativeManifestsPreviewPreviewInput {
 impl BuildCreativeResponseCreativeManifestsPreviewPreviewInput {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            context_description: None,
-            macros: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new
     }
     /// Sets `context_description`.
     pub fn with_context_description(mut self, value: impl Into<String>) -> Self {
@@ -619,7 +591,7 @@ rt::object!(BuildCreativeResponseCreativeManifestsPreviewPreviewInput [] {
 } {
     context_description: "context_description",
     macros: "macros"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/2` in `media-buy/build-creative-response.json`.
 ///
@@ -639,12 +611,9 @@ pub struct BuildCreativeResponseError {
 impl BuildCreativeResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>) -> Self {
-        Self {
-            errors: errors.into(),
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -662,4 +631,4 @@ rt::object!(BuildCreativeResponseError [] {
 } {
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -18,12 +18,9 @@ pub struct CreateMediaBuySubmitted {
 }
 impl CreateMediaBuySubmitted {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -37,6 +34,7 @@ impl CreateMediaBuySubmitted {
     }
 }
 impl Default for CreateMediaBuySubmitted {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -44,5 +42,5 @@ impl Default for CreateMediaBuySubmitted {
 rt::object!(CreateMediaBuySubmitted [] {} {
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(CreateMediaBuySubmitted);

@@ -2,15 +2,15 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Account;
-use crate::BusinessEntity;
-use crate::CreateMediaBuyResponseInputRequired;
-use crate::CreateMediaBuyResponseWorking;
-use crate::Error;
-use crate::MediaBuyStatus;
-use crate::MediaBuyValidAction;
-use crate::Package;
-use crate::PlannedDelivery;
+use crate::core_types::account::Account;
+use crate::core_types::business_entity::BusinessEntity;
+use crate::media_buy::create_media_buy_async_response_input_required::CreateMediaBuyResponseInputRequired;
+use crate::media_buy::create_media_buy_async_response_working::CreateMediaBuyResponseWorking;
+use crate::core_types::error::Error;
+use crate::enums::media_buy_status::MediaBuyStatus;
+use crate::enums::media_buy_valid_action::MediaBuyValidAction;
+use crate::core_types::package::Package;
+use crate::core_types::planned_delivery::PlannedDelivery;
 
 /// A tool's message, as `media-buy/create-media-buy-response.json` describes it.
 ///
@@ -30,34 +30,39 @@ pub enum CreateMediaBuyResponse {
     InputRequired(CreateMediaBuyResponseInputRequired),
 }
 impl From<CreateMediaBuyResponseError> for CreateMediaBuyResponse {
+    #[inline]
     fn from(value: CreateMediaBuyResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<CreateMediaBuyResponseSubmitted> for CreateMediaBuyResponse {
+    #[inline]
     fn from(value: CreateMediaBuyResponseSubmitted) -> Self {
         Self::Submitted(value)
     }
 }
 impl From<CreateMediaBuyResponseSuccess> for CreateMediaBuyResponse {
+    #[inline]
     fn from(value: CreateMediaBuyResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl From<CreateMediaBuyResponseWorking> for CreateMediaBuyResponse {
+    #[inline]
     fn from(value: CreateMediaBuyResponseWorking) -> Self {
         Self::Working(value)
     }
 }
 impl From<CreateMediaBuyResponseInputRequired> for CreateMediaBuyResponse {
+    #[inline]
     fn from(value: CreateMediaBuyResponseInputRequired) -> Self {
         Self::InputRequired(value)
     }
 }
 impl CreateMediaBuyResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "media-buy/create-media-buy-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "media-buy/create-media-buy-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -67,8 +72,8 @@ impl CreateMediaBuyResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Submitted", schema: "media-buy/create-media-buy-response.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Submitted", schema: "media-buy/create-media-buy-response.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -78,8 +83,8 @@ impl CreateMediaBuyResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "media-buy/create-media-buy-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "media-buy/create-media-buy-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("status", &[rt::Constant::Text("pending_creatives"), rt::Constant::Text("pending_start"), rt::Constant::Text("active"), rt::Constant::Text("paused"), rt::Constant::Text("completed"), rt::Constant::Text("rejected"), rt::Constant::Text("canceled")])],
@@ -89,8 +94,8 @@ impl CreateMediaBuyResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Working", schema: "media-buy/create-media-buy-async-response-working.json#", is_unlisted: true, forms: &[
-            rt::Form {
+        rt::Arm { name: "Working", schema: "media-buy/create-media-buy-async-response-working.json#", is_unlisted: true, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("working")])],
                 lists: &[],
@@ -100,8 +105,8 @@ impl CreateMediaBuyResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "InputRequired", schema: "media-buy/create-media-buy-async-response-input-required.json#", is_unlisted: true, forms: &[
-            rt::Form {
+        rt::Arm { name: "InputRequired", schema: "media-buy/create-media-buy-async-response-input-required.json#", is_unlisted: true, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("input-required")])],
                 lists: &[],
@@ -119,7 +124,7 @@ rt::union!(CreateMediaBuyResponse {
     2 => Success,
     3 => Working,
     4 => InputRequired
-});
+} blank: Error);
 rt::message!(CreateMediaBuyResponse);
 
 /// The schema `/oneOf/1` in `media-buy/create-media-buy-response.json`.
@@ -140,12 +145,9 @@ pub struct CreateMediaBuyResponseError {
 impl CreateMediaBuyResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>) -> Self {
-        Self {
-            errors: errors.into(),
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -163,7 +165,7 @@ rt::object!(CreateMediaBuyResponseError [] {
 } {
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/2` in `media-buy/create-media-buy-response.json`.
 ///
@@ -189,14 +191,9 @@ pub struct CreateMediaBuyResponseSubmitted {
 impl CreateMediaBuyResponseSubmitted {
     /// Takes the required members. Every other is absent.
     pub fn new(task_id: impl Into<String>) -> Self {
-        Self {
-            task_id: task_id.into(),
-            context: None,
-            ext: None,
-            errors: None,
-            message: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.task_id = task_id.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -226,7 +223,7 @@ rt::object!(CreateMediaBuyResponseSubmitted ["status" = Text("submitted")] {
     ext: "ext",
     errors: "errors",
     message: "message"
-} conditional: 2);
+} required: 1 conditional: 2);
 
 /// The schema `/oneOf/0` in `media-buy/create-media-buy-response.json`.
 ///
@@ -269,22 +266,10 @@ impl CreateMediaBuyResponseSuccess {
         media_buy_id: impl Into<String>,
         packages: impl Into<Vec<Package>>,
     ) -> Self {
-        Self {
-            media_buy_id: media_buy_id.into(),
-            packages: packages.into(),
-            account: None,
-            confirmed_at: None,
-            context: None,
-            creative_deadline: None,
-            ext: None,
-            invoice_recipient: None,
-            planned_delivery: None,
-            revision: None,
-            sandbox: None,
-            status: None,
-            valid_actions: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.media_buy_id = media_buy_id.into();
+        _new.packages = packages.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<Account>) -> Self {
@@ -360,4 +345,4 @@ rt::object!(CreateMediaBuyResponseSuccess [] {
     sandbox: "sandbox",
     status: "status",
     valid_actions: "valid_actions"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::AttributionModel;
-use crate::Duration;
-use crate::GeoLevel;
-use crate::MediaBuyStatus;
-use crate::SortMetric;
+use crate::core_types::account_ref::AccountRef;
+use crate::enums::attribution_model::AttributionModel;
+use crate::core_types::duration::Duration;
+use crate::enums::geo_level::GeoLevel;
+use crate::enums::media_buy_status::MediaBuyStatus;
+use crate::enums::sort_metric::SortMetric;
 
 /// A tool's message, as `media-buy/get-media-buy-delivery-request.json` describes it.
 ///
@@ -42,21 +42,9 @@ pub struct GetMediaBuyDeliveryRequest {
 }
 impl GetMediaBuyDeliveryRequest {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            account: None,
-            adcp_major_version: None,
-            attribution_window: None,
-            context: None,
-            end_date: None,
-            ext: None,
-            include_package_daily_breakdown: None,
-            media_buy_ids: None,
-            reporting_dimensions: None,
-            start_date: None,
-            status_filter: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -127,6 +115,7 @@ impl GetMediaBuyDeliveryRequest {
     }
 }
 impl Default for GetMediaBuyDeliveryRequest {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -143,7 +132,7 @@ rt::object!(GetMediaBuyDeliveryRequest [] {} {
     reporting_dimensions: "reporting_dimensions",
     start_date: "start_date",
     status_filter: "status_filter"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(GetMediaBuyDeliveryRequest);
 
 /// The schema `/properties/attribution_window` in `media-buy/get-media-buy-delivery-request.json`.
@@ -163,13 +152,9 @@ pub struct GetMediaBuyDeliveryRequestAttributionWindow {
 }
 impl GetMediaBuyDeliveryRequestAttributionWindow {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            model: None,
-            post_click: None,
-            post_view: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `model`.
     pub fn with_model(mut self, value: impl Into<AttributionModel>) -> Self {
@@ -188,6 +173,7 @@ impl GetMediaBuyDeliveryRequestAttributionWindow {
     }
 }
 impl Default for GetMediaBuyDeliveryRequestAttributionWindow {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -196,7 +182,7 @@ rt::object!(GetMediaBuyDeliveryRequestAttributionWindow [] {} {
     model: "model",
     post_click: "post_click",
     post_view: "post_view"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/reporting_dimensions` in `media-buy/get-media-buy-delivery-request.json`.
 ///
@@ -221,15 +207,9 @@ pub struct GetMediaBuyDeliveryRequestReportingDimensions {
 }
 impl GetMediaBuyDeliveryRequestReportingDimensions {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            audience: None,
-            device_platform: None,
-            device_type: None,
-            geo: None,
-            placement: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `audience`.
     pub fn with_audience(
@@ -273,6 +253,7 @@ impl GetMediaBuyDeliveryRequestReportingDimensions {
     }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensions {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -283,7 +264,7 @@ rt::object!(GetMediaBuyDeliveryRequestReportingDimensions [] {} {
     device_type: "device_type",
     geo: "geo",
     placement: "placement"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/reporting_dimensions/properties/audience` in `media-buy/get-media-buy-delivery-request.json`.
 ///
@@ -300,12 +281,9 @@ pub struct GetMediaBuyDeliveryRequestReportingDimensionsAudience {
 }
 impl GetMediaBuyDeliveryRequestReportingDimensionsAudience {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            limit: None,
-            sort_by: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `limit`.
     pub fn with_limit(mut self, value: impl Into<Integer>) -> Self {
@@ -319,6 +297,7 @@ impl GetMediaBuyDeliveryRequestReportingDimensionsAudience {
     }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensionsAudience {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -326,7 +305,7 @@ impl Default for GetMediaBuyDeliveryRequestReportingDimensionsAudience {
 rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsAudience [] {} {
     limit: "limit",
     sort_by: "sort_by"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/reporting_dimensions/properties/device_platform` in `media-buy/get-media-buy-delivery-request.json`.
 ///
@@ -343,12 +322,9 @@ pub struct GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform {
 }
 impl GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            limit: None,
-            sort_by: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `limit`.
     pub fn with_limit(mut self, value: impl Into<Integer>) -> Self {
@@ -362,6 +338,7 @@ impl GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform {
     }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -369,7 +346,7 @@ impl Default for GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform {
 rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform [] {} {
     limit: "limit",
     sort_by: "sort_by"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/reporting_dimensions/properties/device_type` in `media-buy/get-media-buy-delivery-request.json`.
 ///
@@ -386,12 +363,9 @@ pub struct GetMediaBuyDeliveryRequestReportingDimensionsDeviceType {
 }
 impl GetMediaBuyDeliveryRequestReportingDimensionsDeviceType {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            limit: None,
-            sort_by: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `limit`.
     pub fn with_limit(mut self, value: impl Into<Integer>) -> Self {
@@ -405,6 +379,7 @@ impl GetMediaBuyDeliveryRequestReportingDimensionsDeviceType {
     }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensionsDeviceType {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -412,7 +387,7 @@ impl Default for GetMediaBuyDeliveryRequestReportingDimensionsDeviceType {
 rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsDeviceType [] {} {
     limit: "limit",
     sort_by: "sort_by"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/reporting_dimensions/properties/geo` in `media-buy/get-media-buy-delivery-request.json`.
 ///
@@ -434,13 +409,9 @@ pub struct GetMediaBuyDeliveryRequestReportingDimensionsGeo {
 impl GetMediaBuyDeliveryRequestReportingDimensionsGeo {
     /// Takes the required members. Every other is absent.
     pub fn new(geo_level: impl Into<GeoLevel>) -> Self {
-        Self {
-            geo_level: geo_level.into(),
-            limit: None,
-            sort_by: None,
-            system: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.geo_level = geo_level.into();
+        _new
     }
     /// Sets `limit`.
     pub fn with_limit(mut self, value: impl Into<Integer>) -> Self {
@@ -467,12 +438,12 @@ rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsGeo [] {
     limit: "limit",
     sort_by: "sort_by",
     system: "system"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/reporting_dimensions/properties/geo/properties/system` in `media-buy/get-media-buy-delivery-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-media-buy-delivery-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetMediaBuyDeliveryRequestReportingDimensionsGeoSystem {
     /// `"at_plz"`.
@@ -544,12 +515,9 @@ pub struct GetMediaBuyDeliveryRequestReportingDimensionsPlacement {
 }
 impl GetMediaBuyDeliveryRequestReportingDimensionsPlacement {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            limit: None,
-            sort_by: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `limit`.
     pub fn with_limit(mut self, value: impl Into<Integer>) -> Self {
@@ -563,6 +531,7 @@ impl GetMediaBuyDeliveryRequestReportingDimensionsPlacement {
     }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensionsPlacement {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -570,7 +539,7 @@ impl Default for GetMediaBuyDeliveryRequestReportingDimensionsPlacement {
 rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsPlacement [] {} {
     limit: "limit",
     sort_by: "sort_by"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/status_filter` in `media-buy/get-media-buy-delivery-request.json`.
 ///
@@ -584,19 +553,21 @@ pub enum GetMediaBuyDeliveryRequestStatusFilter {
     Text(MediaBuyStatus),
 }
 impl From<Vec<MediaBuyStatus>> for GetMediaBuyDeliveryRequestStatusFilter {
+    #[inline]
     fn from(value: Vec<MediaBuyStatus>) -> Self {
         Self::List(value)
     }
 }
 impl From<MediaBuyStatus> for GetMediaBuyDeliveryRequestStatusFilter {
+    #[inline]
     fn from(value: MediaBuyStatus) -> Self {
         Self::Text(value)
     }
 }
 impl GetMediaBuyDeliveryRequestStatusFilter {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "List", schema: "media-buy/get-media-buy-delivery-request.json#/properties/status_filter/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "List", schema: "media-buy/get-media-buy-delivery-request.json#/properties/status_filter/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 32,
                 tags: &[],
                 lists: &[],
@@ -606,8 +577,8 @@ impl GetMediaBuyDeliveryRequestStatusFilter {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "media-buy/get-media-buy-delivery-request.json#/properties/status_filter/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "media-buy/get-media-buy-delivery-request.json#/properties/status_filter/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 16,
                 tags: &[],
                 lists: &[],
@@ -622,4 +593,4 @@ impl GetMediaBuyDeliveryRequestStatusFilter {
 rt::union!(GetMediaBuyDeliveryRequestStatusFilter {
     0 => List,
     1 => Text
-});
+} blank: List);

@@ -2,21 +2,21 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AttributionWindow;
-use crate::AudienceSource;
-use crate::ContentIdType;
-use crate::DeliveryMetricsByActionSourceItem;
-use crate::DeliveryMetricsByEventTypeItem;
-use crate::DeliveryMetricsDoohMetrics;
-use crate::DeliveryMetricsQuartileData;
-use crate::DeliveryMetricsViewability;
-use crate::DevicePlatform;
-use crate::DeviceType;
-use crate::Error;
-use crate::GeoLevel;
-use crate::MatchType;
-use crate::PricingModel;
-use crate::ReachUnit;
+use crate::core_types::attribution_window::AttributionWindow;
+use crate::enums::audience_source::AudienceSource;
+use crate::enums::content_id_type::ContentIdType;
+use crate::core_types::delivery_metrics::DeliveryMetricsByActionSourceItem;
+use crate::core_types::delivery_metrics::DeliveryMetricsByEventTypeItem;
+use crate::core_types::delivery_metrics::DeliveryMetricsDoohMetrics;
+use crate::core_types::delivery_metrics::DeliveryMetricsQuartileData;
+use crate::core_types::delivery_metrics::DeliveryMetricsViewability;
+use crate::enums::device_platform::DevicePlatform;
+use crate::enums::device_type::DeviceType;
+use crate::core_types::error::Error;
+use crate::enums::geo_level::GeoLevel;
+use crate::enums::match_type::MatchType;
+use crate::enums::pricing_model::PricingModel;
+use crate::enums::reach_unit::ReachUnit;
 
 /// A tool's message, as `media-buy/get-media-buy-delivery-response.json` describes it.
 ///
@@ -62,23 +62,11 @@ impl GetMediaBuyDeliveryResponse {
         currency: impl Into<String>,
         media_buy_deliveries: impl Into<Vec<GetMediaBuyDeliveryResponseMediaBuyDelivery>>,
     ) -> Self {
-        Self {
-            reporting_period: reporting_period.into(),
-            currency: currency.into(),
-            media_buy_deliveries: media_buy_deliveries.into(),
-            aggregated_totals: None,
-            attribution_window: None,
-            context: None,
-            errors: None,
-            ext: None,
-            next_expected_at: None,
-            notification_type: None,
-            partial_data: None,
-            sandbox: None,
-            sequence_number: None,
-            unavailable_count: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.reporting_period = reporting_period.into();
+        _new.currency = currency.into();
+        _new.media_buy_deliveries = media_buy_deliveries.into();
+        _new
     }
     /// Sets `aggregated_totals`.
     pub fn with_aggregated_totals(
@@ -161,7 +149,7 @@ rt::object!(GetMediaBuyDeliveryResponse [] {
     sandbox: "sandbox",
     sequence_number: "sequence_number",
     unavailable_count: "unavailable_count"
-} conditional: 0);
+} required: 3 conditional: 0);
 rt::message!(GetMediaBuyDeliveryResponse);
 
 /// The schema `/properties/aggregated_totals` in `media-buy/get-media-buy-delivery-response.json`.
@@ -210,24 +198,11 @@ impl GetMediaBuyDeliveryResponseAggregatedTotals {
         spend: impl Into<Number>,
         media_buy_count: impl Into<Integer>,
     ) -> Self {
-        Self {
-            impressions: impressions.into(),
-            spend: spend.into(),
-            media_buy_count: media_buy_count.into(),
-            clicks: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            frequency: None,
-            new_to_brand_rate: None,
-            reach: None,
-            reach_unit: None,
-            roas: None,
-            views: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.impressions = impressions.into();
+        _new.spend = spend.into();
+        _new.media_buy_count = media_buy_count.into();
+        _new
     }
     /// Sets `clicks`.
     pub fn with_clicks(mut self, value: impl Into<Number>) -> Self {
@@ -307,7 +282,7 @@ rt::object!(GetMediaBuyDeliveryResponseAggregatedTotals [] {
     reach_unit: "reach_unit",
     roas: "roas",
     views: "views"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -346,17 +321,12 @@ impl GetMediaBuyDeliveryResponseMediaBuyDelivery {
             Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItem>,
         >,
     ) -> Self {
-        Self {
-            media_buy_id: media_buy_id.into(),
-            status: status.into(),
-            totals: totals.into(),
-            by_package: by_package.into(),
-            daily_breakdown: None,
-            expected_availability: None,
-            is_adjusted: None,
-            pricing_model: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.media_buy_id = media_buy_id.into();
+        _new.status = status.into();
+        _new.totals = totals.into();
+        _new.by_package = by_package.into();
+        _new
     }
     /// Sets `daily_breakdown`.
     pub fn with_daily_breakdown(
@@ -394,7 +364,7 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDelivery [] {
     expected_availability: "expected_availability",
     is_adjusted: "is_adjusted",
     pricing_model: "pricing_model"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -538,61 +508,13 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItem {
         rate: impl Into<Number>,
         currency: impl Into<String>,
     ) -> Self {
-        Self {
-            package_id: package_id.into(),
-            spend: spend.into(),
-            pricing_model: pricing_model.into(),
-            rate: rate.into(),
-            currency: currency.into(),
-            by_action_source: None,
-            by_audience: None,
-            by_audience_truncated: None,
-            by_catalog_item: None,
-            by_creative: None,
-            by_device_platform: None,
-            by_device_platform_truncated: None,
-            by_device_type: None,
-            by_device_type_truncated: None,
-            by_event_type: None,
-            by_geo: None,
-            by_geo_truncated: None,
-            by_keyword: None,
-            by_placement: None,
-            by_placement_truncated: None,
-            clicks: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            ctr: None,
-            daily_breakdown: None,
-            delivery_status: None,
-            dooh_metrics: None,
-            engagement_rate: None,
-            engagements: None,
-            follows: None,
-            frequency: None,
-            grps: None,
-            impressions: None,
-            is_final: None,
-            leads: None,
-            measurement_window: None,
-            new_to_brand_rate: None,
-            pacing_index: None,
-            paused: None,
-            profile_visits: None,
-            quartile_data: None,
-            reach: None,
-            reach_unit: None,
-            roas: None,
-            saves: None,
-            supersedes_window: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.package_id = package_id.into();
+        _new.spend = spend.into();
+        _new.pricing_model = pricing_model.into();
+        _new.rate = rate.into();
+        _new.currency = currency.into();
+        _new
     }
     /// Sets `by_action_source`.
     pub fn with_by_action_source(
@@ -955,7 +877,7 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItem [] {
     supersedes_window: "supersedes_window",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 5 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_audience/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -1036,40 +958,12 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByAudienceItem {
         impressions: impl Into<Number>,
         spend: impl Into<Number>,
     ) -> Self {
-        Self {
-            audience_id: audience_id.into(),
-            audience_source: audience_source.into(),
-            impressions: impressions.into(),
-            spend: spend.into(),
-            audience_name: None,
-            by_action_source: None,
-            by_event_type: None,
-            clicks: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            ctr: None,
-            dooh_metrics: None,
-            engagement_rate: None,
-            engagements: None,
-            follows: None,
-            frequency: None,
-            grps: None,
-            leads: None,
-            new_to_brand_rate: None,
-            profile_visits: None,
-            quartile_data: None,
-            reach: None,
-            reach_unit: None,
-            roas: None,
-            saves: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.audience_id = audience_id.into();
+        _new.audience_source = audience_source.into();
+        _new.impressions = impressions.into();
+        _new.spend = spend.into();
+        _new
     }
     /// Sets `audience_name`.
     pub fn with_audience_name(mut self, value: impl Into<String>) -> Self {
@@ -1255,7 +1149,7 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByAudienceIt
     saves: "saves",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_catalog_item/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -1333,39 +1227,11 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByCatalogItemItem {
         impressions: impl Into<Number>,
         spend: impl Into<Number>,
     ) -> Self {
-        Self {
-            content_id: content_id.into(),
-            impressions: impressions.into(),
-            spend: spend.into(),
-            by_action_source: None,
-            by_event_type: None,
-            clicks: None,
-            completed_views: None,
-            completion_rate: None,
-            content_id_type: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            ctr: None,
-            dooh_metrics: None,
-            engagement_rate: None,
-            engagements: None,
-            follows: None,
-            frequency: None,
-            grps: None,
-            leads: None,
-            new_to_brand_rate: None,
-            profile_visits: None,
-            quartile_data: None,
-            reach: None,
-            reach_unit: None,
-            roas: None,
-            saves: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.content_id = content_id.into();
+        _new.impressions = impressions.into();
+        _new.spend = spend.into();
+        _new
     }
     /// Sets `by_action_source`.
     pub fn with_by_action_source(
@@ -1550,7 +1416,7 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByCatalogIte
     saves: "saves",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_creative/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -1628,39 +1494,11 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByCreativeItem {
         impressions: impl Into<Number>,
         spend: impl Into<Number>,
     ) -> Self {
-        Self {
-            creative_id: creative_id.into(),
-            impressions: impressions.into(),
-            spend: spend.into(),
-            by_action_source: None,
-            by_event_type: None,
-            clicks: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            ctr: None,
-            dooh_metrics: None,
-            engagement_rate: None,
-            engagements: None,
-            follows: None,
-            frequency: None,
-            grps: None,
-            leads: None,
-            new_to_brand_rate: None,
-            profile_visits: None,
-            quartile_data: None,
-            reach: None,
-            reach_unit: None,
-            roas: None,
-            saves: None,
-            viewability: None,
-            views: None,
-            weight: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.creative_id = creative_id.into();
+        _new.impressions = impressions.into();
+        _new.spend = spend.into();
+        _new
     }
     /// Sets `by_action_source`.
     pub fn with_by_action_source(
@@ -1845,7 +1683,7 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByCreativeIt
     viewability: "viewability",
     views: "views",
     weight: "weight"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_device_platform/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -1921,38 +1759,11 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDevicePlatformIte
         impressions: impl Into<Number>,
         spend: impl Into<Number>,
     ) -> Self {
-        Self {
-            device_platform: device_platform.into(),
-            impressions: impressions.into(),
-            spend: spend.into(),
-            by_action_source: None,
-            by_event_type: None,
-            clicks: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            ctr: None,
-            dooh_metrics: None,
-            engagement_rate: None,
-            engagements: None,
-            follows: None,
-            frequency: None,
-            grps: None,
-            leads: None,
-            new_to_brand_rate: None,
-            profile_visits: None,
-            quartile_data: None,
-            reach: None,
-            reach_unit: None,
-            roas: None,
-            saves: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.device_platform = device_platform.into();
+        _new.impressions = impressions.into();
+        _new.spend = spend.into();
+        _new
     }
     /// Sets `by_action_source`.
     pub fn with_by_action_source(
@@ -2131,7 +1942,7 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDevicePlat
     saves: "saves",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_device_type/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -2207,38 +2018,11 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDeviceTypeItem {
         impressions: impl Into<Number>,
         spend: impl Into<Number>,
     ) -> Self {
-        Self {
-            device_type: device_type.into(),
-            impressions: impressions.into(),
-            spend: spend.into(),
-            by_action_source: None,
-            by_event_type: None,
-            clicks: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            ctr: None,
-            dooh_metrics: None,
-            engagement_rate: None,
-            engagements: None,
-            follows: None,
-            frequency: None,
-            grps: None,
-            leads: None,
-            new_to_brand_rate: None,
-            profile_visits: None,
-            quartile_data: None,
-            reach: None,
-            reach_unit: None,
-            roas: None,
-            saves: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.device_type = device_type.into();
+        _new.impressions = impressions.into();
+        _new.spend = spend.into();
+        _new
     }
     /// Sets `by_action_source`.
     pub fn with_by_action_source(
@@ -2417,7 +2201,7 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDeviceType
     saves: "saves",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_geo/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -2500,41 +2284,12 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByGeoItem {
         impressions: impl Into<Number>,
         spend: impl Into<Number>,
     ) -> Self {
-        Self {
-            geo_level: geo_level.into(),
-            geo_code: geo_code.into(),
-            impressions: impressions.into(),
-            spend: spend.into(),
-            by_action_source: None,
-            by_event_type: None,
-            clicks: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            ctr: None,
-            dooh_metrics: None,
-            engagement_rate: None,
-            engagements: None,
-            follows: None,
-            frequency: None,
-            geo_name: None,
-            grps: None,
-            leads: None,
-            new_to_brand_rate: None,
-            profile_visits: None,
-            quartile_data: None,
-            reach: None,
-            reach_unit: None,
-            roas: None,
-            saves: None,
-            system: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.geo_level = geo_level.into();
+        _new.geo_code = geo_code.into();
+        _new.impressions = impressions.into();
+        _new.spend = spend.into();
+        _new
     }
     /// Sets `by_action_source`.
     pub fn with_by_action_source(
@@ -2726,7 +2481,7 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByGeoItem []
     system: "system",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_keyword/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -2805,39 +2560,12 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByKeywordItem {
         impressions: impl Into<Number>,
         spend: impl Into<Number>,
     ) -> Self {
-        Self {
-            keyword: keyword.into(),
-            match_type: match_type.into(),
-            impressions: impressions.into(),
-            spend: spend.into(),
-            by_action_source: None,
-            by_event_type: None,
-            clicks: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            ctr: None,
-            dooh_metrics: None,
-            engagement_rate: None,
-            engagements: None,
-            follows: None,
-            frequency: None,
-            grps: None,
-            leads: None,
-            new_to_brand_rate: None,
-            profile_visits: None,
-            quartile_data: None,
-            reach: None,
-            reach_unit: None,
-            roas: None,
-            saves: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.keyword = keyword.into();
+        _new.match_type = match_type.into();
+        _new.impressions = impressions.into();
+        _new.spend = spend.into();
+        _new
     }
     /// Sets `by_action_source`.
     pub fn with_by_action_source(
@@ -3017,7 +2745,7 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByKeywordIte
     saves: "saves",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_placement/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -3095,39 +2823,11 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByPlacementItem {
         impressions: impl Into<Number>,
         spend: impl Into<Number>,
     ) -> Self {
-        Self {
-            placement_id: placement_id.into(),
-            impressions: impressions.into(),
-            spend: spend.into(),
-            by_action_source: None,
-            by_event_type: None,
-            clicks: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            ctr: None,
-            dooh_metrics: None,
-            engagement_rate: None,
-            engagements: None,
-            follows: None,
-            frequency: None,
-            grps: None,
-            leads: None,
-            new_to_brand_rate: None,
-            placement_name: None,
-            profile_visits: None,
-            quartile_data: None,
-            reach: None,
-            reach_unit: None,
-            roas: None,
-            saves: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.placement_id = placement_id.into();
+        _new.impressions = impressions.into();
+        _new.spend = spend.into();
+        _new
     }
     /// Sets `by_action_source`.
     pub fn with_by_action_source(
@@ -3312,7 +3012,7 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByPlacementI
     saves: "saves",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/daily_breakdown/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -3344,16 +3044,11 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDailyBreakdownItem 
         impressions: impl Into<Number>,
         spend: impl Into<Number>,
     ) -> Self {
-        Self {
-            date: date.into(),
-            impressions: impressions.into(),
-            spend: spend.into(),
-            conversion_value: None,
-            conversions: None,
-            new_to_brand_rate: None,
-            roas: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.date = date.into();
+        _new.impressions = impressions.into();
+        _new.spend = spend.into();
+        _new
     }
     /// Sets `conversion_value`.
     pub fn with_conversion_value(mut self, value: impl Into<Number>) -> Self {
@@ -3385,12 +3080,12 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDailyBreakdo
     conversions: "conversions",
     new_to_brand_rate: "new_to_brand_rate",
     roas: "roas"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/delivery_status` in `media-buy/get-media-buy-delivery-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-media-buy-delivery-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDeliveryStatus {
     /// `"budget_exhausted"`.
@@ -3444,16 +3139,11 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryDailyBreakdownItem {
         impressions: impl Into<Number>,
         spend: impl Into<Number>,
     ) -> Self {
-        Self {
-            date: date.into(),
-            impressions: impressions.into(),
-            spend: spend.into(),
-            conversion_value: None,
-            conversions: None,
-            new_to_brand_rate: None,
-            roas: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.date = date.into();
+        _new.impressions = impressions.into();
+        _new.spend = spend.into();
+        _new
     }
     /// Sets `conversion_value`.
     pub fn with_conversion_value(mut self, value: impl Into<Number>) -> Self {
@@ -3485,12 +3175,12 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryDailyBreakdownItem [] {
     conversions: "conversions",
     new_to_brand_rate: "new_to_brand_rate",
     roas: "roas"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/status` in `media-buy/get-media-buy-delivery-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-media-buy-delivery-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetMediaBuyDeliveryResponseMediaBuyDeliveryStatus {
     /// `"active"`.
@@ -3599,38 +3289,9 @@ pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals {
 impl GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals {
     /// Takes the required members. Every other is absent.
     pub fn new(spend: impl Into<Number>) -> Self {
-        Self {
-            spend: spend.into(),
-            by_action_source: None,
-            by_event_type: None,
-            clicks: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            ctr: None,
-            dooh_metrics: None,
-            effective_rate: None,
-            engagement_rate: None,
-            engagements: None,
-            follows: None,
-            frequency: None,
-            grps: None,
-            impressions: None,
-            leads: None,
-            new_to_brand_rate: None,
-            profile_visits: None,
-            quartile_data: None,
-            reach: None,
-            reach_unit: None,
-            roas: None,
-            saves: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.spend = spend.into();
+        _new
     }
     /// Sets `by_action_source`.
     pub fn with_by_action_source(
@@ -3819,12 +3480,12 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals [] {
     saves: "saves",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/notification_type` in `media-buy/get-media-buy-delivery-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-media-buy-delivery-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetMediaBuyDeliveryResponseNotificationType {
     /// `"adjusted"`.
@@ -3864,14 +3525,13 @@ pub struct GetMediaBuyDeliveryResponseReportingPeriod {
 impl GetMediaBuyDeliveryResponseReportingPeriod {
     /// Takes the required members. Every other is absent.
     pub fn new(start: impl Into<String>, end: impl Into<String>) -> Self {
-        Self {
-            start: start.into(),
-            end: end.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.start = start.into();
+        _new.end = end.into();
+        _new
     }
 }
 rt::object!(GetMediaBuyDeliveryResponseReportingPeriod [] {
     start: "start",
     end: "end"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

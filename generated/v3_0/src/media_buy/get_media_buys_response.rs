@@ -2,17 +2,17 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Account;
-use crate::BusinessEntity;
-use crate::CanceledBy;
-use crate::CreativeApprovalStatus;
-use crate::Error;
-use crate::FormatId;
-use crate::MediaBuyStatus;
-use crate::MediaBuyValidAction;
-use crate::PaginationResponse;
-use crate::SnapshotUnavailableReason;
-use crate::Targeting;
+use crate::core_types::account::Account;
+use crate::core_types::business_entity::BusinessEntity;
+use crate::enums::canceled_by::CanceledBy;
+use crate::enums::creative_approval_status::CreativeApprovalStatus;
+use crate::core_types::error::Error;
+use crate::core_types::format_id::FormatId;
+use crate::enums::media_buy_status::MediaBuyStatus;
+use crate::enums::media_buy_valid_action::MediaBuyValidAction;
+use crate::core_types::pagination_response::PaginationResponse;
+use crate::enums::snapshot_unavailable_reason::SnapshotUnavailableReason;
+use crate::core_types::targeting::Targeting;
 
 /// A tool's message, as `media-buy/get-media-buys-response.json` describes it.
 ///
@@ -38,15 +38,9 @@ pub struct GetMediaBuysResponse {
 impl GetMediaBuysResponse {
     /// Takes the required members. Every other is absent.
     pub fn new(media_buys: impl Into<Vec<GetMediaBuysResponseMediaBuy>>) -> Self {
-        Self {
-            media_buys: media_buys.into(),
-            context: None,
-            errors: None,
-            ext: None,
-            pagination: None,
-            sandbox: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.media_buys = media_buys.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -82,7 +76,7 @@ rt::object!(GetMediaBuysResponse [] {
     ext: "ext",
     pagination: "pagination",
     sandbox: "sandbox"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(GetMediaBuysResponse);
 
 /// The schema `/properties/media_buys/items` in `media-buy/get-media-buys-response.json`.
@@ -139,27 +133,13 @@ impl GetMediaBuysResponseMediaBuy {
         total_budget: impl Into<Number>,
         packages: impl Into<Vec<GetMediaBuysResponseMediaBuyPackage>>,
     ) -> Self {
-        Self {
-            media_buy_id: media_buy_id.into(),
-            status: status.into(),
-            currency: currency.into(),
-            total_budget: total_budget.into(),
-            packages: packages.into(),
-            account: None,
-            cancellation: None,
-            confirmed_at: None,
-            created_at: None,
-            creative_deadline: None,
-            end_time: None,
-            ext: None,
-            history: None,
-            invoice_recipient: None,
-            revision: None,
-            start_time: None,
-            updated_at: None,
-            valid_actions: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.media_buy_id = media_buy_id.into();
+        _new.status = status.into();
+        _new.currency = currency.into();
+        _new.total_budget = total_budget.into();
+        _new.packages = packages.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<Account>) -> Self {
@@ -256,7 +236,7 @@ rt::object!(GetMediaBuysResponseMediaBuy [] {
     start_time: "start_time",
     updated_at: "updated_at",
     valid_actions: "valid_actions"
-} conditional: 0);
+} required: 5 conditional: 0);
 
 /// The schema `/properties/media_buys/items/properties/cancellation` in `media-buy/get-media-buys-response.json`.
 ///
@@ -279,12 +259,10 @@ impl GetMediaBuysResponseMediaBuyCancellation {
         canceled_at: impl Into<String>,
         canceled_by: impl Into<CanceledBy>,
     ) -> Self {
-        Self {
-            canceled_at: canceled_at.into(),
-            canceled_by: canceled_by.into(),
-            reason: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.canceled_at = canceled_at.into();
+        _new.canceled_by = canceled_by.into();
+        _new
     }
     /// Sets `reason`.
     pub fn with_reason(mut self, value: impl Into<String>) -> Self {
@@ -297,7 +275,7 @@ rt::object!(GetMediaBuysResponseMediaBuyCancellation [] {
     canceled_by: "canceled_by"
 } {
     reason: "reason"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/media_buys/items/properties/history/items` in `media-buy/get-media-buys-response.json`.
 ///
@@ -329,16 +307,11 @@ impl GetMediaBuysResponseMediaBuyHistoryItem {
         timestamp: impl Into<String>,
         action: impl Into<String>,
     ) -> Self {
-        Self {
-            revision: revision.into(),
-            timestamp: timestamp.into(),
-            action: action.into(),
-            actor: None,
-            ext: None,
-            package_id: None,
-            summary: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.revision = revision.into();
+        _new.timestamp = timestamp.into();
+        _new.action = action.into();
+        _new
     }
     /// Sets `actor`.
     pub fn with_actor(mut self, value: impl Into<String>) -> Self {
@@ -370,7 +343,7 @@ rt::object!(GetMediaBuysResponseMediaBuyHistoryItem [] {
     ext: "ext",
     package_id: "package_id",
     summary: "summary"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/media_buys/items/properties/packages/items` in `media-buy/get-media-buys-response.json`.
 ///
@@ -422,27 +395,9 @@ pub struct GetMediaBuysResponseMediaBuyPackage {
 impl GetMediaBuysResponseMediaBuyPackage {
     /// Takes the required members. Every other is absent.
     pub fn new(package_id: impl Into<String>) -> Self {
-        Self {
-            package_id: package_id.into(),
-            bid_price: None,
-            budget: None,
-            canceled: None,
-            cancellation: None,
-            creative_approvals: None,
-            creative_deadline: None,
-            currency: None,
-            end_time: None,
-            ext: None,
-            format_ids_pending: None,
-            impressions: None,
-            paused: None,
-            product_id: None,
-            snapshot: None,
-            snapshot_unavailable_reason: None,
-            start_time: None,
-            targeting_overlay: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.package_id = package_id.into();
+        _new
     }
     /// Sets `bid_price`.
     pub fn with_bid_price(mut self, value: impl Into<Number>) -> Self {
@@ -562,7 +517,7 @@ rt::object!(GetMediaBuysResponseMediaBuyPackage [] {
     snapshot_unavailable_reason: "snapshot_unavailable_reason",
     start_time: "start_time",
     targeting_overlay: "targeting_overlay"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/media_buys/items/properties/packages/items/properties/cancellation` in `media-buy/get-media-buys-response.json`.
 ///
@@ -585,12 +540,10 @@ impl GetMediaBuysResponseMediaBuyPackageCancellation {
         canceled_at: impl Into<String>,
         canceled_by: impl Into<CanceledBy>,
     ) -> Self {
-        Self {
-            canceled_at: canceled_at.into(),
-            canceled_by: canceled_by.into(),
-            reason: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.canceled_at = canceled_at.into();
+        _new.canceled_by = canceled_by.into();
+        _new
     }
     /// Sets `reason`.
     pub fn with_reason(mut self, value: impl Into<String>) -> Self {
@@ -603,7 +556,7 @@ rt::object!(GetMediaBuysResponseMediaBuyPackageCancellation [] {
     canceled_by: "canceled_by"
 } {
     reason: "reason"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/media_buys/items/properties/packages/items/properties/creative_approvals/items` in `media-buy/get-media-buys-response.json`.
 ///
@@ -626,12 +579,10 @@ impl GetMediaBuysResponseMediaBuyPackageCreativeApproval {
         creative_id: impl Into<String>,
         approval_status: impl Into<CreativeApprovalStatus>,
     ) -> Self {
-        Self {
-            creative_id: creative_id.into(),
-            approval_status: approval_status.into(),
-            rejection_reason: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.creative_id = creative_id.into();
+        _new.approval_status = approval_status.into();
+        _new
     }
     /// Sets `rejection_reason`.
     pub fn with_rejection_reason(mut self, value: impl Into<String>) -> Self {
@@ -644,7 +595,7 @@ rt::object!(GetMediaBuysResponseMediaBuyPackageCreativeApproval [] {
     approval_status: "approval_status"
 } {
     rejection_reason: "rejection_reason"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/media_buys/items/properties/packages/items/properties/snapshot` in `media-buy/get-media-buys-response.json`.
 ///
@@ -683,18 +634,12 @@ impl GetMediaBuysResponseMediaBuyPackageSnapshot {
         impressions: impl Into<Number>,
         spend: impl Into<Number>,
     ) -> Self {
-        Self {
-            as_of: as_of.into(),
-            staleness_seconds: staleness_seconds.into(),
-            impressions: impressions.into(),
-            spend: spend.into(),
-            clicks: None,
-            currency: None,
-            delivery_status: None,
-            ext: None,
-            pacing_index: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.as_of = as_of.into();
+        _new.staleness_seconds = staleness_seconds.into();
+        _new.impressions = impressions.into();
+        _new.spend = spend.into();
+        _new
     }
     /// Sets `clicks`.
     pub fn with_clicks(mut self, value: impl Into<Number>) -> Self {
@@ -736,12 +681,12 @@ rt::object!(GetMediaBuysResponseMediaBuyPackageSnapshot [] {
     delivery_status: "delivery_status",
     ext: "ext",
     pacing_index: "pacing_index"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/media_buys/items/properties/packages/items/properties/snapshot/properties/delivery_status` in `media-buy/get-media-buys-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-media-buys-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetMediaBuysResponseMediaBuyPackageSnapshotDeliveryStatus {
     /// `"budget_exhausted"`.

@@ -20,13 +20,9 @@ pub struct GetProductsSubmitted {
 }
 impl GetProductsSubmitted {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            estimated_completion: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -45,6 +41,7 @@ impl GetProductsSubmitted {
     }
 }
 impl Default for GetProductsSubmitted {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -53,5 +50,5 @@ rt::object!(GetProductsSubmitted [] {} {
     context: "context",
     estimated_completion: "estimated_completion",
     ext: "ext"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(GetProductsSubmitted);

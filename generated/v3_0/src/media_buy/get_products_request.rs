@@ -2,21 +2,21 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::BrandRef;
-use crate::Catalog;
-use crate::Channels;
-use crate::CreativePolicy;
-use crate::DeliveryType;
-use crate::Duration;
-use crate::Exclusivity;
-use crate::OutcomeMeasurement;
-use crate::PaginationRequest;
-use crate::Product;
-use crate::ProductFilters;
-use crate::PropertyListRef;
-use crate::Proposal;
-use crate::ReportingCapabilities;
+use crate::core_types::account_ref::AccountRef;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::catalog::Catalog;
+use crate::enums::channels::Channels;
+use crate::core_types::creative_policy::CreativePolicy;
+use crate::enums::delivery_type::DeliveryType;
+use crate::core_types::duration::Duration;
+use crate::enums::exclusivity::Exclusivity;
+use crate::core_types::outcome_measurement::OutcomeMeasurement;
+use crate::core_types::pagination_request::PaginationRequest;
+use crate::core_types::product::Product;
+use crate::core_types::product_filters::ProductFilters;
+use crate::core_types::property_list_ref::PropertyListRef;
+use crate::core_types::proposal::Proposal;
+use crate::core_types::reporting_capabilities::ReportingCapabilities;
 
 /// A tool's message, as `media-buy/get-products-request.json` describes it.
 ///
@@ -62,25 +62,9 @@ pub struct GetProductsRequest {
 impl GetProductsRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(buying_mode: impl Into<GetProductsRequestBuyingMode>) -> Self {
-        Self {
-            buying_mode: buying_mode.into(),
-            account: None,
-            adcp_major_version: None,
-            brand: None,
-            brief: None,
-            catalog: None,
-            context: None,
-            ext: None,
-            fields: None,
-            filters: None,
-            pagination: None,
-            preferred_delivery_types: None,
-            property_list: None,
-            refine: None,
-            required_policies: None,
-            time_budget: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.buying_mode = buying_mode.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -185,13 +169,13 @@ rt::object!(GetProductsRequest [] {
     refine: "refine",
     required_policies: "required_policies",
     time_budget: "time_budget"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(GetProductsRequest);
 
 /// The schema `/properties/buying_mode` in `media-buy/get-products-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-products-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetProductsRequestBuyingMode {
     /// `"brief"`.
@@ -212,7 +196,7 @@ rt::text_enum!(GetProductsRequestBuyingMode {
 /// The schema `/properties/fields/items` in `media-buy/get-products-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-products-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetProductsRequestField {
     /// `"brief_relevance"`.
@@ -327,24 +311,27 @@ pub enum GetProductsRequestRefineItem {
     Other(Json),
 }
 impl From<GetProductsRequestRefineItemProduct> for GetProductsRequestRefineItem {
+    #[inline]
     fn from(value: GetProductsRequestRefineItemProduct) -> Self {
         Self::Product(value)
     }
 }
 impl From<GetProductsRequestRefineItemProposal> for GetProductsRequestRefineItem {
+    #[inline]
     fn from(value: GetProductsRequestRefineItemProposal) -> Self {
         Self::Proposal(value)
     }
 }
 impl From<GetProductsRequestRefineItemRequest> for GetProductsRequestRefineItem {
+    #[inline]
     fn from(value: GetProductsRequestRefineItemRequest) -> Self {
         Self::Request(value)
     }
 }
 impl GetProductsRequestRefineItem {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Product", schema: "media-buy/get-products-request.json#/properties/refine/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Product", schema: "media-buy/get-products-request.json#/properties/refine/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("product")])],
                 lists: &[],
@@ -354,8 +341,8 @@ impl GetProductsRequestRefineItem {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Proposal", schema: "media-buy/get-products-request.json#/properties/refine/items/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Proposal", schema: "media-buy/get-products-request.json#/properties/refine/items/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("proposal")])],
                 lists: &[],
@@ -365,8 +352,8 @@ impl GetProductsRequestRefineItem {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Request", schema: "media-buy/get-products-request.json#/properties/refine/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Request", schema: "media-buy/get-products-request.json#/properties/refine/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("request")])],
                 lists: &[],
@@ -404,12 +391,9 @@ pub struct GetProductsRequestRefineItemProduct {
 impl GetProductsRequestRefineItemProduct {
     /// Takes the required members. Every other is absent.
     pub fn new(product_id: impl Into<String>) -> Self {
-        Self {
-            product_id: product_id.into(),
-            action: None,
-            ask: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.product_id = product_id.into();
+        _new
     }
     /// Sets `action`.
     pub fn with_action(
@@ -430,12 +414,12 @@ rt::object!(GetProductsRequestRefineItemProduct ["scope" = Text("product")] {
 } {
     action: "action",
     ask: "ask"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/refine/items/oneOf/1/properties/action` in `media-buy/get-products-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-products-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetProductsRequestRefineItemProductAction {
     /// `"include"`.
@@ -473,12 +457,9 @@ pub struct GetProductsRequestRefineItemProposal {
 impl GetProductsRequestRefineItemProposal {
     /// Takes the required members. Every other is absent.
     pub fn new(proposal_id: impl Into<String>) -> Self {
-        Self {
-            proposal_id: proposal_id.into(),
-            action: None,
-            ask: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.proposal_id = proposal_id.into();
+        _new
     }
     /// Sets `action`.
     pub fn with_action(
@@ -499,12 +480,12 @@ rt::object!(GetProductsRequestRefineItemProposal ["scope" = Text("proposal")] {
 } {
     action: "action",
     ask: "ask"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/refine/items/oneOf/2/properties/action` in `media-buy/get-products-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-products-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetProductsRequestRefineItemProposalAction {
     /// `"finalize"`.
@@ -538,12 +519,11 @@ pub struct GetProductsRequestRefineItemRequest {
 impl GetProductsRequestRefineItemRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(ask: impl Into<String>) -> Self {
-        Self {
-            ask: ask.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.ask = ask.into();
+        _new
     }
 }
 rt::object!(GetProductsRequestRefineItemRequest ["scope" = Text("request")] {
     ask: "ask"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

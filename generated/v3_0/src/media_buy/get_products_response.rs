@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Duration;
-use crate::Error;
-use crate::PaginationResponse;
-use crate::Product;
-use crate::Proposal;
+use crate::core_types::duration::Duration;
+use crate::core_types::error::Error;
+use crate::core_types::pagination_response::PaginationResponse;
+use crate::core_types::product::Product;
+use crate::core_types::proposal::Proposal;
 
 /// A tool's message, as `media-buy/get-products-response.json` describes it.
 ///
@@ -41,21 +41,9 @@ pub struct GetProductsResponse {
 }
 impl GetProductsResponse {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            products: None,
-            catalog_applied: None,
-            context: None,
-            errors: None,
-            ext: None,
-            incomplete: None,
-            pagination: None,
-            property_list_applied: None,
-            proposals: None,
-            refinement_applied: None,
-            sandbox: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `products`.
     pub fn with_products(mut self, value: impl Into<Vec<Product>>) -> Self {
@@ -120,6 +108,7 @@ impl GetProductsResponse {
     }
 }
 impl Default for GetProductsResponse {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -136,7 +125,7 @@ rt::object!(GetProductsResponse [] {} {
     proposals: "proposals",
     refinement_applied: "refinement_applied",
     sandbox: "sandbox"
-} async_statuses: ["submitted", "working", "input-required"] conditional: 0);
+} async_statuses: ["submitted", "working", "input-required"] required: 0 conditional: 0);
 rt::message!(GetProductsResponse);
 
 /// The schema `/properties/incomplete/items` in `media-buy/get-products-response.json`.
@@ -160,12 +149,10 @@ impl GetProductsResponseIncompleteItem {
         scope: impl Into<GetProductsResponseIncompleteItemScope>,
         description: impl Into<String>,
     ) -> Self {
-        Self {
-            scope: scope.into(),
-            description: description.into(),
-            estimated_wait: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.scope = scope.into();
+        _new.description = description.into();
+        _new
     }
     /// Sets `estimated_wait`.
     pub fn with_estimated_wait(mut self, value: impl Into<Duration>) -> Self {
@@ -178,12 +165,12 @@ rt::object!(GetProductsResponseIncompleteItem [] {
     description: "description"
 } {
     estimated_wait: "estimated_wait"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/incomplete/items/properties/scope` in `media-buy/get-products-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-products-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetProductsResponseIncompleteItemScope {
     /// `"forecast"`.
@@ -221,26 +208,29 @@ pub enum GetProductsResponseRefinementAppliedItem {
 }
 impl From<GetProductsResponseRefinementAppliedItemProduct>
 for GetProductsResponseRefinementAppliedItem {
+    #[inline]
     fn from(value: GetProductsResponseRefinementAppliedItemProduct) -> Self {
         Self::Product(value)
     }
 }
 impl From<GetProductsResponseRefinementAppliedItemProposal>
 for GetProductsResponseRefinementAppliedItem {
+    #[inline]
     fn from(value: GetProductsResponseRefinementAppliedItemProposal) -> Self {
         Self::Proposal(value)
     }
 }
 impl From<GetProductsResponseRefinementAppliedItemRequest>
 for GetProductsResponseRefinementAppliedItem {
+    #[inline]
     fn from(value: GetProductsResponseRefinementAppliedItemRequest) -> Self {
         Self::Request(value)
     }
 }
 impl GetProductsResponseRefinementAppliedItem {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Product", schema: "media-buy/get-products-response.json#/properties/refinement_applied/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Product", schema: "media-buy/get-products-response.json#/properties/refinement_applied/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("product")])],
                 lists: &[],
@@ -250,8 +240,8 @@ impl GetProductsResponseRefinementAppliedItem {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Proposal", schema: "media-buy/get-products-response.json#/properties/refinement_applied/items/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Proposal", schema: "media-buy/get-products-response.json#/properties/refinement_applied/items/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("proposal")])],
                 lists: &[],
@@ -261,8 +251,8 @@ impl GetProductsResponseRefinementAppliedItem {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Request", schema: "media-buy/get-products-response.json#/properties/refinement_applied/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Request", schema: "media-buy/get-products-response.json#/properties/refinement_applied/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("request")])],
                 lists: &[],
@@ -303,12 +293,10 @@ impl GetProductsResponseRefinementAppliedItemProduct {
         product_id: impl Into<String>,
         status: impl Into<GetProductsResponseRefinementAppliedItemProductStatus>,
     ) -> Self {
-        Self {
-            product_id: product_id.into(),
-            status: status.into(),
-            notes: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.product_id = product_id.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `notes`.
     pub fn with_notes(mut self, value: impl Into<String>) -> Self {
@@ -321,12 +309,12 @@ rt::object!(GetProductsResponseRefinementAppliedItemProduct ["scope" = Text("pro
     status: "status"
 } {
     notes: "notes"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/refinement_applied/items/oneOf/1/properties/status` in `media-buy/get-products-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-products-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetProductsResponseRefinementAppliedItemProductStatus {
     /// `"applied"`.
@@ -367,12 +355,10 @@ impl GetProductsResponseRefinementAppliedItemProposal {
         proposal_id: impl Into<String>,
         status: impl Into<GetProductsResponseRefinementAppliedItemProposalStatus>,
     ) -> Self {
-        Self {
-            proposal_id: proposal_id.into(),
-            status: status.into(),
-            notes: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.proposal_id = proposal_id.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `notes`.
     pub fn with_notes(mut self, value: impl Into<String>) -> Self {
@@ -385,12 +371,12 @@ rt::object!(GetProductsResponseRefinementAppliedItemProposal ["scope" = Text("pr
     status: "status"
 } {
     notes: "notes"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/refinement_applied/items/oneOf/2/properties/status` in `media-buy/get-products-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-products-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetProductsResponseRefinementAppliedItemProposalStatus {
     /// `"applied"`.
@@ -428,11 +414,9 @@ impl GetProductsResponseRefinementAppliedItemRequest {
     pub fn new(
         status: impl Into<GetProductsResponseRefinementAppliedItemRequestStatus>,
     ) -> Self {
-        Self {
-            status: status.into(),
-            notes: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.status = status.into();
+        _new
     }
     /// Sets `notes`.
     pub fn with_notes(mut self, value: impl Into<String>) -> Self {
@@ -444,12 +428,12 @@ rt::object!(GetProductsResponseRefinementAppliedItemRequest ["scope" = Text("req
     status: "status"
 } {
     notes: "notes"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/refinement_applied/items/oneOf/0/properties/status` in `media-buy/get-products-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-products-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetProductsResponseRefinementAppliedItemRequestStatus {
     /// `"applied"`.

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AssetContentType;
-use crate::DisclosurePersistence;
-use crate::DisclosurePosition;
-use crate::FormatId;
-use crate::PaginationRequest;
-use crate::WcagLevel;
+use crate::enums::asset_content_type::AssetContentType;
+use crate::enums::disclosure_persistence::DisclosurePersistence;
+use crate::enums::disclosure_position::DisclosurePosition;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::pagination_request::PaginationRequest;
+use crate::enums::wcag_level::WcagLevel;
 
 /// A tool's message, as `media-buy/list-creative-formats-request.json` describes it.
 ///
@@ -54,27 +54,9 @@ pub struct ListCreativeFormatsRequest {
 }
 impl ListCreativeFormatsRequest {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            adcp_major_version: None,
-            asset_types: None,
-            context: None,
-            disclosure_persistence: None,
-            disclosure_positions: None,
-            ext: None,
-            format_ids: None,
-            input_format_ids: None,
-            is_responsive: None,
-            max_height: None,
-            max_width: None,
-            min_height: None,
-            min_width: None,
-            name_search: None,
-            output_format_ids: None,
-            pagination: None,
-            wcag_level: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -169,6 +151,7 @@ impl ListCreativeFormatsRequest {
     }
 }
 impl Default for ListCreativeFormatsRequest {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -191,5 +174,5 @@ rt::object!(ListCreativeFormatsRequest [] {} {
     output_format_ids: "output_format_ids",
     pagination: "pagination",
     wcag_level: "wcag_level"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(ListCreativeFormatsRequest);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
+use crate::core_types::error::Error;
 
 /// A tool's message, as `media-buy/log-event-response.json` describes it.
 ///
@@ -16,19 +16,21 @@ pub enum LogEventResponse {
     Success(LogEventResponseSuccess),
 }
 impl From<LogEventResponseError> for LogEventResponse {
+    #[inline]
     fn from(value: LogEventResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<LogEventResponseSuccess> for LogEventResponse {
+    #[inline]
     fn from(value: LogEventResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl LogEventResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "media-buy/log-event-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "media-buy/log-event-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -38,8 +40,8 @@ impl LogEventResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "media-buy/log-event-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "media-buy/log-event-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -54,7 +56,7 @@ impl LogEventResponse {
 rt::union!(LogEventResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(LogEventResponse);
 
 /// The schema `/oneOf/1` in `media-buy/log-event-response.json`.
@@ -75,12 +77,9 @@ pub struct LogEventResponseError {
 impl LogEventResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>) -> Self {
-        Self {
-            errors: errors.into(),
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -98,7 +97,7 @@ rt::object!(LogEventResponseError [] {
 } {
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `media-buy/log-event-response.json`.
 ///
@@ -131,17 +130,10 @@ impl LogEventResponseSuccess {
         events_received: impl Into<Integer>,
         events_processed: impl Into<Integer>,
     ) -> Self {
-        Self {
-            events_received: events_received.into(),
-            events_processed: events_processed.into(),
-            context: None,
-            ext: None,
-            match_quality: None,
-            partial_failures: None,
-            sandbox: None,
-            warnings: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.events_received = events_received.into();
+        _new.events_processed = events_processed.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -187,7 +179,7 @@ rt::object!(LogEventResponseSuccess [] {
     partial_failures: "partial_failures",
     sandbox: "sandbox",
     warnings: "warnings"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/partial_failures/items` in `media-buy/log-event-response.json`.
 ///
@@ -211,16 +203,15 @@ impl LogEventResponseSuccessPartialFailure {
         code: impl Into<String>,
         message: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            code: code.into(),
-            message: message.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.code = code.into();
+        _new.message = message.into();
+        _new
     }
 }
 rt::object!(LogEventResponseSuccessPartialFailure [] {
     event_id: "event_id",
     code: "code",
     message: "message"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);

@@ -2,15 +2,15 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Catalog;
-use crate::CreativeAsset;
-use crate::CreativeAssignment;
-use crate::FormatId;
-use crate::MeasurementTerms;
-use crate::OptimizationGoal;
-use crate::Pacing;
-use crate::PerformanceStandard;
-use crate::Targeting;
+use crate::core_types::catalog::Catalog;
+use crate::core_types::creative_asset::CreativeAsset;
+use crate::core_types::creative_assignment::CreativeAssignment;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::measurement_terms::MeasurementTerms;
+use crate::core_types::optimization_goal::OptimizationGoal;
+use crate::enums::pacing::Pacing;
+use crate::core_types::performance_standard::PerformanceStandard;
+use crate::core_types::targeting::Targeting;
 
 /// The schema `media-buy/package-request.json`.
 ///
@@ -70,30 +70,11 @@ impl PackageRequest {
         budget: impl Into<Number>,
         pricing_option_id: impl Into<String>,
     ) -> Self {
-        Self {
-            product_id: product_id.into(),
-            budget: budget.into(),
-            pricing_option_id: pricing_option_id.into(),
-            adcp_major_version: None,
-            agency_estimate_number: None,
-            bid_price: None,
-            catalogs: None,
-            context: None,
-            creative_assignments: None,
-            creatives: None,
-            end_time: None,
-            ext: None,
-            format_ids: None,
-            impressions: None,
-            measurement_terms: None,
-            optimization_goals: None,
-            pacing: None,
-            paused: None,
-            performance_standards: None,
-            start_time: None,
-            targeting_overlay: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.product_id = product_id.into();
+        _new.budget = budget.into();
+        _new.pricing_option_id = pricing_option_id.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -218,4 +199,4 @@ rt::object!(PackageRequest [] {
     performance_standards: "performance_standards",
     start_time: "start_time",
     targeting_overlay: "targeting_overlay"
-} conditional: 0);
+} required: 3 conditional: 0);

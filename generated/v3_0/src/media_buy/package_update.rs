@@ -2,13 +2,13 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Catalog;
-use crate::CreativeAsset;
-use crate::CreativeAssignment;
-use crate::MatchType;
-use crate::OptimizationGoal;
-use crate::Pacing;
-use crate::Targeting;
+use crate::core_types::catalog::Catalog;
+use crate::core_types::creative_asset::CreativeAsset;
+use crate::core_types::creative_assignment::CreativeAssignment;
+use crate::enums::match_type::MatchType;
+use crate::core_types::optimization_goal::OptimizationGoal;
+use crate::enums::pacing::Pacing;
+use crate::core_types::targeting::Targeting;
 
 /// The schema `media-buy/package-update.json`.
 ///
@@ -64,30 +64,9 @@ pub struct PackageUpdate {
 impl PackageUpdate {
     /// Takes the required members. Every other is absent.
     pub fn new(package_id: impl Into<String>) -> Self {
-        Self {
-            package_id: package_id.into(),
-            bid_price: None,
-            budget: None,
-            canceled: None,
-            cancellation_reason: None,
-            catalogs: None,
-            context: None,
-            creative_assignments: None,
-            creatives: None,
-            end_time: None,
-            ext: None,
-            impressions: None,
-            keyword_targets_add: None,
-            keyword_targets_remove: None,
-            negative_keywords_add: None,
-            negative_keywords_remove: None,
-            optimization_goals: None,
-            pacing: None,
-            paused: None,
-            start_time: None,
-            targeting_overlay: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.package_id = package_id.into();
+        _new
     }
     /// Sets `bid_price`.
     pub fn with_bid_price(mut self, value: impl Into<Number>) -> Self {
@@ -231,7 +210,7 @@ rt::object!(PackageUpdate [] {
     paused: "paused",
     start_time: "start_time",
     targeting_overlay: "targeting_overlay"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/keyword_targets_add/items` in `media-buy/package-update.json`.
 ///
@@ -251,12 +230,10 @@ pub struct PackageUpdateKeywordTargetsAddItem {
 impl PackageUpdateKeywordTargetsAddItem {
     /// Takes the required members. Every other is absent.
     pub fn new(keyword: impl Into<String>, match_type: impl Into<MatchType>) -> Self {
-        Self {
-            keyword: keyword.into(),
-            match_type: match_type.into(),
-            bid_price: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.keyword = keyword.into();
+        _new.match_type = match_type.into();
+        _new
     }
     /// Sets `bid_price`.
     pub fn with_bid_price(mut self, value: impl Into<Number>) -> Self {
@@ -269,7 +246,7 @@ rt::object!(PackageUpdateKeywordTargetsAddItem [] {
     match_type: "match_type"
 } {
     bid_price: "bid_price"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/keyword_targets_remove/items` in `media-buy/package-update.json`.
 ///
@@ -287,17 +264,16 @@ pub struct PackageUpdateKeywordTargetsRemoveItem {
 impl PackageUpdateKeywordTargetsRemoveItem {
     /// Takes the required members. Every other is absent.
     pub fn new(keyword: impl Into<String>, match_type: impl Into<MatchType>) -> Self {
-        Self {
-            keyword: keyword.into(),
-            match_type: match_type.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.keyword = keyword.into();
+        _new.match_type = match_type.into();
+        _new
     }
 }
 rt::object!(PackageUpdateKeywordTargetsRemoveItem [] {
     keyword: "keyword",
     match_type: "match_type"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/negative_keywords_add/items` in `media-buy/package-update.json`.
 ///
@@ -315,17 +291,16 @@ pub struct PackageUpdateNegativeKeywordsAddItem {
 impl PackageUpdateNegativeKeywordsAddItem {
     /// Takes the required members. Every other is absent.
     pub fn new(keyword: impl Into<String>, match_type: impl Into<MatchType>) -> Self {
-        Self {
-            keyword: keyword.into(),
-            match_type: match_type.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.keyword = keyword.into();
+        _new.match_type = match_type.into();
+        _new
     }
 }
 rt::object!(PackageUpdateNegativeKeywordsAddItem [] {
     keyword: "keyword",
     match_type: "match_type"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/negative_keywords_remove/items` in `media-buy/package-update.json`.
 ///
@@ -343,14 +318,13 @@ pub struct PackageUpdateNegativeKeywordsRemoveItem {
 impl PackageUpdateNegativeKeywordsRemoveItem {
     /// Takes the required members. Every other is absent.
     pub fn new(keyword: impl Into<String>, match_type: impl Into<MatchType>) -> Self {
-        Self {
-            keyword: keyword.into(),
-            match_type: match_type.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.keyword = keyword.into();
+        _new.match_type = match_type.into();
+        _new
     }
 }
 rt::object!(PackageUpdateNegativeKeywordsRemoveItem [] {
     keyword: "keyword",
     match_type: "match_type"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::DatetimeRange;
-use crate::FeedbackSource;
-use crate::MetricType;
+use crate::core_types::datetime_range::DatetimeRange;
+use crate::enums::feedback_source::FeedbackSource;
+use crate::enums::metric_type::MetricType;
 
 /// A tool's message, as `media-buy/provide-performance-feedback-request.json` describes it.
 ///
@@ -45,20 +45,12 @@ impl ProvidePerformanceFeedbackRequest {
         measurement_period: impl Into<DatetimeRange>,
         performance_index: impl Into<Number>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            media_buy_id: media_buy_id.into(),
-            measurement_period: measurement_period.into(),
-            performance_index: performance_index.into(),
-            adcp_major_version: None,
-            context: None,
-            creative_id: None,
-            ext: None,
-            feedback_source: None,
-            metric_type: None,
-            package_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.media_buy_id = media_buy_id.into();
+        _new.measurement_period = measurement_period.into();
+        _new.performance_index = performance_index.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -109,5 +101,5 @@ rt::object!(ProvidePerformanceFeedbackRequest [] {
     feedback_source: "feedback_source",
     metric_type: "metric_type",
     package_id: "package_id"
-} conditional: 0);
+} required: 4 conditional: 0);
 rt::message!(ProvidePerformanceFeedbackRequest);

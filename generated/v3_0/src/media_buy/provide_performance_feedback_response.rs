@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
+use crate::core_types::error::Error;
 
 /// A tool's message, as `media-buy/provide-performance-feedback-response.json` describes it.
 ///
@@ -17,20 +17,22 @@ pub enum ProvidePerformanceFeedbackResponse {
 }
 impl From<ProvidePerformanceFeedbackResponseError>
 for ProvidePerformanceFeedbackResponse {
+    #[inline]
     fn from(value: ProvidePerformanceFeedbackResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<ProvidePerformanceFeedbackResponseSuccess>
 for ProvidePerformanceFeedbackResponse {
+    #[inline]
     fn from(value: ProvidePerformanceFeedbackResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl ProvidePerformanceFeedbackResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "media-buy/provide-performance-feedback-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "media-buy/provide-performance-feedback-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -40,8 +42,8 @@ impl ProvidePerformanceFeedbackResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "media-buy/provide-performance-feedback-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "media-buy/provide-performance-feedback-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(true)])],
                 lists: &[],
@@ -56,7 +58,7 @@ impl ProvidePerformanceFeedbackResponse {
 rt::union!(ProvidePerformanceFeedbackResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(ProvidePerformanceFeedbackResponse);
 
 /// The schema `/oneOf/1` in `media-buy/provide-performance-feedback-response.json`.
@@ -77,12 +79,9 @@ pub struct ProvidePerformanceFeedbackResponseError {
 impl ProvidePerformanceFeedbackResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>) -> Self {
-        Self {
-            errors: errors.into(),
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -100,7 +99,7 @@ rt::object!(ProvidePerformanceFeedbackResponseError [] {
 } {
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `media-buy/provide-performance-feedback-response.json`.
 ///
@@ -121,13 +120,9 @@ pub struct ProvidePerformanceFeedbackResponseSuccess {
 }
 impl ProvidePerformanceFeedbackResponseSuccess {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            ext: None,
-            sandbox: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -146,6 +141,7 @@ impl ProvidePerformanceFeedbackResponseSuccess {
     }
 }
 impl Default for ProvidePerformanceFeedbackResponseSuccess {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -154,4 +150,4 @@ rt::object!(ProvidePerformanceFeedbackResponseSuccess ["success" = Flag(true)] {
     context: "context",
     ext: "ext",
     sandbox: "sandbox"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::AudienceMember;
-use crate::ConsentBasis;
+use crate::core_types::account_ref::AccountRef;
+use crate::core_types::audience_member::AudienceMember;
+use crate::enums::consent_basis::ConsentBasis;
 
 /// A tool's message, as `media-buy/sync-audiences-request.json` describes it.
 ///
@@ -35,16 +35,10 @@ impl SyncAudiencesRequest {
         idempotency_key: impl Into<String>,
         account: impl Into<AccountRef>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            account: account.into(),
-            adcp_major_version: None,
-            audiences: None,
-            context: None,
-            delete_missing: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.account = account.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -84,7 +78,7 @@ rt::object!(SyncAudiencesRequest [] {
     context: "context",
     delete_missing: "delete_missing",
     ext: "ext"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(SyncAudiencesRequest);
 
 /// The schema `/properties/audiences/items` in `media-buy/sync-audiences-request.json`.
@@ -117,18 +111,9 @@ pub struct SyncAudiencesRequestAudience {
 impl SyncAudiencesRequestAudience {
     /// Takes the required members. Every other is absent.
     pub fn new(audience_id: impl Into<String>) -> Self {
-        Self {
-            audience_id: audience_id.into(),
-            add: None,
-            audience_type: None,
-            consent_basis: None,
-            delete: None,
-            description: None,
-            name: None,
-            remove: None,
-            tags: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.audience_id = audience_id.into();
+        _new
     }
     /// Sets `add`.
     pub fn with_add(mut self, value: impl Into<Vec<AudienceMember>>) -> Self {
@@ -185,12 +170,12 @@ rt::object!(SyncAudiencesRequestAudience [] {
     name: "name",
     remove: "remove",
     tags: "tags"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/audiences/items/properties/audience_type` in `media-buy/sync-audiences-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/sync-audiences-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncAudiencesRequestAudienceAudienceType {
     /// `"crm"`.

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AudienceStatus;
-use crate::Error;
-use crate::MatchIdType;
+use crate::enums::audience_status::AudienceStatus;
+use crate::core_types::error::Error;
+use crate::enums::match_id_type::MatchIdType;
 
 /// A tool's message, as `media-buy/sync-audiences-response.json` describes it.
 ///
@@ -18,19 +18,21 @@ pub enum SyncAudiencesResponse {
     Success(SyncAudiencesResponseSuccess),
 }
 impl From<SyncAudiencesResponseError> for SyncAudiencesResponse {
+    #[inline]
     fn from(value: SyncAudiencesResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<SyncAudiencesResponseSuccess> for SyncAudiencesResponse {
+    #[inline]
     fn from(value: SyncAudiencesResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl SyncAudiencesResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "media-buy/sync-audiences-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "media-buy/sync-audiences-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -40,8 +42,8 @@ impl SyncAudiencesResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "media-buy/sync-audiences-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "media-buy/sync-audiences-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -56,7 +58,7 @@ impl SyncAudiencesResponse {
 rt::union!(SyncAudiencesResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(SyncAudiencesResponse);
 
 /// The schema `/oneOf/1` in `media-buy/sync-audiences-response.json`.
@@ -77,12 +79,9 @@ pub struct SyncAudiencesResponseError {
 impl SyncAudiencesResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>) -> Self {
-        Self {
-            errors: errors.into(),
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -100,7 +99,7 @@ rt::object!(SyncAudiencesResponseError [] {
 } {
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `media-buy/sync-audiences-response.json`.
 ///
@@ -122,13 +121,9 @@ pub struct SyncAudiencesResponseSuccess {
 impl SyncAudiencesResponseSuccess {
     /// Takes the required members. Every other is absent.
     pub fn new(audiences: impl Into<Vec<SyncAudiencesResponseSuccessAudience>>) -> Self {
-        Self {
-            audiences: audiences.into(),
-            context: None,
-            ext: None,
-            sandbox: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.audiences = audiences.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -152,7 +147,7 @@ rt::object!(SyncAudiencesResponseSuccess [] {
     context: "context",
     ext: "ext",
     sandbox: "sandbox"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0/properties/audiences/items` in `media-buy/sync-audiences-response.json`.
 ///
@@ -197,22 +192,10 @@ impl SyncAudiencesResponseSuccessAudience {
         audience_id: impl Into<String>,
         action: impl Into<SyncAudiencesResponseSuccessAudienceAction>,
     ) -> Self {
-        Self {
-            audience_id: audience_id.into(),
-            action: action.into(),
-            effective_match_rate: None,
-            errors: None,
-            last_synced_at: None,
-            match_breakdown: None,
-            matched_count: None,
-            minimum_size: None,
-            name: None,
-            seller_id: None,
-            status: None,
-            total_uploaded_count: None,
-            uploaded_count: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.audience_id = audience_id.into();
+        _new.action = action.into();
+        _new
     }
     /// Sets `effective_match_rate`.
     pub fn with_effective_match_rate(mut self, value: impl Into<Number>) -> Self {
@@ -288,12 +271,12 @@ rt::object!(SyncAudiencesResponseSuccessAudience [] {
     status: "status",
     total_uploaded_count: "total_uploaded_count",
     uploaded_count: "uploaded_count"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/audiences/items/properties/action` in `media-buy/sync-audiences-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/sync-audiences-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncAudiencesResponseSuccessAudienceAction {
     /// `"created"`.
@@ -342,13 +325,12 @@ impl SyncAudiencesResponseSuccessAudienceMatchBreakdownItem {
         matched: impl Into<Integer>,
         match_rate: impl Into<Number>,
     ) -> Self {
-        Self {
-            id_type: id_type.into(),
-            submitted: submitted.into(),
-            matched: matched.into(),
-            match_rate: match_rate.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.id_type = id_type.into();
+        _new.submitted = submitted.into();
+        _new.matched = matched.into();
+        _new.match_rate = match_rate.into();
+        _new
     }
 }
 rt::object!(SyncAudiencesResponseSuccessAudienceMatchBreakdownItem [] {
@@ -356,4 +338,4 @@ rt::object!(SyncAudiencesResponseSuccessAudienceMatchBreakdownItem [] {
     submitted: "submitted",
     matched: "matched",
     match_rate: "match_rate"
-} {} conditional: 0);
+} {} required: 4 conditional: 0);

@@ -20,12 +20,9 @@ pub struct SyncCatalogsResponseSubmitted {
 }
 impl SyncCatalogsResponseSubmitted {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -39,6 +36,7 @@ impl SyncCatalogsResponseSubmitted {
     }
 }
 impl Default for SyncCatalogsResponseSubmitted {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -46,7 +44,7 @@ impl Default for SyncCatalogsResponseSubmitted {
 rt::object!(SyncCatalogsResponseSubmitted ["status" = Text("submitted")] {} {
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// A tool's message, as `media-buy/sync-catalogs-async-response-submitted.json` describes it.
 ///
@@ -63,12 +61,9 @@ pub struct SyncCatalogsSubmitted {
 }
 impl SyncCatalogsSubmitted {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -82,6 +77,7 @@ impl SyncCatalogsSubmitted {
     }
 }
 impl Default for SyncCatalogsSubmitted {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -89,5 +85,5 @@ impl Default for SyncCatalogsSubmitted {
 rt::object!(SyncCatalogsSubmitted [] {} {
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(SyncCatalogsSubmitted);

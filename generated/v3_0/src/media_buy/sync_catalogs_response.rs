@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CatalogAction;
-use crate::CatalogItemStatus;
-use crate::Error;
-use crate::SyncCatalogsResponseInputRequired;
-use crate::SyncCatalogsResponseSubmitted;
-use crate::SyncCatalogsResponseWorking;
+use crate::enums::catalog_action::CatalogAction;
+use crate::enums::catalog_item_status::CatalogItemStatus;
+use crate::core_types::error::Error;
+use crate::media_buy::sync_catalogs_async_response_input_required::SyncCatalogsResponseInputRequired;
+use crate::media_buy::sync_catalogs_async_response_submitted::SyncCatalogsResponseSubmitted;
+use crate::media_buy::sync_catalogs_async_response_working::SyncCatalogsResponseWorking;
 
 /// A tool's message, as `media-buy/sync-catalogs-response.json` describes it.
 ///
@@ -27,34 +27,39 @@ pub enum SyncCatalogsResponse {
     InputRequired(SyncCatalogsResponseInputRequired),
 }
 impl From<SyncCatalogsResponseError> for SyncCatalogsResponse {
+    #[inline]
     fn from(value: SyncCatalogsResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<SyncCatalogsResponseSuccess> for SyncCatalogsResponse {
+    #[inline]
     fn from(value: SyncCatalogsResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl From<SyncCatalogsResponseSubmitted> for SyncCatalogsResponse {
+    #[inline]
     fn from(value: SyncCatalogsResponseSubmitted) -> Self {
         Self::Submitted(value)
     }
 }
 impl From<SyncCatalogsResponseWorking> for SyncCatalogsResponse {
+    #[inline]
     fn from(value: SyncCatalogsResponseWorking) -> Self {
         Self::Working(value)
     }
 }
 impl From<SyncCatalogsResponseInputRequired> for SyncCatalogsResponse {
+    #[inline]
     fn from(value: SyncCatalogsResponseInputRequired) -> Self {
         Self::InputRequired(value)
     }
 }
 impl SyncCatalogsResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "media-buy/sync-catalogs-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "media-buy/sync-catalogs-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -64,8 +69,8 @@ impl SyncCatalogsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "media-buy/sync-catalogs-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "media-buy/sync-catalogs-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -75,8 +80,8 @@ impl SyncCatalogsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Submitted", schema: "media-buy/sync-catalogs-async-response-submitted.json#", is_unlisted: true, forms: &[
-            rt::Form {
+        rt::Arm { name: "Submitted", schema: "media-buy/sync-catalogs-async-response-submitted.json#", is_unlisted: true, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -86,8 +91,8 @@ impl SyncCatalogsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Working", schema: "media-buy/sync-catalogs-async-response-working.json#", is_unlisted: true, forms: &[
-            rt::Form {
+        rt::Arm { name: "Working", schema: "media-buy/sync-catalogs-async-response-working.json#", is_unlisted: true, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("working")])],
                 lists: &[],
@@ -97,8 +102,8 @@ impl SyncCatalogsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "InputRequired", schema: "media-buy/sync-catalogs-async-response-input-required.json#", is_unlisted: true, forms: &[
-            rt::Form {
+        rt::Arm { name: "InputRequired", schema: "media-buy/sync-catalogs-async-response-input-required.json#", is_unlisted: true, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("input-required")])],
                 lists: &[],
@@ -116,7 +121,7 @@ rt::union!(SyncCatalogsResponse {
     2 => Submitted,
     3 => Working,
     4 => InputRequired
-});
+} blank: Error);
 rt::message!(SyncCatalogsResponse);
 
 /// The schema `/oneOf/1` in `media-buy/sync-catalogs-response.json`.
@@ -137,12 +142,9 @@ pub struct SyncCatalogsResponseError {
 impl SyncCatalogsResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>) -> Self {
-        Self {
-            errors: errors.into(),
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -160,7 +162,7 @@ rt::object!(SyncCatalogsResponseError [] {
 } {
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `media-buy/sync-catalogs-response.json`.
 ///
@@ -184,14 +186,9 @@ pub struct SyncCatalogsResponseSuccess {
 impl SyncCatalogsResponseSuccess {
     /// Takes the required members. Every other is absent.
     pub fn new(catalogs: impl Into<Vec<SyncCatalogsResponseSuccessCatalog>>) -> Self {
-        Self {
-            catalogs: catalogs.into(),
-            context: None,
-            dry_run: None,
-            ext: None,
-            sandbox: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.catalogs = catalogs.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -221,7 +218,7 @@ rt::object!(SyncCatalogsResponseSuccess [] {
     dry_run: "dry_run",
     ext: "ext",
     sandbox: "sandbox"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0/properties/catalogs/items` in `media-buy/sync-catalogs-response.json`.
 ///
@@ -261,22 +258,10 @@ pub struct SyncCatalogsResponseSuccessCatalog {
 impl SyncCatalogsResponseSuccessCatalog {
     /// Takes the required members. Every other is absent.
     pub fn new(catalog_id: impl Into<String>, action: impl Into<CatalogAction>) -> Self {
-        Self {
-            catalog_id: catalog_id.into(),
-            action: action.into(),
-            changes: None,
-            errors: None,
-            item_count: None,
-            item_issues: None,
-            items_approved: None,
-            items_pending: None,
-            items_rejected: None,
-            last_synced_at: None,
-            next_fetch_at: None,
-            platform_id: None,
-            warnings: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.catalog_id = catalog_id.into();
+        _new.action = action.into();
+        _new
     }
     /// Sets `changes`.
     pub fn with_changes(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -352,7 +337,7 @@ rt::object!(SyncCatalogsResponseSuccessCatalog [] {
     next_fetch_at: "next_fetch_at",
     platform_id: "platform_id",
     warnings: "warnings"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/catalogs/items/properties/item_issues/items` in `media-buy/sync-catalogs-response.json`.
 ///
@@ -375,12 +360,10 @@ impl SyncCatalogsResponseSuccessCatalogItemIssue {
         item_id: impl Into<String>,
         status: impl Into<CatalogItemStatus>,
     ) -> Self {
-        Self {
-            item_id: item_id.into(),
-            status: status.into(),
-            reasons: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.item_id = item_id.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `reasons`.
     pub fn with_reasons(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -393,4 +376,4 @@ rt::object!(SyncCatalogsResponseSuccessCatalogItemIssue [] {
     status: "status"
 } {
     reasons: "reasons"
-} conditional: 0);
+} required: 2 conditional: 0);

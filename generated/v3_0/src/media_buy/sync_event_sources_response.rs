@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ActionSource;
-use crate::Error;
-use crate::EventSourceHealth;
-use crate::EventType;
+use crate::enums::action_source::ActionSource;
+use crate::core_types::error::Error;
+use crate::core_types::event_source_health::EventSourceHealth;
+use crate::enums::event_type::EventType;
 
 /// A tool's message, as `media-buy/sync-event-sources-response.json` describes it.
 ///
@@ -19,19 +19,21 @@ pub enum SyncEventSourcesResponse {
     Success(SyncEventSourcesResponseSuccess),
 }
 impl From<SyncEventSourcesResponseError> for SyncEventSourcesResponse {
+    #[inline]
     fn from(value: SyncEventSourcesResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<SyncEventSourcesResponseSuccess> for SyncEventSourcesResponse {
+    #[inline]
     fn from(value: SyncEventSourcesResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl SyncEventSourcesResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "media-buy/sync-event-sources-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "media-buy/sync-event-sources-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -41,8 +43,8 @@ impl SyncEventSourcesResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "media-buy/sync-event-sources-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "media-buy/sync-event-sources-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -57,7 +59,7 @@ impl SyncEventSourcesResponse {
 rt::union!(SyncEventSourcesResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(SyncEventSourcesResponse);
 
 /// The schema `/oneOf/1` in `media-buy/sync-event-sources-response.json`.
@@ -78,12 +80,9 @@ pub struct SyncEventSourcesResponseError {
 impl SyncEventSourcesResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>) -> Self {
-        Self {
-            errors: errors.into(),
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -101,7 +100,7 @@ rt::object!(SyncEventSourcesResponseError [] {
 } {
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `media-buy/sync-event-sources-response.json`.
 ///
@@ -125,13 +124,9 @@ impl SyncEventSourcesResponseSuccess {
     pub fn new(
         event_sources: impl Into<Vec<SyncEventSourcesResponseSuccessEventSource>>,
     ) -> Self {
-        Self {
-            event_sources: event_sources.into(),
-            context: None,
-            ext: None,
-            sandbox: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_sources = event_sources.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -155,7 +150,7 @@ rt::object!(SyncEventSourcesResponseSuccess [] {
     context: "context",
     ext: "ext",
     sandbox: "sandbox"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0/properties/event_sources/items` in `media-buy/sync-event-sources-response.json`.
 ///
@@ -192,19 +187,10 @@ impl SyncEventSourcesResponseSuccessEventSource {
         event_source_id: impl Into<String>,
         action: impl Into<SyncEventSourcesResponseSuccessEventSourceAction>,
     ) -> Self {
-        Self {
-            event_source_id: event_source_id.into(),
-            action: action.into(),
-            action_source: None,
-            errors: None,
-            event_types: None,
-            health: None,
-            managed_by: None,
-            name: None,
-            seller_id: None,
-            setup: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_source_id = event_source_id.into();
+        _new.action = action.into();
+        _new
     }
     /// Sets `action_source`.
     pub fn with_action_source(mut self, value: impl Into<ActionSource>) -> Self {
@@ -265,12 +251,12 @@ rt::object!(SyncEventSourcesResponseSuccessEventSource [] {
     name: "name",
     seller_id: "seller_id",
     setup: "setup"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/event_sources/items/properties/action` in `media-buy/sync-event-sources-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/sync-event-sources-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncEventSourcesResponseSuccessEventSourceAction {
     /// `"created"`.
@@ -297,7 +283,7 @@ rt::text_enum!(SyncEventSourcesResponseSuccessEventSourceAction {
 /// The schema `/oneOf/0/properties/event_sources/items/properties/managed_by` in `media-buy/sync-event-sources-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/sync-event-sources-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncEventSourcesResponseSuccessEventSourceManagedBy {
     /// `"buyer"`.
@@ -329,13 +315,9 @@ pub struct SyncEventSourcesResponseSuccessEventSourceSetup {
 }
 impl SyncEventSourcesResponseSuccessEventSourceSetup {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            instructions: None,
-            snippet: None,
-            snippet_type: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `instructions`.
     pub fn with_instructions(mut self, value: impl Into<String>) -> Self {
@@ -357,6 +339,7 @@ impl SyncEventSourcesResponseSuccessEventSourceSetup {
     }
 }
 impl Default for SyncEventSourcesResponseSuccessEventSourceSetup {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -365,12 +348,12 @@ rt::object!(SyncEventSourcesResponseSuccessEventSourceSetup [] {} {
     instructions: "instructions",
     snippet: "snippet",
     snippet_type: "snippet_type"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/0/properties/event_sources/items/properties/setup/properties/snippet_type` in `media-buy/sync-event-sources-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/sync-event-sources-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncEventSourcesResponseSuccessEventSourceSetupSnippetType {
     /// `"html"`.

@@ -20,12 +20,9 @@ pub struct UpdateMediaBuyResponseSubmitted {
 }
 impl UpdateMediaBuyResponseSubmitted {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -39,6 +36,7 @@ impl UpdateMediaBuyResponseSubmitted {
     }
 }
 impl Default for UpdateMediaBuyResponseSubmitted {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -46,7 +44,7 @@ impl Default for UpdateMediaBuyResponseSubmitted {
 rt::object!(UpdateMediaBuyResponseSubmitted ["status" = Text("submitted")] {} {
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// A tool's message, as `media-buy/update-media-buy-async-response-submitted.json` describes it.
 ///
@@ -63,12 +61,9 @@ pub struct UpdateMediaBuySubmitted {
 }
 impl UpdateMediaBuySubmitted {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -82,6 +77,7 @@ impl UpdateMediaBuySubmitted {
     }
 }
 impl Default for UpdateMediaBuySubmitted {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -89,5 +85,5 @@ impl Default for UpdateMediaBuySubmitted {
 rt::object!(UpdateMediaBuySubmitted [] {} {
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(UpdateMediaBuySubmitted);

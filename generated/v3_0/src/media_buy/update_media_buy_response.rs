@@ -2,14 +2,14 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BusinessEntity;
-use crate::Error;
-use crate::MediaBuyStatus;
-use crate::MediaBuyValidAction;
-use crate::Package;
-use crate::UpdateMediaBuyResponseInputRequired;
-use crate::UpdateMediaBuyResponseSubmitted;
-use crate::UpdateMediaBuyResponseWorking;
+use crate::core_types::business_entity::BusinessEntity;
+use crate::core_types::error::Error;
+use crate::enums::media_buy_status::MediaBuyStatus;
+use crate::enums::media_buy_valid_action::MediaBuyValidAction;
+use crate::core_types::package::Package;
+use crate::media_buy::update_media_buy_async_response_input_required::UpdateMediaBuyResponseInputRequired;
+use crate::media_buy::update_media_buy_async_response_submitted::UpdateMediaBuyResponseSubmitted;
+use crate::media_buy::update_media_buy_async_response_working::UpdateMediaBuyResponseWorking;
 
 /// A tool's message, as `media-buy/update-media-buy-response.json` describes it.
 ///
@@ -29,34 +29,39 @@ pub enum UpdateMediaBuyResponse {
     InputRequired(UpdateMediaBuyResponseInputRequired),
 }
 impl From<UpdateMediaBuyResponseError> for UpdateMediaBuyResponse {
+    #[inline]
     fn from(value: UpdateMediaBuyResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<UpdateMediaBuyResponseSuccess> for UpdateMediaBuyResponse {
+    #[inline]
     fn from(value: UpdateMediaBuyResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl From<UpdateMediaBuyResponseSubmitted> for UpdateMediaBuyResponse {
+    #[inline]
     fn from(value: UpdateMediaBuyResponseSubmitted) -> Self {
         Self::Submitted(value)
     }
 }
 impl From<UpdateMediaBuyResponseWorking> for UpdateMediaBuyResponse {
+    #[inline]
     fn from(value: UpdateMediaBuyResponseWorking) -> Self {
         Self::Working(value)
     }
 }
 impl From<UpdateMediaBuyResponseInputRequired> for UpdateMediaBuyResponse {
+    #[inline]
     fn from(value: UpdateMediaBuyResponseInputRequired) -> Self {
         Self::InputRequired(value)
     }
 }
 impl UpdateMediaBuyResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "media-buy/update-media-buy-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "media-buy/update-media-buy-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -66,8 +71,8 @@ impl UpdateMediaBuyResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "media-buy/update-media-buy-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "media-buy/update-media-buy-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("status", &[rt::Constant::Text("pending_creatives"), rt::Constant::Text("pending_start"), rt::Constant::Text("active"), rt::Constant::Text("paused"), rt::Constant::Text("completed"), rt::Constant::Text("rejected"), rt::Constant::Text("canceled")])],
@@ -77,8 +82,8 @@ impl UpdateMediaBuyResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Submitted", schema: "media-buy/update-media-buy-async-response-submitted.json#", is_unlisted: true, forms: &[
-            rt::Form {
+        rt::Arm { name: "Submitted", schema: "media-buy/update-media-buy-async-response-submitted.json#", is_unlisted: true, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -88,8 +93,8 @@ impl UpdateMediaBuyResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Working", schema: "media-buy/update-media-buy-async-response-working.json#", is_unlisted: true, forms: &[
-            rt::Form {
+        rt::Arm { name: "Working", schema: "media-buy/update-media-buy-async-response-working.json#", is_unlisted: true, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("working")])],
                 lists: &[],
@@ -99,8 +104,8 @@ impl UpdateMediaBuyResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "InputRequired", schema: "media-buy/update-media-buy-async-response-input-required.json#", is_unlisted: true, forms: &[
-            rt::Form {
+        rt::Arm { name: "InputRequired", schema: "media-buy/update-media-buy-async-response-input-required.json#", is_unlisted: true, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("input-required")])],
                 lists: &[],
@@ -118,7 +123,7 @@ rt::union!(UpdateMediaBuyResponse {
     2 => Submitted,
     3 => Working,
     4 => InputRequired
-});
+} blank: Error);
 rt::message!(UpdateMediaBuyResponse);
 
 /// The schema `/oneOf/1` in `media-buy/update-media-buy-response.json`.
@@ -139,12 +144,9 @@ pub struct UpdateMediaBuyResponseError {
 impl UpdateMediaBuyResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>) -> Self {
-        Self {
-            errors: errors.into(),
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -162,7 +164,7 @@ rt::object!(UpdateMediaBuyResponseError [] {
 } {
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `media-buy/update-media-buy-response.json`.
 ///
@@ -196,19 +198,9 @@ pub struct UpdateMediaBuyResponseSuccess {
 impl UpdateMediaBuyResponseSuccess {
     /// Takes the required members. Every other is absent.
     pub fn new(media_buy_id: impl Into<String>) -> Self {
-        Self {
-            media_buy_id: media_buy_id.into(),
-            affected_packages: None,
-            context: None,
-            ext: None,
-            implementation_date: None,
-            invoice_recipient: None,
-            revision: None,
-            sandbox: None,
-            status: None,
-            valid_actions: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.media_buy_id = media_buy_id.into();
+        _new
     }
     /// Sets `affected_packages`.
     pub fn with_affected_packages(mut self, value: impl Into<Vec<Package>>) -> Self {
@@ -274,4 +266,4 @@ rt::object!(UpdateMediaBuyResponseSuccess [] {
     sandbox: "sandbox",
     status: "status",
     valid_actions: "valid_actions"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AdjustmentKind;
-use crate::PriceBreakdown;
-use crate::PriceGuidance;
+use crate::enums::adjustment_kind::AdjustmentKind;
+use crate::pricing_options::price_breakdown::PriceBreakdown;
+use crate::pricing_options::price_guidance::PriceGuidance;
 
 /// The schema `pricing-options/cpc-option.json`.
 ///
@@ -41,18 +41,10 @@ impl CpcOption {
         pricing_option_id: impl Into<String>,
         currency: impl Into<String>,
     ) -> Self {
-        Self {
-            pricing_option_id: pricing_option_id.into(),
-            currency: currency.into(),
-            eligible_adjustments: None,
-            fixed_price: None,
-            floor_price: None,
-            max_bid: None,
-            min_spend_per_package: None,
-            price_breakdown: None,
-            price_guidance: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.pricing_option_id = pricing_option_id.into();
+        _new.currency = currency.into();
+        _new
     }
     /// Sets `eligible_adjustments`.
     pub fn with_eligible_adjustments(
@@ -104,4 +96,4 @@ rt::object!(CpcOption ["pricing_model" = Text("cpc")] {
     min_spend_per_package: "min_spend_per_package",
     price_breakdown: "price_breakdown",
     price_guidance: "price_guidance"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AdjustmentKind;
-use crate::DemographicSystem;
-use crate::PriceBreakdown;
-use crate::PriceGuidance;
+use crate::enums::adjustment_kind::AdjustmentKind;
+use crate::enums::demographic_system::DemographicSystem;
+use crate::pricing_options::price_breakdown::PriceBreakdown;
+use crate::pricing_options::price_guidance::PriceGuidance;
 
 /// The schema `pricing-options/cpp-option.json`.
 ///
@@ -43,18 +43,11 @@ impl CppOption {
         currency: impl Into<String>,
         parameters: impl Into<CppOptionParameters>,
     ) -> Self {
-        Self {
-            pricing_option_id: pricing_option_id.into(),
-            currency: currency.into(),
-            parameters: parameters.into(),
-            eligible_adjustments: None,
-            fixed_price: None,
-            floor_price: None,
-            min_spend_per_package: None,
-            price_breakdown: None,
-            price_guidance: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.pricing_option_id = pricing_option_id.into();
+        _new.currency = currency.into();
+        _new.parameters = parameters.into();
+        _new
     }
     /// Sets `eligible_adjustments`.
     pub fn with_eligible_adjustments(
@@ -101,7 +94,7 @@ rt::object!(CppOption ["pricing_model" = Text("cpp")] {
     min_spend_per_package: "min_spend_per_package",
     price_breakdown: "price_breakdown",
     price_guidance: "price_guidance"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/parameters` in `pricing-options/cpp-option.json`.
 ///
@@ -121,12 +114,9 @@ pub struct CppOptionParameters {
 impl CppOptionParameters {
     /// Takes the required members. Every other is absent.
     pub fn new(demographic: impl Into<String>) -> Self {
-        Self {
-            demographic: demographic.into(),
-            demographic_system: None,
-            min_points: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.demographic = demographic.into();
+        _new
     }
     /// Sets `demographic_system`.
     pub fn with_demographic_system(
@@ -147,4 +137,4 @@ rt::object!(CppOptionParameters [] {
 } {
     demographic_system: "demographic_system",
     min_points: "min_points"
-} conditional: 0);
+} required: 1 conditional: 0);

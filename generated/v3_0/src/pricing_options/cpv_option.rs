@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AdjustmentKind;
-use crate::PriceBreakdown;
-use crate::PriceGuidance;
+use crate::enums::adjustment_kind::AdjustmentKind;
+use crate::pricing_options::price_breakdown::PriceBreakdown;
+use crate::pricing_options::price_guidance::PriceGuidance;
 
 /// The schema `pricing-options/cpv-option.json`.
 ///
@@ -44,19 +44,11 @@ impl CpvOption {
         currency: impl Into<String>,
         parameters: impl Into<CpvOptionParameters>,
     ) -> Self {
-        Self {
-            pricing_option_id: pricing_option_id.into(),
-            currency: currency.into(),
-            parameters: parameters.into(),
-            eligible_adjustments: None,
-            fixed_price: None,
-            floor_price: None,
-            max_bid: None,
-            min_spend_per_package: None,
-            price_breakdown: None,
-            price_guidance: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.pricing_option_id = pricing_option_id.into();
+        _new.currency = currency.into();
+        _new.parameters = parameters.into();
+        _new
     }
     /// Sets `eligible_adjustments`.
     pub fn with_eligible_adjustments(
@@ -109,7 +101,7 @@ rt::object!(CpvOption ["pricing_model" = Text("cpv")] {
     min_spend_per_package: "min_spend_per_package",
     price_breakdown: "price_breakdown",
     price_guidance: "price_guidance"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/parameters` in `pricing-options/cpv-option.json`.
 ///
@@ -125,15 +117,14 @@ pub struct CpvOptionParameters {
 impl CpvOptionParameters {
     /// Takes the required members. Every other is absent.
     pub fn new(view_threshold: impl Into<CpvOptionParametersViewThreshold>) -> Self {
-        Self {
-            view_threshold: view_threshold.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.view_threshold = view_threshold.into();
+        _new
     }
 }
 rt::object!(CpvOptionParameters [] {
     view_threshold: "view_threshold"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/parameters/properties/view_threshold` in `pricing-options/cpv-option.json`.
 ///
@@ -147,19 +138,21 @@ pub enum CpvOptionParametersViewThreshold {
     Object(CpvOptionParametersViewThresholdObject),
 }
 impl From<Number> for CpvOptionParametersViewThreshold {
+    #[inline]
     fn from(value: Number) -> Self {
         Self::Number(value)
     }
 }
 impl From<CpvOptionParametersViewThresholdObject> for CpvOptionParametersViewThreshold {
+    #[inline]
     fn from(value: CpvOptionParametersViewThresholdObject) -> Self {
         Self::Object(value)
     }
 }
 impl CpvOptionParametersViewThreshold {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Number", schema: "pricing-options/cpv-option.json#/properties/parameters/properties/view_threshold/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Number", schema: "pricing-options/cpv-option.json#/properties/parameters/properties/view_threshold/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 12,
                 tags: &[],
                 lists: &[],
@@ -169,8 +162,8 @@ impl CpvOptionParametersViewThreshold {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Object", schema: "pricing-options/cpv-option.json#/properties/parameters/properties/view_threshold/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Object", schema: "pricing-options/cpv-option.json#/properties/parameters/properties/view_threshold/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -185,7 +178,7 @@ impl CpvOptionParametersViewThreshold {
 rt::union!(CpvOptionParametersViewThreshold {
     0 => Number,
     1 => Object
-});
+} blank: Number);
 
 /// The schema `/properties/parameters/properties/view_threshold/oneOf/1` in `pricing-options/cpv-option.json`.
 ///
@@ -201,12 +194,11 @@ pub struct CpvOptionParametersViewThresholdObject {
 impl CpvOptionParametersViewThresholdObject {
     /// Takes the required members. Every other is absent.
     pub fn new(duration_seconds: impl Into<Integer>) -> Self {
-        Self {
-            duration_seconds: duration_seconds.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.duration_seconds = duration_seconds.into();
+        _new
     }
 }
 rt::object!(CpvOptionParametersViewThresholdObject [] {
     duration_seconds: "duration_seconds"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

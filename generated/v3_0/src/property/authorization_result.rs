@@ -23,13 +23,9 @@ pub struct AuthorizationResult {
 impl AuthorizationResult {
     /// Takes the required members. Every other is absent.
     pub fn new(status: impl Into<AuthorizationResultStatus>) -> Self {
-        Self {
-            status: status.into(),
-            publisher_domain: None,
-            sales_agent_url: None,
-            violation: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.status = status.into();
+        _new
     }
     /// Sets `publisher_domain`.
     pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
@@ -56,12 +52,12 @@ rt::object!(AuthorizationResult [] {
     publisher_domain: "publisher_domain",
     sales_agent_url: "sales_agent_url",
     violation: "violation"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/status` in `property/authorization-result.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/property/authorization-result.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AuthorizationResultStatus {
     /// `"authorized"`.
@@ -95,14 +91,13 @@ pub struct AuthorizationResultViolation {
 impl AuthorizationResultViolation {
     /// Takes the required members. Every other is absent.
     pub fn new(code: impl Into<String>, message: impl Into<String>) -> Self {
-        Self {
-            code: code.into(),
-            message: message.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.code = code.into();
+        _new.message = message.into();
+        _new
     }
 }
 rt::object!(AuthorizationResultViolation [] {
     code: "code",
     message: "message"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

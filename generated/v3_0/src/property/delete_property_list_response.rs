@@ -25,14 +25,10 @@ pub struct DeletePropertyListResponse {
 impl DeletePropertyListResponse {
     /// Takes the required members. Every other is absent.
     pub fn new(deleted: impl Into<bool>, list_id: impl Into<String>) -> Self {
-        Self {
-            deleted: deleted.into(),
-            list_id: list_id.into(),
-            context: None,
-            ext: None,
-            replayed: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.deleted = deleted.into();
+        _new.list_id = list_id.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -57,5 +53,5 @@ rt::object!(DeletePropertyListResponse [] {
     context: "context",
     ext: "ext",
     replayed: "replayed"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(DeletePropertyListResponse);

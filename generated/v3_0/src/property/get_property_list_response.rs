@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Identifier;
-use crate::PaginationResponse;
-use crate::PropertyList;
+use crate::core_types::identifier::Identifier;
+use crate::core_types::pagination_response::PaginationResponse;
+use crate::property::property_list::PropertyList;
 
 /// A tool's message, as `property/get-property-list-response.json` describes it.
 ///
@@ -34,17 +34,9 @@ pub struct GetPropertyListResponse {
 impl GetPropertyListResponse {
     /// Takes the required members. Every other is absent.
     pub fn new(list: impl Into<PropertyList>) -> Self {
-        Self {
-            list: list.into(),
-            cache_valid_until: None,
-            context: None,
-            coverage_gaps: None,
-            ext: None,
-            identifiers: None,
-            pagination: None,
-            resolved_at: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.list = list.into();
+        _new
     }
     /// Sets `cache_valid_until`.
     pub fn with_cache_valid_until(mut self, value: impl Into<String>) -> Self {
@@ -92,5 +84,5 @@ rt::object!(GetPropertyListResponse [] {
     identifiers: "identifiers",
     pagination: "pagination",
     resolved_at: "resolved_at"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(GetPropertyListResponse);

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::PaginationResponse;
-use crate::PropertyList;
+use crate::core_types::pagination_response::PaginationResponse;
+use crate::property::property_list::PropertyList;
 
 /// A tool's message, as `property/list-property-lists-response.json` describes it.
 ///
@@ -25,13 +25,9 @@ pub struct ListPropertyListsResponse {
 impl ListPropertyListsResponse {
     /// Takes the required members. Every other is absent.
     pub fn new(lists: impl Into<Vec<PropertyList>>) -> Self {
-        Self {
-            lists: lists.into(),
-            context: None,
-            ext: None,
-            pagination: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.lists = lists.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -55,5 +51,5 @@ rt::object!(ListPropertyListsResponse [] {
     context: "context",
     ext: "ext",
     pagination: "pagination"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(ListPropertyListsResponse);

@@ -21,12 +21,10 @@ pub struct PropertyFeature {
 impl PropertyFeature {
     /// Takes the required members. Every other is absent.
     pub fn new(feature_id: impl Into<String>, value: impl Into<String>) -> Self {
-        Self {
-            feature_id: feature_id.into(),
-            value: value.into(),
-            source: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.feature_id = feature_id.into();
+        _new.value = value.into();
+        _new
     }
     /// Sets `source`.
     pub fn with_source(mut self, value: impl Into<String>) -> Self {
@@ -39,4 +37,4 @@ rt::object!(PropertyFeature [] {
     value: "value"
 } {
     source: "source"
-} conditional: 0);
+} required: 2 conditional: 0);

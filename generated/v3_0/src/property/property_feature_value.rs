@@ -31,17 +31,9 @@ pub struct PropertyFeatureValue {
 impl PropertyFeatureValue {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<Json>) -> Self {
-        Self {
-            value: value.into(),
-            confidence: None,
-            details: None,
-            expires_at: None,
-            ext: None,
-            measured_at: None,
-            methodology_version: None,
-            unit: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new
     }
     /// Sets `confidence`.
     pub fn with_confidence(mut self, value: impl Into<Number>) -> Self {
@@ -89,4 +81,4 @@ rt::object!(PropertyFeatureValue [] {
     measured_at: "measured_at",
     methodology_version: "methodology_version",
     unit: "unit"
-} conditional: 0);
+} required: 1 conditional: 0);

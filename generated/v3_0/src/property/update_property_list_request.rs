@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::BasePropertySource;
-use crate::BrandRef;
-use crate::PropertyListFilters;
+use crate::core_types::account_ref::AccountRef;
+use crate::property::base_property_source::BasePropertySource;
+use crate::core_types::brand_ref::BrandRef;
+use crate::property::property_list_filters::PropertyListFilters;
 
 /// A tool's message, as `property/update-property-list-request.json` describes it.
 ///
@@ -43,21 +43,10 @@ pub struct UpdatePropertyListRequest {
 impl UpdatePropertyListRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(idempotency_key: impl Into<String>, list_id: impl Into<String>) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            list_id: list_id.into(),
-            account: None,
-            adcp_major_version: None,
-            base_properties: None,
-            brand: None,
-            context: None,
-            description: None,
-            ext: None,
-            filters: None,
-            name: None,
-            webhook_url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.list_id = list_id.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -127,5 +116,5 @@ rt::object!(UpdatePropertyListRequest [] {
     filters: "filters",
     name: "name",
     webhook_url: "webhook_url"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(UpdatePropertyListRequest);

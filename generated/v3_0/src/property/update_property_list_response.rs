@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::PropertyList;
+use crate::property::property_list::PropertyList;
 
 /// A tool's message, as `property/update-property-list-response.json` describes it.
 ///
@@ -24,13 +24,9 @@ pub struct UpdatePropertyListResponse {
 impl UpdatePropertyListResponse {
     /// Takes the required members. Every other is absent.
     pub fn new(list: impl Into<PropertyList>) -> Self {
-        Self {
-            list: list.into(),
-            context: None,
-            ext: None,
-            replayed: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.list = list.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -54,5 +50,5 @@ rt::object!(UpdatePropertyListResponse [] {
     context: "context",
     ext: "ext",
     replayed: "replayed"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(UpdatePropertyListResponse);

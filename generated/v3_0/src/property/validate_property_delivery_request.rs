@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::DeliveryRecord;
+use crate::core_types::account_ref::AccountRef;
+use crate::property::delivery_record::DeliveryRecord;
 
 /// A tool's message, as `property/validate-property-delivery-request.json` describes it.
 ///
@@ -34,16 +34,10 @@ impl ValidatePropertyDeliveryRequest {
         list_id: impl Into<String>,
         records: impl Into<Vec<DeliveryRecord>>,
     ) -> Self {
-        Self {
-            list_id: list_id.into(),
-            records: records.into(),
-            account: None,
-            adcp_major_version: None,
-            context: None,
-            ext: None,
-            include_compliant: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.list_id = list_id.into();
+        _new.records = records.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -80,5 +74,5 @@ rt::object!(ValidatePropertyDeliveryRequest [] {
     context: "context",
     ext: "ext",
     include_compliant: "include_compliant"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(ValidatePropertyDeliveryRequest);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ValidationResult;
+use crate::property::validation_result::ValidationResult;
 
 /// A tool's message, as `property/validate-property-delivery-response.json` describes it.
 ///
@@ -43,19 +43,12 @@ impl ValidatePropertyDeliveryResponse {
         results: impl Into<Vec<ValidationResult>>,
         validated_at: impl Into<String>,
     ) -> Self {
-        Self {
-            list_id: list_id.into(),
-            summary: summary.into(),
-            results: results.into(),
-            validated_at: validated_at.into(),
-            aggregate: None,
-            authorization_summary: None,
-            compliant: None,
-            context: None,
-            ext: None,
-            list_resolved_at: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.list_id = list_id.into();
+        _new.summary = summary.into();
+        _new.results = results.into();
+        _new.validated_at = validated_at.into();
+        _new
     }
     /// Sets `aggregate`.
     pub fn with_aggregate(
@@ -106,7 +99,7 @@ rt::object!(ValidatePropertyDeliveryResponse [] {
     context: "context",
     ext: "ext",
     list_resolved_at: "list_resolved_at"
-} conditional: 0);
+} required: 4 conditional: 0);
 rt::message!(ValidatePropertyDeliveryResponse);
 
 /// The schema `/properties/aggregate` in `property/validate-property-delivery-response.json`.
@@ -128,14 +121,9 @@ pub struct ValidatePropertyDeliveryResponseAggregate {
 }
 impl ValidatePropertyDeliveryResponseAggregate {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            grade: None,
-            label: None,
-            methodology_url: None,
-            score: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `grade`.
     pub fn with_grade(mut self, value: impl Into<String>) -> Self {
@@ -159,6 +147,7 @@ impl ValidatePropertyDeliveryResponseAggregate {
     }
 }
 impl Default for ValidatePropertyDeliveryResponseAggregate {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -168,7 +157,7 @@ rt::object!(ValidatePropertyDeliveryResponseAggregate [] {} {
     label: "label",
     methodology_url: "methodology_url",
     score: "score"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/authorization_summary` in `property/validate-property-delivery-response.json`.
 ///
@@ -207,17 +196,16 @@ impl ValidatePropertyDeliveryResponseAuthorizationSummary {
         unknown_records: impl Into<Integer>,
         unknown_impressions: impl Into<Integer>,
     ) -> Self {
-        Self {
-            records_checked: records_checked.into(),
-            impressions_checked: impressions_checked.into(),
-            authorized_records: authorized_records.into(),
-            authorized_impressions: authorized_impressions.into(),
-            unauthorized_records: unauthorized_records.into(),
-            unauthorized_impressions: unauthorized_impressions.into(),
-            unknown_records: unknown_records.into(),
-            unknown_impressions: unknown_impressions.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.records_checked = records_checked.into();
+        _new.impressions_checked = impressions_checked.into();
+        _new.authorized_records = authorized_records.into();
+        _new.authorized_impressions = authorized_impressions.into();
+        _new.unauthorized_records = unauthorized_records.into();
+        _new.unauthorized_impressions = unauthorized_impressions.into();
+        _new.unknown_records = unknown_records.into();
+        _new.unknown_impressions = unknown_impressions.into();
+        _new
     }
 }
 rt::object!(ValidatePropertyDeliveryResponseAuthorizationSummary [] {
@@ -229,7 +217,7 @@ rt::object!(ValidatePropertyDeliveryResponseAuthorizationSummary [] {
     unauthorized_impressions: "unauthorized_impressions",
     unknown_records: "unknown_records",
     unknown_impressions: "unknown_impressions"
-} {} conditional: 0);
+} {} required: 8 conditional: 0);
 
 /// The schema `/properties/summary` in `property/validate-property-delivery-response.json`.
 ///
@@ -274,19 +262,18 @@ impl ValidatePropertyDeliveryResponseSummary {
         unidentified_records: impl Into<Integer>,
         unidentified_impressions: impl Into<Integer>,
     ) -> Self {
-        Self {
-            total_records: total_records.into(),
-            total_impressions: total_impressions.into(),
-            compliant_records: compliant_records.into(),
-            compliant_impressions: compliant_impressions.into(),
-            non_compliant_records: non_compliant_records.into(),
-            non_compliant_impressions: non_compliant_impressions.into(),
-            not_covered_records: not_covered_records.into(),
-            not_covered_impressions: not_covered_impressions.into(),
-            unidentified_records: unidentified_records.into(),
-            unidentified_impressions: unidentified_impressions.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.total_records = total_records.into();
+        _new.total_impressions = total_impressions.into();
+        _new.compliant_records = compliant_records.into();
+        _new.compliant_impressions = compliant_impressions.into();
+        _new.non_compliant_records = non_compliant_records.into();
+        _new.non_compliant_impressions = non_compliant_impressions.into();
+        _new.not_covered_records = not_covered_records.into();
+        _new.not_covered_impressions = not_covered_impressions.into();
+        _new.unidentified_records = unidentified_records.into();
+        _new.unidentified_impressions = unidentified_impressions.into();
+        _new
     }
 }
 rt::object!(ValidatePropertyDeliveryResponseSummary [] {
@@ -300,4 +287,4 @@ rt::object!(ValidatePropertyDeliveryResponseSummary [] {
     not_covered_impressions: "not_covered_impressions",
     unidentified_records: "unidentified_records",
     unidentified_impressions: "unidentified_impressions"
-} {} conditional: 0);
+} {} required: 10 conditional: 0);

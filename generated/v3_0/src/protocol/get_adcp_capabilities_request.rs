@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::MediaBuy;
+use crate::core_types::media_buy::MediaBuy;
 
 /// A tool's message, as `protocol/get-adcp-capabilities-request.json` describes it.
 ///
@@ -23,14 +23,9 @@ pub struct GetAdcpCapabilitiesRequest {
 }
 impl GetAdcpCapabilitiesRequest {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            adcp_major_version: None,
-            context: None,
-            ext: None,
-            protocols: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -57,6 +52,7 @@ impl GetAdcpCapabilitiesRequest {
     }
 }
 impl Default for GetAdcpCapabilitiesRequest {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -66,13 +62,13 @@ rt::object!(GetAdcpCapabilitiesRequest [] {} {
     context: "context",
     ext: "ext",
     protocols: "protocols"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(GetAdcpCapabilitiesRequest);
 
 /// The schema `/properties/protocols/items` in `protocol/get-adcp-capabilities-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesRequestProtocol {
     /// `"creative"`.

@@ -2,24 +2,24 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ActionSource;
-use crate::AgeVerificationMethod;
-use crate::BillingParty;
-use crate::Channels;
-use crate::CloudStorageProtocol;
-use crate::Duration;
-use crate::Error;
-use crate::EventType;
-use crate::MatchType;
-use crate::MediaBuy;
-use crate::MediaBuyFeatures;
-use crate::PricingModel;
-use crate::RightType;
-use crate::RightUse;
-use crate::SiCapabilities;
-use crate::Specialism;
-use crate::TransportMode;
-use crate::UidType;
+use crate::enums::action_source::ActionSource;
+use crate::enums::age_verification_method::AgeVerificationMethod;
+use crate::enums::billing_party::BillingParty;
+use crate::enums::channels::Channels;
+use crate::enums::cloud_storage_protocol::CloudStorageProtocol;
+use crate::core_types::duration::Duration;
+use crate::core_types::error::Error;
+use crate::enums::event_type::EventType;
+use crate::enums::match_type::MatchType;
+use crate::core_types::media_buy::MediaBuy;
+use crate::core_types::media_buy_features::MediaBuyFeatures;
+use crate::enums::pricing_model::PricingModel;
+use crate::enums::right_type::RightType;
+use crate::enums::right_use::RightUse;
+use crate::sponsored_intelligence::si_capabilities::SiCapabilities;
+use crate::enums::specialism::Specialism;
+use crate::enums::transport_mode::TransportMode;
+use crate::enums::uid_type::UidType;
 
 /// A tool's message, as `protocol/get-adcp-capabilities-response.json` describes it.
 ///
@@ -76,29 +76,10 @@ impl GetAdcpCapabilitiesResponse {
         adcp: impl Into<GetAdcpCapabilitiesResponseAdcp>,
         supported_protocols: impl Into<Vec<GetAdcpCapabilitiesResponseSupportedProtocol>>,
     ) -> Self {
-        Self {
-            adcp: adcp.into(),
-            supported_protocols: supported_protocols.into(),
-            account: None,
-            brand: None,
-            compliance_testing: None,
-            context: None,
-            creative: None,
-            errors: None,
-            experimental_features: None,
-            ext: None,
-            extensions_supported: None,
-            governance: None,
-            identity: None,
-            last_updated: None,
-            media_buy: None,
-            request_signing: None,
-            signals: None,
-            specialisms: None,
-            sponsored_intelligence: None,
-            webhook_signing: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.adcp = adcp.into();
+        _new.supported_protocols = supported_protocols.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(
@@ -246,7 +227,7 @@ rt::object!(GetAdcpCapabilitiesResponse [] {
     specialisms: "specialisms",
     sponsored_intelligence: "sponsored_intelligence",
     webhook_signing: "webhook_signing"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(GetAdcpCapabilitiesResponse);
 
 /// The schema `/properties/account` in `protocol/get-adcp-capabilities-response.json`.
@@ -272,16 +253,9 @@ pub struct GetAdcpCapabilitiesResponseAccount {
 }
 impl GetAdcpCapabilitiesResponseAccount {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            account_financials: None,
-            authorization_endpoint: None,
-            require_operator_auth: None,
-            required_for_products: None,
-            sandbox: None,
-            supported_billing: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `account_financials`.
     pub fn with_account_financials(mut self, value: impl Into<bool>) -> Self {
@@ -318,6 +292,7 @@ impl GetAdcpCapabilitiesResponseAccount {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseAccount {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -329,7 +304,7 @@ rt::object!(GetAdcpCapabilitiesResponseAccount [] {} {
     required_for_products: "required_for_products",
     sandbox: "sandbox",
     supported_billing: "supported_billing"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/adcp` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -350,17 +325,16 @@ impl GetAdcpCapabilitiesResponseAdcp {
         major_versions: impl Into<Vec<Integer>>,
         idempotency: impl Into<GetAdcpCapabilitiesResponseAdcpIdempotency>,
     ) -> Self {
-        Self {
-            major_versions: major_versions.into(),
-            idempotency: idempotency.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.major_versions = major_versions.into();
+        _new.idempotency = idempotency.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseAdcp [] {
     major_versions: "major_versions",
     idempotency: "idempotency"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/adcp/properties/idempotency` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -375,20 +349,22 @@ pub enum GetAdcpCapabilitiesResponseAdcpIdempotency {
 }
 impl From<GetAdcpCapabilitiesResponseAdcpIdempotencyNotSupported>
 for GetAdcpCapabilitiesResponseAdcpIdempotency {
+    #[inline]
     fn from(value: GetAdcpCapabilitiesResponseAdcpIdempotencyNotSupported) -> Self {
         Self::NotSupported(value)
     }
 }
 impl From<GetAdcpCapabilitiesResponseAdcpIdempotencySupported>
 for GetAdcpCapabilitiesResponseAdcpIdempotency {
+    #[inline]
     fn from(value: GetAdcpCapabilitiesResponseAdcpIdempotencySupported) -> Self {
         Self::Supported(value)
     }
 }
 impl GetAdcpCapabilitiesResponseAdcpIdempotency {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "NotSupported", schema: "protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/idempotency/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "NotSupported", schema: "protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/idempotency/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("supported", &[rt::Constant::Flag(false)])],
                 lists: &[],
@@ -398,8 +374,8 @@ impl GetAdcpCapabilitiesResponseAdcpIdempotency {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Supported", schema: "protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/idempotency/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Supported", schema: "protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/idempotency/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("supported", &[rt::Constant::Flag(true)])],
                 lists: &[],
@@ -414,7 +390,7 @@ impl GetAdcpCapabilitiesResponseAdcpIdempotency {
 rt::union!(GetAdcpCapabilitiesResponseAdcpIdempotency {
     0 => NotSupported,
     1 => Supported
-});
+} blank: NotSupported);
 
 /// The schema `/properties/adcp/properties/idempotency/oneOf/1` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -429,16 +405,18 @@ pub struct GetAdcpCapabilitiesResponseAdcpIdempotencyNotSupported {
 }
 impl GetAdcpCapabilitiesResponseAdcpIdempotencyNotSupported {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self { extra: Map::new() }
+        rt::Codec::blank()
     }
 }
 impl Default for GetAdcpCapabilitiesResponseAdcpIdempotencyNotSupported {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(GetAdcpCapabilitiesResponseAdcpIdempotencyNotSupported ["supported" = Flag(false)] {} {} conditional: 0);
+rt::object!(GetAdcpCapabilitiesResponseAdcpIdempotencyNotSupported ["supported" = Flag(false)] {} {} required: 0 conditional: 0);
 
 /// The schema `/properties/adcp/properties/idempotency/oneOf/0` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -458,11 +436,9 @@ pub struct GetAdcpCapabilitiesResponseAdcpIdempotencySupported {
 impl GetAdcpCapabilitiesResponseAdcpIdempotencySupported {
     /// Takes the required members. Every other is absent.
     pub fn new(replay_ttl_seconds: impl Into<Integer>) -> Self {
-        Self {
-            replay_ttl_seconds: replay_ttl_seconds.into(),
-            account_id_is_opaque: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.replay_ttl_seconds = replay_ttl_seconds.into();
+        _new
     }
     /// Sets `account_id_is_opaque`.
     pub fn with_account_id_is_opaque(mut self, value: impl Into<bool>) -> Self {
@@ -474,7 +450,7 @@ rt::object!(GetAdcpCapabilitiesResponseAdcpIdempotencySupported ["supported" = F
     replay_ttl_seconds: "replay_ttl_seconds"
 } {
     account_id_is_opaque: "account_id_is_opaque"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/brand` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -497,15 +473,9 @@ pub struct GetAdcpCapabilitiesResponseBrand {
 }
 impl GetAdcpCapabilitiesResponseBrand {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            available_uses: None,
-            description: None,
-            generation_providers: None,
-            right_types: None,
-            rights: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `available_uses`.
     pub fn with_available_uses(mut self, value: impl Into<Vec<RightUse>>) -> Self {
@@ -534,6 +504,7 @@ impl GetAdcpCapabilitiesResponseBrand {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseBrand {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -544,7 +515,7 @@ rt::object!(GetAdcpCapabilitiesResponseBrand [] {} {
     generation_providers: "generation_providers",
     right_types: "right_types",
     rights: "rights"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/compliance_testing` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -562,20 +533,19 @@ impl GetAdcpCapabilitiesResponseComplianceTesting {
     pub fn new(
         scenarios: impl Into<Vec<GetAdcpCapabilitiesResponseComplianceTestingScenario>>,
     ) -> Self {
-        Self {
-            scenarios: scenarios.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.scenarios = scenarios.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseComplianceTesting [] {
     scenarios: "scenarios"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/compliance_testing/properties/scenarios/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseComplianceTestingScenario {
     /// `"force_account_status"`.
@@ -621,14 +591,9 @@ pub struct GetAdcpCapabilitiesResponseCreative {
 }
 impl GetAdcpCapabilitiesResponseCreative {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            has_creative_library: None,
-            supports_compliance: None,
-            supports_generation: None,
-            supports_transformation: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `has_creative_library`.
     pub fn with_has_creative_library(mut self, value: impl Into<bool>) -> Self {
@@ -652,6 +617,7 @@ impl GetAdcpCapabilitiesResponseCreative {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseCreative {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -661,7 +627,7 @@ rt::object!(GetAdcpCapabilitiesResponseCreative [] {} {
     supports_compliance: "supports_compliance",
     supports_generation: "supports_generation",
     supports_transformation: "supports_transformation"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/governance` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -684,13 +650,9 @@ pub struct GetAdcpCapabilitiesResponseGovernance {
 }
 impl GetAdcpCapabilitiesResponseGovernance {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            aggregation_window_days: None,
-            creative_features: None,
-            property_features: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `aggregation_window_days`.
     pub fn with_aggregation_window_days(mut self, value: impl Into<Integer>) -> Self {
@@ -715,6 +677,7 @@ impl GetAdcpCapabilitiesResponseGovernance {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseGovernance {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -723,7 +686,7 @@ rt::object!(GetAdcpCapabilitiesResponseGovernance [] {} {
     aggregation_window_days: "aggregation_window_days",
     creative_features: "creative_features",
     property_features: "property_features"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/governance/properties/creative_features/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -752,15 +715,10 @@ impl GetAdcpCapabilitiesResponseGovernanceCreativeFeature {
         feature_id: impl Into<String>,
         type_: impl Into<GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType>,
     ) -> Self {
-        Self {
-            feature_id: feature_id.into(),
-            type_: type_.into(),
-            categories: None,
-            description: None,
-            methodology_url: None,
-            range: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.feature_id = feature_id.into();
+        _new.type_ = type_.into();
+        _new
     }
     /// Sets `categories`.
     pub fn with_categories(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -794,7 +752,7 @@ rt::object!(GetAdcpCapabilitiesResponseGovernanceCreativeFeature [] {
     description: "description",
     methodology_url: "methodology_url",
     range: "range"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/governance/properties/creative_features/items/properties/range` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -812,22 +770,21 @@ pub struct GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange {
 impl GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange {
     /// Takes the required members. Every other is absent.
     pub fn new(min: impl Into<Number>, max: impl Into<Number>) -> Self {
-        Self {
-            min: min.into(),
-            max: max.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.min = min.into();
+        _new.max = max.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange [] {
     min: "min",
     max: "max"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/governance/properties/creative_features/items/properties/type` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType {
     /// `"binary"`.
@@ -872,15 +829,10 @@ impl GetAdcpCapabilitiesResponseGovernancePropertyFeature {
         feature_id: impl Into<String>,
         type_: impl Into<GetAdcpCapabilitiesResponseGovernancePropertyFeatureType>,
     ) -> Self {
-        Self {
-            feature_id: feature_id.into(),
-            type_: type_.into(),
-            categories: None,
-            description: None,
-            methodology_url: None,
-            range: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.feature_id = feature_id.into();
+        _new.type_ = type_.into();
+        _new
     }
     /// Sets `categories`.
     pub fn with_categories(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -914,7 +866,7 @@ rt::object!(GetAdcpCapabilitiesResponseGovernancePropertyFeature [] {
     description: "description",
     methodology_url: "methodology_url",
     range: "range"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/governance/properties/property_features/items/properties/range` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -932,22 +884,21 @@ pub struct GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange {
 impl GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange {
     /// Takes the required members. Every other is absent.
     pub fn new(min: impl Into<Number>, max: impl Into<Number>) -> Self {
-        Self {
-            min: min.into(),
-            max: max.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.min = min.into();
+        _new.max = max.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange [] {
     min: "min",
     max: "max"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/governance/properties/property_features/items/properties/type` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseGovernancePropertyFeatureType {
     /// `"binary"`.
@@ -984,13 +935,9 @@ pub struct GetAdcpCapabilitiesResponseIdentity {
 }
 impl GetAdcpCapabilitiesResponseIdentity {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            compromise_notification: None,
-            key_origins: None,
-            per_principal_key_isolation: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `compromise_notification`.
     pub fn with_compromise_notification(
@@ -1015,6 +962,7 @@ impl GetAdcpCapabilitiesResponseIdentity {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseIdentity {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1023,7 +971,7 @@ rt::object!(GetAdcpCapabilitiesResponseIdentity [] {} {
     compromise_notification: "compromise_notification",
     key_origins: "key_origins",
     per_principal_key_isolation: "per_principal_key_isolation"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/identity/properties/compromise_notification` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1040,12 +988,9 @@ pub struct GetAdcpCapabilitiesResponseIdentityCompromiseNotification {
 }
 impl GetAdcpCapabilitiesResponseIdentityCompromiseNotification {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            accepts: None,
-            emits: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `accepts`.
     pub fn with_accepts(mut self, value: impl Into<bool>) -> Self {
@@ -1059,6 +1004,7 @@ impl GetAdcpCapabilitiesResponseIdentityCompromiseNotification {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseIdentityCompromiseNotification {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1066,7 +1012,7 @@ impl Default for GetAdcpCapabilitiesResponseIdentityCompromiseNotification {
 rt::object!(GetAdcpCapabilitiesResponseIdentityCompromiseNotification [] {} {
     accepts: "accepts",
     emits: "emits"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/identity/properties/key_origins` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1087,14 +1033,9 @@ pub struct GetAdcpCapabilitiesResponseIdentityKeyOrigins {
 }
 impl GetAdcpCapabilitiesResponseIdentityKeyOrigins {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            governance_signing: None,
-            request_signing: None,
-            tmp_signing: None,
-            webhook_signing: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `governance_signing`.
     pub fn with_governance_signing(mut self, value: impl Into<String>) -> Self {
@@ -1118,6 +1059,7 @@ impl GetAdcpCapabilitiesResponseIdentityKeyOrigins {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseIdentityKeyOrigins {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1127,7 +1069,7 @@ rt::object!(GetAdcpCapabilitiesResponseIdentityKeyOrigins [] {} {
     request_signing: "request_signing",
     tmp_signing: "tmp_signing",
     webhook_signing: "webhook_signing"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1162,19 +1104,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuy {
 }
 impl GetAdcpCapabilitiesResponseMediaBuy {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            audience_targeting: None,
-            content_standards: None,
-            conversion_tracking: None,
-            execution: None,
-            features: None,
-            offline_delivery_protocols: None,
-            portfolio: None,
-            reporting_delivery_methods: None,
-            supported_pricing_models: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `audience_targeting`.
     pub fn with_audience_targeting(
@@ -1247,6 +1179,7 @@ impl GetAdcpCapabilitiesResponseMediaBuy {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuy {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1261,7 +1194,7 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuy [] {} {
     portfolio: "portfolio",
     reporting_delivery_methods: "reporting_delivery_methods",
     supported_pricing_models: "supported_pricing_models"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/audience_targeting` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1296,14 +1229,10 @@ impl GetAdcpCapabilitiesResponseMediaBuyAudienceTargeting {
         >,
         minimum_audience_size: impl Into<Integer>,
     ) -> Self {
-        Self {
-            supported_identifier_types: supported_identifier_types.into(),
-            minimum_audience_size: minimum_audience_size.into(),
-            matching_latency_hours: None,
-            supported_uid_types: None,
-            supports_platform_customer_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.supported_identifier_types = supported_identifier_types.into();
+        _new.minimum_audience_size = minimum_audience_size.into();
+        _new
     }
     /// Sets `matching_latency_hours`.
     pub fn with_matching_latency_hours(
@@ -1333,7 +1262,7 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyAudienceTargeting [] {
     matching_latency_hours: "matching_latency_hours",
     supported_uid_types: "supported_uid_types",
     supports_platform_customer_id: "supports_platform_customer_id"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/audience_targeting/properties/matching_latency_hours` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1350,12 +1279,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHo
 }
 impl GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            max: None,
-            min: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `max`.
     pub fn with_max(mut self, value: impl Into<Integer>) -> Self {
@@ -1370,6 +1296,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours {
 }
 impl Default
 for GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1377,12 +1304,12 @@ for GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours {
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours [] {} {
     max: "max",
     min: "min"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/audience_targeting/properties/supported_identifier_types/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingSupportedIdentifierType {
     /// `"hashed_email"`.
@@ -1414,13 +1341,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyContentStandards {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyContentStandards {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            supported_channels: None,
-            supports_local_evaluation: None,
-            supports_webhook_delivery: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `supported_channels`.
     pub fn with_supported_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -1439,6 +1362,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyContentStandards {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyContentStandards {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1447,7 +1371,7 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyContentStandards [] {} {
     supported_channels: "supported_channels",
     supports_local_evaluation: "supports_local_evaluation",
     supports_webhook_delivery: "supports_webhook_delivery"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/conversion_tracking` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1478,16 +1402,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyConversionTracking {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyConversionTracking {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            attribution_windows: None,
-            multi_source_event_dedup: None,
-            supported_action_sources: None,
-            supported_event_types: None,
-            supported_hashed_identifiers: None,
-            supported_uid_types: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `attribution_windows`.
     pub fn with_attribution_windows(
@@ -1539,6 +1456,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyConversionTracking {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyConversionTracking {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1550,7 +1468,7 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyConversionTracking [] {} {
     supported_event_types: "supported_event_types",
     supported_hashed_identifiers: "supported_hashed_identifiers",
     supported_uid_types: "supported_uid_types"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/conversion_tracking/properties/attribution_windows/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1570,12 +1488,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyConversionTrackingAttributionWindo
 impl GetAdcpCapabilitiesResponseMediaBuyConversionTrackingAttributionWindow {
     /// Takes the required members. Every other is absent.
     pub fn new(post_click: impl Into<Vec<Duration>>) -> Self {
-        Self {
-            post_click: post_click.into(),
-            event_type: None,
-            post_view: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.post_click = post_click.into();
+        _new
     }
     /// Sets `event_type`.
     pub fn with_event_type(mut self, value: impl Into<EventType>) -> Self {
@@ -1593,12 +1508,12 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyConversionTrackingAttributionWind
 } {
     event_type: "event_type",
     post_view: "post_view"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/conversion_tracking/properties/supported_hashed_identifiers/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedHashedIdentifier {
     /// `"hashed_email"`.
@@ -1634,14 +1549,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyExecution {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyExecution {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            axe_integrations: None,
-            creative_specs: None,
-            targeting: None,
-            trusted_match: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `axe_integrations`.
     pub fn with_axe_integrations(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -1674,6 +1584,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecution {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecution {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1683,7 +1594,7 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecution [] {} {
     creative_specs: "creative_specs",
     targeting: "targeting",
     trusted_match: "trusted_match"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/execution/properties/creative_specs` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1704,14 +1615,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            mraid_versions: None,
-            simid: None,
-            vast_versions: None,
-            vpaid: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `mraid_versions`.
     pub fn with_mraid_versions(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -1735,6 +1641,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1744,7 +1651,7 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs [] {} {
     simid: "simid",
     vast_versions: "vast_versions",
     vpaid: "vpaid"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/execution/properties/targeting` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1787,19 +1694,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            age_restriction: None,
-            geo_countries: None,
-            geo_metros: None,
-            geo_postal_areas: None,
-            geo_proximity: None,
-            geo_regions: None,
-            keyword_targets: None,
-            language: None,
-            negative_keywords: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `age_restriction`.
     pub fn with_age_restriction(
@@ -1876,6 +1773,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1890,7 +1788,7 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting [] {} {
     keyword_targets: "keyword_targets",
     language: "language",
     negative_keywords: "negative_keywords"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/age_restriction` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1907,12 +1805,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            supported: None,
-            verification_methods: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `supported`.
     pub fn with_supported(mut self, value: impl Into<bool>) -> Self {
@@ -1929,6 +1824,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1936,7 +1832,7 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestric
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction [] {} {
     supported: "supported",
     verification_methods: "verification_methods"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/geo_metros` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1957,14 +1853,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            eurostat_nuts2: None,
-            nielsen_dma: None,
-            uk_itl1: None,
-            uk_itl2: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `eurostat_nuts2`.
     pub fn with_eurostat_nuts2(mut self, value: impl Into<bool>) -> Self {
@@ -1988,6 +1879,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1997,7 +1889,7 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros [] {}
     nielsen_dma: "nielsen_dma",
     uk_itl1: "uk_itl1",
     uk_itl2: "uk_itl2"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/geo_postal_areas` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2032,21 +1924,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoPostalAreas {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoPostalAreas {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            at_plz: None,
-            au_postcode: None,
-            ca_fsa: None,
-            ca_full: None,
-            ch_plz: None,
-            de_plz: None,
-            fr_code_postal: None,
-            gb_full: None,
-            gb_outward: None,
-            us_zip: None,
-            us_zip_plus_four: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `at_plz`.
     pub fn with_at_plz(mut self, value: impl Into<bool>) -> Self {
@@ -2105,6 +1985,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoPostalAreas {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoPostalAreas {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2121,7 +2002,7 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoPostalAreas 
     gb_outward: "gb_outward",
     us_zip: "us_zip",
     us_zip_plus_four: "us_zip_plus_four"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/geo_proximity` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2142,14 +2023,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            geometry: None,
-            radius: None,
-            transport_modes: None,
-            travel_time: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `geometry`.
     pub fn with_geometry(mut self, value: impl Into<bool>) -> Self {
@@ -2173,6 +2049,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2182,7 +2059,7 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity []
     radius: "radius",
     transport_modes: "transport_modes",
     travel_time: "travel_time"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/keyword_targets` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2198,15 +2075,14 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets {
 impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets {
     /// Takes the required members. Every other is absent.
     pub fn new(supported_match_types: impl Into<Vec<MatchType>>) -> Self {
-        Self {
-            supported_match_types: supported_match_types.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.supported_match_types = supported_match_types.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets [] {
     supported_match_types: "supported_match_types"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/negative_keywords` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2222,15 +2098,14 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords
 impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords {
     /// Takes the required members. Every other is absent.
     pub fn new(supported_match_types: impl Into<Vec<MatchType>>) -> Self {
-        Self {
-            supported_match_types: supported_match_types.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.supported_match_types = supported_match_types.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords [] {
     supported_match_types: "supported_match_types"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/execution/properties/trusted_match` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2247,11 +2122,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            surfaces: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `surfaces`.
     pub fn with_surfaces(
@@ -2265,18 +2138,19 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch [] {} {
     surfaces: "surfaces"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/execution/properties/trusted_match/properties/surfaces/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatchSurface {
     /// `"ai_assistant"`.
@@ -2334,14 +2208,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyPortfolio {
 impl GetAdcpCapabilitiesResponseMediaBuyPortfolio {
     /// Takes the required members. Every other is absent.
     pub fn new(publisher_domains: impl Into<Vec<String>>) -> Self {
-        Self {
-            publisher_domains: publisher_domains.into(),
-            advertising_policies: None,
-            description: None,
-            primary_channels: None,
-            primary_countries: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.publisher_domains = publisher_domains.into();
+        _new
     }
     /// Sets `advertising_policies`.
     pub fn with_advertising_policies(mut self, value: impl Into<String>) -> Self {
@@ -2371,12 +2240,12 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyPortfolio [] {
     description: "description",
     primary_channels: "primary_channels",
     primary_countries: "primary_countries"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/reporting_delivery_methods/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseMediaBuyReportingDeliveryMethod {
     /// `"offline"`.
@@ -2415,14 +2284,9 @@ pub struct GetAdcpCapabilitiesResponseRequestSigning {
 impl GetAdcpCapabilitiesResponseRequestSigning {
     /// Takes the required members. Every other is absent.
     pub fn new(supported: impl Into<bool>) -> Self {
-        Self {
-            supported: supported.into(),
-            covers_content_digest: None,
-            required_for: None,
-            supported_for: None,
-            warn_for: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.supported = supported.into();
+        _new
     }
     /// Sets `covers_content_digest`.
     pub fn with_covers_content_digest(
@@ -2455,12 +2319,12 @@ rt::object!(GetAdcpCapabilitiesResponseRequestSigning [] {
     required_for: "required_for",
     supported_for: "supported_for",
     warn_for: "warn_for"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/request_signing/properties/covers_content_digest` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseRequestSigningCoversContentDigest {
     /// `"either"`.
@@ -2493,12 +2357,9 @@ pub struct GetAdcpCapabilitiesResponseSignals {
 }
 impl GetAdcpCapabilitiesResponseSignals {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            data_provider_domains: None,
-            features: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `data_provider_domains`.
     pub fn with_data_provider_domains(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -2515,6 +2376,7 @@ impl GetAdcpCapabilitiesResponseSignals {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseSignals {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2522,7 +2384,7 @@ impl Default for GetAdcpCapabilitiesResponseSignals {
 rt::object!(GetAdcpCapabilitiesResponseSignals [] {} {
     data_provider_domains: "data_provider_domains",
     features: "features"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/signals/properties/features` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2537,11 +2399,9 @@ pub struct GetAdcpCapabilitiesResponseSignalsFeatures {
 }
 impl GetAdcpCapabilitiesResponseSignalsFeatures {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            catalog_signals: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `catalog_signals`.
     pub fn with_catalog_signals(mut self, value: impl Into<bool>) -> Self {
@@ -2550,13 +2410,14 @@ impl GetAdcpCapabilitiesResponseSignalsFeatures {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseSignalsFeatures {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseSignalsFeatures [] {} {
     catalog_signals: "catalog_signals"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/sponsored_intelligence` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2579,12 +2440,10 @@ impl GetAdcpCapabilitiesResponseSponsoredIntelligence {
         endpoint: impl Into<GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpoint>,
         capabilities: impl Into<SiCapabilities>,
     ) -> Self {
-        Self {
-            endpoint: endpoint.into(),
-            capabilities: capabilities.into(),
-            brand_url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.endpoint = endpoint.into();
+        _new.capabilities = capabilities.into();
+        _new
     }
     /// Sets `brand_url`.
     pub fn with_brand_url(mut self, value: impl Into<String>) -> Self {
@@ -2597,7 +2456,7 @@ rt::object!(GetAdcpCapabilitiesResponseSponsoredIntelligence [] {
     capabilities: "capabilities"
 } {
     brand_url: "brand_url"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/sponsored_intelligence/properties/endpoint` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2623,11 +2482,9 @@ impl GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpoint {
             Vec<GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransport>,
         >,
     ) -> Self {
-        Self {
-            transports: transports.into(),
-            preferred: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.transports = transports.into();
+        _new
     }
     /// Sets `preferred`.
     pub fn with_preferred(
@@ -2644,12 +2501,12 @@ rt::object!(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpoint [] {
     transports: "transports"
 } {
     preferred: "preferred"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/sponsored_intelligence/properties/endpoint/properties/preferred` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointPreferred {
     /// `"a2a"`.
@@ -2685,22 +2542,21 @@ impl GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransport {
         >,
         url: impl Into<String>,
     ) -> Self {
-        Self {
-            type_: type_.into(),
-            url: url.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.url = url.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransport [] {
     type_: "type",
     url: "url"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/sponsored_intelligence/properties/endpoint/properties/transports/items/properties/type` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransportType {
     /// `"a2a"`.
@@ -2718,7 +2574,7 @@ rt::text_enum!(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransport
 /// The schema `/properties/supported_protocols/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseSupportedProtocol {
     /// `"brand"`.
@@ -2765,13 +2621,9 @@ pub struct GetAdcpCapabilitiesResponseWebhookSigning {
 impl GetAdcpCapabilitiesResponseWebhookSigning {
     /// Takes the required members. Every other is absent.
     pub fn new(supported: impl Into<bool>) -> Self {
-        Self {
-            supported: supported.into(),
-            algorithms: None,
-            legacy_hmac_fallback: None,
-            profile: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.supported = supported.into();
+        _new
     }
     /// Sets `algorithms`.
     pub fn with_algorithms(
@@ -2798,12 +2650,12 @@ rt::object!(GetAdcpCapabilitiesResponseWebhookSigning [] {
     algorithms: "algorithms",
     legacy_hmac_fallback: "legacy_hmac_fallback",
     profile: "profile"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/webhook_signing/properties/algorithms/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseWebhookSigningAlgorithm {
     /// `"ecdsa-p256-sha256"`.

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::Destination;
+use crate::core_types::account_ref::AccountRef;
+use crate::core_types::destination::Destination;
 
 /// A tool's message, as `signals/activate-signal-request.json` describes it.
 ///
@@ -39,18 +39,11 @@ impl ActivateSignalRequest {
         signal_agent_segment_id: impl Into<String>,
         destinations: impl Into<Vec<Destination>>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            signal_agent_segment_id: signal_agent_segment_id.into(),
-            destinations: destinations.into(),
-            account: None,
-            action: None,
-            adcp_major_version: None,
-            context: None,
-            ext: None,
-            pricing_option_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.signal_agent_segment_id = signal_agent_segment_id.into();
+        _new.destinations = destinations.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -94,13 +87,13 @@ rt::object!(ActivateSignalRequest [] {
     context: "context",
     ext: "ext",
     pricing_option_id: "pricing_option_id"
-} conditional: 0);
+} required: 3 conditional: 0);
 rt::message!(ActivateSignalRequest);
 
 /// The schema `/properties/action` in `signals/activate-signal-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/signals/activate-signal-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ActivateSignalRequestAction {
     /// `"activate"`.

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Deployment;
-use crate::Error;
+use crate::core_types::deployment::Deployment;
+use crate::core_types::error::Error;
 
 /// A tool's message, as `signals/activate-signal-response.json` describes it.
 ///
@@ -17,19 +17,21 @@ pub enum ActivateSignalResponse {
     Success(ActivateSignalResponseSuccess),
 }
 impl From<ActivateSignalResponseError> for ActivateSignalResponse {
+    #[inline]
     fn from(value: ActivateSignalResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<ActivateSignalResponseSuccess> for ActivateSignalResponse {
+    #[inline]
     fn from(value: ActivateSignalResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl ActivateSignalResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "signals/activate-signal-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "signals/activate-signal-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -39,8 +41,8 @@ impl ActivateSignalResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "signals/activate-signal-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "signals/activate-signal-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -55,7 +57,7 @@ impl ActivateSignalResponse {
 rt::union!(ActivateSignalResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(ActivateSignalResponse);
 
 /// The schema `/oneOf/1` in `signals/activate-signal-response.json`.
@@ -76,12 +78,9 @@ pub struct ActivateSignalResponseError {
 impl ActivateSignalResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>) -> Self {
-        Self {
-            errors: errors.into(),
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -99,7 +98,7 @@ rt::object!(ActivateSignalResponseError [] {
 } {
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `signals/activate-signal-response.json`.
 ///
@@ -121,13 +120,9 @@ pub struct ActivateSignalResponseSuccess {
 impl ActivateSignalResponseSuccess {
     /// Takes the required members. Every other is absent.
     pub fn new(deployments: impl Into<Vec<Deployment>>) -> Self {
-        Self {
-            deployments: deployments.into(),
-            context: None,
-            ext: None,
-            sandbox: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.deployments = deployments.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -151,4 +146,4 @@ rt::object!(ActivateSignalResponseSuccess [] {
     context: "context",
     ext: "ext",
     sandbox: "sandbox"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::Destination;
-use crate::PaginationRequest;
-use crate::SignalFilters;
-use crate::SignalId;
+use crate::core_types::account_ref::AccountRef;
+use crate::core_types::destination::Destination;
+use crate::core_types::pagination_request::PaginationRequest;
+use crate::core_types::signal_filters::SignalFilters;
+use crate::core_types::signal_id::SignalId;
 
 /// A tool's message, as `signals/get-signals-request.json` describes it.
 ///
@@ -41,21 +41,9 @@ pub struct GetSignalsRequest {
 }
 impl GetSignalsRequest {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            account: None,
-            adcp_major_version: None,
-            context: None,
-            countries: None,
-            destinations: None,
-            ext: None,
-            filters: None,
-            max_results: None,
-            pagination: None,
-            signal_ids: None,
-            signal_spec: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -114,6 +102,7 @@ impl GetSignalsRequest {
     }
 }
 impl Default for GetSignalsRequest {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -130,5 +119,5 @@ rt::object!(GetSignalsRequest [] {} {
     pagination: "pagination",
     signal_ids: "signal_ids",
     signal_spec: "signal_spec"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(GetSignalsRequest);

@@ -2,13 +2,13 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Deployment;
-use crate::Error;
-use crate::PaginationResponse;
-use crate::SignalCatalogType;
-use crate::SignalId;
-use crate::SignalValueType;
-use crate::VendorPricingOption;
+use crate::core_types::deployment::Deployment;
+use crate::core_types::error::Error;
+use crate::core_types::pagination_response::PaginationResponse;
+use crate::enums::signal_catalog_type::SignalCatalogType;
+use crate::core_types::signal_id::SignalId;
+use crate::enums::signal_value_type::SignalValueType;
+use crate::core_types::vendor_pricing_option::VendorPricingOption;
 
 /// A tool's message, as `signals/get-signals-response.json` describes it.
 ///
@@ -34,15 +34,9 @@ pub struct GetSignalsResponse {
 impl GetSignalsResponse {
     /// Takes the required members. Every other is absent.
     pub fn new(signals: impl Into<Vec<GetSignalsResponseSignal>>) -> Self {
-        Self {
-            signals: signals.into(),
-            context: None,
-            errors: None,
-            ext: None,
-            pagination: None,
-            sandbox: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.signals = signals.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -78,7 +72,7 @@ rt::object!(GetSignalsResponse [] {
     ext: "ext",
     pagination: "pagination",
     sandbox: "sandbox"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(GetSignalsResponse);
 
 /// The schema `/properties/signals/items` in `signals/get-signals-response.json`.
@@ -127,21 +121,17 @@ impl GetSignalsResponseSignal {
         deployments: impl Into<Vec<Deployment>>,
         pricing_options: impl Into<Vec<VendorPricingOption>>,
     ) -> Self {
-        Self {
-            signal_id: signal_id.into(),
-            signal_agent_segment_id: signal_agent_segment_id.into(),
-            name: name.into(),
-            description: description.into(),
-            signal_type: signal_type.into(),
-            data_provider: data_provider.into(),
-            coverage_percentage: coverage_percentage.into(),
-            deployments: deployments.into(),
-            pricing_options: pricing_options.into(),
-            categories: None,
-            range: None,
-            value_type: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.signal_id = signal_id.into();
+        _new.signal_agent_segment_id = signal_agent_segment_id.into();
+        _new.name = name.into();
+        _new.description = description.into();
+        _new.signal_type = signal_type.into();
+        _new.data_provider = data_provider.into();
+        _new.coverage_percentage = coverage_percentage.into();
+        _new.deployments = deployments.into();
+        _new.pricing_options = pricing_options.into();
+        _new
     }
     /// Sets `categories`.
     pub fn with_categories(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -176,7 +166,7 @@ rt::object!(GetSignalsResponseSignal [] {
     categories: "categories",
     range: "range",
     value_type: "value_type"
-} conditional: 0);
+} required: 9 conditional: 0);
 
 /// The schema `/properties/signals/items/properties/range` in `signals/get-signals-response.json`.
 ///
@@ -194,14 +184,13 @@ pub struct GetSignalsResponseSignalRange {
 impl GetSignalsResponseSignalRange {
     /// Takes the required members. Every other is absent.
     pub fn new(min: impl Into<Number>, max: impl Into<Number>) -> Self {
-        Self {
-            min: min.into(),
-            max: max.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.min = min.into();
+        _new.max = max.into();
+        _new
     }
 }
 rt::object!(GetSignalsResponseSignalRange [] {
     min: "min",
     max: "max"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -24,15 +24,9 @@ pub struct SiCapabilities {
 }
 impl SiCapabilities {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            a2ui: None,
-            commerce: None,
-            components: None,
-            mcp_apps: None,
-            modalities: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `a2ui`.
     pub fn with_a2ui(mut self, value: impl Into<SiCapabilitiesA2ui>) -> Self {
@@ -67,6 +61,7 @@ impl SiCapabilities {
     }
 }
 impl Default for SiCapabilities {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -77,7 +72,7 @@ rt::object!(SiCapabilities [] {} {
     components: "components",
     mcp_apps: "mcp_apps",
     modalities: "modalities"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/a2ui` in `sponsored-intelligence/si-capabilities.json`.
 ///
@@ -94,12 +89,9 @@ pub struct SiCapabilitiesA2ui {
 }
 impl SiCapabilitiesA2ui {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            catalogs: None,
-            supported: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `catalogs`.
     pub fn with_catalogs(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -113,6 +105,7 @@ impl SiCapabilitiesA2ui {
     }
 }
 impl Default for SiCapabilitiesA2ui {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -120,7 +113,7 @@ impl Default for SiCapabilitiesA2ui {
 rt::object!(SiCapabilitiesA2ui [] {} {
     catalogs: "catalogs",
     supported: "supported"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/commerce` in `sponsored-intelligence/si-capabilities.json`.
 ///
@@ -135,11 +128,9 @@ pub struct SiCapabilitiesCommerce {
 }
 impl SiCapabilitiesCommerce {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            acp_checkout: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `acp_checkout`.
     pub fn with_acp_checkout(mut self, value: impl Into<bool>) -> Self {
@@ -148,13 +139,14 @@ impl SiCapabilitiesCommerce {
     }
 }
 impl Default for SiCapabilitiesCommerce {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(SiCapabilitiesCommerce [] {} {
     acp_checkout: "acp_checkout"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/components` in `sponsored-intelligence/si-capabilities.json`.
 ///
@@ -171,12 +163,9 @@ pub struct SiCapabilitiesComponents {
 }
 impl SiCapabilitiesComponents {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            extensions: None,
-            standard: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `extensions`.
     pub fn with_extensions(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -193,6 +182,7 @@ impl SiCapabilitiesComponents {
     }
 }
 impl Default for SiCapabilitiesComponents {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -200,12 +190,12 @@ impl Default for SiCapabilitiesComponents {
 rt::object!(SiCapabilitiesComponents [] {} {
     extensions: "extensions",
     standard: "standard"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/components/properties/standard/items` in `sponsored-intelligence/si-capabilities.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/sponsored-intelligence/si-capabilities.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SiCapabilitiesComponentsStandardItem {
     /// `"action_button"`.
@@ -251,14 +241,9 @@ pub struct SiCapabilitiesModalities {
 }
 impl SiCapabilitiesModalities {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            avatar: None,
-            conversational: None,
-            video: None,
-            voice: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `avatar`.
     pub fn with_avatar(
@@ -291,6 +276,7 @@ impl SiCapabilitiesModalities {
     }
 }
 impl Default for SiCapabilitiesModalities {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -300,7 +286,7 @@ rt::object!(SiCapabilitiesModalities [] {} {
     conversational: "conversational",
     video: "video",
     voice: "voice"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/modalities/properties/avatar` in `sponsored-intelligence/si-capabilities.json`.
 ///
@@ -314,19 +300,21 @@ pub enum SiCapabilitiesModalitiesAvatar {
     Object(SiCapabilitiesModalitiesAvatarObject),
 }
 impl From<bool> for SiCapabilitiesModalitiesAvatar {
+    #[inline]
     fn from(value: bool) -> Self {
         Self::Bool(value)
     }
 }
 impl From<SiCapabilitiesModalitiesAvatarObject> for SiCapabilitiesModalitiesAvatar {
+    #[inline]
     fn from(value: SiCapabilitiesModalitiesAvatarObject) -> Self {
         Self::Object(value)
     }
 }
 impl SiCapabilitiesModalitiesAvatar {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Bool", schema: "sponsored-intelligence/si-capabilities.json#/properties/modalities/properties/avatar/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Bool", schema: "sponsored-intelligence/si-capabilities.json#/properties/modalities/properties/avatar/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 2,
                 tags: &[],
                 lists: &[],
@@ -336,8 +324,8 @@ impl SiCapabilitiesModalitiesAvatar {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Object", schema: "sponsored-intelligence/si-capabilities.json#/properties/modalities/properties/avatar/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Object", schema: "sponsored-intelligence/si-capabilities.json#/properties/modalities/properties/avatar/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -352,7 +340,7 @@ impl SiCapabilitiesModalitiesAvatar {
 rt::union!(SiCapabilitiesModalitiesAvatar {
     0 => Bool,
     1 => Object
-});
+} blank: Bool);
 
 /// The schema `/properties/modalities/properties/avatar/oneOf/1` in `sponsored-intelligence/si-capabilities.json`.
 ///
@@ -369,12 +357,9 @@ pub struct SiCapabilitiesModalitiesAvatarObject {
 }
 impl SiCapabilitiesModalitiesAvatarObject {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            avatar_id: None,
-            provider: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `avatar_id`.
     pub fn with_avatar_id(mut self, value: impl Into<String>) -> Self {
@@ -388,6 +373,7 @@ impl SiCapabilitiesModalitiesAvatarObject {
     }
 }
 impl Default for SiCapabilitiesModalitiesAvatarObject {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -395,7 +381,7 @@ impl Default for SiCapabilitiesModalitiesAvatarObject {
 rt::object!(SiCapabilitiesModalitiesAvatarObject [] {} {
     avatar_id: "avatar_id",
     provider: "provider"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/modalities/properties/video` in `sponsored-intelligence/si-capabilities.json`.
 ///
@@ -409,19 +395,21 @@ pub enum SiCapabilitiesModalitiesVideo {
     Object(SiCapabilitiesModalitiesVideoObject),
 }
 impl From<bool> for SiCapabilitiesModalitiesVideo {
+    #[inline]
     fn from(value: bool) -> Self {
         Self::Bool(value)
     }
 }
 impl From<SiCapabilitiesModalitiesVideoObject> for SiCapabilitiesModalitiesVideo {
+    #[inline]
     fn from(value: SiCapabilitiesModalitiesVideoObject) -> Self {
         Self::Object(value)
     }
 }
 impl SiCapabilitiesModalitiesVideo {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Bool", schema: "sponsored-intelligence/si-capabilities.json#/properties/modalities/properties/video/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Bool", schema: "sponsored-intelligence/si-capabilities.json#/properties/modalities/properties/video/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 2,
                 tags: &[],
                 lists: &[],
@@ -431,8 +419,8 @@ impl SiCapabilitiesModalitiesVideo {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Object", schema: "sponsored-intelligence/si-capabilities.json#/properties/modalities/properties/video/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Object", schema: "sponsored-intelligence/si-capabilities.json#/properties/modalities/properties/video/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -447,7 +435,7 @@ impl SiCapabilitiesModalitiesVideo {
 rt::union!(SiCapabilitiesModalitiesVideo {
     0 => Bool,
     1 => Object
-});
+} blank: Bool);
 
 /// The schema `/properties/modalities/properties/video/oneOf/1` in `sponsored-intelligence/si-capabilities.json`.
 ///
@@ -464,12 +452,9 @@ pub struct SiCapabilitiesModalitiesVideoObject {
 }
 impl SiCapabilitiesModalitiesVideoObject {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            formats: None,
-            max_duration_seconds: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `formats`.
     pub fn with_formats(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -483,6 +468,7 @@ impl SiCapabilitiesModalitiesVideoObject {
     }
 }
 impl Default for SiCapabilitiesModalitiesVideoObject {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -490,7 +476,7 @@ impl Default for SiCapabilitiesModalitiesVideoObject {
 rt::object!(SiCapabilitiesModalitiesVideoObject [] {} {
     formats: "formats",
     max_duration_seconds: "max_duration_seconds"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/modalities/properties/voice` in `sponsored-intelligence/si-capabilities.json`.
 ///
@@ -504,19 +490,21 @@ pub enum SiCapabilitiesModalitiesVoice {
     Object(SiCapabilitiesModalitiesVoiceObject),
 }
 impl From<bool> for SiCapabilitiesModalitiesVoice {
+    #[inline]
     fn from(value: bool) -> Self {
         Self::Bool(value)
     }
 }
 impl From<SiCapabilitiesModalitiesVoiceObject> for SiCapabilitiesModalitiesVoice {
+    #[inline]
     fn from(value: SiCapabilitiesModalitiesVoiceObject) -> Self {
         Self::Object(value)
     }
 }
 impl SiCapabilitiesModalitiesVoice {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Bool", schema: "sponsored-intelligence/si-capabilities.json#/properties/modalities/properties/voice/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Bool", schema: "sponsored-intelligence/si-capabilities.json#/properties/modalities/properties/voice/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 2,
                 tags: &[],
                 lists: &[],
@@ -526,8 +514,8 @@ impl SiCapabilitiesModalitiesVoice {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Object", schema: "sponsored-intelligence/si-capabilities.json#/properties/modalities/properties/voice/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Object", schema: "sponsored-intelligence/si-capabilities.json#/properties/modalities/properties/voice/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -542,7 +530,7 @@ impl SiCapabilitiesModalitiesVoice {
 rt::union!(SiCapabilitiesModalitiesVoice {
     0 => Bool,
     1 => Object
-});
+} blank: Bool);
 
 /// The schema `/properties/modalities/properties/voice/oneOf/1` in `sponsored-intelligence/si-capabilities.json`.
 ///
@@ -559,12 +547,9 @@ pub struct SiCapabilitiesModalitiesVoiceObject {
 }
 impl SiCapabilitiesModalitiesVoiceObject {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            provider: None,
-            voice_id: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `provider`.
     pub fn with_provider(mut self, value: impl Into<String>) -> Self {
@@ -578,6 +563,7 @@ impl SiCapabilitiesModalitiesVoiceObject {
     }
 }
 impl Default for SiCapabilitiesModalitiesVoiceObject {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -585,4 +571,4 @@ impl Default for SiCapabilitiesModalitiesVoiceObject {
 rt::object!(SiCapabilitiesModalitiesVoiceObject [] {} {
     provider: "provider",
     voice_id: "voice_id"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
+use crate::core_types::error::Error;
 
 /// A tool's message, as `sponsored-intelligence/si-get-offering-response.json` describes it.
 ///
@@ -40,21 +40,9 @@ pub struct SiGetOfferingResponse {
 impl SiGetOfferingResponse {
     /// Takes the required members. Every other is absent.
     pub fn new(available: impl Into<bool>) -> Self {
-        Self {
-            available: available.into(),
-            alternative_offering_ids: None,
-            checked_at: None,
-            context: None,
-            errors: None,
-            ext: None,
-            matching_products: None,
-            offering: None,
-            offering_token: None,
-            total_matching: None,
-            ttl_seconds: None,
-            unavailable_reason: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.available = available.into();
+        _new
     }
     /// Sets `alternative_offering_ids`.
     pub fn with_alternative_offering_ids(
@@ -135,7 +123,7 @@ rt::object!(SiGetOfferingResponse [] {
     total_matching: "total_matching",
     ttl_seconds: "ttl_seconds",
     unavailable_reason: "unavailable_reason"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(SiGetOfferingResponse);
 
 /// The schema `/properties/matching_products/items` in `sponsored-intelligence/si-get-offering-response.json`.
@@ -164,16 +152,10 @@ pub struct SiGetOfferingResponseMatchingProduct {
 impl SiGetOfferingResponseMatchingProduct {
     /// Takes the required members. Every other is absent.
     pub fn new(product_id: impl Into<String>, name: impl Into<String>) -> Self {
-        Self {
-            product_id: product_id.into(),
-            name: name.into(),
-            availability_summary: None,
-            image_url: None,
-            original_price: None,
-            price: None,
-            url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.product_id = product_id.into();
+        _new.name = name.into();
+        _new
     }
     /// Sets `availability_summary`.
     pub fn with_availability_summary(mut self, value: impl Into<String>) -> Self {
@@ -210,7 +192,7 @@ rt::object!(SiGetOfferingResponseMatchingProduct [] {
     original_price: "original_price",
     price: "price",
     url: "url"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/offering` in `sponsored-intelligence/si-get-offering-response.json`.
 ///
@@ -239,18 +221,9 @@ pub struct SiGetOfferingResponseOffering {
 }
 impl SiGetOfferingResponseOffering {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            expires_at: None,
-            image_url: None,
-            landing_url: None,
-            offering_id: None,
-            price_hint: None,
-            summary: None,
-            tagline: None,
-            title: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `expires_at`.
     pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
@@ -294,6 +267,7 @@ impl SiGetOfferingResponseOffering {
     }
 }
 impl Default for SiGetOfferingResponseOffering {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -307,4 +281,4 @@ rt::object!(SiGetOfferingResponseOffering [] {} {
     summary: "summary",
     tagline: "tagline",
     title: "title"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::SiCapabilities;
-use crate::SiIdentity;
+use crate::sponsored_intelligence::si_capabilities::SiCapabilities;
+use crate::sponsored_intelligence::si_identity::SiIdentity;
 
 /// A tool's message, as `sponsored-intelligence/si-initiate-session-request.json` describes it.
 ///
@@ -43,20 +43,11 @@ impl SiInitiateSessionRequest {
         intent: impl Into<String>,
         identity: impl Into<SiIdentity>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            intent: intent.into(),
-            identity: identity.into(),
-            adcp_major_version: None,
-            context: None,
-            ext: None,
-            media_buy_id: None,
-            offering_id: None,
-            offering_token: None,
-            placement: None,
-            supported_capabilities: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.intent = intent.into();
+        _new.identity = identity.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -115,5 +106,5 @@ rt::object!(SiInitiateSessionRequest [] {
     offering_token: "offering_token",
     placement: "placement",
     supported_capabilities: "supported_capabilities"
-} conditional: 0);
+} required: 3 conditional: 0);
 rt::message!(SiInitiateSessionRequest);

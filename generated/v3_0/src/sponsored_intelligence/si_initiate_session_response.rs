@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::SiCapabilities;
-use crate::SiSessionStatus;
-use crate::SiUiElement;
+use crate::core_types::error::Error;
+use crate::sponsored_intelligence::si_capabilities::SiCapabilities;
+use crate::enums::si_session_status::SiSessionStatus;
+use crate::sponsored_intelligence::si_ui_element::SiUiElement;
 
 /// A tool's message, as `sponsored-intelligence/si-initiate-session-response.json` describes it.
 ///
@@ -38,17 +38,10 @@ impl SiInitiateSessionResponse {
         session_id: impl Into<String>,
         session_status: impl Into<SiSessionStatus>,
     ) -> Self {
-        Self {
-            session_id: session_id.into(),
-            session_status: session_status.into(),
-            context: None,
-            errors: None,
-            ext: None,
-            negotiated_capabilities: None,
-            response: None,
-            session_ttl_seconds: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.session_id = session_id.into();
+        _new.session_status = session_status.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -97,7 +90,7 @@ rt::object!(SiInitiateSessionResponse [] {
     negotiated_capabilities: "negotiated_capabilities",
     response: "response",
     session_ttl_seconds: "session_ttl_seconds"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(SiInitiateSessionResponse);
 
 /// The schema `/properties/response` in `sponsored-intelligence/si-initiate-session-response.json`.
@@ -115,12 +108,9 @@ pub struct SiInitiateSessionResponseResponse {
 }
 impl SiInitiateSessionResponseResponse {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            message: None,
-            ui_elements: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `message`.
     pub fn with_message(mut self, value: impl Into<String>) -> Self {
@@ -134,6 +124,7 @@ impl SiInitiateSessionResponseResponse {
     }
 }
 impl Default for SiInitiateSessionResponseResponse {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -141,4 +132,4 @@ impl Default for SiInitiateSessionResponseResponse {
 rt::object!(SiInitiateSessionResponseResponse [] {} {
     message: "message",
     ui_elements: "ui_elements"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -32,16 +32,10 @@ impl SiSendMessageRequest {
         idempotency_key: impl Into<String>,
         session_id: impl Into<String>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            session_id: session_id.into(),
-            action_response: None,
-            adcp_major_version: None,
-            context: None,
-            ext: None,
-            message: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.session_id = session_id.into();
+        _new
     }
     /// Sets `action_response`.
     pub fn with_action_response(
@@ -81,7 +75,7 @@ rt::object!(SiSendMessageRequest [] {
     context: "context",
     ext: "ext",
     message: "message"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(SiSendMessageRequest);
 
 /// The schema `/properties/action_response` in `sponsored-intelligence/si-send-message-request.json`.
@@ -99,12 +93,9 @@ pub struct SiSendMessageRequestActionResponse {
 }
 impl SiSendMessageRequestActionResponse {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            action: None,
-            payload: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `action`.
     pub fn with_action(mut self, value: impl Into<String>) -> Self {
@@ -118,6 +109,7 @@ impl SiSendMessageRequestActionResponse {
     }
 }
 impl Default for SiSendMessageRequestActionResponse {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -125,4 +117,4 @@ impl Default for SiSendMessageRequestActionResponse {
 rt::object!(SiSendMessageRequestActionResponse [] {} {
     action: "action",
     payload: "payload"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::A2uiSurface;
-use crate::Error;
-use crate::SiSessionStatus;
-use crate::SiUiElement;
+use crate::a2ui::surface::A2uiSurface;
+use crate::core_types::error::Error;
+use crate::enums::si_session_status::SiSessionStatus;
+use crate::sponsored_intelligence::si_ui_element::SiUiElement;
 
 /// A tool's message, as `sponsored-intelligence/si-send-message-response.json` describes it.
 ///
@@ -38,17 +38,10 @@ impl SiSendMessageResponse {
         session_id: impl Into<String>,
         session_status: impl Into<SiSessionStatus>,
     ) -> Self {
-        Self {
-            session_id: session_id.into(),
-            session_status: session_status.into(),
-            context: None,
-            errors: None,
-            ext: None,
-            handoff: None,
-            mcp_resource_uri: None,
-            response: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.session_id = session_id.into();
+        _new.session_status = session_status.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -97,7 +90,7 @@ rt::object!(SiSendMessageResponse [] {
     handoff: "handoff",
     mcp_resource_uri: "mcp_resource_uri",
     response: "response"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(SiSendMessageResponse);
 
 /// The schema `/properties/handoff` in `sponsored-intelligence/si-send-message-response.json`.
@@ -117,13 +110,9 @@ pub struct SiSendMessageResponseHandoff {
 }
 impl SiSendMessageResponseHandoff {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context_for_checkout: None,
-            intent: None,
-            type_: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context_for_checkout`.
     pub fn with_context_for_checkout(
@@ -151,6 +140,7 @@ impl SiSendMessageResponseHandoff {
     }
 }
 impl Default for SiSendMessageResponseHandoff {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -159,7 +149,7 @@ rt::object!(SiSendMessageResponseHandoff [] {} {
     context_for_checkout: "context_for_checkout",
     intent: "intent",
     type_: "type"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/handoff/properties/context_for_checkout` in `sponsored-intelligence/si-send-message-response.json`.
 ///
@@ -176,12 +166,9 @@ pub struct SiSendMessageResponseHandoffContextForCheckout {
 }
 impl SiSendMessageResponseHandoffContextForCheckout {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            applied_offers: None,
-            conversation_summary: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `applied_offers`.
     pub fn with_applied_offers(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -195,6 +182,7 @@ impl SiSendMessageResponseHandoffContextForCheckout {
     }
 }
 impl Default for SiSendMessageResponseHandoffContextForCheckout {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -202,7 +190,7 @@ impl Default for SiSendMessageResponseHandoffContextForCheckout {
 rt::object!(SiSendMessageResponseHandoffContextForCheckout [] {} {
     applied_offers: "applied_offers",
     conversation_summary: "conversation_summary"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/handoff/properties/intent` in `sponsored-intelligence/si-send-message-response.json`.
 ///
@@ -221,13 +209,9 @@ pub struct SiSendMessageResponseHandoffIntent {
 }
 impl SiSendMessageResponseHandoffIntent {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            action: None,
-            price: None,
-            product: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `action`.
     pub fn with_action(mut self, value: impl Into<String>) -> Self {
@@ -249,6 +233,7 @@ impl SiSendMessageResponseHandoffIntent {
     }
 }
 impl Default for SiSendMessageResponseHandoffIntent {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -257,7 +242,7 @@ rt::object!(SiSendMessageResponseHandoffIntent [] {} {
     action: "action",
     price: "price",
     product: "product"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/handoff/properties/intent/properties/price` in `sponsored-intelligence/si-send-message-response.json`.
 ///
@@ -274,12 +259,9 @@ pub struct SiSendMessageResponseHandoffIntentPrice {
 }
 impl SiSendMessageResponseHandoffIntentPrice {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            amount: None,
-            currency: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `amount`.
     pub fn with_amount(mut self, value: impl Into<Number>) -> Self {
@@ -293,6 +275,7 @@ impl SiSendMessageResponseHandoffIntentPrice {
     }
 }
 impl Default for SiSendMessageResponseHandoffIntentPrice {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -300,12 +283,12 @@ impl Default for SiSendMessageResponseHandoffIntentPrice {
 rt::object!(SiSendMessageResponseHandoffIntentPrice [] {} {
     amount: "amount",
     currency: "currency"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/handoff/properties/type` in `sponsored-intelligence/si-send-message-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/sponsored-intelligence/si-send-message-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SiSendMessageResponseHandoffType {
     /// `"complete"`.
@@ -337,13 +320,9 @@ pub struct SiSendMessageResponseResponse {
 }
 impl SiSendMessageResponseResponse {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            message: None,
-            surface: None,
-            ui_elements: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `message`.
     pub fn with_message(mut self, value: impl Into<String>) -> Self {
@@ -362,6 +341,7 @@ impl SiSendMessageResponseResponse {
     }
 }
 impl Default for SiSendMessageResponseResponse {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -370,4 +350,4 @@ rt::object!(SiSendMessageResponseResponse [] {} {
     message: "message",
     surface: "surface",
     ui_elements: "ui_elements"
-} conditional: 0);
+} required: 0 conditional: 0);

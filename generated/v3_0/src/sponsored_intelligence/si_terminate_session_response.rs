@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::SiSessionStatus;
+use crate::core_types::error::Error;
+use crate::enums::si_session_status::SiSessionStatus;
 
 /// A tool's message, as `sponsored-intelligence/si-terminate-session-response.json` describes it.
 ///
@@ -33,17 +33,10 @@ pub struct SiTerminateSessionResponse {
 impl SiTerminateSessionResponse {
     /// Takes the required members. Every other is absent.
     pub fn new(session_id: impl Into<String>, terminated: impl Into<bool>) -> Self {
-        Self {
-            session_id: session_id.into(),
-            terminated: terminated.into(),
-            acp_handoff: None,
-            context: None,
-            errors: None,
-            ext: None,
-            follow_up: None,
-            session_status: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.session_id = session_id.into();
+        _new.terminated = terminated.into();
+        _new
     }
     /// Sets `acp_handoff`.
     pub fn with_acp_handoff(
@@ -92,7 +85,7 @@ rt::object!(SiTerminateSessionResponse [] {
     ext: "ext",
     follow_up: "follow_up",
     session_status: "session_status"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(SiTerminateSessionResponse);
 
 /// The schema `/properties/acp_handoff` in `sponsored-intelligence/si-terminate-session-response.json`.
@@ -114,14 +107,9 @@ pub struct SiTerminateSessionResponseAcpHandoff {
 }
 impl SiTerminateSessionResponseAcpHandoff {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            checkout_token: None,
-            checkout_url: None,
-            expires_at: None,
-            payload: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `checkout_token`.
     pub fn with_checkout_token(mut self, value: impl Into<String>) -> Self {
@@ -145,6 +133,7 @@ impl SiTerminateSessionResponseAcpHandoff {
     }
 }
 impl Default for SiTerminateSessionResponseAcpHandoff {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -154,7 +143,7 @@ rt::object!(SiTerminateSessionResponseAcpHandoff [] {} {
     checkout_url: "checkout_url",
     expires_at: "expires_at",
     payload: "payload"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/follow_up` in `sponsored-intelligence/si-terminate-session-response.json`.
 ///
@@ -171,12 +160,9 @@ pub struct SiTerminateSessionResponseFollowUp {
 }
 impl SiTerminateSessionResponseFollowUp {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            action: None,
-            data: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `action`.
     pub fn with_action(
@@ -193,6 +179,7 @@ impl SiTerminateSessionResponseFollowUp {
     }
 }
 impl Default for SiTerminateSessionResponseFollowUp {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -200,12 +187,12 @@ impl Default for SiTerminateSessionResponseFollowUp {
 rt::object!(SiTerminateSessionResponseFollowUp [] {} {
     action: "action",
     data: "data"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/follow_up/properties/action` in `sponsored-intelligence/si-terminate-session-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/sponsored-intelligence/si-terminate-session-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SiTerminateSessionResponseFollowUpAction {
     /// `"none"`.

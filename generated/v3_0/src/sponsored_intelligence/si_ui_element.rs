@@ -21,12 +21,9 @@ pub struct SiUiElement {
 impl SiUiElement {
     /// Takes the required members. Every other is absent.
     pub fn new(type_: impl Into<SiUiElementType>) -> Self {
-        Self {
-            type_: type_.into(),
-            data: None,
-            apps: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new
     }
     /// Sets `data`.
     pub fn with_data(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -44,7 +41,7 @@ rt::object!(SiUiElement [] {
 } {
     data: "data",
     apps: "apps"
-} conditional: 1);
+} required: 1 conditional: 1);
 
 /// The schema `/allOf/6/then/properties/apps/additionalProperties` in `sponsored-intelligence/si-ui-element.json`.
 ///
@@ -63,13 +60,9 @@ pub struct SiUiElementAppsEntry {
 }
 impl SiUiElementAppsEntry {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            app_id: None,
-            deep_link: None,
-            url: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `app_id`.
     pub fn with_app_id(mut self, value: impl Into<String>) -> Self {
@@ -88,6 +81,7 @@ impl SiUiElementAppsEntry {
     }
 }
 impl Default for SiUiElementAppsEntry {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -96,12 +90,12 @@ rt::object!(SiUiElementAppsEntry [] {} {
     app_id: "app_id",
     deep_link: "deep_link",
     url: "url"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/type` in `sponsored-intelligence/si-ui-element.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/sponsored-intelligence/si-ui-element.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SiUiElementType {
     /// `"action_button"`.

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Offer;
+use crate::tmp::offer::Offer;
 
 /// The schema `tmp/context-match-response.json`.
 ///
@@ -26,13 +26,10 @@ pub struct ContextMatchResponse {
 impl ContextMatchResponse {
     /// Takes the required members. Every other is absent.
     pub fn new(request_id: impl Into<String>, offers: impl Into<Vec<Offer>>) -> Self {
-        Self {
-            request_id: request_id.into(),
-            offers: offers.into(),
-            cache_ttl: None,
-            signals: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.request_id = request_id.into();
+        _new.offers = offers.into();
+        _new
     }
     /// Sets `cache_ttl`.
     pub fn with_cache_ttl(mut self, value: impl Into<Integer>) -> Self {
@@ -54,7 +51,7 @@ rt::object!(ContextMatchResponse ["type" = Text("context_match_response")] {
 } {
     cache_ttl: "cache_ttl",
     signals: "signals"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/signals` in `tmp/context-match-response.json`.
 ///
@@ -71,12 +68,9 @@ pub struct ContextMatchResponseSignals {
 }
 impl ContextMatchResponseSignals {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            segments: None,
-            targeting_kvs: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `segments`.
     pub fn with_segments(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -93,6 +87,7 @@ impl ContextMatchResponseSignals {
     }
 }
 impl Default for ContextMatchResponseSignals {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -100,7 +95,7 @@ impl Default for ContextMatchResponseSignals {
 rt::object!(ContextMatchResponseSignals [] {} {
     segments: "segments",
     targeting_kvs: "targeting_kvs"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/signals/properties/targeting_kvs/items` in `tmp/context-match-response.json`.
 ///
@@ -118,14 +113,13 @@ pub struct ContextMatchResponseSignalsTargetingKv {
 impl ContextMatchResponseSignalsTargetingKv {
     /// Takes the required members. Every other is absent.
     pub fn new(key: impl Into<String>, value: impl Into<String>) -> Self {
-        Self {
-            key: key.into(),
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.key = key.into();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(ContextMatchResponseSignalsTargetingKv [] {
     key: "key",
     value: "value"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -23,12 +23,10 @@ pub struct TmpError {
 impl TmpError {
     /// Takes the required members. Every other is absent.
     pub fn new(request_id: impl Into<String>, code: impl Into<TmpErrorCode>) -> Self {
-        Self {
-            request_id: request_id.into(),
-            code: code.into(),
-            message: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.request_id = request_id.into();
+        _new.code = code.into();
+        _new
     }
     /// Sets `message`.
     pub fn with_message(mut self, value: impl Into<String>) -> Self {
@@ -41,12 +39,12 @@ rt::object!(TmpError ["type" = Text("error")] {
     code: "code"
 } {
     message: "message"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/code` in `tmp/error.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/tmp/error.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum TmpErrorCode {
     /// `"internal_error"`.

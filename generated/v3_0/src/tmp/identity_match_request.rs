@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::UidType;
+use crate::enums::uid_type::UidType;
 
 /// The schema `tmp/identity-match-request.json`.
 ///
@@ -40,18 +40,11 @@ impl IdentityMatchRequest {
         seller_agent_url: impl Into<String>,
         identities: impl Into<Vec<IdentityMatchRequestIdentity>>,
     ) -> Self {
-        Self {
-            request_id: request_id.into(),
-            seller_agent_url: seller_agent_url.into(),
-            identities: identities.into(),
-            schema: None,
-            adcp_major_version: None,
-            consent: None,
-            country: None,
-            package_ids: None,
-            protocol_version: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.request_id = request_id.into();
+        _new.seller_agent_url = seller_agent_url.into();
+        _new.identities = identities.into();
+        _new
     }
     /// Sets `schema`.
     pub fn with_schema(mut self, value: impl Into<String>) -> Self {
@@ -98,7 +91,7 @@ rt::object!(IdentityMatchRequest ["type" = Text("identity_match_request")] {
     country: "country",
     package_ids: "package_ids",
     protocol_version: "protocol_version"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/consent` in `tmp/identity-match-request.json`.
 ///
@@ -119,14 +112,9 @@ pub struct IdentityMatchRequestConsent {
 }
 impl IdentityMatchRequestConsent {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            gdpr: None,
-            gpp: None,
-            tcf_consent: None,
-            us_privacy: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `gdpr`.
     pub fn with_gdpr(mut self, value: impl Into<bool>) -> Self {
@@ -150,6 +138,7 @@ impl IdentityMatchRequestConsent {
     }
 }
 impl Default for IdentityMatchRequestConsent {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -159,7 +148,7 @@ rt::object!(IdentityMatchRequestConsent [] {} {
     gpp: "gpp",
     tcf_consent: "tcf_consent",
     us_privacy: "us_privacy"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/identities/items` in `tmp/identity-match-request.json`.
 ///
@@ -177,14 +166,13 @@ pub struct IdentityMatchRequestIdentity {
 impl IdentityMatchRequestIdentity {
     /// Takes the required members. Every other is absent.
     pub fn new(user_token: impl Into<String>, uid_type: impl Into<UidType>) -> Self {
-        Self {
-            user_token: user_token.into(),
-            uid_type: uid_type.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.user_token = user_token.into();
+        _new.uid_type = uid_type.into();
+        _new
     }
 }
 rt::object!(IdentityMatchRequestIdentity [] {
     user_token: "user_token",
     uid_type: "uid_type"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -29,13 +29,11 @@ impl IdentityMatchResponse {
         eligible_package_ids: impl Into<Vec<String>>,
         serve_window_sec: impl Into<Integer>,
     ) -> Self {
-        Self {
-            request_id: request_id.into(),
-            eligible_package_ids: eligible_package_ids.into(),
-            serve_window_sec: serve_window_sec.into(),
-            tmpx: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.request_id = request_id.into();
+        _new.eligible_package_ids = eligible_package_ids.into();
+        _new.serve_window_sec = serve_window_sec.into();
+        _new
     }
     /// Sets `tmpx`.
     pub fn with_tmpx(mut self, value: impl Into<String>) -> Self {
@@ -49,4 +47,4 @@ rt::object!(IdentityMatchResponse ["type" = Text("identity_match_response")] {
     serve_window_sec: "serve_window_sec"
 } {
     tmpx: "tmpx"
-} conditional: 0);
+} required: 3 conditional: 0);

@@ -21,12 +21,10 @@ pub struct OfferPrice {
 impl OfferPrice {
     /// Takes the required members. Every other is absent.
     pub fn new(amount: impl Into<Number>, model: impl Into<OfferPriceModel>) -> Self {
-        Self {
-            amount: amount.into(),
-            model: model.into(),
-            currency: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.amount = amount.into();
+        _new.model = model.into();
+        _new
     }
     /// Sets `currency`.
     pub fn with_currency(mut self, value: impl Into<String>) -> Self {
@@ -39,12 +37,12 @@ rt::object!(OfferPrice [] {
     model: "model"
 } {
     currency: "currency"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/model` in `tmp/offer-price.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/tmp/offer-price.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum OfferPriceModel {
     /// `"cpa"`.

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::DateRange;
+use crate::core_types::account_ref::AccountRef;
+use crate::core_types::date_range::DateRange;
 
 /// A tool's message, as `account/get-account-financials-request.json` describes it.
 ///
@@ -29,15 +29,9 @@ pub struct GetAccountFinancialsRequest {
 impl GetAccountFinancialsRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(account: impl Into<AccountRef>) -> Self {
-        Self {
-            account: account.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            ext: None,
-            period: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.account = account.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -73,5 +67,5 @@ rt::object!(GetAccountFinancialsRequest [] {
     context: "context",
     ext: "ext",
     period: "period"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(GetAccountFinancialsRequest);

@@ -2,14 +2,14 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::BillingParty;
-use crate::BrandRef;
-use crate::BusinessEntity;
-use crate::CloudStorageProtocol;
-use crate::NotificationConfig;
-use crate::PaymentTerms;
-use crate::PushNotificationConfig;
+use crate::core_types::account_ref::AccountRef;
+use crate::enums::billing_party::BillingParty;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::business_entity::BusinessEntity;
+use crate::enums::cloud_storage_protocol::CloudStorageProtocol;
+use crate::core_types::notification_config::NotificationConfig;
+use crate::enums::payment_terms::PaymentTerms;
+use crate::core_types::push_notification_config::PushNotificationConfig;
 
 /// A tool's message, as `account/sync-accounts-request.json` describes it.
 ///
@@ -44,18 +44,10 @@ impl SyncAccountsRequest {
         idempotency_key: impl Into<String>,
         accounts: impl Into<Vec<SyncAccountsRequestAccount>>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            accounts: accounts.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            delete_missing: None,
-            dry_run: None,
-            ext: None,
-            push_notification_config: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.accounts = accounts.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -107,7 +99,7 @@ rt::object!(SyncAccountsRequest [] {
     dry_run: "dry_run",
     ext: "ext",
     push_notification_config: "push_notification_config"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(SyncAccountsRequest);
 
 /// The schema `/properties/accounts/items` in `account/sync-accounts-request.json`.
@@ -139,19 +131,9 @@ pub struct SyncAccountsRequestAccount {
 }
 impl SyncAccountsRequestAccount {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            account: None,
-            billing: None,
-            billing_entity: None,
-            brand: None,
-            notification_configs: None,
-            operator: None,
-            payment_terms: None,
-            preferred_reporting_protocol: None,
-            sandbox: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -206,6 +188,7 @@ impl SyncAccountsRequestAccount {
     }
 }
 impl Default for SyncAccountsRequestAccount {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -220,4 +203,4 @@ rt::object!(SyncAccountsRequestAccount [] {} {
     payment_terms: "payment_terms",
     preferred_reporting_protocol: "preferred_reporting_protocol",
     sandbox: "sandbox"
-} conditional: 0);
+} required: 0 conditional: 0);

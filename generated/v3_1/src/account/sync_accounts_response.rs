@@ -2,16 +2,16 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountAuthorization;
-use crate::AccountScope;
-use crate::BillingParty;
-use crate::BrandRef;
-use crate::BusinessEntity;
-use crate::Error;
-use crate::NotificationConfig;
-use crate::PaymentTerms;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
+use crate::core_types::account_authorization::AccountAuthorization;
+use crate::enums::account_scope::AccountScope;
+use crate::enums::billing_party::BillingParty;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::business_entity::BusinessEntity;
+use crate::core_types::error::Error;
+use crate::core_types::notification_config::NotificationConfig;
+use crate::enums::payment_terms::PaymentTerms;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `account/sync-accounts-response.json` describes it.
 ///
@@ -25,19 +25,21 @@ pub enum SyncAccountsResponse {
     Success(SyncAccountsResponseSuccess),
 }
 impl From<SyncAccountsResponseError> for SyncAccountsResponse {
+    #[inline]
     fn from(value: SyncAccountsResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<SyncAccountsResponseSuccess> for SyncAccountsResponse {
+    #[inline]
     fn from(value: SyncAccountsResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl SyncAccountsResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "account/sync-accounts-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "account/sync-accounts-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -47,8 +49,8 @@ impl SyncAccountsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "account/sync-accounts-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "account/sync-accounts-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -63,7 +65,7 @@ impl SyncAccountsResponse {
 rt::union!(SyncAccountsResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(SyncAccountsResponse);
 
 /// The schema `/oneOf/1` in `account/sync-accounts-response.json`.
@@ -108,24 +110,10 @@ pub struct SyncAccountsResponseError {
 impl SyncAccountsResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            errors: errors.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -213,7 +201,7 @@ rt::object!(SyncAccountsResponseError [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0` in `account/sync-accounts-response.json`.
 ///
@@ -262,25 +250,10 @@ impl SyncAccountsResponseSuccess {
         accounts: impl Into<Vec<SyncAccountsResponseSuccessAccount>>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            accounts: accounts.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            dry_run: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.accounts = accounts.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -374,7 +347,7 @@ rt::object!(SyncAccountsResponseSuccess [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/accounts/items` in `account/sync-accounts-response.json`.
 ///
@@ -429,27 +402,12 @@ impl SyncAccountsResponseSuccessAccount {
         action: impl Into<SyncAccountsResponseSuccessAccountAction>,
         status: impl Into<SyncAccountsResponseSuccessAccountStatus>,
     ) -> Self {
-        Self {
-            brand: brand.into(),
-            operator: operator.into(),
-            action: action.into(),
-            status: status.into(),
-            account_id: None,
-            account_scope: None,
-            authorization: None,
-            billing: None,
-            billing_entity: None,
-            credit_limit: None,
-            errors: None,
-            name: None,
-            notification_configs: None,
-            payment_terms: None,
-            rate_card: None,
-            sandbox: None,
-            setup: None,
-            warnings: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.brand = brand.into();
+        _new.operator = operator.into();
+        _new.action = action.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `account_id`.
     pub fn with_account_id(mut self, value: impl Into<String>) -> Self {
@@ -551,12 +509,12 @@ rt::object!(SyncAccountsResponseSuccessAccount [] {
     sandbox: "sandbox",
     setup: "setup",
     warnings: "warnings"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/oneOf/0/properties/accounts/items/properties/action` in `account/sync-accounts-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/account/sync-accounts-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncAccountsResponseSuccessAccountAction {
     /// `"created"`.
@@ -593,17 +551,16 @@ pub struct SyncAccountsResponseSuccessAccountCreditLimit {
 impl SyncAccountsResponseSuccessAccountCreditLimit {
     /// Takes the required members. Every other is absent.
     pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        Self {
-            amount: amount.into(),
-            currency: currency.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.amount = amount.into();
+        _new.currency = currency.into();
+        _new
     }
 }
 rt::object!(SyncAccountsResponseSuccessAccountCreditLimit [] {
     amount: "amount",
     currency: "currency"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/accounts/items/properties/setup` in `account/sync-accounts-response.json`.
 ///
@@ -623,12 +580,9 @@ pub struct SyncAccountsResponseSuccessAccountSetup {
 impl SyncAccountsResponseSuccessAccountSetup {
     /// Takes the required members. Every other is absent.
     pub fn new(message: impl Into<String>) -> Self {
-        Self {
-            message: message.into(),
-            expires_at: None,
-            url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.message = message.into();
+        _new
     }
     /// Sets `expires_at`.
     pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
@@ -646,12 +600,12 @@ rt::object!(SyncAccountsResponseSuccessAccountSetup [] {
 } {
     expires_at: "expires_at",
     url: "url"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0/properties/accounts/items/properties/status` in `account/sync-accounts-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/account/sync-accounts-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncAccountsResponseSuccessAccountStatus {
     /// `"active"`.

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::FormatId;
+use crate::core_types::format_id::FormatId;
 
 /// A tool's message, as `brand/creative-approval-request.json` describes it.
 ///
@@ -42,20 +42,11 @@ impl CreativeApprovalRequest {
         rights_id: impl Into<String>,
         creative_url: impl Into<String>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            rights_id: rights_id.into(),
-            creative_url: creative_url.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            creative_format: None,
-            creative_id: None,
-            description: None,
-            ext: None,
-            metadata: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.rights_id = rights_id.into();
+        _new.creative_url = creative_url.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -111,5 +102,5 @@ rt::object!(CreativeApprovalRequest [] {
     description: "description",
     ext: "ext",
     metadata: "metadata"
-} conditional: 0);
+} required: 3 conditional: 0);
 rt::message!(CreativeApprovalRequest);

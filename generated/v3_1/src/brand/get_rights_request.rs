@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BrandRef;
-use crate::PaginationRequest;
-use crate::RightType;
-use crate::RightUse;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::pagination_request::PaginationRequest;
+use crate::enums::right_type::RightType;
+use crate::enums::right_use::RightUse;
 
 /// A tool's message, as `brand/get-rights-request.json` describes it.
 ///
@@ -43,21 +43,10 @@ pub struct GetRightsRequest {
 impl GetRightsRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(query: impl Into<String>, uses: impl Into<Vec<RightUse>>) -> Self {
-        Self {
-            query: query.into(),
-            uses: uses.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            brand_id: None,
-            buyer_brand: None,
-            context: None,
-            countries: None,
-            ext: None,
-            include_excluded: None,
-            pagination: None,
-            right_type: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.query = query.into();
+        _new.uses = uses.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -124,5 +113,5 @@ rt::object!(GetRightsRequest [] {
     include_excluded: "include_excluded",
     pagination: "pagination",
     right_type: "right_type"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(GetRightsRequest);

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::PushNotificationConfig;
-use crate::RightType;
-use crate::RightUse;
-use crate::RightsPricingOption;
-use crate::TaskStatus;
+use crate::core_types::error::Error;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::right_type::RightType;
+use crate::enums::right_use::RightUse;
+use crate::brand::rights_pricing_option::RightsPricingOption;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `brand/get-rights-response.json` describes it.
 ///
@@ -21,19 +21,21 @@ pub enum GetRightsResponse {
     Success(GetRightsResponseSuccess),
 }
 impl From<GetRightsResponseError> for GetRightsResponse {
+    #[inline]
     fn from(value: GetRightsResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<GetRightsResponseSuccess> for GetRightsResponse {
+    #[inline]
     fn from(value: GetRightsResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl GetRightsResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "brand/get-rights-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "brand/get-rights-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -43,8 +45,8 @@ impl GetRightsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "brand/get-rights-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "brand/get-rights-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -59,7 +61,7 @@ impl GetRightsResponse {
 rt::union!(GetRightsResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(GetRightsResponse);
 
 /// The schema `/oneOf/1` in `brand/get-rights-response.json`.
@@ -104,24 +106,10 @@ pub struct GetRightsResponseError {
 impl GetRightsResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            errors: errors.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -209,7 +197,7 @@ rt::object!(GetRightsResponseError [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0` in `brand/get-rights-response.json`.
 ///
@@ -258,25 +246,10 @@ impl GetRightsResponseSuccess {
         rights: impl Into<Vec<GetRightsResponseSuccessRight>>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            rights: rights.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            excluded: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.rights = rights.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -373,7 +346,7 @@ rt::object!(GetRightsResponseSuccess [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/excluded/items` in `brand/get-rights-response.json`.
 ///
@@ -395,13 +368,10 @@ pub struct GetRightsResponseSuccessExcludedItem {
 impl GetRightsResponseSuccessExcludedItem {
     /// Takes the required members. Every other is absent.
     pub fn new(brand_id: impl Into<String>, reason: impl Into<String>) -> Self {
-        Self {
-            brand_id: brand_id.into(),
-            reason: reason.into(),
-            name: None,
-            suggestions: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.brand_id = brand_id.into();
+        _new.reason = reason.into();
+        _new
     }
     /// Sets `name`.
     pub fn with_name(mut self, value: impl Into<String>) -> Self {
@@ -420,7 +390,7 @@ rt::object!(GetRightsResponseSuccessExcludedItem [] {
 } {
     name: "name",
     suggestions: "suggestions"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/rights/items` in `brand/get-rights-response.json`.
 ///
@@ -468,23 +438,13 @@ impl GetRightsResponseSuccessRight {
         available_uses: impl Into<Vec<RightUse>>,
         pricing_options: impl Into<Vec<RightsPricingOption>>,
     ) -> Self {
-        Self {
-            rights_id: rights_id.into(),
-            brand_id: brand_id.into(),
-            name: name.into(),
-            available_uses: available_uses.into(),
-            pricing_options: pricing_options.into(),
-            content_restrictions: None,
-            countries: None,
-            description: None,
-            excluded_countries: None,
-            exclusivity_status: None,
-            match_reasons: None,
-            match_score: None,
-            preview_assets: None,
-            right_type: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.rights_id = rights_id.into();
+        _new.brand_id = brand_id.into();
+        _new.name = name.into();
+        _new.available_uses = available_uses.into();
+        _new.pricing_options = pricing_options.into();
+        _new
     }
     /// Sets `content_restrictions`.
     pub fn with_content_restrictions(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -554,7 +514,7 @@ rt::object!(GetRightsResponseSuccessRight [] {
     match_score: "match_score",
     preview_assets: "preview_assets",
     right_type: "right_type"
-} conditional: 0);
+} required: 5 conditional: 0);
 
 /// The schema `/oneOf/0/properties/rights/items/properties/exclusivity_status` in `brand/get-rights-response.json`.
 ///
@@ -571,12 +531,9 @@ pub struct GetRightsResponseSuccessRightExclusivityStatus {
 }
 impl GetRightsResponseSuccessRightExclusivityStatus {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            available: None,
-            existing_exclusives: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `available`.
     pub fn with_available(mut self, value: impl Into<bool>) -> Self {
@@ -590,6 +547,7 @@ impl GetRightsResponseSuccessRightExclusivityStatus {
     }
 }
 impl Default for GetRightsResponseSuccessRightExclusivityStatus {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -597,7 +555,7 @@ impl Default for GetRightsResponseSuccessRightExclusivityStatus {
 rt::object!(GetRightsResponseSuccessRightExclusivityStatus [] {} {
     available: "available",
     existing_exclusives: "existing_exclusives"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/0/properties/rights/items/properties/preview_assets/items` in `brand/get-rights-response.json`.
 ///
@@ -615,11 +573,9 @@ pub struct GetRightsResponseSuccessRightPreviewAsset {
 impl GetRightsResponseSuccessRightPreviewAsset {
     /// Takes the required members. Every other is absent.
     pub fn new(url: impl Into<String>) -> Self {
-        Self {
-            url: url.into(),
-            usage: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new
     }
     /// Sets `usage`.
     pub fn with_usage(mut self, value: impl Into<String>) -> Self {
@@ -631,4 +587,4 @@ rt::object!(GetRightsResponseSuccessRightPreviewAsset [] {
     url: "url"
 } {
     usage: "usage"
-} conditional: 0);
+} required: 1 conditional: 0);

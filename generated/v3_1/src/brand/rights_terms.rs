@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::RightUse;
-use crate::RightsBillingPeriod;
+use crate::enums::right_use::RightUse;
+use crate::enums::rights_billing_period::RightsBillingPeriod;
 
 /// The schema `brand/rights-terms.json`.
 ///
@@ -42,19 +42,12 @@ impl RightsTerms {
         currency: impl Into<String>,
         uses: impl Into<Vec<RightUse>>,
     ) -> Self {
-        Self {
-            pricing_option_id: pricing_option_id.into(),
-            amount: amount.into(),
-            currency: currency.into(),
-            uses: uses.into(),
-            end_date: None,
-            exclusivity: None,
-            impression_cap: None,
-            overage_cpm: None,
-            period: None,
-            start_date: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.pricing_option_id = pricing_option_id.into();
+        _new.amount = amount.into();
+        _new.currency = currency.into();
+        _new.uses = uses.into();
+        _new
     }
     /// Sets `end_date`.
     pub fn with_end_date(mut self, value: impl Into<String>) -> Self {
@@ -99,7 +92,7 @@ rt::object!(RightsTerms [] {
     overage_cpm: "overage_cpm",
     period: "period",
     start_date: "start_date"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/exclusivity` in `brand/rights-terms.json`.
 ///
@@ -116,12 +109,9 @@ pub struct RightsTermsExclusivity {
 }
 impl RightsTermsExclusivity {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            countries: None,
-            scope: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `countries`.
     pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -135,6 +125,7 @@ impl RightsTermsExclusivity {
     }
 }
 impl Default for RightsTermsExclusivity {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -142,4 +133,4 @@ impl Default for RightsTermsExclusivity {
 rt::object!(RightsTermsExclusivity [] {} {
     countries: "countries",
     scope: "scope"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AdvertiserIndustry;
-use crate::Error;
-use crate::PaginationResponse;
-use crate::PushNotificationConfig;
-use crate::RightUse;
-use crate::TaskStatus;
+use crate::enums::advertiser_industry::AdvertiserIndustry;
+use crate::core_types::error::Error;
+use crate::core_types::pagination_response::PaginationResponse;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::right_use::RightUse;
+use crate::enums::task_status::TaskStatus;
 
 /// The schema `/definitions/SearchBrandResult` in `brand/search-brands-response.json`.
 ///
@@ -43,17 +43,11 @@ impl SearchBrandResult {
         house: impl Into<SearchBrandResultHouse>,
         names: impl Into<Vec<Map<String>>>,
     ) -> Self {
-        Self {
-            brand_id: brand_id.into(),
-            house: house.into(),
-            names: names.into(),
-            description: None,
-            industries: None,
-            keller_type: None,
-            logos: None,
-            rights: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.brand_id = brand_id.into();
+        _new.house = house.into();
+        _new.names = names.into();
+        _new
     }
     /// Sets `description`.
     pub fn with_description(mut self, value: impl Into<String>) -> Self {
@@ -94,7 +88,7 @@ rt::object!(SearchBrandResult [] {
     keller_type: "keller_type",
     logos: "logos",
     rights: "rights"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/definitions/SearchBrandResult/properties/house` in `brand/search-brands-response.json`.
 ///
@@ -114,24 +108,23 @@ pub struct SearchBrandResultHouse {
 impl SearchBrandResultHouse {
     /// Takes the required members. Every other is absent.
     pub fn new(domain: impl Into<String>, name: impl Into<String>) -> Self {
-        Self {
-            domain: domain.into(),
-            name: name.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.domain = domain.into();
+        _new.name = name.into();
+        _new
     }
 }
 rt::object!(SearchBrandResultHouse [] {
     domain: "domain",
     name: "name"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/definitions/SearchBrandResult/properties/keller_type` in `brand/search-brands-response.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand/search-brands-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SearchBrandResultKellerType {
     /// `"endorsed"`.
@@ -174,13 +167,9 @@ pub struct SearchBrandResultLogo {
 impl SearchBrandResultLogo {
     /// Takes the required members. Every other is absent.
     pub fn new(url: impl Into<String>) -> Self {
-        Self {
-            url: url.into(),
-            background: None,
-            orientation: None,
-            variant: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new
     }
     /// Sets `background`.
     pub fn with_background(
@@ -213,14 +202,14 @@ rt::object!(SearchBrandResultLogo [] {
     background: "background",
     orientation: "orientation",
     variant: "variant"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/definitions/SearchBrandResult/properties/logos/items/properties/background` in `brand/search-brands-response.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand/search-brands-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SearchBrandResultLogoBackground {
     /// `"dark-bg"`.
@@ -243,7 +232,7 @@ rt::text_enum!(SearchBrandResultLogoBackground {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand/search-brands-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SearchBrandResultLogoOrientation {
     /// `"horizontal"`.
@@ -269,7 +258,7 @@ rt::text_enum!(SearchBrandResultLogoOrientation {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand/search-brands-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SearchBrandResultLogoVariant {
     /// `"full-lockup"`.
@@ -312,13 +301,9 @@ pub struct SearchBrandResultRights {
 }
 impl SearchBrandResultRights {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            available_uses: None,
-            countries: None,
-            excluded_countries: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `available_uses`.
     pub fn with_available_uses(mut self, value: impl Into<Vec<RightUse>>) -> Self {
@@ -337,6 +322,7 @@ impl SearchBrandResultRights {
     }
 }
 impl Default for SearchBrandResultRights {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -345,7 +331,7 @@ rt::object!(SearchBrandResultRights [] {} {
     available_uses: "available_uses",
     countries: "countries",
     excluded_countries: "excluded_countries"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// A tool's message, as `brand/search-brands-response.json` describes it.
 ///
@@ -361,19 +347,21 @@ pub enum SearchBrandsResponse {
     Success(SearchBrandsResponseSuccess),
 }
 impl From<SearchBrandsResponseError> for SearchBrandsResponse {
+    #[inline]
     fn from(value: SearchBrandsResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<SearchBrandsResponseSuccess> for SearchBrandsResponse {
+    #[inline]
     fn from(value: SearchBrandsResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl SearchBrandsResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "brand/search-brands-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "brand/search-brands-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -383,8 +371,8 @@ impl SearchBrandsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "brand/search-brands-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "brand/search-brands-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -399,7 +387,7 @@ impl SearchBrandsResponse {
 rt::union!(SearchBrandsResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(SearchBrandsResponse);
 
 /// The schema `/oneOf/1` in `brand/search-brands-response.json`.
@@ -446,24 +434,10 @@ pub struct SearchBrandsResponseError {
 impl SearchBrandsResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            errors: errors.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -551,7 +525,7 @@ rt::object!(SearchBrandsResponseError [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0` in `brand/search-brands-response.json`.
 ///
@@ -602,25 +576,10 @@ impl SearchBrandsResponseSuccess {
         brands: impl Into<Vec<SearchBrandResult>>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            brands: brands.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            pagination: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.brands = brands.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -714,4 +673,4 @@ rt::object!(SearchBrandsResponseSuccess [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);

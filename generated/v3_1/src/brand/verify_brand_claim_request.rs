@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Property;
+use crate::core_types::property::Property;
 
 /// A tool's message, as `brand/verify-brand-claim-request.json` describes it.
 ///
@@ -24,29 +24,33 @@ pub enum VerifyBrandClaimRequest {
     Other(Json),
 }
 impl From<VerifyBrandClaimRequestParent> for VerifyBrandClaimRequest {
+    #[inline]
     fn from(value: VerifyBrandClaimRequestParent) -> Self {
         Self::Parent(value)
     }
 }
 impl From<VerifyBrandClaimRequestProperty> for VerifyBrandClaimRequest {
+    #[inline]
     fn from(value: VerifyBrandClaimRequestProperty) -> Self {
         Self::Property(value)
     }
 }
 impl From<VerifyBrandClaimRequestSubsidiary> for VerifyBrandClaimRequest {
+    #[inline]
     fn from(value: VerifyBrandClaimRequestSubsidiary) -> Self {
         Self::Subsidiary(value)
     }
 }
 impl From<VerifyBrandClaimRequestTrademark> for VerifyBrandClaimRequest {
+    #[inline]
     fn from(value: VerifyBrandClaimRequestTrademark) -> Self {
         Self::Trademark(value)
     }
 }
 impl VerifyBrandClaimRequest {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Parent", schema: "brand/verify-brand-claim-request.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Parent", schema: "brand/verify-brand-claim-request.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("claim_type", &[rt::Constant::Text("parent")])],
                 lists: &[],
@@ -56,8 +60,8 @@ impl VerifyBrandClaimRequest {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Property", schema: "brand/verify-brand-claim-request.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Property", schema: "brand/verify-brand-claim-request.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("claim_type", &[rt::Constant::Text("property")])],
                 lists: &[],
@@ -67,8 +71,8 @@ impl VerifyBrandClaimRequest {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Subsidiary", schema: "brand/verify-brand-claim-request.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Subsidiary", schema: "brand/verify-brand-claim-request.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("claim_type", &[rt::Constant::Text("subsidiary")])],
                 lists: &[],
@@ -78,8 +82,8 @@ impl VerifyBrandClaimRequest {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Trademark", schema: "brand/verify-brand-claim-request.json#/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Trademark", schema: "brand/verify-brand-claim-request.json#/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("claim_type", &[rt::Constant::Text("trademark")])],
                 lists: &[],
@@ -119,12 +123,9 @@ pub struct VerifyBrandClaimRequestParent {
 impl VerifyBrandClaimRequestParent {
     /// Takes the required members. Every other is absent.
     pub fn new(claim: impl Into<VerifyBrandClaimRequestParentClaim>) -> Self {
-        Self {
-            claim: claim.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.claim = claim.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -142,7 +143,7 @@ rt::object!(VerifyBrandClaimRequestParent ["claim_type" = Text("parent")] {
 } {
     adcp_major_version: "adcp_major_version",
     adcp_version: "adcp_version"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1/properties/claim` in `brand/verify-brand-claim-request.json`.
 ///
@@ -164,12 +165,9 @@ pub struct VerifyBrandClaimRequestParentClaim {
 impl VerifyBrandClaimRequestParentClaim {
     /// Takes the required members. Every other is absent.
     pub fn new(parent_domain: impl Into<String>) -> Self {
-        Self {
-            parent_domain: parent_domain.into(),
-            claimant_says: None,
-            observed_at: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.parent_domain = parent_domain.into();
+        _new
     }
     /// Sets `claimant_says`.
     pub fn with_claimant_says(mut self, value: impl Into<String>) -> Self {
@@ -187,7 +185,7 @@ rt::object!(VerifyBrandClaimRequestParentClaim [] {
 } {
     claimant_says: "claimant_says",
     observed_at: "observed_at"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/2` in `brand/verify-brand-claim-request.json`.
 ///
@@ -209,12 +207,9 @@ pub struct VerifyBrandClaimRequestProperty {
 impl VerifyBrandClaimRequestProperty {
     /// Takes the required members. Every other is absent.
     pub fn new(claim: impl Into<VerifyBrandClaimRequestPropertyClaim>) -> Self {
-        Self {
-            claim: claim.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.claim = claim.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -232,7 +227,7 @@ rt::object!(VerifyBrandClaimRequestProperty ["claim_type" = Text("property")] {
 } {
     adcp_major_version: "adcp_major_version",
     adcp_version: "adcp_version"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/2/properties/claim` in `brand/verify-brand-claim-request.json`.
 ///
@@ -254,11 +249,9 @@ impl VerifyBrandClaimRequestPropertyClaim {
     pub fn new(
         property: impl Into<VerifyBrandClaimRequestPropertyClaimProperty>,
     ) -> Self {
-        Self {
-            property: property.into(),
-            use_case: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.property = property.into();
+        _new
     }
     /// Sets `use_case`.
     pub fn with_use_case(mut self, value: impl Into<String>) -> Self {
@@ -270,7 +263,7 @@ rt::object!(VerifyBrandClaimRequestPropertyClaim [] {
     property: "property"
 } {
     use_case: "use_case"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/2/properties/claim/properties/property` in `brand/verify-brand-claim-request.json`.
 ///
@@ -297,13 +290,10 @@ impl VerifyBrandClaimRequestPropertyClaimProperty {
         type_: impl Into<VerifyBrandClaimRequestPropertyClaimPropertyType>,
         identifier: impl Into<String>,
     ) -> Self {
-        Self {
-            type_: type_.into(),
-            identifier: identifier.into(),
-            region: None,
-            store: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.identifier = identifier.into();
+        _new
     }
     /// Sets `region`.
     pub fn with_region(mut self, value: impl Into<String>) -> Self {
@@ -325,14 +315,14 @@ rt::object!(VerifyBrandClaimRequestPropertyClaimProperty [] {
 } {
     region: "region",
     store: "store"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/2/properties/claim/properties/property/properties/store` in `brand/verify-brand-claim-request.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand/verify-brand-claim-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum VerifyBrandClaimRequestPropertyClaimPropertyStore {
     /// `"amazon"`.
@@ -373,7 +363,7 @@ rt::text_enum!(VerifyBrandClaimRequestPropertyClaimPropertyStore {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand/verify-brand-claim-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum VerifyBrandClaimRequestPropertyClaimPropertyType {
     /// `"ctv_app"`.
@@ -426,12 +416,9 @@ pub struct VerifyBrandClaimRequestSubsidiary {
 impl VerifyBrandClaimRequestSubsidiary {
     /// Takes the required members. Every other is absent.
     pub fn new(claim: impl Into<VerifyBrandClaimRequestSubsidiaryClaim>) -> Self {
-        Self {
-            claim: claim.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.claim = claim.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -449,7 +436,7 @@ rt::object!(VerifyBrandClaimRequestSubsidiary ["claim_type" = Text("subsidiary")
 } {
     adcp_major_version: "adcp_major_version",
     adcp_version: "adcp_version"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0/properties/claim` in `brand/verify-brand-claim-request.json`.
 ///
@@ -471,12 +458,9 @@ pub struct VerifyBrandClaimRequestSubsidiaryClaim {
 impl VerifyBrandClaimRequestSubsidiaryClaim {
     /// Takes the required members. Every other is absent.
     pub fn new(subsidiary_domain: impl Into<String>) -> Self {
-        Self {
-            subsidiary_domain: subsidiary_domain.into(),
-            observed_at: None,
-            subsidiary_brand_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.subsidiary_domain = subsidiary_domain.into();
+        _new
     }
     /// Sets `observed_at`.
     pub fn with_observed_at(mut self, value: impl Into<String>) -> Self {
@@ -494,7 +478,7 @@ rt::object!(VerifyBrandClaimRequestSubsidiaryClaim [] {
 } {
     observed_at: "observed_at",
     subsidiary_brand_id: "subsidiary_brand_id"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/3` in `brand/verify-brand-claim-request.json`.
 ///
@@ -516,12 +500,9 @@ pub struct VerifyBrandClaimRequestTrademark {
 impl VerifyBrandClaimRequestTrademark {
     /// Takes the required members. Every other is absent.
     pub fn new(claim: impl Into<VerifyBrandClaimRequestTrademarkClaim>) -> Self {
-        Self {
-            claim: claim.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.claim = claim.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -539,7 +520,7 @@ rt::object!(VerifyBrandClaimRequestTrademark ["claim_type" = Text("trademark")] 
 } {
     adcp_major_version: "adcp_major_version",
     adcp_version: "adcp_version"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/3/properties/claim` in `brand/verify-brand-claim-request.json`.
 ///
@@ -565,14 +546,9 @@ pub struct VerifyBrandClaimRequestTrademarkClaim {
 impl VerifyBrandClaimRequestTrademarkClaim {
     /// Takes the required members. Every other is absent.
     pub fn new(mark: impl Into<String>) -> Self {
-        Self {
-            mark: mark.into(),
-            countries: None,
-            number: None,
-            registry: None,
-            use_case: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.mark = mark.into();
+        _new
     }
     /// Sets `countries`.
     pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -602,4 +578,4 @@ rt::object!(VerifyBrandClaimRequestTrademarkClaim [] {
     number: "number",
     registry: "registry",
     use_case: "use_case"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::Property;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
-use crate::VerificationStatus;
+use crate::core_types::error::Error;
+use crate::core_types::property::Property;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
+use crate::brand::verification_status::VerificationStatus;
 
 /// A tool's message, as `brand/verify-brand-claim-response.json` describes it.
 ///
@@ -22,19 +22,21 @@ pub enum VerifyBrandClaimResponse {
     Success(VerifyBrandClaimResponseSuccess),
 }
 impl From<VerifyBrandClaimResponseError> for VerifyBrandClaimResponse {
+    #[inline]
     fn from(value: VerifyBrandClaimResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<VerifyBrandClaimResponseSuccess> for VerifyBrandClaimResponse {
+    #[inline]
     fn from(value: VerifyBrandClaimResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl VerifyBrandClaimResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "brand/verify-brand-claim-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "brand/verify-brand-claim-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -44,8 +46,8 @@ impl VerifyBrandClaimResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "brand/verify-brand-claim-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "brand/verify-brand-claim-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("claim_type", &[rt::Constant::Text("subsidiary"), rt::Constant::Text("parent"), rt::Constant::Text("property"), rt::Constant::Text("trademark")]), ("verification_status", &[rt::Constant::Text("owned"), rt::Constant::Text("pending_review"), rt::Constant::Text("transferring"), rt::Constant::Text("disputed"), rt::Constant::Text("not_ours"), rt::Constant::Text("archived"), rt::Constant::Text("licensed_in"), rt::Constant::Text("licensed_out"), rt::Constant::Text("unknown")])],
@@ -60,7 +62,7 @@ impl VerifyBrandClaimResponse {
 rt::union!(VerifyBrandClaimResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(VerifyBrandClaimResponse);
 
 /// The schema `/oneOf/1` in `brand/verify-brand-claim-response.json`.
@@ -107,24 +109,10 @@ pub struct VerifyBrandClaimResponseError {
 impl VerifyBrandClaimResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            errors: errors.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -212,7 +200,7 @@ rt::object!(VerifyBrandClaimResponseError [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/definitions/signed_response` in `brand/verify-brand-claim-response.json`.
 ///
@@ -238,19 +226,18 @@ impl VerifyBrandClaimResponseSignedResponse {
         payload: impl Into<VerifyBrandClaimResponseSignedResponsePayload>,
         signature: impl Into<String>,
     ) -> Self {
-        Self {
-            protected: protected.into(),
-            payload: payload.into(),
-            signature: signature.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.protected = protected.into();
+        _new.payload = payload.into();
+        _new.signature = signature.into();
+        _new
     }
 }
 rt::object!(VerifyBrandClaimResponseSignedResponse [] {
     protected: "protected",
     payload: "payload",
     signature: "signature"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/definitions/signed_response/allOf/1/properties/payload` in `brand/verify-brand-claim-response.json`.
 ///
@@ -285,15 +272,14 @@ impl VerifyBrandClaimResponseSignedResponsePayload {
         exp: impl Into<Integer>,
         response: impl Into<VerifyBrandClaimResponseSignedSuccessPayload>,
     ) -> Self {
-        Self {
-            brand_domain: brand_domain.into(),
-            agent_url: agent_url.into(),
-            request_hash: request_hash.into(),
-            iat: iat.into(),
-            exp: exp.into(),
-            response: response.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.brand_domain = brand_domain.into();
+        _new.agent_url = agent_url.into();
+        _new.request_hash = request_hash.into();
+        _new.iat = iat.into();
+        _new.exp = exp.into();
+        _new.response = response.into();
+        _new
     }
 }
 rt::object!(VerifyBrandClaimResponseSignedResponsePayload ["task" = Text("verify_brand_claim"), "typ" = Text("adcp-response-payload+jws")] {
@@ -303,7 +289,7 @@ rt::object!(VerifyBrandClaimResponseSignedResponsePayload ["task" = Text("verify
     iat: "iat",
     exp: "exp",
     response: "response"
-} {} conditional: 0);
+} {} required: 6 conditional: 0);
 
 /// The schema `/definitions/signed_success_payload` in `brand/verify-brand-claim-response.json`.
 ///
@@ -334,15 +320,10 @@ impl VerifyBrandClaimResponseSignedSuccessPayload {
         claim_type: impl Into<VerifyBrandClaimResponseSignedSuccessPayloadClaimType>,
         verification_status: impl Into<VerificationStatus>,
     ) -> Self {
-        Self {
-            claim_type: claim_type.into(),
-            verification_status: verification_status.into(),
-            context: None,
-            context_note: None,
-            details: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.claim_type = claim_type.into();
+        _new.verification_status = verification_status.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -373,14 +354,14 @@ rt::object!(VerifyBrandClaimResponseSignedSuccessPayload [] {
     context_note: "context_note",
     details: "details",
     ext: "ext"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/definitions/signed_success_payload/properties/claim_type` in `brand/verify-brand-claim-response.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand/verify-brand-claim-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum VerifyBrandClaimResponseSignedSuccessPayloadClaimType {
     /// `"parent"`.
@@ -458,28 +439,12 @@ impl VerifyBrandClaimResponseSuccess {
         signed_response: impl Into<VerifyBrandClaimResponseSignedResponse>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            claim_type: claim_type.into(),
-            verification_status: verification_status.into(),
-            signed_response: signed_response.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            context_note: None,
-            details: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.claim_type = claim_type.into();
+        _new.verification_status = verification_status.into();
+        _new.signed_response = signed_response.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -581,14 +546,14 @@ rt::object!(VerifyBrandClaimResponseSuccess [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/oneOf/0/properties/claim_type` in `brand/verify-brand-claim-response.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand/verify-brand-claim-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum VerifyBrandClaimResponseSuccessClaimType {
     /// `"parent"`.

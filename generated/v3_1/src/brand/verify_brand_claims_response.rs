@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::Property;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
-use crate::VerificationStatus;
+use crate::core_types::error::Error;
+use crate::core_types::property::Property;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
+use crate::brand::verification_status::VerificationStatus;
 
 /// A tool's message, as `brand/verify-brand-claims-response.json` describes it.
 ///
@@ -22,19 +22,21 @@ pub enum VerifyBrandClaimsResponse {
     Success(VerifyBrandClaimsResponseSuccess),
 }
 impl From<VerifyBrandClaimsResponseError> for VerifyBrandClaimsResponse {
+    #[inline]
     fn from(value: VerifyBrandClaimsResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<VerifyBrandClaimsResponseSuccess> for VerifyBrandClaimsResponse {
+    #[inline]
     fn from(value: VerifyBrandClaimsResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl VerifyBrandClaimsResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "brand/verify-brand-claims-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "brand/verify-brand-claims-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -44,8 +46,8 @@ impl VerifyBrandClaimsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "brand/verify-brand-claims-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "brand/verify-brand-claims-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -60,7 +62,7 @@ impl VerifyBrandClaimsResponse {
 rt::union!(VerifyBrandClaimsResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(VerifyBrandClaimsResponse);
 
 /// The schema `/oneOf/1` in `brand/verify-brand-claims-response.json`.
@@ -107,24 +109,10 @@ pub struct VerifyBrandClaimsResponseError {
 impl VerifyBrandClaimsResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            errors: errors.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -212,7 +200,7 @@ rt::object!(VerifyBrandClaimsResponseError [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/definitions/result_entry` in `brand/verify-brand-claims-response.json`.
 ///
@@ -229,20 +217,22 @@ pub enum VerifyBrandClaimsResponseResultEntry {
 }
 impl From<VerifyBrandClaimsResponseResultEntryClaimType>
 for VerifyBrandClaimsResponseResultEntry {
+    #[inline]
     fn from(value: VerifyBrandClaimsResponseResultEntryClaimType) -> Self {
         Self::ClaimType(value)
     }
 }
 impl From<VerifyBrandClaimsResponseResultEntryError>
 for VerifyBrandClaimsResponseResultEntry {
+    #[inline]
     fn from(value: VerifyBrandClaimsResponseResultEntryError) -> Self {
         Self::Error(value)
     }
 }
 impl VerifyBrandClaimsResponseResultEntry {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "ClaimType", schema: "brand/verify-brand-claims-response.json#/definitions/result_entry/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ClaimType", schema: "brand/verify-brand-claims-response.json#/definitions/result_entry/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("claim_type", &[rt::Constant::Text("subsidiary"), rt::Constant::Text("parent"), rt::Constant::Text("property"), rt::Constant::Text("trademark")]), ("status", &[rt::Constant::Text("owned"), rt::Constant::Text("pending_review"), rt::Constant::Text("transferring"), rt::Constant::Text("disputed"), rt::Constant::Text("not_ours"), rt::Constant::Text("archived"), rt::Constant::Text("licensed_in"), rt::Constant::Text("licensed_out"), rt::Constant::Text("unknown")])],
@@ -252,8 +242,8 @@ impl VerifyBrandClaimsResponseResultEntry {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Error", schema: "brand/verify-brand-claims-response.json#/definitions/result_entry/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "brand/verify-brand-claims-response.json#/definitions/result_entry/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -268,7 +258,7 @@ impl VerifyBrandClaimsResponseResultEntry {
 rt::union!(VerifyBrandClaimsResponseResultEntry {
     0 => ClaimType,
     1 => Error
-});
+} blank: ClaimType);
 
 /// The schema `/definitions/result_entry/oneOf/0` in `brand/verify-brand-claims-response.json`.
 ///
@@ -295,13 +285,10 @@ impl VerifyBrandClaimsResponseResultEntryClaimType {
         claim_type: impl Into<VerifyBrandClaimsResponseResultEntryClaimTypeClaimType>,
         status: impl Into<VerificationStatus>,
     ) -> Self {
-        Self {
-            claim_type: claim_type.into(),
-            status: status.into(),
-            context_note: None,
-            details: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.claim_type = claim_type.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `context_note`.
     pub fn with_context_note(mut self, value: impl Into<String>) -> Self {
@@ -320,14 +307,14 @@ rt::object!(VerifyBrandClaimsResponseResultEntryClaimType [] {
 } {
     context_note: "context_note",
     details: "details"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/definitions/result_entry/oneOf/0/properties/claim_type` in `brand/verify-brand-claims-response.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand/verify-brand-claims-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum VerifyBrandClaimsResponseResultEntryClaimTypeClaimType {
     /// `"parent"`.
@@ -364,15 +351,14 @@ pub struct VerifyBrandClaimsResponseResultEntryError {
 impl VerifyBrandClaimsResponseResultEntryError {
     /// Takes the required members. Every other is absent.
     pub fn new(error: impl Into<Error>) -> Self {
-        Self {
-            error: error.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.error = error.into();
+        _new
     }
 }
 rt::object!(VerifyBrandClaimsResponseResultEntryError [] {
     error: "error"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/definitions/signed_response` in `brand/verify-brand-claims-response.json`.
 ///
@@ -398,19 +384,18 @@ impl VerifyBrandClaimsResponseSignedResponse {
         payload: impl Into<VerifyBrandClaimsResponseSignedResponsePayload>,
         signature: impl Into<String>,
     ) -> Self {
-        Self {
-            protected: protected.into(),
-            payload: payload.into(),
-            signature: signature.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.protected = protected.into();
+        _new.payload = payload.into();
+        _new.signature = signature.into();
+        _new
     }
 }
 rt::object!(VerifyBrandClaimsResponseSignedResponse [] {
     protected: "protected",
     payload: "payload",
     signature: "signature"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/definitions/signed_response/allOf/1/properties/payload` in `brand/verify-brand-claims-response.json`.
 ///
@@ -445,15 +430,14 @@ impl VerifyBrandClaimsResponseSignedResponsePayload {
         exp: impl Into<Integer>,
         response: impl Into<VerifyBrandClaimsResponseSignedSuccessPayload>,
     ) -> Self {
-        Self {
-            brand_domain: brand_domain.into(),
-            agent_url: agent_url.into(),
-            request_hash: request_hash.into(),
-            iat: iat.into(),
-            exp: exp.into(),
-            response: response.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.brand_domain = brand_domain.into();
+        _new.agent_url = agent_url.into();
+        _new.request_hash = request_hash.into();
+        _new.iat = iat.into();
+        _new.exp = exp.into();
+        _new.response = response.into();
+        _new
     }
 }
 rt::object!(VerifyBrandClaimsResponseSignedResponsePayload ["task" = Text("verify_brand_claims"), "typ" = Text("adcp-response-payload+jws")] {
@@ -463,7 +447,7 @@ rt::object!(VerifyBrandClaimsResponseSignedResponsePayload ["task" = Text("verif
     iat: "iat",
     exp: "exp",
     response: "response"
-} {} conditional: 0);
+} {} required: 6 conditional: 0);
 
 /// The schema `/definitions/signed_success_payload` in `brand/verify-brand-claims-response.json`.
 ///
@@ -485,12 +469,9 @@ pub struct VerifyBrandClaimsResponseSignedSuccessPayload {
 impl VerifyBrandClaimsResponseSignedSuccessPayload {
     /// Takes the required members. Every other is absent.
     pub fn new(results: impl Into<Vec<VerifyBrandClaimsResponseResultEntry>>) -> Self {
-        Self {
-            results: results.into(),
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.results = results.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -508,7 +489,7 @@ rt::object!(VerifyBrandClaimsResponseSignedSuccessPayload [] {
 } {
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `brand/verify-brand-claims-response.json`.
 ///
@@ -560,25 +541,11 @@ impl VerifyBrandClaimsResponseSuccess {
         signed_response: impl Into<VerifyBrandClaimsResponseSignedResponse>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            results: results.into(),
-            signed_response: signed_response.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.results = results.into();
+        _new.signed_response = signed_response.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -667,4 +634,4 @@ rt::object!(VerifyBrandClaimsResponseSuccess [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 3 conditional: 0);

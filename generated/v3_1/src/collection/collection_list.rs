@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::BaseCollectionSource;
-use crate::BrandRef;
-use crate::CollectionListFilters;
+use crate::core_types::account_ref::AccountRef;
+use crate::collection::base_collection_source::BaseCollectionSource;
+use crate::core_types::brand_ref::BrandRef;
+use crate::collection::collection_list_filters::CollectionListFilters;
 
 /// The schema `collection/collection-list.json`.
 ///
@@ -43,21 +43,10 @@ pub struct CollectionList {
 impl CollectionList {
     /// Takes the required members. Every other is absent.
     pub fn new(list_id: impl Into<String>, name: impl Into<String>) -> Self {
-        Self {
-            list_id: list_id.into(),
-            name: name.into(),
-            account: None,
-            base_collections: None,
-            brand: None,
-            cache_duration_hours: None,
-            collection_count: None,
-            created_at: None,
-            description: None,
-            filters: None,
-            updated_at: None,
-            webhook_url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.list_id = list_id.into();
+        _new.name = name.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -127,4 +116,4 @@ rt::object!(CollectionList [] {
     filters: "filters",
     updated_at: "updated_at",
     webhook_url: "webhook_url"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CollectionKind;
-use crate::ContentRating;
-use crate::DistributionIdentifierType;
-use crate::GenreTaxonomy;
-use crate::ProductionQuality;
+use crate::enums::collection_kind::CollectionKind;
+use crate::core_types::content_rating::ContentRating;
+use crate::enums::distribution_identifier_type::DistributionIdentifierType;
+use crate::enums::genre_taxonomy::GenreTaxonomy;
+use crate::enums::production_quality::ProductionQuality;
 
 /// The schema `collection/collection-list-filters.json`.
 ///
@@ -37,18 +37,9 @@ pub struct CollectionListFilters {
 }
 impl CollectionListFilters {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            content_ratings_exclude: None,
-            content_ratings_include: None,
-            exclude_distribution_ids: None,
-            genre_taxonomy: None,
-            genres_exclude: None,
-            genres_include: None,
-            kinds: None,
-            production_quality: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `content_ratings_exclude`.
     pub fn with_content_ratings_exclude(
@@ -104,6 +95,7 @@ impl CollectionListFilters {
     }
 }
 impl Default for CollectionListFilters {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -117,7 +109,7 @@ rt::object!(CollectionListFilters [] {} {
     genres_include: "genres_include",
     kinds: "kinds",
     production_quality: "production_quality"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/exclude_distribution_ids/items` in `collection/collection-list-filters.json`.
 ///
@@ -138,14 +130,13 @@ impl CollectionListFiltersExcludeDistributionId {
         type_: impl Into<DistributionIdentifierType>,
         value: impl Into<String>,
     ) -> Self {
-        Self {
-            type_: type_.into(),
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(CollectionListFiltersExcludeDistributionId [] {
     type_: "type",
     value: "value"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

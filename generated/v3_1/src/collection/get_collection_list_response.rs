@@ -2,15 +2,15 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CollectionKind;
-use crate::CollectionList;
-use crate::ContentRating;
-use crate::DistributionIdentifierType;
-use crate::Error;
-use crate::GenreTaxonomy;
-use crate::PaginationResponse;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
+use crate::enums::collection_kind::CollectionKind;
+use crate::collection::collection_list::CollectionList;
+use crate::core_types::content_rating::ContentRating;
+use crate::enums::distribution_identifier_type::DistributionIdentifierType;
+use crate::core_types::error::Error;
+use crate::enums::genre_taxonomy::GenreTaxonomy;
+use crate::core_types::pagination_response::PaginationResponse;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `collection/get-collection-list-response.json` describes it.
 ///
@@ -64,29 +64,10 @@ pub struct GetCollectionListResponse {
 impl GetCollectionListResponse {
     /// Takes the required members. Every other is absent.
     pub fn new(list: impl Into<CollectionList>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            list: list.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            cache_valid_until: None,
-            collections: None,
-            context: None,
-            context_id: None,
-            coverage_gaps: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            pagination: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            resolved_at: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.list = list.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -210,7 +191,7 @@ rt::object!(GetCollectionListResponse [] {
     resolved_at: "resolved_at",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(GetCollectionListResponse);
 
 /// The schema `/properties/collections/items` in `collection/get-collection-list-response.json`.
@@ -239,16 +220,9 @@ pub struct GetCollectionListResponseCollection {
 impl GetCollectionListResponseCollection {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            collection_rid: None,
-            content_rating: None,
-            distribution_ids: None,
-            genre: None,
-            genre_taxonomy: None,
-            kind: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new
     }
     /// Sets `collection_rid`.
     pub fn with_collection_rid(mut self, value: impl Into<String>) -> Self {
@@ -293,7 +267,7 @@ rt::object!(GetCollectionListResponseCollection [] {
     genre: "genre",
     genre_taxonomy: "genre_taxonomy",
     kind: "kind"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/collections/items/properties/distribution_ids/items` in `collection/get-collection-list-response.json`.
 ///
@@ -314,17 +288,16 @@ impl GetCollectionListResponseCollectionDistributionId {
         type_: impl Into<DistributionIdentifierType>,
         value: impl Into<String>,
     ) -> Self {
-        Self {
-            type_: type_.into(),
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(GetCollectionListResponseCollectionDistributionId [] {
     type_: "type",
     value: "value"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/coverage_gaps/additionalProperties/items` in `collection/get-collection-list-response.json`.
 ///
@@ -345,14 +318,13 @@ impl GetCollectionListResponseCoverageGapsEntryItem {
         type_: impl Into<DistributionIdentifierType>,
         value: impl Into<String>,
     ) -> Self {
-        Self {
-            type_: type_.into(),
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(GetCollectionListResponseCoverageGapsEntryItem [] {
     type_: "type",
     value: "value"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AsyncResponseData;
-use crate::BrandRef;
-use crate::CreativeEventReasonCode;
-use crate::Duration;
-use crate::ViewabilityStandard;
+use crate::core_types::async_response_data::AsyncResponseData;
+use crate::core_types::brand_ref::BrandRef;
+use crate::enums::creative_event_reason_code::CreativeEventReasonCode;
+use crate::core_types::duration::Duration;
+use crate::enums::viewability_standard::ViewabilityStandard;
 
 /// A tool's message, as `compliance/comply-test-controller-request.json` describes it.
 ///
@@ -37,16 +37,10 @@ impl ComplyTestControllerRequest {
         scenario: impl Into<String>,
         account: impl Into<ComplyTestControllerRequestAccount>,
     ) -> Self {
-        Self {
-            scenario: scenario.into(),
-            account: account.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            ext: None,
-            params: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.scenario = scenario.into();
+        _new.account = account.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -86,7 +80,7 @@ rt::object!(ComplyTestControllerRequest [] {
     context: "context",
     ext: "ext",
     params: "params"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(ComplyTestControllerRequest);
 
 /// The schema `/properties/account` in `compliance/comply-test-controller-request.json`.
@@ -102,16 +96,18 @@ pub struct ComplyTestControllerRequestAccount {
 }
 impl ComplyTestControllerRequestAccount {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self { extra: Map::new() }
+        rt::Codec::blank()
     }
 }
 impl Default for ComplyTestControllerRequestAccount {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(ComplyTestControllerRequestAccount ["sandbox" = Flag(true)] {} {} conditional: 0);
+rt::object!(ComplyTestControllerRequestAccount ["sandbox" = Flag(true)] {} {} required: 0 conditional: 0);
 
 /// The schema `/properties/params` in `compliance/comply-test-controller-request.json`.
 ///
@@ -188,42 +184,9 @@ pub struct ComplyTestControllerRequestParams {
 }
 impl ComplyTestControllerRequestParams {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            account_id: None,
-            arm: None,
-            clicks: None,
-            conversions: None,
-            creative_id: None,
-            fixture: None,
-            format_id: None,
-            frequency: None,
-            impressions: None,
-            media_buy_id: None,
-            message: None,
-            metrics: None,
-            plan_id: None,
-            pricing_option_id: None,
-            product_id: None,
-            purge_kind: None,
-            reach: None,
-            reach_window: None,
-            reason_code: None,
-            reason_detail: None,
-            rejection_reason: None,
-            reported_spend: None,
-            result: None,
-            session_id: None,
-            spend_percentage: None,
-            status: None,
-            task_id: None,
-            termination_reason: None,
-            tool: None,
-            upstream_name: None,
-            vendor: None,
-            viewability: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `account_id`.
     pub fn with_account_id(mut self, value: impl Into<String>) -> Self {
@@ -408,6 +371,7 @@ impl ComplyTestControllerRequestParams {
     }
 }
 impl Default for ComplyTestControllerRequestParams {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -445,12 +409,12 @@ rt::object!(ComplyTestControllerRequestParams [] {} {
     upstream_name: "upstream_name",
     vendor: "vendor",
     viewability: "viewability"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/params/properties/arm` in `compliance/comply-test-controller-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/compliance/comply-test-controller-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ComplyTestControllerRequestParamsArm {
     /// `"input-required"`.
@@ -479,20 +443,19 @@ pub struct ComplyTestControllerRequestParamsMetric {
 impl ComplyTestControllerRequestParamsMetric {
     /// Takes the required members. Every other is absent.
     pub fn new(metric_id: impl Into<String>) -> Self {
-        Self {
-            metric_id: metric_id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.metric_id = metric_id.into();
+        _new
     }
 }
 rt::object!(ComplyTestControllerRequestParamsMetric [] {
     metric_id: "metric_id"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/params/properties/purge_kind` in `compliance/comply-test-controller-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/compliance/comply-test-controller-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ComplyTestControllerRequestParamsPurgeKind {
     /// `"hard"`.
@@ -525,11 +488,9 @@ impl ComplyTestControllerRequestParamsReachWindow {
     pub fn new(
         kind: impl Into<ComplyTestControllerRequestParamsReachWindowKind>,
     ) -> Self {
-        Self {
-            kind: kind.into(),
-            period: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.kind = kind.into();
+        _new
     }
     /// Sets `period`.
     pub fn with_period(mut self, value: impl Into<Duration>) -> Self {
@@ -541,12 +502,12 @@ rt::object!(ComplyTestControllerRequestParamsReachWindow [] {
     kind: "kind"
 } {
     period: "period"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/params/properties/reach_window/properties/kind` in `compliance/comply-test-controller-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/compliance/comply-test-controller-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ComplyTestControllerRequestParamsReachWindowKind {
     /// `"cumulative"`.
@@ -580,17 +541,16 @@ pub struct ComplyTestControllerRequestParamsReportedSpend {
 impl ComplyTestControllerRequestParamsReportedSpend {
     /// Takes the required members. Every other is absent.
     pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        Self {
-            amount: amount.into(),
-            currency: currency.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.amount = amount.into();
+        _new.currency = currency.into();
+        _new
     }
 }
 rt::object!(ComplyTestControllerRequestParamsReportedSpend [] {
     amount: "amount",
     currency: "currency"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/params/properties/viewability` in `compliance/comply-test-controller-request.json`.
 ///
@@ -613,15 +573,9 @@ pub struct ComplyTestControllerRequestParamsViewability {
 }
 impl ComplyTestControllerRequestParamsViewability {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            measurable_impressions: None,
-            standard: None,
-            viewable_impressions: None,
-            viewable_rate: None,
-            viewed_seconds: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `measurable_impressions`.
     pub fn with_measurable_impressions(mut self, value: impl Into<Number>) -> Self {
@@ -650,6 +604,7 @@ impl ComplyTestControllerRequestParamsViewability {
     }
 }
 impl Default for ComplyTestControllerRequestParamsViewability {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -660,4 +615,4 @@ rt::object!(ComplyTestControllerRequestParamsViewability [] {} {
     viewable_impressions: "viewable_impressions",
     viewable_rate: "viewable_rate",
     viewed_seconds: "viewed_seconds"
-} conditional: 0);
+} required: 0 conditional: 0);

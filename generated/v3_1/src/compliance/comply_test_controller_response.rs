@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AuditObservation;
-use crate::Error;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
+use crate::creative::audit_observation::AuditObservation;
+use crate::core_types::error::Error;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `compliance/comply-test-controller-response.json` describes it.
 ///
@@ -31,49 +31,57 @@ pub enum ComplyTestControllerResponse {
     Success(ComplyTestControllerResponseSuccess),
 }
 impl From<ComplyTestControllerResponseCreativeId> for ComplyTestControllerResponse {
+    #[inline]
     fn from(value: ComplyTestControllerResponseCreativeId) -> Self {
         Self::CreativeId(value)
     }
 }
 impl From<ComplyTestControllerResponseForced> for ComplyTestControllerResponse {
+    #[inline]
     fn from(value: ComplyTestControllerResponseForced) -> Self {
         Self::Forced(value)
     }
 }
 impl From<ComplyTestControllerResponseNotSuccess> for ComplyTestControllerResponse {
+    #[inline]
     fn from(value: ComplyTestControllerResponseNotSuccess) -> Self {
         Self::NotSuccess(value)
     }
 }
 impl From<ComplyTestControllerResponsePreviousState> for ComplyTestControllerResponse {
+    #[inline]
     fn from(value: ComplyTestControllerResponsePreviousState) -> Self {
         Self::PreviousState(value)
     }
 }
 impl From<ComplyTestControllerResponseRecordedCalls> for ComplyTestControllerResponse {
+    #[inline]
     fn from(value: ComplyTestControllerResponseRecordedCalls) -> Self {
         Self::RecordedCalls(value)
     }
 }
 impl From<ComplyTestControllerResponseScenarios> for ComplyTestControllerResponse {
+    #[inline]
     fn from(value: ComplyTestControllerResponseScenarios) -> Self {
         Self::Scenarios(value)
     }
 }
 impl From<ComplyTestControllerResponseSimulated> for ComplyTestControllerResponse {
+    #[inline]
     fn from(value: ComplyTestControllerResponseSimulated) -> Self {
         Self::Simulated(value)
     }
 }
 impl From<ComplyTestControllerResponseSuccess> for ComplyTestControllerResponse {
+    #[inline]
     fn from(value: ComplyTestControllerResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl ComplyTestControllerResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "CreativeId", schema: "compliance/comply-test-controller-response.json#/oneOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CreativeId", schema: "compliance/comply-test-controller-response.json#/oneOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(true)])],
                 lists: &[],
@@ -83,8 +91,8 @@ impl ComplyTestControllerResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Forced", schema: "compliance/comply-test-controller-response.json#/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Forced", schema: "compliance/comply-test-controller-response.json#/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(true)])],
                 lists: &[],
@@ -94,8 +102,8 @@ impl ComplyTestControllerResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "NotSuccess", schema: "compliance/comply-test-controller-response.json#/oneOf/7", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "NotSuccess", schema: "compliance/comply-test-controller-response.json#/oneOf/7", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(false)])],
                 lists: &[],
@@ -105,8 +113,8 @@ impl ComplyTestControllerResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PreviousState", schema: "compliance/comply-test-controller-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PreviousState", schema: "compliance/comply-test-controller-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(true)])],
                 lists: &[],
@@ -116,8 +124,8 @@ impl ComplyTestControllerResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "RecordedCalls", schema: "compliance/comply-test-controller-response.json#/oneOf/6", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "RecordedCalls", schema: "compliance/comply-test-controller-response.json#/oneOf/6", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(true)])],
                 lists: &[],
@@ -127,8 +135,8 @@ impl ComplyTestControllerResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Scenarios", schema: "compliance/comply-test-controller-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Scenarios", schema: "compliance/comply-test-controller-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(true)])],
                 lists: &[],
@@ -138,8 +146,8 @@ impl ComplyTestControllerResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Simulated", schema: "compliance/comply-test-controller-response.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Simulated", schema: "compliance/comply-test-controller-response.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(true)])],
                 lists: &[],
@@ -149,8 +157,8 @@ impl ComplyTestControllerResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "compliance/comply-test-controller-response.json#/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "compliance/comply-test-controller-response.json#/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(true)])],
                 lists: &[],
@@ -171,7 +179,7 @@ rt::union!(ComplyTestControllerResponse {
     5 => Scenarios,
     6 => Simulated,
     7 => Success
-});
+} blank: CreativeId);
 rt::message!(ComplyTestControllerResponse);
 
 /// The schema `/oneOf/5` in `compliance/comply-test-controller-response.json`.
@@ -224,25 +232,11 @@ impl ComplyTestControllerResponseCreativeId {
         audit_observations: impl Into<Vec<AuditObservation>>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            creative_id: creative_id.into(),
-            audit_observations: audit_observations.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.creative_id = creative_id.into();
+        _new.audit_observations = audit_observations.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -331,7 +325,7 @@ rt::object!(ComplyTestControllerResponseCreativeId ["success" = Flag(true)] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/3` in `compliance/comply-test-controller-response.json`.
 ///
@@ -380,24 +374,10 @@ impl ComplyTestControllerResponseForced {
         forced: impl Into<ComplyTestControllerResponseForcedForced>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            forced: forced.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.forced = forced.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -485,7 +465,7 @@ rt::object!(ComplyTestControllerResponseForced ["success" = Flag(true)] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/3/properties/forced` in `compliance/comply-test-controller-response.json`.
 ///
@@ -503,11 +483,9 @@ pub struct ComplyTestControllerResponseForcedForced {
 impl ComplyTestControllerResponseForcedForced {
     /// Takes the required members. Every other is absent.
     pub fn new(arm: impl Into<ComplyTestControllerResponseForcedForcedArm>) -> Self {
-        Self {
-            arm: arm.into(),
-            task_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.arm = arm.into();
+        _new
     }
     /// Sets `task_id`.
     pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
@@ -519,12 +497,12 @@ rt::object!(ComplyTestControllerResponseForcedForced [] {
     arm: "arm"
 } {
     task_id: "task_id"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/3/properties/forced/properties/arm` in `compliance/comply-test-controller-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/compliance/comply-test-controller-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ComplyTestControllerResponseForcedForcedArm {
     /// `"input-required"`.
@@ -590,26 +568,10 @@ impl ComplyTestControllerResponseNotSuccess {
         error: impl Into<ComplyTestControllerResponseNotSuccessError>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            error: error.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            current_state: None,
-            error_detail: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.error = error.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -709,12 +671,12 @@ rt::object!(ComplyTestControllerResponseNotSuccess ["success" = Flag(false)] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/7/properties/error` in `compliance/comply-test-controller-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/compliance/comply-test-controller-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ComplyTestControllerResponseNotSuccessError {
     /// `"FORBIDDEN"`.
@@ -797,25 +759,11 @@ impl ComplyTestControllerResponsePreviousState {
         current_state: impl Into<String>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            previous_state: previous_state.into(),
-            current_state: current_state.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.previous_state = previous_state.into();
+        _new.current_state = current_state.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -904,7 +852,7 @@ rt::object!(ComplyTestControllerResponsePreviousState ["success" = Flag(true)] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/6` in `compliance/comply-test-controller-response.json`.
 ///
@@ -963,27 +911,12 @@ impl ComplyTestControllerResponseRecordedCalls {
         since_timestamp: impl Into<String>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            recorded_calls: recorded_calls.into(),
-            total_count: total_count.into(),
-            since_timestamp: since_timestamp.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            truncated: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.recorded_calls = recorded_calls.into();
+        _new.total_count = total_count.into();
+        _new.since_timestamp = since_timestamp.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -1079,7 +1012,7 @@ rt::object!(ComplyTestControllerResponseRecordedCalls ["success" = Flag(true)] {
     task_id: "task_id",
     timestamp: "timestamp",
     truncated: "truncated"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/oneOf/6/properties/recorded_calls/items` in `compliance/comply-test-controller-response.json`.
 ///
@@ -1133,23 +1066,15 @@ impl ComplyTestControllerResponseRecordedCallsRecordedCall {
         payload_length: impl Into<Integer>,
         timestamp: impl Into<String>,
     ) -> Self {
-        Self {
-            method: method.into(),
-            endpoint: endpoint.into(),
-            url: url.into(),
-            content_type: content_type.into(),
-            attestation_mode: attestation_mode.into(),
-            payload_length: payload_length.into(),
-            timestamp: timestamp.into(),
-            host: None,
-            identifier_match_proofs: None,
-            path: None,
-            payload: None,
-            payload_digest_sha256: None,
-            purpose: None,
-            status_code: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.method = method.into();
+        _new.endpoint = endpoint.into();
+        _new.url = url.into();
+        _new.content_type = content_type.into();
+        _new.attestation_mode = attestation_mode.into();
+        _new.payload_length = payload_length.into();
+        _new.timestamp = timestamp.into();
+        _new
     }
     /// Sets `host`.
     pub fn with_host(mut self, value: impl Into<String>) -> Self {
@@ -1213,12 +1138,12 @@ rt::object!(ComplyTestControllerResponseRecordedCallsRecordedCall [] {
     payload_digest_sha256: "payload_digest_sha256",
     purpose: "purpose",
     status_code: "status_code"
-} conditional: 0);
+} required: 7 conditional: 0);
 
 /// The schema `/oneOf/6/properties/recorded_calls/items/properties/attestation_mode` in `compliance/comply-test-controller-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/compliance/comply-test-controller-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ComplyTestControllerResponseRecordedCallsRecordedCallAttestationMode {
     /// `"digest"`.
@@ -1252,22 +1177,21 @@ impl ComplyTestControllerResponseRecordedCallsRecordedCallIdentifierMatchProof {
         identifier_value_sha256: impl Into<String>,
         found: impl Into<bool>,
     ) -> Self {
-        Self {
-            identifier_value_sha256: identifier_value_sha256.into(),
-            found: found.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.identifier_value_sha256 = identifier_value_sha256.into();
+        _new.found = found.into();
+        _new
     }
 }
 rt::object!(ComplyTestControllerResponseRecordedCallsRecordedCallIdentifierMatchProof [] {
     identifier_value_sha256: "identifier_value_sha256",
     found: "found"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/6/properties/recorded_calls/items/properties/method` in `compliance/comply-test-controller-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/compliance/comply-test-controller-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ComplyTestControllerResponseRecordedCallsRecordedCallMethod {
     /// `"DELETE"`.
@@ -1300,7 +1224,7 @@ rt::text_enum!(ComplyTestControllerResponseRecordedCallsRecordedCallMethod {
 /// The schema `/oneOf/6/properties/recorded_calls/items/properties/purpose` in `compliance/comply-test-controller-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/compliance/comply-test-controller-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ComplyTestControllerResponseRecordedCallsRecordedCallPurpose {
     /// `"attribution"`.
@@ -1374,24 +1298,10 @@ impl ComplyTestControllerResponseScenarios {
         scenarios: impl Into<Vec<String>>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            scenarios: scenarios.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.scenarios = scenarios.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -1479,7 +1389,7 @@ rt::object!(ComplyTestControllerResponseScenarios ["success" = Flag(true)] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/2` in `compliance/comply-test-controller-response.json`.
 ///
@@ -1527,25 +1437,10 @@ pub struct ComplyTestControllerResponseSimulated {
 impl ComplyTestControllerResponseSimulated {
     /// Takes the required members. Every other is absent.
     pub fn new(simulated: impl Into<Map<Json>>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            simulated: simulated.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            cumulative: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.simulated = simulated.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -1639,7 +1534,7 @@ rt::object!(ComplyTestControllerResponseSimulated ["success" = Flag(true)] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/4` in `compliance/comply-test-controller-response.json`.
 ///
@@ -1683,23 +1578,9 @@ pub struct ComplyTestControllerResponseSuccess {
 impl ComplyTestControllerResponseSuccess {
     /// Takes the required members. Every other is absent.
     pub fn new(status: impl Into<TaskStatus>) -> Self {
-        Self {
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -1786,4 +1667,4 @@ rt::object!(ComplyTestControllerResponseSuccess ["success" = Flag(true)] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 1 conditional: 0);

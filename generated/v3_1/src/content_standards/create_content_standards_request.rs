@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Artifact;
-use crate::Channels;
-use crate::PolicyEntry;
+use crate::content_standards::artifact::Artifact;
+use crate::enums::channels::Channels;
+use crate::governance::policy_entry::PolicyEntry;
 
 /// A tool's message, as `content-standards/create-content-standards-request.json` describes it.
 ///
@@ -39,18 +39,10 @@ impl CreateContentStandardsRequest {
         idempotency_key: impl Into<String>,
         scope: impl Into<CreateContentStandardsRequestScope>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            scope: scope.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            calibration_exemplars: None,
-            context: None,
-            ext: None,
-            policies: None,
-            registry_policy_ids: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.scope = scope.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -102,7 +94,7 @@ rt::object!(CreateContentStandardsRequest [] {
     ext: "ext",
     policies: "policies",
     registry_policy_ids: "registry_policy_ids"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(CreateContentStandardsRequest);
 
 /// The schema `/properties/calibration_exemplars` in `content-standards/create-content-standards-request.json`.
@@ -120,12 +112,9 @@ pub struct CreateContentStandardsRequestCalibrationExemplars {
 }
 impl CreateContentStandardsRequestCalibrationExemplars {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            fail: None,
-            pass: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `fail`.
     pub fn with_fail(
@@ -145,6 +134,7 @@ impl CreateContentStandardsRequestCalibrationExemplars {
     }
 }
 impl Default for CreateContentStandardsRequestCalibrationExemplars {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -152,7 +142,7 @@ impl Default for CreateContentStandardsRequestCalibrationExemplars {
 rt::object!(CreateContentStandardsRequestCalibrationExemplars [] {} {
     fail: "fail",
     pass: "pass"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/calibration_exemplars/properties/fail/items` in `content-standards/create-content-standards-request.json`.
 ///
@@ -166,12 +156,14 @@ pub enum CreateContentStandardsRequestCalibrationExemplarsFailItem {
     Url(CreateContentStandardsRequestCalibrationExemplarsFailItemUrl),
 }
 impl From<Artifact> for CreateContentStandardsRequestCalibrationExemplarsFailItem {
+    #[inline]
     fn from(value: Artifact) -> Self {
         Self::Artifact(value)
     }
 }
 impl From<CreateContentStandardsRequestCalibrationExemplarsFailItemUrl>
 for CreateContentStandardsRequestCalibrationExemplarsFailItem {
+    #[inline]
     fn from(
         value: CreateContentStandardsRequestCalibrationExemplarsFailItemUrl,
     ) -> Self {
@@ -180,8 +172,8 @@ for CreateContentStandardsRequestCalibrationExemplarsFailItem {
 }
 impl CreateContentStandardsRequestCalibrationExemplarsFailItem {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Artifact", schema: "content-standards/create-content-standards-request.json#/properties/calibration_exemplars/properties/fail/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Artifact", schema: "content-standards/create-content-standards-request.json#/properties/calibration_exemplars/properties/fail/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -191,8 +183,8 @@ impl CreateContentStandardsRequestCalibrationExemplarsFailItem {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Url", schema: "content-standards/create-content-standards-request.json#/properties/calibration_exemplars/properties/fail/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Url", schema: "content-standards/create-content-standards-request.json#/properties/calibration_exemplars/properties/fail/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -207,7 +199,7 @@ impl CreateContentStandardsRequestCalibrationExemplarsFailItem {
 rt::union!(CreateContentStandardsRequestCalibrationExemplarsFailItem {
     0 => Artifact,
     1 => Url
-});
+} blank: Artifact);
 
 /// The schema `/properties/calibration_exemplars/properties/fail/items/oneOf/0` in `content-standards/create-content-standards-request.json`.
 ///
@@ -227,11 +219,9 @@ pub struct CreateContentStandardsRequestCalibrationExemplarsFailItemUrl {
 impl CreateContentStandardsRequestCalibrationExemplarsFailItemUrl {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<String>) -> Self {
-        Self {
-            value: value.into(),
-            language: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new
     }
     /// Sets `language`.
     pub fn with_language(mut self, value: impl Into<String>) -> Self {
@@ -243,7 +233,7 @@ rt::object!(CreateContentStandardsRequestCalibrationExemplarsFailItemUrl ["type"
     value: "value"
 } {
     language: "language"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/calibration_exemplars/properties/pass/items` in `content-standards/create-content-standards-request.json`.
 ///
@@ -257,12 +247,14 @@ pub enum CreateContentStandardsRequestCalibrationExemplarsPassItem {
     Url(CreateContentStandardsRequestCalibrationExemplarsPassItemUrl),
 }
 impl From<Artifact> for CreateContentStandardsRequestCalibrationExemplarsPassItem {
+    #[inline]
     fn from(value: Artifact) -> Self {
         Self::Artifact(value)
     }
 }
 impl From<CreateContentStandardsRequestCalibrationExemplarsPassItemUrl>
 for CreateContentStandardsRequestCalibrationExemplarsPassItem {
+    #[inline]
     fn from(
         value: CreateContentStandardsRequestCalibrationExemplarsPassItemUrl,
     ) -> Self {
@@ -271,8 +263,8 @@ for CreateContentStandardsRequestCalibrationExemplarsPassItem {
 }
 impl CreateContentStandardsRequestCalibrationExemplarsPassItem {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Artifact", schema: "content-standards/create-content-standards-request.json#/properties/calibration_exemplars/properties/pass/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Artifact", schema: "content-standards/create-content-standards-request.json#/properties/calibration_exemplars/properties/pass/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -282,8 +274,8 @@ impl CreateContentStandardsRequestCalibrationExemplarsPassItem {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Url", schema: "content-standards/create-content-standards-request.json#/properties/calibration_exemplars/properties/pass/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Url", schema: "content-standards/create-content-standards-request.json#/properties/calibration_exemplars/properties/pass/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -298,7 +290,7 @@ impl CreateContentStandardsRequestCalibrationExemplarsPassItem {
 rt::union!(CreateContentStandardsRequestCalibrationExemplarsPassItem {
     0 => Artifact,
     1 => Url
-});
+} blank: Artifact);
 
 /// The schema `/properties/calibration_exemplars/properties/pass/items/oneOf/0` in `content-standards/create-content-standards-request.json`.
 ///
@@ -318,11 +310,9 @@ pub struct CreateContentStandardsRequestCalibrationExemplarsPassItemUrl {
 impl CreateContentStandardsRequestCalibrationExemplarsPassItemUrl {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<String>) -> Self {
-        Self {
-            value: value.into(),
-            language: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new
     }
     /// Sets `language`.
     pub fn with_language(mut self, value: impl Into<String>) -> Self {
@@ -334,7 +324,7 @@ rt::object!(CreateContentStandardsRequestCalibrationExemplarsPassItemUrl ["type"
     value: "value"
 } {
     language: "language"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/scope` in `content-standards/create-content-standards-request.json`.
 ///
@@ -356,13 +346,9 @@ pub struct CreateContentStandardsRequestScope {
 impl CreateContentStandardsRequestScope {
     /// Takes the required members. Every other is absent.
     pub fn new(languages_any: impl Into<Vec<String>>) -> Self {
-        Self {
-            languages_any: languages_any.into(),
-            channels_any: None,
-            countries_all: None,
-            description: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.languages_any = languages_any.into();
+        _new
     }
     /// Sets `channels_any`.
     pub fn with_channels_any(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -386,4 +372,4 @@ rt::object!(CreateContentStandardsRequestScope [] {
     channels_any: "channels_any",
     countries_all: "countries_all",
     description: "description"
-} conditional: 0);
+} required: 1 conditional: 0);

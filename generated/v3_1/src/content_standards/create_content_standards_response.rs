@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
+use crate::core_types::error::Error;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `content-standards/create-content-standards-response.json` describes it.
 ///
@@ -18,19 +18,21 @@ pub enum CreateContentStandardsResponse {
     Success(CreateContentStandardsResponseSuccess),
 }
 impl From<CreateContentStandardsResponseError> for CreateContentStandardsResponse {
+    #[inline]
     fn from(value: CreateContentStandardsResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<CreateContentStandardsResponseSuccess> for CreateContentStandardsResponse {
+    #[inline]
     fn from(value: CreateContentStandardsResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl CreateContentStandardsResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "content-standards/create-content-standards-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "content-standards/create-content-standards-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -40,8 +42,8 @@ impl CreateContentStandardsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "content-standards/create-content-standards-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "content-standards/create-content-standards-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -56,7 +58,7 @@ impl CreateContentStandardsResponse {
 rt::union!(CreateContentStandardsResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(CreateContentStandardsResponse);
 
 /// The schema `/oneOf/1` in `content-standards/create-content-standards-response.json`.
@@ -103,25 +105,10 @@ pub struct CreateContentStandardsResponseError {
 impl CreateContentStandardsResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            errors: errors.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            conflicting_standards_id: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -215,7 +202,7 @@ rt::object!(CreateContentStandardsResponseError [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0` in `content-standards/create-content-standards-response.json`.
 ///
@@ -259,24 +246,10 @@ pub struct CreateContentStandardsResponseSuccess {
 impl CreateContentStandardsResponseSuccess {
     /// Takes the required members. Every other is absent.
     pub fn new(standards_id: impl Into<String>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            standards_id: standards_id.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.standards_id = standards_id.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -364,4 +337,4 @@ rt::object!(CreateContentStandardsResponseSuccess [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);

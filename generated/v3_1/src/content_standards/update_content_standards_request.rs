@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Artifact;
-use crate::Channels;
-use crate::PolicyEntry;
+use crate::content_standards::artifact::Artifact;
+use crate::enums::channels::Channels;
+use crate::governance::policy_entry::PolicyEntry;
 
 /// A tool's message, as `content-standards/update-content-standards-request.json` describes it.
 ///
@@ -41,19 +41,10 @@ impl UpdateContentStandardsRequest {
         idempotency_key: impl Into<String>,
         standards_id: impl Into<String>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            standards_id: standards_id.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            calibration_exemplars: None,
-            context: None,
-            ext: None,
-            policies: None,
-            registry_policy_ids: None,
-            scope: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.standards_id = standards_id.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -114,7 +105,7 @@ rt::object!(UpdateContentStandardsRequest [] {
     policies: "policies",
     registry_policy_ids: "registry_policy_ids",
     scope: "scope"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(UpdateContentStandardsRequest);
 
 /// The schema `/properties/calibration_exemplars` in `content-standards/update-content-standards-request.json`.
@@ -132,12 +123,9 @@ pub struct UpdateContentStandardsRequestCalibrationExemplars {
 }
 impl UpdateContentStandardsRequestCalibrationExemplars {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            fail: None,
-            pass: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `fail`.
     pub fn with_fail(
@@ -157,6 +145,7 @@ impl UpdateContentStandardsRequestCalibrationExemplars {
     }
 }
 impl Default for UpdateContentStandardsRequestCalibrationExemplars {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -164,7 +153,7 @@ impl Default for UpdateContentStandardsRequestCalibrationExemplars {
 rt::object!(UpdateContentStandardsRequestCalibrationExemplars [] {} {
     fail: "fail",
     pass: "pass"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/calibration_exemplars/properties/fail/items` in `content-standards/update-content-standards-request.json`.
 ///
@@ -178,12 +167,14 @@ pub enum UpdateContentStandardsRequestCalibrationExemplarsFailItem {
     Url(UpdateContentStandardsRequestCalibrationExemplarsFailItemUrl),
 }
 impl From<Artifact> for UpdateContentStandardsRequestCalibrationExemplarsFailItem {
+    #[inline]
     fn from(value: Artifact) -> Self {
         Self::Artifact(value)
     }
 }
 impl From<UpdateContentStandardsRequestCalibrationExemplarsFailItemUrl>
 for UpdateContentStandardsRequestCalibrationExemplarsFailItem {
+    #[inline]
     fn from(
         value: UpdateContentStandardsRequestCalibrationExemplarsFailItemUrl,
     ) -> Self {
@@ -192,8 +183,8 @@ for UpdateContentStandardsRequestCalibrationExemplarsFailItem {
 }
 impl UpdateContentStandardsRequestCalibrationExemplarsFailItem {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Artifact", schema: "content-standards/update-content-standards-request.json#/properties/calibration_exemplars/properties/fail/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Artifact", schema: "content-standards/update-content-standards-request.json#/properties/calibration_exemplars/properties/fail/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -203,8 +194,8 @@ impl UpdateContentStandardsRequestCalibrationExemplarsFailItem {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Url", schema: "content-standards/update-content-standards-request.json#/properties/calibration_exemplars/properties/fail/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Url", schema: "content-standards/update-content-standards-request.json#/properties/calibration_exemplars/properties/fail/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -219,7 +210,7 @@ impl UpdateContentStandardsRequestCalibrationExemplarsFailItem {
 rt::union!(UpdateContentStandardsRequestCalibrationExemplarsFailItem {
     0 => Artifact,
     1 => Url
-});
+} blank: Artifact);
 
 /// The schema `/properties/calibration_exemplars/properties/fail/items/oneOf/0` in `content-standards/update-content-standards-request.json`.
 ///
@@ -239,11 +230,9 @@ pub struct UpdateContentStandardsRequestCalibrationExemplarsFailItemUrl {
 impl UpdateContentStandardsRequestCalibrationExemplarsFailItemUrl {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<String>) -> Self {
-        Self {
-            value: value.into(),
-            language: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new
     }
     /// Sets `language`.
     pub fn with_language(mut self, value: impl Into<String>) -> Self {
@@ -255,7 +244,7 @@ rt::object!(UpdateContentStandardsRequestCalibrationExemplarsFailItemUrl ["type"
     value: "value"
 } {
     language: "language"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/calibration_exemplars/properties/pass/items` in `content-standards/update-content-standards-request.json`.
 ///
@@ -269,12 +258,14 @@ pub enum UpdateContentStandardsRequestCalibrationExemplarsPassItem {
     Url(UpdateContentStandardsRequestCalibrationExemplarsPassItemUrl),
 }
 impl From<Artifact> for UpdateContentStandardsRequestCalibrationExemplarsPassItem {
+    #[inline]
     fn from(value: Artifact) -> Self {
         Self::Artifact(value)
     }
 }
 impl From<UpdateContentStandardsRequestCalibrationExemplarsPassItemUrl>
 for UpdateContentStandardsRequestCalibrationExemplarsPassItem {
+    #[inline]
     fn from(
         value: UpdateContentStandardsRequestCalibrationExemplarsPassItemUrl,
     ) -> Self {
@@ -283,8 +274,8 @@ for UpdateContentStandardsRequestCalibrationExemplarsPassItem {
 }
 impl UpdateContentStandardsRequestCalibrationExemplarsPassItem {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Artifact", schema: "content-standards/update-content-standards-request.json#/properties/calibration_exemplars/properties/pass/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Artifact", schema: "content-standards/update-content-standards-request.json#/properties/calibration_exemplars/properties/pass/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -294,8 +285,8 @@ impl UpdateContentStandardsRequestCalibrationExemplarsPassItem {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Url", schema: "content-standards/update-content-standards-request.json#/properties/calibration_exemplars/properties/pass/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Url", schema: "content-standards/update-content-standards-request.json#/properties/calibration_exemplars/properties/pass/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -310,7 +301,7 @@ impl UpdateContentStandardsRequestCalibrationExemplarsPassItem {
 rt::union!(UpdateContentStandardsRequestCalibrationExemplarsPassItem {
     0 => Artifact,
     1 => Url
-});
+} blank: Artifact);
 
 /// The schema `/properties/calibration_exemplars/properties/pass/items/oneOf/0` in `content-standards/update-content-standards-request.json`.
 ///
@@ -330,11 +321,9 @@ pub struct UpdateContentStandardsRequestCalibrationExemplarsPassItemUrl {
 impl UpdateContentStandardsRequestCalibrationExemplarsPassItemUrl {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<String>) -> Self {
-        Self {
-            value: value.into(),
-            language: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new
     }
     /// Sets `language`.
     pub fn with_language(mut self, value: impl Into<String>) -> Self {
@@ -346,7 +335,7 @@ rt::object!(UpdateContentStandardsRequestCalibrationExemplarsPassItemUrl ["type"
     value: "value"
 } {
     language: "language"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/scope` in `content-standards/update-content-standards-request.json`.
 ///
@@ -367,14 +356,9 @@ pub struct UpdateContentStandardsRequestScope {
 }
 impl UpdateContentStandardsRequestScope {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            channels_any: None,
-            countries_all: None,
-            description: None,
-            languages_any: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `channels_any`.
     pub fn with_channels_any(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -398,6 +382,7 @@ impl UpdateContentStandardsRequestScope {
     }
 }
 impl Default for UpdateContentStandardsRequestScope {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -407,4 +392,4 @@ rt::object!(UpdateContentStandardsRequestScope [] {} {
     countries_all: "countries_all",
     description: "description",
     languages_any: "languages_any"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Artifact;
+use crate::content_standards::artifact::Artifact;
 
 /// A tool's message, as `content-standards/validate-content-delivery-request.json` describes it.
 ///
@@ -35,17 +35,10 @@ impl ValidateContentDeliveryRequest {
         standards_id: impl Into<String>,
         records: impl Into<Vec<ValidateContentDeliveryRequestRecord>>,
     ) -> Self {
-        Self {
-            standards_id: standards_id.into(),
-            records: records.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            ext: None,
-            feature_ids: None,
-            include_passed: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.standards_id = standards_id.into();
+        _new.records = records.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -88,7 +81,7 @@ rt::object!(ValidateContentDeliveryRequest [] {
     ext: "ext",
     feature_ids: "feature_ids",
     include_passed: "include_passed"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(ValidateContentDeliveryRequest);
 
 /// The schema `/properties/records/items` in `content-standards/validate-content-delivery-request.json`.
@@ -117,16 +110,10 @@ pub struct ValidateContentDeliveryRequestRecord {
 impl ValidateContentDeliveryRequestRecord {
     /// Takes the required members. Every other is absent.
     pub fn new(record_id: impl Into<String>, artifact: impl Into<Artifact>) -> Self {
-        Self {
-            record_id: record_id.into(),
-            artifact: artifact.into(),
-            brand_context: None,
-            channel: None,
-            country: None,
-            media_buy_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.record_id = record_id.into();
+        _new.artifact = artifact.into();
+        _new
     }
     /// Sets `brand_context`.
     pub fn with_brand_context(
@@ -166,7 +153,7 @@ rt::object!(ValidateContentDeliveryRequestRecord [] {
     country: "country",
     media_buy_id: "media_buy_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/records/items/properties/brand_context` in `content-standards/validate-content-delivery-request.json`.
 ///
@@ -183,12 +170,9 @@ pub struct ValidateContentDeliveryRequestRecordBrandContext {
 }
 impl ValidateContentDeliveryRequestRecordBrandContext {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            brand_id: None,
-            sku_id: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `brand_id`.
     pub fn with_brand_id(mut self, value: impl Into<String>) -> Self {
@@ -202,6 +186,7 @@ impl ValidateContentDeliveryRequestRecordBrandContext {
     }
 }
 impl Default for ValidateContentDeliveryRequestRecordBrandContext {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -209,4 +194,4 @@ impl Default for ValidateContentDeliveryRequestRecordBrandContext {
 rt::object!(ValidateContentDeliveryRequestRecordBrandContext [] {} {
     brand_id: "brand_id",
     sku_id: "sku_id"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BinaryVerdict;
-use crate::Error;
-use crate::FeatureCheckStatus;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
+use crate::enums::binary_verdict::BinaryVerdict;
+use crate::core_types::error::Error;
+use crate::enums::feature_check_status::FeatureCheckStatus;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `content-standards/validate-content-delivery-response.json` describes it.
 ///
@@ -20,19 +20,21 @@ pub enum ValidateContentDeliveryResponse {
     Success(ValidateContentDeliveryResponseSuccess),
 }
 impl From<ValidateContentDeliveryResponseError> for ValidateContentDeliveryResponse {
+    #[inline]
     fn from(value: ValidateContentDeliveryResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<ValidateContentDeliveryResponseSuccess> for ValidateContentDeliveryResponse {
+    #[inline]
     fn from(value: ValidateContentDeliveryResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl ValidateContentDeliveryResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "content-standards/validate-content-delivery-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "content-standards/validate-content-delivery-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -42,8 +44,8 @@ impl ValidateContentDeliveryResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "content-standards/validate-content-delivery-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "content-standards/validate-content-delivery-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -58,7 +60,7 @@ impl ValidateContentDeliveryResponse {
 rt::union!(ValidateContentDeliveryResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(ValidateContentDeliveryResponse);
 
 /// The schema `/oneOf/1` in `content-standards/validate-content-delivery-response.json`.
@@ -103,24 +105,10 @@ pub struct ValidateContentDeliveryResponseError {
 impl ValidateContentDeliveryResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            errors: errors.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -208,7 +196,7 @@ rt::object!(ValidateContentDeliveryResponseError [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0` in `content-standards/validate-content-delivery-response.json`.
 ///
@@ -258,25 +246,11 @@ impl ValidateContentDeliveryResponseSuccess {
         results: impl Into<Vec<ValidateContentDeliveryResponseSuccessResult>>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            summary: summary.into(),
-            results: results.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.summary = summary.into();
+        _new.results = results.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -365,7 +339,7 @@ rt::object!(ValidateContentDeliveryResponseSuccess [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/0/properties/results/items` in `content-standards/validate-content-delivery-response.json`.
 ///
@@ -385,12 +359,10 @@ pub struct ValidateContentDeliveryResponseSuccessResult {
 impl ValidateContentDeliveryResponseSuccessResult {
     /// Takes the required members. Every other is absent.
     pub fn new(record_id: impl Into<String>, verdict: impl Into<BinaryVerdict>) -> Self {
-        Self {
-            record_id: record_id.into(),
-            verdict: verdict.into(),
-            features: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.record_id = record_id.into();
+        _new.verdict = verdict.into();
+        _new
     }
     /// Sets `features`.
     pub fn with_features(
@@ -406,7 +378,7 @@ rt::object!(ValidateContentDeliveryResponseSuccessResult [] {
     verdict: "verdict"
 } {
     features: "features"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/results/items/properties/features/items` in `content-standards/validate-content-delivery-response.json`.
 ///
@@ -433,14 +405,10 @@ impl ValidateContentDeliveryResponseSuccessResultFeature {
         feature_id: impl Into<String>,
         status: impl Into<FeatureCheckStatus>,
     ) -> Self {
-        Self {
-            feature_id: feature_id.into(),
-            status: status.into(),
-            confidence: None,
-            explanation: None,
-            policy_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.feature_id = feature_id.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `confidence`.
     pub fn with_confidence(mut self, value: impl Into<Number>) -> Self {
@@ -465,7 +433,7 @@ rt::object!(ValidateContentDeliveryResponseSuccessResultFeature [] {
     confidence: "confidence",
     explanation: "explanation",
     policy_id: "policy_id"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/summary` in `content-standards/validate-content-delivery-response.json`.
 ///
@@ -489,16 +457,15 @@ impl ValidateContentDeliveryResponseSuccessSummary {
         passed_records: impl Into<Integer>,
         failed_records: impl Into<Integer>,
     ) -> Self {
-        Self {
-            total_records: total_records.into(),
-            passed_records: passed_records.into(),
-            failed_records: failed_records.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.total_records = total_records.into();
+        _new.passed_records = passed_records.into();
+        _new.failed_records = failed_records.into();
+        _new
     }
 }
 rt::object!(ValidateContentDeliveryResponseSuccessSummary [] {
     total_records: "total_records",
     passed_records: "passed_records",
     failed_records: "failed_records"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);

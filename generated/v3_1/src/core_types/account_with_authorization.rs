@@ -2,18 +2,18 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountAuthorization;
-use crate::AccountCreditLimit;
-use crate::AccountGovernanceAgent;
-use crate::AccountReportingBucket;
-use crate::AccountScope;
-use crate::AccountSetup;
-use crate::AccountStatus;
-use crate::BillingParty;
-use crate::BrandRef;
-use crate::BusinessEntity;
-use crate::NotificationConfig;
-use crate::PaymentTerms;
+use crate::core_types::account_authorization::AccountAuthorization;
+use crate::core_types::account::AccountCreditLimit;
+use crate::core_types::account::AccountGovernanceAgent;
+use crate::core_types::account::AccountReportingBucket;
+use crate::enums::account_scope::AccountScope;
+use crate::core_types::account::AccountSetup;
+use crate::enums::account_status::AccountStatus;
+use crate::enums::billing_party::BillingParty;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::business_entity::BusinessEntity;
+use crate::core_types::notification_config::NotificationConfig;
+use crate::enums::payment_terms::PaymentTerms;
 
 /// The schema `core/account-with-authorization.json`.
 ///
@@ -73,29 +73,11 @@ impl AccountWithAuthorization {
         name: impl Into<String>,
         status: impl Into<AccountStatus>,
     ) -> Self {
-        Self {
-            account_id: account_id.into(),
-            name: name.into(),
-            status: status.into(),
-            account_scope: None,
-            advertiser: None,
-            authorization: None,
-            billing: None,
-            billing_entity: None,
-            billing_proxy: None,
-            brand: None,
-            credit_limit: None,
-            ext: None,
-            governance_agents: None,
-            notification_configs: None,
-            operator: None,
-            payment_terms: None,
-            rate_card: None,
-            reporting_bucket: None,
-            sandbox: None,
-            setup: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.account_id = account_id.into();
+        _new.name = name.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `account_scope`.
     pub fn with_account_scope(mut self, value: impl Into<AccountScope>) -> Self {
@@ -214,4 +196,4 @@ rt::object!(AccountWithAuthorization [] {
     reporting_bucket: "reporting_bucket",
     sandbox: "sandbox",
     setup: "setup"
-} conditional: 0);
+} required: 3 conditional: 0);

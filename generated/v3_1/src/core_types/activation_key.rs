@@ -17,19 +17,21 @@ pub enum ActivationKey {
     Other(Json),
 }
 impl From<ActivationKeyKeyValue> for ActivationKey {
+    #[inline]
     fn from(value: ActivationKeyKeyValue) -> Self {
         Self::KeyValue(value)
     }
 }
 impl From<ActivationKeySegmentId> for ActivationKey {
+    #[inline]
     fn from(value: ActivationKeySegmentId) -> Self {
         Self::SegmentId(value)
     }
 }
 impl ActivationKey {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "KeyValue", schema: "core/activation-key.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "KeyValue", schema: "core/activation-key.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("key_value")])],
                 lists: &[],
@@ -39,8 +41,8 @@ impl ActivationKey {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SegmentId", schema: "core/activation-key.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SegmentId", schema: "core/activation-key.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("segment_id")])],
                 lists: &[],
@@ -75,17 +77,16 @@ pub struct ActivationKeyKeyValue {
 impl ActivationKeyKeyValue {
     /// Takes the required members. Every other is absent.
     pub fn new(key: impl Into<String>, value: impl Into<String>) -> Self {
-        Self {
-            key: key.into(),
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.key = key.into();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(ActivationKeyKeyValue ["type" = Text("key_value")] {
     key: "key",
     value: "value"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0` in `core/activation-key.json`.
 ///
@@ -103,12 +104,11 @@ pub struct ActivationKeySegmentId {
 impl ActivationKeySegmentId {
     /// Takes the required members. Every other is absent.
     pub fn new(segment_id: impl Into<String>) -> Self {
-        Self {
-            segment_id: segment_id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.segment_id = segment_id.into();
+        _new
     }
 }
 rt::object!(ActivationKeySegmentId ["type" = Text("segment_id")] {
     segment_id: "segment_id"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

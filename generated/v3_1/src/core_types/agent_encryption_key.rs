@@ -21,14 +21,13 @@ pub struct AgentEncryptionKey {
 impl AgentEncryptionKey {
     /// Takes the required members. Every other is absent.
     pub fn new(kid: impl Into<String>, x: impl Into<String>) -> Self {
-        Self {
-            kid: kid.into(),
-            x: x.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.kid = kid.into();
+        _new.x = x.into();
+        _new
     }
 }
 rt::object!(AgentEncryptionKey ["crv" = Text("X25519"), "kty" = Text("OKP"), "use" = Text("enc")] {
     kid: "kid",
     x: "x"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -35,19 +35,10 @@ pub struct AgentSigningKey {
 impl AgentSigningKey {
     /// Takes the required members. Every other is absent.
     pub fn new(kid: impl Into<String>, kty: impl Into<String>) -> Self {
-        Self {
-            kid: kid.into(),
-            kty: kty.into(),
-            alg: None,
-            crv: None,
-            e: None,
-            n: None,
-            revoked_at: None,
-            use_: None,
-            x: None,
-            y: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.kid = kid.into();
+        _new.kty = kty.into();
+        _new
     }
     /// Sets `alg`.
     pub fn with_alg(mut self, value: impl Into<String>) -> Self {
@@ -102,4 +93,4 @@ rt::object!(AgentSigningKey [] {
     use_: "use",
     x: "x",
     y: "y"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -2,27 +2,27 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AudioAsset;
-use crate::BriefAsset;
-use crate::CardAsset;
-use crate::Catalog;
-use crate::CatalogAsset;
-use crate::CssAsset;
-use crate::DaastAsset;
-use crate::DaastTrackerAsset;
-use crate::HtmlAsset;
-use crate::ImageAsset;
-use crate::JavascriptAsset;
-use crate::MarkdownAsset;
-use crate::PixelTrackerAsset;
-use crate::PublishedPostAsset;
-use crate::TextAsset;
-use crate::UrlAsset;
-use crate::VastAsset;
-use crate::VastTrackerAsset;
-use crate::VideoAsset;
-use crate::WebhookAsset;
-use crate::ZipAsset;
+use crate::core_types::assets_audio_asset::AudioAsset;
+use crate::core_types::assets_brief_asset::BriefAsset;
+use crate::core_types::assets_card_asset::CardAsset;
+use crate::core_types::catalog::Catalog;
+use crate::core_types::assets_catalog_asset::CatalogAsset;
+use crate::core_types::assets_css_asset::CssAsset;
+use crate::core_types::assets_daast_asset::DaastAsset;
+use crate::core_types::assets_daast_tracker_asset::DaastTrackerAsset;
+use crate::core_types::assets_html_asset::HtmlAsset;
+use crate::core_types::assets_image_asset::ImageAsset;
+use crate::core_types::assets_javascript_asset::JavascriptAsset;
+use crate::core_types::assets_markdown_asset::MarkdownAsset;
+use crate::core_types::assets_pixel_tracker_asset::PixelTrackerAsset;
+use crate::core_types::assets_published_post_asset::PublishedPostAsset;
+use crate::core_types::assets_text_asset::TextAsset;
+use crate::core_types::assets_url_asset::UrlAsset;
+use crate::core_types::assets_vast_asset::VastAsset;
+use crate::core_types::assets_vast_tracker_asset::VastTrackerAsset;
+use crate::core_types::assets_video_asset::VideoAsset;
+use crate::core_types::assets_webhook_asset::WebhookAsset;
+use crate::core_types::assets_zip_asset::ZipAsset;
 
 /// The schema `core/assets/asset-union.json`.
 ///
@@ -74,109 +74,129 @@ pub enum AssetUnion {
     Other(Json),
 }
 impl From<AudioAsset> for AssetUnion {
+    #[inline]
     fn from(value: AudioAsset) -> Self {
         Self::Audio(value)
     }
 }
 impl From<BriefAsset> for AssetUnion {
+    #[inline]
     fn from(value: BriefAsset) -> Self {
         Self::Brief(value)
     }
 }
 impl From<CardAsset> for AssetUnion {
+    #[inline]
     fn from(value: CardAsset) -> Self {
         Self::Card(value)
     }
 }
 impl From<CatalogAsset> for AssetUnion {
+    #[inline]
     fn from(value: CatalogAsset) -> Self {
         Self::Catalog(value)
     }
 }
 impl From<CssAsset> for AssetUnion {
+    #[inline]
     fn from(value: CssAsset) -> Self {
         Self::Css(value)
     }
 }
 impl From<DaastAsset> for AssetUnion {
+    #[inline]
     fn from(value: DaastAsset) -> Self {
         Self::Daast(value)
     }
 }
 impl From<DaastTrackerAsset> for AssetUnion {
+    #[inline]
     fn from(value: DaastTrackerAsset) -> Self {
         Self::DaastTracker(value)
     }
 }
 impl From<HtmlAsset> for AssetUnion {
+    #[inline]
     fn from(value: HtmlAsset) -> Self {
         Self::Html(value)
     }
 }
 impl From<ImageAsset> for AssetUnion {
+    #[inline]
     fn from(value: ImageAsset) -> Self {
         Self::Image(value)
     }
 }
 impl From<JavascriptAsset> for AssetUnion {
+    #[inline]
     fn from(value: JavascriptAsset) -> Self {
         Self::Javascript(value)
     }
 }
 impl From<MarkdownAsset> for AssetUnion {
+    #[inline]
     fn from(value: MarkdownAsset) -> Self {
         Self::Markdown(value)
     }
 }
 impl From<PixelTrackerAsset> for AssetUnion {
+    #[inline]
     fn from(value: PixelTrackerAsset) -> Self {
         Self::PixelTracker(value)
     }
 }
 impl From<PublishedPostAsset> for AssetUnion {
+    #[inline]
     fn from(value: PublishedPostAsset) -> Self {
         Self::PublishedPost(value)
     }
 }
 impl From<TextAsset> for AssetUnion {
+    #[inline]
     fn from(value: TextAsset) -> Self {
         Self::Text(value)
     }
 }
 impl From<UrlAsset> for AssetUnion {
+    #[inline]
     fn from(value: UrlAsset) -> Self {
         Self::Url(value)
     }
 }
 impl From<VastAsset> for AssetUnion {
+    #[inline]
     fn from(value: VastAsset) -> Self {
         Self::Vast(value)
     }
 }
 impl From<VastTrackerAsset> for AssetUnion {
+    #[inline]
     fn from(value: VastTrackerAsset) -> Self {
         Self::VastTracker(value)
     }
 }
 impl From<VideoAsset> for AssetUnion {
+    #[inline]
     fn from(value: VideoAsset) -> Self {
         Self::Video(value)
     }
 }
 impl From<WebhookAsset> for AssetUnion {
+    #[inline]
     fn from(value: WebhookAsset) -> Self {
         Self::Webhook(value)
     }
 }
 impl From<ZipAsset> for AssetUnion {
+    #[inline]
     fn from(value: ZipAsset) -> Self {
         Self::Zip(value)
     }
 }
 impl AssetUnion {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Audio", schema: "core/assets/asset-union.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Audio", schema: "core/assets/asset-union.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("audio")])],
                 lists: &[],
@@ -186,8 +206,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Brief", schema: "core/assets/asset-union.json#/oneOf/13", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Brief", schema: "core/assets/asset-union.json#/oneOf/13", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("brief")])],
                 lists: &[],
@@ -197,8 +217,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Card", schema: "core/assets/asset-union.json#/oneOf/16", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Card", schema: "core/assets/asset-union.json#/oneOf/16", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("card")])],
                 lists: &[],
@@ -208,8 +228,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Catalog", schema: "core/assets/asset-union.json#/oneOf/14", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Catalog", schema: "core/assets/asset-union.json#/oneOf/14", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("catalog")])],
                 lists: &[],
@@ -219,8 +239,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Css", schema: "core/assets/asset-union.json#/oneOf/10", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Css", schema: "core/assets/asset-union.json#/oneOf/10", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("css")])],
                 lists: &[],
@@ -230,8 +250,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Daast", schema: "core/assets/asset-union.json#/oneOf/11", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Daast", schema: "core/assets/asset-union.json#/oneOf/11", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("delivery_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -240,7 +260,7 @@ impl AssetUnion {
                 own: &["companion_ads", "daast_version", "delivery_type", "duration_ms", "provenance", "tracking_events", "transcript_url", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("delivery_type", &[rt::Constant::Text("inline")])],
                 lists: &[],
@@ -250,8 +270,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "DaastTracker", schema: "core/assets/asset-union.json#/oneOf/19", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "DaastTracker", schema: "core/assets/asset-union.json#/oneOf/19", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast_tracker")])],
                 lists: &[],
@@ -261,8 +281,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Html", schema: "core/assets/asset-union.json#/oneOf/6", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Html", schema: "core/assets/asset-union.json#/oneOf/6", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("html")])],
                 lists: &[],
@@ -272,8 +292,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Image", schema: "core/assets/asset-union.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Image", schema: "core/assets/asset-union.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("image")])],
                 lists: &[],
@@ -283,8 +303,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Javascript", schema: "core/assets/asset-union.json#/oneOf/7", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Javascript", schema: "core/assets/asset-union.json#/oneOf/7", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("javascript")])],
                 lists: &[],
@@ -294,8 +314,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Markdown", schema: "core/assets/asset-union.json#/oneOf/12", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Markdown", schema: "core/assets/asset-union.json#/oneOf/12", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("markdown")])],
                 lists: &[],
@@ -305,8 +325,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PixelTracker", schema: "core/assets/asset-union.json#/oneOf/17", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PixelTracker", schema: "core/assets/asset-union.json#/oneOf/17", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("pixel_tracker")])],
                 lists: &[],
@@ -316,8 +336,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PublishedPost", schema: "core/assets/asset-union.json#/oneOf/15", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PublishedPost", schema: "core/assets/asset-union.json#/oneOf/15", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("published_post")])],
                 lists: &[],
@@ -327,8 +347,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "core/assets/asset-union.json#/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "core/assets/asset-union.json#/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("text")])],
                 lists: &[],
@@ -338,8 +358,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Url", schema: "core/assets/asset-union.json#/oneOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Url", schema: "core/assets/asset-union.json#/oneOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -349,8 +369,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Vast", schema: "core/assets/asset-union.json#/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Vast", schema: "core/assets/asset-union.json#/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("delivery_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -359,7 +379,7 @@ impl AssetUnion {
                 own: &["audio_description_url", "captions_url", "delivery_type", "duration_ms", "provenance", "tracking_events", "url", "vast_version", "vpaid_enabled"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("delivery_type", &[rt::Constant::Text("inline")])],
                 lists: &[],
@@ -369,8 +389,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "VastTracker", schema: "core/assets/asset-union.json#/oneOf/18", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "VastTracker", schema: "core/assets/asset-union.json#/oneOf/18", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast_tracker")])],
                 lists: &[],
@@ -380,8 +400,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Video", schema: "core/assets/asset-union.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Video", schema: "core/assets/asset-union.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("video")])],
                 lists: &[],
@@ -391,8 +411,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Webhook", schema: "core/assets/asset-union.json#/oneOf/9", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Webhook", schema: "core/assets/asset-union.json#/oneOf/9", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("webhook")])],
                 lists: &[],
@@ -402,8 +422,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Zip", schema: "core/assets/asset-union.json#/oneOf/8", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Zip", schema: "core/assets/asset-union.json#/oneOf/8", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("zip")])],
                 lists: &[],

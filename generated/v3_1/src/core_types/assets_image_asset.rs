@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Provenance;
+use crate::core_types::provenance::Provenance;
 
 /// The schema `core/assets/image-asset.json`.
 ///
@@ -34,15 +34,11 @@ impl ImageAsset {
         width: impl Into<Integer>,
         height: impl Into<Integer>,
     ) -> Self {
-        Self {
-            url: url.into(),
-            width: width.into(),
-            height: height.into(),
-            alt_text: None,
-            format: None,
-            provenance: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new.width = width.into();
+        _new.height = height.into();
+        _new
     }
     /// Sets `alt_text`.
     pub fn with_alt_text(mut self, value: impl Into<String>) -> Self {
@@ -68,4 +64,4 @@ rt::object!(ImageAsset ["asset_type" = Text("image")] {
     alt_text: "alt_text",
     format: "format",
     provenance: "provenance"
-} conditional: 0);
+} required: 3 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Provenance;
+use crate::core_types::provenance::Provenance;
 
 /// The schema `core/assets/pixel-tracker-asset.json`.
 ///
@@ -31,14 +31,10 @@ impl PixelTrackerAsset {
         event: impl Into<PixelTrackerAssetEvent>,
         url: impl Into<String>,
     ) -> Self {
-        Self {
-            event: event.into(),
-            url: url.into(),
-            custom_event_name: None,
-            method: None,
-            provenance: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event = event.into();
+        _new.url = url.into();
+        _new
     }
     /// Sets `custom_event_name`.
     pub fn with_custom_event_name(mut self, value: impl Into<String>) -> Self {
@@ -63,14 +59,14 @@ rt::object!(PixelTrackerAsset ["asset_type" = Text("pixel_tracker")] {
     custom_event_name: "custom_event_name",
     method: "method",
     provenance: "provenance"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/event` in `core/assets/pixel-tracker-asset.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/assets/pixel-tracker-asset.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PixelTrackerAssetEvent {
     /// `"audible_video_complete"`.
@@ -105,7 +101,7 @@ rt::text_enum!(PixelTrackerAssetEvent {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/assets/pixel-tracker-asset.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PixelTrackerAssetMethod {
     /// `"img"`.

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Provenance;
+use crate::core_types::provenance::Provenance;
 
 /// The schema `core/assets/published-post-asset.json`.
 ///
@@ -31,17 +31,9 @@ pub struct PublishedPostAsset {
 }
 impl PublishedPostAsset {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            identity_ref: None,
-            platform: None,
-            platform_post_id: None,
-            post_url: None,
-            provenance: None,
-            published_at: None,
-            reference_authorization: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `identity_ref`.
     pub fn with_identity_ref(
@@ -86,6 +78,7 @@ impl PublishedPostAsset {
     }
 }
 impl Default for PublishedPostAsset {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -98,7 +91,7 @@ rt::object!(PublishedPostAsset ["asset_type" = Text("published_post")] {} {
     provenance: "provenance",
     published_at: "published_at",
     reference_authorization: "reference_authorization"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/identity_ref` in `core/assets/published-post-asset.json`.
 ///
@@ -119,13 +112,9 @@ pub struct PublishedPostAssetIdentityRef {
 }
 impl PublishedPostAssetIdentityRef {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            handle: None,
-            platform_identity_id: None,
-            profile_url: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `handle`.
     pub fn with_handle(mut self, value: impl Into<String>) -> Self {
@@ -144,6 +133,7 @@ impl PublishedPostAssetIdentityRef {
     }
 }
 impl Default for PublishedPostAssetIdentityRef {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -152,7 +142,7 @@ rt::object!(PublishedPostAssetIdentityRef [] {} {
     handle: "handle",
     platform_identity_id: "platform_identity_id",
     profile_url: "profile_url"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/reference_authorization` in `core/assets/published-post-asset.json`.
 ///
@@ -180,14 +170,9 @@ impl PublishedPostAssetReferenceAuthorization {
     pub fn new(
         status: impl Into<PublishedPostAssetReferenceAuthorizationStatus>,
     ) -> Self {
-        Self {
-            status: status.into(),
-            authorization_instructions: None,
-            authorization_url: None,
-            checked_at: None,
-            expires_at: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.status = status.into();
+        _new
     }
     /// Sets `authorization_instructions`.
     pub fn with_authorization_instructions(mut self, value: impl Into<String>) -> Self {
@@ -217,14 +202,14 @@ rt::object!(PublishedPostAssetReferenceAuthorization [] {
     authorization_url: "authorization_url",
     checked_at: "checked_at",
     expires_at: "expires_at"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/reference_authorization/properties/status` in `core/assets/published-post-asset.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/assets/published-post-asset.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PublishedPostAssetReferenceAuthorizationStatus {
     /// `"authorized"`.

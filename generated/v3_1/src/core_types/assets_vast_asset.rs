@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Provenance;
-use crate::VastTrackingEvent;
-use crate::VastVersion;
+use crate::core_types::provenance::Provenance;
+use crate::enums::vast_tracking_event::VastTrackingEvent;
+use crate::enums::vast_version::VastVersion;
 
 /// The schema `core/assets/vast-asset.json`.
 ///
@@ -20,19 +20,21 @@ pub enum VastAsset {
     Other(Json),
 }
 impl From<VastAssetInline> for VastAsset {
+    #[inline]
     fn from(value: VastAssetInline) -> Self {
         Self::Inline(value)
     }
 }
 impl From<VastAssetUrl> for VastAsset {
+    #[inline]
     fn from(value: VastAssetUrl) -> Self {
         Self::Url(value)
     }
 }
 impl VastAsset {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Inline", schema: "core/assets/vast-asset.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Inline", schema: "core/assets/vast-asset.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("delivery_type", &[rt::Constant::Text("inline")])],
                 lists: &[],
@@ -42,8 +44,8 @@ impl VastAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Url", schema: "core/assets/vast-asset.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Url", schema: "core/assets/vast-asset.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("delivery_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -90,17 +92,9 @@ pub struct VastAssetInline {
 impl VastAssetInline {
     /// Takes the required members. Every other is absent.
     pub fn new(content: impl Into<String>) -> Self {
-        Self {
-            content: content.into(),
-            audio_description_url: None,
-            captions_url: None,
-            duration_ms: None,
-            provenance: None,
-            tracking_events: None,
-            vast_version: None,
-            vpaid_enabled: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.content = content.into();
+        _new
     }
     /// Sets `audio_description_url`.
     pub fn with_audio_description_url(mut self, value: impl Into<String>) -> Self {
@@ -151,7 +145,7 @@ rt::object!(VastAssetInline ["asset_type" = Text("vast"), "delivery_type" = Text
     tracking_events: "tracking_events",
     vast_version: "vast_version",
     vpaid_enabled: "vpaid_enabled"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `core/assets/vast-asset.json`.
 ///
@@ -183,17 +177,9 @@ pub struct VastAssetUrl {
 impl VastAssetUrl {
     /// Takes the required members. Every other is absent.
     pub fn new(url: impl Into<String>) -> Self {
-        Self {
-            url: url.into(),
-            audio_description_url: None,
-            captions_url: None,
-            duration_ms: None,
-            provenance: None,
-            tracking_events: None,
-            vast_version: None,
-            vpaid_enabled: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new
     }
     /// Sets `audio_description_url`.
     pub fn with_audio_description_url(mut self, value: impl Into<String>) -> Self {
@@ -244,4 +230,4 @@ rt::object!(VastAssetUrl ["asset_type" = Text("vast"), "delivery_type" = Text("u
     tracking_events: "tracking_events",
     vast_version: "vast_version",
     vpaid_enabled: "vpaid_enabled"
-} conditional: 0);
+} required: 1 conditional: 0);

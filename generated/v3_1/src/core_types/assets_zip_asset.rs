@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Provenance;
+use crate::core_types::provenance::Provenance;
 
 /// The schema `core/assets/zip-asset.json`.
 ///
@@ -34,17 +34,9 @@ pub struct ZipAsset {
 impl ZipAsset {
     /// Takes the required members. Every other is absent.
     pub fn new(url: impl Into<String>) -> Self {
-        Self {
-            url: url.into(),
-            accessibility: None,
-            allowed_inner_extensions: None,
-            backup_image_url: None,
-            digest: None,
-            entry_point: None,
-            max_file_size_kb: None,
-            provenance: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new
     }
     /// Sets `accessibility`.
     pub fn with_accessibility(
@@ -98,7 +90,7 @@ rt::object!(ZipAsset ["asset_type" = Text("zip")] {
     entry_point: "entry_point",
     max_file_size_kb: "max_file_size_kb",
     provenance: "provenance"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/accessibility` in `core/assets/zip-asset.json`.
 ///
@@ -121,14 +113,9 @@ pub struct ZipAssetAccessibility {
 }
 impl ZipAssetAccessibility {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            alt_text: None,
-            keyboard_navigable: None,
-            motion_control: None,
-            screen_reader_tested: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `alt_text`.
     pub fn with_alt_text(mut self, value: impl Into<String>) -> Self {
@@ -152,6 +139,7 @@ impl ZipAssetAccessibility {
     }
 }
 impl Default for ZipAssetAccessibility {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -161,4 +149,4 @@ rt::object!(ZipAssetAccessibility [] {} {
     keyboard_navigable: "keyboard_navigable",
     motion_control: "motion_control",
     screen_reader_tested: "screen_reader_tested"
-} conditional: 0);
+} required: 0 conditional: 0);

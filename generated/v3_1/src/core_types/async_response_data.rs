@@ -2,54 +2,54 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BuildCreativeAsyncResponseInputRequired;
-use crate::BuildCreativeAsyncResponseSubmitted;
-use crate::BuildCreativeAsyncResponseWorking;
-use crate::BuildCreativeInputRequired;
-use crate::BuildCreativeResponse;
-use crate::BuildCreativeSubmitted;
-use crate::BuildCreativeWorking;
-use crate::CreateMediaBuyAsyncResponseInputRequired;
-use crate::CreateMediaBuyAsyncResponseSubmitted;
-use crate::CreateMediaBuyAsyncResponseWorking;
-use crate::CreateMediaBuyInputRequired;
-use crate::CreateMediaBuyResponse;
-use crate::CreateMediaBuySubmitted;
-use crate::CreateMediaBuyWorking;
-use crate::GetProductsAsyncResponseInputRequired;
-use crate::GetProductsAsyncResponseSubmitted;
-use crate::GetProductsAsyncResponseWorking;
-use crate::GetProductsInputRequired;
-use crate::GetProductsResponse;
-use crate::GetProductsSubmitted;
-use crate::GetProductsWorking;
-use crate::GetSignalsAsyncResponseSubmitted;
-use crate::GetSignalsAsyncResponseWorking;
-use crate::GetSignalsResponse;
-use crate::GetSignalsSubmitted;
-use crate::GetSignalsWorking;
-use crate::MediaBuyDeliveryWebhookResult;
-use crate::SyncCatalogsAsyncResponseInputRequired;
-use crate::SyncCatalogsAsyncResponseSubmitted;
-use crate::SyncCatalogsAsyncResponseWorking;
-use crate::SyncCatalogsInputRequired;
-use crate::SyncCatalogsResponse;
-use crate::SyncCatalogsSubmitted;
-use crate::SyncCatalogsWorking;
-use crate::SyncCreativesAsyncResponseInputRequired;
-use crate::SyncCreativesAsyncResponseSubmitted;
-use crate::SyncCreativesAsyncResponseWorking;
-use crate::SyncCreativesInputRequired;
-use crate::SyncCreativesResponse;
-use crate::SyncCreativesSubmitted;
-use crate::SyncCreativesWorking;
-use crate::UpdateMediaBuyAsyncResponseInputRequired;
-use crate::UpdateMediaBuyAsyncResponseSubmitted;
-use crate::UpdateMediaBuyAsyncResponseWorking;
-use crate::UpdateMediaBuyInputRequired;
-use crate::UpdateMediaBuyResponse;
-use crate::UpdateMediaBuySubmitted;
-use crate::UpdateMediaBuyWorking;
+use crate::core_types::async_response_refs_media_buy_build_creative_async_response_input_required::BuildCreativeAsyncResponseInputRequired;
+use crate::core_types::async_response_refs_media_buy_build_creative_async_response_submitted::BuildCreativeAsyncResponseSubmitted;
+use crate::core_types::async_response_refs_media_buy_build_creative_async_response_working::BuildCreativeAsyncResponseWorking;
+use crate::media_buy::build_creative_async_response_input_required::BuildCreativeInputRequired;
+use crate::media_buy::build_creative_response::BuildCreativeResponse;
+use crate::media_buy::build_creative_async_response_submitted::BuildCreativeSubmitted;
+use crate::media_buy::build_creative_async_response_working::BuildCreativeWorking;
+use crate::core_types::async_response_refs_media_buy_create_media_buy_async_response_input_required::CreateMediaBuyAsyncResponseInputRequired;
+use crate::core_types::async_response_refs_media_buy_create_media_buy_async_response_submitted::CreateMediaBuyAsyncResponseSubmitted;
+use crate::core_types::async_response_refs_media_buy_create_media_buy_async_response_working::CreateMediaBuyAsyncResponseWorking;
+use crate::media_buy::create_media_buy_async_response_input_required::CreateMediaBuyInputRequired;
+use crate::media_buy::create_media_buy_response::CreateMediaBuyResponse;
+use crate::media_buy::create_media_buy_async_response_submitted::CreateMediaBuySubmitted;
+use crate::media_buy::create_media_buy_async_response_working::CreateMediaBuyWorking;
+use crate::core_types::async_response_refs_media_buy_get_products_async_response_input_required::GetProductsAsyncResponseInputRequired;
+use crate::core_types::async_response_refs_media_buy_get_products_async_response_submitted::GetProductsAsyncResponseSubmitted;
+use crate::core_types::async_response_refs_media_buy_get_products_async_response_working::GetProductsAsyncResponseWorking;
+use crate::media_buy::get_products_async_response_input_required::GetProductsInputRequired;
+use crate::media_buy::get_products_response::GetProductsResponse;
+use crate::media_buy::get_products_async_response_submitted::GetProductsSubmitted;
+use crate::media_buy::get_products_async_response_working::GetProductsWorking;
+use crate::core_types::async_response_refs_signals_get_signals_async_response_submitted::GetSignalsAsyncResponseSubmitted;
+use crate::core_types::async_response_refs_signals_get_signals_async_response_working::GetSignalsAsyncResponseWorking;
+use crate::signals::get_signals_response::GetSignalsResponse;
+use crate::signals::get_signals_async_response_submitted::GetSignalsSubmitted;
+use crate::signals::get_signals_async_response_working::GetSignalsWorking;
+use crate::media_buy::media_buy_delivery_webhook_result::MediaBuyDeliveryWebhookResult;
+use crate::core_types::async_response_refs_media_buy_sync_catalogs_async_response_input_required::SyncCatalogsAsyncResponseInputRequired;
+use crate::core_types::async_response_refs_media_buy_sync_catalogs_async_response_submitted::SyncCatalogsAsyncResponseSubmitted;
+use crate::core_types::async_response_refs_media_buy_sync_catalogs_async_response_working::SyncCatalogsAsyncResponseWorking;
+use crate::media_buy::sync_catalogs_async_response_input_required::SyncCatalogsInputRequired;
+use crate::media_buy::sync_catalogs_response::SyncCatalogsResponse;
+use crate::media_buy::sync_catalogs_async_response_submitted::SyncCatalogsSubmitted;
+use crate::media_buy::sync_catalogs_async_response_working::SyncCatalogsWorking;
+use crate::core_types::async_response_refs_creative_sync_creatives_async_response_input_required::SyncCreativesAsyncResponseInputRequired;
+use crate::core_types::async_response_refs_creative_sync_creatives_async_response_submitted::SyncCreativesAsyncResponseSubmitted;
+use crate::core_types::async_response_refs_creative_sync_creatives_async_response_working::SyncCreativesAsyncResponseWorking;
+use crate::creative::sync_creatives_async_response_input_required::SyncCreativesInputRequired;
+use crate::creative::sync_creatives_response::SyncCreativesResponse;
+use crate::creative::sync_creatives_async_response_submitted::SyncCreativesSubmitted;
+use crate::creative::sync_creatives_async_response_working::SyncCreativesWorking;
+use crate::core_types::async_response_refs_media_buy_update_media_buy_async_response_input_required::UpdateMediaBuyAsyncResponseInputRequired;
+use crate::core_types::async_response_refs_media_buy_update_media_buy_async_response_submitted::UpdateMediaBuyAsyncResponseSubmitted;
+use crate::core_types::async_response_refs_media_buy_update_media_buy_async_response_working::UpdateMediaBuyAsyncResponseWorking;
+use crate::media_buy::update_media_buy_async_response_input_required::UpdateMediaBuyInputRequired;
+use crate::media_buy::update_media_buy_response::UpdateMediaBuyResponse;
+use crate::media_buy::update_media_buy_async_response_submitted::UpdateMediaBuySubmitted;
+use crate::media_buy::update_media_buy_async_response_working::UpdateMediaBuyWorking;
 
 /// The schema `core/async-response-data.json`.
 ///
@@ -115,149 +115,177 @@ pub enum AsyncResponseData {
     UpdateMediaBuyResponse(UpdateMediaBuyResponse),
 }
 impl From<BuildCreativeInputRequired> for AsyncResponseData {
+    #[inline]
     fn from(value: BuildCreativeInputRequired) -> Self {
         Self::BuildCreativeAsyncResponseInputRequired(value)
     }
 }
 impl From<BuildCreativeSubmitted> for AsyncResponseData {
+    #[inline]
     fn from(value: BuildCreativeSubmitted) -> Self {
         Self::BuildCreativeAsyncResponseSubmitted(value)
     }
 }
 impl From<BuildCreativeWorking> for AsyncResponseData {
+    #[inline]
     fn from(value: BuildCreativeWorking) -> Self {
         Self::BuildCreativeAsyncResponseWorking(value)
     }
 }
 impl From<BuildCreativeResponse> for AsyncResponseData {
+    #[inline]
     fn from(value: BuildCreativeResponse) -> Self {
         Self::BuildCreativeResponse(value)
     }
 }
 impl From<CreateMediaBuyInputRequired> for AsyncResponseData {
+    #[inline]
     fn from(value: CreateMediaBuyInputRequired) -> Self {
         Self::CreateMediaBuyAsyncResponseInputRequired(value)
     }
 }
 impl From<CreateMediaBuySubmitted> for AsyncResponseData {
+    #[inline]
     fn from(value: CreateMediaBuySubmitted) -> Self {
         Self::CreateMediaBuyAsyncResponseSubmitted(value)
     }
 }
 impl From<CreateMediaBuyWorking> for AsyncResponseData {
+    #[inline]
     fn from(value: CreateMediaBuyWorking) -> Self {
         Self::CreateMediaBuyAsyncResponseWorking(value)
     }
 }
 impl From<CreateMediaBuyResponse> for AsyncResponseData {
+    #[inline]
     fn from(value: CreateMediaBuyResponse) -> Self {
         Self::CreateMediaBuyResponse(value)
     }
 }
 impl From<GetProductsInputRequired> for AsyncResponseData {
+    #[inline]
     fn from(value: GetProductsInputRequired) -> Self {
         Self::GetProductsAsyncResponseInputRequired(value)
     }
 }
 impl From<GetProductsSubmitted> for AsyncResponseData {
+    #[inline]
     fn from(value: GetProductsSubmitted) -> Self {
         Self::GetProductsAsyncResponseSubmitted(value)
     }
 }
 impl From<GetProductsWorking> for AsyncResponseData {
+    #[inline]
     fn from(value: GetProductsWorking) -> Self {
         Self::GetProductsAsyncResponseWorking(value)
     }
 }
 impl From<GetProductsResponse> for AsyncResponseData {
+    #[inline]
     fn from(value: GetProductsResponse) -> Self {
         Self::GetProductsResponse(value)
     }
 }
 impl From<GetSignalsSubmitted> for AsyncResponseData {
+    #[inline]
     fn from(value: GetSignalsSubmitted) -> Self {
         Self::GetSignalsAsyncResponseSubmitted(value)
     }
 }
 impl From<GetSignalsWorking> for AsyncResponseData {
+    #[inline]
     fn from(value: GetSignalsWorking) -> Self {
         Self::GetSignalsAsyncResponseWorking(value)
     }
 }
 impl From<GetSignalsResponse> for AsyncResponseData {
+    #[inline]
     fn from(value: GetSignalsResponse) -> Self {
         Self::GetSignalsResponse(value)
     }
 }
 impl From<MediaBuyDeliveryWebhookResult> for AsyncResponseData {
+    #[inline]
     fn from(value: MediaBuyDeliveryWebhookResult) -> Self {
         Self::MediaBuyDeliveryWebhookResult(value)
     }
 }
 impl From<SyncCatalogsInputRequired> for AsyncResponseData {
+    #[inline]
     fn from(value: SyncCatalogsInputRequired) -> Self {
         Self::SyncCatalogsAsyncResponseInputRequired(value)
     }
 }
 impl From<SyncCatalogsSubmitted> for AsyncResponseData {
+    #[inline]
     fn from(value: SyncCatalogsSubmitted) -> Self {
         Self::SyncCatalogsAsyncResponseSubmitted(value)
     }
 }
 impl From<SyncCatalogsWorking> for AsyncResponseData {
+    #[inline]
     fn from(value: SyncCatalogsWorking) -> Self {
         Self::SyncCatalogsAsyncResponseWorking(value)
     }
 }
 impl From<SyncCatalogsResponse> for AsyncResponseData {
+    #[inline]
     fn from(value: SyncCatalogsResponse) -> Self {
         Self::SyncCatalogsResponse(value)
     }
 }
 impl From<SyncCreativesInputRequired> for AsyncResponseData {
+    #[inline]
     fn from(value: SyncCreativesInputRequired) -> Self {
         Self::SyncCreativesAsyncResponseInputRequired(value)
     }
 }
 impl From<SyncCreativesSubmitted> for AsyncResponseData {
+    #[inline]
     fn from(value: SyncCreativesSubmitted) -> Self {
         Self::SyncCreativesAsyncResponseSubmitted(value)
     }
 }
 impl From<SyncCreativesWorking> for AsyncResponseData {
+    #[inline]
     fn from(value: SyncCreativesWorking) -> Self {
         Self::SyncCreativesAsyncResponseWorking(value)
     }
 }
 impl From<SyncCreativesResponse> for AsyncResponseData {
+    #[inline]
     fn from(value: SyncCreativesResponse) -> Self {
         Self::SyncCreativesResponse(value)
     }
 }
 impl From<UpdateMediaBuyInputRequired> for AsyncResponseData {
+    #[inline]
     fn from(value: UpdateMediaBuyInputRequired) -> Self {
         Self::UpdateMediaBuyAsyncResponseInputRequired(value)
     }
 }
 impl From<UpdateMediaBuySubmitted> for AsyncResponseData {
+    #[inline]
     fn from(value: UpdateMediaBuySubmitted) -> Self {
         Self::UpdateMediaBuyAsyncResponseSubmitted(value)
     }
 }
 impl From<UpdateMediaBuyWorking> for AsyncResponseData {
+    #[inline]
     fn from(value: UpdateMediaBuyWorking) -> Self {
         Self::UpdateMediaBuyAsyncResponseWorking(value)
     }
 }
 impl From<UpdateMediaBuyResponse> for AsyncResponseData {
+    #[inline]
     fn from(value: UpdateMediaBuyResponse) -> Self {
         Self::UpdateMediaBuyResponse(value)
     }
 }
 impl AsyncResponseData {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "BuildCreativeAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/18", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "BuildCreativeAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/18", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("reason", &[rt::Constant::Text("APPROVAL_REQUIRED"), rt::Constant::Text("CREATIVE_DIRECTION_NEEDED"), rt::Constant::Text("ASSET_SELECTION_NEEDED")])],
@@ -267,8 +295,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "BuildCreativeAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/19", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "BuildCreativeAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/19", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -278,8 +306,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "BuildCreativeAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/17", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "BuildCreativeAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/17", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -289,8 +317,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "BuildCreativeResponse", schema: "core/async-response-data.json#/anyOf/16", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "BuildCreativeResponse", schema: "core/async-response-data.json#/anyOf/16", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
@@ -299,7 +327,7 @@ impl AsyncResponseData {
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "build_variant_id", "consumption", "context_id", "creative_manifest", "currency", "expires_at", "governance_context", "message", "payload", "preview", "preview_error", "pricing_option_id", "push_notification_config", "recipe_hash", "replayed", "sandbox", "status", "task_id", "timestamp", "vendor_cost"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
@@ -308,7 +336,7 @@ impl AsyncResponseData {
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "consumption", "context_id", "creative_manifests", "currency", "expires_at", "governance_context", "message", "payload", "preview", "preview_error", "pricing_option_id", "push_notification_config", "replayed", "sandbox", "status", "task_id", "timestamp", "vendor_cost"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("budget_status", &[rt::Constant::Text("complete"), rt::Constant::Text("capped")]), ("keep_mode_applied", &[rt::Constant::Text("keep_all"), rt::Constant::Text("keep_one"), rt::Constant::Text("keep_some")]), ("selection_strategy_applied", &[rt::Constant::Text("audience_relevance"), rt::Constant::Text("contextual_fit"), rt::Constant::Text("performance"), rt::Constant::Text("proximity"), rt::Constant::Text("inventory_priority"), rt::Constant::Text("random")]), ("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
@@ -317,7 +345,7 @@ impl AsyncResponseData {
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "budget_status", "context_id", "creatives", "currency", "errors", "expires_at", "governance_context", "items_returned", "items_total", "keep_mode_applied", "leaves_returned", "leaves_total", "message", "payload", "push_notification_config", "replayed", "sandbox", "selection_strategy_applied", "status", "task_id", "timestamp", "vendor_cost"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("mode", &[rt::Constant::Text("estimate")])],
                 lists: &[],
@@ -326,7 +354,7 @@ impl AsyncResponseData {
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "estimate", "expires_at", "governance_context", "message", "mode", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
@@ -335,7 +363,7 @@ impl AsyncResponseData {
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -345,8 +373,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "CreateMediaBuyAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/9", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CreateMediaBuyAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/9", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("reason", &[rt::Constant::Text("APPROVAL_REQUIRED"), rt::Constant::Text("BUDGET_EXCEEDS_LIMIT")])],
@@ -356,8 +384,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "CreateMediaBuyAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/10", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CreateMediaBuyAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/10", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -367,8 +395,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "CreateMediaBuyAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/8", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CreateMediaBuyAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/8", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -378,8 +406,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "CreateMediaBuyResponse", schema: "core/async-response-data.json#/anyOf/7", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CreateMediaBuyResponse", schema: "core/async-response-data.json#/anyOf/7", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("rejected")])],
                 lists: &[],
@@ -388,7 +416,7 @@ impl AsyncResponseData {
                 own: &["account", "adcp_error", "adcp_major_version", "adcp_version", "available_actions", "confirmed_at", "context_id", "creative_deadline", "currency", "governance_context", "invoice_recipient", "media_buy_id", "media_buy_status", "message", "packages", "payload", "planned_delivery", "push_notification_config", "replayed", "revision", "sandbox", "status", "task_id", "timestamp", "total_budget", "valid_actions"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
@@ -397,7 +425,7 @@ impl AsyncResponseData {
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -407,8 +435,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "GetProductsAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "GetProductsAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("reason", &[rt::Constant::Text("CLARIFICATION_NEEDED"), rt::Constant::Text("BUDGET_REQUIRED")])],
@@ -418,8 +446,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "GetProductsAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "GetProductsAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -429,8 +457,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "GetProductsAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "GetProductsAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -440,8 +468,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "GetProductsResponse", schema: "core/async-response-data.json#/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "GetProductsResponse", schema: "core/async-response-data.json#/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("unchanged", &[rt::Constant::Flag(true)])],
                 lists: &[("cache_scope", &[rt::Constant::Text("public"), rt::Constant::Text("account")]), ("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
@@ -451,8 +479,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "GetSignalsAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/6", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "GetSignalsAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/6", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -462,8 +490,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "GetSignalsAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "GetSignalsAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -473,8 +501,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "GetSignalsResponse", schema: "core/async-response-data.json#/anyOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "GetSignalsResponse", schema: "core/async-response-data.json#/anyOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("unchanged", &[rt::Constant::Flag(true)])],
                 lists: &[("cache_scope", &[rt::Constant::Text("public"), rt::Constant::Text("account")]), ("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
@@ -484,8 +512,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "MediaBuyDeliveryWebhookResult", schema: "core/async-response-data.json#/anyOf/15", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "MediaBuyDeliveryWebhookResult", schema: "core/async-response-data.json#/anyOf/15", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("notification_type", &[rt::Constant::Text("scheduled"), rt::Constant::Text("final"), rt::Constant::Text("delayed"), rt::Constant::Text("adjusted"), rt::Constant::Text("window_update")])],
@@ -495,8 +523,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SyncCatalogsAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/26", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SyncCatalogsAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/26", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("reason", &[rt::Constant::Text("APPROVAL_REQUIRED"), rt::Constant::Text("FEED_VALIDATION"), rt::Constant::Text("ITEM_REVIEW"), rt::Constant::Text("FEED_ACCESS")])],
@@ -506,8 +534,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SyncCatalogsAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/27", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SyncCatalogsAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/27", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -517,8 +545,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SyncCatalogsAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/25", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SyncCatalogsAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/25", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -528,8 +556,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SyncCatalogsResponse", schema: "core/async-response-data.json#/anyOf/24", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SyncCatalogsResponse", schema: "core/async-response-data.json#/anyOf/24", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
@@ -538,7 +566,7 @@ impl AsyncResponseData {
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "catalogs", "context_id", "dry_run", "governance_context", "message", "payload", "push_notification_config", "replayed", "sandbox", "status", "task_id", "timestamp"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
@@ -547,7 +575,7 @@ impl AsyncResponseData {
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -557,8 +585,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SyncCreativesAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/22", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SyncCreativesAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/22", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("reason", &[rt::Constant::Text("APPROVAL_REQUIRED"), rt::Constant::Text("ASSET_CONFIRMATION"), rt::Constant::Text("FORMAT_CLARIFICATION")])],
@@ -568,8 +596,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SyncCreativesAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/23", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SyncCreativesAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/23", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -579,8 +607,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SyncCreativesAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/21", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SyncCreativesAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/21", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -590,8 +618,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SyncCreativesResponse", schema: "core/async-response-data.json#/anyOf/20", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SyncCreativesResponse", schema: "core/async-response-data.json#/anyOf/20", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
@@ -600,7 +628,7 @@ impl AsyncResponseData {
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "creatives", "dry_run", "governance_context", "message", "payload", "push_notification_config", "replayed", "sandbox", "status", "timestamp"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
@@ -609,7 +637,7 @@ impl AsyncResponseData {
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "timestamp"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -619,8 +647,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "UpdateMediaBuyAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/13", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "UpdateMediaBuyAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/13", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("reason", &[rt::Constant::Text("APPROVAL_REQUIRED"), rt::Constant::Text("CHANGE_CONFIRMATION")])],
@@ -630,8 +658,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "UpdateMediaBuyAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/14", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "UpdateMediaBuyAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/14", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -641,8 +669,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "UpdateMediaBuyAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/12", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "UpdateMediaBuyAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/12", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -652,8 +680,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "UpdateMediaBuyResponse", schema: "core/async-response-data.json#/anyOf/11", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "UpdateMediaBuyResponse", schema: "core/async-response-data.json#/anyOf/11", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("rejected")])],
                 lists: &[],
@@ -662,7 +690,7 @@ impl AsyncResponseData {
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "affected_packages", "available_actions", "context_id", "currency", "governance_context", "implementation_date", "invoice_recipient", "media_buy_id", "media_buy_status", "message", "payload", "push_notification_config", "replayed", "revision", "sandbox", "status", "task_id", "timestamp", "total_budget", "valid_actions"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
@@ -671,7 +699,7 @@ impl AsyncResponseData {
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -712,4 +740,4 @@ rt::union!(AsyncResponseData {
     25 => UpdateMediaBuyAsyncResponseSubmitted,
     26 => UpdateMediaBuyAsyncResponseWorking,
     27 => UpdateMediaBuyResponse
-});
+} blank: BuildCreativeAsyncResponseInputRequired);

@@ -32,18 +32,9 @@ pub struct SyncCreativesAsyncResponseWorking {
 }
 impl SyncCreativesAsyncResponseWorking {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            creatives_processed: None,
-            creatives_total: None,
-            current_step: None,
-            ext: None,
-            percentage: None,
-            step_number: None,
-            total_steps: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -87,6 +78,7 @@ impl SyncCreativesAsyncResponseWorking {
     }
 }
 impl Default for SyncCreativesAsyncResponseWorking {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -100,4 +92,4 @@ rt::object!(SyncCreativesAsyncResponseWorking [] {} {
     percentage: "percentage",
     step_number: "step_number",
     total_steps: "total_steps"
-} conditional: 0);
+} required: 0 conditional: 0);

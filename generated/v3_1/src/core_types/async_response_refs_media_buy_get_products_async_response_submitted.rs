@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
+use crate::core_types::error::Error;
 
 /// The schema `core/async-response-refs/media-buy/get-products-async-response-submitted.json`.
 ///
@@ -30,15 +30,9 @@ pub struct GetProductsAsyncResponseSubmitted {
 impl GetProductsAsyncResponseSubmitted {
     /// Takes the required members. Every other is absent.
     pub fn new(task_id: impl Into<String>) -> Self {
-        Self {
-            task_id: task_id.into(),
-            context: None,
-            errors: None,
-            estimated_completion: None,
-            ext: None,
-            message: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.task_id = task_id.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -74,4 +68,4 @@ rt::object!(GetProductsAsyncResponseSubmitted ["status" = Text("submitted")] {
     estimated_completion: "estimated_completion",
     ext: "ext",
     message: "message"
-} conditional: 0);
+} required: 1 conditional: 0);

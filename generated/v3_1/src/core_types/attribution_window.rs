@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AttributionModel;
-use crate::Duration;
+use crate::enums::attribution_model::AttributionModel;
+use crate::core_types::duration::Duration;
 
 /// The schema `core/attribution-window.json`.
 ///
@@ -22,13 +22,9 @@ pub struct AttributionWindow {
 }
 impl AttributionWindow {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            model: None,
-            post_click: None,
-            post_view: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `model`.
     pub fn with_model(mut self, value: impl Into<AttributionModel>) -> Self {
@@ -47,6 +43,7 @@ impl AttributionWindow {
     }
 }
 impl Default for AttributionWindow {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -55,4 +52,4 @@ rt::object!(AttributionWindow [] {} {
     model: "model",
     post_click: "post_click",
     post_view: "post_view"
-} conditional: 0);
+} required: 0 conditional: 0);

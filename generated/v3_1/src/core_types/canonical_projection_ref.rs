@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalFormatKind;
-use crate::CanonicalProjectionSlotOverride;
+use crate::core_types::canonical_format_kind::CanonicalFormatKind;
+use crate::core_types::canonical_projection_slot_override::CanonicalProjectionSlotOverride;
 
 /// The schema `core/canonical-projection-ref.json`.
 ///
@@ -25,12 +25,9 @@ pub struct CanonicalProjectionRef {
 impl CanonicalProjectionRef {
     /// Takes the required members. Every other is absent.
     pub fn new(kind: impl Into<CanonicalFormatKind>) -> Self {
-        Self {
-            kind: kind.into(),
-            asset_source: None,
-            slots_override: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.kind = kind.into();
+        _new
     }
     /// Sets `asset_source`.
     pub fn with_asset_source(
@@ -54,14 +51,14 @@ rt::object!(CanonicalProjectionRef [] {
 } {
     asset_source: "asset_source",
     slots_override: "slots_override"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/asset_source` in `core/canonical-projection-ref.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/canonical-projection-ref.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalProjectionRefAssetSource {
     /// `"agent_synthesized"`.

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CatalogFieldMapping;
-use crate::CatalogType;
-use crate::ContentIdType;
-use crate::EventType;
-use crate::FeedFormat;
-use crate::UpdateFrequency;
+use crate::core_types::catalog_field_mapping::CatalogFieldMapping;
+use crate::enums::catalog_type::CatalogType;
+use crate::enums::content_id_type::ContentIdType;
+use crate::enums::event_type::EventType;
+use crate::enums::feed_format::FeedFormat;
+use crate::enums::update_frequency::UpdateFrequency;
 
 /// The schema `core/catalog.json`.
 ///
@@ -51,24 +51,9 @@ pub struct Catalog {
 impl Catalog {
     /// Takes the required members. Every other is absent.
     pub fn new(type_: impl Into<CatalogType>) -> Self {
-        Self {
-            type_: type_.into(),
-            catalog_id: None,
-            category: None,
-            content_id_type: None,
-            conversion_events: None,
-            feed_field_mappings: None,
-            feed_format: None,
-            gtins: None,
-            ids: None,
-            items: None,
-            name: None,
-            query: None,
-            tags: None,
-            update_frequency: None,
-            url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new
     }
     /// Sets `catalog_id`.
     pub fn with_catalog_id(mut self, value: impl Into<String>) -> Self {
@@ -161,4 +146,4 @@ rt::object!(Catalog [] {
     tags: "tags",
     update_frequency: "update_frequency",
     url: "url"
-} conditional: 0);
+} required: 1 conditional: 0);

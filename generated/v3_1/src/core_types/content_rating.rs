@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ContentRatingSystem;
+use crate::enums::content_rating_system::ContentRatingSystem;
 
 /// The schema `core/content-rating.json`.
 ///
@@ -23,14 +23,13 @@ impl ContentRating {
         system: impl Into<ContentRatingSystem>,
         rating: impl Into<String>,
     ) -> Self {
-        Self {
-            system: system.into(),
-            rating: rating.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.system = system.into();
+        _new.rating = rating.into();
+        _new
     }
 }
 rt::object!(ContentRating [] {
     system: "system",
     rating: "rating"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::PlacementRef;
+use crate::core_types::placement_ref::PlacementRef;
 
 /// The schema `core/creative-assignment.json`.
 ///
@@ -24,13 +24,9 @@ pub struct CreativeAssignment {
 impl CreativeAssignment {
     /// Takes the required members. Every other is absent.
     pub fn new(creative_id: impl Into<String>) -> Self {
-        Self {
-            creative_id: creative_id.into(),
-            placement_ids: None,
-            placement_refs: None,
-            weight: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.creative_id = creative_id.into();
+        _new
     }
     /// Sets `placement_ids`.
     pub fn with_placement_ids(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -54,4 +50,4 @@ rt::object!(CreativeAssignment [] {
     placement_ids: "placement_ids",
     placement_refs: "placement_refs",
     weight: "weight"
-} conditional: 0);
+} required: 1 conditional: 0);

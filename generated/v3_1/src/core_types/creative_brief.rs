@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::DisclosurePersistence;
-use crate::DisclosurePosition;
-use crate::ReferenceAsset;
+use crate::enums::disclosure_persistence::DisclosurePersistence;
+use crate::enums::disclosure_position::DisclosurePosition;
+use crate::core_types::reference_asset::ReferenceAsset;
 
 /// The schema `core/creative-brief.json`.
 ///
@@ -34,17 +34,9 @@ pub struct CreativeBrief {
 impl CreativeBrief {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            audience: None,
-            compliance: None,
-            messaging: None,
-            objective: None,
-            reference_assets: None,
-            territory: None,
-            tone: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new
     }
     /// Sets `audience`.
     pub fn with_audience(mut self, value: impl Into<String>) -> Self {
@@ -95,7 +87,7 @@ rt::object!(CreativeBrief [] {
     reference_assets: "reference_assets",
     territory: "territory",
     tone: "tone"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/compliance` in `core/creative-brief.json`.
 ///
@@ -112,12 +104,9 @@ pub struct CreativeBriefCompliance {
 }
 impl CreativeBriefCompliance {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            prohibited_claims: None,
-            required_disclosures: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `prohibited_claims`.
     pub fn with_prohibited_claims(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -134,6 +123,7 @@ impl CreativeBriefCompliance {
     }
 }
 impl Default for CreativeBriefCompliance {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -141,7 +131,7 @@ impl Default for CreativeBriefCompliance {
 rt::object!(CreativeBriefCompliance [] {} {
     prohibited_claims: "prohibited_claims",
     required_disclosures: "required_disclosures"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/compliance/properties/required_disclosures/items` in `core/creative-brief.json`.
 ///
@@ -169,16 +159,9 @@ pub struct CreativeBriefComplianceRequiredDisclosure {
 impl CreativeBriefComplianceRequiredDisclosure {
     /// Takes the required members. Every other is absent.
     pub fn new(text: impl Into<String>) -> Self {
-        Self {
-            text: text.into(),
-            jurisdictions: None,
-            language: None,
-            min_duration_ms: None,
-            persistence: None,
-            position: None,
-            regulation: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.text = text.into();
+        _new
     }
     /// Sets `jurisdictions`.
     pub fn with_jurisdictions(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -220,7 +203,7 @@ rt::object!(CreativeBriefComplianceRequiredDisclosure [] {
     persistence: "persistence",
     position: "position",
     regulation: "regulation"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/messaging` in `core/creative-brief.json`.
 ///
@@ -241,14 +224,9 @@ pub struct CreativeBriefMessaging {
 }
 impl CreativeBriefMessaging {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            cta: None,
-            headline: None,
-            key_messages: None,
-            tagline: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `cta`.
     pub fn with_cta(mut self, value: impl Into<String>) -> Self {
@@ -272,6 +250,7 @@ impl CreativeBriefMessaging {
     }
 }
 impl Default for CreativeBriefMessaging {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -281,12 +260,12 @@ rt::object!(CreativeBriefMessaging [] {} {
     headline: "headline",
     key_messages: "key_messages",
     tagline: "tagline"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/objective` in `core/creative-brief.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/creative-brief.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CreativeBriefObjective {
     /// `"awareness"`.

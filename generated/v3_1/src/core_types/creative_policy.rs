@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CoBrandingRequirement;
-use crate::LandingPageRequirement;
+use crate::enums::co_branding_requirement::CoBrandingRequirement;
+use crate::enums::landing_page_requirement::LandingPageRequirement;
 
 /// The schema `core/creative-policy.json`.
 ///
@@ -33,15 +33,11 @@ impl CreativePolicy {
         landing_page: impl Into<LandingPageRequirement>,
         templates_available: impl Into<bool>,
     ) -> Self {
-        Self {
-            co_branding: co_branding.into(),
-            landing_page: landing_page.into(),
-            templates_available: templates_available.into(),
-            accepted_verifiers: None,
-            provenance_required: None,
-            provenance_requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.co_branding = co_branding.into();
+        _new.landing_page = landing_page.into();
+        _new.templates_available = templates_available.into();
+        _new
     }
     /// Sets `accepted_verifiers`.
     pub fn with_accepted_verifiers(
@@ -73,7 +69,7 @@ rt::object!(CreativePolicy [] {
     accepted_verifiers: "accepted_verifiers",
     provenance_required: "provenance_required",
     provenance_requirements: "provenance_requirements"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/accepted_verifiers/items` in `core/creative-policy.json`.
 ///
@@ -93,12 +89,9 @@ pub struct CreativePolicyAcceptedVerifier {
 impl CreativePolicyAcceptedVerifier {
     /// Takes the required members. Every other is absent.
     pub fn new(agent_url: impl Into<String>) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            feature_id: None,
-            providers: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new
     }
     /// Sets `feature_id`.
     pub fn with_feature_id(mut self, value: impl Into<String>) -> Self {
@@ -116,7 +109,7 @@ rt::object!(CreativePolicyAcceptedVerifier [] {
 } {
     feature_id: "feature_id",
     providers: "providers"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/provenance_requirements` in `core/creative-policy.json`.
 ///
@@ -135,13 +128,9 @@ pub struct CreativePolicyProvenanceRequirements {
 }
 impl CreativePolicyProvenanceRequirements {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            require_digital_source_type: None,
-            require_disclosure_metadata: None,
-            require_embedded_provenance: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `require_digital_source_type`.
     pub fn with_require_digital_source_type(mut self, value: impl Into<bool>) -> Self {
@@ -160,6 +149,7 @@ impl CreativePolicyProvenanceRequirements {
     }
 }
 impl Default for CreativePolicyProvenanceRequirements {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -168,4 +158,4 @@ rt::object!(CreativePolicyProvenanceRequirements [] {} {
     require_digital_source_type: "require_digital_source_type",
     require_disclosure_metadata: "require_disclosure_metadata",
     require_embedded_provenance: "require_embedded_provenance"
-} conditional: 0);
+} required: 0 conditional: 0);

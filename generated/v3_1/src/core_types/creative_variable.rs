@@ -29,14 +29,11 @@ impl CreativeVariable {
         name: impl Into<String>,
         variable_type: impl Into<CreativeVariableVariableType>,
     ) -> Self {
-        Self {
-            variable_id: variable_id.into(),
-            name: name.into(),
-            variable_type: variable_type.into(),
-            default_value: None,
-            required: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.variable_id = variable_id.into();
+        _new.name = name.into();
+        _new.variable_type = variable_type.into();
+        _new
     }
     /// Sets `default_value`.
     pub fn with_default_value(mut self, value: impl Into<String>) -> Self {
@@ -56,12 +53,12 @@ rt::object!(CreativeVariable [] {
 } {
     default_value: "default_value",
     required: "required"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/variable_type` in `core/creative-variable.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/creative-variable.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CreativeVariableVariableType {
     /// `"audio"`.

@@ -2,16 +2,16 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CreativeManifest;
-use crate::DeliveryMetricsByActionSourceItem;
-use crate::DeliveryMetricsByEventTypeItem;
-use crate::DeliveryMetricsDoohMetrics;
-use crate::DeliveryMetricsQuartileData;
-use crate::DeliveryMetricsReachWindow;
-use crate::DeliveryMetricsViewability;
-use crate::Identifier;
-use crate::ReachUnit;
-use crate::VendorMetricValue;
+use crate::core_types::creative_manifest::CreativeManifest;
+use crate::core_types::delivery_metrics::DeliveryMetricsByActionSourceItem;
+use crate::core_types::delivery_metrics::DeliveryMetricsByEventTypeItem;
+use crate::core_types::delivery_metrics::DeliveryMetricsDoohMetrics;
+use crate::core_types::delivery_metrics::DeliveryMetricsQuartileData;
+use crate::core_types::delivery_metrics::DeliveryMetricsReachWindow;
+use crate::core_types::delivery_metrics::DeliveryMetricsViewability;
+use crate::core_types::identifier::Identifier;
+use crate::enums::reach_unit::ReachUnit;
+use crate::core_types::vendor_metric_value::VendorMetricValue;
 
 /// The schema `core/creative-variant.json`.
 ///
@@ -113,53 +113,9 @@ pub struct CreativeVariant {
 impl CreativeVariant {
     /// Takes the required members. Every other is absent.
     pub fn new(variant_id: impl Into<String>) -> Self {
-        Self {
-            variant_id: variant_id.into(),
-            brand_lift: None,
-            brand_search_lift: None,
-            by_action_source: None,
-            by_event_type: None,
-            clicks: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_lift: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            cost_per_completed_view: None,
-            cpm: None,
-            ctr: None,
-            dooh_metrics: None,
-            downloads: None,
-            engagement_rate: None,
-            engagements: None,
-            follows: None,
-            foot_traffic: None,
-            frequency: None,
-            generation_context: None,
-            grps: None,
-            impressions: None,
-            incremental_sales_lift: None,
-            leads: None,
-            manifest: None,
-            new_to_brand_rate: None,
-            new_to_brand_units: None,
-            plays: None,
-            profile_visits: None,
-            quartile_data: None,
-            reach: None,
-            reach_unit: None,
-            reach_window: None,
-            roas: None,
-            saves: None,
-            spend: None,
-            units_sold: None,
-            vendor_metric_values: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.variant_id = variant_id.into();
+        _new
     }
     /// Sets `brand_lift`.
     pub fn with_brand_lift(mut self, value: impl Into<Number>) -> Self {
@@ -447,7 +403,7 @@ rt::object!(CreativeVariant [] {
     vendor_metric_values: "vendor_metric_values",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/allOf/1/properties/generation_context` in `core/creative-variant.json`.
 ///
@@ -466,13 +422,9 @@ pub struct CreativeVariantGenerationContext {
 }
 impl CreativeVariantGenerationContext {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            artifact: None,
-            context_type: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `artifact`.
     pub fn with_artifact(
@@ -494,6 +446,7 @@ impl CreativeVariantGenerationContext {
     }
 }
 impl Default for CreativeVariantGenerationContext {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -502,7 +455,7 @@ rt::object!(CreativeVariantGenerationContext [] {} {
     artifact: "artifact",
     context_type: "context_type",
     ext: "ext"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/allOf/1/properties/generation_context/properties/artifact` in `core/creative-variant.json`.
 ///
@@ -523,14 +476,13 @@ impl CreativeVariantGenerationContextArtifact {
         property_id: impl Into<Identifier>,
         artifact_id: impl Into<String>,
     ) -> Self {
-        Self {
-            property_id: property_id.into(),
-            artifact_id: artifact_id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.property_id = property_id.into();
+        _new.artifact_id = artifact_id.into();
+        _new
     }
 }
 rt::object!(CreativeVariantGenerationContextArtifact [] {
     property_id: "property_id",
     artifact_id: "artifact_id"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

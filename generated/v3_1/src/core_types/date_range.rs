@@ -19,14 +19,13 @@ pub struct DateRange {
 impl DateRange {
     /// Takes the required members. Every other is absent.
     pub fn new(start: impl Into<String>, end: impl Into<String>) -> Self {
-        Self {
-            start: start.into(),
-            end: end.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.start = start.into();
+        _new.end = end.into();
+        _new
     }
 }
 rt::object!(DateRange [] {
     start: "start",
     end: "end"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

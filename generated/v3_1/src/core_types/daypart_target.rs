@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::DayOfWeek;
+use crate::enums::day_of_week::DayOfWeek;
 
 /// The schema `core/daypart-target.json`.
 ///
@@ -28,13 +28,11 @@ impl DaypartTarget {
         start_hour: impl Into<Integer>,
         end_hour: impl Into<Integer>,
     ) -> Self {
-        Self {
-            days: days.into(),
-            start_hour: start_hour.into(),
-            end_hour: end_hour.into(),
-            label: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.days = days.into();
+        _new.start_hour = start_hour.into();
+        _new.end_hour = end_hour.into();
+        _new
     }
     /// Sets `label`.
     pub fn with_label(mut self, value: impl Into<String>) -> Self {
@@ -48,4 +46,4 @@ rt::object!(DaypartTarget [] {
     end_hour: "end_hour"
 } {
     label: "label"
-} conditional: 0);
+} required: 3 conditional: 0);

@@ -2,13 +2,13 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AttributionMethodology;
-use crate::AvailableMetric;
-use crate::BrandRef;
-use crate::CompletionSource;
-use crate::Duration;
-use crate::LiftDimension;
-use crate::ViewabilityStandard;
+use crate::enums::attribution_methodology::AttributionMethodology;
+use crate::enums::available_metric::AvailableMetric;
+use crate::core_types::brand_ref::BrandRef;
+use crate::enums::completion_source::CompletionSource;
+use crate::core_types::duration::Duration;
+use crate::enums::lift_dimension::LiftDimension;
+use crate::enums::viewability_standard::ViewabilityStandard;
 
 /// The schema `core/delivery-metric-aggregate.json`.
 ///
@@ -26,19 +26,21 @@ pub enum DeliveryMetricAggregate {
     Other(Json),
 }
 impl From<DeliveryMetricAggregateStandard> for DeliveryMetricAggregate {
+    #[inline]
     fn from(value: DeliveryMetricAggregateStandard) -> Self {
         Self::Standard(value)
     }
 }
 impl From<DeliveryMetricAggregateVendor> for DeliveryMetricAggregate {
+    #[inline]
     fn from(value: DeliveryMetricAggregateVendor) -> Self {
         Self::Vendor(value)
     }
 }
 impl DeliveryMetricAggregate {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Standard", schema: "core/delivery-metric-aggregate.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Standard", schema: "core/delivery-metric-aggregate.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("standard")])],
                 lists: &[],
@@ -48,8 +50,8 @@ impl DeliveryMetricAggregate {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Vendor", schema: "core/delivery-metric-aggregate.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Vendor", schema: "core/delivery-metric-aggregate.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("vendor")])],
                 lists: &[],
@@ -102,20 +104,10 @@ pub struct DeliveryMetricAggregateStandard {
 impl DeliveryMetricAggregateStandard {
     /// Takes the required members. Every other is absent.
     pub fn new(metric_id: impl Into<AvailableMetric>, value: impl Into<Number>) -> Self {
-        Self {
-            metric_id: metric_id.into(),
-            value: value.into(),
-            clicks: None,
-            completed_views: None,
-            conversion_value: None,
-            conversions: None,
-            impressions: None,
-            measurable_impressions: None,
-            qualifier: None,
-            spend: None,
-            viewable_impressions: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.metric_id = metric_id.into();
+        _new.value = value.into();
+        _new
     }
     /// Sets `clicks`.
     pub fn with_clicks(mut self, value: impl Into<Number>) -> Self {
@@ -179,7 +171,7 @@ rt::object!(DeliveryMetricAggregateStandard ["scope" = Text("standard")] {
     qualifier: "qualifier",
     spend: "spend",
     viewable_impressions: "viewable_impressions"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/qualifier` in `core/delivery-metric-aggregate.json`.
 ///
@@ -204,15 +196,9 @@ pub struct DeliveryMetricAggregateStandardQualifier {
 }
 impl DeliveryMetricAggregateStandardQualifier {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            attribution_methodology: None,
-            attribution_window: None,
-            completion_source: None,
-            lift_dimension: None,
-            viewability_standard: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `attribution_methodology`.
     pub fn with_attribution_methodology(
@@ -247,6 +233,7 @@ impl DeliveryMetricAggregateStandardQualifier {
     }
 }
 impl Default for DeliveryMetricAggregateStandardQualifier {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -257,7 +244,7 @@ rt::object!(DeliveryMetricAggregateStandardQualifier [] {} {
     completion_source: "completion_source",
     lift_dimension: "lift_dimension",
     viewability_standard: "viewability_standard"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/delivery-metric-aggregate.json`.
 ///
@@ -287,14 +274,11 @@ impl DeliveryMetricAggregateVendor {
         metric_id: impl Into<String>,
         value: impl Into<Number>,
     ) -> Self {
-        Self {
-            vendor: vendor.into(),
-            metric_id: metric_id.into(),
-            value: value.into(),
-            measurable_impressions: None,
-            qualifier: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.vendor = vendor.into();
+        _new.metric_id = metric_id.into();
+        _new.value = value.into();
+        _new
     }
     /// Sets `measurable_impressions`.
     pub fn with_measurable_impressions(mut self, value: impl Into<Number>) -> Self {
@@ -314,4 +298,4 @@ rt::object!(DeliveryMetricAggregateVendor ["scope" = Text("vendor")] {
 } {
     measurable_impressions: "measurable_impressions",
     qualifier: "qualifier"
-} conditional: 0);
+} required: 3 conditional: 0);

@@ -2,13 +2,13 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ActionSource;
-use crate::BrandRef;
-use crate::Duration;
-use crate::EventType;
-use crate::ReachUnit;
-use crate::VendorMetricValue;
-use crate::ViewabilityStandard;
+use crate::enums::action_source::ActionSource;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::duration::Duration;
+use crate::enums::event_type::EventType;
+use crate::enums::reach_unit::ReachUnit;
+use crate::core_types::vendor_metric_value::VendorMetricValue;
+use crate::enums::viewability_standard::ViewabilityStandard;
 
 /// The schema `core/delivery-metrics.json`.
 ///
@@ -103,51 +103,9 @@ pub struct DeliveryMetrics {
 }
 impl DeliveryMetrics {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            brand_lift: None,
-            brand_search_lift: None,
-            by_action_source: None,
-            by_event_type: None,
-            clicks: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_lift: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            cost_per_completed_view: None,
-            cpm: None,
-            ctr: None,
-            dooh_metrics: None,
-            downloads: None,
-            engagement_rate: None,
-            engagements: None,
-            follows: None,
-            foot_traffic: None,
-            frequency: None,
-            grps: None,
-            impressions: None,
-            incremental_sales_lift: None,
-            leads: None,
-            new_to_brand_rate: None,
-            new_to_brand_units: None,
-            plays: None,
-            profile_visits: None,
-            quartile_data: None,
-            reach: None,
-            reach_unit: None,
-            reach_window: None,
-            roas: None,
-            saves: None,
-            spend: None,
-            units_sold: None,
-            vendor_metric_values: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `brand_lift`.
     pub fn with_brand_lift(mut self, value: impl Into<Number>) -> Self {
@@ -377,6 +335,7 @@ impl DeliveryMetrics {
     }
 }
 impl Default for DeliveryMetrics {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -423,7 +382,7 @@ rt::object!(DeliveryMetrics [] {} {
     vendor_metric_values: "vendor_metric_values",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/by_action_source/items` in `core/delivery-metrics.json`.
 ///
@@ -448,13 +407,10 @@ impl DeliveryMetricsByActionSourceItem {
         action_source: impl Into<ActionSource>,
         count: impl Into<Number>,
     ) -> Self {
-        Self {
-            action_source: action_source.into(),
-            count: count.into(),
-            event_source_id: None,
-            value: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.action_source = action_source.into();
+        _new.count = count.into();
+        _new
     }
     /// Sets `event_source_id`.
     pub fn with_event_source_id(mut self, value: impl Into<String>) -> Self {
@@ -473,7 +429,7 @@ rt::object!(DeliveryMetricsByActionSourceItem [] {
 } {
     event_source_id: "event_source_id",
     value: "value"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/by_event_type/items` in `core/delivery-metrics.json`.
 ///
@@ -495,13 +451,10 @@ pub struct DeliveryMetricsByEventTypeItem {
 impl DeliveryMetricsByEventTypeItem {
     /// Takes the required members. Every other is absent.
     pub fn new(event_type: impl Into<EventType>, count: impl Into<Number>) -> Self {
-        Self {
-            event_type: event_type.into(),
-            count: count.into(),
-            event_source_id: None,
-            value: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_type = event_type.into();
+        _new.count = count.into();
+        _new
     }
     /// Sets `event_source_id`.
     pub fn with_event_source_id(mut self, value: impl Into<String>) -> Self {
@@ -520,7 +473,7 @@ rt::object!(DeliveryMetricsByEventTypeItem [] {
 } {
     event_source_id: "event_source_id",
     value: "value"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/dooh_metrics` in `core/delivery-metrics.json`.
 ///
@@ -545,16 +498,9 @@ pub struct DeliveryMetricsDoohMetrics {
 }
 impl DeliveryMetricsDoohMetrics {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            calculation_notes: None,
-            loop_plays: None,
-            screen_time_seconds: None,
-            screens_used: None,
-            sov_achieved: None,
-            venue_breakdown: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `calculation_notes`.
     pub fn with_calculation_notes(mut self, value: impl Into<String>) -> Self {
@@ -591,6 +537,7 @@ impl DeliveryMetricsDoohMetrics {
     }
 }
 impl Default for DeliveryMetricsDoohMetrics {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -602,7 +549,7 @@ rt::object!(DeliveryMetricsDoohMetrics [] {} {
     screens_used: "screens_used",
     sov_achieved: "sov_achieved",
     venue_breakdown: "venue_breakdown"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/dooh_metrics/properties/venue_breakdown/items` in `core/delivery-metrics.json`.
 ///
@@ -628,15 +575,10 @@ pub struct DeliveryMetricsDoohMetricsVenueBreakdownItem {
 impl DeliveryMetricsDoohMetricsVenueBreakdownItem {
     /// Takes the required members. Every other is absent.
     pub fn new(venue_id: impl Into<String>, impressions: impl Into<Integer>) -> Self {
-        Self {
-            venue_id: venue_id.into(),
-            impressions: impressions.into(),
-            loop_plays: None,
-            screens_used: None,
-            venue_name: None,
-            venue_type: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.venue_id = venue_id.into();
+        _new.impressions = impressions.into();
+        _new
     }
     /// Sets `loop_plays`.
     pub fn with_loop_plays(mut self, value: impl Into<Integer>) -> Self {
@@ -667,7 +609,7 @@ rt::object!(DeliveryMetricsDoohMetricsVenueBreakdownItem [] {
     screens_used: "screens_used",
     venue_name: "venue_name",
     venue_type: "venue_type"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/quartile_data` in `core/delivery-metrics.json`.
 ///
@@ -688,14 +630,9 @@ pub struct DeliveryMetricsQuartileData {
 }
 impl DeliveryMetricsQuartileData {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            q1_views: None,
-            q2_views: None,
-            q3_views: None,
-            q4_views: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `q1_views`.
     pub fn with_q1_views(mut self, value: impl Into<Number>) -> Self {
@@ -719,6 +656,7 @@ impl DeliveryMetricsQuartileData {
     }
 }
 impl Default for DeliveryMetricsQuartileData {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -728,7 +666,7 @@ rt::object!(DeliveryMetricsQuartileData [] {} {
     q2_views: "q2_views",
     q3_views: "q3_views",
     q4_views: "q4_views"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/reach_window` in `core/delivery-metrics.json`.
 ///
@@ -746,11 +684,9 @@ pub struct DeliveryMetricsReachWindow {
 impl DeliveryMetricsReachWindow {
     /// Takes the required members. Every other is absent.
     pub fn new(kind: impl Into<DeliveryMetricsReachWindowKind>) -> Self {
-        Self {
-            kind: kind.into(),
-            period: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.kind = kind.into();
+        _new
     }
     /// Sets `period`.
     pub fn with_period(mut self, value: impl Into<Duration>) -> Self {
@@ -762,12 +698,12 @@ rt::object!(DeliveryMetricsReachWindow [] {
     kind: "kind"
 } {
     period: "period"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/reach_window/properties/kind` in `core/delivery-metrics.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/delivery-metrics.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum DeliveryMetricsReachWindowKind {
     /// `"cumulative"`.
@@ -808,16 +744,9 @@ pub struct DeliveryMetricsViewability {
 }
 impl DeliveryMetricsViewability {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            measurable_impressions: None,
-            standard: None,
-            vendor: None,
-            viewable_impressions: None,
-            viewable_rate: None,
-            viewed_seconds: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `measurable_impressions`.
     pub fn with_measurable_impressions(mut self, value: impl Into<Number>) -> Self {
@@ -851,6 +780,7 @@ impl DeliveryMetricsViewability {
     }
 }
 impl Default for DeliveryMetricsViewability {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -862,4 +792,4 @@ rt::object!(DeliveryMetricsViewability [] {} {
     viewable_impressions: "viewable_impressions",
     viewable_rate: "viewable_rate",
     viewed_seconds: "viewed_seconds"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -17,19 +17,21 @@ pub enum Destination {
     Other(Json),
 }
 impl From<DestinationAgent> for Destination {
+    #[inline]
     fn from(value: DestinationAgent) -> Self {
         Self::Agent(value)
     }
 }
 impl From<DestinationPlatform> for Destination {
+    #[inline]
     fn from(value: DestinationPlatform) -> Self {
         Self::Platform(value)
     }
 }
 impl Destination {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Agent", schema: "core/destination.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Agent", schema: "core/destination.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("agent")])],
                 lists: &[],
@@ -39,8 +41,8 @@ impl Destination {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Platform", schema: "core/destination.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Platform", schema: "core/destination.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("platform")])],
                 lists: &[],
@@ -75,11 +77,9 @@ pub struct DestinationAgent {
 impl DestinationAgent {
     /// Takes the required members. Every other is absent.
     pub fn new(agent_url: impl Into<String>) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            account: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<String>) -> Self {
@@ -91,7 +91,7 @@ rt::object!(DestinationAgent ["type" = Text("agent")] {
     agent_url: "agent_url"
 } {
     account: "account"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `core/destination.json`.
 ///
@@ -111,11 +111,9 @@ pub struct DestinationPlatform {
 impl DestinationPlatform {
     /// Takes the required members. Every other is absent.
     pub fn new(platform: impl Into<String>) -> Self {
-        Self {
-            platform: platform.into(),
-            account: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.platform = platform.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<String>) -> Self {
@@ -127,4 +125,4 @@ rt::object!(DestinationPlatform ["type" = Text("platform")] {
     platform: "platform"
 } {
     account: "account"
-} conditional: 0);
+} required: 1 conditional: 0);

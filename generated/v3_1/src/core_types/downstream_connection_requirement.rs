@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Account;
+use crate::core_types::account::Account;
 
 /// The schema `core/downstream-connection-requirement.json`.
 ///
@@ -40,19 +40,9 @@ impl DownstreamConnectionRequirement {
     pub fn new(
         connection_type: impl Into<DownstreamConnectionRequirementConnectionType>,
     ) -> Self {
-        Self {
-            connection_type: connection_type.into(),
-            authorization_instructions: None,
-            authorization_url: None,
-            connection_id: None,
-            expires_at: None,
-            provider: None,
-            required_for: None,
-            resource_ref: None,
-            scope: None,
-            status: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.connection_type = connection_type.into();
+        _new
     }
     /// Sets `authorization_instructions`.
     pub fn with_authorization_instructions(mut self, value: impl Into<String>) -> Self {
@@ -121,14 +111,14 @@ rt::object!(DownstreamConnectionRequirement [] {
     resource_ref: "resource_ref",
     scope: "scope",
     status: "status"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/connection_type` in `core/downstream-connection-requirement.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/downstream-connection-requirement.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum DownstreamConnectionRequirementConnectionType {
     /// `"advertiser_account"`.
@@ -171,16 +161,9 @@ pub struct DownstreamConnectionRequirementResourceRef {
 }
 impl DownstreamConnectionRequirementResourceRef {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            handle: None,
-            identity_id: None,
-            platform_account_id: None,
-            post_id: None,
-            post_url: None,
-            profile_url: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `handle`.
     pub fn with_handle(mut self, value: impl Into<String>) -> Self {
@@ -214,6 +197,7 @@ impl DownstreamConnectionRequirementResourceRef {
     }
 }
 impl Default for DownstreamConnectionRequirementResourceRef {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -225,14 +209,14 @@ rt::object!(DownstreamConnectionRequirementResourceRef [] {} {
     post_id: "post_id",
     post_url: "post_url",
     profile_url: "profile_url"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/scope` in `core/downstream-connection-requirement.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/downstream-connection-requirement.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum DownstreamConnectionRequirementScope {
     /// `"account"`.
@@ -258,7 +242,7 @@ rt::text_enum!(DownstreamConnectionRequirementScope {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/downstream-connection-requirement.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum DownstreamConnectionRequirementStatus {
     /// `"connected"`.

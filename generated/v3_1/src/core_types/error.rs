@@ -35,19 +35,10 @@ pub struct Error {
 impl Error {
     /// Takes the required members. Every other is absent.
     pub fn new(code: impl Into<String>, message: impl Into<String>) -> Self {
-        Self {
-            code: code.into(),
-            message: message.into(),
-            details: None,
-            field: None,
-            issues: None,
-            recovery: None,
-            retry_after: None,
-            sdk_id: None,
-            source: None,
-            suggestion: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.code = code.into();
+        _new.message = message.into();
+        _new
     }
     /// Sets `details`.
     pub fn with_details(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -102,7 +93,7 @@ rt::object!(Error [] {
     sdk_id: "sdk_id",
     source: "source",
     suggestion: "suggestion"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/issues/items` in `core/error.json`.
 ///
@@ -132,15 +123,11 @@ impl ErrorIssue {
         message: impl Into<String>,
         keyword: impl Into<String>,
     ) -> Self {
-        Self {
-            pointer: pointer.into(),
-            message: message.into(),
-            keyword: keyword.into(),
-            discriminator: None,
-            schema_path: None,
-            schema_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.pointer = pointer.into();
+        _new.message = message.into();
+        _new.keyword = keyword.into();
+        _new
     }
     /// Sets `discriminator`.
     pub fn with_discriminator(
@@ -169,7 +156,7 @@ rt::object!(ErrorIssue [] {
     discriminator: "discriminator",
     schema_path: "schemaPath",
     schema_id: "schema_id"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/issues/items/properties/discriminator/items` in `core/error.json`.
 ///
@@ -187,22 +174,21 @@ pub struct ErrorIssueDiscriminatorItem {
 impl ErrorIssueDiscriminatorItem {
     /// Takes the required members. Every other is absent.
     pub fn new(property_name: impl Into<String>, value: impl Into<Json>) -> Self {
-        Self {
-            property_name: property_name.into(),
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.property_name = property_name.into();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(ErrorIssueDiscriminatorItem [] {
     property_name: "property_name",
     value: "value"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/recovery` in `core/error.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/error.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ErrorRecovery {
     /// `"correctable"`.
@@ -223,7 +209,7 @@ rt::text_enum!(ErrorRecovery {
 /// The schema `/properties/source` in `core/error.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/error.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ErrorSource {
     /// `"producer"`.

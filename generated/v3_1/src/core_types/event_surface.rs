@@ -27,14 +27,9 @@ pub struct EventSurface {
 impl EventSurface {
     /// Takes the required members. Every other is absent.
     pub fn new(category: impl Into<EventSurfaceCategory>) -> Self {
-        Self {
-            category: category.into(),
-            ext: None,
-            namespace: None,
-            property_id: None,
-            property_type: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.category = category.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -64,14 +59,14 @@ rt::object!(EventSurface [] {
     namespace: "namespace",
     property_id: "property_id",
     property_type: "property_type"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/category` in `core/event-surface.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/event-surface.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum EventSurfaceCategory {
     /// `"app"`.

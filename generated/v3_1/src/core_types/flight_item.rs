@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::OfferingAssetGroup;
-use crate::Price;
+use crate::core_types::offering_asset_group::OfferingAssetGroup;
+use crate::core_types::price::Price;
 
 /// The schema `core/flight-item.json`.
 ///
@@ -47,22 +47,11 @@ impl FlightItem {
         origin: impl Into<FlightItemOrigin>,
         destination: impl Into<FlightItemDestination>,
     ) -> Self {
-        Self {
-            flight_id: flight_id.into(),
-            origin: origin.into(),
-            destination: destination.into(),
-            airline: None,
-            arrival_time: None,
-            assets: None,
-            departure_time: None,
-            description: None,
-            ext: None,
-            image_url: None,
-            price: None,
-            tags: None,
-            url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.flight_id = flight_id.into();
+        _new.origin = origin.into();
+        _new.destination = destination.into();
+        _new
     }
     /// Sets `airline`.
     pub fn with_airline(mut self, value: impl Into<String>) -> Self {
@@ -130,7 +119,7 @@ rt::object!(FlightItem [] {
     price: "price",
     tags: "tags",
     url: "url"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/destination` in `core/flight-item.json`.
 ///
@@ -148,11 +137,9 @@ pub struct FlightItemDestination {
 impl FlightItemDestination {
     /// Takes the required members. Every other is absent.
     pub fn new(airport_code: impl Into<String>) -> Self {
-        Self {
-            airport_code: airport_code.into(),
-            city: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.airport_code = airport_code.into();
+        _new
     }
     /// Sets `city`.
     pub fn with_city(mut self, value: impl Into<String>) -> Self {
@@ -164,7 +151,7 @@ rt::object!(FlightItemDestination [] {
     airport_code: "airport_code"
 } {
     city: "city"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/origin` in `core/flight-item.json`.
 ///
@@ -182,11 +169,9 @@ pub struct FlightItemOrigin {
 impl FlightItemOrigin {
     /// Takes the required members. Every other is absent.
     pub fn new(airport_code: impl Into<String>) -> Self {
-        Self {
-            airport_code: airport_code.into(),
-            city: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.airport_code = airport_code.into();
+        _new
     }
     /// Sets `city`.
     pub fn with_city(mut self, value: impl Into<String>) -> Self {
@@ -198,4 +183,4 @@ rt::object!(FlightItemOrigin [] {
     airport_code: "airport_code"
 } {
     city: "city"
-} conditional: 0);
+} required: 1 conditional: 0);

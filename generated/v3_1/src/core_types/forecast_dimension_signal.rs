@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::SignalRef;
+use crate::core_types::signal_ref::SignalRef;
 
 /// The schema `core/forecast-dimension-signal.json`.
 ///
@@ -30,15 +30,9 @@ pub struct ForecastDimensionSignal {
 impl ForecastDimensionSignal {
     /// Takes the required members. Every other is absent.
     pub fn new(presence: impl Into<ForecastDimensionSignalPresence>) -> Self {
-        Self {
-            presence: presence.into(),
-            signal_id: None,
-            signal_name: None,
-            signal_ref: None,
-            signal_value: None,
-            signal_value_name: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.presence = presence.into();
+        _new
     }
     /// Sets `signal_id`.
     pub fn with_signal_id(mut self, value: impl Into<String>) -> Self {
@@ -74,14 +68,14 @@ rt::object!(ForecastDimensionSignal ["kind" = Text("signal")] {
     signal_ref: "signal_ref",
     signal_value: "signal_value",
     signal_value_name: "signal_value_name"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/presence` in `core/forecast-dimension-signal.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/forecast-dimension-signal.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ForecastDimensionSignalPresence {
     /// `"absent"`.

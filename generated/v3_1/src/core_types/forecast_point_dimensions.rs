@@ -2,15 +2,15 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::DevicePlatform;
-use crate::DeviceType;
-use crate::ForecastDimensionAudience;
-use crate::ForecastDimensionDevicePlatform;
-use crate::ForecastDimensionDeviceType;
-use crate::ForecastDimensionGeo;
-use crate::ForecastDimensionPlacement;
-use crate::ForecastDimensionSignal;
-use crate::Placement;
+use crate::enums::device_platform::DevicePlatform;
+use crate::enums::device_type::DeviceType;
+use crate::core_types::forecast_dimension_audience::ForecastDimensionAudience;
+use crate::core_types::forecast_dimension_device_platform::ForecastDimensionDevicePlatform;
+use crate::core_types::forecast_dimension_device_type::ForecastDimensionDeviceType;
+use crate::core_types::forecast_dimension_geo::ForecastDimensionGeo;
+use crate::core_types::forecast_dimension_placement::ForecastDimensionPlacement;
+use crate::core_types::forecast_dimension_signal::ForecastDimensionSignal;
+use crate::core_types::placement::Placement;
 
 /// The schema `/items` in `core/forecast-point-dimensions.json`.
 ///
@@ -36,39 +36,45 @@ pub enum ForecastPointDimension {
     Other(Json),
 }
 impl From<ForecastDimensionAudience> for ForecastPointDimension {
+    #[inline]
     fn from(value: ForecastDimensionAudience) -> Self {
         Self::Audience(value)
     }
 }
 impl From<ForecastDimensionDevicePlatform> for ForecastPointDimension {
+    #[inline]
     fn from(value: ForecastDimensionDevicePlatform) -> Self {
         Self::DevicePlatform(value)
     }
 }
 impl From<ForecastDimensionDeviceType> for ForecastPointDimension {
+    #[inline]
     fn from(value: ForecastDimensionDeviceType) -> Self {
         Self::DeviceType(value)
     }
 }
 impl From<ForecastDimensionGeo> for ForecastPointDimension {
+    #[inline]
     fn from(value: ForecastDimensionGeo) -> Self {
         Self::Geo(value)
     }
 }
 impl From<ForecastDimensionPlacement> for ForecastPointDimension {
+    #[inline]
     fn from(value: ForecastDimensionPlacement) -> Self {
         Self::Placement(value)
     }
 }
 impl From<ForecastDimensionSignal> for ForecastPointDimension {
+    #[inline]
     fn from(value: ForecastDimensionSignal) -> Self {
         Self::Signal(value)
     }
 }
 impl ForecastPointDimension {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Audience", schema: "core/forecast-point-dimensions.json#/items/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Audience", schema: "core/forecast-point-dimensions.json#/items/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("audience")])],
                 lists: &[],
@@ -78,8 +84,8 @@ impl ForecastPointDimension {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "DevicePlatform", schema: "core/forecast-point-dimensions.json#/items/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "DevicePlatform", schema: "core/forecast-point-dimensions.json#/items/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("device_platform")])],
                 lists: &[],
@@ -89,8 +95,8 @@ impl ForecastPointDimension {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "DeviceType", schema: "core/forecast-point-dimensions.json#/items/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "DeviceType", schema: "core/forecast-point-dimensions.json#/items/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("device_type")])],
                 lists: &[],
@@ -100,8 +106,8 @@ impl ForecastPointDimension {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Geo", schema: "core/forecast-point-dimensions.json#/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Geo", schema: "core/forecast-point-dimensions.json#/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("geo")])],
                 lists: &[],
@@ -111,8 +117,8 @@ impl ForecastPointDimension {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Placement", schema: "core/forecast-point-dimensions.json#/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Placement", schema: "core/forecast-point-dimensions.json#/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("placement")])],
                 lists: &[],
@@ -122,8 +128,8 @@ impl ForecastPointDimension {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Signal", schema: "core/forecast-point-dimensions.json#/items/oneOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Signal", schema: "core/forecast-point-dimensions.json#/items/oneOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("signal")])],
                 lists: &[],

@@ -20,13 +20,9 @@ pub struct ForecastRange {
 }
 impl ForecastRange {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            high: None,
-            low: None,
-            mid: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `high`.
     pub fn with_high(mut self, value: impl Into<Number>) -> Self {
@@ -45,6 +41,7 @@ impl ForecastRange {
     }
 }
 impl Default for ForecastRange {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -53,4 +50,4 @@ rt::object!(ForecastRange [] {} {
     high: "high",
     low: "low",
     mid: "mid"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BrandRef;
-use crate::ForecastRange;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::forecast_range::ForecastRange;
 
 /// The schema `core/forecast-vendor-metric-value.json`.
 ///
@@ -35,15 +35,11 @@ impl ForecastVendorMetricValue {
         metric_id: impl Into<String>,
         value: impl Into<ForecastRange>,
     ) -> Self {
-        Self {
-            vendor: vendor.into(),
-            metric_id: metric_id.into(),
-            value: value.into(),
-            breakdown: None,
-            measurable_impressions: None,
-            unit: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.vendor = vendor.into();
+        _new.metric_id = metric_id.into();
+        _new.value = value.into();
+        _new
     }
     /// Sets `breakdown`.
     pub fn with_breakdown(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -72,4 +68,4 @@ rt::object!(ForecastVendorMetricValue [] {
     breakdown: "breakdown",
     measurable_impressions: "measurable_impressions",
     unit: "unit"
-} conditional: 0);
+} required: 3 conditional: 0);

@@ -2,31 +2,31 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AudioAssetRequirements;
-use crate::AvailableMetric;
-use crate::CanonicalProjectionRef;
-use crate::Catalog;
-use crate::CatalogRequirements;
-use crate::CssAssetRequirements;
-use crate::DaastAssetRequirements;
-use crate::DimensionUnit;
-use crate::DisclosurePersistence;
-use crate::DisclosurePosition;
-use crate::FormatId;
-use crate::FormatIdParameter;
-use crate::HtmlAssetRequirements;
-use crate::ImageAssetRequirements;
-use crate::JavascriptAssetRequirements;
-use crate::MarkdownAssetRequirements;
-use crate::Overlay;
-use crate::ProductFormatDeclaration;
-use crate::TextAssetRequirements;
-use crate::UrlAssetRequirements;
-use crate::VastAssetRequirements;
-use crate::VendorPricingOption;
-use crate::VideoAssetRequirements;
-use crate::WcagLevel;
-use crate::WebhookAssetRequirements;
+use crate::core_types::requirements_audio_asset_requirements::AudioAssetRequirements;
+use crate::enums::available_metric::AvailableMetric;
+use crate::core_types::canonical_projection_ref::CanonicalProjectionRef;
+use crate::core_types::catalog::Catalog;
+use crate::core_types::requirements_catalog_requirements::CatalogRequirements;
+use crate::core_types::requirements_css_asset_requirements::CssAssetRequirements;
+use crate::core_types::requirements_daast_asset_requirements::DaastAssetRequirements;
+use crate::enums::dimension_unit::DimensionUnit;
+use crate::enums::disclosure_persistence::DisclosurePersistence;
+use crate::enums::disclosure_position::DisclosurePosition;
+use crate::core_types::format_id::FormatId;
+use crate::enums::format_id_parameter::FormatIdParameter;
+use crate::core_types::requirements_html_asset_requirements::HtmlAssetRequirements;
+use crate::core_types::requirements_image_asset_requirements::ImageAssetRequirements;
+use crate::core_types::requirements_javascript_asset_requirements::JavascriptAssetRequirements;
+use crate::core_types::requirements_markdown_asset_requirements::MarkdownAssetRequirements;
+use crate::core_types::overlay::Overlay;
+use crate::core_types::product_format_declaration::ProductFormatDeclaration;
+use crate::core_types::requirements_text_asset_requirements::TextAssetRequirements;
+use crate::core_types::requirements_url_asset_requirements::UrlAssetRequirements;
+use crate::core_types::requirements_vast_asset_requirements::VastAssetRequirements;
+use crate::core_types::vendor_pricing_option::VendorPricingOption;
+use crate::core_types::requirements_video_asset_requirements::VideoAssetRequirements;
+use crate::enums::wcag_level::WcagLevel;
+use crate::core_types::requirements_webhook_asset_requirements::WebhookAssetRequirements;
 
 /// The schema `core/format.json`.
 ///
@@ -80,29 +80,10 @@ pub struct Format {
 impl Format {
     /// Takes the required members. Every other is absent.
     pub fn new(format_id: impl Into<FormatId>, name: impl Into<String>) -> Self {
-        Self {
-            format_id: format_id.into(),
-            name: name.into(),
-            accepts_parameters: None,
-            accessibility: None,
-            assets: None,
-            canonical: None,
-            canonical_parameters: None,
-            delivery: None,
-            description: None,
-            disclosure_capabilities: None,
-            example_url: None,
-            format_card: None,
-            format_card_detailed: None,
-            input_format_ids: None,
-            output_format_ids: None,
-            pricing_options: None,
-            renders: None,
-            reported_metrics: None,
-            supported_disclosure_positions: None,
-            supported_macros: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.format_id = format_id.into();
+        _new.name = name.into();
+        _new
     }
     /// Sets `accepts_parameters`.
     pub fn with_accepts_parameters(
@@ -238,7 +219,7 @@ rt::object!(Format [] {
     reported_metrics: "reported_metrics",
     supported_disclosure_positions: "supported_disclosure_positions",
     supported_macros: "supported_macros"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/accessibility` in `core/format.json`.
 ///
@@ -256,11 +237,9 @@ pub struct FormatAccessibility {
 impl FormatAccessibility {
     /// Takes the required members. Every other is absent.
     pub fn new(wcag_level: impl Into<WcagLevel>) -> Self {
-        Self {
-            wcag_level: wcag_level.into(),
-            requires_accessible_assets: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.wcag_level = wcag_level.into();
+        _new
     }
     /// Sets `requires_accessible_assets`.
     pub fn with_requires_accessible_assets(mut self, value: impl Into<bool>) -> Self {
@@ -272,7 +251,7 @@ rt::object!(FormatAccessibility [] {
     wcag_level: "wcag_level"
 } {
     requires_accessible_assets: "requires_accessible_assets"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/assets/items` in `core/format.json`.
 ///
@@ -326,114 +305,135 @@ pub enum FormatAsset {
     Other(Json),
 }
 impl From<FormatAssetAudio> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetAudio) -> Self {
         Self::Audio(value)
     }
 }
 impl From<FormatAssetBrief> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetBrief) -> Self {
         Self::Brief(value)
     }
 }
 impl From<FormatAssetCard> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetCard) -> Self {
         Self::Card(value)
     }
 }
 impl From<FormatAssetCatalog> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetCatalog) -> Self {
         Self::Catalog(value)
     }
 }
 impl From<FormatAssetCss> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetCss) -> Self {
         Self::Css(value)
     }
 }
 impl From<FormatAssetDaast> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetDaast) -> Self {
         Self::Daast(value)
     }
 }
 impl From<FormatAssetDaastTracker> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetDaastTracker) -> Self {
         Self::DaastTracker(value)
     }
 }
 impl From<FormatAssetHtml> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetHtml) -> Self {
         Self::Html(value)
     }
 }
 impl From<FormatAssetImage> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetImage) -> Self {
         Self::Image(value)
     }
 }
 impl From<FormatAssetJavascript> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetJavascript) -> Self {
         Self::Javascript(value)
     }
 }
 impl From<FormatAssetMarkdown> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetMarkdown) -> Self {
         Self::Markdown(value)
     }
 }
 impl From<FormatAssetPixelTracker> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetPixelTracker) -> Self {
         Self::PixelTracker(value)
     }
 }
 impl From<FormatAssetPublishedPost> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetPublishedPost) -> Self {
         Self::PublishedPost(value)
     }
 }
 impl From<FormatAssetRepeatableGroup> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroup) -> Self {
         Self::RepeatableGroup(value)
     }
 }
 impl From<FormatAssetText> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetText) -> Self {
         Self::Text(value)
     }
 }
 impl From<FormatAssetUrl> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetUrl) -> Self {
         Self::Url(value)
     }
 }
 impl From<FormatAssetVast> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetVast) -> Self {
         Self::Vast(value)
     }
 }
 impl From<FormatAssetVastTracker> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetVastTracker) -> Self {
         Self::VastTracker(value)
     }
 }
 impl From<FormatAssetVideo> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetVideo) -> Self {
         Self::Video(value)
     }
 }
 impl From<FormatAssetWebhook> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetWebhook) -> Self {
         Self::Webhook(value)
     }
 }
 impl From<FormatAssetZip> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetZip) -> Self {
         Self::Zip(value)
     }
 }
 impl FormatAsset {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Audio", schema: "core/format.json#/properties/assets/items/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Audio", schema: "core/format.json#/properties/assets/items/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("audio")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -443,8 +443,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Brief", schema: "core/format.json#/properties/assets/items/oneOf/13", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Brief", schema: "core/format.json#/properties/assets/items/oneOf/13", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("brief")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -454,8 +454,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Card", schema: "core/format.json#/properties/assets/items/oneOf/16", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Card", schema: "core/format.json#/properties/assets/items/oneOf/16", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("card")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -465,8 +465,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Catalog", schema: "core/format.json#/properties/assets/items/oneOf/14", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Catalog", schema: "core/format.json#/properties/assets/items/oneOf/14", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("catalog")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -476,8 +476,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Css", schema: "core/format.json#/properties/assets/items/oneOf/6", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Css", schema: "core/format.json#/properties/assets/items/oneOf/6", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("css")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -487,8 +487,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Daast", schema: "core/format.json#/properties/assets/items/oneOf/10", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Daast", schema: "core/format.json#/properties/assets/items/oneOf/10", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -498,8 +498,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "DaastTracker", schema: "core/format.json#/properties/assets/items/oneOf/19", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "DaastTracker", schema: "core/format.json#/properties/assets/items/oneOf/19", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast_tracker")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -509,8 +509,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Html", schema: "core/format.json#/properties/assets/items/oneOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Html", schema: "core/format.json#/properties/assets/items/oneOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("html")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -520,8 +520,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Image", schema: "core/format.json#/properties/assets/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Image", schema: "core/format.json#/properties/assets/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("image")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -531,8 +531,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Javascript", schema: "core/format.json#/properties/assets/items/oneOf/7", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Javascript", schema: "core/format.json#/properties/assets/items/oneOf/7", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("javascript")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -542,8 +542,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Markdown", schema: "core/format.json#/properties/assets/items/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Markdown", schema: "core/format.json#/properties/assets/items/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("markdown")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -553,8 +553,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PixelTracker", schema: "core/format.json#/properties/assets/items/oneOf/17", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PixelTracker", schema: "core/format.json#/properties/assets/items/oneOf/17", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("pixel_tracker")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -564,8 +564,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PublishedPost", schema: "core/format.json#/properties/assets/items/oneOf/15", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PublishedPost", schema: "core/format.json#/properties/assets/items/oneOf/15", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("published_post")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -575,8 +575,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "RepeatableGroup", schema: "core/format.json#/properties/assets/items/oneOf/20", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "RepeatableGroup", schema: "core/format.json#/properties/assets/items/oneOf/20", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("item_type", &[rt::Constant::Text("repeatable_group")])],
                 lists: &[],
@@ -586,8 +586,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "core/format.json#/properties/assets/items/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "core/format.json#/properties/assets/items/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("text")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -597,8 +597,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Url", schema: "core/format.json#/properties/assets/items/oneOf/11", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Url", schema: "core/format.json#/properties/assets/items/oneOf/11", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("url")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -608,8 +608,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Vast", schema: "core/format.json#/properties/assets/items/oneOf/9", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Vast", schema: "core/format.json#/properties/assets/items/oneOf/9", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -619,8 +619,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "VastTracker", schema: "core/format.json#/properties/assets/items/oneOf/18", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "VastTracker", schema: "core/format.json#/properties/assets/items/oneOf/18", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast_tracker")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -630,8 +630,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Video", schema: "core/format.json#/properties/assets/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Video", schema: "core/format.json#/properties/assets/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("video")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -641,8 +641,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Webhook", schema: "core/format.json#/properties/assets/items/oneOf/12", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Webhook", schema: "core/format.json#/properties/assets/items/oneOf/12", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("webhook")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -652,8 +652,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Zip", schema: "core/format.json#/properties/assets/items/oneOf/8", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Zip", schema: "core/format.json#/properties/assets/items/oneOf/8", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("zip")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -715,15 +715,10 @@ pub struct FormatAssetAudio {
 impl FormatAssetAudio {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -757,7 +752,7 @@ rt::object!(FormatAssetAudio ["asset_type" = Text("audio"), "item_type" = Text("
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/13` in `core/format.json`.
 ///
@@ -783,14 +778,10 @@ pub struct FormatAssetBrief {
 impl FormatAssetBrief {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -815,7 +806,7 @@ rt::object!(FormatAssetBrief ["asset_type" = Text("brief"), "item_type" = Text("
     asset_group_id: "asset_group_id",
     asset_role: "asset_role",
     overlays: "overlays"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/16` in `core/format.json`.
 ///
@@ -841,14 +832,10 @@ pub struct FormatAssetCard {
 impl FormatAssetCard {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -873,7 +860,7 @@ rt::object!(FormatAssetCard ["asset_type" = Text("card"), "item_type" = Text("in
     asset_group_id: "asset_group_id",
     asset_role: "asset_role",
     overlays: "overlays"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/14` in `core/format.json`.
 ///
@@ -901,15 +888,10 @@ pub struct FormatAssetCatalog {
 impl FormatAssetCatalog {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -940,7 +922,7 @@ rt::object!(FormatAssetCatalog ["asset_type" = Text("catalog"), "item_type" = Te
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/6` in `core/format.json`.
 ///
@@ -968,15 +950,10 @@ pub struct FormatAssetCss {
 impl FormatAssetCss {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -1007,7 +984,7 @@ rt::object!(FormatAssetCss ["asset_type" = Text("css"), "item_type" = Text("indi
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/10` in `core/format.json`.
 ///
@@ -1035,15 +1012,10 @@ pub struct FormatAssetDaast {
 impl FormatAssetDaast {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -1077,7 +1049,7 @@ rt::object!(FormatAssetDaast ["asset_type" = Text("daast"), "item_type" = Text("
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/19` in `core/format.json`.
 ///
@@ -1103,14 +1075,10 @@ pub struct FormatAssetDaastTracker {
 impl FormatAssetDaastTracker {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -1135,7 +1103,7 @@ rt::object!(FormatAssetDaastTracker ["asset_type" = Text("daast_tracker"), "item
     asset_group_id: "asset_group_id",
     asset_role: "asset_role",
     overlays: "overlays"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/5` in `core/format.json`.
 ///
@@ -1163,15 +1131,10 @@ pub struct FormatAssetHtml {
 impl FormatAssetHtml {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -1202,7 +1165,7 @@ rt::object!(FormatAssetHtml ["asset_type" = Text("html"), "item_type" = Text("in
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/0` in `core/format.json`.
 ///
@@ -1230,15 +1193,10 @@ pub struct FormatAssetImage {
 impl FormatAssetImage {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -1272,7 +1230,7 @@ rt::object!(FormatAssetImage ["asset_type" = Text("image"), "item_type" = Text("
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/7` in `core/format.json`.
 ///
@@ -1300,15 +1258,10 @@ pub struct FormatAssetJavascript {
 impl FormatAssetJavascript {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -1342,7 +1295,7 @@ rt::object!(FormatAssetJavascript ["asset_type" = Text("javascript"), "item_type
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/4` in `core/format.json`.
 ///
@@ -1370,15 +1323,10 @@ pub struct FormatAssetMarkdown {
 impl FormatAssetMarkdown {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -1412,7 +1360,7 @@ rt::object!(FormatAssetMarkdown ["asset_type" = Text("markdown"), "item_type" = 
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/17` in `core/format.json`.
 ///
@@ -1438,14 +1386,10 @@ pub struct FormatAssetPixelTracker {
 impl FormatAssetPixelTracker {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -1470,7 +1414,7 @@ rt::object!(FormatAssetPixelTracker ["asset_type" = Text("pixel_tracker"), "item
     asset_group_id: "asset_group_id",
     asset_role: "asset_role",
     overlays: "overlays"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/15` in `core/format.json`.
 ///
@@ -1496,14 +1440,10 @@ pub struct FormatAssetPublishedPost {
 impl FormatAssetPublishedPost {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -1528,7 +1468,7 @@ rt::object!(FormatAssetPublishedPost ["asset_type" = Text("published_post"), "it
     asset_group_id: "asset_group_id",
     asset_role: "asset_role",
     overlays: "overlays"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/20` in `core/format.json`.
 ///
@@ -1562,15 +1502,13 @@ impl FormatAssetRepeatableGroup {
         max_count: impl Into<Integer>,
         assets: impl Into<Vec<FormatAssetRepeatableGroupAsset>>,
     ) -> Self {
-        Self {
-            asset_group_id: asset_group_id.into(),
-            required: required.into(),
-            min_count: min_count.into(),
-            max_count: max_count.into(),
-            assets: assets.into(),
-            selection_mode: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_group_id = asset_group_id.into();
+        _new.required = required.into();
+        _new.min_count = min_count.into();
+        _new.max_count = max_count.into();
+        _new.assets = assets.into();
+        _new
     }
     /// Sets `selection_mode`.
     pub fn with_selection_mode(
@@ -1589,7 +1527,7 @@ rt::object!(FormatAssetRepeatableGroup ["item_type" = Text("repeatable_group")] 
     assets: "assets"
 } {
     selection_mode: "selection_mode"
-} conditional: 0);
+} required: 5 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items` in `core/format.json`.
 ///
@@ -1641,114 +1579,134 @@ pub enum FormatAssetRepeatableGroupAsset {
     Other(Json),
 }
 impl From<FormatAssetRepeatableGroupAssetAudio> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetAudio) -> Self {
         Self::Audio(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetBrief> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetBrief) -> Self {
         Self::Brief(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetCard> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetCard) -> Self {
         Self::Card(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetCatalog> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetCatalog) -> Self {
         Self::Catalog(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetCss> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetCss) -> Self {
         Self::Css(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetDaast> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetDaast) -> Self {
         Self::Daast(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetDaastTracker>
 for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetDaastTracker) -> Self {
         Self::DaastTracker(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetHtml> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetHtml) -> Self {
         Self::Html(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetImage> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetImage) -> Self {
         Self::Image(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetJavascript>
 for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetJavascript) -> Self {
         Self::Javascript(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetMarkdown> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetMarkdown) -> Self {
         Self::Markdown(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetPixelTracker>
 for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetPixelTracker) -> Self {
         Self::PixelTracker(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetPublishedPost>
 for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetPublishedPost) -> Self {
         Self::PublishedPost(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetText> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetText) -> Self {
         Self::Text(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetUrl> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetUrl) -> Self {
         Self::Url(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetVast> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetVast) -> Self {
         Self::Vast(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetVastTracker>
 for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetVastTracker) -> Self {
         Self::VastTracker(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetVideo> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetVideo) -> Self {
         Self::Video(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetWebhook> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetWebhook) -> Self {
         Self::Webhook(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetZip> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetZip) -> Self {
         Self::Zip(value)
     }
 }
 impl FormatAssetRepeatableGroupAsset {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Audio", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Audio", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("audio")])],
                 lists: &[],
@@ -1758,8 +1716,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Brief", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/13", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Brief", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/13", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("brief")])],
                 lists: &[],
@@ -1769,8 +1727,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Card", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/16", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Card", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/16", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("card")])],
                 lists: &[],
@@ -1780,8 +1738,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Catalog", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/14", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Catalog", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/14", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("catalog")])],
                 lists: &[],
@@ -1791,8 +1749,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Css", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/6", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Css", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/6", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("css")])],
                 lists: &[],
@@ -1802,8 +1760,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Daast", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/10", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Daast", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/10", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")])],
                 lists: &[],
@@ -1813,8 +1771,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "DaastTracker", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/19", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "DaastTracker", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/19", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast_tracker")])],
                 lists: &[],
@@ -1824,8 +1782,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Html", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Html", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("html")])],
                 lists: &[],
@@ -1835,8 +1793,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Image", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Image", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("image")])],
                 lists: &[],
@@ -1846,8 +1804,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Javascript", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/7", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Javascript", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/7", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("javascript")])],
                 lists: &[],
@@ -1857,8 +1815,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Markdown", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Markdown", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("markdown")])],
                 lists: &[],
@@ -1868,8 +1826,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PixelTracker", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/17", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PixelTracker", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/17", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("pixel_tracker")])],
                 lists: &[],
@@ -1879,8 +1837,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PublishedPost", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/15", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PublishedPost", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/15", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("published_post")])],
                 lists: &[],
@@ -1890,8 +1848,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("text")])],
                 lists: &[],
@@ -1901,8 +1859,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Url", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/11", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Url", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/11", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -1912,8 +1870,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Vast", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/9", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Vast", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/9", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")])],
                 lists: &[],
@@ -1923,8 +1881,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "VastTracker", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/18", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "VastTracker", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/18", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast_tracker")])],
                 lists: &[],
@@ -1934,8 +1892,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Video", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Video", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("video")])],
                 lists: &[],
@@ -1945,8 +1903,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Webhook", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/12", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Webhook", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/12", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("webhook")])],
                 lists: &[],
@@ -1956,8 +1914,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Zip", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/8", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Zip", schema: "core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/8", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("zip")])],
                 lists: &[],
@@ -2018,15 +1976,10 @@ pub struct FormatAssetRepeatableGroupAssetAudio {
 impl FormatAssetRepeatableGroupAssetAudio {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -2060,7 +2013,7 @@ rt::object!(FormatAssetRepeatableGroupAssetAudio ["asset_type" = Text("audio")] 
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/13` in `core/format.json`.
 ///
@@ -2086,14 +2039,10 @@ pub struct FormatAssetRepeatableGroupAssetBrief {
 impl FormatAssetRepeatableGroupAssetBrief {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -2118,7 +2067,7 @@ rt::object!(FormatAssetRepeatableGroupAssetBrief ["asset_type" = Text("brief")] 
     asset_group_id: "asset_group_id",
     asset_role: "asset_role",
     overlays: "overlays"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/16` in `core/format.json`.
 ///
@@ -2144,14 +2093,10 @@ pub struct FormatAssetRepeatableGroupAssetCard {
 impl FormatAssetRepeatableGroupAssetCard {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -2176,7 +2121,7 @@ rt::object!(FormatAssetRepeatableGroupAssetCard ["asset_type" = Text("card")] {
     asset_group_id: "asset_group_id",
     asset_role: "asset_role",
     overlays: "overlays"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/14` in `core/format.json`.
 ///
@@ -2204,15 +2149,10 @@ pub struct FormatAssetRepeatableGroupAssetCatalog {
 impl FormatAssetRepeatableGroupAssetCatalog {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -2243,7 +2183,7 @@ rt::object!(FormatAssetRepeatableGroupAssetCatalog ["asset_type" = Text("catalog
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/6` in `core/format.json`.
 ///
@@ -2271,15 +2211,10 @@ pub struct FormatAssetRepeatableGroupAssetCss {
 impl FormatAssetRepeatableGroupAssetCss {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -2310,7 +2245,7 @@ rt::object!(FormatAssetRepeatableGroupAssetCss ["asset_type" = Text("css")] {
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/10` in `core/format.json`.
 ///
@@ -2338,15 +2273,10 @@ pub struct FormatAssetRepeatableGroupAssetDaast {
 impl FormatAssetRepeatableGroupAssetDaast {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -2380,7 +2310,7 @@ rt::object!(FormatAssetRepeatableGroupAssetDaast ["asset_type" = Text("daast")] 
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/19` in `core/format.json`.
 ///
@@ -2406,14 +2336,10 @@ pub struct FormatAssetRepeatableGroupAssetDaastTracker {
 impl FormatAssetRepeatableGroupAssetDaastTracker {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -2438,7 +2364,7 @@ rt::object!(FormatAssetRepeatableGroupAssetDaastTracker ["asset_type" = Text("da
     asset_group_id: "asset_group_id",
     asset_role: "asset_role",
     overlays: "overlays"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/5` in `core/format.json`.
 ///
@@ -2466,15 +2392,10 @@ pub struct FormatAssetRepeatableGroupAssetHtml {
 impl FormatAssetRepeatableGroupAssetHtml {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -2505,7 +2426,7 @@ rt::object!(FormatAssetRepeatableGroupAssetHtml ["asset_type" = Text("html")] {
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/0` in `core/format.json`.
 ///
@@ -2533,15 +2454,10 @@ pub struct FormatAssetRepeatableGroupAssetImage {
 impl FormatAssetRepeatableGroupAssetImage {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -2575,7 +2491,7 @@ rt::object!(FormatAssetRepeatableGroupAssetImage ["asset_type" = Text("image")] 
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/7` in `core/format.json`.
 ///
@@ -2603,15 +2519,10 @@ pub struct FormatAssetRepeatableGroupAssetJavascript {
 impl FormatAssetRepeatableGroupAssetJavascript {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -2645,7 +2556,7 @@ rt::object!(FormatAssetRepeatableGroupAssetJavascript ["asset_type" = Text("java
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/4` in `core/format.json`.
 ///
@@ -2673,15 +2584,10 @@ pub struct FormatAssetRepeatableGroupAssetMarkdown {
 impl FormatAssetRepeatableGroupAssetMarkdown {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -2715,7 +2621,7 @@ rt::object!(FormatAssetRepeatableGroupAssetMarkdown ["asset_type" = Text("markdo
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/17` in `core/format.json`.
 ///
@@ -2741,14 +2647,10 @@ pub struct FormatAssetRepeatableGroupAssetPixelTracker {
 impl FormatAssetRepeatableGroupAssetPixelTracker {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -2773,7 +2675,7 @@ rt::object!(FormatAssetRepeatableGroupAssetPixelTracker ["asset_type" = Text("pi
     asset_group_id: "asset_group_id",
     asset_role: "asset_role",
     overlays: "overlays"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/15` in `core/format.json`.
 ///
@@ -2799,14 +2701,10 @@ pub struct FormatAssetRepeatableGroupAssetPublishedPost {
 impl FormatAssetRepeatableGroupAssetPublishedPost {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -2831,7 +2729,7 @@ rt::object!(FormatAssetRepeatableGroupAssetPublishedPost ["asset_type" = Text("p
     asset_group_id: "asset_group_id",
     asset_role: "asset_role",
     overlays: "overlays"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/3` in `core/format.json`.
 ///
@@ -2859,15 +2757,10 @@ pub struct FormatAssetRepeatableGroupAssetText {
 impl FormatAssetRepeatableGroupAssetText {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -2898,7 +2791,7 @@ rt::object!(FormatAssetRepeatableGroupAssetText ["asset_type" = Text("text")] {
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/11` in `core/format.json`.
 ///
@@ -2926,15 +2819,10 @@ pub struct FormatAssetRepeatableGroupAssetUrl {
 impl FormatAssetRepeatableGroupAssetUrl {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -2965,7 +2853,7 @@ rt::object!(FormatAssetRepeatableGroupAssetUrl ["asset_type" = Text("url")] {
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/9` in `core/format.json`.
 ///
@@ -2993,15 +2881,10 @@ pub struct FormatAssetRepeatableGroupAssetVast {
 impl FormatAssetRepeatableGroupAssetVast {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -3032,7 +2915,7 @@ rt::object!(FormatAssetRepeatableGroupAssetVast ["asset_type" = Text("vast")] {
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/18` in `core/format.json`.
 ///
@@ -3058,14 +2941,10 @@ pub struct FormatAssetRepeatableGroupAssetVastTracker {
 impl FormatAssetRepeatableGroupAssetVastTracker {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -3090,7 +2969,7 @@ rt::object!(FormatAssetRepeatableGroupAssetVastTracker ["asset_type" = Text("vas
     asset_group_id: "asset_group_id",
     asset_role: "asset_role",
     overlays: "overlays"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/1` in `core/format.json`.
 ///
@@ -3118,15 +2997,10 @@ pub struct FormatAssetRepeatableGroupAssetVideo {
 impl FormatAssetRepeatableGroupAssetVideo {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -3160,7 +3034,7 @@ rt::object!(FormatAssetRepeatableGroupAssetVideo ["asset_type" = Text("video")] 
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/12` in `core/format.json`.
 ///
@@ -3188,15 +3062,10 @@ pub struct FormatAssetRepeatableGroupAssetWebhook {
 impl FormatAssetRepeatableGroupAssetWebhook {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -3230,7 +3099,7 @@ rt::object!(FormatAssetRepeatableGroupAssetWebhook ["asset_type" = Text("webhook
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/8` in `core/format.json`.
 ///
@@ -3256,14 +3125,10 @@ pub struct FormatAssetRepeatableGroupAssetZip {
 impl FormatAssetRepeatableGroupAssetZip {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -3288,12 +3153,12 @@ rt::object!(FormatAssetRepeatableGroupAssetZip ["asset_type" = Text("zip")] {
     asset_group_id: "asset_group_id",
     asset_role: "asset_role",
     overlays: "overlays"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/20/properties/selection_mode` in `core/format.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/format.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum FormatAssetRepeatableGroupSelectionMode {
     /// `"optimize"`.
@@ -3334,15 +3199,10 @@ pub struct FormatAssetText {
 impl FormatAssetText {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -3373,7 +3233,7 @@ rt::object!(FormatAssetText ["asset_type" = Text("text"), "item_type" = Text("in
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/11` in `core/format.json`.
 ///
@@ -3401,15 +3261,10 @@ pub struct FormatAssetUrl {
 impl FormatAssetUrl {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -3440,7 +3295,7 @@ rt::object!(FormatAssetUrl ["asset_type" = Text("url"), "item_type" = Text("indi
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/9` in `core/format.json`.
 ///
@@ -3468,15 +3323,10 @@ pub struct FormatAssetVast {
 impl FormatAssetVast {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -3507,7 +3357,7 @@ rt::object!(FormatAssetVast ["asset_type" = Text("vast"), "item_type" = Text("in
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/18` in `core/format.json`.
 ///
@@ -3533,14 +3383,10 @@ pub struct FormatAssetVastTracker {
 impl FormatAssetVastTracker {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -3565,7 +3411,7 @@ rt::object!(FormatAssetVastTracker ["asset_type" = Text("vast_tracker"), "item_t
     asset_group_id: "asset_group_id",
     asset_role: "asset_role",
     overlays: "overlays"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/1` in `core/format.json`.
 ///
@@ -3593,15 +3439,10 @@ pub struct FormatAssetVideo {
 impl FormatAssetVideo {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -3635,7 +3476,7 @@ rt::object!(FormatAssetVideo ["asset_type" = Text("video"), "item_type" = Text("
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/12` in `core/format.json`.
 ///
@@ -3663,15 +3504,10 @@ pub struct FormatAssetWebhook {
 impl FormatAssetWebhook {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -3705,7 +3541,7 @@ rt::object!(FormatAssetWebhook ["asset_type" = Text("webhook"), "item_type" = Te
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/8` in `core/format.json`.
 ///
@@ -3731,14 +3567,10 @@ pub struct FormatAssetZip {
 impl FormatAssetZip {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -3763,7 +3595,7 @@ rt::object!(FormatAssetZip ["asset_type" = Text("zip"), "item_type" = Text("indi
     asset_group_id: "asset_group_id",
     asset_role: "asset_role",
     overlays: "overlays"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/disclosure_capabilities/items` in `core/format.json`.
 ///
@@ -3784,17 +3616,16 @@ impl FormatDisclosureCapability {
         position: impl Into<DisclosurePosition>,
         persistence: impl Into<Vec<DisclosurePersistence>>,
     ) -> Self {
-        Self {
-            position: position.into(),
-            persistence: persistence.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.position = position.into();
+        _new.persistence = persistence.into();
+        _new
     }
 }
 rt::object!(FormatDisclosureCapability [] {
     position: "position",
     persistence: "persistence"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/format_card` in `core/format.json`.
 ///
@@ -3812,17 +3643,16 @@ pub struct FormatFormatCard {
 impl FormatFormatCard {
     /// Takes the required members. Every other is absent.
     pub fn new(format_id: impl Into<FormatId>, manifest: impl Into<Map<Json>>) -> Self {
-        Self {
-            format_id: format_id.into(),
-            manifest: manifest.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.format_id = format_id.into();
+        _new.manifest = manifest.into();
+        _new
     }
 }
 rt::object!(FormatFormatCard [] {
     format_id: "format_id",
     manifest: "manifest"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/format_card_detailed` in `core/format.json`.
 ///
@@ -3840,17 +3670,16 @@ pub struct FormatFormatCardDetailed {
 impl FormatFormatCardDetailed {
     /// Takes the required members. Every other is absent.
     pub fn new(format_id: impl Into<FormatId>, manifest: impl Into<Map<Json>>) -> Self {
-        Self {
-            format_id: format_id.into(),
-            manifest: manifest.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.format_id = format_id.into();
+        _new.manifest = manifest.into();
+        _new
     }
 }
 rt::object!(FormatFormatCardDetailed [] {
     format_id: "format_id",
     manifest: "manifest"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/renders/items` in `core/format.json`.
 ///
@@ -3870,12 +3699,9 @@ pub struct FormatRender {
 impl FormatRender {
     /// Takes the required members. Every other is absent.
     pub fn new(role: impl Into<String>) -> Self {
-        Self {
-            role: role.into(),
-            dimensions: None,
-            parameters_from_format_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.role = role.into();
+        _new
     }
     /// Sets `dimensions`.
     pub fn with_dimensions(mut self, value: impl Into<FormatRenderDimensions>) -> Self {
@@ -3893,7 +3719,7 @@ rt::object!(FormatRender [] {
 } {
     dimensions: "dimensions",
     parameters_from_format_id: "parameters_from_format_id"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/renders/items/properties/dimensions` in `core/format.json`.
 ///
@@ -3924,19 +3750,9 @@ pub struct FormatRenderDimensions {
 }
 impl FormatRenderDimensions {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            aspect_ratio: None,
-            height: None,
-            max_height: None,
-            max_width: None,
-            min_height: None,
-            min_width: None,
-            responsive: None,
-            unit: None,
-            width: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `aspect_ratio`.
     pub fn with_aspect_ratio(mut self, value: impl Into<String>) -> Self {
@@ -3988,6 +3804,7 @@ impl FormatRenderDimensions {
     }
 }
 impl Default for FormatRenderDimensions {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -4002,7 +3819,7 @@ rt::object!(FormatRenderDimensions [] {} {
     responsive: "responsive",
     unit: "unit",
     width: "width"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/renders/items/properties/dimensions/properties/responsive` in `core/format.json`.
 ///
@@ -4020,14 +3837,13 @@ pub struct FormatRenderDimensionsResponsive {
 impl FormatRenderDimensionsResponsive {
     /// Takes the required members. Every other is absent.
     pub fn new(width: impl Into<bool>, height: impl Into<bool>) -> Self {
-        Self {
-            width: width.into(),
-            height: height.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.width = width.into();
+        _new.height = height.into();
+        _new
     }
 }
 rt::object!(FormatRenderDimensionsResponsive [] {
     width: "width",
     height: "height"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

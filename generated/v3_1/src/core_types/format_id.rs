@@ -25,14 +25,10 @@ pub struct FormatId {
 impl FormatId {
     /// Takes the required members. Every other is absent.
     pub fn new(agent_url: impl Into<String>, id: impl Into<String>) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            id: id.into(),
-            duration_ms: None,
-            height: None,
-            width: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new.id = id.into();
+        _new
     }
     /// Sets `duration_ms`.
     pub fn with_duration_ms(mut self, value: impl Into<Number>) -> Self {
@@ -57,4 +53,4 @@ rt::object!(FormatId [] {
     duration_ms: "duration_ms",
     height: "height",
     width: "width"
-} conditional: 0);
+} required: 2 conditional: 0);

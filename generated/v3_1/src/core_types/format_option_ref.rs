@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Product;
+use crate::core_types::product::Product;
 
 /// The schema `core/format-option-ref.json`.
 ///
@@ -20,19 +20,21 @@ pub enum FormatOptionRef {
     Other(Json),
 }
 impl From<FormatOptionRefProduct> for FormatOptionRef {
+    #[inline]
     fn from(value: FormatOptionRefProduct) -> Self {
         Self::Product(value)
     }
 }
 impl From<FormatOptionRefPublisher> for FormatOptionRef {
+    #[inline]
     fn from(value: FormatOptionRefPublisher) -> Self {
         Self::Publisher(value)
     }
 }
 impl FormatOptionRef {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Product", schema: "core/format-option-ref.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Product", schema: "core/format-option-ref.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("product")])],
                 lists: &[],
@@ -42,8 +44,8 @@ impl FormatOptionRef {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Publisher", schema: "core/format-option-ref.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Publisher", schema: "core/format-option-ref.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("publisher")])],
                 lists: &[],
@@ -76,15 +78,14 @@ pub struct FormatOptionRefProduct {
 impl FormatOptionRefProduct {
     /// Takes the required members. Every other is absent.
     pub fn new(format_option_id: impl Into<String>) -> Self {
-        Self {
-            format_option_id: format_option_id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.format_option_id = format_option_id.into();
+        _new
     }
 }
 rt::object!(FormatOptionRefProduct ["scope" = Text("product")] {
     format_option_id: "format_option_id"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `core/format-option-ref.json`.
 ///
@@ -107,14 +108,13 @@ impl FormatOptionRefPublisher {
         publisher_domain: impl Into<String>,
         format_option_id: impl Into<String>,
     ) -> Self {
-        Self {
-            publisher_domain: publisher_domain.into(),
-            format_option_id: format_option_id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.publisher_domain = publisher_domain.into();
+        _new.format_option_id = format_option_id.into();
+        _new
     }
 }
 rt::object!(FormatOptionRefPublisher ["scope" = Text("publisher")] {
     publisher_domain: "publisher_domain",
     format_option_id: "format_option_id"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

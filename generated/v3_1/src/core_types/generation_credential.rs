@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::RightUse;
+use crate::enums::right_use::RightUse;
 
 /// The schema `core/generation-credential.json`.
 ///
@@ -32,15 +32,11 @@ impl GenerationCredential {
         rights_key: impl Into<String>,
         uses: impl Into<Vec<RightUse>>,
     ) -> Self {
-        Self {
-            provider: provider.into(),
-            rights_key: rights_key.into(),
-            uses: uses.into(),
-            endpoint: None,
-            expires_at: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.provider = provider.into();
+        _new.rights_key = rights_key.into();
+        _new.uses = uses.into();
+        _new
     }
     /// Sets `endpoint`.
     pub fn with_endpoint(mut self, value: impl Into<String>) -> Self {
@@ -66,4 +62,4 @@ rt::object!(GenerationCredential [] {
     endpoint: "endpoint",
     expires_at: "expires_at",
     ext: "ext"
-} conditional: 0);
+} required: 3 conditional: 0);

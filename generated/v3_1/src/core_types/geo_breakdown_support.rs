@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::PostalAreaSupport;
+use crate::core_types::postal_area_support::PostalAreaSupport;
 
 /// The schema `core/geo-breakdown-support.json`.
 ///
@@ -23,14 +23,9 @@ pub struct GeoBreakdownSupport {
 }
 impl GeoBreakdownSupport {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            country: None,
-            metro: None,
-            postal_area: None,
-            region: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `country`.
     pub fn with_country(mut self, value: impl Into<bool>) -> Self {
@@ -54,6 +49,7 @@ impl GeoBreakdownSupport {
     }
 }
 impl Default for GeoBreakdownSupport {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -63,4 +59,4 @@ rt::object!(GeoBreakdownSupport [] {} {
     metro: "metro",
     postal_area: "postal_area",
     region: "region"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AssessmentStatus;
-use crate::DiagnosticIssue;
-use crate::EventType;
+use crate::enums::assessment_status::AssessmentStatus;
+use crate::core_types::diagnostic_issue::DiagnosticIssue;
+use crate::enums::event_type::EventType;
 
 /// The schema `core/measurement-readiness.json`.
 ///
@@ -28,14 +28,9 @@ pub struct MeasurementReadiness {
 impl MeasurementReadiness {
     /// Takes the required members. Every other is absent.
     pub fn new(status: impl Into<AssessmentStatus>) -> Self {
-        Self {
-            status: status.into(),
-            issues: None,
-            missing_event_types: None,
-            notes: None,
-            required_event_types: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.status = status.into();
+        _new
     }
     /// Sets `issues`.
     pub fn with_issues(mut self, value: impl Into<Vec<DiagnosticIssue>>) -> Self {
@@ -68,4 +63,4 @@ rt::object!(MeasurementReadiness [] {
     missing_event_types: "missing_event_types",
     notes: "notes",
     required_event_types: "required_event_types"
-} conditional: 0);
+} required: 1 conditional: 0);

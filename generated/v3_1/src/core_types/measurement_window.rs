@@ -25,14 +25,10 @@ pub struct MeasurementWindow {
 impl MeasurementWindow {
     /// Takes the required members. Every other is absent.
     pub fn new(window_id: impl Into<String>, duration_days: impl Into<Integer>) -> Self {
-        Self {
-            window_id: window_id.into(),
-            duration_days: duration_days.into(),
-            description: None,
-            expected_availability_days: None,
-            is_guarantee_basis: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.window_id = window_id.into();
+        _new.duration_days = duration_days.into();
+        _new
     }
     /// Sets `description`.
     pub fn with_description(mut self, value: impl Into<String>) -> Self {
@@ -57,4 +53,4 @@ rt::object!(MeasurementWindow [] {
     description: "description",
     expected_availability_days: "expected_availability_days",
     is_guarantee_basis: "is_guarantee_basis"
-} conditional: 0);
+} required: 2 conditional: 0);

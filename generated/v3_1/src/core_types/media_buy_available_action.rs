@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::MediaBuyActionMode;
-use crate::MediaBuyValidAction;
-use crate::SlaWindow;
+use crate::enums::media_buy_action_mode::MediaBuyActionMode;
+use crate::enums::media_buy_valid_action::MediaBuyValidAction;
+use crate::core_types::sla_window::SlaWindow;
 
 /// The schema `core/media-buy-available-action.json`.
 ///
@@ -31,13 +31,10 @@ impl MediaBuyAvailableAction {
         action: impl Into<MediaBuyValidAction>,
         mode: impl Into<MediaBuyActionMode>,
     ) -> Self {
-        Self {
-            action: action.into(),
-            mode: mode.into(),
-            sla: None,
-            terms_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.action = action.into();
+        _new.mode = mode.into();
+        _new
     }
     /// Sets `sla`.
     pub fn with_sla(mut self, value: impl Into<SlaWindow>) -> Self {
@@ -56,4 +53,4 @@ rt::object!(MediaBuyAvailableAction [] {
 } {
     sla: "sla",
     terms_ref: "terms_ref"
-} conditional: 0);
+} required: 2 conditional: 0);

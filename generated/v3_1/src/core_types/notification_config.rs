@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AuthScheme;
-use crate::NotificationType;
+use crate::enums::auth_scheme::AuthScheme;
+use crate::enums::notification_type::NotificationType;
 
 /// The schema `core/notification-config.json`.
 ///
@@ -35,15 +35,11 @@ impl NotificationConfig {
         url: impl Into<String>,
         event_types: impl Into<Vec<NotificationType>>,
     ) -> Self {
-        Self {
-            subscriber_id: subscriber_id.into(),
-            url: url.into(),
-            event_types: event_types.into(),
-            active: None,
-            authentication: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.subscriber_id = subscriber_id.into();
+        _new.url = url.into();
+        _new.event_types = event_types.into();
+        _new
     }
     /// Sets `active`.
     pub fn with_active(mut self, value: impl Into<bool>) -> Self {
@@ -72,7 +68,7 @@ rt::object!(NotificationConfig [] {
     active: "active",
     authentication: "authentication",
     ext: "ext"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/authentication` in `core/notification-config.json`.
 ///
@@ -92,11 +88,9 @@ pub struct NotificationConfigAuthentication {
 impl NotificationConfigAuthentication {
     /// Takes the required members. Every other is absent.
     pub fn new(schemes: impl Into<Vec<AuthScheme>>) -> Self {
-        Self {
-            schemes: schemes.into(),
-            credentials: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.schemes = schemes.into();
+        _new
     }
     /// Sets `credentials`.
     pub fn with_credentials(mut self, value: impl Into<String>) -> Self {
@@ -108,4 +102,4 @@ rt::object!(NotificationConfigAuthentication [] {
     schemes: "schemes"
 } {
     credentials: "credentials"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::MetroSystem;
-use crate::OfferingAssetGroup;
-use crate::PostalArea;
+use crate::enums::metro_system::MetroSystem;
+use crate::core_types::offering_asset_group::OfferingAssetGroup;
+use crate::core_types::postal_area::PostalArea;
 
 /// The schema `core/offering.json`.
 ///
@@ -44,22 +44,10 @@ pub struct Offering {
 impl Offering {
     /// Takes the required members. Every other is absent.
     pub fn new(offering_id: impl Into<String>, name: impl Into<String>) -> Self {
-        Self {
-            offering_id: offering_id.into(),
-            name: name.into(),
-            assets: None,
-            categories: None,
-            checkout_url: None,
-            description: None,
-            ext: None,
-            geo_targets: None,
-            keywords: None,
-            landing_url: None,
-            tagline: None,
-            valid_from: None,
-            valid_to: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.offering_id = offering_id.into();
+        _new.name = name.into();
+        _new
     }
     /// Sets `assets`.
     pub fn with_assets(mut self, value: impl Into<Vec<OfferingAssetGroup>>) -> Self {
@@ -132,7 +120,7 @@ rt::object!(Offering [] {
     tagline: "tagline",
     valid_from: "valid_from",
     valid_to: "valid_to"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/geo_targets` in `core/offering.json`.
 ///
@@ -153,14 +141,9 @@ pub struct OfferingGeoTargets {
 }
 impl OfferingGeoTargets {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            countries: None,
-            metros: None,
-            postal_areas: None,
-            regions: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `countries`.
     pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -187,6 +170,7 @@ impl OfferingGeoTargets {
     }
 }
 impl Default for OfferingGeoTargets {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -196,7 +180,7 @@ rt::object!(OfferingGeoTargets [] {} {
     metros: "metros",
     postal_areas: "postal_areas",
     regions: "regions"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/geo_targets/properties/metros/items` in `core/offering.json`.
 ///
@@ -214,14 +198,13 @@ pub struct OfferingGeoTargetsMetro {
 impl OfferingGeoTargetsMetro {
     /// Takes the required members. Every other is absent.
     pub fn new(system: impl Into<MetroSystem>, values: impl Into<Vec<String>>) -> Self {
-        Self {
-            system: system.into(),
-            values: values.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.system = system.into();
+        _new.values = values.into();
+        _new
     }
 }
 rt::object!(OfferingGeoTargetsMetro [] {
     system: "system",
     values: "values"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -2,19 +2,19 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanceledBy;
-use crate::CanonicalFormatKind;
-use crate::Catalog;
-use crate::CommittedMetric;
-use crate::CreativeAssignment;
-use crate::FormatId;
-use crate::FormatOptionRef;
-use crate::MeasurementTerms;
-use crate::OptimizationGoal;
-use crate::Pacing;
-use crate::PerformanceStandard;
-use crate::PriceBreakdown;
-use crate::Targeting;
+use crate::enums::canceled_by::CanceledBy;
+use crate::core_types::canonical_format_kind::CanonicalFormatKind;
+use crate::core_types::catalog::Catalog;
+use crate::core_types::committed_metric::CommittedMetric;
+use crate::core_types::creative_assignment::CreativeAssignment;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::format_option_ref::FormatOptionRef;
+use crate::core_types::measurement_terms::MeasurementTerms;
+use crate::core_types::optimization_goal::OptimizationGoal;
+use crate::enums::pacing::Pacing;
+use crate::core_types::performance_standard::PerformanceStandard;
+use crate::pricing_options::price_breakdown::PriceBreakdown;
+use crate::core_types::targeting::Targeting;
 
 /// The schema `core/package.json`.
 ///
@@ -86,38 +86,9 @@ pub struct Package {
 impl Package {
     /// Takes the required members. Every other is absent.
     pub fn new(package_id: impl Into<String>) -> Self {
-        Self {
-            package_id: package_id.into(),
-            agency_estimate_number: None,
-            bid_price: None,
-            budget: None,
-            canceled: None,
-            cancellation: None,
-            catalogs: None,
-            committed_metrics: None,
-            context: None,
-            creative_assignments: None,
-            creative_deadline: None,
-            end_time: None,
-            ext: None,
-            format_ids: None,
-            format_ids_to_provide: None,
-            format_kind: None,
-            format_option_refs: None,
-            impressions: None,
-            measurement_terms: None,
-            optimization_goals: None,
-            pacing: None,
-            params: None,
-            paused: None,
-            performance_standards: None,
-            price_breakdown: None,
-            pricing_option_id: None,
-            product_id: None,
-            start_time: None,
-            targeting_overlay: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.package_id = package_id.into();
+        _new
     }
     /// Sets `agency_estimate_number`.
     pub fn with_agency_estimate_number(mut self, value: impl Into<String>) -> Self {
@@ -309,7 +280,7 @@ rt::object!(Package [] {
     product_id: "product_id",
     start_time: "start_time",
     targeting_overlay: "targeting_overlay"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/cancellation` in `core/package.json`.
 ///
@@ -334,13 +305,10 @@ impl PackageCancellation {
         canceled_at: impl Into<String>,
         canceled_by: impl Into<CanceledBy>,
     ) -> Self {
-        Self {
-            canceled_at: canceled_at.into(),
-            canceled_by: canceled_by.into(),
-            acknowledged_at: None,
-            reason: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.canceled_at = canceled_at.into();
+        _new.canceled_by = canceled_by.into();
+        _new
     }
     /// Sets `acknowledged_at`.
     pub fn with_acknowledged_at(mut self, value: impl Into<String>) -> Self {
@@ -359,4 +327,4 @@ rt::object!(PackageCancellation [] {
 } {
     acknowledged_at: "acknowledged_at",
     reason: "reason"
-} conditional: 0);
+} required: 2 conditional: 0);

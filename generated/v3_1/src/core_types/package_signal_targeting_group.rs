@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::PackageSignalTargeting;
+use crate::core_types::package_signal_targeting::PackageSignalTargeting;
 
 /// The schema `core/package-signal-targeting-group.json`.
 ///
@@ -25,24 +25,23 @@ impl PackageSignalTargetingGroup {
         operator: impl Into<PackageSignalTargetingGroupOperator>,
         signals: impl Into<Vec<PackageSignalTargeting>>,
     ) -> Self {
-        Self {
-            operator: operator.into(),
-            signals: signals.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.operator = operator.into();
+        _new.signals = signals.into();
+        _new
     }
 }
 rt::object!(PackageSignalTargetingGroup [] {
     operator: "operator",
     signals: "signals"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/operator` in `core/package-signal-targeting-group.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/package-signal-targeting-group.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PackageSignalTargetingGroupOperator {
     /// `"any"`.

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::PackageSignalTargetingGroup;
+use crate::core_types::package_signal_targeting_group::PackageSignalTargetingGroup;
 
 /// The schema `core/package-signal-targeting-groups.json`.
 ///
@@ -20,12 +20,11 @@ pub struct PackageSignalTargetingGroups {
 impl PackageSignalTargetingGroups {
     /// Takes the required members. Every other is absent.
     pub fn new(groups: impl Into<Vec<PackageSignalTargetingGroup>>) -> Self {
-        Self {
-            groups: groups.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.groups = groups.into();
+        _new
     }
 }
 rt::object!(PackageSignalTargetingGroups ["operator" = Text("all")] {
     groups: "groups"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

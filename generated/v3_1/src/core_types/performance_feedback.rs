@@ -2,15 +2,15 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AttributionMethodology;
-use crate::AvailableMetric;
-use crate::BrandRef;
-use crate::CompletionSource;
-use crate::Duration;
-use crate::FeedbackSource;
-use crate::LiftDimension;
-use crate::MetricType;
-use crate::ViewabilityStandard;
+use crate::enums::attribution_methodology::AttributionMethodology;
+use crate::enums::available_metric::AvailableMetric;
+use crate::core_types::brand_ref::BrandRef;
+use crate::enums::completion_source::CompletionSource;
+use crate::core_types::duration::Duration;
+use crate::enums::feedback_source::FeedbackSource;
+use crate::enums::lift_dimension::LiftDimension;
+use crate::enums::metric_type::MetricType;
+use crate::enums::viewability_standard::ViewabilityStandard;
 
 /// The schema `core/performance-feedback.json`.
 ///
@@ -58,22 +58,15 @@ impl PerformanceFeedback {
         status: impl Into<PerformanceFeedbackStatus>,
         submitted_at: impl Into<String>,
     ) -> Self {
-        Self {
-            feedback_id: feedback_id.into(),
-            media_buy_id: media_buy_id.into(),
-            measurement_period: measurement_period.into(),
-            performance_index: performance_index.into(),
-            feedback_source: feedback_source.into(),
-            status: status.into(),
-            submitted_at: submitted_at.into(),
-            applied_at: None,
-            creative_id: None,
-            metric: None,
-            metric_type: None,
-            package_id: None,
-            vendor: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.feedback_id = feedback_id.into();
+        _new.media_buy_id = media_buy_id.into();
+        _new.measurement_period = measurement_period.into();
+        _new.performance_index = performance_index.into();
+        _new.feedback_source = feedback_source.into();
+        _new.status = status.into();
+        _new.submitted_at = submitted_at.into();
+        _new
     }
     /// Sets `applied_at`.
     pub fn with_applied_at(mut self, value: impl Into<String>) -> Self {
@@ -121,7 +114,7 @@ rt::object!(PerformanceFeedback [] {
     metric_type: "metric_type",
     package_id: "package_id",
     vendor: "vendor"
-} conditional: 0);
+} required: 7 conditional: 0);
 
 /// The schema `/properties/measurement_period` in `core/performance-feedback.json`.
 ///
@@ -139,17 +132,16 @@ pub struct PerformanceFeedbackMeasurementPeriod {
 impl PerformanceFeedbackMeasurementPeriod {
     /// Takes the required members. Every other is absent.
     pub fn new(start: impl Into<String>, end: impl Into<String>) -> Self {
-        Self {
-            start: start.into(),
-            end: end.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.start = start.into();
+        _new.end = end.into();
+        _new
     }
 }
 rt::object!(PerformanceFeedbackMeasurementPeriod [] {
     start: "start",
     end: "end"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/metric` in `core/performance-feedback.json`.
 ///
@@ -165,19 +157,21 @@ pub enum PerformanceFeedbackMetric {
     Other(Json),
 }
 impl From<PerformanceFeedbackMetricStandard> for PerformanceFeedbackMetric {
+    #[inline]
     fn from(value: PerformanceFeedbackMetricStandard) -> Self {
         Self::Standard(value)
     }
 }
 impl From<PerformanceFeedbackMetricVendor> for PerformanceFeedbackMetric {
+    #[inline]
     fn from(value: PerformanceFeedbackMetricVendor) -> Self {
         Self::Vendor(value)
     }
 }
 impl PerformanceFeedbackMetric {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Standard", schema: "core/performance-feedback.json#/properties/metric/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Standard", schema: "core/performance-feedback.json#/properties/metric/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("standard")])],
                 lists: &[],
@@ -187,8 +181,8 @@ impl PerformanceFeedbackMetric {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Vendor", schema: "core/performance-feedback.json#/properties/metric/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Vendor", schema: "core/performance-feedback.json#/properties/metric/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("vendor")])],
                 lists: &[],
@@ -223,11 +217,9 @@ pub struct PerformanceFeedbackMetricStandard {
 impl PerformanceFeedbackMetricStandard {
     /// Takes the required members. Every other is absent.
     pub fn new(metric_id: impl Into<AvailableMetric>) -> Self {
-        Self {
-            metric_id: metric_id.into(),
-            qualifier: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.metric_id = metric_id.into();
+        _new
     }
     /// Sets `qualifier`.
     pub fn with_qualifier(
@@ -242,7 +234,7 @@ rt::object!(PerformanceFeedbackMetricStandard ["scope" = Text("standard")] {
     metric_id: "metric_id"
 } {
     qualifier: "qualifier"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/metric/oneOf/0/properties/qualifier` in `core/performance-feedback.json`.
 ///
@@ -265,15 +257,9 @@ pub struct PerformanceFeedbackMetricStandardQualifier {
 }
 impl PerformanceFeedbackMetricStandardQualifier {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            attribution_methodology: None,
-            attribution_window: None,
-            completion_source: None,
-            lift_dimension: None,
-            viewability_standard: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `attribution_methodology`.
     pub fn with_attribution_methodology(
@@ -308,6 +294,7 @@ impl PerformanceFeedbackMetricStandardQualifier {
     }
 }
 impl Default for PerformanceFeedbackMetricStandardQualifier {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -318,7 +305,7 @@ rt::object!(PerformanceFeedbackMetricStandardQualifier [] {} {
     completion_source: "completion_source",
     lift_dimension: "lift_dimension",
     viewability_standard: "viewability_standard"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/metric/oneOf/1` in `core/performance-feedback.json`.
 ///
@@ -338,22 +325,21 @@ pub struct PerformanceFeedbackMetricVendor {
 impl PerformanceFeedbackMetricVendor {
     /// Takes the required members. Every other is absent.
     pub fn new(vendor: impl Into<BrandRef>, metric_id: impl Into<String>) -> Self {
-        Self {
-            vendor: vendor.into(),
-            metric_id: metric_id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.vendor = vendor.into();
+        _new.metric_id = metric_id.into();
+        _new
     }
 }
 rt::object!(PerformanceFeedbackMetricVendor ["scope" = Text("vendor")] {
     vendor: "vendor",
     metric_id: "metric_id"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/status` in `core/performance-feedback.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/performance-feedback.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PerformanceFeedbackStatus {
     /// `"accepted"`.

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AudioDistributionType;
-use crate::FormatId;
-use crate::ProductFormatDeclaration;
-use crate::SocialPlacementSurface;
-use crate::SponsoredPlacementType;
-use crate::VideoPlacementType;
+use crate::enums::audio_distribution_type::AudioDistributionType;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::product_format_declaration::ProductFormatDeclaration;
+use crate::enums::social_placement_surface::SocialPlacementSurface;
+use crate::enums::sponsored_placement_type::SponsoredPlacementType;
+use crate::enums::video_placement_type::VideoPlacementType;
 
 /// The schema `core/placement.json`.
 ///
@@ -51,22 +51,11 @@ impl Placement {
         placement_id: impl Into<String>,
         mode: impl Into<PlacementMode>,
     ) -> Self {
-        Self {
-            kind: kind.into(),
-            placement_id: placement_id.into(),
-            mode: mode.into(),
-            audio_distribution_types: None,
-            description: None,
-            format_ids: None,
-            format_options: None,
-            name: None,
-            publisher_domain: None,
-            social_placement_surfaces: None,
-            sponsored_placement_types: None,
-            tags: None,
-            video_placement_types: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.kind = kind.into();
+        _new.placement_id = placement_id.into();
+        _new.mode = mode.into();
+        _new
     }
     /// Sets `audio_distribution_types`.
     pub fn with_audio_distribution_types(
@@ -149,12 +138,12 @@ rt::object!(Placement [] {
     sponsored_placement_types: "sponsored_placement_types",
     tags: "tags",
     video_placement_types: "video_placement_types"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/kind` in `core/placement.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/placement.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PlacementKind {
     /// `"publisher_ref"`.
@@ -172,7 +161,7 @@ rt::text_enum!(PlacementKind {
 /// The schema `/properties/mode` in `core/placement.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/placement.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PlacementMode {
     /// `"included"`.

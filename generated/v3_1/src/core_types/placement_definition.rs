@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AudioDistributionType;
-use crate::Channels;
-use crate::ProductFormatDeclaration;
-use crate::SocialPlacementSurface;
-use crate::SponsoredPlacementType;
-use crate::VideoPlacementType;
+use crate::enums::audio_distribution_type::AudioDistributionType;
+use crate::enums::channels::Channels;
+use crate::core_types::product_format_declaration::ProductFormatDeclaration;
+use crate::enums::social_placement_surface::SocialPlacementSurface;
+use crate::enums::sponsored_placement_type::SponsoredPlacementType;
+use crate::enums::video_placement_type::VideoPlacementType;
 
 /// The schema `core/placement-definition.json`.
 ///
@@ -49,23 +49,10 @@ pub struct PlacementDefinition {
 impl PlacementDefinition {
     /// Takes the required members. Every other is absent.
     pub fn new(placement_id: impl Into<String>, name: impl Into<String>) -> Self {
-        Self {
-            placement_id: placement_id.into(),
-            name: name.into(),
-            audio_distribution_types: None,
-            channels: None,
-            collection_ids: None,
-            description: None,
-            ext: None,
-            format_options: None,
-            property_ids: None,
-            property_tags: None,
-            social_placement_surfaces: None,
-            sponsored_placement_types: None,
-            tags: None,
-            video_placement_types: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.placement_id = placement_id.into();
+        _new.name = name.into();
+        _new
     }
     /// Sets `audio_distribution_types`.
     pub fn with_audio_distribution_types(
@@ -159,7 +146,7 @@ rt::object!(PlacementDefinition [] {
     sponsored_placement_types: "sponsored_placement_types",
     tags: "tags",
     video_placement_types: "video_placement_types"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/format_options/items` in `core/placement-definition.json`.
 ///
@@ -174,19 +161,21 @@ pub enum PlacementDefinitionFormatOption {
 }
 impl From<PlacementDefinitionFormatOptionFormatOptionId>
 for PlacementDefinitionFormatOption {
+    #[inline]
     fn from(value: PlacementDefinitionFormatOptionFormatOptionId) -> Self {
         Self::FormatOptionId(value)
     }
 }
 impl From<ProductFormatDeclaration> for PlacementDefinitionFormatOption {
+    #[inline]
     fn from(value: ProductFormatDeclaration) -> Self {
         Self::ProductFormatDeclaration(value)
     }
 }
 impl PlacementDefinitionFormatOption {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "FormatOptionId", schema: "core/placement-definition.json#/properties/format_options/items/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "FormatOptionId", schema: "core/placement-definition.json#/properties/format_options/items/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -196,8 +185,8 @@ impl PlacementDefinitionFormatOption {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "ProductFormatDeclaration", schema: "core/placement-definition.json#/properties/format_options/items/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ProductFormatDeclaration", schema: "core/placement-definition.json#/properties/format_options/items/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image")])],
                 lists: &[],
@@ -206,7 +195,7 @@ impl PlacementDefinitionFormatOption {
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "params", "publisher_domain", "seller_preference", "v1_format_ref"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("html5")])],
                 lists: &[],
@@ -215,7 +204,7 @@ impl PlacementDefinitionFormatOption {
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "params", "publisher_domain", "seller_preference", "v1_format_ref"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("display_tag")])],
                 lists: &[],
@@ -224,7 +213,7 @@ impl PlacementDefinitionFormatOption {
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "params", "publisher_domain", "seller_preference", "v1_format_ref"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image_carousel")])],
                 lists: &[],
@@ -233,7 +222,7 @@ impl PlacementDefinitionFormatOption {
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "params", "publisher_domain", "seller_preference", "v1_format_ref"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_hosted")])],
                 lists: &[],
@@ -242,7 +231,7 @@ impl PlacementDefinitionFormatOption {
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "params", "publisher_domain", "seller_preference", "v1_format_ref"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_vast")])],
                 lists: &[],
@@ -251,7 +240,7 @@ impl PlacementDefinitionFormatOption {
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "params", "publisher_domain", "seller_preference", "v1_format_ref"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_hosted")])],
                 lists: &[],
@@ -260,7 +249,7 @@ impl PlacementDefinitionFormatOption {
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "params", "publisher_domain", "seller_preference", "v1_format_ref"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_daast")])],
                 lists: &[],
@@ -269,7 +258,7 @@ impl PlacementDefinitionFormatOption {
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "params", "publisher_domain", "seller_preference", "v1_format_ref"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("sponsored_placement")])],
                 lists: &[],
@@ -278,7 +267,7 @@ impl PlacementDefinitionFormatOption {
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "params", "publisher_domain", "seller_preference", "v1_format_ref"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("native_in_feed")])],
                 lists: &[],
@@ -287,7 +276,7 @@ impl PlacementDefinitionFormatOption {
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "params", "publisher_domain", "seller_preference", "v1_format_ref"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("responsive_creative")])],
                 lists: &[],
@@ -296,7 +285,7 @@ impl PlacementDefinitionFormatOption {
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "params", "publisher_domain", "seller_preference", "v1_format_ref"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("agent_placement")])],
                 lists: &[],
@@ -305,7 +294,7 @@ impl PlacementDefinitionFormatOption {
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "params", "publisher_domain", "seller_preference", "v1_format_ref"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("custom")])],
                 lists: &[],
@@ -320,7 +309,7 @@ impl PlacementDefinitionFormatOption {
 rt::union!(PlacementDefinitionFormatOption {
     0 => FormatOptionId,
     1 => ProductFormatDeclaration
-});
+} blank: FormatOptionId);
 
 /// The schema `/properties/format_options/items/anyOf/0` in `core/placement-definition.json`.
 ///
@@ -336,12 +325,11 @@ pub struct PlacementDefinitionFormatOptionFormatOptionId {
 impl PlacementDefinitionFormatOptionFormatOptionId {
     /// Takes the required members. Every other is absent.
     pub fn new(format_option_id: impl Into<String>) -> Self {
-        Self {
-            format_option_id: format_option_id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.format_option_id = format_option_id.into();
+        _new
     }
 }
 rt::object!(PlacementDefinitionFormatOptionFormatOptionId [] {
     format_option_id: "format_option_id"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

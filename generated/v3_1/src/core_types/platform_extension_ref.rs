@@ -21,14 +21,13 @@ pub struct PlatformExtensionRef {
 impl PlatformExtensionRef {
     /// Takes the required members. Every other is absent.
     pub fn new(uri: impl Into<String>, digest: impl Into<String>) -> Self {
-        Self {
-            uri: uri.into(),
-            digest: digest.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.uri = uri.into();
+        _new.digest = digest.into();
+        _new
     }
 }
 rt::object!(PlatformExtensionRef [] {
     uri: "uri",
     digest: "digest"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -60,32 +60,9 @@ pub struct PostalAreaSupport {
 }
 impl PostalAreaSupport {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            at: None,
-            au: None,
-            br: None,
-            ca: None,
-            ch: None,
-            de: None,
-            fr: None,
-            gb: None,
-            in_: None,
-            us: None,
-            za: None,
-            at_plz: None,
-            au_postcode: None,
-            ca_fsa: None,
-            ca_full: None,
-            ch_plz: None,
-            de_plz: None,
-            fr_code_postal: None,
-            gb_full: None,
-            gb_outward: None,
-            us_zip: None,
-            us_zip_plus_four: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `at`.
     pub fn with_at(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -199,6 +176,7 @@ impl PostalAreaSupport {
     }
 }
 impl Default for PostalAreaSupport {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -226,14 +204,14 @@ rt::object!(PostalAreaSupport [] {} {
     gb_outward: "gb_outward",
     us_zip: "us_zip",
     us_zip_plus_four: "us_zip_plus_four"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/CA/items` in `core/postal-area-support.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/postal-area-support.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PostalAreaSupportCaItem {
     /// `"fsa"`.
@@ -253,7 +231,7 @@ rt::text_enum!(PostalAreaSupportCaItem {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/postal-area-support.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PostalAreaSupportEntryItem {
     /// `"custom"`.
@@ -273,7 +251,7 @@ rt::text_enum!(PostalAreaSupportEntryItem {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/postal-area-support.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PostalAreaSupportGbItem {
     /// `"full"`.
@@ -293,7 +271,7 @@ rt::text_enum!(PostalAreaSupportGbItem {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/postal-area-support.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PostalAreaSupportUsItem {
     /// `"zip"`.

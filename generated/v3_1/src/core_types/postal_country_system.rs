@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::PostalSystem;
+use crate::enums::postal_system::PostalSystem;
 
 /// The schema `core/postal-country-system.json`.
 ///
@@ -22,14 +22,13 @@ pub struct PostalCountrySystem {
 impl PostalCountrySystem {
     /// Takes the required members. Every other is absent.
     pub fn new(country: impl Into<String>, system: impl Into<PostalSystem>) -> Self {
-        Self {
-            country: country.into(),
-            system: system.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.country = country.into();
+        _new.system = system.into();
+        _new
     }
 }
 rt::object!(PostalCountrySystem [] {
     country: "country",
     system: "system"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

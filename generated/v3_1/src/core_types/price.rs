@@ -21,12 +21,10 @@ pub struct Price {
 impl Price {
     /// Takes the required members. Every other is absent.
     pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        Self {
-            amount: amount.into(),
-            currency: currency.into(),
-            period: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.amount = amount.into();
+        _new.currency = currency.into();
+        _new
     }
     /// Sets `period`.
     pub fn with_period(mut self, value: impl Into<PricePeriod>) -> Self {
@@ -39,12 +37,12 @@ rt::object!(Price [] {
     currency: "currency"
 } {
     period: "period"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/period` in `core/price.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/price.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PricePeriod {
     /// `"month"`.

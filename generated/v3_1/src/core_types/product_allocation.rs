@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::DaypartTarget;
-use crate::DeliveryForecast;
+use crate::core_types::daypart_target::DaypartTarget;
+use crate::core_types::delivery_forecast::DeliveryForecast;
 
 /// The schema `core/product-allocation.json`.
 ///
@@ -42,20 +42,10 @@ impl ProductAllocation {
         product_id: impl Into<String>,
         allocation_percentage: impl Into<Number>,
     ) -> Self {
-        Self {
-            product_id: product_id.into(),
-            allocation_percentage: allocation_percentage.into(),
-            daypart_targets: None,
-            end_time: None,
-            ext: None,
-            forecast: None,
-            pricing_option_id: None,
-            rationale: None,
-            sequence: None,
-            start_time: None,
-            tags: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.product_id = product_id.into();
+        _new.allocation_percentage = allocation_percentage.into();
+        _new
     }
     /// Sets `daypart_targets`.
     pub fn with_daypart_targets(mut self, value: impl Into<Vec<DaypartTarget>>) -> Self {
@@ -116,4 +106,4 @@ rt::object!(ProductAllocation [] {
     sequence: "sequence",
     start_time: "start_time",
     tags: "tags"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::MediaBuyActionMode;
-use crate::MediaBuyStatus;
-use crate::MediaBuyValidAction;
-use crate::SlaWindow;
+use crate::enums::media_buy_action_mode::MediaBuyActionMode;
+use crate::enums::media_buy_status::MediaBuyStatus;
+use crate::enums::media_buy_valid_action::MediaBuyValidAction;
+use crate::core_types::sla_window::SlaWindow;
 
 /// The schema `core/product-allowed-action.json`.
 ///
@@ -34,14 +34,10 @@ impl ProductAllowedAction {
         action: impl Into<MediaBuyValidAction>,
         modes: impl Into<Vec<MediaBuyActionMode>>,
     ) -> Self {
-        Self {
-            action: action.into(),
-            modes: modes.into(),
-            allowed_statuses: None,
-            sla: None,
-            terms_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.action = action.into();
+        _new.modes = modes.into();
+        _new
     }
     /// Sets `allowed_statuses`.
     pub fn with_allowed_statuses(
@@ -69,4 +65,4 @@ rt::object!(ProductAllowedAction [] {
     allowed_statuses: "allowed_statuses",
     sla: "sla",
     terms_ref: "terms_ref"
-} conditional: 0);
+} required: 2 conditional: 0);

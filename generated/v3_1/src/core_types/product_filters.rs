@@ -2,29 +2,29 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AudioDistributionType;
-use crate::AvailableMetric;
-use crate::BrandRef;
-use crate::Channels;
-use crate::DeliveryType;
-use crate::DistanceUnit;
-use crate::Exclusivity;
-use crate::FormatId;
-use crate::GeoLevel;
-use crate::MatchType;
-use crate::MediaBuyFeatures;
-use crate::MetroSystem;
-use crate::PerformanceStandard;
-use crate::PostalArea;
-use crate::ProductFiltersSignalTargetingItemBinary;
-use crate::ProductFiltersSignalTargetingItemCategorical;
-use crate::ProductFiltersSignalTargetingItemNumeric;
-use crate::ResponseType;
-use crate::SocialPlacementSurface;
-use crate::SponsoredPlacementType;
-use crate::TransportMode;
-use crate::TravelTimeUnit;
-use crate::VideoPlacementType;
+use crate::enums::audio_distribution_type::AudioDistributionType;
+use crate::enums::available_metric::AvailableMetric;
+use crate::core_types::brand_ref::BrandRef;
+use crate::enums::channels::Channels;
+use crate::enums::delivery_type::DeliveryType;
+use crate::enums::distance_unit::DistanceUnit;
+use crate::enums::exclusivity::Exclusivity;
+use crate::core_types::format_id::FormatId;
+use crate::enums::geo_level::GeoLevel;
+use crate::enums::match_type::MatchType;
+use crate::core_types::media_buy_features::MediaBuyFeatures;
+use crate::enums::metro_system::MetroSystem;
+use crate::core_types::performance_standard::PerformanceStandard;
+use crate::core_types::postal_area::PostalArea;
+use crate::core_types::signal_targeting::ProductFiltersSignalTargetingItemBinary;
+use crate::core_types::signal_targeting::ProductFiltersSignalTargetingItemCategorical;
+use crate::core_types::signal_targeting::ProductFiltersSignalTargetingItemNumeric;
+use crate::enums::response_type::ResponseType;
+use crate::enums::social_placement_surface::SocialPlacementSurface;
+use crate::enums::sponsored_placement_type::SponsoredPlacementType;
+use crate::enums::transport_mode::TransportMode;
+use crate::enums::travel_time_unit::TravelTimeUnit;
+use crate::enums::video_placement_type::VideoPlacementType;
 
 /// The schema `core/product-filters.json`.
 ///
@@ -97,40 +97,9 @@ pub struct ProductFilters {
 }
 impl ProductFilters {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            audio_distribution_types: None,
-            budget_range: None,
-            channels: None,
-            countries: None,
-            delivery_type: None,
-            end_date: None,
-            exclusivity: None,
-            ext: None,
-            format_ids: None,
-            geo_proximity: None,
-            is_fixed_price: None,
-            keywords: None,
-            metros: None,
-            min_exposures: None,
-            postal_areas: None,
-            pricing_currencies: None,
-            regions: None,
-            required_axe_integrations: None,
-            required_features: None,
-            required_geo_targeting: None,
-            required_metrics: None,
-            required_performance_standards: None,
-            required_vendor_metrics: None,
-            signal_targeting: None,
-            social_placement_surfaces: None,
-            sponsored_placement_types: None,
-            standard_formats_only: None,
-            start_date: None,
-            trusted_match: None,
-            video_placement_types: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `audio_distribution_types`.
     pub fn with_audio_distribution_types(
@@ -326,6 +295,7 @@ impl ProductFilters {
     }
 }
 impl Default for ProductFilters {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -361,7 +331,7 @@ rt::object!(ProductFilters [] {} {
     start_date: "start_date",
     trusted_match: "trusted_match",
     video_placement_types: "video_placement_types"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/budget_range` in `core/product-filters.json`.
 ///
@@ -381,12 +351,9 @@ pub struct ProductFiltersBudgetRange {
 impl ProductFiltersBudgetRange {
     /// Takes the required members. Every other is absent.
     pub fn new(currency: impl Into<String>) -> Self {
-        Self {
-            currency: currency.into(),
-            max: None,
-            min: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.currency = currency.into();
+        _new
     }
     /// Sets `max`.
     pub fn with_max(mut self, value: impl Into<Number>) -> Self {
@@ -404,7 +371,7 @@ rt::object!(ProductFiltersBudgetRange [] {
 } {
     max: "max",
     min: "min"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/geo_proximity/items` in `core/product-filters.json`.
 ///
@@ -431,17 +398,9 @@ pub struct ProductFiltersGeoProximityItem {
 }
 impl ProductFiltersGeoProximityItem {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            geometry: None,
-            label: None,
-            lat: None,
-            lng: None,
-            radius: None,
-            transport_mode: None,
-            travel_time: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `geometry`.
     pub fn with_geometry(
@@ -489,6 +448,7 @@ impl ProductFiltersGeoProximityItem {
     }
 }
 impl Default for ProductFiltersGeoProximityItem {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -501,7 +461,7 @@ rt::object!(ProductFiltersGeoProximityItem [] {} {
     radius: "radius",
     transport_mode: "transport_mode",
     travel_time: "travel_time"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/geo_proximity/items/properties/geometry` in `core/product-filters.json`.
 ///
@@ -522,22 +482,21 @@ impl ProductFiltersGeoProximityItemGeometry {
         type_: impl Into<ProductFiltersGeoProximityItemGeometryType>,
         coordinates: impl Into<Vec<Json>>,
     ) -> Self {
-        Self {
-            type_: type_.into(),
-            coordinates: coordinates.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.coordinates = coordinates.into();
+        _new
     }
 }
 rt::object!(ProductFiltersGeoProximityItemGeometry [] {
     type_: "type",
     coordinates: "coordinates"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/geo_proximity/items/properties/geometry/properties/type` in `core/product-filters.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/product-filters.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ProductFiltersGeoProximityItemGeometryType {
     /// `"MultiPolygon"`.
@@ -568,17 +527,16 @@ pub struct ProductFiltersGeoProximityItemRadius {
 impl ProductFiltersGeoProximityItemRadius {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<Number>, unit: impl Into<DistanceUnit>) -> Self {
-        Self {
-            value: value.into(),
-            unit: unit.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new.unit = unit.into();
+        _new
     }
 }
 rt::object!(ProductFiltersGeoProximityItemRadius [] {
     value: "value",
     unit: "unit"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/geo_proximity/items/properties/travel_time` in `core/product-filters.json`.
 ///
@@ -596,17 +554,16 @@ pub struct ProductFiltersGeoProximityItemTravelTime {
 impl ProductFiltersGeoProximityItemTravelTime {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<Number>, unit: impl Into<TravelTimeUnit>) -> Self {
-        Self {
-            value: value.into(),
-            unit: unit.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new.unit = unit.into();
+        _new
     }
 }
 rt::object!(ProductFiltersGeoProximityItemTravelTime [] {
     value: "value",
     unit: "unit"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/keywords/items` in `core/product-filters.json`.
 ///
@@ -624,11 +581,9 @@ pub struct ProductFiltersKeyword {
 impl ProductFiltersKeyword {
     /// Takes the required members. Every other is absent.
     pub fn new(keyword: impl Into<String>) -> Self {
-        Self {
-            keyword: keyword.into(),
-            match_type: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.keyword = keyword.into();
+        _new
     }
     /// Sets `match_type`.
     pub fn with_match_type(mut self, value: impl Into<MatchType>) -> Self {
@@ -640,7 +595,7 @@ rt::object!(ProductFiltersKeyword [] {
     keyword: "keyword"
 } {
     match_type: "match_type"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/metros/items` in `core/product-filters.json`.
 ///
@@ -658,17 +613,16 @@ pub struct ProductFiltersMetro {
 impl ProductFiltersMetro {
     /// Takes the required members. Every other is absent.
     pub fn new(system: impl Into<MetroSystem>, code: impl Into<String>) -> Self {
-        Self {
-            system: system.into(),
-            code: code.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.system = system.into();
+        _new.code = code.into();
+        _new
     }
 }
 rt::object!(ProductFiltersMetro [] {
     system: "system",
     code: "code"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/required_geo_targeting/items` in `core/product-filters.json`.
 ///
@@ -688,12 +642,9 @@ pub struct ProductFiltersRequiredGeoTargetingItem {
 impl ProductFiltersRequiredGeoTargetingItem {
     /// Takes the required members. Every other is absent.
     pub fn new(level: impl Into<GeoLevel>) -> Self {
-        Self {
-            level: level.into(),
-            country: None,
-            system: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.level = level.into();
+        _new
     }
     /// Sets `country`.
     pub fn with_country(mut self, value: impl Into<String>) -> Self {
@@ -711,7 +662,7 @@ rt::object!(ProductFiltersRequiredGeoTargetingItem [] {
 } {
     country: "country",
     system: "system"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/required_vendor_metrics/items` in `core/product-filters.json`.
 ///
@@ -728,12 +679,9 @@ pub struct ProductFiltersRequiredVendorMetric {
 }
 impl ProductFiltersRequiredVendorMetric {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            metric_id: None,
-            vendor: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `metric_id`.
     pub fn with_metric_id(mut self, value: impl Into<String>) -> Self {
@@ -747,6 +695,7 @@ impl ProductFiltersRequiredVendorMetric {
     }
 }
 impl Default for ProductFiltersRequiredVendorMetric {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -754,7 +703,7 @@ impl Default for ProductFiltersRequiredVendorMetric {
 rt::object!(ProductFiltersRequiredVendorMetric [] {} {
     metric_id: "metric_id",
     vendor: "vendor"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/signal_targeting/items` in `core/product-filters.json`.
 ///
@@ -773,26 +722,29 @@ pub enum ProductFiltersSignalTargetingItem {
 }
 impl From<ProductFiltersSignalTargetingItemBinary>
 for ProductFiltersSignalTargetingItem {
+    #[inline]
     fn from(value: ProductFiltersSignalTargetingItemBinary) -> Self {
         Self::Binary(value)
     }
 }
 impl From<ProductFiltersSignalTargetingItemCategorical>
 for ProductFiltersSignalTargetingItem {
+    #[inline]
     fn from(value: ProductFiltersSignalTargetingItemCategorical) -> Self {
         Self::Categorical(value)
     }
 }
 impl From<ProductFiltersSignalTargetingItemNumeric>
 for ProductFiltersSignalTargetingItem {
+    #[inline]
     fn from(value: ProductFiltersSignalTargetingItemNumeric) -> Self {
         Self::Numeric(value)
     }
 }
 impl ProductFiltersSignalTargetingItem {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Binary", schema: "core/signal-targeting.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Binary", schema: "core/signal-targeting.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("binary")])],
                 lists: &[],
@@ -802,8 +754,8 @@ impl ProductFiltersSignalTargetingItem {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Categorical", schema: "core/signal-targeting.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Categorical", schema: "core/signal-targeting.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("categorical")])],
                 lists: &[],
@@ -813,8 +765,8 @@ impl ProductFiltersSignalTargetingItem {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Numeric", schema: "core/signal-targeting.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Numeric", schema: "core/signal-targeting.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("numeric")])],
                 lists: &[],
@@ -835,7 +787,7 @@ rt::union!(ProductFiltersSignalTargetingItem {
 /// The schema `/properties/signal_targeting/items/properties/targeting_mode` in `core/product-filters.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/product-filters.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ProductFiltersSignalTargetingItemTargetingMode {
     /// `"exclude"`.
@@ -865,12 +817,9 @@ pub struct ProductFiltersTrustedMatch {
 }
 impl ProductFiltersTrustedMatch {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            providers: None,
-            response_types: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `providers`.
     pub fn with_providers(
@@ -887,6 +836,7 @@ impl ProductFiltersTrustedMatch {
     }
 }
 impl Default for ProductFiltersTrustedMatch {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -894,7 +844,7 @@ impl Default for ProductFiltersTrustedMatch {
 rt::object!(ProductFiltersTrustedMatch [] {} {
     providers: "providers",
     response_types: "response_types"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/trusted_match/properties/providers/items` in `core/product-filters.json`.
 ///
@@ -914,12 +864,9 @@ pub struct ProductFiltersTrustedMatchProvider {
 impl ProductFiltersTrustedMatchProvider {
     /// Takes the required members. Every other is absent.
     pub fn new(agent_url: impl Into<String>) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            context_match: None,
-            identity_match: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new
     }
     /// Sets `context_match`.
     pub fn with_context_match(mut self, value: impl Into<bool>) -> Self {
@@ -937,4 +884,4 @@ rt::object!(ProductFiltersTrustedMatchProvider [] {
 } {
     context_match: "context_match",
     identity_match: "identity_match"
-} conditional: 0);
+} required: 1 conditional: 0);

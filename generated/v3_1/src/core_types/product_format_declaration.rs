@@ -2,21 +2,21 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalFormatAgentPlacement;
-use crate::CanonicalFormatAudioDaast;
-use crate::CanonicalFormatAudioHosted;
-use crate::CanonicalFormatDisplayTag;
-use crate::CanonicalFormatHtml5;
-use crate::CanonicalFormatImage;
-use crate::CanonicalFormatImageCarousel;
-use crate::CanonicalFormatNativeInFeed;
-use crate::CanonicalFormatResponsiveCreative;
-use crate::CanonicalFormatSponsoredPlacement;
-use crate::CanonicalFormatVideoHosted;
-use crate::CanonicalFormatVideoVast;
-use crate::Channels;
-use crate::FormatId;
-use crate::PlatformExtensionRef;
+use crate::formats::canonical_agent_placement::CanonicalFormatAgentPlacement;
+use crate::formats::canonical_audio_daast::CanonicalFormatAudioDaast;
+use crate::formats::canonical_audio_hosted::CanonicalFormatAudioHosted;
+use crate::formats::canonical_display_tag::CanonicalFormatDisplayTag;
+use crate::formats::canonical_html5::CanonicalFormatHtml5;
+use crate::formats::canonical_image::CanonicalFormatImage;
+use crate::formats::canonical_image_carousel::CanonicalFormatImageCarousel;
+use crate::formats::canonical_native_in_feed::CanonicalFormatNativeInFeed;
+use crate::formats::canonical_responsive_creative::CanonicalFormatResponsiveCreative;
+use crate::formats::canonical_sponsored_placement::CanonicalFormatSponsoredPlacement;
+use crate::formats::canonical_video_hosted::CanonicalFormatVideoHosted;
+use crate::formats::canonical_video_vast::CanonicalFormatVideoVast;
+use crate::enums::channels::Channels;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 
 /// The schema `/oneOf/11` in `core/product-format-declaration.json`.
 ///
@@ -58,22 +58,9 @@ pub struct AdagentsJsonAuthorizedAgentsFormatAgentPlacement {
 impl AdagentsJsonAuthorizedAgentsFormatAgentPlacement {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatAgentPlacement>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            applies_to_property_ids: None,
-            applies_to_property_tags: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            publisher_domain: None,
-            seller_preference: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -160,7 +147,7 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatAgentPlacement ["format_kind" = Te
     publisher_domain: "publisher_domain",
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/7` in `core/product-format-declaration.json`.
 ///
@@ -202,22 +189,9 @@ pub struct AdagentsJsonAuthorizedAgentsFormatAudioDaast {
 impl AdagentsJsonAuthorizedAgentsFormatAudioDaast {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatAudioDaast>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            applies_to_property_ids: None,
-            applies_to_property_tags: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            publisher_domain: None,
-            seller_preference: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -304,7 +278,7 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatAudioDaast ["format_kind" = Text("
     publisher_domain: "publisher_domain",
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/6` in `core/product-format-declaration.json`.
 ///
@@ -346,22 +320,9 @@ pub struct AdagentsJsonAuthorizedAgentsFormatAudioHosted {
 impl AdagentsJsonAuthorizedAgentsFormatAudioHosted {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatAudioHosted>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            applies_to_property_ids: None,
-            applies_to_property_tags: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            publisher_domain: None,
-            seller_preference: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -448,7 +409,7 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatAudioHosted ["format_kind" = Text(
     publisher_domain: "publisher_domain",
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/12` in `core/product-format-declaration.json`.
 ///
@@ -490,22 +451,9 @@ pub struct AdagentsJsonAuthorizedAgentsFormatCustom {
 impl AdagentsJsonAuthorizedAgentsFormatCustom {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<Map<Json>>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            applies_to_property_ids: None,
-            applies_to_property_tags: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            publisher_domain: None,
-            seller_preference: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -592,7 +540,7 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatCustom ["format_kind" = Text("cust
     publisher_domain: "publisher_domain",
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/2` in `core/product-format-declaration.json`.
 ///
@@ -634,22 +582,9 @@ pub struct AdagentsJsonAuthorizedAgentsFormatDisplayTag {
 impl AdagentsJsonAuthorizedAgentsFormatDisplayTag {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatDisplayTag>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            applies_to_property_ids: None,
-            applies_to_property_tags: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            publisher_domain: None,
-            seller_preference: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -736,7 +671,7 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatDisplayTag ["format_kind" = Text("
     publisher_domain: "publisher_domain",
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/product-format-declaration.json`.
 ///
@@ -778,22 +713,9 @@ pub struct AdagentsJsonAuthorizedAgentsFormatHtml5 {
 impl AdagentsJsonAuthorizedAgentsFormatHtml5 {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatHtml5>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            applies_to_property_ids: None,
-            applies_to_property_tags: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            publisher_domain: None,
-            seller_preference: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -880,7 +802,7 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatHtml5 ["format_kind" = Text("html5
     publisher_domain: "publisher_domain",
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `core/product-format-declaration.json`.
 ///
@@ -922,22 +844,9 @@ pub struct AdagentsJsonAuthorizedAgentsFormatImage {
 impl AdagentsJsonAuthorizedAgentsFormatImage {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatImage>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            applies_to_property_ids: None,
-            applies_to_property_tags: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            publisher_domain: None,
-            seller_preference: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -1024,7 +933,7 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatImage ["format_kind" = Text("image
     publisher_domain: "publisher_domain",
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/3` in `core/product-format-declaration.json`.
 ///
@@ -1066,22 +975,9 @@ pub struct AdagentsJsonAuthorizedAgentsFormatImageCarousel {
 impl AdagentsJsonAuthorizedAgentsFormatImageCarousel {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatImageCarousel>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            applies_to_property_ids: None,
-            applies_to_property_tags: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            publisher_domain: None,
-            seller_preference: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -1168,7 +1064,7 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatImageCarousel ["format_kind" = Tex
     publisher_domain: "publisher_domain",
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/9` in `core/product-format-declaration.json`.
 ///
@@ -1210,22 +1106,9 @@ pub struct AdagentsJsonAuthorizedAgentsFormatNativeInFeed {
 impl AdagentsJsonAuthorizedAgentsFormatNativeInFeed {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatNativeInFeed>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            applies_to_property_ids: None,
-            applies_to_property_tags: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            publisher_domain: None,
-            seller_preference: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -1312,7 +1195,7 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatNativeInFeed ["format_kind" = Text
     publisher_domain: "publisher_domain",
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/10` in `core/product-format-declaration.json`.
 ///
@@ -1354,22 +1237,9 @@ pub struct AdagentsJsonAuthorizedAgentsFormatResponsiveCreative {
 impl AdagentsJsonAuthorizedAgentsFormatResponsiveCreative {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatResponsiveCreative>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            applies_to_property_ids: None,
-            applies_to_property_tags: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            publisher_domain: None,
-            seller_preference: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -1456,7 +1326,7 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatResponsiveCreative ["format_kind" 
     publisher_domain: "publisher_domain",
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/8` in `core/product-format-declaration.json`.
 ///
@@ -1498,22 +1368,9 @@ pub struct AdagentsJsonAuthorizedAgentsFormatSponsoredPlacement {
 impl AdagentsJsonAuthorizedAgentsFormatSponsoredPlacement {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatSponsoredPlacement>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            applies_to_property_ids: None,
-            applies_to_property_tags: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            publisher_domain: None,
-            seller_preference: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -1600,7 +1457,7 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatSponsoredPlacement ["format_kind" 
     publisher_domain: "publisher_domain",
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/4` in `core/product-format-declaration.json`.
 ///
@@ -1642,22 +1499,9 @@ pub struct AdagentsJsonAuthorizedAgentsFormatVideoHosted {
 impl AdagentsJsonAuthorizedAgentsFormatVideoHosted {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatVideoHosted>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            applies_to_property_ids: None,
-            applies_to_property_tags: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            publisher_domain: None,
-            seller_preference: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -1744,7 +1588,7 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatVideoHosted ["format_kind" = Text(
     publisher_domain: "publisher_domain",
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/5` in `core/product-format-declaration.json`.
 ///
@@ -1786,22 +1630,9 @@ pub struct AdagentsJsonAuthorizedAgentsFormatVideoVast {
 impl AdagentsJsonAuthorizedAgentsFormatVideoVast {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatVideoVast>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            applies_to_property_ids: None,
-            applies_to_property_tags: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            publisher_domain: None,
-            seller_preference: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -1888,7 +1719,7 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatVideoVast ["format_kind" = Text("v
     publisher_domain: "publisher_domain",
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `core/product-format-declaration.json`.
 ///
@@ -1928,74 +1759,87 @@ pub enum ProductFormatDeclaration {
     Other(Json),
 }
 impl From<ProductFormatDeclarationAgentPlacement> for ProductFormatDeclaration {
+    #[inline]
     fn from(value: ProductFormatDeclarationAgentPlacement) -> Self {
         Self::AgentPlacement(value)
     }
 }
 impl From<ProductFormatDeclarationAudioDaast> for ProductFormatDeclaration {
+    #[inline]
     fn from(value: ProductFormatDeclarationAudioDaast) -> Self {
         Self::AudioDaast(value)
     }
 }
 impl From<ProductFormatDeclarationAudioHosted> for ProductFormatDeclaration {
+    #[inline]
     fn from(value: ProductFormatDeclarationAudioHosted) -> Self {
         Self::AudioHosted(value)
     }
 }
 impl From<ProductFormatDeclarationCustom> for ProductFormatDeclaration {
+    #[inline]
     fn from(value: ProductFormatDeclarationCustom) -> Self {
         Self::Custom(value)
     }
 }
 impl From<ProductFormatDeclarationDisplayTag> for ProductFormatDeclaration {
+    #[inline]
     fn from(value: ProductFormatDeclarationDisplayTag) -> Self {
         Self::DisplayTag(value)
     }
 }
 impl From<ProductFormatDeclarationHtml5> for ProductFormatDeclaration {
+    #[inline]
     fn from(value: ProductFormatDeclarationHtml5) -> Self {
         Self::Html5(value)
     }
 }
 impl From<ProductFormatDeclarationImage> for ProductFormatDeclaration {
+    #[inline]
     fn from(value: ProductFormatDeclarationImage) -> Self {
         Self::Image(value)
     }
 }
 impl From<ProductFormatDeclarationImageCarousel> for ProductFormatDeclaration {
+    #[inline]
     fn from(value: ProductFormatDeclarationImageCarousel) -> Self {
         Self::ImageCarousel(value)
     }
 }
 impl From<ProductFormatDeclarationNativeInFeed> for ProductFormatDeclaration {
+    #[inline]
     fn from(value: ProductFormatDeclarationNativeInFeed) -> Self {
         Self::NativeInFeed(value)
     }
 }
 impl From<ProductFormatDeclarationResponsiveCreative> for ProductFormatDeclaration {
+    #[inline]
     fn from(value: ProductFormatDeclarationResponsiveCreative) -> Self {
         Self::ResponsiveCreative(value)
     }
 }
 impl From<ProductFormatDeclarationSponsoredPlacement> for ProductFormatDeclaration {
+    #[inline]
     fn from(value: ProductFormatDeclarationSponsoredPlacement) -> Self {
         Self::SponsoredPlacement(value)
     }
 }
 impl From<ProductFormatDeclarationVideoHosted> for ProductFormatDeclaration {
+    #[inline]
     fn from(value: ProductFormatDeclarationVideoHosted) -> Self {
         Self::VideoHosted(value)
     }
 }
 impl From<ProductFormatDeclarationVideoVast> for ProductFormatDeclaration {
+    #[inline]
     fn from(value: ProductFormatDeclarationVideoVast) -> Self {
         Self::VideoVast(value)
     }
 }
 impl ProductFormatDeclaration {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "AgentPlacement", schema: "core/product-format-declaration.json#/oneOf/11", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AgentPlacement", schema: "core/product-format-declaration.json#/oneOf/11", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("agent_placement")])],
                 lists: &[],
@@ -2005,8 +1849,8 @@ impl ProductFormatDeclaration {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "AudioDaast", schema: "core/product-format-declaration.json#/oneOf/7", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AudioDaast", schema: "core/product-format-declaration.json#/oneOf/7", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_daast")])],
                 lists: &[],
@@ -2016,8 +1860,8 @@ impl ProductFormatDeclaration {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "AudioHosted", schema: "core/product-format-declaration.json#/oneOf/6", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AudioHosted", schema: "core/product-format-declaration.json#/oneOf/6", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_hosted")])],
                 lists: &[],
@@ -2027,8 +1871,8 @@ impl ProductFormatDeclaration {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Custom", schema: "core/product-format-declaration.json#/oneOf/12", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Custom", schema: "core/product-format-declaration.json#/oneOf/12", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("custom")])],
                 lists: &[],
@@ -2038,8 +1882,8 @@ impl ProductFormatDeclaration {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "DisplayTag", schema: "core/product-format-declaration.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "DisplayTag", schema: "core/product-format-declaration.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("display_tag")])],
                 lists: &[],
@@ -2049,8 +1893,8 @@ impl ProductFormatDeclaration {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Html5", schema: "core/product-format-declaration.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Html5", schema: "core/product-format-declaration.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("html5")])],
                 lists: &[],
@@ -2060,8 +1904,8 @@ impl ProductFormatDeclaration {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Image", schema: "core/product-format-declaration.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Image", schema: "core/product-format-declaration.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image")])],
                 lists: &[],
@@ -2071,8 +1915,8 @@ impl ProductFormatDeclaration {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "ImageCarousel", schema: "core/product-format-declaration.json#/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ImageCarousel", schema: "core/product-format-declaration.json#/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image_carousel")])],
                 lists: &[],
@@ -2082,8 +1926,8 @@ impl ProductFormatDeclaration {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "NativeInFeed", schema: "core/product-format-declaration.json#/oneOf/9", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "NativeInFeed", schema: "core/product-format-declaration.json#/oneOf/9", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("native_in_feed")])],
                 lists: &[],
@@ -2093,8 +1937,8 @@ impl ProductFormatDeclaration {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "ResponsiveCreative", schema: "core/product-format-declaration.json#/oneOf/10", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ResponsiveCreative", schema: "core/product-format-declaration.json#/oneOf/10", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("responsive_creative")])],
                 lists: &[],
@@ -2104,8 +1948,8 @@ impl ProductFormatDeclaration {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SponsoredPlacement", schema: "core/product-format-declaration.json#/oneOf/8", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SponsoredPlacement", schema: "core/product-format-declaration.json#/oneOf/8", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("sponsored_placement")])],
                 lists: &[],
@@ -2115,8 +1959,8 @@ impl ProductFormatDeclaration {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "VideoHosted", schema: "core/product-format-declaration.json#/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "VideoHosted", schema: "core/product-format-declaration.json#/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_hosted")])],
                 lists: &[],
@@ -2126,8 +1970,8 @@ impl ProductFormatDeclaration {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "VideoVast", schema: "core/product-format-declaration.json#/oneOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "VideoVast", schema: "core/product-format-declaration.json#/oneOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_vast")])],
                 lists: &[],
@@ -2191,20 +2035,9 @@ pub struct ProductFormatDeclarationAgentPlacement {
 impl ProductFormatDeclarationAgentPlacement {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatAgentPlacement>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            publisher_domain: None,
-            seller_preference: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -2273,7 +2106,7 @@ rt::object!(ProductFormatDeclarationAgentPlacement ["format_kind" = Text("agent_
     publisher_domain: "publisher_domain",
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/7` in `core/product-format-declaration.json`.
 ///
@@ -2311,20 +2144,9 @@ pub struct ProductFormatDeclarationAudioDaast {
 impl ProductFormatDeclarationAudioDaast {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatAudioDaast>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            publisher_domain: None,
-            seller_preference: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -2393,7 +2215,7 @@ rt::object!(ProductFormatDeclarationAudioDaast ["format_kind" = Text("audio_daas
     publisher_domain: "publisher_domain",
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/6` in `core/product-format-declaration.json`.
 ///
@@ -2431,20 +2253,9 @@ pub struct ProductFormatDeclarationAudioHosted {
 impl ProductFormatDeclarationAudioHosted {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatAudioHosted>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            publisher_domain: None,
-            seller_preference: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -2513,7 +2324,7 @@ rt::object!(ProductFormatDeclarationAudioHosted ["format_kind" = Text("audio_hos
     publisher_domain: "publisher_domain",
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/12` in `core/product-format-declaration.json`.
 ///
@@ -2551,20 +2362,9 @@ pub struct ProductFormatDeclarationCustom {
 impl ProductFormatDeclarationCustom {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<Map<Json>>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            publisher_domain: None,
-            seller_preference: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -2633,7 +2433,7 @@ rt::object!(ProductFormatDeclarationCustom ["format_kind" = Text("custom")] {
     publisher_domain: "publisher_domain",
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/2` in `core/product-format-declaration.json`.
 ///
@@ -2671,20 +2471,9 @@ pub struct ProductFormatDeclarationDisplayTag {
 impl ProductFormatDeclarationDisplayTag {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatDisplayTag>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            publisher_domain: None,
-            seller_preference: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -2753,7 +2542,7 @@ rt::object!(ProductFormatDeclarationDisplayTag ["format_kind" = Text("display_ta
     publisher_domain: "publisher_domain",
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/product-format-declaration.json`.
 ///
@@ -2791,20 +2580,9 @@ pub struct ProductFormatDeclarationHtml5 {
 impl ProductFormatDeclarationHtml5 {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatHtml5>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            publisher_domain: None,
-            seller_preference: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -2873,7 +2651,7 @@ rt::object!(ProductFormatDeclarationHtml5 ["format_kind" = Text("html5")] {
     publisher_domain: "publisher_domain",
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `core/product-format-declaration.json`.
 ///
@@ -2911,20 +2689,9 @@ pub struct ProductFormatDeclarationImage {
 impl ProductFormatDeclarationImage {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatImage>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            publisher_domain: None,
-            seller_preference: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -2993,7 +2760,7 @@ rt::object!(ProductFormatDeclarationImage ["format_kind" = Text("image")] {
     publisher_domain: "publisher_domain",
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/3` in `core/product-format-declaration.json`.
 ///
@@ -3031,20 +2798,9 @@ pub struct ProductFormatDeclarationImageCarousel {
 impl ProductFormatDeclarationImageCarousel {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatImageCarousel>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            publisher_domain: None,
-            seller_preference: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -3113,7 +2869,7 @@ rt::object!(ProductFormatDeclarationImageCarousel ["format_kind" = Text("image_c
     publisher_domain: "publisher_domain",
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/9` in `core/product-format-declaration.json`.
 ///
@@ -3151,20 +2907,9 @@ pub struct ProductFormatDeclarationNativeInFeed {
 impl ProductFormatDeclarationNativeInFeed {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatNativeInFeed>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            publisher_domain: None,
-            seller_preference: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -3233,7 +2978,7 @@ rt::object!(ProductFormatDeclarationNativeInFeed ["format_kind" = Text("native_i
     publisher_domain: "publisher_domain",
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/10` in `core/product-format-declaration.json`.
 ///
@@ -3271,20 +3016,9 @@ pub struct ProductFormatDeclarationResponsiveCreative {
 impl ProductFormatDeclarationResponsiveCreative {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatResponsiveCreative>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            publisher_domain: None,
-            seller_preference: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -3353,14 +3087,14 @@ rt::object!(ProductFormatDeclarationResponsiveCreative ["format_kind" = Text("re
     publisher_domain: "publisher_domain",
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/seller_preference` in `core/product-format-declaration.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/product-format-declaration.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ProductFormatDeclarationSellerPreference {
     /// `"accepted"`.
@@ -3414,20 +3148,9 @@ pub struct ProductFormatDeclarationSponsoredPlacement {
 impl ProductFormatDeclarationSponsoredPlacement {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatSponsoredPlacement>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            publisher_domain: None,
-            seller_preference: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -3496,7 +3219,7 @@ rt::object!(ProductFormatDeclarationSponsoredPlacement ["format_kind" = Text("sp
     publisher_domain: "publisher_domain",
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/4` in `core/product-format-declaration.json`.
 ///
@@ -3534,20 +3257,9 @@ pub struct ProductFormatDeclarationVideoHosted {
 impl ProductFormatDeclarationVideoHosted {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatVideoHosted>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            publisher_domain: None,
-            seller_preference: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -3616,7 +3328,7 @@ rt::object!(ProductFormatDeclarationVideoHosted ["format_kind" = Text("video_hos
     publisher_domain: "publisher_domain",
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/5` in `core/product-format-declaration.json`.
 ///
@@ -3654,20 +3366,9 @@ pub struct ProductFormatDeclarationVideoVast {
 impl ProductFormatDeclarationVideoVast {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatVideoVast>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            publisher_domain: None,
-            seller_preference: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -3736,4 +3437,4 @@ rt::object!(ProductFormatDeclarationVideoVast ["format_kind" = Text("video_vast"
     publisher_domain: "publisher_domain",
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::SignalId;
-use crate::SignalListingRange;
-use crate::SignalRef;
-use crate::SignalValueType;
-use crate::VendorPricingOption;
+use crate::core_types::signal_id::SignalId;
+use crate::core_types::signal_listing::SignalListingRange;
+use crate::core_types::signal_ref::SignalRef;
+use crate::enums::signal_value_type::SignalValueType;
+use crate::core_types::vendor_pricing_option::VendorPricingOption;
 
 /// The schema `core/product-signal-targeting-option.json`.
 ///
@@ -54,24 +54,9 @@ pub struct ProductSignalTargetingOption {
 impl ProductSignalTargetingOption {
     /// Takes the required members. Every other is absent.
     pub fn new(signal_ref: impl Into<SignalRef>) -> Self {
-        Self {
-            signal_ref: signal_ref.into(),
-            activation_status: None,
-            allowed_targeting_modes: None,
-            categories: None,
-            default_selected: None,
-            description: None,
-            last_updated: None,
-            methodology_url: None,
-            name: None,
-            pricing_options: None,
-            range: None,
-            selection_group: None,
-            signal_agent_segment_id: None,
-            signal_id: None,
-            value_type: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.signal_ref = signal_ref.into();
+        _new
     }
     /// Sets `activation_status`.
     pub fn with_activation_status(
@@ -170,14 +155,14 @@ rt::object!(ProductSignalTargetingOption [] {
     signal_agent_segment_id: "signal_agent_segment_id",
     signal_id: "signal_id",
     value_type: "value_type"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/activation_status` in `core/product-signal-targeting-option.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/product-signal-targeting-option.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ProductSignalTargetingOptionActivationStatus {
     /// `"ready"`.
@@ -197,7 +182,7 @@ rt::text_enum!(ProductSignalTargetingOptionActivationStatus {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/product-signal-targeting-option.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ProductSignalTargetingOptionAllowedTargetingMode {
     /// `"exclude"`.

@@ -21,12 +21,10 @@ pub struct ReferenceAsset {
 impl ReferenceAsset {
     /// Takes the required members. Every other is absent.
     pub fn new(url: impl Into<String>, role: impl Into<ReferenceAssetRole>) -> Self {
-        Self {
-            url: url.into(),
-            role: role.into(),
-            description: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new.role = role.into();
+        _new
     }
     /// Sets `description`.
     pub fn with_description(mut self, value: impl Into<String>) -> Self {
@@ -39,12 +37,12 @@ rt::object!(ReferenceAsset [] {
     role: "role"
 } {
     description: "description"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/role` in `core/reference-asset.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/reference-asset.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReferenceAssetRole {
     /// `"example_creative"`.

@@ -2,17 +2,17 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AdagentsJson;
-use crate::AdcpProtocol;
-use crate::AgentSigningKey;
-use crate::Collection;
-use crate::CollectionKind;
-use crate::CollectionSelector;
-use crate::DistributionIdentifierType;
-use crate::FormatId;
-use crate::Identifier;
-use crate::Property;
-use crate::PublisherPropertySelector;
+use crate::documents::adagents::AdagentsJson;
+use crate::enums::adcp_protocol::AdcpProtocol;
+use crate::core_types::agent_signing_key::AgentSigningKey;
+use crate::core_types::collection::Collection;
+use crate::enums::collection_kind::CollectionKind;
+use crate::core_types::collection_selector::CollectionSelector;
+use crate::enums::distribution_identifier_type::DistributionIdentifierType;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::identifier::Identifier;
+use crate::core_types::property::Property;
+use crate::core_types::publisher_property_selector::PublisherPropertySelector;
 
 /// The schema `core/registry-event.json`.
 ///
@@ -66,109 +66,129 @@ pub enum RegistryEvent {
     Other(Json),
 }
 impl From<RegistryEventAgentComplianceChanged> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventAgentComplianceChanged) -> Self {
         Self::AgentComplianceChanged(value)
     }
 }
 impl From<RegistryEventAgentDiscovered> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventAgentDiscovered) -> Self {
         Self::AgentDiscovered(value)
     }
 }
 impl From<RegistryEventAgentProfileUpdated> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventAgentProfileUpdated) -> Self {
         Self::AgentProfileUpdated(value)
     }
 }
 impl From<RegistryEventAgentRemoved> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventAgentRemoved) -> Self {
         Self::AgentRemoved(value)
     }
 }
 impl From<RegistryEventAgentVerificationEarned> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventAgentVerificationEarned) -> Self {
         Self::AgentVerificationEarned(value)
     }
 }
 impl From<RegistryEventAgentVerificationLost> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventAgentVerificationLost) -> Self {
         Self::AgentVerificationLost(value)
     }
 }
 impl From<RegistryEventAuthorizationGranted> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventAuthorizationGranted) -> Self {
         Self::AuthorizationGranted(value)
     }
 }
 impl From<RegistryEventAuthorizationModified> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventAuthorizationModified) -> Self {
         Self::AuthorizationModified(value)
     }
 }
 impl From<RegistryEventAuthorizationRevoked> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventAuthorizationRevoked) -> Self {
         Self::AuthorizationRevoked(value)
     }
 }
 impl From<RegistryEventCollectionCreated> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventCollectionCreated) -> Self {
         Self::CollectionCreated(value)
     }
 }
 impl From<RegistryEventCollectionMerged> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventCollectionMerged) -> Self {
         Self::CollectionMerged(value)
     }
 }
 impl From<RegistryEventCollectionRemoved> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventCollectionRemoved) -> Self {
         Self::CollectionRemoved(value)
     }
 }
 impl From<RegistryEventCollectionUpdated> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventCollectionUpdated) -> Self {
         Self::CollectionUpdated(value)
     }
 }
 impl From<RegistryEventPropertyCreated> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventPropertyCreated) -> Self {
         Self::PropertyCreated(value)
     }
 }
 impl From<RegistryEventPropertyMerged> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventPropertyMerged) -> Self {
         Self::PropertyMerged(value)
     }
 }
 impl From<RegistryEventPropertyReactivated> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventPropertyReactivated) -> Self {
         Self::PropertyReactivated(value)
     }
 }
 impl From<RegistryEventPropertyStale> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventPropertyStale) -> Self {
         Self::PropertyStale(value)
     }
 }
 impl From<RegistryEventPropertyUpdated> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventPropertyUpdated) -> Self {
         Self::PropertyUpdated(value)
     }
 }
 impl From<RegistryEventPublisherAdagentsChanged> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventPublisherAdagentsChanged) -> Self {
         Self::PublisherAdagentsChanged(value)
     }
 }
 impl From<RegistryEventPublisherAdagentsDiscovered> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventPublisherAdagentsDiscovered) -> Self {
         Self::PublisherAdagentsDiscovered(value)
     }
 }
 impl RegistryEvent {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "AgentComplianceChanged", schema: "core/registry-event.json#/oneOf/12", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AgentComplianceChanged", schema: "core/registry-event.json#/oneOf/12", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("agent")]), ("event_type", &[rt::Constant::Text("agent.compliance_changed")])],
                 lists: &[],
@@ -178,8 +198,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "AgentDiscovered", schema: "core/registry-event.json#/oneOf/9", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AgentDiscovered", schema: "core/registry-event.json#/oneOf/9", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("agent")]), ("event_type", &[rt::Constant::Text("agent.discovered")])],
                 lists: &[],
@@ -189,8 +209,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "AgentProfileUpdated", schema: "core/registry-event.json#/oneOf/11", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AgentProfileUpdated", schema: "core/registry-event.json#/oneOf/11", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("agent")]), ("event_type", &[rt::Constant::Text("agent.profile_updated")])],
                 lists: &[],
@@ -200,8 +220,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "AgentRemoved", schema: "core/registry-event.json#/oneOf/10", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AgentRemoved", schema: "core/registry-event.json#/oneOf/10", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("agent")]), ("event_type", &[rt::Constant::Text("agent.removed")])],
                 lists: &[],
@@ -211,8 +231,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "AgentVerificationEarned", schema: "core/registry-event.json#/oneOf/13", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AgentVerificationEarned", schema: "core/registry-event.json#/oneOf/13", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("agent")]), ("event_type", &[rt::Constant::Text("agent.verification_earned")])],
                 lists: &[],
@@ -222,8 +242,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "AgentVerificationLost", schema: "core/registry-event.json#/oneOf/14", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AgentVerificationLost", schema: "core/registry-event.json#/oneOf/14", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("agent")]), ("event_type", &[rt::Constant::Text("agent.verification_lost")])],
                 lists: &[],
@@ -233,8 +253,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "AuthorizationGranted", schema: "core/registry-event.json#/oneOf/17", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AuthorizationGranted", schema: "core/registry-event.json#/oneOf/17", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("authorization")]), ("event_type", &[rt::Constant::Text("authorization.granted")])],
                 lists: &[],
@@ -244,8 +264,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "AuthorizationModified", schema: "core/registry-event.json#/oneOf/19", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AuthorizationModified", schema: "core/registry-event.json#/oneOf/19", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("authorization")]), ("event_type", &[rt::Constant::Text("authorization.modified")])],
                 lists: &[],
@@ -255,8 +275,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "AuthorizationRevoked", schema: "core/registry-event.json#/oneOf/18", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AuthorizationRevoked", schema: "core/registry-event.json#/oneOf/18", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("authorization")]), ("event_type", &[rt::Constant::Text("authorization.revoked")])],
                 lists: &[],
@@ -266,8 +286,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "CollectionCreated", schema: "core/registry-event.json#/oneOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CollectionCreated", schema: "core/registry-event.json#/oneOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("collection")]), ("event_type", &[rt::Constant::Text("collection.created")])],
                 lists: &[],
@@ -277,8 +297,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "CollectionMerged", schema: "core/registry-event.json#/oneOf/7", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CollectionMerged", schema: "core/registry-event.json#/oneOf/7", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("collection")]), ("event_type", &[rt::Constant::Text("collection.merged")])],
                 lists: &[],
@@ -288,8 +308,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "CollectionRemoved", schema: "core/registry-event.json#/oneOf/8", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CollectionRemoved", schema: "core/registry-event.json#/oneOf/8", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("collection")]), ("event_type", &[rt::Constant::Text("collection.removed")])],
                 lists: &[],
@@ -299,8 +319,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "CollectionUpdated", schema: "core/registry-event.json#/oneOf/6", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CollectionUpdated", schema: "core/registry-event.json#/oneOf/6", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("collection")]), ("event_type", &[rt::Constant::Text("collection.updated")])],
                 lists: &[],
@@ -310,8 +330,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PropertyCreated", schema: "core/registry-event.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PropertyCreated", schema: "core/registry-event.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("property")]), ("event_type", &[rt::Constant::Text("property.created")])],
                 lists: &[],
@@ -321,8 +341,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PropertyMerged", schema: "core/registry-event.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PropertyMerged", schema: "core/registry-event.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("property")]), ("event_type", &[rt::Constant::Text("property.merged")])],
                 lists: &[],
@@ -332,8 +352,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PropertyReactivated", schema: "core/registry-event.json#/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PropertyReactivated", schema: "core/registry-event.json#/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("property")]), ("event_type", &[rt::Constant::Text("property.reactivated")])],
                 lists: &[],
@@ -343,8 +363,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PropertyStale", schema: "core/registry-event.json#/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PropertyStale", schema: "core/registry-event.json#/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("property")]), ("event_type", &[rt::Constant::Text("property.stale")])],
                 lists: &[],
@@ -354,8 +374,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PropertyUpdated", schema: "core/registry-event.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PropertyUpdated", schema: "core/registry-event.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("property")]), ("event_type", &[rt::Constant::Text("property.updated")])],
                 lists: &[],
@@ -365,8 +385,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PublisherAdagentsChanged", schema: "core/registry-event.json#/oneOf/16", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PublisherAdagentsChanged", schema: "core/registry-event.json#/oneOf/16", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("publisher")]), ("event_type", &[rt::Constant::Text("publisher.adagents_changed")])],
                 lists: &[],
@@ -376,8 +396,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PublisherAdagentsDiscovered", schema: "core/registry-event.json#/oneOf/15", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PublisherAdagentsDiscovered", schema: "core/registry-event.json#/oneOf/15", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("publisher")]), ("event_type", &[rt::Constant::Text("publisher.adagents_discovered")])],
                 lists: &[],
@@ -442,14 +462,13 @@ impl RegistryEventAgentComplianceChanged {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventAgentComplianceChanged ["entity_type" = Text("agent"), "event_type" = Text("agent.compliance_changed")] {
@@ -458,7 +477,7 @@ rt::object!(RegistryEventAgentComplianceChanged ["entity_type" = Text("agent"), 
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/oneOf/9` in `core/registry-event.json`.
 ///
@@ -490,14 +509,13 @@ impl RegistryEventAgentDiscovered {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventAgentDiscovered ["entity_type" = Text("agent"), "event_type" = Text("agent.discovered")] {
@@ -506,7 +524,7 @@ rt::object!(RegistryEventAgentDiscovered ["entity_type" = Text("agent"), "event_
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/$defs/agentProfilePayload` in `core/registry-event.json`.
 ///
@@ -551,25 +569,9 @@ pub struct RegistryEventAgentProfilePayload {
 }
 impl RegistryEventAgentProfilePayload {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            agent_url: None,
-            categories: None,
-            category_taxonomy: None,
-            channels: None,
-            delivery_types: None,
-            format_ids: None,
-            has_tmp: None,
-            markets: None,
-            name: None,
-            property_count: None,
-            property_types: None,
-            publisher_count: None,
-            tags: None,
-            type_: None,
-            updated_at: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `agent_url`.
     pub fn with_agent_url(mut self, value: impl Into<String>) -> Self {
@@ -651,6 +653,7 @@ impl RegistryEventAgentProfilePayload {
     }
 }
 impl Default for RegistryEventAgentProfilePayload {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -671,14 +674,14 @@ rt::object!(RegistryEventAgentProfilePayload [] {} {
     tags: "tags",
     type_: "type",
     updated_at: "updated_at"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/$defs/agentProfilePayload/properties/type` in `core/registry-event.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/registry-event.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RegistryEventAgentProfilePayloadType {
     /// `"creative"`.
@@ -735,14 +738,13 @@ impl RegistryEventAgentProfileUpdated {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventAgentProfileUpdated ["entity_type" = Text("agent"), "event_type" = Text("agent.profile_updated")] {
@@ -751,7 +753,7 @@ rt::object!(RegistryEventAgentProfileUpdated ["entity_type" = Text("agent"), "ev
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/oneOf/11/properties/payload` in `core/registry-event.json`.
 ///
@@ -799,25 +801,9 @@ pub struct RegistryEventAgentProfileUpdatedPayload {
 impl RegistryEventAgentProfileUpdatedPayload {
     /// Takes the required members. Every other is absent.
     pub fn new(agent_url: impl Into<String>) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            categories: None,
-            category_taxonomy: None,
-            changed_fields: None,
-            channels: None,
-            delivery_types: None,
-            format_ids: None,
-            has_tmp: None,
-            markets: None,
-            name: None,
-            property_count: None,
-            property_types: None,
-            publisher_count: None,
-            tags: None,
-            type_: None,
-            updated_at: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new
     }
     /// Sets `categories`.
     pub fn with_categories(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -916,7 +902,7 @@ rt::object!(RegistryEventAgentProfileUpdatedPayload [] {
     tags: "tags",
     type_: "type",
     updated_at: "updated_at"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/10` in `core/registry-event.json`.
 ///
@@ -948,14 +934,13 @@ impl RegistryEventAgentRemoved {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventAgentRemoved ["entity_type" = Text("agent"), "event_type" = Text("agent.removed")] {
@@ -964,7 +949,7 @@ rt::object!(RegistryEventAgentRemoved ["entity_type" = Text("agent"), "event_typ
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/oneOf/10/properties/payload` in `core/registry-event.json`.
 ///
@@ -984,11 +969,9 @@ pub struct RegistryEventAgentRemovedPayload {
 impl RegistryEventAgentRemovedPayload {
     /// Takes the required members. Every other is absent.
     pub fn new(agent_url: impl Into<String>) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            removed_from_publishers: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new
     }
     /// Sets `removed_from_publishers`.
     pub fn with_removed_from_publishers(
@@ -1003,7 +986,7 @@ rt::object!(RegistryEventAgentRemovedPayload [] {
     agent_url: "agent_url"
 } {
     removed_from_publishers: "removed_from_publishers"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/13` in `core/registry-event.json`.
 ///
@@ -1035,14 +1018,13 @@ impl RegistryEventAgentVerificationEarned {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventAgentVerificationEarned ["entity_type" = Text("agent"), "event_type" = Text("agent.verification_earned")] {
@@ -1051,7 +1033,7 @@ rt::object!(RegistryEventAgentVerificationEarned ["entity_type" = Text("agent"),
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/oneOf/13/properties/payload` in `core/registry-event.json`.
 ///
@@ -1079,13 +1061,11 @@ impl RegistryEventAgentVerificationEarnedPayload {
         role: impl Into<AdcpProtocol>,
         verified_specialisms: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            role: role.into(),
-            verified_specialisms: verified_specialisms.into(),
-            adcp_version: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new.role = role.into();
+        _new.verified_specialisms = verified_specialisms.into();
+        _new
     }
     /// Sets `adcp_version`.
     pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
@@ -1099,7 +1079,7 @@ rt::object!(RegistryEventAgentVerificationEarnedPayload [] {
     verified_specialisms: "verified_specialisms"
 } {
     adcp_version: "adcp_version"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/14` in `core/registry-event.json`.
 ///
@@ -1131,14 +1111,13 @@ impl RegistryEventAgentVerificationLost {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventAgentVerificationLost ["entity_type" = Text("agent"), "event_type" = Text("agent.verification_lost")] {
@@ -1147,7 +1126,7 @@ rt::object!(RegistryEventAgentVerificationLost ["entity_type" = Text("agent"), "
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/oneOf/14/properties/payload` in `core/registry-event.json`.
 ///
@@ -1175,13 +1154,11 @@ impl RegistryEventAgentVerificationLostPayload {
         role: impl Into<AdcpProtocol>,
         reason: impl Into<String>,
     ) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            role: role.into(),
-            reason: reason.into(),
-            adcp_version: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new.role = role.into();
+        _new.reason = reason.into();
+        _new
     }
     /// Sets `adcp_version`.
     pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
@@ -1195,7 +1172,7 @@ rt::object!(RegistryEventAgentVerificationLostPayload [] {
     reason: "reason"
 } {
     adcp_version: "adcp_version"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/17` in `core/registry-event.json`.
 ///
@@ -1227,14 +1204,13 @@ impl RegistryEventAuthorizationGranted {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventAuthorizationGranted ["entity_type" = Text("authorization"), "event_type" = Text("authorization.granted")] {
@@ -1243,7 +1219,7 @@ rt::object!(RegistryEventAuthorizationGranted ["entity_type" = Text("authorizati
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/oneOf/19` in `core/registry-event.json`.
 ///
@@ -1275,14 +1251,13 @@ impl RegistryEventAuthorizationModified {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventAuthorizationModified ["entity_type" = Text("authorization"), "event_type" = Text("authorization.modified")] {
@@ -1291,7 +1266,7 @@ rt::object!(RegistryEventAuthorizationModified ["entity_type" = Text("authorizat
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/$defs/authorizationPayload` in `core/registry-event.json`.
 ///
@@ -1368,38 +1343,10 @@ impl RegistryEventAuthorizationPayload {
         agent_url: impl Into<String>,
         publisher_domain: impl Into<String>,
     ) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            publisher_domain: publisher_domain.into(),
-            agent_url_canonical: None,
-            authorization_type: None,
-            authorized_for: None,
-            collections: None,
-            countries: None,
-            created_at: None,
-            created_by: None,
-            delegation_type: None,
-            disputed: None,
-            effective_from: None,
-            effective_until: None,
-            evidence: None,
-            exclusive: None,
-            expires_at: None,
-            id: None,
-            override_applied: None,
-            override_reason: None,
-            placement_ids: None,
-            placement_tags: None,
-            properties: None,
-            property_id_slug: None,
-            property_ids: None,
-            property_rid: None,
-            property_tags: None,
-            publisher_properties: None,
-            signing_keys: None,
-            updated_at: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new.publisher_domain = publisher_domain.into();
+        _new
     }
     /// Sets `agent_url_canonical`.
     pub fn with_agent_url_canonical(mut self, value: impl Into<String>) -> Self {
@@ -1583,14 +1530,14 @@ rt::object!(RegistryEventAuthorizationPayload [] {
     publisher_properties: "publisher_properties",
     signing_keys: "signing_keys",
     updated_at: "updated_at"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/$defs/authorizationPayload/properties/authorization_type` in `core/registry-event.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/registry-event.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RegistryEventAuthorizationPayloadAuthorizationType {
     /// `"inline_properties"`.
@@ -1622,7 +1569,7 @@ rt::text_enum!(RegistryEventAuthorizationPayloadAuthorizationType {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/registry-event.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RegistryEventAuthorizationPayloadDelegationType {
     /// `"ad_network"`.
@@ -1645,7 +1592,7 @@ rt::text_enum!(RegistryEventAuthorizationPayloadDelegationType {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/registry-event.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RegistryEventAuthorizationPayloadEvidence {
     /// `"adagents_json"`.
@@ -1696,14 +1643,13 @@ impl RegistryEventAuthorizationRevoked {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventAuthorizationRevoked ["entity_type" = Text("authorization"), "event_type" = Text("authorization.revoked")] {
@@ -1712,14 +1658,14 @@ rt::object!(RegistryEventAuthorizationRevoked ["entity_type" = Text("authorizati
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/$defs/classification` in `core/registry-event.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/registry-event.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RegistryEventClassification {
     /// `"ad_infra"`.
@@ -1773,14 +1719,13 @@ impl RegistryEventCollectionCreated {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventCollectionCreated ["entity_type" = Text("collection"), "event_type" = Text("collection.created")] {
@@ -1789,7 +1734,7 @@ rt::object!(RegistryEventCollectionCreated ["entity_type" = Text("collection"), 
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/$defs/collectionIdentifier` in `core/registry-event.json`.
 ///
@@ -1815,19 +1760,18 @@ impl RegistryEventCollectionIdentifier {
         type_: impl Into<DistributionIdentifierType>,
         value: impl Into<String>,
     ) -> Self {
-        Self {
-            publisher_domain: publisher_domain.into(),
-            type_: type_.into(),
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.publisher_domain = publisher_domain.into();
+        _new.type_ = type_.into();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(RegistryEventCollectionIdentifier [] {
     publisher_domain: "publisher_domain",
     type_: "type",
     value: "value"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/oneOf/7` in `core/registry-event.json`.
 ///
@@ -1859,14 +1803,13 @@ impl RegistryEventCollectionMerged {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventCollectionMerged ["entity_type" = Text("collection"), "event_type" = Text("collection.merged")] {
@@ -1875,7 +1818,7 @@ rt::object!(RegistryEventCollectionMerged ["entity_type" = Text("collection"), "
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/oneOf/7/properties/payload` in `core/registry-event.json`.
 ///
@@ -1897,12 +1840,10 @@ pub struct RegistryEventCollectionMergedPayload {
 impl RegistryEventCollectionMergedPayload {
     /// Takes the required members. Every other is absent.
     pub fn new(alias_rid: impl Into<String>, canonical_rid: impl Into<String>) -> Self {
-        Self {
-            alias_rid: alias_rid.into(),
-            canonical_rid: canonical_rid.into(),
-            evidence: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.alias_rid = alias_rid.into();
+        _new.canonical_rid = canonical_rid.into();
+        _new
     }
     /// Sets `evidence`.
     pub fn with_evidence(mut self, value: impl Into<String>) -> Self {
@@ -1915,7 +1856,7 @@ rt::object!(RegistryEventCollectionMergedPayload [] {
     canonical_rid: "canonical_rid"
 } {
     evidence: "evidence"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/$defs/collectionPayload` in `core/registry-event.json`.
 ///
@@ -1950,20 +1891,9 @@ pub struct RegistryEventCollectionPayload {
 }
 impl RegistryEventCollectionPayload {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            changed_fields: None,
-            collection: None,
-            collection_id: None,
-            collection_rid: None,
-            identifiers: None,
-            kind: None,
-            name: None,
-            publisher_domain: None,
-            source: None,
-            status: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `changed_fields`.
     pub fn with_changed_fields(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -2023,6 +1953,7 @@ impl RegistryEventCollectionPayload {
     }
 }
 impl Default for RegistryEventCollectionPayload {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2038,14 +1969,14 @@ rt::object!(RegistryEventCollectionPayload [] {} {
     publisher_domain: "publisher_domain",
     source: "source",
     status: "status"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/$defs/collectionPayload/properties/status` in `core/registry-event.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/registry-event.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RegistryEventCollectionPayloadStatus {
     /// `"active"`.
@@ -2093,14 +2024,13 @@ impl RegistryEventCollectionRemoved {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventCollectionRemoved ["entity_type" = Text("collection"), "event_type" = Text("collection.removed")] {
@@ -2109,7 +2039,7 @@ rt::object!(RegistryEventCollectionRemoved ["entity_type" = Text("collection"), 
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/oneOf/6` in `core/registry-event.json`.
 ///
@@ -2141,14 +2071,13 @@ impl RegistryEventCollectionUpdated {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventCollectionUpdated ["entity_type" = Text("collection"), "event_type" = Text("collection.updated")] {
@@ -2157,7 +2086,7 @@ rt::object!(RegistryEventCollectionUpdated ["entity_type" = Text("collection"), 
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/$defs/compliancePayload` in `core/registry-event.json`.
 ///
@@ -2196,17 +2125,14 @@ impl RegistryEventCompliancePayload {
         storyboards_passing: impl Into<Integer>,
         storyboards_total: impl Into<Integer>,
     ) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            previous_status: previous_status.into(),
-            current_status: current_status.into(),
-            tracks: tracks.into(),
-            storyboards_passing: storyboards_passing.into(),
-            storyboards_total: storyboards_total.into(),
-            headline: None,
-            storyboards: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new.previous_status = previous_status.into();
+        _new.current_status = current_status.into();
+        _new.tracks = tracks.into();
+        _new.storyboards_passing = storyboards_passing.into();
+        _new.storyboards_total = storyboards_total.into();
+        _new
     }
     /// Sets `headline`.
     pub fn with_headline(mut self, value: impl Into<Nullable<String>>) -> Self {
@@ -2232,7 +2158,7 @@ rt::object!(RegistryEventCompliancePayload [] {
 } {
     headline: "headline",
     storyboards: "storyboards"
-} conditional: 0);
+} required: 6 conditional: 0);
 
 /// The schema `/$defs/compliancePayload/properties/storyboards/items` in `core/registry-event.json`.
 ///
@@ -2259,13 +2185,10 @@ impl RegistryEventCompliancePayloadStoryboard {
         storyboard_id: impl Into<String>,
         status: impl Into<RegistryEventStoryboardStatus>,
     ) -> Self {
-        Self {
-            storyboard_id: storyboard_id.into(),
-            status: status.into(),
-            steps_passed: None,
-            steps_total: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.storyboard_id = storyboard_id.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `steps_passed`.
     pub fn with_steps_passed(mut self, value: impl Into<Integer>) -> Self {
@@ -2284,14 +2207,14 @@ rt::object!(RegistryEventCompliancePayloadStoryboard [] {
 } {
     steps_passed: "steps_passed",
     steps_total: "steps_total"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/$defs/compliancePayload/properties/tracks/additionalProperties` in `core/registry-event.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/registry-event.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RegistryEventCompliancePayloadTracksEntry {
     /// `"fail"`.
@@ -2329,7 +2252,7 @@ rt::text_enum!(RegistryEventCompliancePayloadTracksEntry {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/registry-event.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RegistryEventComplianceStatus {
     /// `"degraded"`.
@@ -2380,14 +2303,13 @@ impl RegistryEventPropertyCreated {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventPropertyCreated ["entity_type" = Text("property"), "event_type" = Text("property.created")] {
@@ -2396,7 +2318,7 @@ rt::object!(RegistryEventPropertyCreated ["entity_type" = Text("property"), "eve
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/oneOf/2` in `core/registry-event.json`.
 ///
@@ -2428,14 +2350,13 @@ impl RegistryEventPropertyMerged {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventPropertyMerged ["entity_type" = Text("property"), "event_type" = Text("property.merged")] {
@@ -2444,7 +2365,7 @@ rt::object!(RegistryEventPropertyMerged ["entity_type" = Text("property"), "even
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/oneOf/2/properties/payload` in `core/registry-event.json`.
 ///
@@ -2466,12 +2387,10 @@ pub struct RegistryEventPropertyMergedPayload {
 impl RegistryEventPropertyMergedPayload {
     /// Takes the required members. Every other is absent.
     pub fn new(alias_rid: impl Into<String>, canonical_rid: impl Into<String>) -> Self {
-        Self {
-            alias_rid: alias_rid.into(),
-            canonical_rid: canonical_rid.into(),
-            evidence: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.alias_rid = alias_rid.into();
+        _new.canonical_rid = canonical_rid.into();
+        _new
     }
     /// Sets `evidence`.
     pub fn with_evidence(mut self, value: impl Into<String>) -> Self {
@@ -2484,7 +2403,7 @@ rt::object!(RegistryEventPropertyMergedPayload [] {
     canonical_rid: "canonical_rid"
 } {
     evidence: "evidence"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/$defs/propertyPayload` in `core/registry-event.json`.
 ///
@@ -2513,17 +2432,9 @@ pub struct RegistryEventPropertyPayload {
 }
 impl RegistryEventPropertyPayload {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            changed_fields: None,
-            classification: None,
-            identifiers: None,
-            property: None,
-            property_rid: None,
-            publisher_domain: None,
-            source: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `changed_fields`.
     pub fn with_changed_fields(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -2565,6 +2476,7 @@ impl RegistryEventPropertyPayload {
     }
 }
 impl Default for RegistryEventPropertyPayload {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2577,7 +2489,7 @@ rt::object!(RegistryEventPropertyPayload [] {} {
     property_rid: "property_rid",
     publisher_domain: "publisher_domain",
     source: "source"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/4` in `core/registry-event.json`.
 ///
@@ -2609,14 +2521,13 @@ impl RegistryEventPropertyReactivated {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventPropertyReactivated ["entity_type" = Text("property"), "event_type" = Text("property.reactivated")] {
@@ -2625,7 +2536,7 @@ rt::object!(RegistryEventPropertyReactivated ["entity_type" = Text("property"), 
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/oneOf/4/properties/payload` in `core/registry-event.json`.
 ///
@@ -2657,17 +2568,9 @@ pub struct RegistryEventPropertyReactivatedPayload {
 impl RegistryEventPropertyReactivatedPayload {
     /// Takes the required members. Every other is absent.
     pub fn new(property_rid: impl Into<String>) -> Self {
-        Self {
-            property_rid: property_rid.into(),
-            changed_fields: None,
-            classification: None,
-            identifiers: None,
-            property: None,
-            publisher_domain: None,
-            reactivated_at: None,
-            source: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.property_rid = property_rid.into();
+        _new
     }
     /// Sets `changed_fields`.
     pub fn with_changed_fields(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -2718,14 +2621,14 @@ rt::object!(RegistryEventPropertyReactivatedPayload [] {
     publisher_domain: "publisher_domain",
     reactivated_at: "reactivated_at",
     source: "source"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/$defs/propertySource` in `core/registry-event.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/registry-event.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RegistryEventPropertySource {
     /// `"authoritative"`.
@@ -2773,14 +2676,13 @@ impl RegistryEventPropertyStale {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventPropertyStale ["entity_type" = Text("property"), "event_type" = Text("property.stale")] {
@@ -2789,7 +2691,7 @@ rt::object!(RegistryEventPropertyStale ["entity_type" = Text("property"), "event
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/oneOf/3/properties/payload` in `core/registry-event.json`.
 ///
@@ -2811,12 +2713,9 @@ pub struct RegistryEventPropertyStalePayload {
 impl RegistryEventPropertyStalePayload {
     /// Takes the required members. Every other is absent.
     pub fn new(property_rid: impl Into<String>) -> Self {
-        Self {
-            property_rid: property_rid.into(),
-            last_resolved_at: None,
-            reason: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.property_rid = property_rid.into();
+        _new
     }
     /// Sets `last_resolved_at`.
     pub fn with_last_resolved_at(mut self, value: impl Into<String>) -> Self {
@@ -2834,7 +2733,7 @@ rt::object!(RegistryEventPropertyStalePayload [] {
 } {
     last_resolved_at: "last_resolved_at",
     reason: "reason"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/registry-event.json`.
 ///
@@ -2866,14 +2765,13 @@ impl RegistryEventPropertyUpdated {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventPropertyUpdated ["entity_type" = Text("property"), "event_type" = Text("property.updated")] {
@@ -2882,7 +2780,7 @@ rt::object!(RegistryEventPropertyUpdated ["entity_type" = Text("property"), "eve
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/oneOf/16` in `core/registry-event.json`.
 ///
@@ -2914,14 +2812,13 @@ impl RegistryEventPublisherAdagentsChanged {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventPublisherAdagentsChanged ["entity_type" = Text("publisher"), "event_type" = Text("publisher.adagents_changed")] {
@@ -2930,7 +2827,7 @@ rt::object!(RegistryEventPublisherAdagentsChanged ["entity_type" = Text("publish
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/oneOf/16/properties/payload` in `core/registry-event.json`.
 ///
@@ -2971,23 +2868,9 @@ pub struct RegistryEventPublisherAdagentsChangedPayload {
 }
 impl RegistryEventPublisherAdagentsChangedPayload {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            agent_count: None,
-            agents_added: None,
-            agents_removed: None,
-            changed_fields: None,
-            collection_count: None,
-            discovery_method: None,
-            domain: None,
-            manager_domain: None,
-            properties_added: None,
-            properties_removed: None,
-            property_count: None,
-            publisher_domain: None,
-            source: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `agent_count`.
     pub fn with_agent_count(mut self, value: impl Into<Integer>) -> Self {
@@ -3056,6 +2939,7 @@ impl RegistryEventPublisherAdagentsChangedPayload {
     }
 }
 impl Default for RegistryEventPublisherAdagentsChangedPayload {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -3074,7 +2958,7 @@ rt::object!(RegistryEventPublisherAdagentsChangedPayload [] {} {
     property_count: "property_count",
     publisher_domain: "publisher_domain",
     source: "source"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/15` in `core/registry-event.json`.
 ///
@@ -3106,14 +2990,13 @@ impl RegistryEventPublisherAdagentsDiscovered {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventPublisherAdagentsDiscovered ["entity_type" = Text("publisher"), "event_type" = Text("publisher.adagents_discovered")] {
@@ -3122,7 +3005,7 @@ rt::object!(RegistryEventPublisherAdagentsDiscovered ["entity_type" = Text("publ
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/$defs/publisherAdagentsPayload` in `core/registry-event.json`.
 ///
@@ -3161,22 +3044,9 @@ pub struct RegistryEventPublisherAdagentsPayload {
 }
 impl RegistryEventPublisherAdagentsPayload {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            agent_count: None,
-            agents_added: None,
-            agents_removed: None,
-            collection_count: None,
-            discovery_method: None,
-            domain: None,
-            manager_domain: None,
-            properties_added: None,
-            properties_removed: None,
-            property_count: None,
-            publisher_domain: None,
-            source: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `agent_count`.
     pub fn with_agent_count(mut self, value: impl Into<Integer>) -> Self {
@@ -3240,6 +3110,7 @@ impl RegistryEventPublisherAdagentsPayload {
     }
 }
 impl Default for RegistryEventPublisherAdagentsPayload {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -3257,14 +3128,14 @@ rt::object!(RegistryEventPublisherAdagentsPayload [] {} {
     property_count: "property_count",
     publisher_domain: "publisher_domain",
     source: "source"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/$defs/storyboardStatus` in `core/registry-event.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/registry-event.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RegistryEventStoryboardStatus {
     /// `"failing"`.

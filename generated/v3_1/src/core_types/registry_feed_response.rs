@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::RegistryEvent;
+use crate::core_types::registry_event::RegistryEvent;
 
 /// The schema `core/registry-feed-response.json`.
 ///
@@ -31,13 +31,12 @@ impl RegistryFeedResponse {
         has_more: impl Into<bool>,
         freshness: impl Into<RegistryFeedResponseFreshness>,
     ) -> Self {
-        Self {
-            events: events.into(),
-            cursor: cursor.into(),
-            has_more: has_more.into(),
-            freshness: freshness.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.events = events.into();
+        _new.cursor = cursor.into();
+        _new.has_more = has_more.into();
+        _new.freshness = freshness.into();
+        _new
     }
 }
 rt::object!(RegistryFeedResponse [] {
@@ -45,7 +44,7 @@ rt::object!(RegistryFeedResponse [] {
     cursor: "cursor",
     has_more: "has_more",
     freshness: "freshness"
-} {} conditional: 0);
+} {} required: 4 conditional: 0);
 
 /// The schema `/properties/freshness` in `core/registry-feed-response.json`.
 ///
@@ -74,13 +73,12 @@ impl RegistryFeedResponseFreshness {
         lag_seconds: impl Into<Nullable<Integer>>,
         retention_days: impl Into<Integer>,
     ) -> Self {
-        Self {
-            generated_at: generated_at.into(),
-            latest_event_created_at: latest_event_created_at.into(),
-            lag_seconds: lag_seconds.into(),
-            retention_days: retention_days.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.generated_at = generated_at.into();
+        _new.latest_event_created_at = latest_event_created_at.into();
+        _new.lag_seconds = lag_seconds.into();
+        _new.retention_days = retention_days.into();
+        _new
     }
 }
 rt::object!(RegistryFeedResponseFreshness [] {
@@ -88,4 +86,4 @@ rt::object!(RegistryFeedResponseFreshness [] {
     latest_event_created_at: "latest_event_created_at",
     lag_seconds: "lag_seconds",
     retention_days: "retention_days"
-} {} conditional: 0);
+} {} required: 4 conditional: 0);

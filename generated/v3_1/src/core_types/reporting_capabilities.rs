@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AvailableMetric;
-use crate::BrandRef;
-use crate::DateRange;
-use crate::GeoBreakdownSupport;
-use crate::MeasurementWindow;
-use crate::ReportingFrequency;
+use crate::enums::available_metric::AvailableMetric;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::date_range::DateRange;
+use crate::core_types::geo_breakdown_support::GeoBreakdownSupport;
+use crate::core_types::measurement_window::MeasurementWindow;
+use crate::enums::reporting_frequency::ReportingFrequency;
 
 /// The schema `core/reporting-capabilities.json`.
 ///
@@ -60,25 +60,14 @@ impl ReportingCapabilities {
         available_metrics: impl Into<Vec<AvailableMetric>>,
         date_range_support: impl Into<ReportingCapabilitiesDateRangeSupport>,
     ) -> Self {
-        Self {
-            available_reporting_frequencies: available_reporting_frequencies.into(),
-            expected_delay_minutes: expected_delay_minutes.into(),
-            timezone: timezone.into(),
-            supports_webhooks: supports_webhooks.into(),
-            available_metrics: available_metrics.into(),
-            date_range_support: date_range_support.into(),
-            measurement_windows: None,
-            supports_audience_breakdown: None,
-            supports_creative_breakdown: None,
-            supports_device_platform_breakdown: None,
-            supports_device_type_breakdown: None,
-            supports_geo_breakdown: None,
-            supports_keyword_breakdown: None,
-            supports_placement_breakdown: None,
-            vendor_metrics: None,
-            windowed_pull_granularities: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.available_reporting_frequencies = available_reporting_frequencies.into();
+        _new.expected_delay_minutes = expected_delay_minutes.into();
+        _new.timezone = timezone.into();
+        _new.supports_webhooks = supports_webhooks.into();
+        _new.available_metrics = available_metrics.into();
+        _new.date_range_support = date_range_support.into();
+        _new
     }
     /// Sets `measurement_windows`.
     pub fn with_measurement_windows(
@@ -167,12 +156,12 @@ rt::object!(ReportingCapabilities [] {
     supports_placement_breakdown: "supports_placement_breakdown",
     vendor_metrics: "vendor_metrics",
     windowed_pull_granularities: "windowed_pull_granularities"
-} conditional: 0);
+} required: 6 conditional: 0);
 
 /// The schema `/properties/date_range_support` in `core/reporting-capabilities.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/reporting-capabilities.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingCapabilitiesDateRangeSupport {
     /// `"date_range"`.
@@ -203,14 +192,13 @@ pub struct ReportingCapabilitiesVendorMetric {
 impl ReportingCapabilitiesVendorMetric {
     /// Takes the required members. Every other is absent.
     pub fn new(vendor: impl Into<BrandRef>, metric_id: impl Into<String>) -> Self {
-        Self {
-            vendor: vendor.into(),
-            metric_id: metric_id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.vendor = vendor.into();
+        _new.metric_id = metric_id.into();
+        _new
     }
 }
 rt::object!(ReportingCapabilitiesVendorMetric [] {
     vendor: "vendor",
     metric_id: "metric_id"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

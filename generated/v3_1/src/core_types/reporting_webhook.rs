@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AuthScheme;
-use crate::AvailableMetric;
+use crate::enums::auth_scheme::AuthScheme;
+use crate::enums::available_metric::AvailableMetric;
 
 /// The schema `core/reporting-webhook.json`.
 ///
@@ -31,14 +31,11 @@ impl ReportingWebhook {
         authentication: impl Into<ReportingWebhookAuthentication>,
         reporting_frequency: impl Into<ReportingWebhookReportingFrequency>,
     ) -> Self {
-        Self {
-            url: url.into(),
-            authentication: authentication.into(),
-            reporting_frequency: reporting_frequency.into(),
-            requested_metrics: None,
-            token: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new.authentication = authentication.into();
+        _new.reporting_frequency = reporting_frequency.into();
+        _new
     }
     /// Sets `requested_metrics`.
     pub fn with_requested_metrics(
@@ -61,7 +58,7 @@ rt::object!(ReportingWebhook [] {
 } {
     requested_metrics: "requested_metrics",
     token: "token"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/authentication` in `core/reporting-webhook.json`.
 ///
@@ -82,22 +79,21 @@ impl ReportingWebhookAuthentication {
         schemes: impl Into<Vec<AuthScheme>>,
         credentials: impl Into<String>,
     ) -> Self {
-        Self {
-            schemes: schemes.into(),
-            credentials: credentials.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.schemes = schemes.into();
+        _new.credentials = credentials.into();
+        _new
     }
 }
 rt::object!(ReportingWebhookAuthentication [] {
     schemes: "schemes",
     credentials: "credentials"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/reporting_frequency` in `core/reporting-webhook.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/reporting-webhook.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingWebhookReportingFrequency {
     /// `"daily"`.

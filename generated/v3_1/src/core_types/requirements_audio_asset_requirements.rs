@@ -30,18 +30,9 @@ pub struct AudioAssetRequirements {
 }
 impl AudioAssetRequirements {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            channels: None,
-            formats: None,
-            max_bitrate_kbps: None,
-            max_duration_ms: None,
-            max_file_size_kb: None,
-            min_bitrate_kbps: None,
-            min_duration_ms: None,
-            sample_rates: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `channels`.
     pub fn with_channels(
@@ -91,6 +82,7 @@ impl AudioAssetRequirements {
     }
 }
 impl Default for AudioAssetRequirements {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -104,12 +96,12 @@ rt::object!(AudioAssetRequirements [] {} {
     min_bitrate_kbps: "min_bitrate_kbps",
     min_duration_ms: "min_duration_ms",
     sample_rates: "sample_rates"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/channels/items` in `core/requirements/audio-asset-requirements.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/requirements/audio-asset-requirements.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AudioAssetRequirementsChannel {
     /// `"mono"`.
@@ -127,7 +119,7 @@ rt::text_enum!(AudioAssetRequirementsChannel {
 /// The schema `/properties/formats/items` in `core/requirements/audio-asset-requirements.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/requirements/audio-asset-requirements.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AudioAssetRequirementsFormat {
     /// `"aac"`.

@@ -16,11 +16,9 @@ pub struct DaastAssetRequirements {
 }
 impl DaastAssetRequirements {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            daast_version: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `daast_version`.
     pub fn with_daast_version(mut self, value: impl Into<String>) -> Self {
@@ -29,10 +27,11 @@ impl DaastAssetRequirements {
     }
 }
 impl Default for DaastAssetRequirements {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(DaastAssetRequirements [] {} {
     daast_version: "daast_version"
-} conditional: 0);
+} required: 0 conditional: 0);

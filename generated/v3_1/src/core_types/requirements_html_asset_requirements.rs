@@ -22,14 +22,9 @@ pub struct HtmlAssetRequirements {
 }
 impl HtmlAssetRequirements {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            allowed_external_domains: None,
-            external_resources_allowed: None,
-            max_file_size_kb: None,
-            sandbox: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `allowed_external_domains`.
     pub fn with_allowed_external_domains(
@@ -59,6 +54,7 @@ impl HtmlAssetRequirements {
     }
 }
 impl Default for HtmlAssetRequirements {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -68,12 +64,12 @@ rt::object!(HtmlAssetRequirements [] {} {
     external_resources_allowed: "external_resources_allowed",
     max_file_size_kb: "max_file_size_kb",
     sandbox: "sandbox"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/sandbox` in `core/requirements/html-asset-requirements.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/requirements/html-asset-requirements.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum HtmlAssetRequirementsSandbox {
     /// `"fencedframe"`.

@@ -16,11 +16,9 @@ pub struct MarkdownAssetRequirements {
 }
 impl MarkdownAssetRequirements {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            max_length: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `max_length`.
     pub fn with_max_length(mut self, value: impl Into<Integer>) -> Self {
@@ -29,10 +27,11 @@ impl MarkdownAssetRequirements {
     }
 }
 impl Default for MarkdownAssetRequirements {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(MarkdownAssetRequirements [] {} {
     max_length: "max_length"
-} conditional: 0);
+} required: 0 conditional: 0);

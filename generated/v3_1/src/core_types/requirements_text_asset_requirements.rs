@@ -28,17 +28,9 @@ pub struct TextAssetRequirements {
 }
 impl TextAssetRequirements {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            allowed_values: None,
-            character_pattern: None,
-            max_length: None,
-            max_lines: None,
-            min_length: None,
-            min_lines: None,
-            prohibited_terms: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `allowed_values`.
     pub fn with_allowed_values(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -77,6 +69,7 @@ impl TextAssetRequirements {
     }
 }
 impl Default for TextAssetRequirements {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -89,4 +82,4 @@ rt::object!(TextAssetRequirements [] {} {
     min_length: "min_length",
     min_lines: "min_lines",
     prohibited_terms: "prohibited_terms"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -24,15 +24,9 @@ pub struct UrlAssetRequirements {
 }
 impl UrlAssetRequirements {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            allowed_domains: None,
-            macro_support: None,
-            max_length: None,
-            protocols: None,
-            role: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `allowed_domains`.
     pub fn with_allowed_domains(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -64,6 +58,7 @@ impl UrlAssetRequirements {
     }
 }
 impl Default for UrlAssetRequirements {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -74,12 +69,12 @@ rt::object!(UrlAssetRequirements [] {} {
     max_length: "max_length",
     protocols: "protocols",
     role: "role"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/protocols/items` in `core/requirements/url-asset-requirements.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/requirements/url-asset-requirements.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum UrlAssetRequirementsProtocol {
     /// `"http"`.
@@ -97,7 +92,7 @@ rt::text_enum!(UrlAssetRequirementsProtocol {
 /// The schema `/properties/role` in `core/requirements/url-asset-requirements.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/requirements/url-asset-requirements.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum UrlAssetRequirementsRole {
     /// `"click_tracker"`.

@@ -16,11 +16,9 @@ pub struct VastAssetRequirements {
 }
 impl VastAssetRequirements {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            vast_version: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `vast_version`.
     pub fn with_vast_version(
@@ -32,18 +30,19 @@ impl VastAssetRequirements {
     }
 }
 impl Default for VastAssetRequirements {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(VastAssetRequirements [] {} {
     vast_version: "vast_version"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/vast_version` in `core/requirements/vast-asset-requirements.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/requirements/vast-asset-requirements.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum VastAssetRequirementsVastVersion {
     /// `"2.0"`.

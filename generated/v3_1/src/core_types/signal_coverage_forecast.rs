@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Account;
-use crate::DateRange;
-use crate::ForecastMethod;
-use crate::ForecastPoint;
-use crate::Product;
+use crate::core_types::account::Account;
+use crate::core_types::date_range::DateRange;
+use crate::enums::forecast_method::ForecastMethod;
+use crate::core_types::forecast_point::ForecastPoint;
+use crate::core_types::product::Product;
 
 /// The schema `core/signal-coverage-forecast.json`.
 ///
@@ -44,17 +44,13 @@ impl SignalCoverageForecast {
         bucket_semantics: impl Into<SignalCoverageForecastBucketSemantics>,
         bucket_completeness: impl Into<SignalCoverageForecastBucketCompleteness>,
     ) -> Self {
-        Self {
-            points: points.into(),
-            method: method.into(),
-            scope: scope.into(),
-            bucket_semantics: bucket_semantics.into(),
-            bucket_completeness: bucket_completeness.into(),
-            ext: None,
-            generated_at: None,
-            valid_until: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.points = points.into();
+        _new.method = method.into();
+        _new.scope = scope.into();
+        _new.bucket_semantics = bucket_semantics.into();
+        _new.bucket_completeness = bucket_completeness.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -82,14 +78,14 @@ rt::object!(SignalCoverageForecast ["forecast_range_unit" = Text("availability")
     ext: "ext",
     generated_at: "generated_at",
     valid_until: "valid_until"
-} conditional: 0);
+} required: 5 conditional: 0);
 
 /// The schema `/properties/bucket_completeness` in `core/signal-coverage-forecast.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-coverage-forecast.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalCoverageForecastBucketCompleteness {
     /// `"complete"`.
@@ -109,7 +105,7 @@ rt::text_enum!(SignalCoverageForecastBucketCompleteness {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-coverage-forecast.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalCoverageForecastBucketSemantics {
     /// `"exclusive"`.
@@ -153,15 +149,10 @@ impl SignalCoverageForecastScope {
         kind: impl Into<SignalCoverageForecastScopeKind>,
         label: impl Into<String>,
     ) -> Self {
-        Self {
-            kind: kind.into(),
-            label: label.into(),
-            countries: None,
-            date_range: None,
-            line_item_types: None,
-            product_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.kind = kind.into();
+        _new.label = label.into();
+        _new
     }
     /// Sets `countries`.
     pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -192,14 +183,14 @@ rt::object!(SignalCoverageForecastScope [] {
     date_range: "date_range",
     line_item_types: "line_item_types",
     product_id: "product_id"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/scope/properties/kind` in `core/signal-coverage-forecast.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-coverage-forecast.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalCoverageForecastScopeKind {
     /// `"account"`.

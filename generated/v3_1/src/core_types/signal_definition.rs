@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ConsentBasis;
-use crate::RestrictedAttribute;
-use crate::SignalModelingDisclosure;
-use crate::SignalValueType;
+use crate::enums::consent_basis::ConsentBasis;
+use crate::enums::restricted_attribute::RestrictedAttribute;
+use crate::core_types::signal_modeling_disclosure::SignalModelingDisclosure;
+use crate::enums::signal_value_type::SignalValueType;
 
 /// The schema `core/signal-definition.json`.
 ///
@@ -85,40 +85,11 @@ impl SignalDefinition {
         name: impl Into<String>,
         value_type: impl Into<SignalValueType>,
     ) -> Self {
-        Self {
-            id: id.into(),
-            name: name.into(),
-            value_type: value_type.into(),
-            allowed_values: None,
-            art9_basis: None,
-            audience_expansion: None,
-            audience_scope: None,
-            consent_basis: None,
-            countries: None,
-            criteria_url: None,
-            data_sources: None,
-            data_subject_rights: None,
-            description: None,
-            device_expansion: None,
-            dts_compliant_version: None,
-            id_types: None,
-            last_updated: None,
-            lookback_window: None,
-            methodology: None,
-            modeling: None,
-            onboarder: None,
-            originating_domain: None,
-            policy_categories: None,
-            range: None,
-            refresh_cadence: None,
-            resolution_method: None,
-            restricted_attributes: None,
-            segmentation_criteria: None,
-            subject_type: None,
-            tags: None,
-            taxonomy: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.id = id.into();
+        _new.name = name.into();
+        _new.value_type = value_type.into();
+        _new
     }
     /// Sets `allowed_values`.
     pub fn with_allowed_values(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -330,12 +301,12 @@ rt::object!(SignalDefinition [] {
     subject_type: "subject_type",
     tags: "tags",
     taxonomy: "taxonomy"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/art9_basis` in `core/signal-definition.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-definition.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionArt9Basis {
     /// `"explicit_consent"`.
@@ -359,7 +330,7 @@ rt::text_enum!(SignalDefinitionArt9Basis {
 /// The schema `/properties/audience_scope` in `core/signal-definition.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-definition.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionAudienceScope {
     /// `"cross_domain_owned"`.
@@ -383,7 +354,7 @@ rt::text_enum!(SignalDefinitionAudienceScope {
 /// The schema `/properties/data_sources/items` in `core/signal-definition.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-definition.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionDataSource {
     /// `"app_behavior"`.
@@ -465,13 +436,9 @@ impl SignalDefinitionDataSubjectRights {
     pub fn new(
         channels: impl Into<Vec<SignalDefinitionDataSubjectRightsChannel>>,
     ) -> Self {
-        Self {
-            channels: channels.into(),
-            ccpa_opt_out_url: None,
-            response_sla_days: None,
-            upstream_source_domain: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.channels = channels.into();
+        _new
     }
     /// Sets `ccpa_opt_out_url`.
     pub fn with_ccpa_opt_out_url(mut self, value: impl Into<String>) -> Self {
@@ -495,7 +462,7 @@ rt::object!(SignalDefinitionDataSubjectRights [] {
     ccpa_opt_out_url: "ccpa_opt_out_url",
     response_sla_days: "response_sla_days",
     upstream_source_domain: "upstream_source_domain"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/data_subject_rights/properties/channels/items` in `core/signal-definition.json`.
 ///
@@ -521,14 +488,9 @@ impl SignalDefinitionDataSubjectRightsChannel {
     pub fn new(
         rights: impl Into<Vec<SignalDefinitionDataSubjectRightsChannelRight>>,
     ) -> Self {
-        Self {
-            rights: rights.into(),
-            countries: None,
-            email: None,
-            languages: None,
-            url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.rights = rights.into();
+        _new
     }
     /// Sets `countries`.
     pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -558,12 +520,12 @@ rt::object!(SignalDefinitionDataSubjectRightsChannel [] {
     email: "email",
     languages: "languages",
     url: "url"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/data_subject_rights/properties/channels/items/properties/rights/items` in `core/signal-definition.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-definition.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionDataSubjectRightsChannelRight {
     /// `"access"`.
@@ -590,7 +552,7 @@ rt::text_enum!(SignalDefinitionDataSubjectRightsChannelRight {
 /// The schema `/properties/id_types/items` in `core/signal-definition.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-definition.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionIdType {
     /// `"cookie"`.
@@ -614,7 +576,7 @@ rt::text_enum!(SignalDefinitionIdType {
 /// The schema `/properties/lookback_window` in `core/signal-definition.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-definition.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionLookbackWindow {
     /// `"annually"`.
@@ -650,7 +612,7 @@ rt::text_enum!(SignalDefinitionLookbackWindow {
 /// The schema `/properties/methodology` in `core/signal-definition.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-definition.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionMethodology {
     /// `"declared"`.
@@ -701,14 +663,12 @@ impl SignalDefinitionModeling {
         training_data_jurisdictions: impl Into<Vec<String>>,
         ai_act_risk_class: impl Into<SignalDefinitionModelingAiActRiskClass>,
     ) -> Self {
-        Self {
-            method: method.into(),
-            seed_source: seed_source.into(),
-            training_data_jurisdictions: training_data_jurisdictions.into(),
-            ai_act_risk_class: ai_act_risk_class.into(),
-            disclosure: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.method = method.into();
+        _new.seed_source = seed_source.into();
+        _new.training_data_jurisdictions = training_data_jurisdictions.into();
+        _new.ai_act_risk_class = ai_act_risk_class.into();
+        _new
     }
     /// Sets `disclosure`.
     pub fn with_disclosure(
@@ -726,12 +686,12 @@ rt::object!(SignalDefinitionModeling [] {
     ai_act_risk_class: "ai_act_risk_class"
 } {
     disclosure: "disclosure"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/modeling/properties/ai_act_risk_class` in `core/signal-definition.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-definition.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionModelingAiActRiskClass {
     /// `"high_risk"`.
@@ -752,7 +712,7 @@ rt::text_enum!(SignalDefinitionModelingAiActRiskClass {
 /// The schema `/properties/modeling/properties/method` in `core/signal-definition.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-definition.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionModelingMethod {
     /// `"embedding"`.
@@ -792,22 +752,21 @@ impl SignalDefinitionModelingSeedSource {
         type_: impl Into<SignalDefinitionModelingSeedSourceType>,
         provider_signed: impl Into<bool>,
     ) -> Self {
-        Self {
-            type_: type_.into(),
-            provider_signed: provider_signed.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.provider_signed = provider_signed.into();
+        _new
     }
 }
 rt::object!(SignalDefinitionModelingSeedSource [] {
     type_: "type",
     provider_signed: "provider_signed"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/modeling/properties/seed_source/properties/type` in `core/signal-definition.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-definition.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionModelingSeedSourceType {
     /// `"behavioral"`.
@@ -853,13 +812,9 @@ pub struct SignalDefinitionOnboarder {
 impl SignalDefinitionOnboarder {
     /// Takes the required members. Every other is absent.
     pub fn new(match_keys: impl Into<Vec<SignalDefinitionOnboarderMatchKey>>) -> Self {
-        Self {
-            match_keys: match_keys.into(),
-            pre_onboarding_audience_expansion: None,
-            pre_onboarding_device_expansion: None,
-            pre_onboarding_precision_level: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.match_keys = match_keys.into();
+        _new
     }
     /// Sets `pre_onboarding_audience_expansion`.
     pub fn with_pre_onboarding_audience_expansion(
@@ -892,12 +847,12 @@ rt::object!(SignalDefinitionOnboarder [] {
     pre_onboarding_audience_expansion: "pre_onboarding_audience_expansion",
     pre_onboarding_device_expansion: "pre_onboarding_device_expansion",
     pre_onboarding_precision_level: "pre_onboarding_precision_level"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/onboarder/properties/match_keys/items` in `core/signal-definition.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-definition.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionOnboarderMatchKey {
     /// `"address"`.
@@ -939,7 +894,7 @@ rt::text_enum!(SignalDefinitionOnboarderMatchKey {
 /// The schema `/properties/onboarder/properties/pre_onboarding_precision_level` in `core/signal-definition.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-definition.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionOnboarderPreOnboardingPrecisionLevel {
     /// `"business"`.
@@ -978,12 +933,10 @@ pub struct SignalDefinitionRange {
 impl SignalDefinitionRange {
     /// Takes the required members. Every other is absent.
     pub fn new(min: impl Into<Number>, max: impl Into<Number>) -> Self {
-        Self {
-            min: min.into(),
-            max: max.into(),
-            unit: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.min = min.into();
+        _new.max = max.into();
+        _new
     }
     /// Sets `unit`.
     pub fn with_unit(mut self, value: impl Into<String>) -> Self {
@@ -996,12 +949,12 @@ rt::object!(SignalDefinitionRange [] {
     max: "max"
 } {
     unit: "unit"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/refresh_cadence` in `core/signal-definition.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-definition.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionRefreshCadence {
     /// `"annually"`.
@@ -1037,7 +990,7 @@ rt::text_enum!(SignalDefinitionRefreshCadence {
 /// The schema `/properties/resolution_method` in `core/signal-definition.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-definition.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionResolutionMethod {
     /// `"browser"`.
@@ -1067,7 +1020,7 @@ rt::text_enum!(SignalDefinitionResolutionMethod {
 /// The schema `/properties/subject_type` in `core/signal-definition.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-definition.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionSubjectType {
     /// `"business"`.
@@ -1120,16 +1073,10 @@ impl SignalDefinitionTaxonomy {
         ref_: impl Into<String>,
         values: impl Into<Vec<SignalDefinitionTaxonomyValue>>,
     ) -> Self {
-        Self {
-            ref_: ref_.into(),
-            values: values.into(),
-            etag: None,
-            parent_match_behavior: None,
-            segtax: None,
-            value_mappings: None,
-            version: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.ref_ = ref_.into();
+        _new.values = values.into();
+        _new
     }
     /// Sets `etag`.
     pub fn with_etag(mut self, value: impl Into<String>) -> Self {
@@ -1172,12 +1119,12 @@ rt::object!(SignalDefinitionTaxonomy [] {
     segtax: "segtax",
     value_mappings: "value_mappings",
     version: "version"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/taxonomy/properties/parent_match_behavior` in `core/signal-definition.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-definition.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionTaxonomyParentMatchBehavior {
     /// `"descendants_supported"`.
@@ -1213,12 +1160,9 @@ pub struct SignalDefinitionTaxonomyValue {
 impl SignalDefinitionTaxonomyValue {
     /// Takes the required members. Every other is absent.
     pub fn new(id: impl Into<String>) -> Self {
-        Self {
-            id: id.into(),
-            modifiers: None,
-            path: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.id = id.into();
+        _new
     }
     /// Sets `modifiers`.
     pub fn with_modifiers(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -1236,7 +1180,7 @@ rt::object!(SignalDefinitionTaxonomyValue [] {
 } {
     modifiers: "modifiers",
     path: "path"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/taxonomy/properties/value_mappings/items` in `core/signal-definition.json`.
 ///
@@ -1258,13 +1202,10 @@ pub struct SignalDefinitionTaxonomyValueMapping {
 impl SignalDefinitionTaxonomyValueMapping {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<String>, taxonomy_value_id: impl Into<String>) -> Self {
-        Self {
-            value: value.into(),
-            taxonomy_value_id: taxonomy_value_id.into(),
-            modifiers: None,
-            path: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new.taxonomy_value_id = taxonomy_value_id.into();
+        _new
     }
     /// Sets `modifiers`.
     pub fn with_modifiers(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -1283,4 +1224,4 @@ rt::object!(SignalDefinitionTaxonomyValueMapping [] {
 } {
     modifiers: "modifiers",
     path: "path"
-} conditional: 0);
+} required: 2 conditional: 0);

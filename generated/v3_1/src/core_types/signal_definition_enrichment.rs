@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ConsentBasis;
-use crate::RestrictedAttribute;
-use crate::SignalModelingDisclosure;
+use crate::enums::consent_basis::ConsentBasis;
+use crate::enums::restricted_attribute::RestrictedAttribute;
+use crate::core_types::signal_modeling_disclosure::SignalModelingDisclosure;
 
 /// The schema `core/signal-definition-enrichment.json`.
 ///
@@ -57,29 +57,9 @@ pub struct SignalDefinitionEnrichment {
 }
 impl SignalDefinitionEnrichment {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            art9_basis: None,
-            audience_expansion: None,
-            consent_basis: None,
-            countries: None,
-            criteria_url: None,
-            data_sources: None,
-            data_subject_rights: None,
-            device_expansion: None,
-            dts_compliant_version: None,
-            last_updated: None,
-            lookback_window: None,
-            methodology: None,
-            modeling: None,
-            onboarder: None,
-            policy_categories: None,
-            refresh_cadence: None,
-            restricted_attributes: None,
-            segmentation_criteria: None,
-            taxonomy: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `art9_basis`.
     pub fn with_art9_basis(
@@ -208,6 +188,7 @@ impl SignalDefinitionEnrichment {
     }
 }
 impl Default for SignalDefinitionEnrichment {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -232,14 +213,14 @@ rt::object!(SignalDefinitionEnrichment [] {} {
     restricted_attributes: "restricted_attributes",
     segmentation_criteria: "segmentation_criteria",
     taxonomy: "taxonomy"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/art9_basis` in `core/signal-definition-enrichment.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-definition-enrichment.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionEnrichmentArt9Basis {
     /// `"explicit_consent"`.
@@ -265,7 +246,7 @@ rt::text_enum!(SignalDefinitionEnrichmentArt9Basis {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-definition-enrichment.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionEnrichmentDataSource {
     /// `"app_behavior"`.
@@ -349,13 +330,9 @@ impl SignalDefinitionEnrichmentDataSubjectRights {
     pub fn new(
         channels: impl Into<Vec<SignalDefinitionEnrichmentDataSubjectRightsChannel>>,
     ) -> Self {
-        Self {
-            channels: channels.into(),
-            ccpa_opt_out_url: None,
-            response_sla_days: None,
-            upstream_source_domain: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.channels = channels.into();
+        _new
     }
     /// Sets `ccpa_opt_out_url`.
     pub fn with_ccpa_opt_out_url(mut self, value: impl Into<String>) -> Self {
@@ -379,7 +356,7 @@ rt::object!(SignalDefinitionEnrichmentDataSubjectRights [] {
     ccpa_opt_out_url: "ccpa_opt_out_url",
     response_sla_days: "response_sla_days",
     upstream_source_domain: "upstream_source_domain"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/data_subject_rights/properties/channels/items` in `core/signal-definition-enrichment.json`.
 ///
@@ -407,14 +384,9 @@ impl SignalDefinitionEnrichmentDataSubjectRightsChannel {
     pub fn new(
         rights: impl Into<Vec<SignalDefinitionEnrichmentDataSubjectRightsChannelRight>>,
     ) -> Self {
-        Self {
-            rights: rights.into(),
-            countries: None,
-            email: None,
-            languages: None,
-            url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.rights = rights.into();
+        _new
     }
     /// Sets `countries`.
     pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -444,14 +416,14 @@ rt::object!(SignalDefinitionEnrichmentDataSubjectRightsChannel [] {
     email: "email",
     languages: "languages",
     url: "url"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/data_subject_rights/properties/channels/items/properties/rights/items` in `core/signal-definition-enrichment.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-definition-enrichment.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionEnrichmentDataSubjectRightsChannelRight {
     /// `"access"`.
@@ -480,7 +452,7 @@ rt::text_enum!(SignalDefinitionEnrichmentDataSubjectRightsChannelRight {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-definition-enrichment.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionEnrichmentLookbackWindow {
     /// `"annually"`.
@@ -518,7 +490,7 @@ rt::text_enum!(SignalDefinitionEnrichmentLookbackWindow {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-definition-enrichment.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionEnrichmentMethodology {
     /// `"declared"`.
@@ -571,14 +543,12 @@ impl SignalDefinitionEnrichmentModeling {
         training_data_jurisdictions: impl Into<Vec<String>>,
         ai_act_risk_class: impl Into<SignalDefinitionEnrichmentModelingAiActRiskClass>,
     ) -> Self {
-        Self {
-            method: method.into(),
-            seed_source: seed_source.into(),
-            training_data_jurisdictions: training_data_jurisdictions.into(),
-            ai_act_risk_class: ai_act_risk_class.into(),
-            disclosure: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.method = method.into();
+        _new.seed_source = seed_source.into();
+        _new.training_data_jurisdictions = training_data_jurisdictions.into();
+        _new.ai_act_risk_class = ai_act_risk_class.into();
+        _new
     }
     /// Sets `disclosure`.
     pub fn with_disclosure(
@@ -596,14 +566,14 @@ rt::object!(SignalDefinitionEnrichmentModeling [] {
     ai_act_risk_class: "ai_act_risk_class"
 } {
     disclosure: "disclosure"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/modeling/properties/ai_act_risk_class` in `core/signal-definition-enrichment.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-definition-enrichment.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionEnrichmentModelingAiActRiskClass {
     /// `"high_risk"`.
@@ -626,7 +596,7 @@ rt::text_enum!(SignalDefinitionEnrichmentModelingAiActRiskClass {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-definition-enrichment.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionEnrichmentModelingMethod {
     /// `"embedding"`.
@@ -668,24 +638,23 @@ impl SignalDefinitionEnrichmentModelingSeedSource {
         type_: impl Into<SignalDefinitionEnrichmentModelingSeedSourceType>,
         provider_signed: impl Into<bool>,
     ) -> Self {
-        Self {
-            type_: type_.into(),
-            provider_signed: provider_signed.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.provider_signed = provider_signed.into();
+        _new
     }
 }
 rt::object!(SignalDefinitionEnrichmentModelingSeedSource [] {
     type_: "type",
     provider_signed: "provider_signed"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/modeling/properties/seed_source/properties/type` in `core/signal-definition-enrichment.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-definition-enrichment.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionEnrichmentModelingSeedSourceType {
     /// `"behavioral"`.
@@ -735,13 +704,9 @@ impl SignalDefinitionEnrichmentOnboarder {
     pub fn new(
         match_keys: impl Into<Vec<SignalDefinitionEnrichmentOnboarderMatchKey>>,
     ) -> Self {
-        Self {
-            match_keys: match_keys.into(),
-            pre_onboarding_audience_expansion: None,
-            pre_onboarding_device_expansion: None,
-            pre_onboarding_precision_level: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.match_keys = match_keys.into();
+        _new
     }
     /// Sets `pre_onboarding_audience_expansion`.
     pub fn with_pre_onboarding_audience_expansion(
@@ -774,14 +739,14 @@ rt::object!(SignalDefinitionEnrichmentOnboarder [] {
     pre_onboarding_audience_expansion: "pre_onboarding_audience_expansion",
     pre_onboarding_device_expansion: "pre_onboarding_device_expansion",
     pre_onboarding_precision_level: "pre_onboarding_precision_level"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/onboarder/properties/match_keys/items` in `core/signal-definition-enrichment.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-definition-enrichment.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionEnrichmentOnboarderMatchKey {
     /// `"address"`.
@@ -825,7 +790,7 @@ rt::text_enum!(SignalDefinitionEnrichmentOnboarderMatchKey {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-definition-enrichment.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionEnrichmentOnboarderPreOnboardingPrecisionLevel {
     /// `"business"`.
@@ -851,7 +816,7 @@ rt::text_enum!(SignalDefinitionEnrichmentOnboarderPreOnboardingPrecisionLevel {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-definition-enrichment.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionEnrichmentRefreshCadence {
     /// `"annually"`.
@@ -917,16 +882,10 @@ impl SignalDefinitionEnrichmentTaxonomy {
         ref_: impl Into<String>,
         values: impl Into<Vec<SignalDefinitionEnrichmentTaxonomyValue>>,
     ) -> Self {
-        Self {
-            ref_: ref_.into(),
-            values: values.into(),
-            etag: None,
-            parent_match_behavior: None,
-            segtax: None,
-            value_mappings: None,
-            version: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.ref_ = ref_.into();
+        _new.values = values.into();
+        _new
     }
     /// Sets `etag`.
     pub fn with_etag(mut self, value: impl Into<String>) -> Self {
@@ -969,14 +928,14 @@ rt::object!(SignalDefinitionEnrichmentTaxonomy [] {
     segtax: "segtax",
     value_mappings: "value_mappings",
     version: "version"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/taxonomy/properties/parent_match_behavior` in `core/signal-definition-enrichment.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-definition-enrichment.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionEnrichmentTaxonomyParentMatchBehavior {
     /// `"descendants_supported"`.
@@ -1014,12 +973,9 @@ pub struct SignalDefinitionEnrichmentTaxonomyValue {
 impl SignalDefinitionEnrichmentTaxonomyValue {
     /// Takes the required members. Every other is absent.
     pub fn new(id: impl Into<String>) -> Self {
-        Self {
-            id: id.into(),
-            modifiers: None,
-            path: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.id = id.into();
+        _new
     }
     /// Sets `modifiers`.
     pub fn with_modifiers(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -1037,7 +993,7 @@ rt::object!(SignalDefinitionEnrichmentTaxonomyValue [] {
 } {
     modifiers: "modifiers",
     path: "path"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/taxonomy/properties/value_mappings/items` in `core/signal-definition-enrichment.json`.
 ///
@@ -1061,13 +1017,10 @@ pub struct SignalDefinitionEnrichmentTaxonomyValueMapping {
 impl SignalDefinitionEnrichmentTaxonomyValueMapping {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<String>, taxonomy_value_id: impl Into<String>) -> Self {
-        Self {
-            value: value.into(),
-            taxonomy_value_id: taxonomy_value_id.into(),
-            modifiers: None,
-            path: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new.taxonomy_value_id = taxonomy_value_id.into();
+        _new
     }
     /// Sets `modifiers`.
     pub fn with_modifiers(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -1086,4 +1039,4 @@ rt::object!(SignalDefinitionEnrichmentTaxonomyValueMapping [] {
 } {
     modifiers: "modifiers",
     path: "path"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::SignalCatalogType;
+use crate::enums::signal_catalog_type::SignalCatalogType;
 
 /// The schema `core/signal-filters.json`.
 ///
@@ -27,16 +27,9 @@ pub struct SignalFilters {
 }
 impl SignalFilters {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            catalog_types: None,
-            data_providers: None,
-            ext: None,
-            max_cpm: None,
-            max_percent: None,
-            min_coverage_percentage: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `catalog_types`.
     pub fn with_catalog_types(
@@ -73,6 +66,7 @@ impl SignalFilters {
     }
 }
 impl Default for SignalFilters {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -84,4 +78,4 @@ rt::object!(SignalFilters [] {} {
     max_cpm: "max_cpm",
     max_percent: "max_percent",
     min_coverage_percentage: "min_coverage_percentage"
-} conditional: 0);
+} required: 0 conditional: 0);

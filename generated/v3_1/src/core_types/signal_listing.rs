@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::SignalId;
-use crate::SignalRef;
-use crate::SignalValueType;
+use crate::core_types::signal_id::SignalId;
+use crate::core_types::signal_ref::SignalRef;
+use crate::enums::signal_value_type::SignalValueType;
 
 /// The schema `core/signal-listing.json`.
 ///
@@ -37,19 +37,9 @@ pub struct SignalListing {
 }
 impl SignalListing {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            categories: None,
-            description: None,
-            last_updated: None,
-            methodology_url: None,
-            name: None,
-            range: None,
-            signal_id: None,
-            signal_ref: None,
-            value_type: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `categories`.
     pub fn with_categories(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -98,6 +88,7 @@ impl SignalListing {
     }
 }
 impl Default for SignalListing {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -112,7 +103,7 @@ rt::object!(SignalListing [] {} {
     signal_id: "signal_id",
     signal_ref: "signal_ref",
     value_type: "value_type"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/range` in `core/signal-listing.json`.
 ///
@@ -132,14 +123,13 @@ pub struct SignalListingRange {
 impl SignalListingRange {
     /// Takes the required members. Every other is absent.
     pub fn new(min: impl Into<Number>, max: impl Into<Number>) -> Self {
-        Self {
-            min: min.into(),
-            max: max.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.min = min.into();
+        _new.max = max.into();
+        _new
     }
 }
 rt::object!(SignalListingRange [] {
     min: "min",
     max: "max"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

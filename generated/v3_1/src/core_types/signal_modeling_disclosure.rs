@@ -23,12 +23,9 @@ pub struct SignalModelingDisclosure {
 impl SignalModelingDisclosure {
     /// Takes the required members. Every other is absent.
     pub fn new(required: impl Into<bool>) -> Self {
-        Self {
-            required: required.into(),
-            jurisdictions: None,
-            notes: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.required = required.into();
+        _new
     }
     /// Sets `jurisdictions`.
     pub fn with_jurisdictions(
@@ -49,7 +46,7 @@ rt::object!(SignalModelingDisclosure [] {
 } {
     jurisdictions: "jurisdictions",
     notes: "notes"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/jurisdictions/items` in `core/signal-modeling-disclosure.json`.
 ///
@@ -77,15 +74,10 @@ pub struct SignalModelingDisclosureJurisdiction {
 impl SignalModelingDisclosureJurisdiction {
     /// Takes the required members. Every other is absent.
     pub fn new(country: impl Into<String>, regulation: impl Into<String>) -> Self {
-        Self {
-            country: country.into(),
-            regulation: regulation.into(),
-            audience: None,
-            disclosure_text: None,
-            disclosure_url: None,
-            region: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.country = country.into();
+        _new.regulation = regulation.into();
+        _new
     }
     /// Sets `audience`.
     pub fn with_audience(
@@ -119,14 +111,14 @@ rt::object!(SignalModelingDisclosureJurisdiction [] {
     disclosure_text: "disclosure_text",
     disclosure_url: "disclosure_url",
     region: "region"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/jurisdictions/items/properties/audience` in `core/signal-modeling-disclosure.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-modeling-disclosure.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalModelingDisclosureJurisdictionAudience {
     /// `"buyer"`.

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::FormatId;
+use crate::core_types::format_id::FormatId;
 
 /// The schema `core/signal-pricing.json`.
 ///
@@ -24,34 +24,39 @@ pub enum SignalPricing {
     Other(Json),
 }
 impl From<SignalPricingCpm> for SignalPricing {
+    #[inline]
     fn from(value: SignalPricingCpm) -> Self {
         Self::Cpm(value)
     }
 }
 impl From<SignalPricingCustom> for SignalPricing {
+    #[inline]
     fn from(value: SignalPricingCustom) -> Self {
         Self::Custom(value)
     }
 }
 impl From<SignalPricingFlatFee> for SignalPricing {
+    #[inline]
     fn from(value: SignalPricingFlatFee) -> Self {
         Self::FlatFee(value)
     }
 }
 impl From<SignalPricingPerUnit> for SignalPricing {
+    #[inline]
     fn from(value: SignalPricingPerUnit) -> Self {
         Self::PerUnit(value)
     }
 }
 impl From<SignalPricingPercentOfMedia> for SignalPricing {
+    #[inline]
     fn from(value: SignalPricingPercentOfMedia) -> Self {
         Self::PercentOfMedia(value)
     }
 }
 impl SignalPricing {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Cpm", schema: "core/signal-pricing.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Cpm", schema: "core/signal-pricing.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("model", &[rt::Constant::Text("cpm")])],
                 lists: &[],
@@ -61,8 +66,8 @@ impl SignalPricing {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Custom", schema: "core/signal-pricing.json#/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Custom", schema: "core/signal-pricing.json#/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("model", &[rt::Constant::Text("custom")])],
                 lists: &[],
@@ -72,8 +77,8 @@ impl SignalPricing {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "FlatFee", schema: "core/signal-pricing.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "FlatFee", schema: "core/signal-pricing.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("model", &[rt::Constant::Text("flat_fee")])],
                 lists: &[],
@@ -83,8 +88,8 @@ impl SignalPricing {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PerUnit", schema: "core/signal-pricing.json#/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PerUnit", schema: "core/signal-pricing.json#/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("model", &[rt::Constant::Text("per_unit")])],
                 lists: &[],
@@ -94,8 +99,8 @@ impl SignalPricing {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PercentOfMedia", schema: "core/signal-pricing.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PercentOfMedia", schema: "core/signal-pricing.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("model", &[rt::Constant::Text("percent_of_media")])],
                 lists: &[],
@@ -135,12 +140,10 @@ pub struct SignalPricingCpm {
 impl SignalPricingCpm {
     /// Takes the required members. Every other is absent.
     pub fn new(cpm: impl Into<Number>, currency: impl Into<String>) -> Self {
-        Self {
-            cpm: cpm.into(),
-            currency: currency.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.cpm = cpm.into();
+        _new.currency = currency.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -153,7 +156,7 @@ rt::object!(SignalPricingCpm ["model" = Text("cpm")] {
     currency: "currency"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/4` in `core/signal-pricing.json`.
 ///
@@ -180,13 +183,10 @@ impl SignalPricingCustom {
         description: impl Into<String>,
         metadata: impl Into<SignalPricingCustomMetadata>,
     ) -> Self {
-        Self {
-            description: description.into(),
-            metadata: metadata.into(),
-            currency: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.description = description.into();
+        _new.metadata = metadata.into();
+        _new
     }
     /// Sets `currency`.
     pub fn with_currency(mut self, value: impl Into<String>) -> Self {
@@ -205,7 +205,7 @@ rt::object!(SignalPricingCustom ["model" = Text("custom")] {
 } {
     currency: "currency",
     ext: "ext"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/4/properties/metadata` in `core/signal-pricing.json`.
 ///
@@ -220,11 +220,9 @@ pub struct SignalPricingCustomMetadata {
 }
 impl SignalPricingCustomMetadata {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            summary_for_operator: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `summary_for_operator`.
     pub fn with_summary_for_operator(mut self, value: impl Into<String>) -> Self {
@@ -233,13 +231,14 @@ impl SignalPricingCustomMetadata {
     }
 }
 impl Default for SignalPricingCustomMetadata {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(SignalPricingCustomMetadata [] {} {
     summary_for_operator: "summary_for_operator"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/2` in `core/signal-pricing.json`.
 ///
@@ -267,13 +266,11 @@ impl SignalPricingFlatFee {
         period: impl Into<SignalPricingFlatFeePeriod>,
         currency: impl Into<String>,
     ) -> Self {
-        Self {
-            amount: amount.into(),
-            period: period.into(),
-            currency: currency.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.amount = amount.into();
+        _new.period = period.into();
+        _new.currency = currency.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -287,12 +284,12 @@ rt::object!(SignalPricingFlatFee ["model" = Text("flat_fee")] {
     currency: "currency"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/2/properties/period` in `core/signal-pricing.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-pricing.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalPricingFlatFeePeriod {
     /// `"annual"`.
@@ -339,13 +336,11 @@ impl SignalPricingPerUnit {
         unit_price: impl Into<Number>,
         currency: impl Into<String>,
     ) -> Self {
-        Self {
-            unit: unit.into(),
-            unit_price: unit_price.into(),
-            currency: currency.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.unit = unit.into();
+        _new.unit_price = unit_price.into();
+        _new.currency = currency.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -359,7 +354,7 @@ rt::object!(SignalPricingPerUnit ["model" = Text("per_unit")] {
     currency: "currency"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/signal-pricing.json`.
 ///
@@ -383,13 +378,10 @@ pub struct SignalPricingPercentOfMedia {
 impl SignalPricingPercentOfMedia {
     /// Takes the required members. Every other is absent.
     pub fn new(percent: impl Into<Number>, currency: impl Into<String>) -> Self {
-        Self {
-            percent: percent.into(),
-            currency: currency.into(),
-            ext: None,
-            max_cpm: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.percent = percent.into();
+        _new.currency = currency.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -408,7 +400,7 @@ rt::object!(SignalPricingPercentOfMedia ["model" = Text("percent_of_media")] {
 } {
     ext: "ext",
     max_cpm: "max_cpm"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0` in `core/signal-pricing.json`.
 ///
@@ -438,14 +430,11 @@ impl VendorPricingOptionCpm {
         currency: impl Into<String>,
         pricing_option_id: impl Into<String>,
     ) -> Self {
-        Self {
-            cpm: cpm.into(),
-            currency: currency.into(),
-            pricing_option_id: pricing_option_id.into(),
-            applies_to_output_format_ids: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.cpm = cpm.into();
+        _new.currency = currency.into();
+        _new.pricing_option_id = pricing_option_id.into();
+        _new
     }
     /// Sets `applies_to_output_format_ids`.
     pub fn with_applies_to_output_format_ids(
@@ -468,7 +457,7 @@ rt::object!(VendorPricingOptionCpm ["model" = Text("cpm")] {
 } {
     applies_to_output_format_ids: "applies_to_output_format_ids",
     ext: "ext"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/4` in `core/signal-pricing.json`.
 ///
@@ -500,15 +489,11 @@ impl VendorPricingOptionCustom {
         metadata: impl Into<SignalPricingCustomMetadata>,
         pricing_option_id: impl Into<String>,
     ) -> Self {
-        Self {
-            description: description.into(),
-            metadata: metadata.into(),
-            pricing_option_id: pricing_option_id.into(),
-            applies_to_output_format_ids: None,
-            currency: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.description = description.into();
+        _new.metadata = metadata.into();
+        _new.pricing_option_id = pricing_option_id.into();
+        _new
     }
     /// Sets `applies_to_output_format_ids`.
     pub fn with_applies_to_output_format_ids(
@@ -537,7 +522,7 @@ rt::object!(VendorPricingOptionCustom ["model" = Text("custom")] {
     applies_to_output_format_ids: "applies_to_output_format_ids",
     currency: "currency",
     ext: "ext"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/2` in `core/signal-pricing.json`.
 ///
@@ -570,15 +555,12 @@ impl VendorPricingOptionFlatFee {
         currency: impl Into<String>,
         pricing_option_id: impl Into<String>,
     ) -> Self {
-        Self {
-            amount: amount.into(),
-            period: period.into(),
-            currency: currency.into(),
-            pricing_option_id: pricing_option_id.into(),
-            applies_to_output_format_ids: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.amount = amount.into();
+        _new.period = period.into();
+        _new.currency = currency.into();
+        _new.pricing_option_id = pricing_option_id.into();
+        _new
     }
     /// Sets `applies_to_output_format_ids`.
     pub fn with_applies_to_output_format_ids(
@@ -602,7 +584,7 @@ rt::object!(VendorPricingOptionFlatFee ["model" = Text("flat_fee")] {
 } {
     applies_to_output_format_ids: "applies_to_output_format_ids",
     ext: "ext"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/oneOf/3` in `core/signal-pricing.json`.
 ///
@@ -635,15 +617,12 @@ impl VendorPricingOptionPerUnit {
         currency: impl Into<String>,
         pricing_option_id: impl Into<String>,
     ) -> Self {
-        Self {
-            unit: unit.into(),
-            unit_price: unit_price.into(),
-            currency: currency.into(),
-            pricing_option_id: pricing_option_id.into(),
-            applies_to_output_format_ids: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.unit = unit.into();
+        _new.unit_price = unit_price.into();
+        _new.currency = currency.into();
+        _new.pricing_option_id = pricing_option_id.into();
+        _new
     }
     /// Sets `applies_to_output_format_ids`.
     pub fn with_applies_to_output_format_ids(
@@ -667,7 +646,7 @@ rt::object!(VendorPricingOptionPerUnit ["model" = Text("per_unit")] {
 } {
     applies_to_output_format_ids: "applies_to_output_format_ids",
     ext: "ext"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/signal-pricing.json`.
 ///
@@ -699,15 +678,11 @@ impl VendorPricingOptionPercentOfMedia {
         currency: impl Into<String>,
         pricing_option_id: impl Into<String>,
     ) -> Self {
-        Self {
-            percent: percent.into(),
-            currency: currency.into(),
-            pricing_option_id: pricing_option_id.into(),
-            applies_to_output_format_ids: None,
-            ext: None,
-            max_cpm: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.percent = percent.into();
+        _new.currency = currency.into();
+        _new.pricing_option_id = pricing_option_id.into();
+        _new
     }
     /// Sets `applies_to_output_format_ids`.
     pub fn with_applies_to_output_format_ids(
@@ -736,4 +711,4 @@ rt::object!(VendorPricingOptionPercentOfMedia ["model" = Text("percent_of_media"
     applies_to_output_format_ids: "applies_to_output_format_ids",
     ext: "ext",
     max_cpm: "max_cpm"
-} conditional: 0);
+} required: 3 conditional: 0);

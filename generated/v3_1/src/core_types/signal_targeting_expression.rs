@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ActivationKey;
-use crate::SignalRef;
+use crate::core_types::activation_key::ActivationKey;
+use crate::core_types::signal_ref::SignalRef;
 
 /// The schema `/oneOf/0` in `core/signal-targeting-expression.json`.
 ///
@@ -27,13 +27,9 @@ pub struct PackageSignalTargetingBinary {
 impl PackageSignalTargetingBinary {
     /// Takes the required members. Every other is absent.
     pub fn new(signal_ref: impl Into<SignalRef>) -> Self {
-        Self {
-            signal_ref: signal_ref.into(),
-            activation_key: None,
-            pricing_option_id: None,
-            signal_agent_segment_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.signal_ref = signal_ref.into();
+        _new
     }
     /// Sets `activation_key`.
     pub fn with_activation_key(mut self, value: impl Into<ActivationKey>) -> Self {
@@ -57,7 +53,7 @@ rt::object!(PackageSignalTargetingBinary ["value" = Flag(true), "value_type" = T
     activation_key: "activation_key",
     pricing_option_id: "pricing_option_id",
     signal_agent_segment_id: "signal_agent_segment_id"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/signal-targeting-expression.json`.
 ///
@@ -86,14 +82,10 @@ impl PackageSignalTargetingCategorical {
         signal_ref: impl Into<SignalRef>,
         values: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            signal_ref: signal_ref.into(),
-            values: values.into(),
-            activation_key: None,
-            pricing_option_id: None,
-            signal_agent_segment_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.signal_ref = signal_ref.into();
+        _new.values = values.into();
+        _new
     }
     /// Sets `activation_key`.
     pub fn with_activation_key(mut self, value: impl Into<ActivationKey>) -> Self {
@@ -118,7 +110,7 @@ rt::object!(PackageSignalTargetingCategorical ["value_type" = Text("categorical"
     activation_key: "activation_key",
     pricing_option_id: "pricing_option_id",
     signal_agent_segment_id: "signal_agent_segment_id"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/2` in `core/signal-targeting-expression.json`.
 ///
@@ -146,15 +138,9 @@ pub struct PackageSignalTargetingNumeric {
 impl PackageSignalTargetingNumeric {
     /// Takes the required members. Every other is absent.
     pub fn new(signal_ref: impl Into<SignalRef>) -> Self {
-        Self {
-            signal_ref: signal_ref.into(),
-            activation_key: None,
-            max_value: None,
-            min_value: None,
-            pricing_option_id: None,
-            signal_agent_segment_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.signal_ref = signal_ref.into();
+        _new
     }
     /// Sets `activation_key`.
     pub fn with_activation_key(mut self, value: impl Into<ActivationKey>) -> Self {
@@ -190,7 +176,7 @@ rt::object!(PackageSignalTargetingNumeric ["value_type" = Text("numeric")] {
     min_value: "min_value",
     pricing_option_id: "pricing_option_id",
     signal_agent_segment_id: "signal_agent_segment_id"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `core/signal-targeting-expression.json`.
 ///
@@ -210,24 +196,27 @@ pub enum SignalTargetingExpression {
     Other(Json),
 }
 impl From<SignalTargetingExpressionBinary> for SignalTargetingExpression {
+    #[inline]
     fn from(value: SignalTargetingExpressionBinary) -> Self {
         Self::Binary(value)
     }
 }
 impl From<SignalTargetingExpressionCategorical> for SignalTargetingExpression {
+    #[inline]
     fn from(value: SignalTargetingExpressionCategorical) -> Self {
         Self::Categorical(value)
     }
 }
 impl From<SignalTargetingExpressionNumeric> for SignalTargetingExpression {
+    #[inline]
     fn from(value: SignalTargetingExpressionNumeric) -> Self {
         Self::Numeric(value)
     }
 }
 impl SignalTargetingExpression {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Binary", schema: "core/signal-targeting-expression.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Binary", schema: "core/signal-targeting-expression.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("value", &[rt::Constant::Flag(true)]), ("value_type", &[rt::Constant::Text("binary")])],
                 lists: &[],
@@ -237,8 +226,8 @@ impl SignalTargetingExpression {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Categorical", schema: "core/signal-targeting-expression.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Categorical", schema: "core/signal-targeting-expression.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("categorical")])],
                 lists: &[],
@@ -248,8 +237,8 @@ impl SignalTargetingExpression {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Numeric", schema: "core/signal-targeting-expression.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Numeric", schema: "core/signal-targeting-expression.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("numeric")])],
                 lists: &[],
@@ -283,15 +272,14 @@ pub struct SignalTargetingExpressionBinary {
 impl SignalTargetingExpressionBinary {
     /// Takes the required members. Every other is absent.
     pub fn new(signal_ref: impl Into<SignalRef>) -> Self {
-        Self {
-            signal_ref: signal_ref.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.signal_ref = signal_ref.into();
+        _new
     }
 }
 rt::object!(SignalTargetingExpressionBinary ["value" = Flag(true), "value_type" = Text("binary")] {
     signal_ref: "signal_ref"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/signal-targeting-expression.json`.
 ///
@@ -314,17 +302,16 @@ impl SignalTargetingExpressionCategorical {
         signal_ref: impl Into<SignalRef>,
         values: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            signal_ref: signal_ref.into(),
-            values: values.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.signal_ref = signal_ref.into();
+        _new.values = values.into();
+        _new
     }
 }
 rt::object!(SignalTargetingExpressionCategorical ["value_type" = Text("categorical")] {
     signal_ref: "signal_ref",
     values: "values"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/2` in `core/signal-targeting-expression.json`.
 ///
@@ -346,12 +333,9 @@ pub struct SignalTargetingExpressionNumeric {
 impl SignalTargetingExpressionNumeric {
     /// Takes the required members. Every other is absent.
     pub fn new(signal_ref: impl Into<SignalRef>) -> Self {
-        Self {
-            signal_ref: signal_ref.into(),
-            max_value: None,
-            min_value: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.signal_ref = signal_ref.into();
+        _new
     }
     /// Sets `max_value`.
     pub fn with_max_value(mut self, value: impl Into<Number>) -> Self {
@@ -369,4 +353,4 @@ rt::object!(SignalTargetingExpressionNumeric ["value_type" = Text("numeric")] {
 } {
     max_value: "max_value",
     min_value: "min_value"
-} conditional: 0);
+} required: 1 conditional: 0);

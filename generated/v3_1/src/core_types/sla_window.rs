@@ -20,12 +20,9 @@ pub struct SlaWindow {
 }
 impl SlaWindow {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            completion_max: None,
-            response_max: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `completion_max`.
     pub fn with_completion_max(mut self, value: impl Into<String>) -> Self {
@@ -39,6 +36,7 @@ impl SlaWindow {
     }
 }
 impl Default for SlaWindow {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -46,4 +44,4 @@ impl Default for SlaWindow {
 rt::object!(SlaWindow [] {} {
     completion_max: "completion_max",
     response_max: "response_max"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::SpecialCategory;
+use crate::enums::special_category::SpecialCategory;
 
 /// The schema `core/special.json`.
 ///
@@ -24,13 +24,9 @@ pub struct Special {
 impl Special {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            category: None,
-            ends: None,
-            starts: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new
     }
     /// Sets `category`.
     pub fn with_category(mut self, value: impl Into<SpecialCategory>) -> Self {
@@ -54,4 +50,4 @@ rt::object!(Special [] {
     category: "category",
     ends: "ends",
     starts: "starts"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::TalentRole;
+use crate::enums::talent_role::TalentRole;
 
 /// The schema `core/talent.json`.
 ///
@@ -22,12 +22,10 @@ pub struct Talent {
 impl Talent {
     /// Takes the required members. Every other is absent.
     pub fn new(role: impl Into<TalentRole>, name: impl Into<String>) -> Self {
-        Self {
-            role: role.into(),
-            name: name.into(),
-            brand_url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.role = role.into();
+        _new.name = name.into();
+        _new
     }
     /// Sets `brand_url`.
     pub fn with_brand_url(mut self, value: impl Into<String>) -> Self {
@@ -40,4 +38,4 @@ rt::object!(Talent [] {
     name: "name"
 } {
     brand_url: "brand_url"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::AdcpProtocol;
-use crate::PaginationRequest;
-use crate::SortDirection;
-use crate::TaskStatus;
-use crate::TaskType;
+use crate::core_types::account_ref::AccountRef;
+use crate::enums::adcp_protocol::AdcpProtocol;
+use crate::core_types::pagination_request::PaginationRequest;
+use crate::enums::sort_direction::SortDirection;
+use crate::enums::task_status::TaskStatus;
+use crate::enums::task_type::TaskType;
 
 /// The schema `core/tasks-list-request.json`.
 ///
@@ -38,19 +38,9 @@ pub struct TasksListRequest {
 }
 impl TasksListRequest {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            account: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            ext: None,
-            filters: None,
-            include_history: None,
-            pagination: None,
-            sort: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -99,6 +89,7 @@ impl TasksListRequest {
     }
 }
 impl Default for TasksListRequest {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -113,7 +104,7 @@ rt::object!(TasksListRequest [] {} {
     include_history: "include_history",
     pagination: "pagination",
     sort: "sort"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/filters` in `core/tasks-list-request.json`.
 ///
@@ -152,23 +143,9 @@ pub struct TasksListRequestFilters {
 }
 impl TasksListRequestFilters {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context_contains: None,
-            created_after: None,
-            created_before: None,
-            has_webhook: None,
-            protocol: None,
-            protocols: None,
-            status: None,
-            statuses: None,
-            task_ids: None,
-            task_type: None,
-            task_types: None,
-            updated_after: None,
-            updated_before: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context_contains`.
     pub fn with_context_contains(mut self, value: impl Into<String>) -> Self {
@@ -237,6 +214,7 @@ impl TasksListRequestFilters {
     }
 }
 impl Default for TasksListRequestFilters {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -255,7 +233,7 @@ rt::object!(TasksListRequestFilters [] {} {
     task_types: "task_types",
     updated_after: "updated_after",
     updated_before: "updated_before"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/sort` in `core/tasks-list-request.json`.
 ///
@@ -272,12 +250,9 @@ pub struct TasksListRequestSort {
 }
 impl TasksListRequestSort {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            direction: None,
-            field: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `direction`.
     pub fn with_direction(mut self, value: impl Into<SortDirection>) -> Self {
@@ -291,6 +266,7 @@ impl TasksListRequestSort {
     }
 }
 impl Default for TasksListRequestSort {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -298,12 +274,12 @@ impl Default for TasksListRequestSort {
 rt::object!(TasksListRequestSort [] {} {
     direction: "direction",
     field: "field"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/sort/properties/field` in `core/tasks-list-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/tasks-list-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum TasksListRequestSortField {
     /// `"created_at"`.

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::MediaBuy;
-use crate::PaginationResponse;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
-use crate::TaskType;
+use crate::core_types::error::Error;
+use crate::core_types::media_buy::MediaBuy;
+use crate::core_types::pagination_response::PaginationResponse;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
+use crate::enums::task_type::TaskType;
 
 /// The schema `core/tasks-list-response.json`.
 ///
@@ -60,26 +60,12 @@ impl TasksListResponse {
         pagination: impl Into<PaginationResponse>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            query_summary: query_summary.into(),
-            tasks: tasks.into(),
-            pagination: pagination.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.query_summary = query_summary.into();
+        _new.tasks = tasks.into();
+        _new.pagination = pagination.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -169,7 +155,7 @@ rt::object!(TasksListResponse [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/query_summary` in `core/tasks-list-response.json`.
 ///
@@ -194,16 +180,9 @@ pub struct TasksListResponseQuerySummary {
 }
 impl TasksListResponseQuerySummary {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            domain_breakdown: None,
-            filters_applied: None,
-            returned: None,
-            sort_applied: None,
-            status_breakdown: None,
-            total_matching: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `domain_breakdown`.
     pub fn with_domain_breakdown(
@@ -243,6 +222,7 @@ impl TasksListResponseQuerySummary {
     }
 }
 impl Default for TasksListResponseQuerySummary {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -254,7 +234,7 @@ rt::object!(TasksListResponseQuerySummary [] {} {
     sort_applied: "sort_applied",
     status_breakdown: "status_breakdown",
     total_matching: "total_matching"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/query_summary/properties/domain_breakdown` in `core/tasks-list-response.json`.
 ///
@@ -273,13 +253,9 @@ pub struct TasksListResponseQuerySummaryDomainBreakdown {
 }
 impl TasksListResponseQuerySummaryDomainBreakdown {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            creative: None,
-            media_buy: None,
-            signals: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `creative`.
     pub fn with_creative(mut self, value: impl Into<Integer>) -> Self {
@@ -298,6 +274,7 @@ impl TasksListResponseQuerySummaryDomainBreakdown {
     }
 }
 impl Default for TasksListResponseQuerySummaryDomainBreakdown {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -306,7 +283,7 @@ rt::object!(TasksListResponseQuerySummaryDomainBreakdown [] {} {
     creative: "creative",
     media_buy: "media-buy",
     signals: "signals"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/query_summary/properties/sort_applied` in `core/tasks-list-response.json`.
 ///
@@ -327,22 +304,21 @@ impl TasksListResponseQuerySummarySortApplied {
         field: impl Into<String>,
         direction: impl Into<TasksListResponseQuerySummarySortAppliedDirection>,
     ) -> Self {
-        Self {
-            field: field.into(),
-            direction: direction.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.field = field.into();
+        _new.direction = direction.into();
+        _new
     }
 }
 rt::object!(TasksListResponseQuerySummarySortApplied [] {
     field: "field",
     direction: "direction"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/query_summary/properties/sort_applied/properties/direction` in `core/tasks-list-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/tasks-list-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum TasksListResponseQuerySummarySortAppliedDirection {
     /// `"asc"`.
@@ -392,17 +368,14 @@ impl TasksListResponseTask {
         created_at: impl Into<String>,
         updated_at: impl Into<String>,
     ) -> Self {
-        Self {
-            task_id: task_id.into(),
-            task_type: task_type.into(),
-            domain: domain.into(),
-            status: status.into(),
-            created_at: created_at.into(),
-            updated_at: updated_at.into(),
-            completed_at: None,
-            has_webhook: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.task_id = task_id.into();
+        _new.task_type = task_type.into();
+        _new.domain = domain.into();
+        _new.status = status.into();
+        _new.created_at = created_at.into();
+        _new.updated_at = updated_at.into();
+        _new
     }
     /// Sets `completed_at`.
     pub fn with_completed_at(mut self, value: impl Into<String>) -> Self {
@@ -425,12 +398,12 @@ rt::object!(TasksListResponseTask [] {
 } {
     completed_at: "completed_at",
     has_webhook: "has_webhook"
-} conditional: 0);
+} required: 6 conditional: 0);
 
 /// The schema `/properties/tasks/items/properties/domain` in `core/tasks-list-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/tasks-list-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum TasksListResponseTaskDomain {
     /// `"creative"`. Added in 3.1.

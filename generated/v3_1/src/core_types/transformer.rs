@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::FormatId;
-use crate::TransformerParam;
-use crate::VendorPricingOption;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::transformer_param::TransformerParam;
+use crate::core_types::vendor_pricing_option::VendorPricingOption;
 
 /// The schema `core/transformer.json`.
 ///
@@ -44,19 +44,11 @@ impl Transformer {
         name: impl Into<String>,
         output_format_ids: impl Into<Vec<FormatId>>,
     ) -> Self {
-        Self {
-            transformer_id: transformer_id.into(),
-            name: name.into(),
-            output_format_ids: output_format_ids.into(),
-            description: None,
-            input_format_ids: None,
-            metadata: None,
-            multiplicity: None,
-            params: None,
-            pricing_options: None,
-            voice_synthesis_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.transformer_id = transformer_id.into();
+        _new.name = name.into();
+        _new.output_format_ids = output_format_ids.into();
+        _new
     }
     /// Sets `description`.
     pub fn with_description(mut self, value: impl Into<String>) -> Self {
@@ -115,7 +107,7 @@ rt::object!(Transformer [] {
     params: "params",
     pricing_options: "pricing_options",
     voice_synthesis_ref: "voice_synthesis_ref"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/multiplicity` in `core/transformer.json`.
 ///
@@ -140,15 +132,9 @@ pub struct TransformerMultiplicity {
 }
 impl TransformerMultiplicity {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            max_creatives_limit: None,
-            max_variants_limit: None,
-            supports_catalog_fanout: None,
-            supports_variants: None,
-            variant_dimensions: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `max_creatives_limit`.
     pub fn with_max_creatives_limit(mut self, value: impl Into<Integer>) -> Self {
@@ -180,6 +166,7 @@ impl TransformerMultiplicity {
     }
 }
 impl Default for TransformerMultiplicity {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -190,14 +177,14 @@ rt::object!(TransformerMultiplicity [] {} {
     supports_catalog_fanout: "supports_catalog_fanout",
     supports_variants: "supports_variants",
     variant_dimensions: "variant_dimensions"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/multiplicity/properties/variant_dimensions/items` in `core/transformer.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/transformer.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum TransformerMultiplicityVariantDimension {
     /// `"best_of_n"`.
@@ -244,12 +231,10 @@ impl TransformerVoiceSynthesisRefItem {
         brand_agent: impl Into<TransformerVoiceSynthesisRefItemBrandAgent>,
         voice_id: impl Into<String>,
     ) -> Self {
-        Self {
-            brand_agent: brand_agent.into(),
-            voice_id: voice_id.into(),
-            rights_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.brand_agent = brand_agent.into();
+        _new.voice_id = voice_id.into();
+        _new
     }
     /// Sets `rights_id`.
     pub fn with_rights_id(mut self, value: impl Into<String>) -> Self {
@@ -262,7 +247,7 @@ rt::object!(TransformerVoiceSynthesisRefItem [] {
     voice_id: "voice_id"
 } {
     rights_id: "rights_id"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/voice_synthesis_ref/items/properties/brand_agent` in `core/transformer.json`.
 ///
@@ -282,14 +267,13 @@ pub struct TransformerVoiceSynthesisRefItemBrandAgent {
 impl TransformerVoiceSynthesisRefItemBrandAgent {
     /// Takes the required members. Every other is absent.
     pub fn new(url: impl Into<String>, id: impl Into<String>) -> Self {
-        Self {
-            url: url.into(),
-            id: id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new.id = id.into();
+        _new
     }
 }
 rt::object!(TransformerVoiceSynthesisRefItemBrandAgent [] {
     url: "url",
     id: "id"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -45,21 +45,11 @@ impl TransformerParam {
         type_: impl Into<TransformerParamType>,
         value_source: impl Into<TransformerParamValueSource>,
     ) -> Self {
-        Self {
-            field: field.into(),
-            type_: type_.into(),
-            value_source: value_source.into(),
-            allowed_values: None,
-            default: None,
-            description: None,
-            max_length: None,
-            maximum: None,
-            minimum: None,
-            options: None,
-            options_cursor: None,
-            required: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.field = field.into();
+        _new.type_ = type_.into();
+        _new.value_source = value_source.into();
+        _new
     }
     /// Sets `allowed_values`.
     pub fn with_allowed_values(mut self, value: impl Into<Vec<Json>>) -> Self {
@@ -124,7 +114,7 @@ rt::object!(TransformerParam [] {
     options: "options",
     options_cursor: "options_cursor",
     required: "required"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/options/items` in `core/transformer-param.json`.
 ///
@@ -146,12 +136,9 @@ pub struct TransformerParamOption {
 impl TransformerParamOption {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<Json>) -> Self {
-        Self {
-            value: value.into(),
-            label: None,
-            metadata: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new
     }
     /// Sets `label`.
     pub fn with_label(mut self, value: impl Into<String>) -> Self {
@@ -169,14 +156,14 @@ rt::object!(TransformerParamOption [] {
 } {
     label: "label",
     metadata: "metadata"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/type` in `core/transformer-param.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/transformer-param.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum TransformerParamType {
     /// `"boolean"`.
@@ -202,7 +189,7 @@ rt::text_enum!(TransformerParamType {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/transformer-param.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum TransformerParamValueSource {
     /// `"enumerable"`.

@@ -19,15 +19,14 @@ pub struct TruncationSentinel {
 impl TruncationSentinel {
     /// Takes the required members. Every other is absent.
     pub fn new(truncation: impl Into<TruncationSentinelTruncation>) -> Self {
-        Self {
-            truncation: truncation.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.truncation = truncation.into();
+        _new
     }
 }
 rt::object!(TruncationSentinel [] {
     truncation: "_truncation"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/_truncation` in `core/truncation-sentinel.json`.
 ///
@@ -49,12 +48,9 @@ pub struct TruncationSentinelTruncation {
 impl TruncationSentinelTruncation {
     /// Takes the required members. Every other is absent.
     pub fn new(original_size_bytes: impl Into<Integer>) -> Self {
-        Self {
-            original_size_bytes: original_size_bytes.into(),
-            preview: None,
-            preview_format: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.original_size_bytes = original_size_bytes.into();
+        _new
     }
     /// Sets `preview`.
     pub fn with_preview(mut self, value: impl Into<String>) -> Self {
@@ -72,4 +68,4 @@ rt::object!(TruncationSentinelTruncation [] {
 } {
     preview: "preview",
     preview_format: "preview_format"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::VendorMetricOptimizationSupportedMetric;
+use crate::core_types::vendor_metric_optimization_supported_metric::VendorMetricOptimizationSupportedMetric;
 
 /// The schema `core/vendor-metric-optimization.json`.
 ///
@@ -22,12 +22,11 @@ impl VendorMetricOptimization {
     pub fn new(
         supported_metrics: impl Into<Vec<VendorMetricOptimizationSupportedMetric>>,
     ) -> Self {
-        Self {
-            supported_metrics: supported_metrics.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.supported_metrics = supported_metrics.into();
+        _new
     }
 }
 rt::object!(VendorMetricOptimization [] {
     supported_metrics: "supported_metrics"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BrandRef;
+use crate::core_types::brand_ref::BrandRef;
 
 /// The schema `core/vendor-metric-optimization-supported-metric.json`.
 ///
@@ -26,12 +26,10 @@ pub struct VendorMetricOptimizationSupportedMetric {
 impl VendorMetricOptimizationSupportedMetric {
     /// Takes the required members. Every other is absent.
     pub fn new(vendor: impl Into<BrandRef>, metric_id: impl Into<String>) -> Self {
-        Self {
-            vendor: vendor.into(),
-            metric_id: metric_id.into(),
-            supported_targets: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.vendor = vendor.into();
+        _new.metric_id = metric_id.into();
+        _new
     }
     /// Sets `supported_targets`.
     pub fn with_supported_targets(
@@ -47,14 +45,14 @@ rt::object!(VendorMetricOptimizationSupportedMetric [] {
     metric_id: "metric_id"
 } {
     supported_targets: "supported_targets"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/supported_targets/items` in `core/vendor-metric-optimization-supported-metric.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/vendor-metric-optimization-supported-metric.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum VendorMetricOptimizationSupportedMetricSupportedTarget {
     /// `"cost_per"`.

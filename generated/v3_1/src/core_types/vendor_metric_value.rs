@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BrandRef;
+use crate::core_types::brand_ref::BrandRef;
 
 /// The schema `core/vendor-metric-value.json`.
 ///
@@ -34,15 +34,11 @@ impl VendorMetricValue {
         metric_id: impl Into<String>,
         value: impl Into<Number>,
     ) -> Self {
-        Self {
-            vendor: vendor.into(),
-            metric_id: metric_id.into(),
-            value: value.into(),
-            breakdown: None,
-            measurable_impressions: None,
-            unit: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.vendor = vendor.into();
+        _new.metric_id = metric_id.into();
+        _new.value = value.into();
+        _new
     }
     /// Sets `breakdown`.
     pub fn with_breakdown(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -68,4 +64,4 @@ rt::object!(VendorMetricValue [] {
     breakdown: "breakdown",
     measurable_impressions: "measurable_impressions",
     unit: "unit"
-} conditional: 0);
+} required: 3 conditional: 0);

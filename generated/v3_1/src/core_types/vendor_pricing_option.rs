@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::VendorPricingOptionCpm;
-use crate::VendorPricingOptionCustom;
-use crate::VendorPricingOptionFlatFee;
-use crate::VendorPricingOptionPerUnit;
-use crate::VendorPricingOptionPercentOfMedia;
+use crate::core_types::signal_pricing::VendorPricingOptionCpm;
+use crate::core_types::signal_pricing::VendorPricingOptionCustom;
+use crate::core_types::signal_pricing::VendorPricingOptionFlatFee;
+use crate::core_types::signal_pricing::VendorPricingOptionPerUnit;
+use crate::core_types::signal_pricing::VendorPricingOptionPercentOfMedia;
 
 /// The schema `core/vendor-pricing-option.json`.
 ///
@@ -28,34 +28,39 @@ pub enum VendorPricingOption {
     Other(Json),
 }
 impl From<VendorPricingOptionCpm> for VendorPricingOption {
+    #[inline]
     fn from(value: VendorPricingOptionCpm) -> Self {
         Self::Cpm(value)
     }
 }
 impl From<VendorPricingOptionCustom> for VendorPricingOption {
+    #[inline]
     fn from(value: VendorPricingOptionCustom) -> Self {
         Self::Custom(value)
     }
 }
 impl From<VendorPricingOptionFlatFee> for VendorPricingOption {
+    #[inline]
     fn from(value: VendorPricingOptionFlatFee) -> Self {
         Self::FlatFee(value)
     }
 }
 impl From<VendorPricingOptionPerUnit> for VendorPricingOption {
+    #[inline]
     fn from(value: VendorPricingOptionPerUnit) -> Self {
         Self::PerUnit(value)
     }
 }
 impl From<VendorPricingOptionPercentOfMedia> for VendorPricingOption {
+    #[inline]
     fn from(value: VendorPricingOptionPercentOfMedia) -> Self {
         Self::PercentOfMedia(value)
     }
 }
 impl VendorPricingOption {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Cpm", schema: "core/signal-pricing.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Cpm", schema: "core/signal-pricing.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("model", &[rt::Constant::Text("cpm")])],
                 lists: &[],
@@ -65,8 +70,8 @@ impl VendorPricingOption {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Custom", schema: "core/signal-pricing.json#/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Custom", schema: "core/signal-pricing.json#/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("model", &[rt::Constant::Text("custom")])],
                 lists: &[],
@@ -76,8 +81,8 @@ impl VendorPricingOption {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "FlatFee", schema: "core/signal-pricing.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "FlatFee", schema: "core/signal-pricing.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("model", &[rt::Constant::Text("flat_fee")])],
                 lists: &[],
@@ -87,8 +92,8 @@ impl VendorPricingOption {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PerUnit", schema: "core/signal-pricing.json#/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PerUnit", schema: "core/signal-pricing.json#/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("model", &[rt::Constant::Text("per_unit")])],
                 lists: &[],
@@ -98,8 +103,8 @@ impl VendorPricingOption {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PercentOfMedia", schema: "core/signal-pricing.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PercentOfMedia", schema: "core/signal-pricing.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("model", &[rt::Constant::Text("percent_of_media")])],
                 lists: &[],

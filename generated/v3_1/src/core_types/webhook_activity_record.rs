@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::NotificationType;
+use crate::enums::notification_type::NotificationType;
 
 /// The schema `core/webhook-activity-record.json`.
 ///
@@ -53,23 +53,14 @@ impl WebhookActivityRecord {
         status: impl Into<WebhookActivityRecordStatus>,
         url: impl Into<String>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            fired_at: fired_at.into(),
-            notification_type: notification_type.into(),
-            attempt: attempt.into(),
-            status: status.into(),
-            url: url.into(),
-            completed_at: None,
-            error_message: None,
-            ext: None,
-            http_status_code: None,
-            payload_size_bytes: None,
-            response_time_ms: None,
-            sequence_number: None,
-            subscriber_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.fired_at = fired_at.into();
+        _new.notification_type = notification_type.into();
+        _new.attempt = attempt.into();
+        _new.status = status.into();
+        _new.url = url.into();
+        _new
     }
     /// Sets `completed_at`.
     pub fn with_completed_at(mut self, value: impl Into<Nullable<String>>) -> Self {
@@ -128,14 +119,14 @@ rt::object!(WebhookActivityRecord [] {
     response_time_ms: "response_time_ms",
     sequence_number: "sequence_number",
     subscriber_id: "subscriber_id"
-} conditional: 0);
+} required: 6 conditional: 0);
 
 /// The schema `/properties/status` in `core/webhook-activity-record.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/webhook-activity-record.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum WebhookActivityRecordStatus {
     /// `"connection_error"`.

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::NotificationType;
+use crate::enums::notification_type::NotificationType;
 
 /// The schema `core/webhook-challenge.json`.
 ///
@@ -37,15 +37,14 @@ impl WebhookChallenge {
         delivery_auth: impl Into<WebhookChallengeDeliveryAuth>,
         event_types: impl Into<Vec<NotificationType>>,
     ) -> Self {
-        Self {
-            challenge: challenge.into(),
-            account_id: account_id.into(),
-            subscriber_id: subscriber_id.into(),
-            seller_agent_url: seller_agent_url.into(),
-            delivery_auth: delivery_auth.into(),
-            event_types: event_types.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.challenge = challenge.into();
+        _new.account_id = account_id.into();
+        _new.subscriber_id = subscriber_id.into();
+        _new.seller_agent_url = seller_agent_url.into();
+        _new.delivery_auth = delivery_auth.into();
+        _new.event_types = event_types.into();
+        _new
     }
 }
 rt::object!(WebhookChallenge ["type" = Text("webhook.challenge")] {
@@ -55,7 +54,7 @@ rt::object!(WebhookChallenge ["type" = Text("webhook.challenge")] {
     seller_agent_url: "seller_agent_url",
     delivery_auth: "delivery_auth",
     event_types: "event_types"
-} {} conditional: 0);
+} {} required: 6 conditional: 0);
 
 /// The schema `/properties/delivery_auth` in `core/webhook-challenge.json`.
 ///
@@ -75,11 +74,9 @@ pub struct WebhookChallengeDeliveryAuth {
 impl WebhookChallengeDeliveryAuth {
     /// Takes the required members. Every other is absent.
     pub fn new(mode: impl Into<WebhookChallengeDeliveryAuthMode>) -> Self {
-        Self {
-            mode: mode.into(),
-            credential_fingerprint: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.mode = mode.into();
+        _new
     }
     /// Sets `credential_fingerprint`.
     pub fn with_credential_fingerprint(mut self, value: impl Into<String>) -> Self {
@@ -91,14 +88,14 @@ rt::object!(WebhookChallengeDeliveryAuth [] {
     mode: "mode"
 } {
     credential_fingerprint: "credential_fingerprint"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/delivery_auth/properties/mode` in `core/webhook-challenge.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/webhook-challenge.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum WebhookChallengeDeliveryAuthMode {
     /// `"Bearer"`.

@@ -20,12 +20,9 @@ pub struct WebhookChallengeResponse {
 }
 impl WebhookChallengeResponse {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            challenge: None,
-            token: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `challenge`.
     pub fn with_challenge(mut self, value: impl Into<String>) -> Self {
@@ -39,6 +36,7 @@ impl WebhookChallengeResponse {
     }
 }
 impl Default for WebhookChallengeResponse {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -46,4 +44,4 @@ impl Default for WebhookChallengeResponse {
 rt::object!(WebhookChallengeResponse [] {} {
     challenge: "challenge",
     token: "token"
-} conditional: 0);
+} required: 0 conditional: 0);

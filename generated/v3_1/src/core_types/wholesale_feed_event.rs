@@ -2,16 +2,16 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Account;
-use crate::Deployment;
-use crate::PricingOption;
-use crate::Product;
-use crate::SignalCatalogType;
-use crate::SignalCoverageForecast;
-use crate::SignalId;
-use crate::SignalRef;
-use crate::SignalValueType;
-use crate::VendorPricingOption;
+use crate::core_types::account::Account;
+use crate::core_types::deployment::Deployment;
+use crate::core_types::pricing_option::PricingOption;
+use crate::core_types::product::Product;
+use crate::enums::signal_catalog_type::SignalCatalogType;
+use crate::core_types::signal_coverage_forecast::SignalCoverageForecast;
+use crate::core_types::signal_id::SignalId;
+use crate::core_types::signal_ref::SignalRef;
+use crate::enums::signal_value_type::SignalValueType;
+use crate::core_types::vendor_pricing_option::VendorPricingOption;
 
 /// The schema `core/wholesale-feed-event.json`.
 ///
@@ -43,54 +43,63 @@ pub enum WholesaleFeedEvent {
     Other(Json),
 }
 impl From<WholesaleFeedEventProductCreated> for WholesaleFeedEvent {
+    #[inline]
     fn from(value: WholesaleFeedEventProductCreated) -> Self {
         Self::ProductCreated(value)
     }
 }
 impl From<WholesaleFeedEventProductPriced> for WholesaleFeedEvent {
+    #[inline]
     fn from(value: WholesaleFeedEventProductPriced) -> Self {
         Self::ProductPriced(value)
     }
 }
 impl From<WholesaleFeedEventProductRemoved> for WholesaleFeedEvent {
+    #[inline]
     fn from(value: WholesaleFeedEventProductRemoved) -> Self {
         Self::ProductRemoved(value)
     }
 }
 impl From<WholesaleFeedEventProductUpdated> for WholesaleFeedEvent {
+    #[inline]
     fn from(value: WholesaleFeedEventProductUpdated) -> Self {
         Self::ProductUpdated(value)
     }
 }
 impl From<WholesaleFeedEventSignalCreated> for WholesaleFeedEvent {
+    #[inline]
     fn from(value: WholesaleFeedEventSignalCreated) -> Self {
         Self::SignalCreated(value)
     }
 }
 impl From<WholesaleFeedEventSignalPriced> for WholesaleFeedEvent {
+    #[inline]
     fn from(value: WholesaleFeedEventSignalPriced) -> Self {
         Self::SignalPriced(value)
     }
 }
 impl From<WholesaleFeedEventSignalRemoved> for WholesaleFeedEvent {
+    #[inline]
     fn from(value: WholesaleFeedEventSignalRemoved) -> Self {
         Self::SignalRemoved(value)
     }
 }
 impl From<WholesaleFeedEventSignalUpdated> for WholesaleFeedEvent {
+    #[inline]
     fn from(value: WholesaleFeedEventSignalUpdated) -> Self {
         Self::SignalUpdated(value)
     }
 }
 impl From<WholesaleFeedEventWholesaleFeedBulkChange> for WholesaleFeedEvent {
+    #[inline]
     fn from(value: WholesaleFeedEventWholesaleFeedBulkChange) -> Self {
         Self::WholesaleFeedBulkChange(value)
     }
 }
 impl WholesaleFeedEvent {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "ProductCreated", schema: "core/wholesale-feed-event.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ProductCreated", schema: "core/wholesale-feed-event.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("product")]), ("event_type", &[rt::Constant::Text("product.created")])],
                 lists: &[],
@@ -100,8 +109,8 @@ impl WholesaleFeedEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "ProductPriced", schema: "core/wholesale-feed-event.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ProductPriced", schema: "core/wholesale-feed-event.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("product")]), ("event_type", &[rt::Constant::Text("product.priced")])],
                 lists: &[],
@@ -111,8 +120,8 @@ impl WholesaleFeedEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "ProductRemoved", schema: "core/wholesale-feed-event.json#/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ProductRemoved", schema: "core/wholesale-feed-event.json#/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("product")]), ("event_type", &[rt::Constant::Text("product.removed")])],
                 lists: &[],
@@ -122,8 +131,8 @@ impl WholesaleFeedEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "ProductUpdated", schema: "core/wholesale-feed-event.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ProductUpdated", schema: "core/wholesale-feed-event.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("product")]), ("event_type", &[rt::Constant::Text("product.updated")])],
                 lists: &[],
@@ -133,8 +142,8 @@ impl WholesaleFeedEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SignalCreated", schema: "core/wholesale-feed-event.json#/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SignalCreated", schema: "core/wholesale-feed-event.json#/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("signal")]), ("event_type", &[rt::Constant::Text("signal.created")])],
                 lists: &[],
@@ -144,8 +153,8 @@ impl WholesaleFeedEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SignalPriced", schema: "core/wholesale-feed-event.json#/oneOf/6", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SignalPriced", schema: "core/wholesale-feed-event.json#/oneOf/6", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("signal")]), ("event_type", &[rt::Constant::Text("signal.priced")])],
                 lists: &[],
@@ -155,8 +164,8 @@ impl WholesaleFeedEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SignalRemoved", schema: "core/wholesale-feed-event.json#/oneOf/7", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SignalRemoved", schema: "core/wholesale-feed-event.json#/oneOf/7", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("signal")]), ("event_type", &[rt::Constant::Text("signal.removed")])],
                 lists: &[],
@@ -166,8 +175,8 @@ impl WholesaleFeedEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SignalUpdated", schema: "core/wholesale-feed-event.json#/oneOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SignalUpdated", schema: "core/wholesale-feed-event.json#/oneOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("signal")]), ("event_type", &[rt::Constant::Text("signal.updated")])],
                 lists: &[],
@@ -177,8 +186,8 @@ impl WholesaleFeedEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "WholesaleFeedBulkChange", schema: "core/wholesale-feed-event.json#/oneOf/8", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "WholesaleFeedBulkChange", schema: "core/wholesale-feed-event.json#/oneOf/8", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("feed")]), ("event_type", &[rt::Constant::Text("wholesale_feed.bulk_change")])],
                 lists: &[],
@@ -218,19 +227,21 @@ pub enum WholesaleFeedEventAppliesTo {
     Other(Json),
 }
 impl From<WholesaleFeedEventAppliesToAccount> for WholesaleFeedEventAppliesTo {
+    #[inline]
     fn from(value: WholesaleFeedEventAppliesToAccount) -> Self {
         Self::Account(value)
     }
 }
 impl From<WholesaleFeedEventAppliesToPublic> for WholesaleFeedEventAppliesTo {
+    #[inline]
     fn from(value: WholesaleFeedEventAppliesToPublic) -> Self {
         Self::Public(value)
     }
 }
 impl WholesaleFeedEventAppliesTo {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Account", schema: "core/wholesale-feed-event.json#/$defs/appliesTo/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Account", schema: "core/wholesale-feed-event.json#/$defs/appliesTo/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("account")])],
                 lists: &[],
@@ -240,8 +251,8 @@ impl WholesaleFeedEventAppliesTo {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Public", schema: "core/wholesale-feed-event.json#/$defs/appliesTo/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Public", schema: "core/wholesale-feed-event.json#/$defs/appliesTo/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("public")])],
                 lists: &[],
@@ -273,11 +284,9 @@ pub struct WholesaleFeedEventAppliesToAccount {
 }
 impl WholesaleFeedEventAppliesToAccount {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            account_ids: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `account_ids`.
     pub fn with_account_ids(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -286,13 +295,14 @@ impl WholesaleFeedEventAppliesToAccount {
     }
 }
 impl Default for WholesaleFeedEventAppliesToAccount {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(WholesaleFeedEventAppliesToAccount ["scope" = Text("account")] {} {
     account_ids: "account_ids"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/$defs/appliesTo/oneOf/0` in `core/wholesale-feed-event.json`.
 ///
@@ -307,16 +317,18 @@ pub struct WholesaleFeedEventAppliesToPublic {
 }
 impl WholesaleFeedEventAppliesToPublic {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self { extra: Map::new() }
+        rt::Codec::blank()
     }
 }
 impl Default for WholesaleFeedEventAppliesToPublic {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(WholesaleFeedEventAppliesToPublic ["scope" = Text("public")] {} {} conditional: 0);
+rt::object!(WholesaleFeedEventAppliesToPublic ["scope" = Text("public")] {} {} required: 0 conditional: 0);
 
 /// The schema `/oneOf/0` in `core/wholesale-feed-event.json`.
 ///
@@ -345,13 +357,12 @@ impl WholesaleFeedEventProductCreated {
         payload: impl Into<WholesaleFeedEventProductCreatedPayload>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(WholesaleFeedEventProductCreated ["entity_type" = Text("product"), "event_type" = Text("product.created")] {
@@ -359,7 +370,7 @@ rt::object!(WholesaleFeedEventProductCreated ["entity_type" = Text("product"), "
     entity_id: "entity_id",
     payload: "payload",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 4 conditional: 0);
 
 /// The schema `/oneOf/0/properties/payload` in `core/wholesale-feed-event.json`.
 ///
@@ -385,19 +396,18 @@ impl WholesaleFeedEventProductCreatedPayload {
         product: impl Into<Product>,
         applies_to: impl Into<WholesaleFeedEventAppliesTo>,
     ) -> Self {
-        Self {
-            product_id: product_id.into(),
-            product: product.into(),
-            applies_to: applies_to.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.product_id = product_id.into();
+        _new.product = product.into();
+        _new.applies_to = applies_to.into();
+        _new
     }
 }
 rt::object!(WholesaleFeedEventProductCreatedPayload [] {
     product_id: "product_id",
     product: "product",
     applies_to: "applies_to"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/oneOf/2` in `core/wholesale-feed-event.json`.
 ///
@@ -426,13 +436,12 @@ impl WholesaleFeedEventProductPriced {
         payload: impl Into<WholesaleFeedEventProductPricedPayload>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(WholesaleFeedEventProductPriced ["entity_type" = Text("product"), "event_type" = Text("product.priced")] {
@@ -440,7 +449,7 @@ rt::object!(WholesaleFeedEventProductPriced ["entity_type" = Text("product"), "e
     entity_id: "entity_id",
     payload: "payload",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 4 conditional: 0);
 
 /// The schema `/oneOf/2/properties/payload` in `core/wholesale-feed-event.json`.
 ///
@@ -472,15 +481,11 @@ impl WholesaleFeedEventProductPricedPayload {
         pricing_options: impl Into<Vec<PricingOption>>,
         applies_to: impl Into<WholesaleFeedEventAppliesTo>,
     ) -> Self {
-        Self {
-            product_id: product_id.into(),
-            pricing_options: pricing_options.into(),
-            applies_to: applies_to.into(),
-            effective_at: None,
-            previous_pricing_option_ids: None,
-            retracts_event_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.product_id = product_id.into();
+        _new.pricing_options = pricing_options.into();
+        _new.applies_to = applies_to.into();
+        _new
     }
     /// Sets `effective_at`.
     pub fn with_effective_at(mut self, value: impl Into<String>) -> Self {
@@ -509,7 +514,7 @@ rt::object!(WholesaleFeedEventProductPricedPayload [] {
     effective_at: "effective_at",
     previous_pricing_option_ids: "previous_pricing_option_ids",
     retracts_event_id: "retracts_event_id"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/3` in `core/wholesale-feed-event.json`.
 ///
@@ -538,13 +543,12 @@ impl WholesaleFeedEventProductRemoved {
         payload: impl Into<WholesaleFeedEventProductRemovedPayload>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(WholesaleFeedEventProductRemoved ["entity_type" = Text("product"), "event_type" = Text("product.removed")] {
@@ -552,7 +556,7 @@ rt::object!(WholesaleFeedEventProductRemoved ["entity_type" = Text("product"), "
     entity_id: "entity_id",
     payload: "payload",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 4 conditional: 0);
 
 /// The schema `/oneOf/3/properties/payload` in `core/wholesale-feed-event.json`.
 ///
@@ -577,12 +581,10 @@ impl WholesaleFeedEventProductRemovedPayload {
         product_id: impl Into<String>,
         applies_to: impl Into<WholesaleFeedEventAppliesTo>,
     ) -> Self {
-        Self {
-            product_id: product_id.into(),
-            applies_to: applies_to.into(),
-            removal_reason: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.product_id = product_id.into();
+        _new.applies_to = applies_to.into();
+        _new
     }
     /// Sets `removal_reason`.
     pub fn with_removal_reason(
@@ -598,7 +600,7 @@ rt::object!(WholesaleFeedEventProductRemovedPayload [] {
     applies_to: "applies_to"
 } {
     removal_reason: "removal_reason"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/wholesale-feed-event.json`.
 ///
@@ -627,13 +629,12 @@ impl WholesaleFeedEventProductUpdated {
         payload: impl Into<WholesaleFeedEventProductUpdatedPayload>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(WholesaleFeedEventProductUpdated ["entity_type" = Text("product"), "event_type" = Text("product.updated")] {
@@ -641,7 +642,7 @@ rt::object!(WholesaleFeedEventProductUpdated ["entity_type" = Text("product"), "
     entity_id: "entity_id",
     payload: "payload",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 4 conditional: 0);
 
 /// The schema `/oneOf/1/properties/payload` in `core/wholesale-feed-event.json`.
 ///
@@ -669,13 +670,11 @@ impl WholesaleFeedEventProductUpdatedPayload {
         product: impl Into<Product>,
         applies_to: impl Into<WholesaleFeedEventAppliesTo>,
     ) -> Self {
-        Self {
-            product_id: product_id.into(),
-            product: product.into(),
-            applies_to: applies_to.into(),
-            changed_fields: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.product_id = product_id.into();
+        _new.product = product.into();
+        _new.applies_to = applies_to.into();
+        _new
     }
     /// Sets `changed_fields`.
     pub fn with_changed_fields(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -689,14 +688,14 @@ rt::object!(WholesaleFeedEventProductUpdatedPayload [] {
     applies_to: "applies_to"
 } {
     changed_fields: "changed_fields"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/$defs/removalReason` in `core/wholesale-feed-event.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/wholesale-feed-event.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum WholesaleFeedEventRemovalReason {
     /// `"cancellation"`.
@@ -772,25 +771,13 @@ impl WholesaleFeedEventSignal {
         signal_type: impl Into<SignalCatalogType>,
         deployments: impl Into<Vec<Deployment>>,
     ) -> Self {
-        Self {
-            signal_agent_segment_id: signal_agent_segment_id.into(),
-            name: name.into(),
-            description: description.into(),
-            signal_type: signal_type.into(),
-            deployments: deployments.into(),
-            categories: None,
-            coverage_forecast: None,
-            coverage_percentage: None,
-            data_provider: None,
-            last_updated: None,
-            methodology_url: None,
-            pricing_options: None,
-            range: None,
-            signal_id: None,
-            signal_ref: None,
-            value_type: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.signal_agent_segment_id = signal_agent_segment_id.into();
+        _new.name = name.into();
+        _new.description = description.into();
+        _new.signal_type = signal_type.into();
+        _new.deployments = deployments.into();
+        _new
     }
     /// Sets `categories`.
     pub fn with_categories(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -875,7 +862,7 @@ rt::object!(WholesaleFeedEventSignal [] {
     signal_id: "signal_id",
     signal_ref: "signal_ref",
     value_type: "value_type"
-} conditional: 0);
+} required: 5 conditional: 0);
 
 /// The schema `/oneOf/4` in `core/wholesale-feed-event.json`.
 ///
@@ -904,13 +891,12 @@ impl WholesaleFeedEventSignalCreated {
         payload: impl Into<WholesaleFeedEventSignalCreatedPayload>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(WholesaleFeedEventSignalCreated ["entity_type" = Text("signal"), "event_type" = Text("signal.created")] {
@@ -918,7 +904,7 @@ rt::object!(WholesaleFeedEventSignalCreated ["entity_type" = Text("signal"), "ev
     entity_id: "entity_id",
     payload: "payload",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 4 conditional: 0);
 
 /// The schema `/oneOf/4/properties/payload` in `core/wholesale-feed-event.json`.
 ///
@@ -946,13 +932,11 @@ impl WholesaleFeedEventSignalCreatedPayload {
         signal: impl Into<WholesaleFeedEventSignal>,
         applies_to: impl Into<WholesaleFeedEventAppliesTo>,
     ) -> Self {
-        Self {
-            signal_agent_segment_id: signal_agent_segment_id.into(),
-            signal: signal.into(),
-            applies_to: applies_to.into(),
-            signal_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.signal_agent_segment_id = signal_agent_segment_id.into();
+        _new.signal = signal.into();
+        _new.applies_to = applies_to.into();
+        _new
     }
     /// Sets `signal_ref`.
     pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
@@ -966,7 +950,7 @@ rt::object!(WholesaleFeedEventSignalCreatedPayload [] {
     applies_to: "applies_to"
 } {
     signal_ref: "signal_ref"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/6` in `core/wholesale-feed-event.json`.
 ///
@@ -995,13 +979,12 @@ impl WholesaleFeedEventSignalPriced {
         payload: impl Into<WholesaleFeedEventSignalPricedPayload>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(WholesaleFeedEventSignalPriced ["entity_type" = Text("signal"), "event_type" = Text("signal.priced")] {
@@ -1009,7 +992,7 @@ rt::object!(WholesaleFeedEventSignalPriced ["entity_type" = Text("signal"), "eve
     entity_id: "entity_id",
     payload: "payload",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 4 conditional: 0);
 
 /// The schema `/oneOf/6/properties/payload` in `core/wholesale-feed-event.json`.
 ///
@@ -1043,16 +1026,11 @@ impl WholesaleFeedEventSignalPricedPayload {
         pricing_options: impl Into<Vec<VendorPricingOption>>,
         applies_to: impl Into<WholesaleFeedEventAppliesTo>,
     ) -> Self {
-        Self {
-            signal_agent_segment_id: signal_agent_segment_id.into(),
-            pricing_options: pricing_options.into(),
-            applies_to: applies_to.into(),
-            effective_at: None,
-            previous_pricing_option_ids: None,
-            retracts_event_id: None,
-            signal_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.signal_agent_segment_id = signal_agent_segment_id.into();
+        _new.pricing_options = pricing_options.into();
+        _new.applies_to = applies_to.into();
+        _new
     }
     /// Sets `effective_at`.
     pub fn with_effective_at(mut self, value: impl Into<String>) -> Self {
@@ -1087,7 +1065,7 @@ rt::object!(WholesaleFeedEventSignalPricedPayload [] {
     previous_pricing_option_ids: "previous_pricing_option_ids",
     retracts_event_id: "retracts_event_id",
     signal_ref: "signal_ref"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/$defs/signal/properties/range` in `core/wholesale-feed-event.json`.
 ///
@@ -1107,17 +1085,16 @@ pub struct WholesaleFeedEventSignalRange {
 impl WholesaleFeedEventSignalRange {
     /// Takes the required members. Every other is absent.
     pub fn new(min: impl Into<Number>, max: impl Into<Number>) -> Self {
-        Self {
-            min: min.into(),
-            max: max.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.min = min.into();
+        _new.max = max.into();
+        _new
     }
 }
 rt::object!(WholesaleFeedEventSignalRange [] {
     min: "min",
     max: "max"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/7` in `core/wholesale-feed-event.json`.
 ///
@@ -1146,13 +1123,12 @@ impl WholesaleFeedEventSignalRemoved {
         payload: impl Into<WholesaleFeedEventSignalRemovedPayload>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(WholesaleFeedEventSignalRemoved ["entity_type" = Text("signal"), "event_type" = Text("signal.removed")] {
@@ -1160,7 +1136,7 @@ rt::object!(WholesaleFeedEventSignalRemoved ["entity_type" = Text("signal"), "ev
     entity_id: "entity_id",
     payload: "payload",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 4 conditional: 0);
 
 /// The schema `/oneOf/7/properties/payload` in `core/wholesale-feed-event.json`.
 ///
@@ -1187,13 +1163,10 @@ impl WholesaleFeedEventSignalRemovedPayload {
         signal_agent_segment_id: impl Into<String>,
         applies_to: impl Into<WholesaleFeedEventAppliesTo>,
     ) -> Self {
-        Self {
-            signal_agent_segment_id: signal_agent_segment_id.into(),
-            applies_to: applies_to.into(),
-            removal_reason: None,
-            signal_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.signal_agent_segment_id = signal_agent_segment_id.into();
+        _new.applies_to = applies_to.into();
+        _new
     }
     /// Sets `removal_reason`.
     pub fn with_removal_reason(
@@ -1215,7 +1188,7 @@ rt::object!(WholesaleFeedEventSignalRemovedPayload [] {
 } {
     removal_reason: "removal_reason",
     signal_ref: "signal_ref"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/5` in `core/wholesale-feed-event.json`.
 ///
@@ -1244,13 +1217,12 @@ impl WholesaleFeedEventSignalUpdated {
         payload: impl Into<WholesaleFeedEventSignalUpdatedPayload>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(WholesaleFeedEventSignalUpdated ["entity_type" = Text("signal"), "event_type" = Text("signal.updated")] {
@@ -1258,7 +1230,7 @@ rt::object!(WholesaleFeedEventSignalUpdated ["entity_type" = Text("signal"), "ev
     entity_id: "entity_id",
     payload: "payload",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 4 conditional: 0);
 
 /// The schema `/oneOf/5/properties/payload` in `core/wholesale-feed-event.json`.
 ///
@@ -1288,14 +1260,11 @@ impl WholesaleFeedEventSignalUpdatedPayload {
         signal: impl Into<WholesaleFeedEventSignal>,
         applies_to: impl Into<WholesaleFeedEventAppliesTo>,
     ) -> Self {
-        Self {
-            signal_agent_segment_id: signal_agent_segment_id.into(),
-            signal: signal.into(),
-            applies_to: applies_to.into(),
-            changed_fields: None,
-            signal_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.signal_agent_segment_id = signal_agent_segment_id.into();
+        _new.signal = signal.into();
+        _new.applies_to = applies_to.into();
+        _new
     }
     /// Sets `changed_fields`.
     pub fn with_changed_fields(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -1315,7 +1284,7 @@ rt::object!(WholesaleFeedEventSignalUpdatedPayload [] {
 } {
     changed_fields: "changed_fields",
     signal_ref: "signal_ref"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/8` in `core/wholesale-feed-event.json`.
 ///
@@ -1344,13 +1313,12 @@ impl WholesaleFeedEventWholesaleFeedBulkChange {
         payload: impl Into<WholesaleFeedEventWholesaleFeedBulkChangePayload>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(WholesaleFeedEventWholesaleFeedBulkChange ["entity_type" = Text("feed"), "event_type" = Text("wholesale_feed.bulk_change")] {
@@ -1358,7 +1326,7 @@ rt::object!(WholesaleFeedEventWholesaleFeedBulkChange ["entity_type" = Text("fee
     entity_id: "entity_id",
     payload: "payload",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 4 conditional: 0);
 
 /// The schema `/oneOf/8/properties/payload` in `core/wholesale-feed-event.json`.
 ///
@@ -1391,14 +1359,12 @@ impl WholesaleFeedEventWholesaleFeedBulkChangePayload {
         affected_count: impl Into<Integer>,
         applies_to: impl Into<WholesaleFeedEventAppliesTo>,
     ) -> Self {
-        Self {
-            summary: summary.into(),
-            affected_entity_type: affected_entity_type.into(),
-            affected_count: affected_count.into(),
-            applies_to: applies_to.into(),
-            recommendation: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.summary = summary.into();
+        _new.affected_entity_type = affected_entity_type.into();
+        _new.affected_count = affected_count.into();
+        _new.applies_to = applies_to.into();
+        _new
     }
     /// Sets `recommendation`.
     pub fn with_recommendation(mut self, value: impl Into<String>) -> Self {
@@ -1413,14 +1379,14 @@ rt::object!(WholesaleFeedEventWholesaleFeedBulkChangePayload [] {
     applies_to: "applies_to"
 } {
     recommendation: "recommendation"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/oneOf/8/properties/payload/properties/affected_entity_type` in `core/wholesale-feed-event.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/wholesale-feed-event.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum WholesaleFeedEventWholesaleFeedBulkChangePayloadAffectedEntityType {
     /// `"product"`.

@@ -2,25 +2,25 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Account;
-use crate::Catalog;
-use crate::CollectionList;
-use crate::ContentStandards;
-use crate::Impairment;
-use crate::MediaBuy;
-use crate::Offering;
-use crate::Package;
-use crate::Placement;
-use crate::Product;
-use crate::Property;
-use crate::PropertyList;
-use crate::Transformer;
-use crate::VendorPricingOption;
+use crate::core_types::account::Account;
+use crate::core_types::catalog::Catalog;
+use crate::collection::collection_list::CollectionList;
+use crate::content_standards::content_standards::ContentStandards;
+use crate::core_types::impairment::Impairment;
+use crate::core_types::media_buy::MediaBuy;
+use crate::core_types::offering::Offering;
+use crate::core_types::package::Package;
+use crate::core_types::placement::Placement;
+use crate::core_types::product::Product;
+use crate::core_types::property::Property;
+use crate::property::property_list::PropertyList;
+use crate::core_types::transformer::Transformer;
+use crate::core_types::vendor_pricing_option::VendorPricingOption;
 
 /// The schema `core/x-entity-types.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/x-entity-types.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum XEntityTypes {
     /// `"account"`.

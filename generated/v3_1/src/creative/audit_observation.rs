@@ -29,13 +29,11 @@ impl AuditObservation {
         message: impl Into<String>,
         details: impl Into<AuditObservationDetails>,
     ) -> Self {
-        Self {
-            field: field.into(),
-            message: message.into(),
-            details: details.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.field = field.into();
+        _new.message = message.into();
+        _new.details = details.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -49,7 +47,7 @@ rt::object!(AuditObservation ["code" = Text("OVERSIGHT_DISCLOSURE_CARVEOUT_CLAIM
     details: "details"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/details` in `creative/audit-observation.json`.
 ///
@@ -80,15 +78,10 @@ impl AuditObservationDetails {
         agent_url: impl Into<String>,
         claimed_value: impl Into<AuditObservationDetailsClaimedValue>,
     ) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            claimed_value: claimed_value.into(),
-            confidence: None,
-            feature_id: None,
-            observed_value: None,
-            substituted_for: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new.claimed_value = claimed_value.into();
+        _new
     }
     /// Sets `confidence`.
     pub fn with_confidence(mut self, value: impl Into<Number>) -> Self {
@@ -119,7 +112,7 @@ rt::object!(AuditObservationDetails [] {
     feature_id: "feature_id",
     observed_value: "observed_value",
     substituted_for: "substituted_for"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/details/properties/claimed_value` in `creative/audit-observation.json`.
 ///
@@ -139,22 +132,21 @@ impl AuditObservationDetailsClaimedValue {
     pub fn new(
         human_oversight: impl Into<AuditObservationDetailsClaimedValueHumanOversight>,
     ) -> Self {
-        Self {
-            human_oversight: human_oversight.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.human_oversight = human_oversight.into();
+        _new
     }
 }
 rt::object!(AuditObservationDetailsClaimedValue ["disclosure_required" = Flag(false)] {
     human_oversight: "human_oversight"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/details/properties/claimed_value/properties/human_oversight` in `creative/audit-observation.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/creative/audit-observation.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AuditObservationDetailsClaimedValueHumanOversight {
     /// `"directed"`.

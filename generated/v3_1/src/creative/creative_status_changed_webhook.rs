@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CreativeEventReasonCode;
-use crate::CreativeStatus;
+use crate::enums::creative_event_reason_code::CreativeEventReasonCode;
+use crate::enums::creative_status::CreativeStatus;
 
 /// The schema `creative/creative-status-changed-webhook.json`.
 ///
@@ -51,20 +51,17 @@ impl CreativeStatusChangedWebhook {
         reason_code: impl Into<CreativeEventReasonCode>,
         initiator: impl Into<CreativeStatusChangedWebhookInitiator>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            notification_id: notification_id.into(),
-            fired_at: fired_at.into(),
-            subscriber_id: subscriber_id.into(),
-            account_id: account_id.into(),
-            creative_id: creative_id.into(),
-            transition: transition.into(),
-            reason_code: reason_code.into(),
-            initiator: initiator.into(),
-            ext: None,
-            reason_detail: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.notification_id = notification_id.into();
+        _new.fired_at = fired_at.into();
+        _new.subscriber_id = subscriber_id.into();
+        _new.account_id = account_id.into();
+        _new.creative_id = creative_id.into();
+        _new.transition = transition.into();
+        _new.reason_code = reason_code.into();
+        _new.initiator = initiator.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -90,14 +87,14 @@ rt::object!(CreativeStatusChangedWebhook ["notification_type" = Text("creative.s
 } {
     ext: "ext",
     reason_detail: "reason_detail"
-} conditional: 0);
+} required: 9 conditional: 0);
 
 /// The schema `/properties/initiator` in `creative/creative-status-changed-webhook.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/creative/creative-status-changed-webhook.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CreativeStatusChangedWebhookInitiator {
     /// `"seller"`.
@@ -136,26 +133,25 @@ impl CreativeStatusChangedWebhookTransition {
         to: impl Into<CreativeStatus>,
         observed_at: impl Into<String>,
     ) -> Self {
-        Self {
-            from: from.into(),
-            to: to.into(),
-            observed_at: observed_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.from = from.into();
+        _new.to = to.into();
+        _new.observed_at = observed_at.into();
+        _new
     }
 }
 rt::object!(CreativeStatusChangedWebhookTransition [] {
     from: "from",
     to: "to",
     observed_at: "observed_at"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/properties/transition/properties/from` in `creative/creative-status-changed-webhook.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/creative/creative-status-changed-webhook.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CreativeStatusChangedWebhookTransitionFrom {
     /// `"approved"`.

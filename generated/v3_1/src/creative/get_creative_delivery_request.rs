@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::PaginationRequest;
+use crate::core_types::account_ref::AccountRef;
+use crate::core_types::pagination_request::PaginationRequest;
 
 /// A tool's message, as `creative/get-creative-delivery-request.json` describes it.
 ///
@@ -38,21 +38,9 @@ pub struct GetCreativeDeliveryRequest {
 }
 impl GetCreativeDeliveryRequest {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            account: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            creative_ids: None,
-            end_date: None,
-            ext: None,
-            max_variants: None,
-            media_buy_ids: None,
-            pagination: None,
-            start_date: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -111,6 +99,7 @@ impl GetCreativeDeliveryRequest {
     }
 }
 impl Default for GetCreativeDeliveryRequest {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -127,5 +116,5 @@ rt::object!(GetCreativeDeliveryRequest [] {} {
     media_buy_ids: "media_buy_ids",
     pagination: "pagination",
     start_date: "start_date"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(GetCreativeDeliveryRequest);

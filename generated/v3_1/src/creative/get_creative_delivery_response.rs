@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CreativeVariant;
-use crate::DeliveryMetrics;
-use crate::Error;
-use crate::FormatId;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
+use crate::core_types::creative_variant::CreativeVariant;
+use crate::core_types::delivery_metrics::DeliveryMetrics;
+use crate::core_types::error::Error;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `creative/get-creative-delivery-response.json` describes it.
 ///
@@ -68,30 +68,12 @@ impl GetCreativeDeliveryResponse {
         creatives: impl Into<Vec<GetCreativeDeliveryResponseCreative>>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            reporting_period: reporting_period.into(),
-            currency: currency.into(),
-            creatives: creatives.into(),
-            status: status.into(),
-            account_id: None,
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            errors: None,
-            ext: None,
-            governance_context: None,
-            media_buy_id: None,
-            message: None,
-            pagination: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.reporting_period = reporting_period.into();
+        _new.currency = currency.into();
+        _new.creatives = creatives.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `account_id`.
     pub fn with_account_id(mut self, value: impl Into<String>) -> Self {
@@ -208,7 +190,7 @@ rt::object!(GetCreativeDeliveryResponse [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 4 conditional: 0);
 rt::message!(GetCreativeDeliveryResponse);
 
 /// The schema `/properties/creatives/items` in `creative/get-creative-delivery-response.json`.
@@ -238,15 +220,10 @@ impl GetCreativeDeliveryResponseCreative {
         creative_id: impl Into<String>,
         variants: impl Into<Vec<CreativeVariant>>,
     ) -> Self {
-        Self {
-            creative_id: creative_id.into(),
-            variants: variants.into(),
-            format_id: None,
-            media_buy_id: None,
-            totals: None,
-            variant_count: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.creative_id = creative_id.into();
+        _new.variants = variants.into();
+        _new
     }
     /// Sets `format_id`.
     pub fn with_format_id(mut self, value: impl Into<FormatId>) -> Self {
@@ -277,7 +254,7 @@ rt::object!(GetCreativeDeliveryResponseCreative [] {
     media_buy_id: "media_buy_id",
     totals: "totals",
     variant_count: "variant_count"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/pagination` in `creative/get-creative-delivery-response.json`.
 ///
@@ -305,14 +282,11 @@ impl GetCreativeDeliveryResponsePagination {
         offset: impl Into<Integer>,
         has_more: impl Into<bool>,
     ) -> Self {
-        Self {
-            limit: limit.into(),
-            offset: offset.into(),
-            has_more: has_more.into(),
-            total: None,
-            total_count: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.limit = limit.into();
+        _new.offset = offset.into();
+        _new.has_more = has_more.into();
+        _new
     }
     /// Sets `total`.
     pub fn with_total(mut self, value: impl Into<Integer>) -> Self {
@@ -332,7 +306,7 @@ rt::object!(GetCreativeDeliveryResponsePagination [] {
 } {
     total: "total",
     total_count: "total_count"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/reporting_period` in `creative/get-creative-delivery-response.json`.
 ///
@@ -352,12 +326,10 @@ pub struct GetCreativeDeliveryResponseReportingPeriod {
 impl GetCreativeDeliveryResponseReportingPeriod {
     /// Takes the required members. Every other is absent.
     pub fn new(start: impl Into<String>, end: impl Into<String>) -> Self {
-        Self {
-            start: start.into(),
-            end: end.into(),
-            timezone: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.start = start.into();
+        _new.end = end.into();
+        _new
     }
     /// Sets `timezone`.
     pub fn with_timezone(mut self, value: impl Into<String>) -> Self {
@@ -370,4 +342,4 @@ rt::object!(GetCreativeDeliveryResponseReportingPeriod [] {
     end: "end"
 } {
     timezone: "timezone"
-} conditional: 0);
+} required: 2 conditional: 0);

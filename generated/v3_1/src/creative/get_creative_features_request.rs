@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::CreativeManifest;
+use crate::core_types::account_ref::AccountRef;
+use crate::core_types::creative_manifest::CreativeManifest;
 
 /// A tool's message, as `creative/get-creative-features-request.json` describes it.
 ///
@@ -31,16 +31,9 @@ pub struct GetCreativeFeaturesRequest {
 impl GetCreativeFeaturesRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(creative_manifest: impl Into<CreativeManifest>) -> Self {
-        Self {
-            creative_manifest: creative_manifest.into(),
-            account: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            ext: None,
-            feature_ids: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.creative_manifest = creative_manifest.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -82,5 +75,5 @@ rt::object!(GetCreativeFeaturesRequest [] {
     context: "context",
     ext: "ext",
     feature_ids: "feature_ids"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(GetCreativeFeaturesRequest);

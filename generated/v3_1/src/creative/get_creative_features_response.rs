@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AuditObservation;
-use crate::CreativeConsumption;
-use crate::CreativeFeatureResult;
-use crate::Error;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
+use crate::creative::audit_observation::AuditObservation;
+use crate::core_types::creative_consumption::CreativeConsumption;
+use crate::creative::creative_feature_result::CreativeFeatureResult;
+use crate::core_types::error::Error;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `creative/get-creative-features-response.json` describes it.
 ///
@@ -21,19 +21,21 @@ pub enum GetCreativeFeaturesResponse {
     Success(GetCreativeFeaturesResponseSuccess),
 }
 impl From<GetCreativeFeaturesResponseError> for GetCreativeFeaturesResponse {
+    #[inline]
     fn from(value: GetCreativeFeaturesResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<GetCreativeFeaturesResponseSuccess> for GetCreativeFeaturesResponse {
+    #[inline]
     fn from(value: GetCreativeFeaturesResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl GetCreativeFeaturesResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "creative/get-creative-features-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "creative/get-creative-features-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -43,8 +45,8 @@ impl GetCreativeFeaturesResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "creative/get-creative-features-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "creative/get-creative-features-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -59,7 +61,7 @@ impl GetCreativeFeaturesResponse {
 rt::union!(GetCreativeFeaturesResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(GetCreativeFeaturesResponse);
 
 /// The schema `/oneOf/1` in `creative/get-creative-features-response.json`.
@@ -104,24 +106,10 @@ pub struct GetCreativeFeaturesResponseError {
 impl GetCreativeFeaturesResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            errors: errors.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -209,7 +197,7 @@ rt::object!(GetCreativeFeaturesResponseError [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0` in `creative/get-creative-features-response.json`.
 ///
@@ -268,30 +256,10 @@ impl GetCreativeFeaturesResponseSuccess {
         results: impl Into<Vec<CreativeFeatureResult>>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            results: results.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            audit_observations: None,
-            consumption: None,
-            context: None,
-            context_id: None,
-            currency: None,
-            detail_url: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            pricing_option_id: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            vendor_cost: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.results = results.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -418,4 +386,4 @@ rt::object!(GetCreativeFeaturesResponseSuccess [] {
     task_id: "task_id",
     timestamp: "timestamp",
     vendor_cost: "vendor_cost"
-} conditional: 0);
+} required: 2 conditional: 0);

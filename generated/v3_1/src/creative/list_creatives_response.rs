@@ -2,23 +2,23 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Account;
-use crate::AssetUnion;
-use crate::CanonicalFormatKind;
-use crate::CreativeEventReasonCode;
-use crate::CreativeItem;
-use crate::CreativeStatus;
-use crate::CreativeVariable;
-use crate::Error;
-use crate::FormatId;
-use crate::FormatOptionRef;
-use crate::PaginationResponse;
-use crate::PushNotificationConfig;
-use crate::SnapshotUnavailableReason;
-use crate::SortDirection;
-use crate::TaskStatus;
-use crate::VendorPricingOption;
-use crate::WebhookActivityRecord;
+use crate::core_types::account::Account;
+use crate::core_types::assets_asset_union::AssetUnion;
+use crate::core_types::canonical_format_kind::CanonicalFormatKind;
+use crate::enums::creative_event_reason_code::CreativeEventReasonCode;
+use crate::core_types::creative_item::CreativeItem;
+use crate::enums::creative_status::CreativeStatus;
+use crate::core_types::creative_variable::CreativeVariable;
+use crate::core_types::error::Error;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::format_option_ref::FormatOptionRef;
+use crate::core_types::pagination_response::PaginationResponse;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::snapshot_unavailable_reason::SnapshotUnavailableReason;
+use crate::enums::sort_direction::SortDirection;
+use crate::enums::task_status::TaskStatus;
+use crate::core_types::vendor_pricing_option::VendorPricingOption;
+use crate::core_types::webhook_activity_record::WebhookActivityRecord;
 
 /// A tool's message, as `creative/list-creatives-response.json` describes it.
 ///
@@ -79,30 +79,12 @@ impl ListCreativesResponse {
         creatives: impl Into<Vec<ListCreativesResponseCreative>>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            query_summary: query_summary.into(),
-            pagination: pagination.into(),
-            creatives: creatives.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            errors: None,
-            ext: None,
-            format_summary: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            sandbox: None,
-            status_summary: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.query_summary = query_summary.into();
+        _new.pagination = pagination.into();
+        _new.creatives = creatives.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -222,7 +204,7 @@ rt::object!(ListCreativesResponse [] {
     status_summary: "status_summary",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 4 conditional: 0);
 rt::message!(ListCreativesResponse);
 
 /// The schema `/properties/creatives/items` in `creative/list-creatives-response.json`.
@@ -285,30 +267,13 @@ impl ListCreativesResponseCreative {
         created_date: impl Into<String>,
         updated_date: impl Into<String>,
     ) -> Self {
-        Self {
-            creative_id: creative_id.into(),
-            name: name.into(),
-            status: status.into(),
-            created_date: created_date.into(),
-            updated_date: updated_date.into(),
-            account: None,
-            assets: None,
-            assignments: None,
-            concept_id: None,
-            concept_name: None,
-            format_id: None,
-            format_kind: None,
-            format_option_ref: None,
-            items: None,
-            pricing_options: None,
-            purge: None,
-            snapshot: None,
-            snapshot_unavailable_reason: None,
-            tags: None,
-            variables: None,
-            webhook_activity: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.creative_id = creative_id.into();
+        _new.name = name.into();
+        _new.status = status.into();
+        _new.created_date = created_date.into();
+        _new.updated_date = updated_date.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<Account>) -> Self {
@@ -435,7 +400,7 @@ rt::object!(ListCreativesResponseCreative [] {
     tags: "tags",
     variables: "variables",
     webhook_activity: "webhook_activity"
-} conditional: 0);
+} required: 5 conditional: 0);
 
 /// The schema `/properties/creatives/items/properties/assets` in `creative/list-creatives-response.json`.
 ///
@@ -450,11 +415,9 @@ pub struct ListCreativesResponseCreativeAssets {
 }
 impl ListCreativesResponseCreativeAssets {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            entries: Map::new(),
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Adds one of `entries`.
     pub fn with_entry(
@@ -467,11 +430,12 @@ impl ListCreativesResponseCreativeAssets {
     }
 }
 impl Default for ListCreativesResponseCreativeAssets {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(ListCreativesResponseCreativeAssets [] {} {} conditional: 0 entries: [
+rt::object!(ListCreativesResponseCreativeAssets [] {} {} required: 0 conditional: 0 entries: [
     rt::Pattern::automaton("^[a-z0-9_]+$",b"\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x02\x01\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01",3,&[0, 0, 0, 3, 3, 3, 0, 0, 9, 3, 0, 9])
 ]);
 
@@ -489,19 +453,21 @@ pub enum ListCreativesResponseCreativeAssetsEntry {
     Other(Json),
 }
 impl From<AssetUnion> for ListCreativesResponseCreativeAssetsEntry {
+    #[inline]
     fn from(value: AssetUnion) -> Self {
         Self::AssetUnion(value)
     }
 }
 impl From<Vec<AssetUnion>> for ListCreativesResponseCreativeAssetsEntry {
+    #[inline]
     fn from(value: Vec<AssetUnion>) -> Self {
         Self::List(value)
     }
 }
 impl ListCreativesResponseCreativeAssetsEntry {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "AssetUnion", schema: "creative/list-creatives-response.json#/properties/creatives/items/properties/assets/patternProperties/^[a-z0-9_]+$/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AssetUnion", schema: "creative/list-creatives-response.json#/properties/creatives/items/properties/assets/patternProperties/^[a-z0-9_]+$/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("image")])],
                 lists: &[],
@@ -510,7 +476,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["alt_text", "format", "height", "provenance", "url", "width"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("video")])],
                 lists: &[],
@@ -519,7 +485,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["audio_bit_depth", "audio_bitrate_kbps", "audio_channels", "audio_codec", "audio_description_url", "audio_loudness_lufs", "audio_sampling_rate_hz", "audio_true_peak_dbfs", "captions_url", "chroma_subsampling", "color_space", "container_format", "duration_ms", "file_size_bytes", "frame_rate", "frame_rate_type", "gop_interval_seconds", "gop_type", "has_audio", "hdr_format", "height", "moov_atom_position", "provenance", "scan_type", "transcript_url", "url", "video_bit_depth", "video_bitrate_kbps", "video_codec", "width"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("audio")])],
                 lists: &[],
@@ -528,7 +494,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["bit_depth", "bitrate_kbps", "channels", "codec", "container_format", "duration_ms", "file_size_bytes", "loudness_lufs", "provenance", "sampling_rate_hz", "transcript_url", "true_peak_dbfs", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("delivery_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -537,7 +503,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["audio_description_url", "captions_url", "delivery_type", "duration_ms", "provenance", "tracking_events", "url", "vast_version", "vpaid_enabled"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("delivery_type", &[rt::Constant::Text("inline")])],
                 lists: &[],
@@ -546,7 +512,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["audio_description_url", "captions_url", "content", "delivery_type", "duration_ms", "provenance", "tracking_events", "vast_version", "vpaid_enabled"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("text")])],
                 lists: &[],
@@ -555,7 +521,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["content", "language", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -564,7 +530,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["description", "provenance", "url", "url_type"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("html")])],
                 lists: &[],
@@ -573,7 +539,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["accessibility", "content", "provenance", "version"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("javascript")])],
                 lists: &[],
@@ -582,7 +548,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["accessibility", "content", "module_type", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("zip")])],
                 lists: &[],
@@ -591,7 +557,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["accessibility", "allowed_inner_extensions", "backup_image_url", "digest", "entry_point", "max_file_size_kb", "provenance", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("webhook")])],
                 lists: &[],
@@ -600,7 +566,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["method", "provenance", "required_macros", "response_type", "security", "supported_macros", "timeout_ms", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("css")])],
                 lists: &[],
@@ -609,7 +575,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["content", "media", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("delivery_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -618,7 +584,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["companion_ads", "daast_version", "delivery_type", "duration_ms", "provenance", "tracking_events", "transcript_url", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("delivery_type", &[rt::Constant::Text("inline")])],
                 lists: &[],
@@ -627,7 +593,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["companion_ads", "content", "daast_version", "delivery_type", "duration_ms", "provenance", "tracking_events", "transcript_url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("markdown")])],
                 lists: &[],
@@ -636,7 +602,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["allow_raw_html", "content", "language", "markdown_flavor"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("brief")])],
                 lists: &[],
@@ -645,7 +611,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["audience", "compliance", "messaging", "name", "objective", "reference_assets", "territory", "tone"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("catalog")])],
                 lists: &[],
@@ -654,7 +620,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["catalog_id", "category", "content_id_type", "conversion_events", "feed_field_mappings", "feed_format", "gtins", "ids", "items", "name", "query", "tags", "type", "update_frequency", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("published_post")])],
                 lists: &[],
@@ -663,7 +629,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["identity_ref", "platform", "platform_post_id", "post_url", "provenance", "published_at", "reference_authorization"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("card")])],
                 lists: &[],
@@ -672,7 +638,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["cta", "description", "headline", "landing_page_url", "media", "platform_extensions", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("pixel_tracker")])],
                 lists: &[],
@@ -681,7 +647,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["custom_event_name", "event", "method", "provenance", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast_tracker")])],
                 lists: &[],
@@ -690,7 +656,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["offset", "provenance", "target", "url", "vast_event"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast_tracker")])],
                 lists: &[],
@@ -700,8 +666,8 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "List", schema: "creative/list-creatives-response.json#/properties/creatives/items/properties/assets/patternProperties/^[a-z0-9_]+$/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "List", schema: "creative/list-creatives-response.json#/properties/creatives/items/properties/assets/patternProperties/^[a-z0-9_]+$/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 32,
                 tags: &[],
                 lists: &[],
@@ -736,11 +702,9 @@ pub struct ListCreativesResponseCreativeAssignments {
 impl ListCreativesResponseCreativeAssignments {
     /// Takes the required members. Every other is absent.
     pub fn new(assignment_count: impl Into<Integer>) -> Self {
-        Self {
-            assignment_count: assignment_count.into(),
-            assigned_packages: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.assignment_count = assignment_count.into();
+        _new
     }
     /// Sets `assigned_packages`.
     pub fn with_assigned_packages(
@@ -755,7 +719,7 @@ rt::object!(ListCreativesResponseCreativeAssignments [] {
     assignment_count: "assignment_count"
 } {
     assigned_packages: "assigned_packages"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/creatives/items/properties/assignments/properties/assigned_packages/items` in `creative/list-creatives-response.json`.
 ///
@@ -773,17 +737,16 @@ pub struct ListCreativesResponseCreativeAssignmentsAssignedPackage {
 impl ListCreativesResponseCreativeAssignmentsAssignedPackage {
     /// Takes the required members. Every other is absent.
     pub fn new(package_id: impl Into<String>, assigned_date: impl Into<String>) -> Self {
-        Self {
-            package_id: package_id.into(),
-            assigned_date: assigned_date.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.package_id = package_id.into();
+        _new.assigned_date = assigned_date.into();
+        _new
     }
 }
 rt::object!(ListCreativesResponseCreativeAssignmentsAssignedPackage [] {
     package_id: "package_id",
     assigned_date: "assigned_date"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/creatives/items/properties/purge` in `creative/list-creatives-response.json`.
 ///
@@ -806,17 +769,16 @@ impl ListCreativesResponseCreativePurge {
         at: impl Into<String>,
         reason_code: impl Into<CreativeEventReasonCode>,
     ) -> Self {
-        Self {
-            at: at.into(),
-            reason_code: reason_code.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.at = at.into();
+        _new.reason_code = reason_code.into();
+        _new
     }
 }
 rt::object!(ListCreativesResponseCreativePurge ["kind" = Text("soft")] {
     at: "at",
     reason_code: "reason_code"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/creatives/items/properties/snapshot` in `creative/list-creatives-response.json`.
 ///
@@ -842,13 +804,11 @@ impl ListCreativesResponseCreativeSnapshot {
         staleness_seconds: impl Into<Integer>,
         impressions: impl Into<Integer>,
     ) -> Self {
-        Self {
-            as_of: as_of.into(),
-            staleness_seconds: staleness_seconds.into(),
-            impressions: impressions.into(),
-            last_served: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.as_of = as_of.into();
+        _new.staleness_seconds = staleness_seconds.into();
+        _new.impressions = impressions.into();
+        _new
     }
     /// Sets `last_served`.
     pub fn with_last_served(mut self, value: impl Into<String>) -> Self {
@@ -862,7 +822,7 @@ rt::object!(ListCreativesResponseCreativeSnapshot [] {
     impressions: "impressions"
 } {
     last_served: "last_served"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/format_summary` in `creative/list-creatives-response.json`.
 ///
@@ -877,11 +837,9 @@ pub struct ListCreativesResponseFormatSummary {
 }
 impl ListCreativesResponseFormatSummary {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            entries: Map::new(),
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Adds one of `entries`.
     pub fn with_entry(
@@ -894,11 +852,12 @@ impl ListCreativesResponseFormatSummary {
     }
 }
 impl Default for ListCreativesResponseFormatSummary {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(ListCreativesResponseFormatSummary [] {} {} conditional: 0 entries: [
+rt::object!(ListCreativesResponseFormatSummary [] {} {} required: 0 conditional: 0 entries: [
     rt::Pattern::automaton("^[a-zA-Z0-9_-]+$",b"\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x02\x01\x01\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x01\x01\x01\x01\x01\x01\x01\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x01\x01\x01\x01\x02\x01\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01",3,&[0, 0, 0, 3, 3, 3, 0, 0, 9, 3, 0, 9])
 ]);
 
@@ -925,13 +884,10 @@ impl ListCreativesResponseQuerySummary {
         total_matching: impl Into<Integer>,
         returned: impl Into<Integer>,
     ) -> Self {
-        Self {
-            total_matching: total_matching.into(),
-            returned: returned.into(),
-            filters_applied: None,
-            sort_applied: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.total_matching = total_matching.into();
+        _new.returned = returned.into();
+        _new
     }
     /// Sets `filters_applied`.
     pub fn with_filters_applied(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -953,7 +909,7 @@ rt::object!(ListCreativesResponseQuerySummary [] {
 } {
     filters_applied: "filters_applied",
     sort_applied: "sort_applied"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/query_summary/properties/sort_applied` in `creative/list-creatives-response.json`.
 ///
@@ -970,12 +926,9 @@ pub struct ListCreativesResponseQuerySummarySortApplied {
 }
 impl ListCreativesResponseQuerySummarySortApplied {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            direction: None,
-            field: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `direction`.
     pub fn with_direction(mut self, value: impl Into<SortDirection>) -> Self {
@@ -989,6 +942,7 @@ impl ListCreativesResponseQuerySummarySortApplied {
     }
 }
 impl Default for ListCreativesResponseQuerySummarySortApplied {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -996,7 +950,7 @@ impl Default for ListCreativesResponseQuerySummarySortApplied {
 rt::object!(ListCreativesResponseQuerySummarySortApplied [] {} {
     direction: "direction",
     field: "field"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/status_summary` in `creative/list-creatives-response.json`.
 ///
@@ -1019,15 +973,9 @@ pub struct ListCreativesResponseStatusSummary {
 }
 impl ListCreativesResponseStatusSummary {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            approved: None,
-            archived: None,
-            pending_review: None,
-            processing: None,
-            rejected: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `approved`.
     pub fn with_approved(mut self, value: impl Into<Integer>) -> Self {
@@ -1056,6 +1004,7 @@ impl ListCreativesResponseStatusSummary {
     }
 }
 impl Default for ListCreativesResponseStatusSummary {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1066,4 +1015,4 @@ rt::object!(ListCreativesResponseStatusSummary [] {} {
     pending_review: "pending_review",
     processing: "processing",
     rejected: "rejected"
-} conditional: 0);
+} required: 0 conditional: 0);

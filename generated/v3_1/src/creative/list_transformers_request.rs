@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::FormatId;
-use crate::PaginationRequest;
+use crate::core_types::account_ref::AccountRef;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::pagination_request::PaginationRequest;
 
 /// A tool's message, as `creative/list-transformers-request.json` describes it.
 ///
@@ -47,24 +47,9 @@ pub struct ListTransformersRequest {
 }
 impl ListTransformersRequest {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            account: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            brief: None,
-            context: None,
-            expand_pagination: None,
-            expand_params: None,
-            ext: None,
-            include_pricing: None,
-            input_format_ids: None,
-            name_search: None,
-            output_format_ids: None,
-            pagination: None,
-            transformer_ids: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -141,6 +126,7 @@ impl ListTransformersRequest {
     }
 }
 impl Default for ListTransformersRequest {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -160,7 +146,7 @@ rt::object!(ListTransformersRequest [] {} {
     output_format_ids: "output_format_ids",
     pagination: "pagination",
     transformer_ids: "transformer_ids"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(ListTransformersRequest);
 
 /// The schema `/properties/expand_pagination/items` in `creative/list-transformers-request.json`.
@@ -187,16 +173,15 @@ impl ListTransformersRequestExpandPaginationItem {
         field: impl Into<String>,
         options_cursor: impl Into<String>,
     ) -> Self {
-        Self {
-            transformer_id: transformer_id.into(),
-            field: field.into(),
-            options_cursor: options_cursor.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.transformer_id = transformer_id.into();
+        _new.field = field.into();
+        _new.options_cursor = options_cursor.into();
+        _new
     }
 }
 rt::object!(ListTransformersRequestExpandPaginationItem [] {
     transformer_id: "transformer_id",
     field: "field",
     options_cursor: "options_cursor"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);

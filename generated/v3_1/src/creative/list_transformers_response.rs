@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::PaginationResponse;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
-use crate::Transformer;
+use crate::core_types::error::Error;
+use crate::core_types::pagination_response::PaginationResponse;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
+use crate::core_types::transformer::Transformer;
 
 /// A tool's message, as `creative/list-transformers-response.json` describes it.
 ///
@@ -59,26 +59,10 @@ impl ListTransformersResponse {
         transformers: impl Into<Vec<Transformer>>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            transformers: transformers.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            errors: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            pagination: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.transformers = transformers.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -178,5 +162,5 @@ rt::object!(ListTransformersResponse [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(ListTransformersResponse);

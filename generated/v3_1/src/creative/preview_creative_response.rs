@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CreativeManifest;
-use crate::Error;
-use crate::PreviewRender;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
+use crate::core_types::creative_manifest::CreativeManifest;
+use crate::core_types::error::Error;
+use crate::creative::preview_render::PreviewRender;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `creative/preview-creative-response.json` describes it.
 ///
@@ -24,24 +24,27 @@ pub enum PreviewCreativeResponse {
     Other(Json),
 }
 impl From<PreviewCreativeResponseBatch> for PreviewCreativeResponse {
+    #[inline]
     fn from(value: PreviewCreativeResponseBatch) -> Self {
         Self::Batch(value)
     }
 }
 impl From<PreviewCreativeResponseSingle> for PreviewCreativeResponse {
+    #[inline]
     fn from(value: PreviewCreativeResponseSingle) -> Self {
         Self::Single(value)
     }
 }
 impl From<PreviewCreativeResponseVariant> for PreviewCreativeResponse {
+    #[inline]
     fn from(value: PreviewCreativeResponseVariant) -> Self {
         Self::Variant(value)
     }
 }
 impl PreviewCreativeResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Batch", schema: "creative/preview-creative-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Batch", schema: "creative/preview-creative-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("response_type", &[rt::Constant::Text("batch")])],
                 lists: &[],
@@ -51,8 +54,8 @@ impl PreviewCreativeResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Single", schema: "creative/preview-creative-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Single", schema: "creative/preview-creative-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("response_type", &[rt::Constant::Text("single")])],
                 lists: &[],
@@ -62,8 +65,8 @@ impl PreviewCreativeResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Variant", schema: "creative/preview-creative-response.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Variant", schema: "creative/preview-creative-response.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("response_type", &[rt::Constant::Text("variant")])],
                 lists: &[],
@@ -129,24 +132,10 @@ impl PreviewCreativeResponseBatch {
         results: impl Into<Vec<PreviewCreativeResponseBatchResult>>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            results: results.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.results = results.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -234,7 +223,7 @@ rt::object!(PreviewCreativeResponseBatch ["response_type" = Text("batch")] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1/properties/results/items` in `creative/preview-creative-response.json`.
 ///
@@ -256,13 +245,10 @@ pub struct PreviewCreativeResponseBatchResult {
 impl PreviewCreativeResponseBatchResult {
     /// Takes the required members. Every other is absent.
     pub fn new(success: impl Into<bool>, creative_id: impl Into<String>) -> Self {
-        Self {
-            success: success.into(),
-            creative_id: creative_id.into(),
-            errors: None,
-            response: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.success = success.into();
+        _new.creative_id = creative_id.into();
+        _new
     }
     /// Sets `errors`.
     pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
@@ -284,7 +270,7 @@ rt::object!(PreviewCreativeResponseBatchResult [] {
 } {
     errors: "errors",
     response: "response"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1/properties/results/items/properties/response` in `creative/preview-creative-response.json`.
 ///
@@ -306,12 +292,9 @@ impl PreviewCreativeResponseBatchResultResponse {
     pub fn new(
         previews: impl Into<Vec<PreviewCreativeResponseBatchResultResponsePreview>>,
     ) -> Self {
-        Self {
-            previews: previews.into(),
-            expires_at: None,
-            interactive_url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.previews = previews.into();
+        _new
     }
     /// Sets `expires_at`.
     pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
@@ -329,7 +312,7 @@ rt::object!(PreviewCreativeResponseBatchResultResponse [] {
 } {
     expires_at: "expires_at",
     interactive_url: "interactive_url"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1/properties/results/items/properties/response/properties/previews/items` in `creative/preview-creative-response.json`.
 ///
@@ -353,19 +336,18 @@ impl PreviewCreativeResponseBatchResultResponsePreview {
         renders: impl Into<Vec<PreviewRender>>,
         input: impl Into<PreviewCreativeResponseBatchResultResponsePreviewInput>,
     ) -> Self {
-        Self {
-            preview_id: preview_id.into(),
-            renders: renders.into(),
-            input: input.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.preview_id = preview_id.into();
+        _new.renders = renders.into();
+        _new.input = input.into();
+        _new
     }
 }
 rt::object!(PreviewCreativeResponseBatchResultResponsePreview [] {
     preview_id: "preview_id",
     renders: "renders",
     input: "input"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/oneOf/1/properties/results/items/properties/response/properties/previews/items/properties/input` in `creative/preview-creative-response.json`.
 ///
@@ -385,12 +367,9 @@ pub struct PreviewCreativeResponseBatchResultResponsePreviewInput {
 impl PreviewCreativeResponseBatchResultResponsePreviewInput {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            context_description: None,
-            macros: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new
     }
     /// Sets `context_description`.
     pub fn with_context_description(mut self, value: impl Into<String>) -> Self {
@@ -408,7 +387,7 @@ rt::object!(PreviewCreativeResponseBatchResultResponsePreviewInput [] {
 } {
     context_description: "context_description",
     macros: "macros"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `creative/preview-creative-response.json`.
 ///
@@ -461,26 +440,10 @@ impl PreviewCreativeResponseSingle {
         previews: impl Into<Vec<PreviewCreativeResponseSinglePreview>>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            previews: previews.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            expires_at: None,
-            ext: None,
-            governance_context: None,
-            interactive_url: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.previews = previews.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -580,7 +543,7 @@ rt::object!(PreviewCreativeResponseSingle ["response_type" = Text("single")] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/previews/items` in `creative/preview-creative-response.json`.
 ///
@@ -604,19 +567,18 @@ impl PreviewCreativeResponseSinglePreview {
         renders: impl Into<Vec<PreviewRender>>,
         input: impl Into<PreviewCreativeResponseSinglePreviewInput>,
     ) -> Self {
-        Self {
-            preview_id: preview_id.into(),
-            renders: renders.into(),
-            input: input.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.preview_id = preview_id.into();
+        _new.renders = renders.into();
+        _new.input = input.into();
+        _new
     }
 }
 rt::object!(PreviewCreativeResponseSinglePreview [] {
     preview_id: "preview_id",
     renders: "renders",
     input: "input"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/oneOf/0/properties/previews/items/properties/input` in `creative/preview-creative-response.json`.
 ///
@@ -636,12 +598,9 @@ pub struct PreviewCreativeResponseSinglePreviewInput {
 impl PreviewCreativeResponseSinglePreviewInput {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            context_description: None,
-            macros: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new
     }
     /// Sets `context_description`.
     pub fn with_context_description(mut self, value: impl Into<String>) -> Self {
@@ -659,7 +618,7 @@ rt::object!(PreviewCreativeResponseSinglePreviewInput [] {
 } {
     context_description: "context_description",
     macros: "macros"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/2` in `creative/preview-creative-response.json`.
 ///
@@ -717,28 +676,11 @@ impl PreviewCreativeResponseVariant {
         previews: impl Into<Vec<PreviewCreativeResponseVariantPreview>>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            variant_id: variant_id.into(),
-            previews: previews.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            creative_id: None,
-            expires_at: None,
-            ext: None,
-            governance_context: None,
-            manifest: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.variant_id = variant_id.into();
+        _new.previews = previews.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -845,7 +787,7 @@ rt::object!(PreviewCreativeResponseVariant ["response_type" = Text("variant")] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/2/properties/previews/items` in `creative/preview-creative-response.json`.
 ///
@@ -866,14 +808,13 @@ impl PreviewCreativeResponseVariantPreview {
         preview_id: impl Into<String>,
         renders: impl Into<Vec<PreviewRender>>,
     ) -> Self {
-        Self {
-            preview_id: preview_id.into(),
-            renders: renders.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.preview_id = preview_id.into();
+        _new.renders = renders.into();
+        _new
     }
 }
 rt::object!(PreviewCreativeResponseVariantPreview [] {
     preview_id: "preview_id",
     renders: "renders"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

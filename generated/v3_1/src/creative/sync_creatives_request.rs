@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::CreativeAsset;
-use crate::PushNotificationConfig;
-use crate::ValidationMode;
+use crate::core_types::account_ref::AccountRef;
+use crate::core_types::creative_asset::CreativeAsset;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::validation_mode::ValidationMode;
 
 /// A tool's message, as `creative/sync-creatives-request.json` describes it.
 ///
@@ -49,22 +49,11 @@ impl SyncCreativesRequest {
         account: impl Into<AccountRef>,
         creatives: impl Into<Vec<CreativeAsset>>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            account: account.into(),
-            creatives: creatives.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            assignments: None,
-            context: None,
-            creative_ids: None,
-            delete_missing: None,
-            dry_run: None,
-            ext: None,
-            push_notification_config: None,
-            validation_mode: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.account = account.into();
+        _new.creatives = creatives.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -138,7 +127,7 @@ rt::object!(SyncCreativesRequest [] {
     ext: "ext",
     push_notification_config: "push_notification_config",
     validation_mode: "validation_mode"
-} conditional: 0);
+} required: 3 conditional: 0);
 rt::message!(SyncCreativesRequest);
 
 /// The schema `/properties/assignments/items` in `creative/sync-creatives-request.json`.
@@ -161,13 +150,10 @@ pub struct SyncCreativesRequestAssignment {
 impl SyncCreativesRequestAssignment {
     /// Takes the required members. Every other is absent.
     pub fn new(creative_id: impl Into<String>, package_id: impl Into<String>) -> Self {
-        Self {
-            creative_id: creative_id.into(),
-            package_id: package_id.into(),
-            placement_ids: None,
-            weight: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.creative_id = creative_id.into();
+        _new.package_id = package_id.into();
+        _new
     }
     /// Sets `placement_ids`.
     pub fn with_placement_ids(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -186,4 +172,4 @@ rt::object!(SyncCreativesRequestAssignment [] {
 } {
     placement_ids: "placement_ids",
     weight: "weight"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -2,14 +2,14 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Account;
-use crate::CreativeAction;
-use crate::CreativeStatus;
-use crate::Error;
-use crate::PushNotificationConfig;
-use crate::SyncCreativesResponseInputRequired;
-use crate::SyncCreativesResponseWorking;
-use crate::TaskStatus;
+use crate::core_types::account::Account;
+use crate::enums::creative_action::CreativeAction;
+use crate::enums::creative_status::CreativeStatus;
+use crate::core_types::error::Error;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::creative::sync_creatives_async_response_input_required::SyncCreativesResponseInputRequired;
+use crate::creative::sync_creatives_async_response_working::SyncCreativesResponseWorking;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `creative/sync-creatives-response.json` describes it.
 ///
@@ -29,34 +29,39 @@ pub enum SyncCreativesResponse {
     InputRequired(SyncCreativesResponseInputRequired),
 }
 impl From<SyncCreativesResponseError> for SyncCreativesResponse {
+    #[inline]
     fn from(value: SyncCreativesResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<SyncCreativesResponseSubmitted> for SyncCreativesResponse {
+    #[inline]
     fn from(value: SyncCreativesResponseSubmitted) -> Self {
         Self::Submitted(value)
     }
 }
 impl From<SyncCreativesResponseSuccess> for SyncCreativesResponse {
+    #[inline]
     fn from(value: SyncCreativesResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl From<SyncCreativesResponseWorking> for SyncCreativesResponse {
+    #[inline]
     fn from(value: SyncCreativesResponseWorking) -> Self {
         Self::Working(value)
     }
 }
 impl From<SyncCreativesResponseInputRequired> for SyncCreativesResponse {
+    #[inline]
     fn from(value: SyncCreativesResponseInputRequired) -> Self {
         Self::InputRequired(value)
     }
 }
 impl SyncCreativesResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "creative/sync-creatives-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "creative/sync-creatives-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -66,8 +71,8 @@ impl SyncCreativesResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Submitted", schema: "creative/sync-creatives-response.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Submitted", schema: "creative/sync-creatives-response.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -77,8 +82,8 @@ impl SyncCreativesResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "creative/sync-creatives-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "creative/sync-creatives-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -88,8 +93,8 @@ impl SyncCreativesResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Working", schema: "creative/sync-creatives-async-response-working.json#", is_unlisted: true, forms: &[
-            rt::Form {
+        rt::Arm { name: "Working", schema: "creative/sync-creatives-async-response-working.json#", is_unlisted: true, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("working")])],
                 lists: &[],
@@ -99,8 +104,8 @@ impl SyncCreativesResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "InputRequired", schema: "creative/sync-creatives-async-response-input-required.json#", is_unlisted: true, forms: &[
-            rt::Form {
+        rt::Arm { name: "InputRequired", schema: "creative/sync-creatives-async-response-input-required.json#", is_unlisted: true, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("input-required")])],
                 lists: &[],
@@ -118,7 +123,7 @@ rt::union!(SyncCreativesResponse {
     2 => Success,
     3 => Working,
     4 => InputRequired
-});
+} blank: Submitted);
 rt::message!(SyncCreativesResponse);
 
 /// The schema `/oneOf/1` in `creative/sync-creatives-response.json`.
@@ -164,24 +169,10 @@ pub struct SyncCreativesResponseError {
 impl SyncCreativesResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            errors: errors.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -270,7 +261,7 @@ rt::object!(SyncCreativesResponseError [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/2` in `creative/sync-creatives-response.json`.
 ///
@@ -314,23 +305,9 @@ pub struct SyncCreativesResponseSubmitted {
 impl SyncCreativesResponseSubmitted {
     /// Takes the required members. Every other is absent.
     pub fn new(task_id: impl Into<String>) -> Self {
-        Self {
-            task_id: task_id.into(),
-            context: None,
-            errors: None,
-            ext: None,
-            message: None,
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context_id: None,
-            governance_context: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.task_id = task_id.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -417,7 +394,7 @@ rt::object!(SyncCreativesResponseSubmitted ["status" = Text("submitted")] {
     push_notification_config: "push_notification_config",
     replayed: "replayed",
     timestamp: "timestamp"
-} conditional: 9);
+} required: 1 conditional: 9);
 
 /// The schema `/oneOf/0` in `creative/sync-creatives-response.json`.
 ///
@@ -469,26 +446,10 @@ impl SyncCreativesResponseSuccess {
         creatives: impl Into<Vec<SyncCreativesResponseSuccessCreative>>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            creatives: creatives.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            dry_run: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            sandbox: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.creatives = creatives.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -589,7 +550,7 @@ rt::object!(SyncCreativesResponseSuccess [] {
     sandbox: "sandbox",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/creatives/items` in `creative/sync-creatives-response.json`.
 ///
@@ -630,21 +591,10 @@ impl SyncCreativesResponseSuccessCreative {
         creative_id: impl Into<String>,
         action: impl Into<CreativeAction>,
     ) -> Self {
-        Self {
-            creative_id: creative_id.into(),
-            action: action.into(),
-            account: None,
-            assigned_to: None,
-            assignment_errors: None,
-            changes: None,
-            errors: None,
-            expires_at: None,
-            platform_id: None,
-            preview_url: None,
-            status: None,
-            warnings: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.creative_id = creative_id.into();
+        _new.action = action.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<Account>) -> Self {
@@ -714,7 +664,7 @@ rt::object!(SyncCreativesResponseSuccessCreative [] {
     preview_url: "preview_url",
     status: "status",
     warnings: "warnings"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/creatives/items/properties/assignment_errors` in `creative/sync-creatives-response.json`.
 ///
@@ -729,11 +679,9 @@ pub struct SyncCreativesResponseSuccessCreativeAssignmentErrors {
 }
 impl SyncCreativesResponseSuccessCreativeAssignmentErrors {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            entries: Map::new(),
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Adds one of `entries`.
     pub fn with_entry(
@@ -746,10 +694,11 @@ impl SyncCreativesResponseSuccessCreativeAssignmentErrors {
     }
 }
 impl Default for SyncCreativesResponseSuccessCreativeAssignmentErrors {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(SyncCreativesResponseSuccessCreativeAssignmentErrors [] {} {} conditional: 0 entries: [
+rt::object!(SyncCreativesResponseSuccessCreativeAssignmentErrors [] {} {} required: 0 conditional: 0 entries: [
     rt::Pattern::automaton("^[a-zA-Z0-9_-]+$",b"\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x02\x01\x01\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x01\x01\x01\x01\x01\x01\x01\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x01\x01\x01\x01\x02\x01\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01",3,&[0, 0, 0, 3, 3, 3, 0, 0, 9, 3, 0, 9])
 ]);

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::BrandRef;
-use crate::CreativeManifest;
-use crate::Product;
+use crate::core_types::account_ref::AccountRef;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::creative_manifest::CreativeManifest;
+use crate::core_types::product::Product;
 
 /// A tool's message, as `creative/validate-input-request.json` describes it.
 ///
@@ -29,13 +29,9 @@ pub struct ValidateInputRequest {
 impl ValidateInputRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(manifest: impl Into<CreativeManifest>) -> Self {
-        Self {
-            manifest: manifest.into(),
-            account: None,
-            brand: None,
-            targets: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.manifest = manifest.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -62,7 +58,7 @@ rt::object!(ValidateInputRequest [] {
     account: "account",
     brand: "brand",
     targets: "targets"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(ValidateInputRequest);
 
 /// The schema `/properties/targets/items` in `creative/validate-input-request.json`.
@@ -83,24 +79,27 @@ pub enum ValidateInputRequestTarget {
     Other(Json),
 }
 impl From<ValidateInputRequestTargetCanonical> for ValidateInputRequestTarget {
+    #[inline]
     fn from(value: ValidateInputRequestTargetCanonical) -> Self {
         Self::Canonical(value)
     }
 }
 impl From<ValidateInputRequestTargetProduct> for ValidateInputRequestTarget {
+    #[inline]
     fn from(value: ValidateInputRequestTargetProduct) -> Self {
         Self::Product(value)
     }
 }
 impl From<ValidateInputRequestTargetThirdPartyFormat> for ValidateInputRequestTarget {
+    #[inline]
     fn from(value: ValidateInputRequestTargetThirdPartyFormat) -> Self {
         Self::ThirdPartyFormat(value)
     }
 }
 impl ValidateInputRequestTarget {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Canonical", schema: "creative/validate-input-request.json#/properties/targets/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Canonical", schema: "creative/validate-input-request.json#/properties/targets/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("canonical")])],
                 lists: &[],
@@ -110,8 +109,8 @@ impl ValidateInputRequestTarget {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Product", schema: "creative/validate-input-request.json#/properties/targets/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Product", schema: "creative/validate-input-request.json#/properties/targets/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("product")])],
                 lists: &[],
@@ -121,8 +120,8 @@ impl ValidateInputRequestTarget {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "ThirdPartyFormat", schema: "creative/validate-input-request.json#/properties/targets/items/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ThirdPartyFormat", schema: "creative/validate-input-request.json#/properties/targets/items/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("third_party_format")])],
                 lists: &[],
@@ -156,15 +155,14 @@ pub struct ValidateInputRequestTargetCanonical {
 impl ValidateInputRequestTargetCanonical {
     /// Takes the required members. Every other is absent.
     pub fn new(id: impl Into<String>) -> Self {
-        Self {
-            id: id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.id = id.into();
+        _new
     }
 }
 rt::object!(ValidateInputRequestTargetCanonical ["kind" = Text("canonical")] {
     id: "id"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/targets/items/oneOf/1` in `creative/validate-input-request.json`.
 ///
@@ -182,15 +180,14 @@ pub struct ValidateInputRequestTargetProduct {
 impl ValidateInputRequestTargetProduct {
     /// Takes the required members. Every other is absent.
     pub fn new(id: impl Into<String>) -> Self {
-        Self {
-            id: id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.id = id.into();
+        _new
     }
 }
 rt::object!(ValidateInputRequestTargetProduct ["kind" = Text("product")] {
     id: "id"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/targets/items/oneOf/2` in `creative/validate-input-request.json`.
 ///
@@ -208,12 +205,11 @@ pub struct ValidateInputRequestTargetThirdPartyFormat {
 impl ValidateInputRequestTargetThirdPartyFormat {
     /// Takes the required members. Every other is absent.
     pub fn new(id: impl Into<String>) -> Self {
-        Self {
-            id: id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.id = id.into();
+        _new
     }
 }
 rt::object!(ValidateInputRequestTargetThirdPartyFormat ["kind" = Text("third_party_format")] {
     id: "id"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

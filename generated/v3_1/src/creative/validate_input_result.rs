@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Product;
+use crate::core_types::product::Product;
 
 /// The schema `creative/validate-input-result.json`.
 ///
@@ -27,12 +27,10 @@ impl ValidateInputResult {
         target: impl Into<ValidateInputResultTarget>,
         result_kind: impl Into<ValidateInputResultResultKind>,
     ) -> Self {
-        Self {
-            target: target.into(),
-            result_kind: result_kind.into(),
-            violations: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.target = target.into();
+        _new.result_kind = result_kind.into();
+        _new
     }
     /// Sets `violations`.
     pub fn with_violations(
@@ -48,14 +46,14 @@ rt::object!(ValidateInputResult [] {
     result_kind: "result_kind"
 } {
     violations: "violations"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/result_kind` in `creative/validate-input-result.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/creative/validate-input-result.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ValidateInputResultResultKind {
     /// `"unvalidatable_nondeterministic"`.
@@ -94,24 +92,23 @@ impl ValidateInputResultTarget {
         kind: impl Into<ValidateInputResultTargetKind>,
         id: impl Into<String>,
     ) -> Self {
-        Self {
-            kind: kind.into(),
-            id: id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.kind = kind.into();
+        _new.id = id.into();
+        _new
     }
 }
 rt::object!(ValidateInputResultTarget [] {
     kind: "kind",
     id: "id"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/target/properties/kind` in `creative/validate-input-result.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/creative/validate-input-result.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ValidateInputResultTargetKind {
     /// `"canonical"`.
@@ -153,14 +150,10 @@ pub struct ValidateInputResultViolation {
 impl ValidateInputResultViolation {
     /// Takes the required members. Every other is absent.
     pub fn new(rule: impl Into<String>, field: impl Into<String>) -> Self {
-        Self {
-            rule: rule.into(),
-            field: field.into(),
-            expected: None,
-            predicted: None,
-            retry_with: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.rule = rule.into();
+        _new.field = field.into();
+        _new
     }
     /// Sets `expected`.
     pub fn with_expected(mut self, value: impl Into<Json>) -> Self {
@@ -185,4 +178,4 @@ rt::object!(ValidateInputResultViolation [] {
     expected: "expected",
     predicted: "predicted",
     retry_with: "retry_with"
-} conditional: 0);
+} required: 2 conditional: 0);

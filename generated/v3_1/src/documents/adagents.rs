@@ -2,27 +2,27 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AdagentsJsonAuthorizedAgentsFormatAgentPlacement;
-use crate::AdagentsJsonAuthorizedAgentsFormatAudioDaast;
-use crate::AdagentsJsonAuthorizedAgentsFormatAudioHosted;
-use crate::AdagentsJsonAuthorizedAgentsFormatCustom;
-use crate::AdagentsJsonAuthorizedAgentsFormatDisplayTag;
-use crate::AdagentsJsonAuthorizedAgentsFormatHtml5;
-use crate::AdagentsJsonAuthorizedAgentsFormatImage;
-use crate::AdagentsJsonAuthorizedAgentsFormatImageCarousel;
-use crate::AdagentsJsonAuthorizedAgentsFormatNativeInFeed;
-use crate::AdagentsJsonAuthorizedAgentsFormatResponsiveCreative;
-use crate::AdagentsJsonAuthorizedAgentsFormatSponsoredPlacement;
-use crate::AdagentsJsonAuthorizedAgentsFormatVideoHosted;
-use crate::AdagentsJsonAuthorizedAgentsFormatVideoVast;
-use crate::AgentEncryptionKey;
-use crate::AgentSigningKey;
-use crate::Collection;
-use crate::CollectionSelector;
-use crate::PlacementDefinition;
-use crate::Property;
-use crate::PublisherPropertySelector;
-use crate::SignalDefinition;
+use crate::core_types::product_format_declaration::AdagentsJsonAuthorizedAgentsFormatAgentPlacement;
+use crate::core_types::product_format_declaration::AdagentsJsonAuthorizedAgentsFormatAudioDaast;
+use crate::core_types::product_format_declaration::AdagentsJsonAuthorizedAgentsFormatAudioHosted;
+use crate::core_types::product_format_declaration::AdagentsJsonAuthorizedAgentsFormatCustom;
+use crate::core_types::product_format_declaration::AdagentsJsonAuthorizedAgentsFormatDisplayTag;
+use crate::core_types::product_format_declaration::AdagentsJsonAuthorizedAgentsFormatHtml5;
+use crate::core_types::product_format_declaration::AdagentsJsonAuthorizedAgentsFormatImage;
+use crate::core_types::product_format_declaration::AdagentsJsonAuthorizedAgentsFormatImageCarousel;
+use crate::core_types::product_format_declaration::AdagentsJsonAuthorizedAgentsFormatNativeInFeed;
+use crate::core_types::product_format_declaration::AdagentsJsonAuthorizedAgentsFormatResponsiveCreative;
+use crate::core_types::product_format_declaration::AdagentsJsonAuthorizedAgentsFormatSponsoredPlacement;
+use crate::core_types::product_format_declaration::AdagentsJsonAuthorizedAgentsFormatVideoHosted;
+use crate::core_types::product_format_declaration::AdagentsJsonAuthorizedAgentsFormatVideoVast;
+use crate::core_types::agent_encryption_key::AgentEncryptionKey;
+use crate::core_types::agent_signing_key::AgentSigningKey;
+use crate::core_types::collection::Collection;
+use crate::core_types::collection_selector::CollectionSelector;
+use crate::core_types::placement_definition::PlacementDefinition;
+use crate::core_types::property::Property;
+use crate::core_types::publisher_property_selector::PublisherPropertySelector;
+use crate::core_types::signal_definition::SignalDefinition;
 
 /// The schema `adagents.json`.
 ///
@@ -36,19 +36,21 @@ pub enum AdagentsJson {
     AuthorizedAgents(AdagentsJsonAuthorizedAgents),
 }
 impl From<AdagentsJsonAuthoritativeLocation> for AdagentsJson {
+    #[inline]
     fn from(value: AdagentsJsonAuthoritativeLocation) -> Self {
         Self::AuthoritativeLocation(value)
     }
 }
 impl From<AdagentsJsonAuthorizedAgents> for AdagentsJson {
+    #[inline]
     fn from(value: AdagentsJsonAuthorizedAgents) -> Self {
         Self::AuthorizedAgents(value)
     }
 }
 impl AdagentsJson {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "AuthoritativeLocation", schema: "adagents.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AuthoritativeLocation", schema: "adagents.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -58,8 +60,8 @@ impl AdagentsJson {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "AuthorizedAgents", schema: "adagents.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AuthorizedAgents", schema: "adagents.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -74,7 +76,7 @@ impl AdagentsJson {
 rt::union!(AdagentsJson {
     0 => AuthoritativeLocation,
     1 => AuthorizedAgents
-});
+} blank: AuthoritativeLocation);
 
 /// The schema `/oneOf/0` in `adagents.json`.
 ///
@@ -94,12 +96,9 @@ pub struct AdagentsJsonAuthoritativeLocation {
 impl AdagentsJsonAuthoritativeLocation {
     /// Takes the required members. Every other is absent.
     pub fn new(authoritative_location: impl Into<String>) -> Self {
-        Self {
-            authoritative_location: authoritative_location.into(),
-            schema: None,
-            last_updated: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.authoritative_location = authoritative_location.into();
+        _new
     }
     /// Sets `schema`.
     pub fn with_schema(mut self, value: impl Into<String>) -> Self {
@@ -117,7 +116,7 @@ rt::object!(AdagentsJsonAuthoritativeLocation [] {
 } {
     schema: "$schema",
     last_updated: "last_updated"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1` in `adagents.json`.
 ///
@@ -167,25 +166,9 @@ impl AdagentsJsonAuthorizedAgents {
     pub fn new(
         authorized_agents: impl Into<Vec<AdagentsJsonAuthorizedAgentsAuthorizedAgent>>,
     ) -> Self {
-        Self {
-            authorized_agents: authorized_agents.into(),
-            schema: None,
-            catalog_etag: None,
-            collections: None,
-            contact: None,
-            formats: None,
-            last_updated: None,
-            placement_tags: None,
-            placements: None,
-            properties: None,
-            property_features: None,
-            revoked_publisher_domains: None,
-            signal_tags: None,
-            signals: None,
-            superseded_by: None,
-            tags: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.authorized_agents = authorized_agents.into();
+        _new
     }
     /// Sets `schema`.
     pub fn with_schema(mut self, value: impl Into<String>) -> Self {
@@ -305,7 +288,7 @@ rt::object!(AdagentsJsonAuthorizedAgents [] {
     signals: "signals",
     superseded_by: "superseded_by",
     tags: "tags"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1/properties/authorized_agents/items` in `adagents.json`.
 ///
@@ -330,24 +313,28 @@ pub enum AdagentsJsonAuthorizedAgentsAuthorizedAgent {
 }
 impl From<AdagentsJsonAuthorizedAgentsAuthorizedAgentInlineProperties>
 for AdagentsJsonAuthorizedAgentsAuthorizedAgent {
+    #[inline]
     fn from(value: AdagentsJsonAuthorizedAgentsAuthorizedAgentInlineProperties) -> Self {
         Self::InlineProperties(value)
     }
 }
 impl From<AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIds>
 for AdagentsJsonAuthorizedAgentsAuthorizedAgent {
+    #[inline]
     fn from(value: AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIds) -> Self {
         Self::PropertyIds(value)
     }
 }
 impl From<AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTags>
 for AdagentsJsonAuthorizedAgentsAuthorizedAgent {
+    #[inline]
     fn from(value: AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTags) -> Self {
         Self::PropertyTags(value)
     }
 }
 impl From<AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherProperties>
 for AdagentsJsonAuthorizedAgentsAuthorizedAgent {
+    #[inline]
     fn from(
         value: AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherProperties,
     ) -> Self {
@@ -356,20 +343,22 @@ for AdagentsJsonAuthorizedAgentsAuthorizedAgent {
 }
 impl From<AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalIds>
 for AdagentsJsonAuthorizedAgentsAuthorizedAgent {
+    #[inline]
     fn from(value: AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalIds) -> Self {
         Self::SignalIds(value)
     }
 }
 impl From<AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalTags>
 for AdagentsJsonAuthorizedAgentsAuthorizedAgent {
+    #[inline]
     fn from(value: AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalTags) -> Self {
         Self::SignalTags(value)
     }
 }
 impl AdagentsJsonAuthorizedAgentsAuthorizedAgent {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "InlineProperties", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "InlineProperties", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("inline_properties")])],
                 lists: &[],
@@ -379,8 +368,8 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PropertyIds", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PropertyIds", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("property_ids")])],
                 lists: &[],
@@ -390,8 +379,8 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PropertyTags", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PropertyTags", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("property_tags")])],
                 lists: &[],
@@ -401,8 +390,8 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PublisherProperties", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PublisherProperties", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("publisher_properties")])],
                 lists: &[],
@@ -412,8 +401,8 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SignalIds", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SignalIds", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("signal_ids")])],
                 lists: &[],
@@ -423,8 +412,8 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SignalTags", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SignalTags", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("signal_tags")])],
                 lists: &[],
@@ -493,23 +482,11 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgentInlineProperties {
         url: impl Into<String>,
         authorized_for: impl Into<String>,
     ) -> Self {
-        Self {
-            properties: properties.into(),
-            url: url.into(),
-            authorized_for: authorized_for.into(),
-            collections: None,
-            countries: None,
-            delegation_type: None,
-            effective_from: None,
-            effective_until: None,
-            encryption_keys: None,
-            exclusive: None,
-            last_updated: None,
-            placement_ids: None,
-            placement_tags: None,
-            signing_keys: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.properties = properties.into();
+        _new.url = url.into();
+        _new.authorized_for = authorized_for.into();
+        _new
     }
     /// Sets `collections`.
     pub fn with_collections(
@@ -594,12 +571,12 @@ rt::object!(AdagentsJsonAuthorizedAgentsAuthorizedAgentInlineProperties ["author
     placement_ids: "placement_ids",
     placement_tags: "placement_tags",
     signing_keys: "signing_keys"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/2/properties/delegation_type` in `adagents.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/adagents.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AdagentsJsonAuthorizedAgentsAuthorizedAgentInlinePropertiesDelegationType {
     /// `"ad_network"`.
@@ -665,23 +642,11 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIds {
         url: impl Into<String>,
         authorized_for: impl Into<String>,
     ) -> Self {
-        Self {
-            property_ids: property_ids.into(),
-            url: url.into(),
-            authorized_for: authorized_for.into(),
-            collections: None,
-            countries: None,
-            delegation_type: None,
-            effective_from: None,
-            effective_until: None,
-            encryption_keys: None,
-            exclusive: None,
-            last_updated: None,
-            placement_ids: None,
-            placement_tags: None,
-            signing_keys: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.property_ids = property_ids.into();
+        _new.url = url.into();
+        _new.authorized_for = authorized_for.into();
+        _new
     }
     /// Sets `collections`.
     pub fn with_collections(
@@ -766,12 +731,12 @@ rt::object!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIds ["authorizati
     placement_ids: "placement_ids",
     placement_tags: "placement_tags",
     signing_keys: "signing_keys"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/0/properties/delegation_type` in `adagents.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/adagents.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIdsDelegationType {
     /// `"ad_network"`.
@@ -837,23 +802,11 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTags {
         url: impl Into<String>,
         authorized_for: impl Into<String>,
     ) -> Self {
-        Self {
-            property_tags: property_tags.into(),
-            url: url.into(),
-            authorized_for: authorized_for.into(),
-            collections: None,
-            countries: None,
-            delegation_type: None,
-            effective_from: None,
-            effective_until: None,
-            encryption_keys: None,
-            exclusive: None,
-            last_updated: None,
-            placement_ids: None,
-            placement_tags: None,
-            signing_keys: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.property_tags = property_tags.into();
+        _new.url = url.into();
+        _new.authorized_for = authorized_for.into();
+        _new
     }
     /// Sets `collections`.
     pub fn with_collections(
@@ -938,12 +891,12 @@ rt::object!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTags ["authorizat
     placement_ids: "placement_ids",
     placement_tags: "placement_tags",
     signing_keys: "signing_keys"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/1/properties/delegation_type` in `adagents.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/adagents.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTagsDelegationType {
     /// `"ad_network"`.
@@ -1009,23 +962,11 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherProperties {
         url: impl Into<String>,
         authorized_for: impl Into<String>,
     ) -> Self {
-        Self {
-            publisher_properties: publisher_properties.into(),
-            url: url.into(),
-            authorized_for: authorized_for.into(),
-            collections: None,
-            countries: None,
-            delegation_type: None,
-            effective_from: None,
-            effective_until: None,
-            encryption_keys: None,
-            exclusive: None,
-            last_updated: None,
-            placement_ids: None,
-            placement_tags: None,
-            signing_keys: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.publisher_properties = publisher_properties.into();
+        _new.url = url.into();
+        _new.authorized_for = authorized_for.into();
+        _new
     }
     /// Sets `collections`.
     pub fn with_collections(
@@ -1110,12 +1051,12 @@ rt::object!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherProperties ["aut
     placement_ids: "placement_ids",
     placement_tags: "placement_tags",
     signing_keys: "signing_keys"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/3/properties/delegation_type` in `adagents.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/adagents.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherPropertiesDelegationType {
     /// `"ad_network"`.
@@ -1163,15 +1104,11 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalIds {
         url: impl Into<String>,
         authorized_for: impl Into<String>,
     ) -> Self {
-        Self {
-            signal_ids: signal_ids.into(),
-            url: url.into(),
-            authorized_for: authorized_for.into(),
-            encryption_keys: None,
-            last_updated: None,
-            signing_keys: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.signal_ids = signal_ids.into();
+        _new.url = url.into();
+        _new.authorized_for = authorized_for.into();
+        _new
     }
     /// Sets `encryption_keys`.
     pub fn with_encryption_keys(
@@ -1200,7 +1137,7 @@ rt::object!(AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalIds ["authorization
     encryption_keys: "encryption_keys",
     last_updated: "last_updated",
     signing_keys: "signing_keys"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/5` in `adagents.json`.
 ///
@@ -1232,15 +1169,11 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalTags {
         url: impl Into<String>,
         authorized_for: impl Into<String>,
     ) -> Self {
-        Self {
-            signal_tags: signal_tags.into(),
-            url: url.into(),
-            authorized_for: authorized_for.into(),
-            encryption_keys: None,
-            last_updated: None,
-            signing_keys: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.signal_tags = signal_tags.into();
+        _new.url = url.into();
+        _new.authorized_for = authorized_for.into();
+        _new
     }
     /// Sets `encryption_keys`.
     pub fn with_encryption_keys(
@@ -1269,7 +1202,7 @@ rt::object!(AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalTags ["authorizatio
     encryption_keys: "encryption_keys",
     last_updated: "last_updated",
     signing_keys: "signing_keys"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/1/properties/contact` in `adagents.json`.
 ///
@@ -1295,15 +1228,9 @@ pub struct AdagentsJsonAuthorizedAgentsContact {
 impl AdagentsJsonAuthorizedAgentsContact {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            domain: None,
-            email: None,
-            privacy_policy_url: None,
-            seller_id: None,
-            tag_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new
     }
     /// Sets `domain`.
     pub fn with_domain(mut self, value: impl Into<String>) -> Self {
@@ -1339,7 +1266,7 @@ rt::object!(AdagentsJsonAuthorizedAgentsContact [] {
     privacy_policy_url: "privacy_policy_url",
     seller_id: "seller_id",
     tag_id: "tag_id"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1/properties/formats/items` in `adagents.json`.
 ///
@@ -1378,86 +1305,99 @@ pub enum AdagentsJsonAuthorizedAgentsFormat {
 }
 impl From<AdagentsJsonAuthorizedAgentsFormatAgentPlacement>
 for AdagentsJsonAuthorizedAgentsFormat {
+    #[inline]
     fn from(value: AdagentsJsonAuthorizedAgentsFormatAgentPlacement) -> Self {
         Self::AgentPlacement(value)
     }
 }
 impl From<AdagentsJsonAuthorizedAgentsFormatAudioDaast>
 for AdagentsJsonAuthorizedAgentsFormat {
+    #[inline]
     fn from(value: AdagentsJsonAuthorizedAgentsFormatAudioDaast) -> Self {
         Self::AudioDaast(value)
     }
 }
 impl From<AdagentsJsonAuthorizedAgentsFormatAudioHosted>
 for AdagentsJsonAuthorizedAgentsFormat {
+    #[inline]
     fn from(value: AdagentsJsonAuthorizedAgentsFormatAudioHosted) -> Self {
         Self::AudioHosted(value)
     }
 }
 impl From<AdagentsJsonAuthorizedAgentsFormatCustom>
 for AdagentsJsonAuthorizedAgentsFormat {
+    #[inline]
     fn from(value: AdagentsJsonAuthorizedAgentsFormatCustom) -> Self {
         Self::Custom(value)
     }
 }
 impl From<AdagentsJsonAuthorizedAgentsFormatDisplayTag>
 for AdagentsJsonAuthorizedAgentsFormat {
+    #[inline]
     fn from(value: AdagentsJsonAuthorizedAgentsFormatDisplayTag) -> Self {
         Self::DisplayTag(value)
     }
 }
 impl From<AdagentsJsonAuthorizedAgentsFormatHtml5>
 for AdagentsJsonAuthorizedAgentsFormat {
+    #[inline]
     fn from(value: AdagentsJsonAuthorizedAgentsFormatHtml5) -> Self {
         Self::Html5(value)
     }
 }
 impl From<AdagentsJsonAuthorizedAgentsFormatImage>
 for AdagentsJsonAuthorizedAgentsFormat {
+    #[inline]
     fn from(value: AdagentsJsonAuthorizedAgentsFormatImage) -> Self {
         Self::Image(value)
     }
 }
 impl From<AdagentsJsonAuthorizedAgentsFormatImageCarousel>
 for AdagentsJsonAuthorizedAgentsFormat {
+    #[inline]
     fn from(value: AdagentsJsonAuthorizedAgentsFormatImageCarousel) -> Self {
         Self::ImageCarousel(value)
     }
 }
 impl From<AdagentsJsonAuthorizedAgentsFormatNativeInFeed>
 for AdagentsJsonAuthorizedAgentsFormat {
+    #[inline]
     fn from(value: AdagentsJsonAuthorizedAgentsFormatNativeInFeed) -> Self {
         Self::NativeInFeed(value)
     }
 }
 impl From<AdagentsJsonAuthorizedAgentsFormatResponsiveCreative>
 for AdagentsJsonAuthorizedAgentsFormat {
+    #[inline]
     fn from(value: AdagentsJsonAuthorizedAgentsFormatResponsiveCreative) -> Self {
         Self::ResponsiveCreative(value)
     }
 }
 impl From<AdagentsJsonAuthorizedAgentsFormatSponsoredPlacement>
 for AdagentsJsonAuthorizedAgentsFormat {
+    #[inline]
     fn from(value: AdagentsJsonAuthorizedAgentsFormatSponsoredPlacement) -> Self {
         Self::SponsoredPlacement(value)
     }
 }
 impl From<AdagentsJsonAuthorizedAgentsFormatVideoHosted>
 for AdagentsJsonAuthorizedAgentsFormat {
+    #[inline]
     fn from(value: AdagentsJsonAuthorizedAgentsFormatVideoHosted) -> Self {
         Self::VideoHosted(value)
     }
 }
 impl From<AdagentsJsonAuthorizedAgentsFormatVideoVast>
 for AdagentsJsonAuthorizedAgentsFormat {
+    #[inline]
     fn from(value: AdagentsJsonAuthorizedAgentsFormatVideoVast) -> Self {
         Self::VideoVast(value)
     }
 }
 impl AdagentsJsonAuthorizedAgentsFormat {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "AgentPlacement", schema: "core/product-format-declaration.json#/oneOf/11", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AgentPlacement", schema: "core/product-format-declaration.json#/oneOf/11", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("agent_placement")])],
                 lists: &[],
@@ -1467,8 +1407,8 @@ impl AdagentsJsonAuthorizedAgentsFormat {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "AudioDaast", schema: "core/product-format-declaration.json#/oneOf/7", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AudioDaast", schema: "core/product-format-declaration.json#/oneOf/7", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_daast")])],
                 lists: &[],
@@ -1478,8 +1418,8 @@ impl AdagentsJsonAuthorizedAgentsFormat {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "AudioHosted", schema: "core/product-format-declaration.json#/oneOf/6", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AudioHosted", schema: "core/product-format-declaration.json#/oneOf/6", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_hosted")])],
                 lists: &[],
@@ -1489,8 +1429,8 @@ impl AdagentsJsonAuthorizedAgentsFormat {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Custom", schema: "core/product-format-declaration.json#/oneOf/12", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Custom", schema: "core/product-format-declaration.json#/oneOf/12", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("custom")])],
                 lists: &[],
@@ -1500,8 +1440,8 @@ impl AdagentsJsonAuthorizedAgentsFormat {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "DisplayTag", schema: "core/product-format-declaration.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "DisplayTag", schema: "core/product-format-declaration.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("display_tag")])],
                 lists: &[],
@@ -1511,8 +1451,8 @@ impl AdagentsJsonAuthorizedAgentsFormat {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Html5", schema: "core/product-format-declaration.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Html5", schema: "core/product-format-declaration.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("html5")])],
                 lists: &[],
@@ -1522,8 +1462,8 @@ impl AdagentsJsonAuthorizedAgentsFormat {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Image", schema: "core/product-format-declaration.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Image", schema: "core/product-format-declaration.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image")])],
                 lists: &[],
@@ -1533,8 +1473,8 @@ impl AdagentsJsonAuthorizedAgentsFormat {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "ImageCarousel", schema: "core/product-format-declaration.json#/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ImageCarousel", schema: "core/product-format-declaration.json#/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image_carousel")])],
                 lists: &[],
@@ -1544,8 +1484,8 @@ impl AdagentsJsonAuthorizedAgentsFormat {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "NativeInFeed", schema: "core/product-format-declaration.json#/oneOf/9", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "NativeInFeed", schema: "core/product-format-declaration.json#/oneOf/9", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("native_in_feed")])],
                 lists: &[],
@@ -1555,8 +1495,8 @@ impl AdagentsJsonAuthorizedAgentsFormat {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "ResponsiveCreative", schema: "core/product-format-declaration.json#/oneOf/10", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ResponsiveCreative", schema: "core/product-format-declaration.json#/oneOf/10", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("responsive_creative")])],
                 lists: &[],
@@ -1566,8 +1506,8 @@ impl AdagentsJsonAuthorizedAgentsFormat {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SponsoredPlacement", schema: "core/product-format-declaration.json#/oneOf/8", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SponsoredPlacement", schema: "core/product-format-declaration.json#/oneOf/8", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("sponsored_placement")])],
                 lists: &[],
@@ -1577,8 +1517,8 @@ impl AdagentsJsonAuthorizedAgentsFormat {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "VideoHosted", schema: "core/product-format-declaration.json#/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "VideoHosted", schema: "core/product-format-declaration.json#/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_hosted")])],
                 lists: &[],
@@ -1588,8 +1528,8 @@ impl AdagentsJsonAuthorizedAgentsFormat {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "VideoVast", schema: "core/product-format-declaration.json#/oneOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "VideoVast", schema: "core/product-format-declaration.json#/oneOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_vast")])],
                 lists: &[],
@@ -1633,17 +1573,16 @@ pub struct AdagentsJsonAuthorizedAgentsPlacementTagsEntry {
 impl AdagentsJsonAuthorizedAgentsPlacementTagsEntry {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>, description: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            description: description.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new.description = description.into();
+        _new
     }
 }
 rt::object!(AdagentsJsonAuthorizedAgentsPlacementTagsEntry [] {
     name: "name",
     description: "description"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1/properties/property_features/items` in `adagents.json`.
 ///
@@ -1669,13 +1608,11 @@ impl AdagentsJsonAuthorizedAgentsPropertyFeature {
         name: impl Into<String>,
         features: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            url: url.into(),
-            name: name.into(),
-            features: features.into(),
-            publisher_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new.name = name.into();
+        _new.features = features.into();
+        _new
     }
     /// Sets `publisher_id`.
     pub fn with_publisher_id(mut self, value: impl Into<String>) -> Self {
@@ -1689,7 +1626,7 @@ rt::object!(AdagentsJsonAuthorizedAgentsPropertyFeature [] {
     features: "features"
 } {
     publisher_id: "publisher_id"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/1/properties/revoked_publisher_domains/items` in `adagents.json`.
 ///
@@ -1712,12 +1649,10 @@ impl AdagentsJsonAuthorizedAgentsRevokedPublisherDomain {
         publisher_domain: impl Into<String>,
         revoked_at: impl Into<String>,
     ) -> Self {
-        Self {
-            publisher_domain: publisher_domain.into(),
-            revoked_at: revoked_at.into(),
-            reason: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.publisher_domain = publisher_domain.into();
+        _new.revoked_at = revoked_at.into();
+        _new
     }
     /// Sets `reason`.
     pub fn with_reason(
@@ -1733,12 +1668,12 @@ rt::object!(AdagentsJsonAuthorizedAgentsRevokedPublisherDomain [] {
     revoked_at: "revoked_at"
 } {
     reason: "reason"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1/properties/revoked_publisher_domains/items/properties/reason` in `adagents.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/adagents.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AdagentsJsonAuthorizedAgentsRevokedPublisherDomainReason {
     /// `"compliance_violation"`.
@@ -1775,17 +1710,16 @@ pub struct AdagentsJsonAuthorizedAgentsSignalTagsEntry {
 impl AdagentsJsonAuthorizedAgentsSignalTagsEntry {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>, description: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            description: description.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new.description = description.into();
+        _new
     }
 }
 rt::object!(AdagentsJsonAuthorizedAgentsSignalTagsEntry [] {
     name: "name",
     description: "description"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1/properties/tags/additionalProperties` in `adagents.json`.
 ///
@@ -1803,14 +1737,13 @@ pub struct AdagentsJsonAuthorizedAgentsTagsEntry {
 impl AdagentsJsonAuthorizedAgentsTagsEntry {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>, description: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            description: description.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new.description = description.into();
+        _new
     }
 }
 rt::object!(AdagentsJsonAuthorizedAgentsTagsEntry [] {
     name: "name",
     description: "description"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -2,16 +2,16 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AssetContentType;
-use crate::BrandAgentType;
-use crate::BrandRef;
-use crate::FeedFormat;
-use crate::LogoSlot;
-use crate::Property;
-use crate::RightType;
-use crate::RightUse;
-use crate::Talent;
-use crate::TalentRole;
+use crate::enums::asset_content_type::AssetContentType;
+use crate::enums::brand_agent_type::BrandAgentType;
+use crate::core_types::brand_ref::BrandRef;
+use crate::enums::feed_format::FeedFormat;
+use crate::enums::logo_slot::LogoSlot;
+use crate::core_types::property::Property;
+use crate::enums::right_type::RightType;
+use crate::enums::right_use::RightUse;
+use crate::core_types::talent::Talent;
+use crate::enums::talent_role::TalentRole;
 
 /// The schema `brand.json`.
 ///
@@ -31,34 +31,39 @@ pub enum BrandJson {
     Note(BrandJsonNote),
 }
 impl From<BrandJsonAgents> for BrandJson {
+    #[inline]
     fn from(value: BrandJsonAgents) -> Self {
         Self::Agents(value)
     }
 }
 impl From<BrandJsonAuthoritativeLocation> for BrandJson {
+    #[inline]
     fn from(value: BrandJsonAuthoritativeLocation) -> Self {
         Self::AuthoritativeLocation(value)
     }
 }
 impl From<BrandJsonAuthorizedOperators> for BrandJson {
+    #[inline]
     fn from(value: BrandJsonAuthorizedOperators) -> Self {
         Self::AuthorizedOperators(value)
     }
 }
 impl From<BrandJsonId> for BrandJson {
+    #[inline]
     fn from(value: BrandJsonId) -> Self {
         Self::Id(value)
     }
 }
 impl From<BrandJsonNote> for BrandJson {
+    #[inline]
     fn from(value: BrandJsonNote) -> Self {
         Self::Note(value)
     }
 }
 impl BrandJson {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Agents", schema: "brand.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Agents", schema: "brand.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -68,8 +73,8 @@ impl BrandJson {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "AuthoritativeLocation", schema: "brand.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AuthoritativeLocation", schema: "brand.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("redirect_reason", &[rt::Constant::Text("acquisition"), rt::Constant::Text("divestiture"), rt::Constant::Text("rebrand"), rt::Constant::Text("regional"), rt::Constant::Text("legacy"), rt::Constant::Text("consolidation"), rt::Constant::Text("other")])],
@@ -79,8 +84,8 @@ impl BrandJson {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "AuthorizedOperators", schema: "brand.json#/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AuthorizedOperators", schema: "brand.json#/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -90,8 +95,8 @@ impl BrandJson {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Id", schema: "brand.json#/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Id", schema: "brand.json#/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("keller_type", &[rt::Constant::Text("master"), rt::Constant::Text("sub_brand"), rt::Constant::Text("endorsed"), rt::Constant::Text("independent")])],
@@ -101,8 +106,8 @@ impl BrandJson {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Note", schema: "brand.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Note", schema: "brand.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("redirect_reason", &[rt::Constant::Text("acquisition"), rt::Constant::Text("divestiture"), rt::Constant::Text("rebrand"), rt::Constant::Text("regional"), rt::Constant::Text("legacy"), rt::Constant::Text("consolidation"), rt::Constant::Text("other")])],
@@ -120,7 +125,7 @@ rt::union!(BrandJson {
     2 => AuthorizedOperators,
     3 => Id,
     4 => Note
-});
+} blank: Agents);
 
 /// The schema `/oneOf/2` in `brand.json`.
 ///
@@ -147,17 +152,9 @@ pub struct BrandJsonAgents {
 }
 impl BrandJsonAgents {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            schema: None,
-            agents: None,
-            brand_agent: None,
-            contact: None,
-            data_subject_contestation: None,
-            last_updated: None,
-            version: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `schema`.
     pub fn with_schema(mut self, value: impl Into<String>) -> Self {
@@ -202,6 +199,7 @@ impl BrandJsonAgents {
     }
 }
 impl Default for BrandJsonAgents {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -214,7 +212,7 @@ rt::object!(BrandJsonAgents [] {} {
     data_subject_contestation: "data_subject_contestation",
     last_updated: "last_updated",
     version: "version"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/asset` in `brand.json`.
 ///
@@ -256,21 +254,11 @@ impl BrandJsonAsset {
         asset_type: impl Into<AssetContentType>,
         url: impl Into<String>,
     ) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            asset_type: asset_type.into(),
-            url: url.into(),
-            description: None,
-            duration_seconds: None,
-            file_size_bytes: None,
-            format: None,
-            height: None,
-            metadata: None,
-            name: None,
-            tags: None,
-            width: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.asset_type = asset_type.into();
+        _new.url = url.into();
+        _new
     }
     /// Sets `description`.
     pub fn with_description(mut self, value: impl Into<String>) -> Self {
@@ -332,7 +320,7 @@ rt::object!(BrandJsonAsset [] {
     name: "name",
     tags: "tags",
     width: "width"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/definitions/asset_library` in `brand.json`.
 ///
@@ -356,14 +344,10 @@ pub struct BrandJsonAssetLibrary {
 impl BrandJsonAssetLibrary {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>, url: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            url: url.into(),
-            color_guide: None,
-            description: None,
-            type_: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new.url = url.into();
+        _new
     }
     /// Sets `color_guide`.
     pub fn with_color_guide(
@@ -391,7 +375,7 @@ rt::object!(BrandJsonAssetLibrary [] {
     color_guide: "color_guide",
     description: "description",
     type_: "type"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/definitions/asset_library/properties/color_guide` in `brand.json`.
 ///
@@ -408,12 +392,9 @@ pub struct BrandJsonAssetLibraryColorGuide {
 }
 impl BrandJsonAssetLibraryColorGuide {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            palettes: None,
-            roles: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `palettes`.
     pub fn with_palettes(
@@ -430,6 +411,7 @@ impl BrandJsonAssetLibraryColorGuide {
     }
 }
 impl Default for BrandJsonAssetLibraryColorGuide {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -437,7 +419,7 @@ impl Default for BrandJsonAssetLibraryColorGuide {
 rt::object!(BrandJsonAssetLibraryColorGuide [] {} {
     palettes: "palettes",
     roles: "roles"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/asset_library/properties/color_guide/properties/palettes/items` in `brand.json`.
 ///
@@ -455,22 +437,21 @@ pub struct BrandJsonAssetLibraryColorGuidePalette {
 impl BrandJsonAssetLibraryColorGuidePalette {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>, colors: impl Into<Map<String>>) -> Self {
-        Self {
-            name: name.into(),
-            colors: colors.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new.colors = colors.into();
+        _new
     }
 }
 rt::object!(BrandJsonAssetLibraryColorGuidePalette [] {
     name: "name",
     colors: "colors"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/definitions/asset_library/properties/type` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonAssetLibraryType {
     /// `"icon_set"`.
@@ -518,15 +499,9 @@ pub struct BrandJsonAuthoritativeLocation {
 impl BrandJsonAuthoritativeLocation {
     /// Takes the required members. Every other is absent.
     pub fn new(authoritative_location: impl Into<String>) -> Self {
-        Self {
-            authoritative_location: authoritative_location.into(),
-            schema: None,
-            last_updated: None,
-            note: None,
-            redirect_effective_at: None,
-            redirect_reason: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.authoritative_location = authoritative_location.into();
+        _new
     }
     /// Sets `schema`.
     pub fn with_schema(mut self, value: impl Into<String>) -> Self {
@@ -565,12 +540,12 @@ rt::object!(BrandJsonAuthoritativeLocation [] {
     note: "note",
     redirect_effective_at: "redirect_effective_at",
     redirect_reason: "redirect_reason"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0/properties/redirect_reason` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonAuthoritativeLocationRedirectReason {
     /// `"acquisition"`.
@@ -624,15 +599,10 @@ pub struct BrandJsonAuthorizedOperator {
 impl BrandJsonAuthorizedOperator {
     /// Takes the required members. Every other is absent.
     pub fn new(domain: impl Into<String>, brands: impl Into<Vec<String>>) -> Self {
-        Self {
-            domain: domain.into(),
-            brands: brands.into(),
-            countries: None,
-            scopes: None,
-            valid_from: None,
-            valid_until: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.domain = domain.into();
+        _new.brands = brands.into();
+        _new
     }
     /// Sets `countries`.
     pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -666,12 +636,12 @@ rt::object!(BrandJsonAuthorizedOperator [] {
     scopes: "scopes",
     valid_from: "valid_from",
     valid_until: "valid_until"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/definitions/authorized_operator/properties/scopes/items` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonAuthorizedOperatorScope {
     /// `"agent_operations"`.
@@ -731,18 +701,9 @@ pub struct BrandJsonAuthorizedOperators {
 impl BrandJsonAuthorizedOperators {
     /// Takes the required members. Every other is absent.
     pub fn new(house: impl Into<BrandJsonHouse>) -> Self {
-        Self {
-            house: house.into(),
-            schema: None,
-            authorized_operators: None,
-            brand_refs: None,
-            brands: None,
-            contact: None,
-            last_updated: None,
-            trademarks: None,
-            version: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.house = house.into();
+        _new
     }
     /// Sets `schema`.
     pub fn with_schema(mut self, value: impl Into<String>) -> Self {
@@ -802,7 +763,7 @@ rt::object!(BrandJsonAuthorizedOperators [] {
     last_updated: "last_updated",
     trademarks: "trademarks",
     version: "version"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/definitions/border_radius` in `brand.json`.
 ///
@@ -825,15 +786,9 @@ pub struct BrandJsonBorderRadius {
 }
 impl BrandJsonBorderRadius {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            default: None,
-            large: None,
-            none: None,
-            pill: None,
-            small: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `default`.
     pub fn with_default(mut self, value: impl Into<String>) -> Self {
@@ -862,6 +817,7 @@ impl BrandJsonBorderRadius {
     }
 }
 impl Default for BrandJsonBorderRadius {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -872,7 +828,7 @@ rt::object!(BrandJsonBorderRadius [] {} {
     none: "none",
     pill: "pill",
     small: "small"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/brand` in `brand.json`.
 ///
@@ -944,38 +900,10 @@ pub struct BrandJsonBrand {
 impl BrandJsonBrand {
     /// Takes the required members. Every other is absent.
     pub fn new(id: impl Into<String>, names: impl Into<Vec<Map<String>>>) -> Self {
-        Self {
-            id: id.into(),
-            names: names.into(),
-            agents: None,
-            assets: None,
-            avatar: None,
-            brand_agent: None,
-            collections: None,
-            colors: None,
-            contact: None,
-            data_subject_contestation: None,
-            description: None,
-            disclaimers: None,
-            fonts: None,
-            identity_relying_parties: None,
-            industries: None,
-            keller_type: None,
-            logos: None,
-            parent_brand: None,
-            privacy_policy_url: None,
-            product_catalog: None,
-            properties: None,
-            rights_agent: None,
-            tagline: None,
-            target_audience: None,
-            tone: None,
-            trademarks: None,
-            url: None,
-            visual_guidelines: None,
-            voice_synthesis: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.id = id.into();
+        _new.names = names.into();
+        _new
     }
     /// Sets `agents`.
     pub fn with_agents(
@@ -1168,7 +1096,7 @@ rt::object!(BrandJsonBrand [] {
     url: "url",
     visual_guidelines: "visual_guidelines",
     voice_synthesis: "voice_synthesis"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/definitions/brand_agent` in `brand.json`.
 ///
@@ -1186,17 +1114,16 @@ pub struct BrandJsonBrandAgent {
 impl BrandJsonBrandAgent {
     /// Takes the required members. Every other is absent.
     pub fn new(url: impl Into<String>, id: impl Into<String>) -> Self {
-        Self {
-            url: url.into(),
-            id: id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new.id = id.into();
+        _new
     }
 }
 rt::object!(BrandJsonBrandAgent [] {
     url: "url",
     id: "id"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/definitions/brand_agent_entry` in `brand.json`.
 ///
@@ -1230,17 +1157,11 @@ impl BrandJsonBrandAgentEntry {
         url: impl Into<String>,
         id: impl Into<String>,
     ) -> Self {
-        Self {
-            type_: type_.into(),
-            url: url.into(),
-            id: id.into(),
-            available_uses: None,
-            countries: None,
-            description: None,
-            jwks_uri: None,
-            right_types: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.url = url.into();
+        _new.id = id.into();
+        _new
     }
     /// Sets `available_uses`.
     pub fn with_available_uses(mut self, value: impl Into<Vec<RightUse>>) -> Self {
@@ -1278,7 +1199,7 @@ rt::object!(BrandJsonBrandAgentEntry [] {
     description: "description",
     jwks_uri: "jwks_uri",
     right_types: "right_types"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/definitions/brand/properties/avatar` in `brand.json`.
 ///
@@ -1297,13 +1218,9 @@ pub struct BrandJsonBrandAvatar {
 }
 impl BrandJsonBrandAvatar {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            avatar_id: None,
-            provider: None,
-            settings: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `avatar_id`.
     pub fn with_avatar_id(mut self, value: impl Into<String>) -> Self {
@@ -1322,6 +1239,7 @@ impl BrandJsonBrandAvatar {
     }
 }
 impl Default for BrandJsonBrandAvatar {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1330,7 +1248,7 @@ rt::object!(BrandJsonBrandAvatar [] {} {
     avatar_id: "avatar_id",
     provider: "provider",
     settings: "settings"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/brand/properties/collections/items` in `brand.json`.
 ///
@@ -1352,13 +1270,9 @@ pub struct BrandJsonBrandCollection {
 impl BrandJsonBrandCollection {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            collection_id: None,
-            role: None,
-            seller_agent_url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new
     }
     /// Sets `collection_id`.
     pub fn with_collection_id(mut self, value: impl Into<String>) -> Self {
@@ -1382,7 +1296,7 @@ rt::object!(BrandJsonBrandCollection [] {
     collection_id: "collection_id",
     role: "role",
     seller_agent_url: "seller_agent_url"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/definitions/brand/properties/contact` in `brand.json`.
 ///
@@ -1399,12 +1313,9 @@ pub struct BrandJsonBrandContact {
 }
 impl BrandJsonBrandContact {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            email: None,
-            phone: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `email`.
     pub fn with_email(mut self, value: impl Into<String>) -> Self {
@@ -1418,6 +1329,7 @@ impl BrandJsonBrandContact {
     }
 }
 impl Default for BrandJsonBrandContact {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1425,7 +1337,7 @@ impl Default for BrandJsonBrandContact {
 rt::object!(BrandJsonBrandContact [] {} {
     email: "email",
     phone: "phone"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/brand/properties/disclaimers/items` in `brand.json`.
 ///
@@ -1445,12 +1357,9 @@ pub struct BrandJsonBrandDisclaimer {
 impl BrandJsonBrandDisclaimer {
     /// Takes the required members. Every other is absent.
     pub fn new(text: impl Into<String>) -> Self {
-        Self {
-            text: text.into(),
-            context: None,
-            required: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.text = text.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<String>) -> Self {
@@ -1468,7 +1377,7 @@ rt::object!(BrandJsonBrandDisclaimer [] {
 } {
     context: "context",
     required: "required"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/definitions/brand_shapes` in `brand.json`.
 ///
@@ -1487,13 +1396,9 @@ pub struct BrandJsonBrandShapes {
 }
 impl BrandJsonBrandShapes {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            primary_shape: None,
-            secondary_shapes: None,
-            usage: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `primary_shape`.
     pub fn with_primary_shape(mut self, value: impl Into<String>) -> Self {
@@ -1512,6 +1417,7 @@ impl BrandJsonBrandShapes {
     }
 }
 impl Default for BrandJsonBrandShapes {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1520,7 +1426,7 @@ rt::object!(BrandJsonBrandShapes [] {} {
     primary_shape: "primary_shape",
     secondary_shapes: "secondary_shapes",
     usage: "usage"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/brand_shapes/properties/usage` in `brand.json`.
 ///
@@ -1537,12 +1443,9 @@ pub struct BrandJsonBrandShapesUsage {
 }
 impl BrandJsonBrandShapesUsage {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            max_per_layout: None,
-            overlap_allowed: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `max_per_layout`.
     pub fn with_max_per_layout(mut self, value: impl Into<Integer>) -> Self {
@@ -1556,6 +1459,7 @@ impl BrandJsonBrandShapesUsage {
     }
 }
 impl Default for BrandJsonBrandShapesUsage {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1563,7 +1467,7 @@ impl Default for BrandJsonBrandShapesUsage {
 rt::object!(BrandJsonBrandShapesUsage [] {} {
     max_per_layout: "max_per_layout",
     overlap_allowed: "overlap_allowed"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/brand/properties/tagline` in `brand.json`.
 ///
@@ -1577,19 +1481,21 @@ pub enum BrandJsonBrandTagline {
     Text(String),
 }
 impl From<Vec<Map<String>>> for BrandJsonBrandTagline {
+    #[inline]
     fn from(value: Vec<Map<String>>) -> Self {
         Self::List(value)
     }
 }
 impl From<String> for BrandJsonBrandTagline {
+    #[inline]
     fn from(value: String) -> Self {
         Self::Text(value)
     }
 }
 impl BrandJsonBrandTagline {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "List", schema: "brand.json#/definitions/brand/properties/tagline/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "List", schema: "brand.json#/definitions/brand/properties/tagline/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 32,
                 tags: &[],
                 lists: &[],
@@ -1599,8 +1505,8 @@ impl BrandJsonBrandTagline {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "brand.json#/definitions/brand/properties/tagline/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "brand.json#/definitions/brand/properties/tagline/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 16,
                 tags: &[],
                 lists: &[],
@@ -1615,7 +1521,7 @@ impl BrandJsonBrandTagline {
 rt::union!(BrandJsonBrandTagline {
     0 => List,
     1 => Text
-});
+} blank: List);
 
 /// The schema `/definitions/brand/properties/tone` in `brand.json`.
 ///
@@ -1629,19 +1535,21 @@ pub enum BrandJsonBrandTone {
     Text(String),
 }
 impl From<BrandJsonBrandToneObject> for BrandJsonBrandTone {
+    #[inline]
     fn from(value: BrandJsonBrandToneObject) -> Self {
         Self::Object(value)
     }
 }
 impl From<String> for BrandJsonBrandTone {
+    #[inline]
     fn from(value: String) -> Self {
         Self::Text(value)
     }
 }
 impl BrandJsonBrandTone {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Object", schema: "brand.json#/definitions/brand/properties/tone/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Object", schema: "brand.json#/definitions/brand/properties/tone/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -1651,8 +1559,8 @@ impl BrandJsonBrandTone {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "brand.json#/definitions/brand/properties/tone/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "brand.json#/definitions/brand/properties/tone/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 16,
                 tags: &[],
                 lists: &[],
@@ -1667,7 +1575,7 @@ impl BrandJsonBrandTone {
 rt::union!(BrandJsonBrandTone {
     0 => Object,
     1 => Text
-});
+} blank: Text);
 
 /// The schema `/definitions/brand/properties/tone/oneOf/1` in `brand.json`.
 ///
@@ -1688,14 +1596,9 @@ pub struct BrandJsonBrandToneObject {
 }
 impl BrandJsonBrandToneObject {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            attributes: None,
-            donts: None,
-            dos: None,
-            voice: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `attributes`.
     pub fn with_attributes(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -1719,6 +1622,7 @@ impl BrandJsonBrandToneObject {
     }
 }
 impl Default for BrandJsonBrandToneObject {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1728,7 +1632,7 @@ rt::object!(BrandJsonBrandToneObject [] {} {
     donts: "donts",
     dos: "dos",
     voice: "voice"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/brand/properties/voice_synthesis` in `brand.json`.
 ///
@@ -1747,13 +1651,9 @@ pub struct BrandJsonBrandVoiceSynthesis {
 }
 impl BrandJsonBrandVoiceSynthesis {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            provider: None,
-            settings: None,
-            voice_id: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `provider`.
     pub fn with_provider(mut self, value: impl Into<String>) -> Self {
@@ -1772,6 +1672,7 @@ impl BrandJsonBrandVoiceSynthesis {
     }
 }
 impl Default for BrandJsonBrandVoiceSynthesis {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1780,7 +1681,7 @@ rt::object!(BrandJsonBrandVoiceSynthesis [] {} {
     provider: "provider",
     settings: "settings",
     voice_id: "voice_id"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/color_constraint` in `brand.json`.
 ///
@@ -1810,17 +1711,9 @@ pub struct BrandJsonColorConstraint {
 impl BrandJsonColorConstraint {
     /// Takes the required members. Every other is absent.
     pub fn new(color: impl Into<BrandJsonColorRef>) -> Self {
-        Self {
-            color: color.into(),
-            allowed_on: None,
-            applies_to: None,
-            contexts: None,
-            description: None,
-            forbidden_on: None,
-            never_pair_with: None,
-            severity: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.color = color.into();
+        _new
     }
     /// Sets `allowed_on`.
     pub fn with_allowed_on(mut self, value: impl Into<Vec<BrandJsonColorRef>>) -> Self {
@@ -1880,12 +1773,12 @@ rt::object!(BrandJsonColorConstraint [] {
     forbidden_on: "forbidden_on",
     never_pair_with: "never_pair_with",
     severity: "severity"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/definitions/color_constraint/properties/applies_to/items` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonColorConstraintAppliesToItem {
     /// `"accent"`.
@@ -1940,14 +1833,9 @@ pub struct BrandJsonColorRef {
 }
 impl BrandJsonColorRef {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            kind: None,
-            name: None,
-            surface: None,
-            value: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `kind`.
     pub fn with_kind(mut self, value: impl Into<BrandJsonColorRefKind>) -> Self {
@@ -1971,6 +1859,7 @@ impl BrandJsonColorRef {
     }
 }
 impl Default for BrandJsonColorRef {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1980,12 +1869,12 @@ rt::object!(BrandJsonColorRef [] {} {
     name: "name",
     surface: "surface",
     value: "value"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/color_ref/properties/kind` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonColorRefKind {
     /// `"name"`.
@@ -2006,7 +1895,7 @@ rt::text_enum!(BrandJsonColorRefKind {
 /// The schema `/definitions/color_ref/properties/surface` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonColorRefSurface {
     /// `"accent"`.
@@ -2054,19 +1943,21 @@ pub enum BrandJsonColorValue {
     Text(String),
 }
 impl From<Vec<String>> for BrandJsonColorValue {
+    #[inline]
     fn from(value: Vec<String>) -> Self {
         Self::List(value)
     }
 }
 impl From<String> for BrandJsonColorValue {
+    #[inline]
     fn from(value: String) -> Self {
         Self::Text(value)
     }
 }
 impl BrandJsonColorValue {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "List", schema: "brand.json#/definitions/color_value/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "List", schema: "brand.json#/definitions/color_value/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 32,
                 tags: &[],
                 lists: &[],
@@ -2076,8 +1967,8 @@ impl BrandJsonColorValue {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "brand.json#/definitions/color_value/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "brand.json#/definitions/color_value/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 16,
                 tags: &[],
                 lists: &[],
@@ -2092,7 +1983,7 @@ impl BrandJsonColorValue {
 rt::union!(BrandJsonColorValue {
     0 => List,
     1 => Text
-});
+} blank: List);
 
 /// The schema `/definitions/colors` in `brand.json`.
 ///
@@ -2129,22 +2020,9 @@ pub struct BrandJsonColors {
 }
 impl BrandJsonColors {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            accent: None,
-            background: None,
-            body: None,
-            border: None,
-            divider: None,
-            heading: None,
-            label: None,
-            primary: None,
-            secondary: None,
-            surface_1: None,
-            surface_2: None,
-            text: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `accent`.
     pub fn with_accent(mut self, value: impl Into<BrandJsonColorValue>) -> Self {
@@ -2208,6 +2086,7 @@ impl BrandJsonColors {
     }
 }
 impl Default for BrandJsonColors {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2225,7 +2104,7 @@ rt::object!(BrandJsonColors [] {} {
     surface_1: "surface_1",
     surface_2: "surface_2",
     text: "text"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/colorway` in `brand.json`.
 ///
@@ -2259,17 +2138,11 @@ impl BrandJsonColorway {
         foreground: impl Into<String>,
         background: impl Into<String>,
     ) -> Self {
-        Self {
-            name: name.into(),
-            foreground: foreground.into(),
-            background: background.into(),
-            accent: None,
-            border: None,
-            channels: None,
-            cta_background: None,
-            cta_foreground: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new.foreground = foreground.into();
+        _new.background = background.into();
+        _new
     }
     /// Sets `accent`.
     pub fn with_accent(mut self, value: impl Into<String>) -> Self {
@@ -2307,7 +2180,7 @@ rt::object!(BrandJsonColorway [] {
     channels: "channels",
     cta_background: "cta_background",
     cta_foreground: "cta_foreground"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/definitions/composition_rules` in `brand.json`.
 ///
@@ -2326,13 +2199,9 @@ pub struct BrandJsonCompositionRules {
 }
 impl BrandJsonCompositionRules {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            backgrounds: None,
-            overlays: None,
-            texture: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `backgrounds`.
     pub fn with_backgrounds(
@@ -2360,6 +2229,7 @@ impl BrandJsonCompositionRules {
     }
 }
 impl Default for BrandJsonCompositionRules {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2368,7 +2238,7 @@ rt::object!(BrandJsonCompositionRules [] {} {
     backgrounds: "backgrounds",
     overlays: "overlays",
     texture: "texture"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/composition_rules/properties/backgrounds` in `brand.json`.
 ///
@@ -2383,11 +2253,9 @@ pub struct BrandJsonCompositionRulesBackgrounds {
 }
 impl BrandJsonCompositionRulesBackgrounds {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            types_allowed: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `types_allowed`.
     pub fn with_types_allowed(
@@ -2399,18 +2267,19 @@ impl BrandJsonCompositionRulesBackgrounds {
     }
 }
 impl Default for BrandJsonCompositionRulesBackgrounds {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(BrandJsonCompositionRulesBackgrounds [] {} {
     types_allowed: "types_allowed"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/composition_rules/properties/backgrounds/properties/types_allowed/items` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonCompositionRulesBackgroundsTypesAllowedItem {
     /// `"blurred_photo"`.
@@ -2457,13 +2326,9 @@ pub struct BrandJsonCompositionRulesOverlays {
 }
 impl BrandJsonCompositionRulesOverlays {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            gradient_direction: None,
-            gradient_style: None,
-            opacity: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `gradient_direction`.
     pub fn with_gradient_direction(mut self, value: impl Into<String>) -> Self {
@@ -2485,6 +2350,7 @@ impl BrandJsonCompositionRulesOverlays {
     }
 }
 impl Default for BrandJsonCompositionRulesOverlays {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2493,12 +2359,12 @@ rt::object!(BrandJsonCompositionRulesOverlays [] {} {
     gradient_direction: "gradient_direction",
     gradient_style: "gradient_style",
     opacity: "opacity"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/composition_rules/properties/overlays/properties/gradient_style` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonCompositionRulesOverlaysGradientStyle {
     /// `"conic"`.
@@ -2534,12 +2400,9 @@ pub struct BrandJsonCompositionRulesTexture {
 }
 impl BrandJsonCompositionRulesTexture {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            intensity: None,
-            style: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `intensity`.
     pub fn with_intensity(
@@ -2559,6 +2422,7 @@ impl BrandJsonCompositionRulesTexture {
     }
 }
 impl Default for BrandJsonCompositionRulesTexture {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2566,12 +2430,12 @@ impl Default for BrandJsonCompositionRulesTexture {
 rt::object!(BrandJsonCompositionRulesTexture [] {} {
     intensity: "intensity",
     style: "style"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/composition_rules/properties/texture/properties/intensity` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonCompositionRulesTextureIntensity {
     /// `"high"`.
@@ -2592,7 +2456,7 @@ rt::text_enum!(BrandJsonCompositionRulesTextureIntensity {
 /// The schema `/definitions/composition_rules/properties/texture/properties/style` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonCompositionRulesTextureStyle {
     /// `"concrete"`.
@@ -2637,12 +2501,9 @@ pub struct BrandJsonContact {
 impl BrandJsonContact {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            domain: None,
-            email: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new
     }
     /// Sets `domain`.
     pub fn with_domain(mut self, value: impl Into<String>) -> Self {
@@ -2660,7 +2521,7 @@ rt::object!(BrandJsonContact [] {
 } {
     domain: "domain",
     email: "email"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/definitions/data_subject_contestation` in `brand.json`.
 ///
@@ -2679,13 +2540,9 @@ pub struct BrandJsonDataSubjectContestation {
 }
 impl BrandJsonDataSubjectContestation {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            email: None,
-            languages: None,
-            url: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `email`.
     pub fn with_email(mut self, value: impl Into<String>) -> Self {
@@ -2704,6 +2561,7 @@ impl BrandJsonDataSubjectContestation {
     }
 }
 impl Default for BrandJsonDataSubjectContestation {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2712,7 +2570,7 @@ rt::object!(BrandJsonDataSubjectContestation [] {} {
     email: "email",
     languages: "languages",
     url: "url"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/elevation` in `brand.json`.
 ///
@@ -2733,14 +2591,9 @@ pub struct BrandJsonElevation {
 }
 impl BrandJsonElevation {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            card: None,
-            modal: None,
-            none: None,
-            subtle: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `card`.
     pub fn with_card(mut self, value: impl Into<String>) -> Self {
@@ -2764,6 +2617,7 @@ impl BrandJsonElevation {
     }
 }
 impl Default for BrandJsonElevation {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2773,7 +2627,7 @@ rt::object!(BrandJsonElevation [] {} {
     modal: "modal",
     none: "none",
     subtle: "subtle"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/font_file` in `brand.json`.
 ///
@@ -2795,13 +2649,9 @@ pub struct BrandJsonFontFile {
 impl BrandJsonFontFile {
     /// Takes the required members. Every other is absent.
     pub fn new(url: impl Into<String>) -> Self {
-        Self {
-            url: url.into(),
-            style: None,
-            weight: None,
-            weight_range: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new
     }
     /// Sets `style`.
     pub fn with_style(mut self, value: impl Into<BrandJsonFontFileStyle>) -> Self {
@@ -2825,12 +2675,12 @@ rt::object!(BrandJsonFontFile [] {
     style: "style",
     weight: "weight",
     weight_range: "weight_range"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/definitions/font_file/properties/style` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonFontFileStyle {
     /// `"italic"`.
@@ -2860,19 +2710,21 @@ pub enum BrandJsonFontRole {
     Text(String),
 }
 impl From<BrandJsonFontRoleObject> for BrandJsonFontRole {
+    #[inline]
     fn from(value: BrandJsonFontRoleObject) -> Self {
         Self::Object(value)
     }
 }
 impl From<String> for BrandJsonFontRole {
+    #[inline]
     fn from(value: String) -> Self {
         Self::Text(value)
     }
 }
 impl BrandJsonFontRole {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Object", schema: "brand.json#/definitions/font_role/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Object", schema: "brand.json#/definitions/font_role/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -2882,8 +2734,8 @@ impl BrandJsonFontRole {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "brand.json#/definitions/font_role/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "brand.json#/definitions/font_role/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 16,
                 tags: &[],
                 lists: &[],
@@ -2898,7 +2750,7 @@ impl BrandJsonFontRole {
 rt::union!(BrandJsonFontRole {
     0 => Object,
     1 => Text
-});
+} blank: Text);
 
 /// The schema `/definitions/font_role/oneOf/1` in `brand.json`.
 ///
@@ -2920,13 +2772,9 @@ pub struct BrandJsonFontRoleObject {
 impl BrandJsonFontRoleObject {
     /// Takes the required members. Every other is absent.
     pub fn new(family: impl Into<String>) -> Self {
-        Self {
-            family: family.into(),
-            fallbacks: None,
-            files: None,
-            opentype_features: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.family = family.into();
+        _new
     }
     /// Sets `fallbacks`.
     pub fn with_fallbacks(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -2950,7 +2798,7 @@ rt::object!(BrandJsonFontRoleObject [] {
     fallbacks: "fallbacks",
     files: "files",
     opentype_features: "opentype_features"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/definitions/fonts` in `brand.json`.
 ///
@@ -2967,12 +2815,9 @@ pub struct BrandJsonFonts {
 }
 impl BrandJsonFonts {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            primary: None,
-            secondary: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `primary`.
     pub fn with_primary(mut self, value: impl Into<BrandJsonFontRole>) -> Self {
@@ -2986,6 +2831,7 @@ impl BrandJsonFonts {
     }
 }
 impl Default for BrandJsonFonts {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2993,7 +2839,7 @@ impl Default for BrandJsonFonts {
 rt::object!(BrandJsonFonts [] {} {
     primary: "primary",
     secondary: "secondary"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/graphic_element` in `brand.json`.
 ///
@@ -3019,15 +2865,9 @@ pub struct BrandJsonGraphicElement {
 impl BrandJsonGraphicElement {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            colors: None,
-            description: None,
-            max_per_layout: None,
-            orientation: None,
-            type_: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new
     }
     /// Sets `colors`.
     pub fn with_colors(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -3066,12 +2906,12 @@ rt::object!(BrandJsonGraphicElement [] {
     max_per_layout: "max_per_layout",
     orientation: "orientation",
     type_: "type"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/definitions/graphic_element/properties/orientation` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonGraphicElementOrientation {
     /// `"any"`.
@@ -3092,7 +2932,7 @@ rt::text_enum!(BrandJsonGraphicElementOrientation {
 /// The schema `/definitions/graphic_element/properties/type` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonGraphicElementType {
     /// `"border"`.
@@ -3143,15 +2983,9 @@ pub struct BrandJsonGraphicStyle {
 }
 impl BrandJsonGraphicStyle {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            corner_radius: None,
-            stroke_style: None,
-            stroke_weight: None,
-            style_type: None,
-            tags: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `corner_radius`.
     pub fn with_corner_radius(mut self, value: impl Into<String>) -> Self {
@@ -3186,6 +3020,7 @@ impl BrandJsonGraphicStyle {
     }
 }
 impl Default for BrandJsonGraphicStyle {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -3196,12 +3031,12 @@ rt::object!(BrandJsonGraphicStyle [] {} {
     stroke_weight: "stroke_weight",
     style_type: "style_type",
     tags: "tags"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/graphic_style/properties/stroke_style` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonGraphicStyleStrokeStyle {
     /// `"mixed"`.
@@ -3225,7 +3060,7 @@ rt::text_enum!(BrandJsonGraphicStyleStrokeStyle {
 /// The schema `/definitions/graphic_style/properties/style_type` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonGraphicStyleStyleType {
     /// `"3d_render"`.
@@ -3264,7 +3099,7 @@ rt::text_enum!(BrandJsonGraphicStyleStyleType {
 /// The schema `/definitions/guideline_severity` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonGuidelineSeverity {
     /// `"must"`.
@@ -3305,16 +3140,10 @@ pub struct BrandJsonHouse {
 impl BrandJsonHouse {
     /// Takes the required members. Every other is absent.
     pub fn new(domain: impl Into<String>, name: impl Into<String>) -> Self {
-        Self {
-            domain: domain.into(),
-            name: name.into(),
-            agents: None,
-            architecture: None,
-            data_subject_contestation: None,
-            identity_relying_parties: None,
-            names: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.domain = domain.into();
+        _new.name = name.into();
+        _new
     }
     /// Sets `agents`.
     pub fn with_agents(
@@ -3363,12 +3192,12 @@ rt::object!(BrandJsonHouse [] {
     data_subject_contestation: "data_subject_contestation",
     identity_relying_parties: "identity_relying_parties",
     names: "names"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/definitions/house/properties/architecture` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonHouseArchitecture {
     /// `"branded_house"`.
@@ -3405,14 +3234,9 @@ pub struct BrandJsonIconography {
 }
 impl BrandJsonIconography {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            corner_style: None,
-            stroke_weight: None,
-            style: None,
-            usage: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `corner_style`.
     pub fn with_corner_style(
@@ -3439,6 +3263,7 @@ impl BrandJsonIconography {
     }
 }
 impl Default for BrandJsonIconography {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -3448,12 +3273,12 @@ rt::object!(BrandJsonIconography [] {} {
     stroke_weight: "stroke_weight",
     style: "style",
     usage: "usage"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/iconography/properties/corner_style` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonIconographyCornerStyle {
     /// `"mixed"`.
@@ -3474,7 +3299,7 @@ rt::text_enum!(BrandJsonIconographyCornerStyle {
 /// The schema `/definitions/iconography/properties/style` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonIconographyStyle {
     /// `"duotone"`.
@@ -3516,12 +3341,9 @@ pub struct BrandJsonIconographyUsage {
 }
 impl BrandJsonIconographyUsage {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            max_per_frame: None,
-            size_ratio: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `max_per_frame`.
     pub fn with_max_per_frame(mut self, value: impl Into<Integer>) -> Self {
@@ -3535,6 +3357,7 @@ impl BrandJsonIconographyUsage {
     }
 }
 impl Default for BrandJsonIconographyUsage {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -3542,7 +3365,7 @@ impl Default for BrandJsonIconographyUsage {
 rt::object!(BrandJsonIconographyUsage [] {} {
     max_per_frame: "max_per_frame",
     size_ratio: "size_ratio"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/4` in `brand.json`.
 ///
@@ -3622,42 +3445,10 @@ pub struct BrandJsonId {
 impl BrandJsonId {
     /// Takes the required members. Every other is absent.
     pub fn new(id: impl Into<String>, names: impl Into<Vec<Map<String>>>) -> Self {
-        Self {
-            id: id.into(),
-            names: names.into(),
-            schema: None,
-            agents: None,
-            assets: None,
-            avatar: None,
-            brand_agent: None,
-            collections: None,
-            colors: None,
-            contact: None,
-            data_subject_contestation: None,
-            description: None,
-            disclaimers: None,
-            fonts: None,
-            house_domain: None,
-            identity_relying_parties: None,
-            industries: None,
-            keller_type: None,
-            last_updated: None,
-            logos: None,
-            parent_brand: None,
-            privacy_policy_url: None,
-            product_catalog: None,
-            properties: None,
-            rights_agent: None,
-            tagline: None,
-            target_audience: None,
-            tone: None,
-            trademarks: None,
-            url: None,
-            version: None,
-            visual_guidelines: None,
-            voice_synthesis: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.id = id.into();
+        _new.names = names.into();
+        _new
     }
     /// Sets `schema`.
     pub fn with_schema(mut self, value: impl Into<String>) -> Self {
@@ -3874,7 +3665,7 @@ rt::object!(BrandJsonId [] {
     version: "version",
     visual_guidelines: "visual_guidelines",
     voice_synthesis: "voice_synthesis"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/definitions/identity_relying_party` in `brand.json`.
 ///
@@ -3899,13 +3690,10 @@ impl BrandJsonIdentityRelyingParty {
         issuer: impl Into<BrandRef>,
         relying_party_id: impl Into<String>,
     ) -> Self {
-        Self {
-            issuer: issuer.into(),
-            relying_party_id: relying_party_id.into(),
-            scheme: None,
-            scope: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.issuer = issuer.into();
+        _new.relying_party_id = relying_party_id.into();
+        _new
     }
     /// Sets `scheme`.
     pub fn with_scheme(mut self, value: impl Into<String>) -> Self {
@@ -3927,12 +3715,12 @@ rt::object!(BrandJsonIdentityRelyingParty [] {
 } {
     scheme: "scheme",
     scope: "scope"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/definitions/identity_relying_party/properties/scope` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonIdentityRelyingPartyScope {
     /// `"entity"`.
@@ -3950,7 +3738,7 @@ rt::text_enum!(BrandJsonIdentityRelyingPartyScope {
 /// The schema `/definitions/keller_type` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonKellerType {
     /// `"endorsed"`.
@@ -4003,19 +3791,9 @@ pub struct BrandJsonLogo {
 impl BrandJsonLogo {
     /// Takes the required members. Every other is absent.
     pub fn new(url: impl Into<String>) -> Self {
-        Self {
-            url: url.into(),
-            background: None,
-            height: None,
-            id: None,
-            orientation: None,
-            slots: None,
-            tags: None,
-            usage: None,
-            variant: None,
-            width: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new
     }
     /// Sets `background`.
     pub fn with_background(mut self, value: impl Into<BrandJsonLogoBackground>) -> Self {
@@ -4078,12 +3856,12 @@ rt::object!(BrandJsonLogo [] {
     usage: "usage",
     variant: "variant",
     width: "width"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/definitions/logo/properties/background` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonLogoBackground {
     /// `"dark-bg"`.
@@ -4104,7 +3882,7 @@ rt::text_enum!(BrandJsonLogoBackground {
 /// The schema `/definitions/logo/properties/orientation` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonLogoOrientation {
     /// `"horizontal"`.
@@ -4144,14 +3922,9 @@ pub struct BrandJsonLogoPlacement {
 }
 impl BrandJsonLogoPlacement {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            background_contrast: None,
-            min_clear_space: None,
-            min_height: None,
-            preferred_position: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `background_contrast`.
     pub fn with_background_contrast(
@@ -4181,6 +3954,7 @@ impl BrandJsonLogoPlacement {
     }
 }
 impl Default for BrandJsonLogoPlacement {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -4190,12 +3964,12 @@ rt::object!(BrandJsonLogoPlacement [] {} {
     min_clear_space: "min_clear_space",
     min_height: "min_height",
     preferred_position: "preferred_position"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/logo_placement/properties/background_contrast` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonLogoPlacementBackgroundContrast {
     /// `"any"`.
@@ -4216,7 +3990,7 @@ rt::text_enum!(BrandJsonLogoPlacementBackgroundContrast {
 /// The schema `/definitions/logo_placement/properties/preferred_position` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonLogoPlacementPreferredPosition {
     /// `"bottom-center"`.
@@ -4283,23 +4057,9 @@ pub struct BrandJsonLogoUsageRule {
 }
 impl BrandJsonLogoUsageRule {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            allowed_backgrounds: None,
-            clear_space: None,
-            contexts: None,
-            description: None,
-            forbidden_backgrounds: None,
-            forbidden_contexts: None,
-            logo_id: None,
-            logo_tags: None,
-            logo_url: None,
-            logo_variant: None,
-            minimum_size: None,
-            severity: None,
-            slots: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `allowed_backgrounds`.
     pub fn with_allowed_backgrounds(
@@ -4383,6 +4143,7 @@ impl BrandJsonLogoUsageRule {
     }
 }
 impl Default for BrandJsonLogoUsageRule {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -4401,12 +4162,12 @@ rt::object!(BrandJsonLogoUsageRule [] {} {
     minimum_size: "minimum_size",
     severity: "severity",
     slots: "slots"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/logo_usage_rule/properties/logo_variant` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonLogoUsageRuleLogoVariant {
     /// `"full-lockup"`.
@@ -4445,12 +4206,9 @@ pub struct BrandJsonLogoUsageRuleMinimumSize {
 }
 impl BrandJsonLogoUsageRuleMinimumSize {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            height: None,
-            width: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `height`.
     pub fn with_height(mut self, value: impl Into<String>) -> Self {
@@ -4464,6 +4222,7 @@ impl BrandJsonLogoUsageRuleMinimumSize {
     }
 }
 impl Default for BrandJsonLogoUsageRuleMinimumSize {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -4471,12 +4230,12 @@ impl Default for BrandJsonLogoUsageRuleMinimumSize {
 rt::object!(BrandJsonLogoUsageRuleMinimumSize [] {} {
     height: "height",
     width: "width"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/logo/properties/variant` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonLogoVariant {
     /// `"full-lockup"`.
@@ -4534,20 +4293,9 @@ pub struct BrandJsonMarkLockup {
 impl BrandJsonMarkLockup {
     /// Takes the required members. Every other is absent.
     pub fn new(lockup_type: impl Into<BrandJsonMarkLockupLockupType>) -> Self {
-        Self {
-            lockup_type: lockup_type.into(),
-            brand_logo_id: None,
-            brand_min_optical_weight_ratio: None,
-            contexts: None,
-            description: None,
-            min_gap: None,
-            ordering: None,
-            partner_max_optical_weight_ratio: None,
-            secondary_logo_ids: None,
-            separator: None,
-            severity: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.lockup_type = lockup_type.into();
+        _new
     }
     /// Sets `brand_logo_id`.
     pub fn with_brand_logo_id(mut self, value: impl Into<String>) -> Self {
@@ -4628,12 +4376,12 @@ rt::object!(BrandJsonMarkLockup [] {
     secondary_logo_ids: "secondary_logo_ids",
     separator: "separator",
     severity: "severity"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/definitions/mark_lockup/properties/lockup_type` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonMarkLockupLockupType {
     /// `"co_brand"`.
@@ -4666,7 +4414,7 @@ rt::text_enum!(BrandJsonMarkLockupLockupType {
 /// The schema `/definitions/mark_lockup/properties/ordering` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonMarkLockupOrdering {
     /// `"brand_first"`.
@@ -4705,12 +4453,9 @@ pub struct BrandJsonMarkLockupSeparator {
 impl BrandJsonMarkLockupSeparator {
     /// Takes the required members. Every other is absent.
     pub fn new(type_: impl Into<BrandJsonMarkLockupSeparatorType>) -> Self {
-        Self {
-            type_: type_.into(),
-            color: None,
-            width: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new
     }
     /// Sets `color`.
     pub fn with_color(mut self, value: impl Into<BrandJsonColorRef>) -> Self {
@@ -4728,12 +4473,12 @@ rt::object!(BrandJsonMarkLockupSeparator [] {
 } {
     color: "color",
     width: "width"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/definitions/mark_lockup/properties/separator/properties/type` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonMarkLockupSeparatorType {
     /// `"divider"`.
@@ -4779,17 +4524,9 @@ pub struct BrandJsonMotionGuidelines {
 }
 impl BrandJsonMotionGuidelines {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            animation_speed: None,
-            easing: None,
-            kinetic_typography: None,
-            pacing: None,
-            tags: None,
-            text_entrance: None,
-            transition_style: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `animation_speed`.
     pub fn with_animation_speed(
@@ -4840,6 +4577,7 @@ impl BrandJsonMotionGuidelines {
     }
 }
 impl Default for BrandJsonMotionGuidelines {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -4852,12 +4590,12 @@ rt::object!(BrandJsonMotionGuidelines [] {} {
     tags: "tags",
     text_entrance: "text_entrance",
     transition_style: "transition_style"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/motion_guidelines/properties/animation_speed` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonMotionGuidelinesAnimationSpeed {
     /// `"fast"`.
@@ -4878,7 +4616,7 @@ rt::text_enum!(BrandJsonMotionGuidelinesAnimationSpeed {
 /// The schema `/definitions/motion_guidelines/properties/pacing` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonMotionGuidelinesPacing {
     /// `"fast_cuts"`.
@@ -4899,7 +4637,7 @@ rt::text_enum!(BrandJsonMotionGuidelinesPacing {
 /// The schema `/definitions/motion_guidelines/properties/text_entrance` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonMotionGuidelinesTextEntrance {
     /// `"fade"`.
@@ -4929,7 +4667,7 @@ rt::text_enum!(BrandJsonMotionGuidelinesTextEntrance {
 /// The schema `/definitions/motion_guidelines/properties/transition_style` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonMotionGuidelinesTransitionStyle {
     /// `"cut"`.
@@ -4982,16 +4720,9 @@ pub struct BrandJsonNote {
 impl BrandJsonNote {
     /// Takes the required members. Every other is absent.
     pub fn new(house: impl Into<String>) -> Self {
-        Self {
-            house: house.into(),
-            schema: None,
-            last_updated: None,
-            note: None,
-            redirect_effective_at: None,
-            redirect_reason: None,
-            region: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.house = house.into();
+        _new
     }
     /// Sets `schema`.
     pub fn with_schema(mut self, value: impl Into<String>) -> Self {
@@ -5036,12 +4767,12 @@ rt::object!(BrandJsonNote [] {
     redirect_effective_at: "redirect_effective_at",
     redirect_reason: "redirect_reason",
     region: "region"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1/properties/redirect_reason` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonNoteRedirectReason {
     /// `"acquisition"`.
@@ -5100,19 +4831,9 @@ pub struct BrandJsonPhotographyStyle {
 }
 impl BrandJsonPhotographyStyle {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            color_temperature: None,
-            contrast: None,
-            depth_of_field: None,
-            framing: None,
-            lighting: None,
-            preferred_aspect_ratios: None,
-            realism: None,
-            subject: None,
-            tags: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `color_temperature`.
     pub fn with_color_temperature(
@@ -5182,6 +4903,7 @@ impl BrandJsonPhotographyStyle {
     }
 }
 impl Default for BrandJsonPhotographyStyle {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -5196,12 +4918,12 @@ rt::object!(BrandJsonPhotographyStyle [] {} {
     realism: "realism",
     subject: "subject",
     tags: "tags"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/photography_style/properties/color_temperature` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonPhotographyStyleColorTemperature {
     /// `"cool"`.
@@ -5222,7 +4944,7 @@ rt::text_enum!(BrandJsonPhotographyStyleColorTemperature {
 /// The schema `/definitions/photography_style/properties/contrast` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonPhotographyStyleContrast {
     /// `"high"`.
@@ -5243,7 +4965,7 @@ rt::text_enum!(BrandJsonPhotographyStyleContrast {
 /// The schema `/definitions/photography_style/properties/depth_of_field` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonPhotographyStyleDepthOfField {
     /// `"deep"`.
@@ -5278,13 +5000,9 @@ pub struct BrandJsonPhotographyStyleFraming {
 }
 impl BrandJsonPhotographyStyleFraming {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            crop_style: None,
-            perspective: None,
-            subject_position: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `crop_style`.
     pub fn with_crop_style(mut self, value: impl Into<String>) -> Self {
@@ -5303,6 +5021,7 @@ impl BrandJsonPhotographyStyleFraming {
     }
 }
 impl Default for BrandJsonPhotographyStyleFraming {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -5311,12 +5030,12 @@ rt::object!(BrandJsonPhotographyStyleFraming [] {} {
     crop_style: "crop_style",
     perspective: "perspective",
     subject_position: "subject_position"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/photography_style/properties/realism` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonPhotographyStyleRealism {
     /// `"abstract"`.
@@ -5354,13 +5073,9 @@ pub struct BrandJsonPhotographyStyleSubject {
 }
 impl BrandJsonPhotographyStyleSubject {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            people: None,
-            product_focus: None,
-            setting: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `people`.
     pub fn with_people(
@@ -5385,6 +5100,7 @@ impl BrandJsonPhotographyStyleSubject {
     }
 }
 impl Default for BrandJsonPhotographyStyleSubject {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -5393,7 +5109,7 @@ rt::object!(BrandJsonPhotographyStyleSubject [] {} {
     people: "people",
     product_focus: "product_focus",
     setting: "setting"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/photography_style/properties/subject/properties/people` in `brand.json`.
 ///
@@ -5412,13 +5128,9 @@ pub struct BrandJsonPhotographyStyleSubjectPeople {
 }
 impl BrandJsonPhotographyStyleSubjectPeople {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            age_range: None,
-            diversity: None,
-            mood: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `age_range`.
     pub fn with_age_range(mut self, value: impl Into<String>) -> Self {
@@ -5437,6 +5149,7 @@ impl BrandJsonPhotographyStyleSubjectPeople {
     }
 }
 impl Default for BrandJsonPhotographyStyleSubjectPeople {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -5445,12 +5158,12 @@ rt::object!(BrandJsonPhotographyStyleSubjectPeople [] {} {
     age_range: "age_range",
     diversity: "diversity",
     mood: "mood"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/photography_style/properties/subject/properties/product_focus` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonPhotographyStyleSubjectProductFocus {
     /// `"detail"`.
@@ -5491,13 +5204,10 @@ pub struct BrandJsonPortfolioEntry {
 impl BrandJsonPortfolioEntry {
     /// Takes the required members. Every other is absent.
     pub fn new(domain: impl Into<String>, brand_id: impl Into<String>) -> Self {
-        Self {
-            domain: domain.into(),
-            brand_id: brand_id.into(),
-            effective_at: None,
-            managed_by: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.domain = domain.into();
+        _new.brand_id = brand_id.into();
+        _new
     }
     /// Sets `effective_at`.
     pub fn with_effective_at(mut self, value: impl Into<String>) -> Self {
@@ -5516,7 +5226,7 @@ rt::object!(BrandJsonPortfolioEntry [] {
 } {
     effective_at: "effective_at",
     managed_by: "managed_by"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/definitions/product_catalog` in `brand.json`.
 ///
@@ -5542,15 +5252,9 @@ pub struct BrandJsonProductCatalog {
 impl BrandJsonProductCatalog {
     /// Takes the required members. Every other is absent.
     pub fn new(feed_url: impl Into<String>) -> Self {
-        Self {
-            feed_url: feed_url.into(),
-            agentic_checkout: None,
-            categories: None,
-            feed_format: None,
-            last_updated: None,
-            update_frequency: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.feed_url = feed_url.into();
+        _new
     }
     /// Sets `agentic_checkout`.
     pub fn with_agentic_checkout(
@@ -5592,7 +5296,7 @@ rt::object!(BrandJsonProductCatalog [] {
     feed_format: "feed_format",
     last_updated: "last_updated",
     update_frequency: "update_frequency"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/definitions/product_catalog/properties/agentic_checkout` in `brand.json`.
 ///
@@ -5612,12 +5316,10 @@ pub struct BrandJsonProductCatalogAgenticCheckout {
 impl BrandJsonProductCatalogAgenticCheckout {
     /// Takes the required members. Every other is absent.
     pub fn new(endpoint: impl Into<String>, spec: impl Into<String>) -> Self {
-        Self {
-            endpoint: endpoint.into(),
-            spec: spec.into(),
-            supported_payment_providers: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.endpoint = endpoint.into();
+        _new.spec = spec.into();
+        _new
     }
     /// Sets `supported_payment_providers`.
     pub fn with_supported_payment_providers(
@@ -5633,12 +5335,12 @@ rt::object!(BrandJsonProductCatalogAgenticCheckout [] {
     spec: "spec"
 } {
     supported_payment_providers: "supported_payment_providers"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/definitions/product_catalog/properties/update_frequency` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonProductCatalogUpdateFrequency {
     /// `"daily"`.
@@ -5686,15 +5388,10 @@ impl BrandJsonProperty {
         type_: impl Into<BrandJsonPropertyType>,
         identifier: impl Into<String>,
     ) -> Self {
-        Self {
-            type_: type_.into(),
-            identifier: identifier.into(),
-            primary: None,
-            region: None,
-            relationship: None,
-            store: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.identifier = identifier.into();
+        _new
     }
     /// Sets `primary`.
     pub fn with_primary(mut self, value: impl Into<bool>) -> Self {
@@ -5728,12 +5425,12 @@ rt::object!(BrandJsonProperty [] {
     region: "region",
     relationship: "relationship",
     store: "store"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/definitions/property/properties/relationship` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonPropertyRelationship {
     /// `"ad_network"`.
@@ -5757,7 +5454,7 @@ rt::text_enum!(BrandJsonPropertyRelationship {
 /// The schema `/definitions/property/properties/store` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonPropertyStore {
     /// `"amazon"`.
@@ -5790,7 +5487,7 @@ rt::text_enum!(BrandJsonPropertyStore {
 /// The schema `/definitions/property/properties/type` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonPropertyType {
     /// `"ctv_app"`.
@@ -5849,14 +5546,11 @@ impl BrandJsonRightsAgent {
         id: impl Into<String>,
         available_uses: impl Into<Vec<RightUse>>,
     ) -> Self {
-        Self {
-            url: url.into(),
-            id: id.into(),
-            available_uses: available_uses.into(),
-            countries: None,
-            right_types: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new.id = id.into();
+        _new.available_uses = available_uses.into();
+        _new
     }
     /// Sets `countries`.
     pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -5876,7 +5570,7 @@ rt::object!(BrandJsonRightsAgent [] {
 } {
     countries: "countries",
     right_types: "right_types"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/definitions/spacing` in `brand.json`.
 ///
@@ -5893,12 +5587,9 @@ pub struct BrandJsonSpacing {
 }
 impl BrandJsonSpacing {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            scale: None,
-            unit: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `scale`.
     pub fn with_scale(mut self, value: impl Into<BrandJsonSpacingScale>) -> Self {
@@ -5912,6 +5603,7 @@ impl BrandJsonSpacing {
     }
 }
 impl Default for BrandJsonSpacing {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -5919,7 +5611,7 @@ impl Default for BrandJsonSpacing {
 rt::object!(BrandJsonSpacing [] {} {
     scale: "scale",
     unit: "unit"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/spacing/properties/scale` in `brand.json`.
 ///
@@ -5944,16 +5636,9 @@ pub struct BrandJsonSpacingScale {
 }
 impl BrandJsonSpacingScale {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            x_2xl: None,
-            lg: None,
-            md: None,
-            sm: None,
-            xl: None,
-            xs: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `x_2xl`.
     pub fn with_x_2xl(mut self, value: impl Into<String>) -> Self {
@@ -5987,6 +5672,7 @@ impl BrandJsonSpacingScale {
     }
 }
 impl Default for BrandJsonSpacingScale {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -5998,7 +5684,7 @@ rt::object!(BrandJsonSpacingScale [] {} {
     sm: "sm",
     xl: "xl",
     xs: "xs"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/trademark` in `brand.json`.
 ///
@@ -6032,17 +5718,11 @@ impl BrandJsonTrademark {
         number: impl Into<String>,
         mark: impl Into<String>,
     ) -> Self {
-        Self {
-            registry: registry.into(),
-            number: number.into(),
-            mark: mark.into(),
-            countries: None,
-            license_type: None,
-            licensor_domain: None,
-            nice_classes: None,
-            status: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.registry = registry.into();
+        _new.number = number.into();
+        _new.mark = mark.into();
+        _new
     }
     /// Sets `countries`.
     pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -6083,12 +5763,12 @@ rt::object!(BrandJsonTrademark [] {
     licensor_domain: "licensor_domain",
     nice_classes: "nice_classes",
     status: "status"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/definitions/trademark/properties/license_type` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonTrademarkLicenseType {
     /// `"licensed_in"`.
@@ -6109,7 +5789,7 @@ rt::text_enum!(BrandJsonTrademarkLicenseType {
 /// The schema `/definitions/trademark/properties/status` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonTrademarkStatus {
     /// `"abandoned"`.
@@ -6156,16 +5836,9 @@ pub struct BrandJsonTypeScaleEntry {
 }
 impl BrandJsonTypeScaleEntry {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            font: None,
-            letter_spacing: None,
-            line_height: None,
-            size: None,
-            text_transform: None,
-            weight: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `font`.
     pub fn with_font(mut self, value: impl Into<String>) -> Self {
@@ -6202,6 +5875,7 @@ impl BrandJsonTypeScaleEntry {
     }
 }
 impl Default for BrandJsonTypeScaleEntry {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -6213,12 +5887,12 @@ rt::object!(BrandJsonTypeScaleEntry [] {} {
     size: "size",
     text_transform: "text_transform",
     weight: "weight"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/type_scale_entry/properties/text_transform` in `brand.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonTypeScaleEntryTextTransform {
     /// `"capitalize"`.
@@ -6286,28 +5960,9 @@ pub struct BrandJsonVisualGuidelines {
 }
 impl BrandJsonVisualGuidelines {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            asset_libraries: None,
-            border_radius: None,
-            color_constraints: None,
-            colorways: None,
-            composition: None,
-            elevation: None,
-            graphic_elements: None,
-            graphic_style: None,
-            iconography: None,
-            logo_placement: None,
-            logo_usage_rules: None,
-            mark_lockups: None,
-            motion: None,
-            photography: None,
-            restrictions: None,
-            shapes: None,
-            spacing: None,
-            type_scale: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `asset_libraries`.
     pub fn with_asset_libraries(
@@ -6434,6 +6089,7 @@ impl BrandJsonVisualGuidelines {
     }
 }
 impl Default for BrandJsonVisualGuidelines {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -6457,7 +6113,7 @@ rt::object!(BrandJsonVisualGuidelines [] {} {
     shapes: "shapes",
     spacing: "spacing",
     type_scale: "type_scale"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/visual_guidelines/properties/type_scale` in `brand.json`.
 ///
@@ -6482,16 +6138,9 @@ pub struct BrandJsonVisualGuidelinesTypeScale {
 }
 impl BrandJsonVisualGuidelinesTypeScale {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            base_width: None,
-            body: None,
-            caption: None,
-            cta: None,
-            heading: None,
-            subheading: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `base_width`.
     pub fn with_base_width(mut self, value: impl Into<String>) -> Self {
@@ -6525,6 +6174,7 @@ impl BrandJsonVisualGuidelinesTypeScale {
     }
 }
 impl Default for BrandJsonVisualGuidelinesTypeScale {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -6536,4 +6186,4 @@ rt::object!(BrandJsonVisualGuidelinesTypeScale [] {} {
     cta: "cta",
     heading: "heading",
     subheading: "subheading"
-} conditional: 0);
+} required: 0 conditional: 0);

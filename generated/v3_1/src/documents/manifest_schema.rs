@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Account;
-use crate::Collection;
-use crate::ContentStandards;
-use crate::MediaBuy;
-use crate::Property;
+use crate::core_types::account::Account;
+use crate::core_types::collection::Collection;
+use crate::content_standards::content_standards::ContentStandards;
+use crate::core_types::media_buy::MediaBuy;
+use crate::core_types::property::Property;
 
 /// The schema `manifest.schema.json`.
 ///
@@ -41,16 +41,14 @@ impl ManifestSchemaJson {
         error_code_policy: impl Into<ManifestSchemaJsonErrorCodePolicy>,
         specialisms: impl Into<Map<ManifestSchemaJsonSpecialismsEntry>>,
     ) -> Self {
-        Self {
-            adcp_version: adcp_version.into(),
-            generated_at: generated_at.into(),
-            tools: tools.into(),
-            error_codes: error_codes.into(),
-            error_code_policy: error_code_policy.into(),
-            specialisms: specialisms.into(),
-            schema: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.adcp_version = adcp_version.into();
+        _new.generated_at = generated_at.into();
+        _new.tools = tools.into();
+        _new.error_codes = error_codes.into();
+        _new.error_code_policy = error_code_policy.into();
+        _new.specialisms = specialisms.into();
+        _new
     }
     /// Sets `schema`.
     pub fn with_schema(mut self, value: impl Into<String>) -> Self {
@@ -67,7 +65,7 @@ rt::object!(ManifestSchemaJson [] {
     specialisms: "specialisms"
 } {
     schema: "$schema"
-} conditional: 0);
+} required: 6 conditional: 0);
 
 /// The schema `/properties/error_code_policy` in `manifest.schema.json`.
 ///
@@ -90,22 +88,21 @@ impl ManifestSchemaJsonErrorCodePolicy {
         >,
         note: impl Into<String>,
     ) -> Self {
-        Self {
-            default_unknown_recovery: default_unknown_recovery.into(),
-            note: note.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.default_unknown_recovery = default_unknown_recovery.into();
+        _new.note = note.into();
+        _new
     }
 }
 rt::object!(ManifestSchemaJsonErrorCodePolicy [] {
     default_unknown_recovery: "default_unknown_recovery",
     note: "note"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/error_code_policy/properties/default_unknown_recovery` in `manifest.schema.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/manifest.schema.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ManifestSchemaJsonErrorCodePolicyDefaultUnknownRecovery {
     /// `"correctable"`.
@@ -147,13 +144,11 @@ impl ManifestSchemaJsonErrorCodesEntry {
         description: impl Into<String>,
         suggestion: impl Into<String>,
     ) -> Self {
-        Self {
-            recovery: recovery.into(),
-            description: description.into(),
-            suggestion: suggestion.into(),
-            added_in: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.recovery = recovery.into();
+        _new.description = description.into();
+        _new.suggestion = suggestion.into();
+        _new
     }
     /// Sets `added_in`.
     pub fn with_added_in(mut self, value: impl Into<String>) -> Self {
@@ -167,12 +162,12 @@ rt::object!(ManifestSchemaJsonErrorCodesEntry [] {
     suggestion: "suggestion"
 } {
     added_in: "added_in"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/error_codes/additionalProperties/properties/recovery` in `manifest.schema.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/manifest.schema.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ManifestSchemaJsonErrorCodesEntryRecovery {
     /// `"correctable"`.
@@ -214,13 +209,11 @@ impl ManifestSchemaJsonSpecialismsEntry {
         entry_point_tools: impl Into<Vec<String>>,
         exercised_tools: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            protocol: protocol.into(),
-            entry_point_tools: entry_point_tools.into(),
-            exercised_tools: exercised_tools.into(),
-            title: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.protocol = protocol.into();
+        _new.entry_point_tools = entry_point_tools.into();
+        _new.exercised_tools = exercised_tools.into();
+        _new
     }
     /// Sets `title`.
     pub fn with_title(mut self, value: impl Into<String>) -> Self {
@@ -234,7 +227,7 @@ rt::object!(ManifestSchemaJsonSpecialismsEntry [] {
     exercised_tools: "exercised_tools"
 } {
     title: "title"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/tools/additionalProperties` in `manifest.schema.json`.
 ///
@@ -270,17 +263,13 @@ impl ManifestSchemaJsonToolsEntry {
         response_schema: impl Into<String>,
         async_response_schemas: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            protocol: protocol.into(),
-            mutating: mutating.into(),
-            request_schema: request_schema.into(),
-            response_schema: response_schema.into(),
-            async_response_schemas: async_response_schemas.into(),
-            added_in: None,
-            deprecated_in: None,
-            specialisms: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.protocol = protocol.into();
+        _new.mutating = mutating.into();
+        _new.request_schema = request_schema.into();
+        _new.response_schema = response_schema.into();
+        _new.async_response_schemas = async_response_schemas.into();
+        _new
     }
     /// Sets `added_in`.
     pub fn with_added_in(mut self, value: impl Into<String>) -> Self {
@@ -308,12 +297,12 @@ rt::object!(ManifestSchemaJsonToolsEntry [] {
     added_in: "added_in",
     deprecated_in: "deprecated_in",
     specialisms: "specialisms"
-} conditional: 0);
+} required: 5 conditional: 0);
 
 /// The schema `/properties/tools/additionalProperties/properties/protocol` in `manifest.schema.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/manifest.schema.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ManifestSchemaJsonToolsEntryProtocol {
     /// `"a2ui"`.

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::MediaBuy;
+use crate::core_types::media_buy::MediaBuy;
 
 /// The schema `enums/adcp-protocol.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/enums/adcp-protocol.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AdcpProtocol {
     /// `"brand"`.

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Catalog;
+use crate::core_types::catalog::Catalog;
 
 /// The schema `enums/asset-content-type.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/enums/asset-content-type.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AssetContentType {
     /// `"audio"`.

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
+use crate::core_types::error::Error;
 
 /// The schema `enums/daast-tracking-event.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/enums/daast-tracking-event.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum DaastTrackingEvent {
     /// `"clickTracking"`.

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Overlay;
+use crate::core_types::overlay::Overlay;
 
 /// The schema `enums/disclosure-position.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/enums/disclosure-position.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum DisclosurePosition {
     /// `"audio"`.

@@ -6,7 +6,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 /// The schema `enums/media-buy-valid-action.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/enums/media-buy-valid-action.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum MediaBuyValidAction {
     /// `"add_packages"`.

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Impairment;
+use crate::core_types::impairment::Impairment;
 
 /// The schema `enums/notification-type.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/enums/notification-type.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum NotificationType {
     /// `"adjusted"`.

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Talent;
+use crate::core_types::talent::Talent;
 
 /// The schema `enums/right-type.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/enums/right-type.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RightType {
     /// `"brand_ip"`.

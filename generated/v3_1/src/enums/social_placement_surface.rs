@@ -8,7 +8,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/enums/social-placement-surface.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SocialPlacementSurface {
     /// `"explore"`.

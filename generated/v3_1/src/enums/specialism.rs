@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ContentStandards;
+use crate::content_standards::content_standards::ContentStandards;
 
 /// The schema `enums/specialism.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/enums/specialism.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum Specialism {
     /// `"audience-sync"`.

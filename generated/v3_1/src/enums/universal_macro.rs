@@ -2,13 +2,13 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ContentRating;
-use crate::DeviceType;
+use crate::core_types::content_rating::ContentRating;
+use crate::enums::device_type::DeviceType;
 
 /// The schema `enums/universal-macro.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/enums/universal-macro.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum UniversalMacro {
     /// `"AD_BREAK_ID"`.

@@ -6,7 +6,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 /// The schema `enums/validation-mode.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/enums/validation-mode.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ValidationMode {
     /// `"lenient"`.

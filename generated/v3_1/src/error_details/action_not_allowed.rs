@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ActionNotAllowedReason;
-use crate::MediaBuyAvailableAction;
-use crate::MediaBuyValidAction;
+use crate::enums::action_not_allowed_reason::ActionNotAllowedReason;
+use crate::core_types::media_buy_available_action::MediaBuyAvailableAction;
+use crate::enums::media_buy_valid_action::MediaBuyValidAction;
 
 /// The schema `error-details/action-not-allowed.json`.
 ///
@@ -29,12 +29,10 @@ impl ActionNotAllowedDetails {
         attempted_action: impl Into<MediaBuyValidAction>,
         reason: impl Into<ActionNotAllowedReason>,
     ) -> Self {
-        Self {
-            attempted_action: attempted_action.into(),
-            reason: reason.into(),
-            currently_available_actions: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.attempted_action = attempted_action.into();
+        _new.reason = reason.into();
+        _new
     }
     /// Sets `currently_available_actions`.
     pub fn with_currently_available_actions(
@@ -50,4 +48,4 @@ rt::object!(ActionNotAllowedDetails [] {
     reason: "reason"
 } {
     currently_available_actions: "currently_available_actions"
-} conditional: 0);
+} required: 2 conditional: 0);

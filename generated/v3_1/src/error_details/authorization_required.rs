@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::DownstreamConnectionRequirement;
+use crate::core_types::downstream_connection_requirement::DownstreamConnectionRequirement;
 
 /// The schema `error-details/authorization-required.json`.
 ///
@@ -27,15 +27,9 @@ pub struct AuthorizationRequiredDetails {
 }
 impl AuthorizationRequiredDetails {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            authorization_instructions: None,
-            authorization_url: None,
-            missing_connections: None,
-            reference_authorization: None,
-            required_connections: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `authorization_instructions`.
     pub fn with_authorization_instructions(mut self, value: impl Into<String>) -> Self {
@@ -70,6 +64,7 @@ impl AuthorizationRequiredDetails {
     }
 }
 impl Default for AuthorizationRequiredDetails {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -80,4 +75,4 @@ rt::object!(AuthorizationRequiredDetails [] {} {
     missing_connections: "missing_connections",
     reference_authorization: "reference_authorization",
     required_connections: "required_connections"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Account;
-use crate::BillingParty;
+use crate::core_types::account::Account;
+use crate::enums::billing_party::BillingParty;
 
 /// The schema `error-details/billing-not-supported.json`.
 ///
@@ -22,12 +22,9 @@ pub struct BillingNotSupportedDetails {
 }
 impl BillingNotSupportedDetails {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            scope: None,
-            supported_billing: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `scope`.
     pub fn with_scope(
@@ -47,6 +44,7 @@ impl BillingNotSupportedDetails {
     }
 }
 impl Default for BillingNotSupportedDetails {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -54,14 +52,14 @@ impl Default for BillingNotSupportedDetails {
 rt::object!(BillingNotSupportedDetails [] {} {
     scope: "scope",
     supported_billing: "supported_billing"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/scope` in `error-details/billing-not-supported.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/error-details/billing-not-supported.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BillingNotSupportedDetailsScope {
     /// `"account"`.

@@ -20,13 +20,9 @@ pub struct ConflictDetails {
 }
 impl ConflictDetails {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            current_version: None,
-            expected_version: None,
-            resource_id: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `current_version`.
     pub fn with_current_version(mut self, value: impl Into<Json>) -> Self {
@@ -45,6 +41,7 @@ impl ConflictDetails {
     }
 }
 impl Default for ConflictDetails {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -53,4 +50,4 @@ rt::object!(ConflictDetails [] {} {
     current_version: "current_version",
     expected_version: "expected_version",
     resource_id: "resource_id"
-} conditional: 0);
+} required: 0 conditional: 0);

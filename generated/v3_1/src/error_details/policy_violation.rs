@@ -20,13 +20,9 @@ pub struct PolicyViolationDetails {
 }
 impl PolicyViolationDetails {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            policy_id: None,
-            policy_url: None,
-            violated_rules: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `policy_id`.
     pub fn with_policy_id(mut self, value: impl Into<String>) -> Self {
@@ -45,6 +41,7 @@ impl PolicyViolationDetails {
     }
 }
 impl Default for PolicyViolationDetails {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -53,4 +50,4 @@ rt::object!(PolicyViolationDetails [] {} {
     policy_id: "policy_id",
     policy_url: "policy_url",
     violated_rules: "violated_rules"
-} conditional: 0);
+} required: 0 conditional: 0);

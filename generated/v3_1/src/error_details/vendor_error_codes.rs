@@ -16,11 +16,9 @@ pub struct VendorErrorCodesDetails {
 }
 impl VendorErrorCodesDetails {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            vendors: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `vendors`.
     pub fn with_vendors(
@@ -32,13 +30,14 @@ impl VendorErrorCodesDetails {
     }
 }
 impl Default for VendorErrorCodesDetails {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(VendorErrorCodesDetails [] {} {
     vendors: "vendors"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/vendors/additionalProperties` in `error-details/vendor-error-codes.json`.
 ///
@@ -61,12 +60,10 @@ impl VendorErrorCodesDetailsVendorsEntry {
         name: impl Into<String>,
         codes: impl Into<Map<VendorErrorCodesDetailsVendorsEntryCodesEntry>>,
     ) -> Self {
-        Self {
-            name: name.into(),
-            codes: codes.into(),
-            url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new.codes = codes.into();
+        _new
     }
     /// Sets `url`.
     pub fn with_url(mut self, value: impl Into<String>) -> Self {
@@ -79,7 +76,7 @@ rt::object!(VendorErrorCodesDetailsVendorsEntry [] {
     codes: "codes"
 } {
     url: "url"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/vendors/additionalProperties/properties/codes/additionalProperties` in `error-details/vendor-error-codes.json`.
 ///
@@ -100,22 +97,21 @@ impl VendorErrorCodesDetailsVendorsEntryCodesEntry {
         description: impl Into<String>,
         recovery: impl Into<VendorErrorCodesDetailsVendorsEntryCodesEntryRecovery>,
     ) -> Self {
-        Self {
-            description: description.into(),
-            recovery: recovery.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.description = description.into();
+        _new.recovery = recovery.into();
+        _new
     }
 }
 rt::object!(VendorErrorCodesDetailsVendorsEntryCodesEntry [] {
     description: "description",
     recovery: "recovery"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/vendors/additionalProperties/properties/codes/additionalProperties/properties/recovery` in `error-details/vendor-error-codes.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/error-details/vendor-error-codes.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum VendorErrorCodesDetailsVendorsEntryCodesEntryRecovery {
     /// `"correctable"`.

@@ -27,14 +27,9 @@ pub struct VersionUnsupportedDetails {
 impl VersionUnsupportedDetails {
     /// Takes the required members. Every other is absent.
     pub fn new(supported_versions: impl Into<Vec<String>>) -> Self {
-        Self {
-            supported_versions: supported_versions.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            build_version: None,
-            supported_majors: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.supported_versions = supported_versions.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -64,4 +59,4 @@ rt::object!(VersionUnsupportedDetails [] {
     adcp_version: "adcp_version",
     build_version: "build_version",
     supported_majors: "supported_majors"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalFormatBaseCompositionModel;
-use crate::CanonicalFormatBaseReferenceMutability;
-use crate::CanonicalFormatBaseSlot;
-use crate::DownstreamConnectionRequirement;
-use crate::PlatformExtensionRef;
+use crate::formats::canonical_base::CanonicalFormatBaseCompositionModel;
+use crate::formats::canonical_base::CanonicalFormatBaseReferenceMutability;
+use crate::formats::canonical_base::CanonicalFormatBaseSlot;
+use crate::core_types::downstream_connection_requirement::DownstreamConnectionRequirement;
+use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 
 /// The schema `formats/canonical/agent_placement.json`.
 ///
@@ -61,30 +61,9 @@ pub struct CanonicalFormatAgentPlacement {
 }
 impl CanonicalFormatAgentPlacement {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            composition_model: None,
-            deprecated: None,
-            disclosure_required: None,
-            experimental: None,
-            max_mention_duration_ms: None,
-            max_mention_length_chars: None,
-            migration_target_version: None,
-            output_modality: None,
-            platform_extensions: None,
-            production_window_business_days: None,
-            provenance_required: None,
-            reference_mutability: None,
-            required_connections: None,
-            since_version: None,
-            slots: None,
-            supports_landing_page_url: None,
-            supports_offering_reference: None,
-            synthesis_nondeterministic: None,
-            tone_constraints: None,
-            v1_translatable: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `composition_model`.
     pub fn with_composition_model(
@@ -206,6 +185,7 @@ impl CanonicalFormatAgentPlacement {
     }
 }
 impl Default for CanonicalFormatAgentPlacement {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -231,14 +211,14 @@ rt::object!(CanonicalFormatAgentPlacement [] {} {
     synthesis_nondeterministic: "synthesis_nondeterministic",
     tone_constraints: "tone_constraints",
     v1_translatable: "v1_translatable"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/output_modality` in `formats/canonical/agent_placement.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/formats/canonical/agent_placement.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatAgentPlacementOutputModality {
     /// `"audio"`.

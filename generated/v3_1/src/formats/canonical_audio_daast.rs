@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalFormatBaseCompositionModel;
-use crate::CanonicalFormatBaseReferenceMutability;
-use crate::CanonicalFormatBaseSlot;
-use crate::DownstreamConnectionRequirement;
-use crate::PlatformExtensionRef;
+use crate::formats::canonical_base::CanonicalFormatBaseCompositionModel;
+use crate::formats::canonical_base::CanonicalFormatBaseReferenceMutability;
+use crate::formats::canonical_base::CanonicalFormatBaseSlot;
+use crate::core_types::downstream_connection_requirement::DownstreamConnectionRequirement;
+use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 
 /// The schema `formats/canonical/audio_daast.json`.
 ///
@@ -61,30 +61,9 @@ pub struct CanonicalFormatAudioDaast {
 }
 impl CanonicalFormatAudioDaast {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            companion_image_required: None,
-            composition_model: None,
-            daast_version: None,
-            deprecated: None,
-            duration_ms_exact: None,
-            duration_ms_range: None,
-            experimental: None,
-            linear_required: None,
-            max_wrapper_depth: None,
-            migration_target_version: None,
-            platform_extensions: None,
-            production_window_business_days: None,
-            provenance_required: None,
-            reference_mutability: None,
-            required_connections: None,
-            since_version: None,
-            slots: None,
-            ssl_required: None,
-            synthesis_nondeterministic: None,
-            v1_translatable: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `companion_image_required`.
     pub fn with_companion_image_required(mut self, value: impl Into<bool>) -> Self {
@@ -206,6 +185,7 @@ impl CanonicalFormatAudioDaast {
     }
 }
 impl Default for CanonicalFormatAudioDaast {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -231,14 +211,14 @@ rt::object!(CanonicalFormatAudioDaast [] {} {
     ssl_required: "ssl_required",
     synthesis_nondeterministic: "synthesis_nondeterministic",
     v1_translatable: "v1_translatable"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/daast_version` in `formats/canonical/audio_daast.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/formats/canonical/audio_daast.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatAudioDaastDaastVersion {
     /// `"1.0"`.

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Catalog;
-use crate::DownstreamConnectionRequirement;
-use crate::LogoSlot;
-use crate::PlatformExtensionRef;
+use crate::core_types::catalog::Catalog;
+use crate::core_types::downstream_connection_requirement::DownstreamConnectionRequirement;
+use crate::enums::logo_slot::LogoSlot;
+use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 
 /// The schema `formats/canonical/_base.json`.
 ///
@@ -46,23 +46,9 @@ pub struct CanonicalFormatBase {
 }
 impl CanonicalFormatBase {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            composition_model: None,
-            deprecated: None,
-            experimental: None,
-            migration_target_version: None,
-            platform_extensions: None,
-            production_window_business_days: None,
-            provenance_required: None,
-            reference_mutability: None,
-            required_connections: None,
-            since_version: None,
-            slots: None,
-            synthesis_nondeterministic: None,
-            v1_translatable: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `composition_model`.
     pub fn with_composition_model(
@@ -146,6 +132,7 @@ impl CanonicalFormatBase {
     }
 }
 impl Default for CanonicalFormatBase {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -164,14 +151,14 @@ rt::object!(CanonicalFormatBase [] {} {
     slots: "slots",
     synthesis_nondeterministic: "synthesis_nondeterministic",
     v1_translatable: "v1_translatable"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/composition_model` in `formats/canonical/_base.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/formats/canonical/_base.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatBaseCompositionModel {
     /// `"algorithmic"`.
@@ -191,7 +178,7 @@ rt::text_enum!(CanonicalFormatBaseCompositionModel {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/formats/canonical/_base.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatBaseReferenceMutability {
     /// `"immutable_snapshot"`.
@@ -248,20 +235,10 @@ impl CanonicalFormatBaseSlot {
         asset_group_id: impl Into<String>,
         asset_type: impl Into<CanonicalFormatBaseSlotAssetType>,
     ) -> Self {
-        Self {
-            asset_group_id: asset_group_id.into(),
-            asset_type: asset_type.into(),
-            consumed_for_production: None,
-            description: None,
-            logo_slots: None,
-            max: None,
-            max_chars: None,
-            max_size_kb: None,
-            min: None,
-            required: None,
-            required_logo_slots: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_group_id = asset_group_id.into();
+        _new.asset_type = asset_type.into();
+        _new
     }
     /// Sets `consumed_for_production`.
     pub fn with_consumed_for_production(mut self, value: impl Into<bool>) -> Self {
@@ -322,14 +299,14 @@ rt::object!(CanonicalFormatBaseSlot [] {
     min: "min",
     required: "required",
     required_logo_slots: "required_logo_slots"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/slots/items/properties/asset_type` in `formats/canonical/_base.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/formats/canonical/_base.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatBaseSlotAssetType {
     /// `"audio"`.

@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalFormatBaseCompositionModel;
-use crate::CanonicalFormatBaseReferenceMutability;
-use crate::CanonicalFormatBaseSlot;
-use crate::DownstreamConnectionRequirement;
-use crate::PlatformExtensionRef;
+use crate::formats::canonical_base::CanonicalFormatBaseCompositionModel;
+use crate::formats::canonical_base::CanonicalFormatBaseReferenceMutability;
+use crate::formats::canonical_base::CanonicalFormatBaseSlot;
+use crate::core_types::downstream_connection_requirement::DownstreamConnectionRequirement;
+use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 
 /// The schema `formats/canonical/image_carousel.json`.
 ///
@@ -75,35 +75,9 @@ pub struct CanonicalFormatImageCarousel {
 }
 impl CanonicalFormatImageCarousel {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            allowed_card_asset_types: None,
-            allowed_card_media_asset_types: None,
-            card_aspect_ratio: None,
-            card_description_max_chars: None,
-            card_headline_max_chars: None,
-            card_image_max_file_size_kb: None,
-            card_video_max_duration_ms: None,
-            card_video_max_file_size_kb: None,
-            composition_model: None,
-            deprecated: None,
-            experimental: None,
-            max_cards: None,
-            migration_target_version: None,
-            min_cards: None,
-            platform_extensions: None,
-            primary_text_max_chars: None,
-            production_window_business_days: None,
-            provenance_required: None,
-            reference_mutability: None,
-            required_connections: None,
-            since_version: None,
-            slots: None,
-            ssl_required: None,
-            synthesis_nondeterministic: None,
-            v1_translatable: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `allowed_card_asset_types`.
     pub fn with_allowed_card_asset_types(
@@ -259,6 +233,7 @@ impl CanonicalFormatImageCarousel {
     }
 }
 impl Default for CanonicalFormatImageCarousel {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -289,14 +264,14 @@ rt::object!(CanonicalFormatImageCarousel [] {} {
     ssl_required: "ssl_required",
     synthesis_nondeterministic: "synthesis_nondeterministic",
     v1_translatable: "v1_translatable"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/allowed_card_asset_types/items` in `formats/canonical/image_carousel.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/formats/canonical/image_carousel.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatImageCarouselAllowedCardAssetType {
     /// `"image"`.
@@ -316,7 +291,7 @@ rt::text_enum!(CanonicalFormatImageCarouselAllowedCardAssetType {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/formats/canonical/image_carousel.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatImageCarouselAllowedCardMediaAssetType {
     /// `"image"`.

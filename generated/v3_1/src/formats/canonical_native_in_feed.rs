@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalFormatBaseCompositionModel;
-use crate::CanonicalFormatBaseReferenceMutability;
-use crate::CanonicalFormatBaseSlot;
-use crate::DownstreamConnectionRequirement;
-use crate::PlatformExtensionRef;
+use crate::formats::canonical_base::CanonicalFormatBaseCompositionModel;
+use crate::formats::canonical_base::CanonicalFormatBaseReferenceMutability;
+use crate::formats::canonical_base::CanonicalFormatBaseSlot;
+use crate::core_types::downstream_connection_requirement::DownstreamConnectionRequirement;
+use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 
 /// The schema `formats/canonical/native_in_feed.json`.
 ///
@@ -69,34 +69,9 @@ pub struct CanonicalFormatNativeInFeed {
 }
 impl CanonicalFormatNativeInFeed {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            asset_source: None,
-            body_text_max_chars: None,
-            buyer_asset_acceptance: None,
-            composition_model: None,
-            cta_max_chars: None,
-            cta_values: None,
-            deprecated: None,
-            experimental: None,
-            icon_size: None,
-            image_formats: None,
-            main_image_sizes: None,
-            max_image_file_size_kb: None,
-            migration_target_version: None,
-            platform_extensions: None,
-            production_window_business_days: None,
-            provenance_required: None,
-            reference_mutability: None,
-            required_connections: None,
-            since_version: None,
-            slots: None,
-            ssl_required: None,
-            synthesis_nondeterministic: None,
-            title_max_chars: None,
-            v1_translatable: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `asset_source`.
     pub fn with_asset_source(
@@ -250,6 +225,7 @@ impl CanonicalFormatNativeInFeed {
     }
 }
 impl Default for CanonicalFormatNativeInFeed {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -279,14 +255,14 @@ rt::object!(CanonicalFormatNativeInFeed [] {} {
     synthesis_nondeterministic: "synthesis_nondeterministic",
     title_max_chars: "title_max_chars",
     v1_translatable: "v1_translatable"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/asset_source` in `formats/canonical/native_in_feed.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/formats/canonical/native_in_feed.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatNativeInFeedAssetSource {
     /// `"agent_synthesized"`.
@@ -315,7 +291,7 @@ rt::text_enum!(CanonicalFormatNativeInFeedAssetSource {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/formats/canonical/native_in_feed.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatNativeInFeedBuyerAssetAcceptance {
     /// `"accepted"`.
@@ -348,24 +324,23 @@ pub struct CanonicalFormatNativeInFeedIconSize {
 impl CanonicalFormatNativeInFeedIconSize {
     /// Takes the required members. Every other is absent.
     pub fn new(width: impl Into<Integer>, height: impl Into<Integer>) -> Self {
-        Self {
-            width: width.into(),
-            height: height.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.width = width.into();
+        _new.height = height.into();
+        _new
     }
 }
 rt::object!(CanonicalFormatNativeInFeedIconSize [] {
     width: "width",
     height: "height"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/image_formats/items` in `formats/canonical/native_in_feed.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/formats/canonical/native_in_feed.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatNativeInFeedImageFormat {
     /// `"gif"`.
@@ -407,14 +382,13 @@ pub struct CanonicalFormatNativeInFeedMainImageSize {
 impl CanonicalFormatNativeInFeedMainImageSize {
     /// Takes the required members. Every other is absent.
     pub fn new(width: impl Into<Integer>, height: impl Into<Integer>) -> Self {
-        Self {
-            width: width.into(),
-            height: height.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.width = width.into();
+        _new.height = height.into();
+        _new
     }
 }
 rt::object!(CanonicalFormatNativeInFeedMainImageSize [] {
     width: "width",
     height: "height"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalFormatBaseCompositionModel;
-use crate::CanonicalFormatBaseReferenceMutability;
-use crate::CanonicalFormatBaseSlot;
-use crate::DownstreamConnectionRequirement;
-use crate::PlatformExtensionRef;
+use crate::formats::canonical_base::CanonicalFormatBaseCompositionModel;
+use crate::formats::canonical_base::CanonicalFormatBaseReferenceMutability;
+use crate::formats::canonical_base::CanonicalFormatBaseSlot;
+use crate::core_types::downstream_connection_requirement::DownstreamConnectionRequirement;
+use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 
 /// The schema `formats/canonical/video_hosted.json`.
 ///
@@ -97,48 +97,9 @@ pub struct CanonicalFormatVideoHosted {
 }
 impl CanonicalFormatVideoHosted {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            aspect_ratio: None,
-            asset_source: None,
-            audio_codecs: None,
-            brand_name_max_chars: None,
-            buyer_asset_acceptance: None,
-            captions: None,
-            companion_banner_heights: None,
-            companion_banner_widths: None,
-            composition_model: None,
-            containers: None,
-            cta_values: None,
-            deprecated: None,
-            duration_ms_exact: None,
-            duration_ms_range: None,
-            experimental: None,
-            frame_rates: None,
-            headline_max_chars: None,
-            max_bitrate_kbps: None,
-            max_file_size_mb: None,
-            max_height: None,
-            max_width: None,
-            migration_target_version: None,
-            min_bitrate_kbps: None,
-            min_height: None,
-            min_width: None,
-            om_sdk_required: None,
-            orientation: None,
-            platform_extensions: None,
-            primary_text_max_chars: None,
-            production_window_business_days: None,
-            provenance_required: None,
-            reference_mutability: None,
-            required_connections: None,
-            since_version: None,
-            slots: None,
-            synthesis_nondeterministic: None,
-            v1_translatable: None,
-            video_codecs: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `aspect_ratio`.
     pub fn with_aspect_ratio(mut self, value: impl Into<String>) -> Self {
@@ -377,6 +338,7 @@ impl CanonicalFormatVideoHosted {
     }
 }
 impl Default for CanonicalFormatVideoHosted {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -420,14 +382,14 @@ rt::object!(CanonicalFormatVideoHosted [] {} {
     synthesis_nondeterministic: "synthesis_nondeterministic",
     v1_translatable: "v1_translatable",
     video_codecs: "video_codecs"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/asset_source` in `formats/canonical/video_hosted.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/formats/canonical/video_hosted.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatVideoHostedAssetSource {
     /// `"agent_synthesized"`.
@@ -459,7 +421,7 @@ rt::text_enum!(CanonicalFormatVideoHostedAssetSource {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/formats/canonical/video_hosted.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatVideoHostedAudioCodec {
     /// `"aac"`.
@@ -485,7 +447,7 @@ rt::text_enum!(CanonicalFormatVideoHostedAudioCodec {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/formats/canonical/video_hosted.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatVideoHostedBuyerAssetAcceptance {
     /// `"accepted"`.
@@ -505,7 +467,7 @@ rt::text_enum!(CanonicalFormatVideoHostedBuyerAssetAcceptance {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/formats/canonical/video_hosted.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatVideoHostedCaptions {
     /// `"not_required"`.
@@ -528,7 +490,7 @@ rt::text_enum!(CanonicalFormatVideoHostedCaptions {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/formats/canonical/video_hosted.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatVideoHostedContainer {
     /// `"mov"`.
@@ -551,7 +513,7 @@ rt::text_enum!(CanonicalFormatVideoHostedContainer {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/formats/canonical/video_hosted.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatVideoHostedOrientation {
     /// `"horizontal"`.
@@ -574,7 +536,7 @@ rt::text_enum!(CanonicalFormatVideoHostedOrientation {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/formats/canonical/video_hosted.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatVideoHostedVideoCodec {
     /// `"av1"`.

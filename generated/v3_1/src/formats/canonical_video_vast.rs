@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalFormatBaseCompositionModel;
-use crate::CanonicalFormatBaseReferenceMutability;
-use crate::CanonicalFormatBaseSlot;
-use crate::DownstreamConnectionRequirement;
-use crate::PlatformExtensionRef;
+use crate::formats::canonical_base::CanonicalFormatBaseCompositionModel;
+use crate::formats::canonical_base::CanonicalFormatBaseReferenceMutability;
+use crate::formats::canonical_base::CanonicalFormatBaseSlot;
+use crate::core_types::downstream_connection_requirement::DownstreamConnectionRequirement;
+use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 
 /// The schema `formats/canonical/video_vast.json`.
 ///
@@ -79,39 +79,9 @@ pub struct CanonicalFormatVideoVast {
 }
 impl CanonicalFormatVideoVast {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            aspect_ratio: None,
-            composition_model: None,
-            deprecated: None,
-            duration_ms_exact: None,
-            duration_ms_range: None,
-            experimental: None,
-            linear_required: None,
-            max_height: None,
-            max_width: None,
-            max_wrapper_depth: None,
-            migration_target_version: None,
-            min_height: None,
-            min_width: None,
-            orientation: None,
-            platform_extensions: None,
-            production_window_business_days: None,
-            provenance_required: None,
-            reference_mutability: None,
-            required_connections: None,
-            simid_supported: None,
-            since_version: None,
-            skippable_after_ms: None,
-            slots: None,
-            ssl_required: None,
-            synthesis_nondeterministic: None,
-            v1_translatable: None,
-            vast_version: None,
-            vpaid_enabled: None,
-            vpaid_version: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `aspect_ratio`.
     pub fn with_aspect_ratio(mut self, value: impl Into<String>) -> Self {
@@ -284,6 +254,7 @@ impl CanonicalFormatVideoVast {
     }
 }
 impl Default for CanonicalFormatVideoVast {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -318,14 +289,14 @@ rt::object!(CanonicalFormatVideoVast [] {} {
     vast_version: "vast_version",
     vpaid_enabled: "vpaid_enabled",
     vpaid_version: "vpaid_version"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/orientation` in `formats/canonical/video_vast.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/formats/canonical/video_vast.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatVideoVastOrientation {
     /// `"horizontal"`.
@@ -348,7 +319,7 @@ rt::text_enum!(CanonicalFormatVideoVastOrientation {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/formats/canonical/video_vast.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatVideoVastVastVersion {
     /// `"2.0"`.
@@ -377,7 +348,7 @@ rt::text_enum!(CanonicalFormatVideoVastVastVersion {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/formats/canonical/video_vast.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatVideoVastVpaidVersion {
     /// `"1.0"`.

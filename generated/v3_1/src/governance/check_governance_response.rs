@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::EscalationSeverity;
-use crate::GovernanceDecision;
-use crate::GovernanceMode;
+use crate::enums::escalation_severity::EscalationSeverity;
+use crate::enums::governance_decision::GovernanceDecision;
+use crate::enums::governance_mode::GovernanceMode;
 
 /// A tool's message, as `governance/check-governance-response.json` describes it.
 ///
@@ -55,25 +55,12 @@ impl CheckGovernanceResponse {
         plan_id: impl Into<String>,
         explanation: impl Into<String>,
     ) -> Self {
-        Self {
-            check_id: check_id.into(),
-            verdict: verdict.into(),
-            plan_id: plan_id.into(),
-            explanation: explanation.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            categories_evaluated: None,
-            conditions: None,
-            context: None,
-            expires_at: None,
-            ext: None,
-            findings: None,
-            governance_context: None,
-            mode: None,
-            next_check: None,
-            policies_evaluated: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.check_id = check_id.into();
+        _new.verdict = verdict.into();
+        _new.plan_id = plan_id.into();
+        _new.explanation = explanation.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -160,7 +147,7 @@ rt::object!(CheckGovernanceResponse [] {
     mode: "mode",
     next_check: "next_check",
     policies_evaluated: "policies_evaluated"
-} conditional: 0);
+} required: 4 conditional: 0);
 rt::message!(CheckGovernanceResponse);
 
 /// The schema `/properties/conditions/items` in `governance/check-governance-response.json`.
@@ -181,12 +168,10 @@ pub struct CheckGovernanceResponseCondition {
 impl CheckGovernanceResponseCondition {
     /// Takes the required members. Every other is absent.
     pub fn new(field: impl Into<String>, reason: impl Into<String>) -> Self {
-        Self {
-            field: field.into(),
-            reason: reason.into(),
-            required_value: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.field = field.into();
+        _new.reason = reason.into();
+        _new
     }
     /// Sets `required_value`.
     pub fn with_required_value(mut self, value: impl Into<Json>) -> Self {
@@ -199,7 +184,7 @@ rt::object!(CheckGovernanceResponseCondition [] {
     reason: "reason"
 } {
     required_value: "required_value"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/findings/items` in `governance/check-governance-response.json`.
 ///
@@ -233,17 +218,11 @@ impl CheckGovernanceResponseFinding {
         severity: impl Into<EscalationSeverity>,
         explanation: impl Into<String>,
     ) -> Self {
-        Self {
-            category_id: category_id.into(),
-            severity: severity.into(),
-            explanation: explanation.into(),
-            confidence: None,
-            details: None,
-            policy_id: None,
-            source_plan_id: None,
-            uncertainty_reason: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.category_id = category_id.into();
+        _new.severity = severity.into();
+        _new.explanation = explanation.into();
+        _new
     }
     /// Sets `confidence`.
     pub fn with_confidence(mut self, value: impl Into<Number>) -> Self {
@@ -281,4 +260,4 @@ rt::object!(CheckGovernanceResponseFinding [] {
     policy_id: "policy_id",
     source_plan_id: "source_plan_id",
     uncertainty_reason: "uncertainty_reason"
-} conditional: 0);
+} required: 3 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::PurchaseType;
+use crate::enums::purchase_type::PurchaseType;
 
 /// A tool's message, as `governance/get-plan-audit-logs-request.json` describes it.
 ///
@@ -33,19 +33,9 @@ pub struct GetPlanAuditLogsRequest {
 }
 impl GetPlanAuditLogsRequest {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            ext: None,
-            governance_contexts: None,
-            include_entries: None,
-            plan_ids: None,
-            portfolio_plan_ids: None,
-            purchase_types: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -94,6 +84,7 @@ impl GetPlanAuditLogsRequest {
     }
 }
 impl Default for GetPlanAuditLogsRequest {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -108,5 +99,5 @@ rt::object!(GetPlanAuditLogsRequest [] {} {
     plan_ids: "plan_ids",
     portfolio_plan_ids: "portfolio_plan_ids",
     purchase_types: "purchase_types"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(GetPlanAuditLogsRequest);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::RestrictedAttribute;
+use crate::enums::restricted_attribute::RestrictedAttribute;
 
 /// The schema `governance/policy-category-definition.json`.
 ///
@@ -38,18 +38,11 @@ impl PolicyCategoryDefinition {
         name: impl Into<String>,
         description: impl Into<String>,
     ) -> Self {
-        Self {
-            category_id: category_id.into(),
-            name: name.into(),
-            description: description.into(),
-            guidance: None,
-            industries: None,
-            regulatory_frameworks: None,
-            related_categories: None,
-            requires_human_review: None,
-            restricted_attributes: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.category_id = category_id.into();
+        _new.name = name.into();
+        _new.description = description.into();
+        _new
     }
     /// Sets `guidance`.
     pub fn with_guidance(mut self, value: impl Into<String>) -> Self {
@@ -99,7 +92,7 @@ rt::object!(PolicyCategoryDefinition [] {
     related_categories: "related_categories",
     requires_human_review: "requires_human_review",
     restricted_attributes: "restricted_attributes"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/regulatory_frameworks/items` in `governance/policy-category-definition.json`.
 ///
@@ -121,13 +114,10 @@ pub struct PolicyCategoryDefinitionRegulatoryFramework {
 impl PolicyCategoryDefinitionRegulatoryFramework {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>, summary: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            summary: summary.into(),
-            jurisdictions: None,
-            policy_ids: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new.summary = summary.into();
+        _new
     }
     /// Sets `jurisdictions`.
     pub fn with_jurisdictions(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -146,4 +136,4 @@ rt::object!(PolicyCategoryDefinitionRegulatoryFramework [] {
 } {
     jurisdictions: "jurisdictions",
     policy_ids: "policy_ids"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::OutcomeType;
-use crate::PlannedDelivery;
-use crate::PurchaseType;
+use crate::enums::outcome_type::OutcomeType;
+use crate::core_types::planned_delivery::PlannedDelivery;
+use crate::enums::purchase_type::PurchaseType;
 
 /// A tool's message, as `governance/report-plan-outcome-request.json` describes it.
 ///
@@ -49,22 +49,12 @@ impl ReportPlanOutcomeRequest {
         outcome: impl Into<OutcomeType>,
         governance_context: impl Into<String>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            plan_id: plan_id.into(),
-            outcome: outcome.into(),
-            governance_context: governance_context.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            check_id: None,
-            context: None,
-            delivery: None,
-            error: None,
-            ext: None,
-            purchase_type: None,
-            seller_response: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.plan_id = plan_id.into();
+        _new.outcome = outcome.into();
+        _new.governance_context = governance_context.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -136,7 +126,7 @@ rt::object!(ReportPlanOutcomeRequest [] {
     ext: "ext",
     purchase_type: "purchase_type",
     seller_response: "seller_response"
-} conditional: 0);
+} required: 4 conditional: 0);
 rt::message!(ReportPlanOutcomeRequest);
 
 /// The schema `/properties/delivery` in `governance/report-plan-outcome-request.json`.
@@ -162,16 +152,9 @@ pub struct ReportPlanOutcomeRequestDelivery {
 }
 impl ReportPlanOutcomeRequestDelivery {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            completion_rate: None,
-            cpm: None,
-            impressions: None,
-            reporting_period: None,
-            spend: None,
-            viewability_rate: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `completion_rate`.
     pub fn with_completion_rate(mut self, value: impl Into<Number>) -> Self {
@@ -208,6 +191,7 @@ impl ReportPlanOutcomeRequestDelivery {
     }
 }
 impl Default for ReportPlanOutcomeRequestDelivery {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -219,7 +203,7 @@ rt::object!(ReportPlanOutcomeRequestDelivery [] {} {
     reporting_period: "reporting_period",
     spend: "spend",
     viewability_rate: "viewability_rate"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/delivery/properties/reporting_period` in `governance/report-plan-outcome-request.json`.
 ///
@@ -237,17 +221,16 @@ pub struct ReportPlanOutcomeRequestDeliveryReportingPeriod {
 impl ReportPlanOutcomeRequestDeliveryReportingPeriod {
     /// Takes the required members. Every other is absent.
     pub fn new(start: impl Into<String>, end: impl Into<String>) -> Self {
-        Self {
-            start: start.into(),
-            end: end.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.start = start.into();
+        _new.end = end.into();
+        _new
     }
 }
 rt::object!(ReportPlanOutcomeRequestDeliveryReportingPeriod [] {
     start: "start",
     end: "end"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/error` in `governance/report-plan-outcome-request.json`.
 ///
@@ -264,12 +247,9 @@ pub struct ReportPlanOutcomeRequestError {
 }
 impl ReportPlanOutcomeRequestError {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            code: None,
-            message: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `code`.
     pub fn with_code(mut self, value: impl Into<String>) -> Self {
@@ -283,6 +263,7 @@ impl ReportPlanOutcomeRequestError {
     }
 }
 impl Default for ReportPlanOutcomeRequestError {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -290,7 +271,7 @@ impl Default for ReportPlanOutcomeRequestError {
 rt::object!(ReportPlanOutcomeRequestError [] {} {
     code: "code",
     message: "message"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/seller_response` in `governance/report-plan-outcome-request.json`.
 ///
@@ -313,15 +294,9 @@ pub struct ReportPlanOutcomeRequestSellerResponse {
 }
 impl ReportPlanOutcomeRequestSellerResponse {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            committed_budget: None,
-            creative_deadline: None,
-            packages: None,
-            planned_delivery: None,
-            seller_reference: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `committed_budget`.
     pub fn with_committed_budget(mut self, value: impl Into<Number>) -> Self {
@@ -353,6 +328,7 @@ impl ReportPlanOutcomeRequestSellerResponse {
     }
 }
 impl Default for ReportPlanOutcomeRequestSellerResponse {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -363,7 +339,7 @@ rt::object!(ReportPlanOutcomeRequestSellerResponse [] {} {
     packages: "packages",
     planned_delivery: "planned_delivery",
     seller_reference: "seller_reference"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/seller_response/properties/packages/items` in `governance/report-plan-outcome-request.json`.
 ///
@@ -378,11 +354,9 @@ pub struct ReportPlanOutcomeRequestSellerResponsePackage {
 }
 impl ReportPlanOutcomeRequestSellerResponsePackage {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            budget: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `budget`.
     pub fn with_budget(mut self, value: impl Into<Number>) -> Self {
@@ -391,10 +365,11 @@ impl ReportPlanOutcomeRequestSellerResponsePackage {
     }
 }
 impl Default for ReportPlanOutcomeRequestSellerResponsePackage {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(ReportPlanOutcomeRequestSellerResponsePackage [] {} {
     budget: "budget"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AudienceConstraints;
-use crate::BrandRef;
-use crate::Channels;
-use crate::DelegationAuthority;
-use crate::PolicyEntry;
-use crate::RestrictedAttribute;
+use crate::governance::audience_constraints::AudienceConstraints;
+use crate::core_types::brand_ref::BrandRef;
+use crate::enums::channels::Channels;
+use crate::enums::delegation_authority::DelegationAuthority;
+use crate::governance::policy_entry::PolicyEntry;
+use crate::enums::restricted_attribute::RestrictedAttribute;
 
 /// A tool's message, as `governance/sync-plans-request.json` describes it.
 ///
@@ -36,15 +36,10 @@ impl SyncPlansRequest {
         idempotency_key: impl Into<String>,
         plans: impl Into<Vec<SyncPlansRequestPlan>>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            plans: plans.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.plans = plans.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -75,7 +70,7 @@ rt::object!(SyncPlansRequest [] {
     adcp_version: "adcp_version",
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(SyncPlansRequest);
 
 /// The schema `/properties/plans/items` in `governance/sync-plans-request.json`.
@@ -136,29 +131,13 @@ impl SyncPlansRequestPlan {
         budget: impl Into<SyncPlansRequestPlanBudget>,
         flight: impl Into<SyncPlansRequestPlanFlight>,
     ) -> Self {
-        Self {
-            plan_id: plan_id.into(),
-            brand: brand.into(),
-            objectives: objectives.into(),
-            budget: budget.into(),
-            flight: flight.into(),
-            approved_sellers: None,
-            audience: None,
-            channels: None,
-            countries: None,
-            custom_policies: None,
-            delegations: None,
-            ext: None,
-            human_review_required: None,
-            min_audience_size: None,
-            policy_categories: None,
-            policy_ids: None,
-            portfolio: None,
-            regions: None,
-            restricted_attributes: None,
-            restricted_attributes_custom: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.plan_id = plan_id.into();
+        _new.brand = brand.into();
+        _new.objectives = objectives.into();
+        _new.budget = budget.into();
+        _new.flight = flight.into();
+        _new
     }
     /// Sets `approved_sellers`.
     pub fn with_approved_sellers(
@@ -276,7 +255,7 @@ rt::object!(SyncPlansRequestPlan [] {
     regions: "regions",
     restricted_attributes: "restricted_attributes",
     restricted_attributes_custom: "restricted_attributes_custom"
-} conditional: 0);
+} required: 5 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/budget` in `governance/sync-plans-request.json`.
 ///
@@ -302,15 +281,10 @@ pub struct SyncPlansRequestPlanBudget {
 impl SyncPlansRequestPlanBudget {
     /// Takes the required members. Every other is absent.
     pub fn new(total: impl Into<Number>, currency: impl Into<String>) -> Self {
-        Self {
-            total: total.into(),
-            currency: currency.into(),
-            allocations: None,
-            per_seller_max_pct: None,
-            reallocation_threshold: None,
-            reallocation_unlimited: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.total = total.into();
+        _new.currency = currency.into();
+        _new
     }
     /// Sets `allocations`.
     pub fn with_allocations(
@@ -344,7 +318,7 @@ rt::object!(SyncPlansRequestPlanBudget [] {
     per_seller_max_pct: "per_seller_max_pct",
     reallocation_threshold: "reallocation_threshold",
     reallocation_unlimited: "reallocation_unlimited"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/budget/properties/allocations/additionalProperties` in `governance/sync-plans-request.json`.
 ///
@@ -361,12 +335,9 @@ pub struct SyncPlansRequestPlanBudgetAllocationsEntry {
 }
 impl SyncPlansRequestPlanBudgetAllocationsEntry {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            amount: None,
-            max_pct: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `amount`.
     pub fn with_amount(mut self, value: impl Into<Number>) -> Self {
@@ -380,6 +351,7 @@ impl SyncPlansRequestPlanBudgetAllocationsEntry {
     }
 }
 impl Default for SyncPlansRequestPlanBudgetAllocationsEntry {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -387,7 +359,7 @@ impl Default for SyncPlansRequestPlanBudgetAllocationsEntry {
 rt::object!(SyncPlansRequestPlanBudgetAllocationsEntry [] {} {
     amount: "amount",
     max_pct: "max_pct"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/channels` in `governance/sync-plans-request.json`.
 ///
@@ -406,13 +378,9 @@ pub struct SyncPlansRequestPlanChannels {
 }
 impl SyncPlansRequestPlanChannels {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            allowed: None,
-            mix_targets: None,
-            required: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `allowed`.
     pub fn with_allowed(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -434,6 +402,7 @@ impl SyncPlansRequestPlanChannels {
     }
 }
 impl Default for SyncPlansRequestPlanChannels {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -442,7 +411,7 @@ rt::object!(SyncPlansRequestPlanChannels [] {} {
     allowed: "allowed",
     mix_targets: "mix_targets",
     required: "required"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/channels/properties/mix_targets/additionalProperties` in `governance/sync-plans-request.json`.
 ///
@@ -459,12 +428,9 @@ pub struct SyncPlansRequestPlanChannelsMixTargetsEntry {
 }
 impl SyncPlansRequestPlanChannelsMixTargetsEntry {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            max_pct: None,
-            min_pct: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `max_pct`.
     pub fn with_max_pct(mut self, value: impl Into<Number>) -> Self {
@@ -478,6 +444,7 @@ impl SyncPlansRequestPlanChannelsMixTargetsEntry {
     }
 }
 impl Default for SyncPlansRequestPlanChannelsMixTargetsEntry {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -485,7 +452,7 @@ impl Default for SyncPlansRequestPlanChannelsMixTargetsEntry {
 rt::object!(SyncPlansRequestPlanChannelsMixTargetsEntry [] {} {
     max_pct: "max_pct",
     min_pct: "min_pct"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/delegations/items` in `governance/sync-plans-request.json`.
 ///
@@ -512,14 +479,10 @@ impl SyncPlansRequestPlanDelegation {
         agent_url: impl Into<String>,
         authority: impl Into<DelegationAuthority>,
     ) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            authority: authority.into(),
-            budget_limit: None,
-            expires_at: None,
-            markets: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new.authority = authority.into();
+        _new
     }
     /// Sets `budget_limit`.
     pub fn with_budget_limit(
@@ -547,7 +510,7 @@ rt::object!(SyncPlansRequestPlanDelegation [] {
     budget_limit: "budget_limit",
     expires_at: "expires_at",
     markets: "markets"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/delegations/items/properties/budget_limit` in `governance/sync-plans-request.json`.
 ///
@@ -565,17 +528,16 @@ pub struct SyncPlansRequestPlanDelegationBudgetLimit {
 impl SyncPlansRequestPlanDelegationBudgetLimit {
     /// Takes the required members. Every other is absent.
     pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        Self {
-            amount: amount.into(),
-            currency: currency.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.amount = amount.into();
+        _new.currency = currency.into();
+        _new
     }
 }
 rt::object!(SyncPlansRequestPlanDelegationBudgetLimit [] {
     amount: "amount",
     currency: "currency"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/flight` in `governance/sync-plans-request.json`.
 ///
@@ -593,17 +555,16 @@ pub struct SyncPlansRequestPlanFlight {
 impl SyncPlansRequestPlanFlight {
     /// Takes the required members. Every other is absent.
     pub fn new(start: impl Into<String>, end: impl Into<String>) -> Self {
-        Self {
-            start: start.into(),
-            end: end.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.start = start.into();
+        _new.end = end.into();
+        _new
     }
 }
 rt::object!(SyncPlansRequestPlanFlight [] {
     start: "start",
     end: "end"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/portfolio` in `governance/sync-plans-request.json`.
 ///
@@ -625,13 +586,9 @@ pub struct SyncPlansRequestPlanPortfolio {
 impl SyncPlansRequestPlanPortfolio {
     /// Takes the required members. Every other is absent.
     pub fn new(member_plan_ids: impl Into<Vec<String>>) -> Self {
-        Self {
-            member_plan_ids: member_plan_ids.into(),
-            shared_exclusions: None,
-            shared_policy_ids: None,
-            total_budget_cap: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.member_plan_ids = member_plan_ids.into();
+        _new
     }
     /// Sets `shared_exclusions`.
     pub fn with_shared_exclusions(mut self, value: impl Into<Vec<PolicyEntry>>) -> Self {
@@ -658,7 +615,7 @@ rt::object!(SyncPlansRequestPlanPortfolio [] {
     shared_exclusions: "shared_exclusions",
     shared_policy_ids: "shared_policy_ids",
     total_budget_cap: "total_budget_cap"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/portfolio/properties/total_budget_cap` in `governance/sync-plans-request.json`.
 ///
@@ -676,14 +633,13 @@ pub struct SyncPlansRequestPlanPortfolioTotalBudgetCap {
 impl SyncPlansRequestPlanPortfolioTotalBudgetCap {
     /// Takes the required members. Every other is absent.
     pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        Self {
-            amount: amount.into(),
-            currency: currency.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.amount = amount.into();
+        _new.currency = currency.into();
+        _new
     }
 }
 rt::object!(SyncPlansRequestPlanPortfolioTotalBudgetCap [] {
     amount: "amount",
     currency: "currency"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

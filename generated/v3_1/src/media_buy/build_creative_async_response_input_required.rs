@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
+use crate::core_types::error::Error;
 
 /// A tool's message, as `media-buy/build-creative-async-response-input-required.json` describes it.
 ///
@@ -23,14 +23,9 @@ pub struct BuildCreativeInputRequired {
 }
 impl BuildCreativeInputRequired {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            errors: None,
-            ext: None,
-            reason: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -57,6 +52,7 @@ impl BuildCreativeInputRequired {
     }
 }
 impl Default for BuildCreativeInputRequired {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -66,13 +62,13 @@ rt::object!(BuildCreativeInputRequired [] {} {
     errors: "errors",
     ext: "ext",
     reason: "reason"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(BuildCreativeInputRequired);
 
 /// The schema `/properties/reason` in `media-buy/build-creative-async-response-input-required.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/build-creative-async-response-input-required.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BuildCreativeInputRequiredReason {
     /// `"APPROVAL_REQUIRED"`.
@@ -111,14 +107,9 @@ pub struct BuildCreativeResponseInputRequired {
 }
 impl BuildCreativeResponseInputRequired {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            errors: None,
-            ext: None,
-            reason: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -145,6 +136,7 @@ impl BuildCreativeResponseInputRequired {
     }
 }
 impl Default for BuildCreativeResponseInputRequired {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -154,4 +146,4 @@ rt::object!(BuildCreativeResponseInputRequired ["status" = Text("input-required"
     errors: "errors",
     ext: "ext",
     reason: "reason"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
+use crate::core_types::error::Error;
 
 /// A tool's message, as `media-buy/create-media-buy-async-response-input-required.json` describes it.
 ///
@@ -23,14 +23,9 @@ pub struct CreateMediaBuyInputRequired {
 }
 impl CreateMediaBuyInputRequired {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            errors: None,
-            ext: None,
-            reason: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -57,6 +52,7 @@ impl CreateMediaBuyInputRequired {
     }
 }
 impl Default for CreateMediaBuyInputRequired {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -66,13 +62,13 @@ rt::object!(CreateMediaBuyInputRequired [] {} {
     errors: "errors",
     ext: "ext",
     reason: "reason"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(CreateMediaBuyInputRequired);
 
 /// The schema `/properties/reason` in `media-buy/create-media-buy-async-response-input-required.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/create-media-buy-async-response-input-required.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CreateMediaBuyInputRequiredReason {
     /// `"APPROVAL_REQUIRED"`.
@@ -108,14 +104,9 @@ pub struct CreateMediaBuyResponseInputRequired {
 }
 impl CreateMediaBuyResponseInputRequired {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            errors: None,
-            ext: None,
-            reason: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -142,6 +133,7 @@ impl CreateMediaBuyResponseInputRequired {
     }
 }
 impl Default for CreateMediaBuyResponseInputRequired {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -151,4 +143,4 @@ rt::object!(CreateMediaBuyResponseInputRequired ["status" = Text("input-required
     errors: "errors",
     ext: "ext",
     reason: "reason"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,18 +2,18 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Account;
-use crate::BusinessEntity;
-use crate::CreateMediaBuyResponseInputRequired;
-use crate::CreateMediaBuyResponseWorking;
-use crate::Error;
-use crate::MediaBuyAvailableAction;
-use crate::MediaBuyStatus;
-use crate::MediaBuyValidAction;
-use crate::Package;
-use crate::PlannedDelivery;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
+use crate::core_types::account::Account;
+use crate::core_types::business_entity::BusinessEntity;
+use crate::media_buy::create_media_buy_async_response_input_required::CreateMediaBuyResponseInputRequired;
+use crate::media_buy::create_media_buy_async_response_working::CreateMediaBuyResponseWorking;
+use crate::core_types::error::Error;
+use crate::core_types::media_buy_available_action::MediaBuyAvailableAction;
+use crate::enums::media_buy_status::MediaBuyStatus;
+use crate::enums::media_buy_valid_action::MediaBuyValidAction;
+use crate::core_types::package::Package;
+use crate::core_types::planned_delivery::PlannedDelivery;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `media-buy/create-media-buy-response.json` describes it.
 ///
@@ -33,34 +33,39 @@ pub enum CreateMediaBuyResponse {
     InputRequired(CreateMediaBuyResponseInputRequired),
 }
 impl From<CreateMediaBuyResponseError> for CreateMediaBuyResponse {
+    #[inline]
     fn from(value: CreateMediaBuyResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<CreateMediaBuyResponseSubmitted> for CreateMediaBuyResponse {
+    #[inline]
     fn from(value: CreateMediaBuyResponseSubmitted) -> Self {
         Self::Submitted(value)
     }
 }
 impl From<CreateMediaBuyResponseSuccess> for CreateMediaBuyResponse {
+    #[inline]
     fn from(value: CreateMediaBuyResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl From<CreateMediaBuyResponseWorking> for CreateMediaBuyResponse {
+    #[inline]
     fn from(value: CreateMediaBuyResponseWorking) -> Self {
         Self::Working(value)
     }
 }
 impl From<CreateMediaBuyResponseInputRequired> for CreateMediaBuyResponse {
+    #[inline]
     fn from(value: CreateMediaBuyResponseInputRequired) -> Self {
         Self::InputRequired(value)
     }
 }
 impl CreateMediaBuyResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "media-buy/create-media-buy-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "media-buy/create-media-buy-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -70,8 +75,8 @@ impl CreateMediaBuyResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Submitted", schema: "media-buy/create-media-buy-response.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Submitted", schema: "media-buy/create-media-buy-response.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -81,8 +86,8 @@ impl CreateMediaBuyResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "media-buy/create-media-buy-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "media-buy/create-media-buy-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("media_buy_status", &[rt::Constant::Text("pending_creatives"), rt::Constant::Text("pending_start"), rt::Constant::Text("active"), rt::Constant::Text("paused"), rt::Constant::Text("completed"), rt::Constant::Text("rejected"), rt::Constant::Text("canceled")]), ("status", &[rt::Constant::Text("pending_creatives"), rt::Constant::Text("pending_start"), rt::Constant::Text("active"), rt::Constant::Text("paused"), rt::Constant::Text("completed"), rt::Constant::Text("rejected"), rt::Constant::Text("canceled")])],
@@ -92,8 +97,8 @@ impl CreateMediaBuyResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Working", schema: "media-buy/create-media-buy-async-response-working.json#", is_unlisted: true, forms: &[
-            rt::Form {
+        rt::Arm { name: "Working", schema: "media-buy/create-media-buy-async-response-working.json#", is_unlisted: true, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("working")])],
                 lists: &[],
@@ -103,8 +108,8 @@ impl CreateMediaBuyResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "InputRequired", schema: "media-buy/create-media-buy-async-response-input-required.json#", is_unlisted: true, forms: &[
-            rt::Form {
+        rt::Arm { name: "InputRequired", schema: "media-buy/create-media-buy-async-response-input-required.json#", is_unlisted: true, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("input-required")])],
                 lists: &[],
@@ -122,7 +127,7 @@ rt::union!(CreateMediaBuyResponse {
     2 => Success,
     3 => Working,
     4 => InputRequired
-});
+} blank: Submitted);
 rt::message!(CreateMediaBuyResponse);
 
 /// The schema `/oneOf/1` in `media-buy/create-media-buy-response.json`.
@@ -167,24 +172,10 @@ pub struct CreateMediaBuyResponseError {
 impl CreateMediaBuyResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            errors: errors.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -272,7 +263,7 @@ rt::object!(CreateMediaBuyResponseError [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/2` in `media-buy/create-media-buy-response.json`.
 ///
@@ -316,23 +307,9 @@ pub struct CreateMediaBuyResponseSubmitted {
 impl CreateMediaBuyResponseSubmitted {
     /// Takes the required members. Every other is absent.
     pub fn new(task_id: impl Into<String>) -> Self {
-        Self {
-            task_id: task_id.into(),
-            context: None,
-            errors: None,
-            ext: None,
-            message: None,
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context_id: None,
-            governance_context: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.task_id = task_id.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -419,7 +396,7 @@ rt::object!(CreateMediaBuyResponseSubmitted ["status" = Text("submitted")] {
     push_notification_config: "push_notification_config",
     replayed: "replayed",
     timestamp: "timestamp"
-} conditional: 9);
+} required: 1 conditional: 9);
 
 /// The schema `/oneOf/0` in `media-buy/create-media-buy-response.json`.
 ///
@@ -495,37 +472,13 @@ impl CreateMediaBuyResponseSuccess {
         packages: impl Into<Vec<Package>>,
         status: impl Into<MediaBuyStatus>,
     ) -> Self {
-        Self {
-            media_buy_id: media_buy_id.into(),
-            confirmed_at: confirmed_at.into(),
-            revision: revision.into(),
-            packages: packages.into(),
-            status: status.into(),
-            account: None,
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            available_actions: None,
-            context: None,
-            context_id: None,
-            creative_deadline: None,
-            currency: None,
-            ext: None,
-            governance_context: None,
-            invoice_recipient: None,
-            media_buy_status: None,
-            message: None,
-            payload: None,
-            planned_delivery: None,
-            push_notification_config: None,
-            replayed: None,
-            sandbox: None,
-            task_id: None,
-            timestamp: None,
-            total_budget: None,
-            valid_actions: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.media_buy_id = media_buy_id.into();
+        _new.confirmed_at = confirmed_at.into();
+        _new.revision = revision.into();
+        _new.packages = packages.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<Account>) -> Self {
@@ -682,4 +635,4 @@ rt::object!(CreateMediaBuyResponseSuccess [] {
     timestamp: "timestamp",
     total_budget: "total_budget",
     valid_actions: "valid_actions"
-} conditional: 0);
+} required: 5 conditional: 0);

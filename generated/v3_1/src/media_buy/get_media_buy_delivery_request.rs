@@ -2,13 +2,13 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::AttributionModel;
-use crate::Duration;
-use crate::GeoLevel;
-use crate::MediaBuyStatus;
-use crate::ReportingFrequency;
-use crate::SortMetric;
+use crate::core_types::account_ref::AccountRef;
+use crate::enums::attribution_model::AttributionModel;
+use crate::core_types::duration::Duration;
+use crate::enums::geo_level::GeoLevel;
+use crate::enums::media_buy_status::MediaBuyStatus;
+use crate::enums::reporting_frequency::ReportingFrequency;
+use crate::enums::sort_metric::SortMetric;
 
 /// A tool's message, as `media-buy/get-media-buy-delivery-request.json` describes it.
 ///
@@ -49,24 +49,9 @@ pub struct GetMediaBuyDeliveryRequest {
 }
 impl GetMediaBuyDeliveryRequest {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            account: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            attribution_window: None,
-            context: None,
-            end_date: None,
-            ext: None,
-            include_package_daily_breakdown: None,
-            include_window_breakdown: None,
-            media_buy_ids: None,
-            reporting_dimensions: None,
-            start_date: None,
-            status_filter: None,
-            time_granularity: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -155,6 +140,7 @@ impl GetMediaBuyDeliveryRequest {
     }
 }
 impl Default for GetMediaBuyDeliveryRequest {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -174,7 +160,7 @@ rt::object!(GetMediaBuyDeliveryRequest [] {} {
     start_date: "start_date",
     status_filter: "status_filter",
     time_granularity: "time_granularity"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(GetMediaBuyDeliveryRequest);
 
 /// The schema `/properties/attribution_window` in `media-buy/get-media-buy-delivery-request.json`.
@@ -194,13 +180,9 @@ pub struct GetMediaBuyDeliveryRequestAttributionWindow {
 }
 impl GetMediaBuyDeliveryRequestAttributionWindow {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            model: None,
-            post_click: None,
-            post_view: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `model`.
     pub fn with_model(mut self, value: impl Into<AttributionModel>) -> Self {
@@ -219,6 +201,7 @@ impl GetMediaBuyDeliveryRequestAttributionWindow {
     }
 }
 impl Default for GetMediaBuyDeliveryRequestAttributionWindow {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -227,7 +210,7 @@ rt::object!(GetMediaBuyDeliveryRequestAttributionWindow [] {} {
     model: "model",
     post_click: "post_click",
     post_view: "post_view"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/reporting_dimensions` in `media-buy/get-media-buy-delivery-request.json`.
 ///
@@ -252,15 +235,9 @@ pub struct GetMediaBuyDeliveryRequestReportingDimensions {
 }
 impl GetMediaBuyDeliveryRequestReportingDimensions {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            audience: None,
-            device_platform: None,
-            device_type: None,
-            geo: None,
-            placement: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `audience`.
     pub fn with_audience(
@@ -304,6 +281,7 @@ impl GetMediaBuyDeliveryRequestReportingDimensions {
     }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensions {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -314,7 +292,7 @@ rt::object!(GetMediaBuyDeliveryRequestReportingDimensions [] {} {
     device_type: "device_type",
     geo: "geo",
     placement: "placement"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/reporting_dimensions/properties/audience` in `media-buy/get-media-buy-delivery-request.json`.
 ///
@@ -331,12 +309,9 @@ pub struct GetMediaBuyDeliveryRequestReportingDimensionsAudience {
 }
 impl GetMediaBuyDeliveryRequestReportingDimensionsAudience {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            limit: None,
-            sort_by: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `limit`.
     pub fn with_limit(mut self, value: impl Into<Integer>) -> Self {
@@ -350,6 +325,7 @@ impl GetMediaBuyDeliveryRequestReportingDimensionsAudience {
     }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensionsAudience {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -357,7 +333,7 @@ impl Default for GetMediaBuyDeliveryRequestReportingDimensionsAudience {
 rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsAudience [] {} {
     limit: "limit",
     sort_by: "sort_by"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/reporting_dimensions/properties/device_platform` in `media-buy/get-media-buy-delivery-request.json`.
 ///
@@ -374,12 +350,9 @@ pub struct GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform {
 }
 impl GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            limit: None,
-            sort_by: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `limit`.
     pub fn with_limit(mut self, value: impl Into<Integer>) -> Self {
@@ -393,6 +366,7 @@ impl GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform {
     }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -400,7 +374,7 @@ impl Default for GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform {
 rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform [] {} {
     limit: "limit",
     sort_by: "sort_by"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/reporting_dimensions/properties/device_type` in `media-buy/get-media-buy-delivery-request.json`.
 ///
@@ -417,12 +391,9 @@ pub struct GetMediaBuyDeliveryRequestReportingDimensionsDeviceType {
 }
 impl GetMediaBuyDeliveryRequestReportingDimensionsDeviceType {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            limit: None,
-            sort_by: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `limit`.
     pub fn with_limit(mut self, value: impl Into<Integer>) -> Self {
@@ -436,6 +407,7 @@ impl GetMediaBuyDeliveryRequestReportingDimensionsDeviceType {
     }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensionsDeviceType {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -443,7 +415,7 @@ impl Default for GetMediaBuyDeliveryRequestReportingDimensionsDeviceType {
 rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsDeviceType [] {} {
     limit: "limit",
     sort_by: "sort_by"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/reporting_dimensions/properties/geo` in `media-buy/get-media-buy-delivery-request.json`.
 ///
@@ -467,14 +439,9 @@ pub struct GetMediaBuyDeliveryRequestReportingDimensionsGeo {
 impl GetMediaBuyDeliveryRequestReportingDimensionsGeo {
     /// Takes the required members. Every other is absent.
     pub fn new(geo_level: impl Into<GeoLevel>) -> Self {
-        Self {
-            geo_level: geo_level.into(),
-            country: None,
-            limit: None,
-            sort_by: None,
-            system: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.geo_level = geo_level.into();
+        _new
     }
     /// Sets `country`.
     pub fn with_country(mut self, value: impl Into<String>) -> Self {
@@ -507,12 +474,12 @@ rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsGeo [] {
     limit: "limit",
     sort_by: "sort_by",
     system: "system"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/reporting_dimensions/properties/geo/properties/system` in `media-buy/get-media-buy-delivery-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-media-buy-delivery-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetMediaBuyDeliveryRequestReportingDimensionsGeoSystem {
     /// `"at_plz"`.
@@ -617,12 +584,9 @@ pub struct GetMediaBuyDeliveryRequestReportingDimensionsPlacement {
 }
 impl GetMediaBuyDeliveryRequestReportingDimensionsPlacement {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            limit: None,
-            sort_by: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `limit`.
     pub fn with_limit(mut self, value: impl Into<Integer>) -> Self {
@@ -636,6 +600,7 @@ impl GetMediaBuyDeliveryRequestReportingDimensionsPlacement {
     }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensionsPlacement {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -643,7 +608,7 @@ impl Default for GetMediaBuyDeliveryRequestReportingDimensionsPlacement {
 rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsPlacement [] {} {
     limit: "limit",
     sort_by: "sort_by"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/status_filter` in `media-buy/get-media-buy-delivery-request.json`.
 ///
@@ -657,19 +622,21 @@ pub enum GetMediaBuyDeliveryRequestStatusFilter {
     Text(MediaBuyStatus),
 }
 impl From<Vec<MediaBuyStatus>> for GetMediaBuyDeliveryRequestStatusFilter {
+    #[inline]
     fn from(value: Vec<MediaBuyStatus>) -> Self {
         Self::List(value)
     }
 }
 impl From<MediaBuyStatus> for GetMediaBuyDeliveryRequestStatusFilter {
+    #[inline]
     fn from(value: MediaBuyStatus) -> Self {
         Self::Text(value)
     }
 }
 impl GetMediaBuyDeliveryRequestStatusFilter {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "List", schema: "media-buy/get-media-buy-delivery-request.json#/properties/status_filter/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "List", schema: "media-buy/get-media-buy-delivery-request.json#/properties/status_filter/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 32,
                 tags: &[],
                 lists: &[],
@@ -679,8 +646,8 @@ impl GetMediaBuyDeliveryRequestStatusFilter {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "media-buy/get-media-buy-delivery-request.json#/properties/status_filter/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "media-buy/get-media-buy-delivery-request.json#/properties/status_filter/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 16,
                 tags: &[],
                 lists: &[],
@@ -695,4 +662,4 @@ impl GetMediaBuyDeliveryRequestStatusFilter {
 rt::union!(GetMediaBuyDeliveryRequestStatusFilter {
     0 => List,
     1 => Text
-});
+} blank: List);

@@ -2,29 +2,29 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AttributionWindow;
-use crate::AudienceSource;
-use crate::CatalogItemDeliveryMetrics;
-use crate::CreativeDeliveryMetrics;
-use crate::DeliveryMetricAggregate;
-use crate::DeliveryMetrics;
-use crate::DeliveryMetricsByActionSourceItem;
-use crate::DeliveryMetricsByEventTypeItem;
-use crate::DeliveryMetricsDoohMetrics;
-use crate::DeliveryMetricsQuartileData;
-use crate::DeliveryMetricsReachWindow;
-use crate::DeliveryMetricsViewability;
-use crate::DevicePlatform;
-use crate::DeviceType;
-use crate::Error;
-use crate::GeoDeliveryMetrics;
-use crate::KeywordDeliveryMetrics;
-use crate::MissingMetric;
-use crate::PricingModel;
-use crate::PushNotificationConfig;
-use crate::ReachUnit;
-use crate::TaskStatus;
-use crate::VendorMetricValue;
+use crate::core_types::attribution_window::AttributionWindow;
+use crate::enums::audience_source::AudienceSource;
+use crate::core_types::catalog_item_delivery_metrics::CatalogItemDeliveryMetrics;
+use crate::core_types::creative_delivery_metrics::CreativeDeliveryMetrics;
+use crate::core_types::delivery_metric_aggregate::DeliveryMetricAggregate;
+use crate::core_types::delivery_metrics::DeliveryMetrics;
+use crate::core_types::delivery_metrics::DeliveryMetricsByActionSourceItem;
+use crate::core_types::delivery_metrics::DeliveryMetricsByEventTypeItem;
+use crate::core_types::delivery_metrics::DeliveryMetricsDoohMetrics;
+use crate::core_types::delivery_metrics::DeliveryMetricsQuartileData;
+use crate::core_types::delivery_metrics::DeliveryMetricsReachWindow;
+use crate::core_types::delivery_metrics::DeliveryMetricsViewability;
+use crate::enums::device_platform::DevicePlatform;
+use crate::enums::device_type::DeviceType;
+use crate::core_types::error::Error;
+use crate::core_types::geo_delivery_metrics::GeoDeliveryMetrics;
+use crate::core_types::keyword_delivery_metrics::KeywordDeliveryMetrics;
+use crate::core_types::missing_metric::MissingMetric;
+use crate::enums::pricing_model::PricingModel;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::reach_unit::ReachUnit;
+use crate::enums::task_status::TaskStatus;
+use crate::core_types::vendor_metric_value::VendorMetricValue;
 
 /// A tool's message, as `media-buy/get-media-buy-delivery-response.json` describes it.
 ///
@@ -97,35 +97,12 @@ impl GetMediaBuyDeliveryResponse {
         >,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            reporting_period: reporting_period.into(),
-            currency: currency.into(),
-            media_buy_deliveries: media_buy_deliveries.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            aggregated_totals: None,
-            attribution_window: None,
-            context: None,
-            context_id: None,
-            errors: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            next_expected_at: None,
-            notification_type: None,
-            partial_data: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            sandbox: None,
-            sequence_number: None,
-            task_id: None,
-            timestamp: None,
-            unavailable_count: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.reporting_period = reporting_period.into();
+        _new.currency = currency.into();
+        _new.media_buy_deliveries = media_buy_deliveries.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -278,7 +255,7 @@ rt::object!(GetMediaBuyDeliveryResponse [] {
     task_id: "task_id",
     timestamp: "timestamp",
     unavailable_count: "unavailable_count"
-} conditional: 0);
+} required: 4 conditional: 0);
 rt::message!(GetMediaBuyDeliveryResponse);
 
 /// The schema `/properties/aggregated_totals` in `media-buy/get-media-buy-delivery-response.json`.
@@ -329,25 +306,11 @@ impl GetMediaBuyDeliveryResponseAggregatedTotals {
         spend: impl Into<Number>,
         media_buy_count: impl Into<Integer>,
     ) -> Self {
-        Self {
-            impressions: impressions.into(),
-            spend: spend.into(),
-            media_buy_count: media_buy_count.into(),
-            clicks: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            frequency: None,
-            metric_aggregates: None,
-            new_to_brand_rate: None,
-            reach: None,
-            reach_unit: None,
-            roas: None,
-            views: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.impressions = impressions.into();
+        _new.spend = spend.into();
+        _new.media_buy_count = media_buy_count.into();
+        _new
     }
     /// Sets `clicks`.
     pub fn with_clicks(mut self, value: impl Into<Number>) -> Self {
@@ -436,7 +399,7 @@ rt::object!(GetMediaBuyDeliveryResponseAggregatedTotals [] {
     reach_unit: "reach_unit",
     roas: "roas",
     views: "views"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -481,20 +444,12 @@ impl GetMediaBuyDeliveryResponseMediaBuyDelivery {
             Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItem>,
         >,
     ) -> Self {
-        Self {
-            media_buy_id: media_buy_id.into(),
-            status: status.into(),
-            totals: totals.into(),
-            by_package: by_package.into(),
-            daily_breakdown: None,
-            expected_availability: None,
-            finalized_at: None,
-            is_adjusted: None,
-            is_final: None,
-            pricing_model: None,
-            windows: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.media_buy_id = media_buy_id.into();
+        _new.status = status.into();
+        _new.totals = totals.into();
+        _new.by_package = by_package.into();
+        _new
     }
     /// Sets `daily_breakdown`.
     pub fn with_daily_breakdown(
@@ -553,7 +508,7 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDelivery [] {
     is_final: "is_final",
     pricing_model: "pricing_model",
     windows: "windows"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -719,76 +674,13 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItem {
         rate: impl Into<Number>,
         currency: impl Into<String>,
     ) -> Self {
-        Self {
-            package_id: package_id.into(),
-            spend: spend.into(),
-            pricing_model: pricing_model.into(),
-            rate: rate.into(),
-            currency: currency.into(),
-            brand_lift: None,
-            brand_search_lift: None,
-            by_action_source: None,
-            by_audience: None,
-            by_audience_truncated: None,
-            by_catalog_item: None,
-            by_creative: None,
-            by_device_platform: None,
-            by_device_platform_truncated: None,
-            by_device_type: None,
-            by_device_type_truncated: None,
-            by_event_type: None,
-            by_geo: None,
-            by_geo_truncated: None,
-            by_keyword: None,
-            by_placement: None,
-            by_placement_truncated: None,
-            clicks: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_lift: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            cost_per_completed_view: None,
-            cpm: None,
-            ctr: None,
-            daily_breakdown: None,
-            delivery_status: None,
-            dooh_metrics: None,
-            downloads: None,
-            engagement_rate: None,
-            engagements: None,
-            finalized_at: None,
-            follows: None,
-            foot_traffic: None,
-            frequency: None,
-            grps: None,
-            impressions: None,
-            incremental_sales_lift: None,
-            is_final: None,
-            leads: None,
-            measurement_window: None,
-            missing_metrics: None,
-            new_to_brand_rate: None,
-            new_to_brand_units: None,
-            pacing_index: None,
-            paused: None,
-            plays: None,
-            profile_visits: None,
-            quartile_data: None,
-            reach: None,
-            reach_unit: None,
-            reach_window: None,
-            roas: None,
-            saves: None,
-            supersedes_window: None,
-            units_sold: None,
-            vendor_metric_values: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.package_id = package_id.into();
+        _new.spend = spend.into();
+        _new.pricing_model = pricing_model.into();
+        _new.rate = rate.into();
+        _new.currency = currency.into();
+        _new
     }
     /// Sets `brand_lift`.
     pub fn with_brand_lift(mut self, value: impl Into<Number>) -> Self {
@@ -1234,7 +1126,7 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItem [] {
     vendor_metric_values: "vendor_metric_values",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 5 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_audience/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -1341,53 +1233,12 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByAudienceItem {
         impressions: impl Into<Number>,
         spend: impl Into<Number>,
     ) -> Self {
-        Self {
-            audience_id: audience_id.into(),
-            audience_source: audience_source.into(),
-            impressions: impressions.into(),
-            spend: spend.into(),
-            audience_name: None,
-            brand_lift: None,
-            brand_search_lift: None,
-            by_action_source: None,
-            by_event_type: None,
-            clicks: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_lift: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            cost_per_completed_view: None,
-            cpm: None,
-            ctr: None,
-            dooh_metrics: None,
-            downloads: None,
-            engagement_rate: None,
-            engagements: None,
-            follows: None,
-            foot_traffic: None,
-            frequency: None,
-            grps: None,
-            incremental_sales_lift: None,
-            leads: None,
-            new_to_brand_rate: None,
-            new_to_brand_units: None,
-            plays: None,
-            profile_visits: None,
-            quartile_data: None,
-            reach: None,
-            reach_unit: None,
-            reach_window: None,
-            roas: None,
-            saves: None,
-            units_sold: None,
-            vendor_metric_values: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.audience_id = audience_id.into();
+        _new.audience_source = audience_source.into();
+        _new.impressions = impressions.into();
+        _new.spend = spend.into();
+        _new
     }
     /// Sets `audience_name`.
     pub fn with_audience_name(mut self, value: impl Into<String>) -> Self {
@@ -1657,7 +1508,7 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByAudienceIt
     vendor_metric_values: "vendor_metric_values",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_device_platform/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -1759,51 +1610,11 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDevicePlatformIte
         impressions: impl Into<Number>,
         spend: impl Into<Number>,
     ) -> Self {
-        Self {
-            device_platform: device_platform.into(),
-            impressions: impressions.into(),
-            spend: spend.into(),
-            brand_lift: None,
-            brand_search_lift: None,
-            by_action_source: None,
-            by_event_type: None,
-            clicks: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_lift: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            cost_per_completed_view: None,
-            cpm: None,
-            ctr: None,
-            dooh_metrics: None,
-            downloads: None,
-            engagement_rate: None,
-            engagements: None,
-            follows: None,
-            foot_traffic: None,
-            frequency: None,
-            grps: None,
-            incremental_sales_lift: None,
-            leads: None,
-            new_to_brand_rate: None,
-            new_to_brand_units: None,
-            plays: None,
-            profile_visits: None,
-            quartile_data: None,
-            reach: None,
-            reach_unit: None,
-            reach_window: None,
-            roas: None,
-            saves: None,
-            units_sold: None,
-            vendor_metric_values: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.device_platform = device_platform.into();
+        _new.impressions = impressions.into();
+        _new.spend = spend.into();
+        _new
     }
     /// Sets `brand_lift`.
     pub fn with_brand_lift(mut self, value: impl Into<Number>) -> Self {
@@ -2066,7 +1877,7 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDevicePlat
     vendor_metric_values: "vendor_metric_values",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_device_type/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -2168,51 +1979,11 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDeviceTypeItem {
         impressions: impl Into<Number>,
         spend: impl Into<Number>,
     ) -> Self {
-        Self {
-            device_type: device_type.into(),
-            impressions: impressions.into(),
-            spend: spend.into(),
-            brand_lift: None,
-            brand_search_lift: None,
-            by_action_source: None,
-            by_event_type: None,
-            clicks: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_lift: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            cost_per_completed_view: None,
-            cpm: None,
-            ctr: None,
-            dooh_metrics: None,
-            downloads: None,
-            engagement_rate: None,
-            engagements: None,
-            follows: None,
-            foot_traffic: None,
-            frequency: None,
-            grps: None,
-            incremental_sales_lift: None,
-            leads: None,
-            new_to_brand_rate: None,
-            new_to_brand_units: None,
-            plays: None,
-            profile_visits: None,
-            quartile_data: None,
-            reach: None,
-            reach_unit: None,
-            reach_window: None,
-            roas: None,
-            saves: None,
-            units_sold: None,
-            vendor_metric_values: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.device_type = device_type.into();
+        _new.impressions = impressions.into();
+        _new.spend = spend.into();
+        _new
     }
     /// Sets `brand_lift`.
     pub fn with_brand_lift(mut self, value: impl Into<Number>) -> Self {
@@ -2475,7 +2246,7 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDeviceType
     vendor_metric_values: "vendor_metric_values",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_placement/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -2581,53 +2352,11 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByPlacementItem {
         impressions: impl Into<Number>,
         spend: impl Into<Number>,
     ) -> Self {
-        Self {
-            placement_id: placement_id.into(),
-            impressions: impressions.into(),
-            spend: spend.into(),
-            brand_lift: None,
-            brand_search_lift: None,
-            by_action_source: None,
-            by_event_type: None,
-            clicks: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_lift: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            cost_per_completed_view: None,
-            cpm: None,
-            ctr: None,
-            dooh_metrics: None,
-            downloads: None,
-            engagement_rate: None,
-            engagements: None,
-            follows: None,
-            foot_traffic: None,
-            frequency: None,
-            grps: None,
-            incremental_sales_lift: None,
-            leads: None,
-            new_to_brand_rate: None,
-            new_to_brand_units: None,
-            placement_name: None,
-            plays: None,
-            profile_visits: None,
-            publisher_domain: None,
-            quartile_data: None,
-            reach: None,
-            reach_unit: None,
-            reach_window: None,
-            roas: None,
-            saves: None,
-            units_sold: None,
-            vendor_metric_values: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.placement_id = placement_id.into();
+        _new.impressions = impressions.into();
+        _new.spend = spend.into();
+        _new
     }
     /// Sets `brand_lift`.
     pub fn with_brand_lift(mut self, value: impl Into<Number>) -> Self {
@@ -2902,7 +2631,7 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByPlacementI
     vendor_metric_values: "vendor_metric_values",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/daily_breakdown/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -2934,16 +2663,11 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDailyBreakdownItem 
         impressions: impl Into<Number>,
         spend: impl Into<Number>,
     ) -> Self {
-        Self {
-            date: date.into(),
-            impressions: impressions.into(),
-            spend: spend.into(),
-            conversion_value: None,
-            conversions: None,
-            new_to_brand_rate: None,
-            roas: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.date = date.into();
+        _new.impressions = impressions.into();
+        _new.spend = spend.into();
+        _new
     }
     /// Sets `conversion_value`.
     pub fn with_conversion_value(mut self, value: impl Into<Number>) -> Self {
@@ -2975,12 +2699,12 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDailyBreakdo
     conversions: "conversions",
     new_to_brand_rate: "new_to_brand_rate",
     roas: "roas"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/delivery_status` in `media-buy/get-media-buy-delivery-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-media-buy-delivery-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDeliveryStatus {
     /// `"budget_exhausted"`.
@@ -3034,16 +2758,11 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryDailyBreakdownItem {
         impressions: impl Into<Number>,
         spend: impl Into<Number>,
     ) -> Self {
-        Self {
-            date: date.into(),
-            impressions: impressions.into(),
-            spend: spend.into(),
-            conversion_value: None,
-            conversions: None,
-            new_to_brand_rate: None,
-            roas: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.date = date.into();
+        _new.impressions = impressions.into();
+        _new.spend = spend.into();
+        _new
     }
     /// Sets `conversion_value`.
     pub fn with_conversion_value(mut self, value: impl Into<Number>) -> Self {
@@ -3075,12 +2794,12 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryDailyBreakdownItem [] {
     conversions: "conversions",
     new_to_brand_rate: "new_to_brand_rate",
     roas: "roas"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/status` in `media-buy/get-media-buy-delivery-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-media-buy-delivery-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetMediaBuyDeliveryResponseMediaBuyDeliveryStatus {
     /// `"active"`.
@@ -3215,51 +2934,9 @@ pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals {
 impl GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals {
     /// Takes the required members. Every other is absent.
     pub fn new(spend: impl Into<Number>) -> Self {
-        Self {
-            spend: spend.into(),
-            brand_lift: None,
-            brand_search_lift: None,
-            by_action_source: None,
-            by_event_type: None,
-            clicks: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_lift: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            cost_per_completed_view: None,
-            cpm: None,
-            ctr: None,
-            dooh_metrics: None,
-            downloads: None,
-            effective_rate: None,
-            engagement_rate: None,
-            engagements: None,
-            follows: None,
-            foot_traffic: None,
-            frequency: None,
-            grps: None,
-            impressions: None,
-            incremental_sales_lift: None,
-            leads: None,
-            new_to_brand_rate: None,
-            new_to_brand_units: None,
-            plays: None,
-            profile_visits: None,
-            quartile_data: None,
-            reach: None,
-            reach_unit: None,
-            reach_window: None,
-            roas: None,
-            saves: None,
-            units_sold: None,
-            vendor_metric_values: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.spend = spend.into();
+        _new
     }
     /// Sets `brand_lift`.
     pub fn with_brand_lift(mut self, value: impl Into<Number>) -> Self {
@@ -3532,7 +3209,7 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals [] {
     vendor_metric_values: "vendor_metric_values",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/windows/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -3564,15 +3241,11 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryWindow {
         window_end: impl Into<String>,
         totals: impl Into<DeliveryMetrics>,
     ) -> Self {
-        Self {
-            window_start: window_start.into(),
-            window_end: window_end.into(),
-            totals: totals.into(),
-            by_package: None,
-            is_final: None,
-            measurement_window: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.window_start = window_start.into();
+        _new.window_end = window_end.into();
+        _new.totals = totals.into();
+        _new
     }
     /// Sets `by_package`.
     pub fn with_by_package(
@@ -3603,7 +3276,7 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryWindow [] {
     by_package: "by_package",
     is_final: "is_final",
     measurement_window: "measurement_window"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/windows/items/properties/by_package/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -3701,51 +3374,9 @@ pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryWindowByPackageItem {
 impl GetMediaBuyDeliveryResponseMediaBuyDeliveryWindowByPackageItem {
     /// Takes the required members. Every other is absent.
     pub fn new(package_id: impl Into<String>) -> Self {
-        Self {
-            package_id: package_id.into(),
-            brand_lift: None,
-            brand_search_lift: None,
-            by_action_source: None,
-            by_event_type: None,
-            clicks: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_lift: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            cost_per_completed_view: None,
-            cpm: None,
-            ctr: None,
-            dooh_metrics: None,
-            downloads: None,
-            engagement_rate: None,
-            engagements: None,
-            follows: None,
-            foot_traffic: None,
-            frequency: None,
-            grps: None,
-            impressions: None,
-            incremental_sales_lift: None,
-            leads: None,
-            new_to_brand_rate: None,
-            new_to_brand_units: None,
-            plays: None,
-            profile_visits: None,
-            quartile_data: None,
-            reach: None,
-            reach_unit: None,
-            reach_window: None,
-            roas: None,
-            saves: None,
-            spend: None,
-            units_sold: None,
-            vendor_metric_values: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.package_id = package_id.into();
+        _new
     }
     /// Sets `brand_lift`.
     pub fn with_brand_lift(mut self, value: impl Into<Number>) -> Self {
@@ -4018,12 +3649,12 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryWindowByPackageItem [] {
     vendor_metric_values: "vendor_metric_values",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/notification_type` in `media-buy/get-media-buy-delivery-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-media-buy-delivery-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetMediaBuyDeliveryResponseNotificationType {
     /// `"adjusted"`.
@@ -4063,14 +3694,13 @@ pub struct GetMediaBuyDeliveryResponseReportingPeriod {
 impl GetMediaBuyDeliveryResponseReportingPeriod {
     /// Takes the required members. Every other is absent.
     pub fn new(start: impl Into<String>, end: impl Into<String>) -> Self {
-        Self {
-            start: start.into(),
-            end: end.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.start = start.into();
+        _new.end = end.into();
+        _new
     }
 }
 rt::object!(GetMediaBuyDeliveryResponseReportingPeriod [] {
     start: "start",
     end: "end"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::MediaBuyStatus;
-use crate::PaginationRequest;
+use crate::core_types::account_ref::AccountRef;
+use crate::enums::media_buy_status::MediaBuyStatus;
+use crate::core_types::pagination_request::PaginationRequest;
 
 /// A tool's message, as `media-buy/get-media-buys-request.json` describes it.
 ///
@@ -41,22 +41,9 @@ pub struct GetMediaBuysRequest {
 }
 impl GetMediaBuysRequest {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            account: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            ext: None,
-            include_history: None,
-            include_snapshot: None,
-            include_webhook_activity: None,
-            media_buy_ids: None,
-            pagination: None,
-            status_filter: None,
-            webhook_activity_limit: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -123,6 +110,7 @@ impl GetMediaBuysRequest {
     }
 }
 impl Default for GetMediaBuysRequest {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -140,7 +128,7 @@ rt::object!(GetMediaBuysRequest [] {} {
     pagination: "pagination",
     status_filter: "status_filter",
     webhook_activity_limit: "webhook_activity_limit"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(GetMediaBuysRequest);
 
 /// The schema `/properties/status_filter` in `media-buy/get-media-buys-request.json`.
@@ -155,19 +143,21 @@ pub enum GetMediaBuysRequestStatusFilter {
     Text(MediaBuyStatus),
 }
 impl From<Vec<MediaBuyStatus>> for GetMediaBuysRequestStatusFilter {
+    #[inline]
     fn from(value: Vec<MediaBuyStatus>) -> Self {
         Self::List(value)
     }
 }
 impl From<MediaBuyStatus> for GetMediaBuysRequestStatusFilter {
+    #[inline]
     fn from(value: MediaBuyStatus) -> Self {
         Self::Text(value)
     }
 }
 impl GetMediaBuysRequestStatusFilter {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "List", schema: "media-buy/get-media-buys-request.json#/properties/status_filter/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "List", schema: "media-buy/get-media-buys-request.json#/properties/status_filter/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 32,
                 tags: &[],
                 lists: &[],
@@ -177,8 +167,8 @@ impl GetMediaBuysRequestStatusFilter {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "media-buy/get-media-buys-request.json#/properties/status_filter/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "media-buy/get-media-buys-request.json#/properties/status_filter/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 16,
                 tags: &[],
                 lists: &[],
@@ -193,4 +183,4 @@ impl GetMediaBuysRequestStatusFilter {
 rt::union!(GetMediaBuysRequestStatusFilter {
     0 => List,
     1 => Text
-});
+} blank: List);

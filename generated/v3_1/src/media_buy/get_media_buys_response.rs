@@ -2,25 +2,25 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Account;
-use crate::BusinessEntity;
-use crate::CanceledBy;
-use crate::CanonicalFormatKind;
-use crate::CreativeApprovalStatus;
-use crate::Error;
-use crate::FormatId;
-use crate::FormatOptionRef;
-use crate::Impairment;
-use crate::MediaBuyAvailableAction;
-use crate::MediaBuyHealth;
-use crate::MediaBuyStatus;
-use crate::MediaBuyValidAction;
-use crate::PaginationResponse;
-use crate::PushNotificationConfig;
-use crate::SnapshotUnavailableReason;
-use crate::Targeting;
-use crate::TaskStatus;
-use crate::WebhookActivityRecord;
+use crate::core_types::account::Account;
+use crate::core_types::business_entity::BusinessEntity;
+use crate::enums::canceled_by::CanceledBy;
+use crate::core_types::canonical_format_kind::CanonicalFormatKind;
+use crate::enums::creative_approval_status::CreativeApprovalStatus;
+use crate::core_types::error::Error;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::format_option_ref::FormatOptionRef;
+use crate::core_types::impairment::Impairment;
+use crate::core_types::media_buy_available_action::MediaBuyAvailableAction;
+use crate::enums::media_buy_health::MediaBuyHealth;
+use crate::enums::media_buy_status::MediaBuyStatus;
+use crate::enums::media_buy_valid_action::MediaBuyValidAction;
+use crate::core_types::pagination_response::PaginationResponse;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::snapshot_unavailable_reason::SnapshotUnavailableReason;
+use crate::core_types::targeting::Targeting;
+use crate::enums::task_status::TaskStatus;
+use crate::core_types::webhook_activity_record::WebhookActivityRecord;
 
 /// A tool's message, as `media-buy/get-media-buys-response.json` describes it.
 ///
@@ -73,27 +73,10 @@ impl GetMediaBuysResponse {
         media_buys: impl Into<Vec<GetMediaBuysResponseMediaBuy>>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            media_buys: media_buys.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            errors: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            pagination: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            sandbox: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.media_buys = media_buys.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -199,7 +182,7 @@ rt::object!(GetMediaBuysResponse [] {
     sandbox: "sandbox",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(GetMediaBuysResponse);
 
 /// The schema `/properties/media_buys/items` in `media-buy/get-media-buys-response.json`.
@@ -272,34 +255,15 @@ impl GetMediaBuysResponseMediaBuy {
         revision: impl Into<Integer>,
         packages: impl Into<Vec<GetMediaBuysResponseMediaBuyPackage>>,
     ) -> Self {
-        Self {
-            media_buy_id: media_buy_id.into(),
-            status: status.into(),
-            currency: currency.into(),
-            total_budget: total_budget.into(),
-            confirmed_at: confirmed_at.into(),
-            revision: revision.into(),
-            packages: packages.into(),
-            account: None,
-            available_actions: None,
-            cancellation: None,
-            context: None,
-            created_at: None,
-            creative_deadline: None,
-            end_time: None,
-            ext: None,
-            health: None,
-            history: None,
-            impairments: None,
-            invoice_recipient: None,
-            rejection_reason: None,
-            start_time: None,
-            status_as_of: None,
-            updated_at: None,
-            valid_actions: None,
-            webhook_activity: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.media_buy_id = media_buy_id.into();
+        _new.status = status.into();
+        _new.currency = currency.into();
+        _new.total_budget = total_budget.into();
+        _new.confirmed_at = confirmed_at.into();
+        _new.revision = revision.into();
+        _new.packages = packages.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<Account>) -> Self {
@@ -434,7 +398,7 @@ rt::object!(GetMediaBuysResponseMediaBuy [] {
     updated_at: "updated_at",
     valid_actions: "valid_actions",
     webhook_activity: "webhook_activity"
-} conditional: 0);
+} required: 7 conditional: 0);
 
 /// The schema `/properties/media_buys/items/properties/cancellation` in `media-buy/get-media-buys-response.json`.
 ///
@@ -457,12 +421,10 @@ impl GetMediaBuysResponseMediaBuyCancellation {
         canceled_at: impl Into<String>,
         canceled_by: impl Into<CanceledBy>,
     ) -> Self {
-        Self {
-            canceled_at: canceled_at.into(),
-            canceled_by: canceled_by.into(),
-            reason: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.canceled_at = canceled_at.into();
+        _new.canceled_by = canceled_by.into();
+        _new
     }
     /// Sets `reason`.
     pub fn with_reason(mut self, value: impl Into<String>) -> Self {
@@ -475,7 +437,7 @@ rt::object!(GetMediaBuysResponseMediaBuyCancellation [] {
     canceled_by: "canceled_by"
 } {
     reason: "reason"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/media_buys/items/properties/history/items` in `media-buy/get-media-buys-response.json`.
 ///
@@ -507,16 +469,11 @@ impl GetMediaBuysResponseMediaBuyHistoryItem {
         timestamp: impl Into<String>,
         action: impl Into<String>,
     ) -> Self {
-        Self {
-            revision: revision.into(),
-            timestamp: timestamp.into(),
-            action: action.into(),
-            actor: None,
-            ext: None,
-            package_id: None,
-            summary: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.revision = revision.into();
+        _new.timestamp = timestamp.into();
+        _new.action = action.into();
+        _new
     }
     /// Sets `actor`.
     pub fn with_actor(mut self, value: impl Into<String>) -> Self {
@@ -548,7 +505,7 @@ rt::object!(GetMediaBuysResponseMediaBuyHistoryItem [] {
     ext: "ext",
     package_id: "package_id",
     summary: "summary"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/media_buys/items/properties/packages/items` in `media-buy/get-media-buys-response.json`.
 ///
@@ -610,32 +567,9 @@ pub struct GetMediaBuysResponseMediaBuyPackage {
 impl GetMediaBuysResponseMediaBuyPackage {
     /// Takes the required members. Every other is absent.
     pub fn new(package_id: impl Into<String>) -> Self {
-        Self {
-            package_id: package_id.into(),
-            bid_price: None,
-            budget: None,
-            canceled: None,
-            cancellation: None,
-            context: None,
-            creative_approvals: None,
-            creative_deadline: None,
-            currency: None,
-            end_time: None,
-            ext: None,
-            format_ids: None,
-            format_ids_pending: None,
-            format_kind: None,
-            format_option_refs: None,
-            impressions: None,
-            params: None,
-            paused: None,
-            product_id: None,
-            snapshot: None,
-            snapshot_unavailable_reason: None,
-            start_time: None,
-            targeting_overlay: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.package_id = package_id.into();
+        _new
     }
     /// Sets `bid_price`.
     pub fn with_bid_price(mut self, value: impl Into<Number>) -> Self {
@@ -788,7 +722,7 @@ rt::object!(GetMediaBuysResponseMediaBuyPackage [] {
     snapshot_unavailable_reason: "snapshot_unavailable_reason",
     start_time: "start_time",
     targeting_overlay: "targeting_overlay"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/media_buys/items/properties/packages/items/properties/cancellation` in `media-buy/get-media-buys-response.json`.
 ///
@@ -811,12 +745,10 @@ impl GetMediaBuysResponseMediaBuyPackageCancellation {
         canceled_at: impl Into<String>,
         canceled_by: impl Into<CanceledBy>,
     ) -> Self {
-        Self {
-            canceled_at: canceled_at.into(),
-            canceled_by: canceled_by.into(),
-            reason: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.canceled_at = canceled_at.into();
+        _new.canceled_by = canceled_by.into();
+        _new
     }
     /// Sets `reason`.
     pub fn with_reason(mut self, value: impl Into<String>) -> Self {
@@ -829,7 +761,7 @@ rt::object!(GetMediaBuysResponseMediaBuyPackageCancellation [] {
     canceled_by: "canceled_by"
 } {
     reason: "reason"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/media_buys/items/properties/packages/items/properties/creative_approvals/items` in `media-buy/get-media-buys-response.json`.
 ///
@@ -852,12 +784,10 @@ impl GetMediaBuysResponseMediaBuyPackageCreativeApproval {
         creative_id: impl Into<String>,
         approval_status: impl Into<CreativeApprovalStatus>,
     ) -> Self {
-        Self {
-            creative_id: creative_id.into(),
-            approval_status: approval_status.into(),
-            rejection_reason: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.creative_id = creative_id.into();
+        _new.approval_status = approval_status.into();
+        _new
     }
     /// Sets `rejection_reason`.
     pub fn with_rejection_reason(mut self, value: impl Into<String>) -> Self {
@@ -870,7 +800,7 @@ rt::object!(GetMediaBuysResponseMediaBuyPackageCreativeApproval [] {
     approval_status: "approval_status"
 } {
     rejection_reason: "rejection_reason"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/media_buys/items/properties/packages/items/properties/snapshot` in `media-buy/get-media-buys-response.json`.
 ///
@@ -909,18 +839,12 @@ impl GetMediaBuysResponseMediaBuyPackageSnapshot {
         impressions: impl Into<Number>,
         spend: impl Into<Number>,
     ) -> Self {
-        Self {
-            as_of: as_of.into(),
-            staleness_seconds: staleness_seconds.into(),
-            impressions: impressions.into(),
-            spend: spend.into(),
-            clicks: None,
-            currency: None,
-            delivery_status: None,
-            ext: None,
-            pacing_index: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.as_of = as_of.into();
+        _new.staleness_seconds = staleness_seconds.into();
+        _new.impressions = impressions.into();
+        _new.spend = spend.into();
+        _new
     }
     /// Sets `clicks`.
     pub fn with_clicks(mut self, value: impl Into<Number>) -> Self {
@@ -962,12 +886,12 @@ rt::object!(GetMediaBuysResponseMediaBuyPackageSnapshot [] {
     delivery_status: "delivery_status",
     ext: "ext",
     pacing_index: "pacing_index"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/media_buys/items/properties/packages/items/properties/snapshot/properties/delivery_status` in `media-buy/get-media-buys-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-media-buys-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetMediaBuysResponseMediaBuyPackageSnapshotDeliveryStatus {
     /// `"budget_exhausted"`.

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Product;
+use crate::core_types::product::Product;
 
 /// A tool's message, as `media-buy/get-products-async-response-input-required.json` describes it.
 ///
@@ -25,15 +25,9 @@ pub struct GetProductsInputRequired {
 }
 impl GetProductsInputRequired {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            ext: None,
-            partial_results: None,
-            reason: None,
-            suggestions: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -65,6 +59,7 @@ impl GetProductsInputRequired {
     }
 }
 impl Default for GetProductsInputRequired {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -75,13 +70,13 @@ rt::object!(GetProductsInputRequired [] {} {
     partial_results: "partial_results",
     reason: "reason",
     suggestions: "suggestions"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(GetProductsInputRequired);
 
 /// The schema `/properties/reason` in `media-buy/get-products-async-response-input-required.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-products-async-response-input-required.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetProductsInputRequiredReason {
     /// `"BUDGET_REQUIRED"`.

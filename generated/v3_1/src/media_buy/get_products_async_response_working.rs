@@ -26,16 +26,9 @@ pub struct GetProductsWorking {
 }
 impl GetProductsWorking {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            current_step: None,
-            ext: None,
-            percentage: None,
-            step_number: None,
-            total_steps: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -69,6 +62,7 @@ impl GetProductsWorking {
     }
 }
 impl Default for GetProductsWorking {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -80,5 +74,5 @@ rt::object!(GetProductsWorking [] {} {
     percentage: "percentage",
     step_number: "step_number",
     total_steps: "total_steps"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(GetProductsWorking);

@@ -2,23 +2,23 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::BrandRef;
-use crate::Catalog;
-use crate::Channels;
-use crate::CreativePolicy;
-use crate::DeliveryType;
-use crate::Duration;
-use crate::Exclusivity;
-use crate::OutcomeMeasurement;
-use crate::PaginationRequest;
-use crate::Product;
-use crate::ProductFilters;
-use crate::PropertyListRef;
-use crate::Proposal;
-use crate::PushNotificationConfig;
-use crate::ReportingCapabilities;
-use crate::SignalTargetingRules;
+use crate::core_types::account_ref::AccountRef;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::catalog::Catalog;
+use crate::enums::channels::Channels;
+use crate::core_types::creative_policy::CreativePolicy;
+use crate::enums::delivery_type::DeliveryType;
+use crate::core_types::duration::Duration;
+use crate::enums::exclusivity::Exclusivity;
+use crate::core_types::outcome_measurement::OutcomeMeasurement;
+use crate::core_types::pagination_request::PaginationRequest;
+use crate::core_types::product::Product;
+use crate::core_types::product_filters::ProductFilters;
+use crate::core_types::property_list_ref::PropertyListRef;
+use crate::core_types::proposal::Proposal;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::core_types::reporting_capabilities::ReportingCapabilities;
+use crate::core_types::signal_targeting_rules::SignalTargetingRules;
 
 /// A tool's message, as `media-buy/get-products-request.json` describes it.
 ///
@@ -74,30 +74,9 @@ pub struct GetProductsRequest {
 impl GetProductsRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(buying_mode: impl Into<GetProductsRequestBuyingMode>) -> Self {
-        Self {
-            buying_mode: buying_mode.into(),
-            account: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            brand: None,
-            brief: None,
-            catalog: None,
-            context: None,
-            ext: None,
-            fields: None,
-            filters: None,
-            idempotency_key: None,
-            if_pricing_version: None,
-            if_wholesale_feed_version: None,
-            pagination: None,
-            preferred_delivery_types: None,
-            property_list: None,
-            push_notification_config: None,
-            refine: None,
-            required_policies: None,
-            time_budget: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.buying_mode = buying_mode.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -235,13 +214,13 @@ rt::object!(GetProductsRequest [] {
     refine: "refine",
     required_policies: "required_policies",
     time_budget: "time_budget"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(GetProductsRequest);
 
 /// The schema `/properties/buying_mode` in `media-buy/get-products-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-products-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetProductsRequestBuyingMode {
     /// `"brief"`.
@@ -262,7 +241,7 @@ rt::text_enum!(GetProductsRequestBuyingMode {
 /// The schema `/properties/fields/items` in `media-buy/get-products-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-products-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetProductsRequestField {
     /// `"audio_distribution_types"`. Added in 3.1.
@@ -404,24 +383,27 @@ pub enum GetProductsRequestRefineItem {
     Other(Json),
 }
 impl From<GetProductsRequestRefineItemProduct> for GetProductsRequestRefineItem {
+    #[inline]
     fn from(value: GetProductsRequestRefineItemProduct) -> Self {
         Self::Product(value)
     }
 }
 impl From<GetProductsRequestRefineItemProposal> for GetProductsRequestRefineItem {
+    #[inline]
     fn from(value: GetProductsRequestRefineItemProposal) -> Self {
         Self::Proposal(value)
     }
 }
 impl From<GetProductsRequestRefineItemRequest> for GetProductsRequestRefineItem {
+    #[inline]
     fn from(value: GetProductsRequestRefineItemRequest) -> Self {
         Self::Request(value)
     }
 }
 impl GetProductsRequestRefineItem {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Product", schema: "media-buy/get-products-request.json#/properties/refine/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Product", schema: "media-buy/get-products-request.json#/properties/refine/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("product")])],
                 lists: &[],
@@ -431,8 +413,8 @@ impl GetProductsRequestRefineItem {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Proposal", schema: "media-buy/get-products-request.json#/properties/refine/items/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Proposal", schema: "media-buy/get-products-request.json#/properties/refine/items/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("proposal")])],
                 lists: &[],
@@ -442,8 +424,8 @@ impl GetProductsRequestRefineItem {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Request", schema: "media-buy/get-products-request.json#/properties/refine/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Request", schema: "media-buy/get-products-request.json#/properties/refine/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("request")])],
                 lists: &[],
@@ -481,12 +463,9 @@ pub struct GetProductsRequestRefineItemProduct {
 impl GetProductsRequestRefineItemProduct {
     /// Takes the required members. Every other is absent.
     pub fn new(product_id: impl Into<String>) -> Self {
-        Self {
-            product_id: product_id.into(),
-            action: None,
-            ask: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.product_id = product_id.into();
+        _new
     }
     /// Sets `action`.
     pub fn with_action(
@@ -507,12 +486,12 @@ rt::object!(GetProductsRequestRefineItemProduct ["scope" = Text("product")] {
 } {
     action: "action",
     ask: "ask"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/refine/items/oneOf/1/properties/action` in `media-buy/get-products-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-products-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetProductsRequestRefineItemProductAction {
     /// `"include"`.
@@ -550,12 +529,9 @@ pub struct GetProductsRequestRefineItemProposal {
 impl GetProductsRequestRefineItemProposal {
     /// Takes the required members. Every other is absent.
     pub fn new(proposal_id: impl Into<String>) -> Self {
-        Self {
-            proposal_id: proposal_id.into(),
-            action: None,
-            ask: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.proposal_id = proposal_id.into();
+        _new
     }
     /// Sets `action`.
     pub fn with_action(
@@ -576,12 +552,12 @@ rt::object!(GetProductsRequestRefineItemProposal ["scope" = Text("proposal")] {
 } {
     action: "action",
     ask: "ask"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/refine/items/oneOf/2/properties/action` in `media-buy/get-products-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-products-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetProductsRequestRefineItemProposalAction {
     /// `"finalize"`.
@@ -615,12 +591,11 @@ pub struct GetProductsRequestRefineItemRequest {
 impl GetProductsRequestRefineItemRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(ask: impl Into<String>) -> Self {
-        Self {
-            ask: ask.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.ask = ask.into();
+        _new
     }
 }
 rt::object!(GetProductsRequestRefineItemRequest ["scope" = Text("request")] {
     ask: "ask"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

@@ -2,14 +2,14 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Account;
-use crate::Duration;
-use crate::Error;
-use crate::PaginationResponse;
-use crate::Product;
-use crate::Proposal;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
+use crate::core_types::account::Account;
+use crate::core_types::duration::Duration;
+use crate::core_types::error::Error;
+use crate::core_types::pagination_response::PaginationResponse;
+use crate::core_types::product::Product;
+use crate::core_types::proposal::Proposal;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `media-buy/get-products-response.json` describes it.
 ///
@@ -81,38 +81,9 @@ pub struct GetProductsResponse {
 impl GetProductsResponse {
     /// Takes the required members. Every other is absent.
     pub fn new(status: impl Into<TaskStatus>) -> Self {
-        Self {
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            cache_scope: None,
-            catalog_applied: None,
-            context: None,
-            context_id: None,
-            errors: None,
-            ext: None,
-            extensions: None,
-            filter_diagnostics: None,
-            governance_context: None,
-            incomplete: None,
-            message: None,
-            pagination: None,
-            payload: None,
-            pricing_version: None,
-            products: None,
-            property_list_applied: None,
-            proposals: None,
-            push_notification_config: None,
-            refinement_applied: None,
-            replayed: None,
-            sandbox: None,
-            task_id: None,
-            timestamp: None,
-            unchanged: None,
-            wholesale_feed_version: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -304,13 +275,13 @@ rt::object!(GetProductsResponse [] {
     timestamp: "timestamp",
     unchanged: "unchanged",
     wholesale_feed_version: "wholesale_feed_version"
-} async_statuses: ["submitted", "working", "input-required"] conditional: 0);
+} async_statuses: ["submitted", "working", "input-required"] required: 1 conditional: 0);
 rt::message!(GetProductsResponse);
 
 /// The schema `/properties/cache_scope` in `media-buy/get-products-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-products-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetProductsResponseCacheScope {
     /// `"account"`.
@@ -338,11 +309,9 @@ pub struct GetProductsResponseExtensions {
 }
 impl GetProductsResponseExtensions {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            entries: Map::new(),
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Adds one of `entries`.
     pub fn with_entry(
@@ -355,11 +324,12 @@ impl GetProductsResponseExtensions {
     }
 }
 impl Default for GetProductsResponseExtensions {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(GetProductsResponseExtensions [] {} {} conditional: 0 entries: [
+rt::object!(GetProductsResponseExtensions [] {} {} required: 0 conditional: 0 entries: [
     rt::Pattern::automaton("^https?://[^@]+@sha256:[a-f0-9]{64}$",b"\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x02\x03\x03\x04\x03\x03\x05\x06\x03\x03\x03\x07\x01\x01\x01\x01\x01\x08\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\t\x03\x03\x03\x03\x03\x01\n\x01\x01\x01\x01\x01\x01\x01\x0b\x01\x01\x0c\r\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x0e\x0e\x0e\x0e\x0e\x0e\x0e\x0e\x0e\x0e\x0e\x0e\x0e\x0e\x0e\x0e\x0f\x0f\x0f\x0f\x0f\x0f\x0f\x0f\x0f\x0f\x0f\x0f\x0f\x0f\x0f\x0f\x10\x10\x10\x10\x10\x10\x10\x10\x10\x10\x10\x10\x10\x10\x10\x10\x10\x10\x10\x10\x10\x10\x10\x10\x10\x10\x10\x10\x10\x10\x10\x10\x11\x11\x12\x12\x12\x12\x12\x12\x12\x12\x12\x12\x12\x12\x12\x12\x12\x12\x12\x12\x12\x12\x12\x12\x12\x12\x12\x12\x12\x12\x12\x12\x13\x14\x14\x14\x14\x14\x14\x14\x14\x14\x14\x14\x14\x15\x14\x14\x16\x17\x17\x17\x18\x11\x11\x11\x11\x11\x11\x11\x11\x11\x11\x11",25,&[0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 25, 25, 25, 25, 25, 25, 25, 25, 25, 25, 25, 25, 25, 25, 25, 25, 25, 25, 25, 25, 25, 25, 25, 25, 25, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 75, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 100, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 125, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 150, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 175, 0, 0, 0, 0, 200, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 225, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 175, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 250, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 275, 275, 275, 275, 275, 275, 275, 0, 275, 275, 275, 275, 275, 0, 0, 0, 0, 300, 325, 350, 375, 400, 425, 450, 0, 275, 275, 275, 275, 275, 275, 275, 475, 275, 275, 275, 275, 275, 0, 0, 0, 0, 300, 325, 350, 375, 400, 425, 450, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 275, 275, 275, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 300, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 300, 300, 300, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 300, 300, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 350, 350, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 350, 350, 350, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 350, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 500, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 525, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 550, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 575, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 600, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 625, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 650, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 675, 675, 675, 675, 0, 0, 675, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 700, 700, 700, 700, 0, 0, 700, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 725, 725, 725, 725, 0, 0, 725, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 750, 750, 750, 750, 0, 0, 750, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 775, 775, 775, 775, 0, 0, 775, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 800, 800, 800, 800, 0, 0, 800, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 825, 825, 825, 825, 0, 0, 825, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 850, 850, 850, 850, 0, 0, 850, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 875, 875, 875, 875, 0, 0, 875, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 900, 900, 900, 900, 0, 0, 900, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 925, 925, 925, 925, 0, 0, 925, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 950, 950, 950, 950, 0, 0, 950, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 975, 975, 975, 975, 0, 0, 975, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1000, 1000, 1000, 1000, 0, 0, 1000, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1025, 1025, 1025, 1025, 0, 0, 1025, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1050, 1050, 1050, 1050, 0, 0, 1050, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1075, 1075, 1075, 1075, 0, 0, 1075, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1100, 1100, 1100, 1100, 0, 0, 1100, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1125, 1125, 1125, 1125, 0, 0, 1125, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1150, 1150, 1150, 1150, 0, 0, 1150, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1175, 1175, 1175, 1175, 0, 0, 1175, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1200, 1200, 1200, 1200, 0, 0, 1200, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1225, 1225, 1225, 1225, 0, 0, 1225, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1250, 1250, 1250, 1250, 0, 0, 1250, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1275, 1275, 1275, 1275, 0, 0, 1275, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1300, 1300, 1300, 1300, 0, 0, 1300, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1325, 1325, 1325, 1325, 0, 0, 1325, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1350, 1350, 1350, 1350, 0, 0, 1350, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1375, 1375, 1375, 1375, 0, 0, 1375, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1400, 1400, 1400, 1400, 0, 0, 1400, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1425, 1425, 1425, 1425, 0, 0, 1425, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1450, 1450, 1450, 1450, 0, 0, 1450, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1475, 1475, 1475, 1475, 0, 0, 1475, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1500, 1500, 1500, 1500, 0, 0, 1500, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1525, 1525, 1525, 1525, 0, 0, 1525, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1550, 1550, 1550, 1550, 0, 0, 1550, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1575, 1575, 1575, 1575, 0, 0, 1575, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1600, 1600, 1600, 1600, 0, 0, 1600, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1625, 1625, 1625, 1625, 0, 0, 1625, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1650, 1650, 1650, 1650, 0, 0, 1650, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1675, 1675, 1675, 1675, 0, 0, 1675, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1700, 1700, 1700, 1700, 0, 0, 1700, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1725, 1725, 1725, 1725, 0, 0, 1725, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1750, 1750, 1750, 1750, 0, 0, 1750, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1775, 1775, 1775, 1775, 0, 0, 1775, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1800, 1800, 1800, 1800, 0, 0, 1800, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1825, 1825, 1825, 1825, 0, 0, 1825, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1850, 1850, 1850, 1850, 0, 0, 1850, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1875, 1875, 1875, 1875, 0, 0, 1875, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1900, 1900, 1900, 1900, 0, 0, 1900, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1925, 1925, 1925, 1925, 0, 0, 1925, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1950, 1950, 1950, 1950, 0, 0, 1950, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1975, 1975, 1975, 1975, 0, 0, 1975, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 2000, 2000, 2000, 2000, 0, 0, 2000, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 2025, 2025, 2025, 2025, 0, 0, 2025, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 2050, 2050, 2050, 2050, 0, 0, 2050, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 2075, 2075, 2075, 2075, 0, 0, 2075, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 2100, 2100, 2100, 2100, 0, 0, 2100, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 2125, 2125, 2125, 2125, 0, 0, 2125, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 2150, 2150, 2150, 2150, 0, 0, 2150, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 2175, 2175, 2175, 2175, 0, 0, 2175, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 2200, 2200, 2200, 2200, 0, 0, 2200, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 2225, 2225, 2225, 2225, 0, 0, 2225, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 2250, 2250, 2250, 2250, 0, 0, 2250, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 25, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0])
 ]);
 
@@ -383,13 +353,10 @@ pub struct GetProductsResponseExtensionsEntry {
 impl GetProductsResponseExtensionsEntry {
     /// Takes the required members. Every other is absent.
     pub fn new(extends: impl Into<String>, fields: impl Into<Map<Json>>) -> Self {
-        Self {
-            extends: extends.into(),
-            fields: fields.into(),
-            description: None,
-            version: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.extends = extends.into();
+        _new.fields = fields.into();
+        _new
     }
     /// Sets `description`.
     pub fn with_description(mut self, value: impl Into<String>) -> Self {
@@ -408,7 +375,7 @@ rt::object!(GetProductsResponseExtensionsEntry [] {
 } {
     description: "description",
     version: "version"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/filter_diagnostics` in `media-buy/get-products-response.json`.
 ///
@@ -427,13 +394,9 @@ pub struct GetProductsResponseFilterDiagnostics {
 }
 impl GetProductsResponseFilterDiagnostics {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            excluded_by: None,
-            semantics: None,
-            total_candidates: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `excluded_by`.
     pub fn with_excluded_by(
@@ -458,6 +421,7 @@ impl GetProductsResponseFilterDiagnostics {
     }
 }
 impl Default for GetProductsResponseFilterDiagnostics {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -466,7 +430,7 @@ rt::object!(GetProductsResponseFilterDiagnostics [] {} {
     excluded_by: "excluded_by",
     semantics: "semantics",
     total_candidates: "total_candidates"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/filter_diagnostics/properties/excluded_by/additionalProperties` in `media-buy/get-products-response.json`.
 ///
@@ -486,12 +450,9 @@ pub struct GetProductsResponseFilterDiagnosticsExcludedByEntry {
 impl GetProductsResponseFilterDiagnosticsExcludedByEntry {
     /// Takes the required members. Every other is absent.
     pub fn new(count: impl Into<Integer>) -> Self {
-        Self {
-            count: count.into(),
-            notes: None,
-            values: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.count = count.into();
+        _new
     }
     /// Sets `notes`.
     pub fn with_notes(mut self, value: impl Into<String>) -> Self {
@@ -512,7 +473,7 @@ rt::object!(GetProductsResponseFilterDiagnosticsExcludedByEntry [] {
 } {
     notes: "notes",
     values: "values"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/filter_diagnostics/properties/excluded_by/additionalProperties/properties/values/items` in `media-buy/get-products-response.json`.
 ///
@@ -526,19 +487,21 @@ pub enum GetProductsResponseFilterDiagnosticsExcludedByEntryValue {
     Text(String),
 }
 impl From<Map<Json>> for GetProductsResponseFilterDiagnosticsExcludedByEntryValue {
+    #[inline]
     fn from(value: Map<Json>) -> Self {
         Self::Object(value)
     }
 }
 impl From<String> for GetProductsResponseFilterDiagnosticsExcludedByEntryValue {
+    #[inline]
     fn from(value: String) -> Self {
         Self::Text(value)
     }
 }
 impl GetProductsResponseFilterDiagnosticsExcludedByEntryValue {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Object", schema: "media-buy/get-products-response.json#/properties/filter_diagnostics/properties/excluded_by/additionalProperties/properties/values/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Object", schema: "media-buy/get-products-response.json#/properties/filter_diagnostics/properties/excluded_by/additionalProperties/properties/values/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -548,8 +511,8 @@ impl GetProductsResponseFilterDiagnosticsExcludedByEntryValue {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "media-buy/get-products-response.json#/properties/filter_diagnostics/properties/excluded_by/additionalProperties/properties/values/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "media-buy/get-products-response.json#/properties/filter_diagnostics/properties/excluded_by/additionalProperties/properties/values/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 16,
                 tags: &[],
                 lists: &[],
@@ -564,12 +527,12 @@ impl GetProductsResponseFilterDiagnosticsExcludedByEntryValue {
 rt::union!(GetProductsResponseFilterDiagnosticsExcludedByEntryValue {
     0 => Object,
     1 => Text
-});
+} blank: Object);
 
 /// The schema `/properties/filter_diagnostics/properties/semantics` in `media-buy/get-products-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-products-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetProductsResponseFilterDiagnosticsSemantics {
     /// `"any"`.
@@ -608,12 +571,10 @@ impl GetProductsResponseIncompleteItem {
         scope: impl Into<GetProductsResponseIncompleteItemScope>,
         description: impl Into<String>,
     ) -> Self {
-        Self {
-            scope: scope.into(),
-            description: description.into(),
-            estimated_wait: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.scope = scope.into();
+        _new.description = description.into();
+        _new
     }
     /// Sets `estimated_wait`.
     pub fn with_estimated_wait(mut self, value: impl Into<Duration>) -> Self {
@@ -626,12 +587,12 @@ rt::object!(GetProductsResponseIncompleteItem [] {
     description: "description"
 } {
     estimated_wait: "estimated_wait"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/incomplete/items/properties/scope` in `media-buy/get-products-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-products-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetProductsResponseIncompleteItemScope {
     /// `"forecast"`.
@@ -672,26 +633,29 @@ pub enum GetProductsResponseRefinementAppliedItem {
 }
 impl From<GetProductsResponseRefinementAppliedItemProduct>
 for GetProductsResponseRefinementAppliedItem {
+    #[inline]
     fn from(value: GetProductsResponseRefinementAppliedItemProduct) -> Self {
         Self::Product(value)
     }
 }
 impl From<GetProductsResponseRefinementAppliedItemProposal>
 for GetProductsResponseRefinementAppliedItem {
+    #[inline]
     fn from(value: GetProductsResponseRefinementAppliedItemProposal) -> Self {
         Self::Proposal(value)
     }
 }
 impl From<GetProductsResponseRefinementAppliedItemRequest>
 for GetProductsResponseRefinementAppliedItem {
+    #[inline]
     fn from(value: GetProductsResponseRefinementAppliedItemRequest) -> Self {
         Self::Request(value)
     }
 }
 impl GetProductsResponseRefinementAppliedItem {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Product", schema: "media-buy/get-products-response.json#/properties/refinement_applied/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Product", schema: "media-buy/get-products-response.json#/properties/refinement_applied/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("product")])],
                 lists: &[],
@@ -701,8 +665,8 @@ impl GetProductsResponseRefinementAppliedItem {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Proposal", schema: "media-buy/get-products-response.json#/properties/refinement_applied/items/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Proposal", schema: "media-buy/get-products-response.json#/properties/refinement_applied/items/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("proposal")])],
                 lists: &[],
@@ -712,8 +676,8 @@ impl GetProductsResponseRefinementAppliedItem {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Request", schema: "media-buy/get-products-response.json#/properties/refinement_applied/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Request", schema: "media-buy/get-products-response.json#/properties/refinement_applied/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("request")])],
                 lists: &[],
@@ -754,12 +718,10 @@ impl GetProductsResponseRefinementAppliedItemProduct {
         product_id: impl Into<String>,
         status: impl Into<GetProductsResponseRefinementAppliedItemProductStatus>,
     ) -> Self {
-        Self {
-            product_id: product_id.into(),
-            status: status.into(),
-            notes: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.product_id = product_id.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `notes`.
     pub fn with_notes(mut self, value: impl Into<String>) -> Self {
@@ -772,12 +734,12 @@ rt::object!(GetProductsResponseRefinementAppliedItemProduct ["scope" = Text("pro
     status: "status"
 } {
     notes: "notes"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/refinement_applied/items/oneOf/1/properties/status` in `media-buy/get-products-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-products-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetProductsResponseRefinementAppliedItemProductStatus {
     /// `"applied"`.
@@ -818,12 +780,10 @@ impl GetProductsResponseRefinementAppliedItemProposal {
         proposal_id: impl Into<String>,
         status: impl Into<GetProductsResponseRefinementAppliedItemProposalStatus>,
     ) -> Self {
-        Self {
-            proposal_id: proposal_id.into(),
-            status: status.into(),
-            notes: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.proposal_id = proposal_id.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `notes`.
     pub fn with_notes(mut self, value: impl Into<String>) -> Self {
@@ -836,12 +796,12 @@ rt::object!(GetProductsResponseRefinementAppliedItemProposal ["scope" = Text("pr
     status: "status"
 } {
     notes: "notes"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/refinement_applied/items/oneOf/2/properties/status` in `media-buy/get-products-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-products-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetProductsResponseRefinementAppliedItemProposalStatus {
     /// `"applied"`.
@@ -879,11 +839,9 @@ impl GetProductsResponseRefinementAppliedItemRequest {
     pub fn new(
         status: impl Into<GetProductsResponseRefinementAppliedItemRequestStatus>,
     ) -> Self {
-        Self {
-            status: status.into(),
-            notes: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.status = status.into();
+        _new
     }
     /// Sets `notes`.
     pub fn with_notes(mut self, value: impl Into<String>) -> Self {
@@ -895,12 +853,12 @@ rt::object!(GetProductsResponseRefinementAppliedItemRequest ["scope" = Text("req
     status: "status"
 } {
     notes: "notes"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/refinement_applied/items/oneOf/0/properties/status` in `media-buy/get-products-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-products-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetProductsResponseRefinementAppliedItemRequestStatus {
     /// `"applied"`.

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CreativeAgentCapability;
-use crate::Error;
-use crate::Format;
-use crate::PaginationResponse;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
+use crate::enums::creative_agent_capability::CreativeAgentCapability;
+use crate::core_types::error::Error;
+use crate::core_types::format::Format;
+use crate::core_types::pagination_response::PaginationResponse;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `media-buy/list-creative-formats-response.json` describes it.
 ///
@@ -61,29 +61,10 @@ pub struct ListCreativeFormatsResponse {
 impl ListCreativeFormatsResponse {
     /// Takes the required members. Every other is absent.
     pub fn new(formats: impl Into<Vec<Format>>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            formats: formats.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            creative_agents: None,
-            errors: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            pagination: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            sandbox: None,
-            source: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.formats = formats.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -207,13 +188,13 @@ rt::object!(ListCreativeFormatsResponse [] {
     source: "source",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(ListCreativeFormatsResponse);
 
 /// The schema `/properties/source` in `media-buy/list-creative-formats-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/list-creative-formats-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ListCreativeFormatsResponseSource {
     /// `"aao_mirror"`.
@@ -249,12 +230,9 @@ pub struct MediaBuyListCreativeFormatsResponseCreativeAgent {
 impl MediaBuyListCreativeFormatsResponseCreativeAgent {
     /// Takes the required members. Every other is absent.
     pub fn new(agent_url: impl Into<String>) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            agent_name: None,
-            capabilities: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new
     }
     /// Sets `agent_name`.
     pub fn with_agent_name(mut self, value: impl Into<String>) -> Self {
@@ -275,4 +253,4 @@ rt::object!(MediaBuyListCreativeFormatsResponseCreativeAgent [] {
 } {
     agent_name: "agent_name",
     capabilities: "capabilities"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Event;
+use crate::core_types::event::Event;
 
 /// A tool's message, as `media-buy/log-event-request.json` describes it.
 ///
@@ -36,17 +36,11 @@ impl LogEventRequest {
         event_source_id: impl Into<String>,
         events: impl Into<Vec<Event>>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            event_source_id: event_source_id.into(),
-            events: events.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            ext: None,
-            test_event_code: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.event_source_id = event_source_id.into();
+        _new.events = events.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -84,5 +78,5 @@ rt::object!(LogEventRequest [] {
     context: "context",
     ext: "ext",
     test_event_code: "test_event_code"
-} conditional: 0);
+} required: 3 conditional: 0);
 rt::message!(LogEventRequest);

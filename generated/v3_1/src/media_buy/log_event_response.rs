@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
+use crate::core_types::error::Error;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `media-buy/log-event-response.json` describes it.
 ///
@@ -18,19 +18,21 @@ pub enum LogEventResponse {
     Success(LogEventResponseSuccess),
 }
 impl From<LogEventResponseError> for LogEventResponse {
+    #[inline]
     fn from(value: LogEventResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<LogEventResponseSuccess> for LogEventResponse {
+    #[inline]
     fn from(value: LogEventResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl LogEventResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "media-buy/log-event-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "media-buy/log-event-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -40,8 +42,8 @@ impl LogEventResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "media-buy/log-event-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "media-buy/log-event-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -56,7 +58,7 @@ impl LogEventResponse {
 rt::union!(LogEventResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(LogEventResponse);
 
 /// The schema `/oneOf/1` in `media-buy/log-event-response.json`.
@@ -101,24 +103,10 @@ pub struct LogEventResponseError {
 impl LogEventResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            errors: errors.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -206,7 +194,7 @@ rt::object!(LogEventResponseError [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0` in `media-buy/log-event-response.json`.
 ///
@@ -264,29 +252,11 @@ impl LogEventResponseSuccess {
         events_processed: impl Into<Integer>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            events_received: events_received.into(),
-            events_processed: events_processed.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            match_quality: None,
-            message: None,
-            partial_failures: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            sandbox: None,
-            task_id: None,
-            timestamp: None,
-            warnings: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.events_received = events_received.into();
+        _new.events_processed = events_processed.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -402,7 +372,7 @@ rt::object!(LogEventResponseSuccess [] {
     task_id: "task_id",
     timestamp: "timestamp",
     warnings: "warnings"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/0/properties/partial_failures/items` in `media-buy/log-event-response.json`.
 ///
@@ -426,16 +396,15 @@ impl LogEventResponseSuccessPartialFailure {
         code: impl Into<String>,
         message: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            code: code.into(),
-            message: message.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.code = code.into();
+        _new.message = message.into();
+        _new
     }
 }
 rt::object!(LogEventResponseSuccessPartialFailure [] {
     event_id: "event_id",
     code: "code",
     message: "message"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);

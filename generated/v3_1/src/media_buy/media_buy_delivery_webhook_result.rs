@@ -2,17 +2,17 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AttributionWindow;
-use crate::DeliveryMetricsByActionSourceItem;
-use crate::DeliveryMetricsByEventTypeItem;
-use crate::DeliveryMetricsDoohMetrics;
-use crate::DeliveryMetricsQuartileData;
-use crate::DeliveryMetricsReachWindow;
-use crate::DeliveryMetricsViewability;
-use crate::Error;
-use crate::PricingModel;
-use crate::ReachUnit;
-use crate::VendorMetricValue;
+use crate::core_types::attribution_window::AttributionWindow;
+use crate::core_types::delivery_metrics::DeliveryMetricsByActionSourceItem;
+use crate::core_types::delivery_metrics::DeliveryMetricsByEventTypeItem;
+use crate::core_types::delivery_metrics::DeliveryMetricsDoohMetrics;
+use crate::core_types::delivery_metrics::DeliveryMetricsQuartileData;
+use crate::core_types::delivery_metrics::DeliveryMetricsReachWindow;
+use crate::core_types::delivery_metrics::DeliveryMetricsViewability;
+use crate::core_types::error::Error;
+use crate::enums::pricing_model::PricingModel;
+use crate::enums::reach_unit::ReachUnit;
+use crate::core_types::vendor_metric_value::VendorMetricValue;
 
 /// The schema `media-buy/media-buy-delivery-webhook-result.json`.
 ///
@@ -61,22 +61,12 @@ impl MediaBuyDeliveryWebhookResult {
             Vec<MediaBuyDeliveryWebhookResultMediaBuyDelivery>,
         >,
     ) -> Self {
-        Self {
-            notification_type: notification_type.into(),
-            reporting_period: reporting_period.into(),
-            currency: currency.into(),
-            media_buy_deliveries: media_buy_deliveries.into(),
-            attribution_window: None,
-            context: None,
-            errors: None,
-            ext: None,
-            next_expected_at: None,
-            partial_data: None,
-            sandbox: None,
-            sequence_number: None,
-            unavailable_count: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.notification_type = notification_type.into();
+        _new.reporting_period = reporting_period.into();
+        _new.currency = currency.into();
+        _new.media_buy_deliveries = media_buy_deliveries.into();
+        _new
     }
     /// Sets `attribution_window`.
     pub fn with_attribution_window(
@@ -142,7 +132,7 @@ rt::object!(MediaBuyDeliveryWebhookResult [] {
     sandbox: "sandbox",
     sequence_number: "sequence_number",
     unavailable_count: "unavailable_count"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items` in `media-buy/media-buy-delivery-webhook-result.json`.
 ///
@@ -183,18 +173,12 @@ impl MediaBuyDeliveryWebhookResultMediaBuyDelivery {
             Vec<MediaBuyDeliveryWebhookResultMediaBuyDeliveryByPackageItem>,
         >,
     ) -> Self {
-        Self {
-            media_buy_id: media_buy_id.into(),
-            status: status.into(),
-            totals: totals.into(),
-            by_package: by_package.into(),
-            expected_availability: None,
-            finalized_at: None,
-            is_adjusted: None,
-            is_final: None,
-            pricing_model: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.media_buy_id = media_buy_id.into();
+        _new.status = status.into();
+        _new.totals = totals.into();
+        _new.by_package = by_package.into();
+        _new
     }
     /// Sets `expected_availability`.
     pub fn with_expected_availability(mut self, value: impl Into<String>) -> Self {
@@ -233,7 +217,7 @@ rt::object!(MediaBuyDeliveryWebhookResultMediaBuyDelivery [] {
     is_adjusted: "is_adjusted",
     is_final: "is_final",
     pricing_model: "pricing_model"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items` in `media-buy/media-buy-delivery-webhook-result.json`.
 ///
@@ -355,61 +339,9 @@ pub struct MediaBuyDeliveryWebhookResultMediaBuyDeliveryByPackageItem {
 impl MediaBuyDeliveryWebhookResultMediaBuyDeliveryByPackageItem {
     /// Takes the required members. Every other is absent.
     pub fn new(spend: impl Into<Number>) -> Self {
-        Self {
-            spend: spend.into(),
-            brand_lift: None,
-            brand_search_lift: None,
-            by_action_source: None,
-            by_event_type: None,
-            clicks: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_lift: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            cost_per_completed_view: None,
-            cpm: None,
-            ctr: None,
-            currency: None,
-            delivery_status: None,
-            dooh_metrics: None,
-            downloads: None,
-            engagement_rate: None,
-            engagements: None,
-            finalized_at: None,
-            follows: None,
-            foot_traffic: None,
-            frequency: None,
-            grps: None,
-            impressions: None,
-            incremental_sales_lift: None,
-            is_final: None,
-            leads: None,
-            measurement_window: None,
-            new_to_brand_rate: None,
-            new_to_brand_units: None,
-            pacing_index: None,
-            package_id: None,
-            paused: None,
-            plays: None,
-            pricing_model: None,
-            profile_visits: None,
-            quartile_data: None,
-            rate: None,
-            reach: None,
-            reach_unit: None,
-            reach_window: None,
-            roas: None,
-            saves: None,
-            supersedes_window: None,
-            units_sold: None,
-            vendor_metric_values: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.spend = spend.into();
+        _new
     }
     /// Sets `brand_lift`.
     pub fn with_brand_lift(mut self, value: impl Into<Number>) -> Self {
@@ -747,14 +679,14 @@ rt::object!(MediaBuyDeliveryWebhookResultMediaBuyDeliveryByPackageItem [] {
     vendor_metric_values: "vendor_metric_values",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/delivery_status` in `media-buy/media-buy-delivery-webhook-result.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/media-buy-delivery-webhook-result.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum MediaBuyDeliveryWebhookResultMediaBuyDeliveryByPackageItemDeliveryStatus {
     /// `"budget_exhausted"`.
@@ -783,7 +715,7 @@ rt::text_enum!(MediaBuyDeliveryWebhookResultMediaBuyDeliveryByPackageItemDeliver
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/media-buy-delivery-webhook-result.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum MediaBuyDeliveryWebhookResultMediaBuyDeliveryStatus {
     /// `"active"`.
@@ -920,51 +852,9 @@ pub struct MediaBuyDeliveryWebhookResultMediaBuyDeliveryTotals {
 impl MediaBuyDeliveryWebhookResultMediaBuyDeliveryTotals {
     /// Takes the required members. Every other is absent.
     pub fn new(spend: impl Into<Number>) -> Self {
-        Self {
-            spend: spend.into(),
-            brand_lift: None,
-            brand_search_lift: None,
-            by_action_source: None,
-            by_event_type: None,
-            clicks: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_lift: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            cost_per_completed_view: None,
-            cpm: None,
-            ctr: None,
-            dooh_metrics: None,
-            downloads: None,
-            effective_rate: None,
-            engagement_rate: None,
-            engagements: None,
-            follows: None,
-            foot_traffic: None,
-            frequency: None,
-            grps: None,
-            impressions: None,
-            incremental_sales_lift: None,
-            leads: None,
-            new_to_brand_rate: None,
-            new_to_brand_units: None,
-            plays: None,
-            profile_visits: None,
-            quartile_data: None,
-            reach: None,
-            reach_unit: None,
-            reach_window: None,
-            roas: None,
-            saves: None,
-            units_sold: None,
-            vendor_metric_values: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.spend = spend.into();
+        _new
     }
     /// Sets `brand_lift`.
     pub fn with_brand_lift(mut self, value: impl Into<Number>) -> Self {
@@ -1237,14 +1127,14 @@ rt::object!(MediaBuyDeliveryWebhookResultMediaBuyDeliveryTotals [] {
     vendor_metric_values: "vendor_metric_values",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/notification_type` in `media-buy/media-buy-delivery-webhook-result.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/media-buy-delivery-webhook-result.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum MediaBuyDeliveryWebhookResultNotificationType {
     /// `"adjusted"`.
@@ -1286,14 +1176,13 @@ pub struct MediaBuyDeliveryWebhookResultReportingPeriod {
 impl MediaBuyDeliveryWebhookResultReportingPeriod {
     /// Takes the required members. Every other is absent.
     pub fn new(start: impl Into<String>, end: impl Into<String>) -> Self {
-        Self {
-            start: start.into(),
-            end: end.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.start = start.into();
+        _new.end = end.into();
+        _new
     }
 }
 rt::object!(MediaBuyDeliveryWebhookResultReportingPeriod [] {
     start: "start",
     end: "end"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

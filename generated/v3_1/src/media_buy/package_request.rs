@@ -2,24 +2,24 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AttributionMethodology;
-use crate::AvailableMetric;
-use crate::BrandRef;
-use crate::CanonicalFormatKind;
-use crate::Catalog;
-use crate::CompletionSource;
-use crate::CreativeAsset;
-use crate::CreativeAssignment;
-use crate::Duration;
-use crate::FormatId;
-use crate::FormatOptionRef;
-use crate::LiftDimension;
-use crate::MeasurementTerms;
-use crate::OptimizationGoal;
-use crate::Pacing;
-use crate::PerformanceStandard;
-use crate::Targeting;
-use crate::ViewabilityStandard;
+use crate::enums::attribution_methodology::AttributionMethodology;
+use crate::enums::available_metric::AvailableMetric;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::canonical_format_kind::CanonicalFormatKind;
+use crate::core_types::catalog::Catalog;
+use crate::enums::completion_source::CompletionSource;
+use crate::core_types::creative_asset::CreativeAsset;
+use crate::core_types::creative_assignment::CreativeAssignment;
+use crate::core_types::duration::Duration;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::format_option_ref::FormatOptionRef;
+use crate::enums::lift_dimension::LiftDimension;
+use crate::core_types::measurement_terms::MeasurementTerms;
+use crate::core_types::optimization_goal::OptimizationGoal;
+use crate::enums::pacing::Pacing;
+use crate::core_types::performance_standard::PerformanceStandard;
+use crate::core_types::targeting::Targeting;
+use crate::enums::viewability_standard::ViewabilityStandard;
 
 /// The schema `media-buy/package-request.json`.
 ///
@@ -89,35 +89,11 @@ impl PackageRequest {
         budget: impl Into<Number>,
         pricing_option_id: impl Into<String>,
     ) -> Self {
-        Self {
-            product_id: product_id.into(),
-            budget: budget.into(),
-            pricing_option_id: pricing_option_id.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            agency_estimate_number: None,
-            bid_price: None,
-            catalogs: None,
-            committed_metrics: None,
-            context: None,
-            creative_assignments: None,
-            creatives: None,
-            end_time: None,
-            ext: None,
-            format_ids: None,
-            format_kind: None,
-            format_option_refs: None,
-            impressions: None,
-            measurement_terms: None,
-            optimization_goals: None,
-            pacing: None,
-            params: None,
-            paused: None,
-            performance_standards: None,
-            start_time: None,
-            targeting_overlay: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.product_id = product_id.into();
+        _new.budget = budget.into();
+        _new.pricing_option_id = pricing_option_id.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -278,7 +254,7 @@ rt::object!(PackageRequest [] {
     performance_standards: "performance_standards",
     start_time: "start_time",
     targeting_overlay: "targeting_overlay"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/committed_metrics/items` in `media-buy/package-request.json`.
 ///
@@ -294,19 +270,21 @@ pub enum PackageRequestCommittedMetric {
     Other(Json),
 }
 impl From<PackageRequestCommittedMetricStandard> for PackageRequestCommittedMetric {
+    #[inline]
     fn from(value: PackageRequestCommittedMetricStandard) -> Self {
         Self::Standard(value)
     }
 }
 impl From<PackageRequestCommittedMetricVendor> for PackageRequestCommittedMetric {
+    #[inline]
     fn from(value: PackageRequestCommittedMetricVendor) -> Self {
         Self::Vendor(value)
     }
 }
 impl PackageRequestCommittedMetric {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Standard", schema: "media-buy/package-request.json#/properties/committed_metrics/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Standard", schema: "media-buy/package-request.json#/properties/committed_metrics/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("standard")])],
                 lists: &[],
@@ -316,8 +294,8 @@ impl PackageRequestCommittedMetric {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Vendor", schema: "media-buy/package-request.json#/properties/committed_metrics/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Vendor", schema: "media-buy/package-request.json#/properties/committed_metrics/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("vendor")])],
                 lists: &[],
@@ -352,11 +330,9 @@ pub struct PackageRequestCommittedMetricStandard {
 impl PackageRequestCommittedMetricStandard {
     /// Takes the required members. Every other is absent.
     pub fn new(metric_id: impl Into<AvailableMetric>) -> Self {
-        Self {
-            metric_id: metric_id.into(),
-            qualifier: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.metric_id = metric_id.into();
+        _new
     }
     /// Sets `qualifier`.
     pub fn with_qualifier(
@@ -371,7 +347,7 @@ rt::object!(PackageRequestCommittedMetricStandard ["scope" = Text("standard")] {
     metric_id: "metric_id"
 } {
     qualifier: "qualifier"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/committed_metrics/items/oneOf/0/properties/qualifier` in `media-buy/package-request.json`.
 ///
@@ -394,15 +370,9 @@ pub struct PackageRequestCommittedMetricStandardQualifier {
 }
 impl PackageRequestCommittedMetricStandardQualifier {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            attribution_methodology: None,
-            attribution_window: None,
-            completion_source: None,
-            lift_dimension: None,
-            viewability_standard: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `attribution_methodology`.
     pub fn with_attribution_methodology(
@@ -437,6 +407,7 @@ impl PackageRequestCommittedMetricStandardQualifier {
     }
 }
 impl Default for PackageRequestCommittedMetricStandardQualifier {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -447,7 +418,7 @@ rt::object!(PackageRequestCommittedMetricStandardQualifier [] {} {
     completion_source: "completion_source",
     lift_dimension: "lift_dimension",
     viewability_standard: "viewability_standard"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/committed_metrics/items/oneOf/1` in `media-buy/package-request.json`.
 ///
@@ -467,14 +438,13 @@ pub struct PackageRequestCommittedMetricVendor {
 impl PackageRequestCommittedMetricVendor {
     /// Takes the required members. Every other is absent.
     pub fn new(vendor: impl Into<BrandRef>, metric_id: impl Into<String>) -> Self {
-        Self {
-            vendor: vendor.into(),
-            metric_id: metric_id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.vendor = vendor.into();
+        _new.metric_id = metric_id.into();
+        _new
     }
 }
 rt::object!(PackageRequestCommittedMetricVendor ["scope" = Text("vendor")] {
     vendor: "vendor",
     metric_id: "metric_id"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
+use crate::core_types::error::Error;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `media-buy/provide-performance-feedback-response.json` describes it.
 ///
@@ -19,20 +19,22 @@ pub enum ProvidePerformanceFeedbackResponse {
 }
 impl From<ProvidePerformanceFeedbackResponseError>
 for ProvidePerformanceFeedbackResponse {
+    #[inline]
     fn from(value: ProvidePerformanceFeedbackResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<ProvidePerformanceFeedbackResponseSuccess>
 for ProvidePerformanceFeedbackResponse {
+    #[inline]
     fn from(value: ProvidePerformanceFeedbackResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl ProvidePerformanceFeedbackResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "media-buy/provide-performance-feedback-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "media-buy/provide-performance-feedback-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -42,8 +44,8 @@ impl ProvidePerformanceFeedbackResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "media-buy/provide-performance-feedback-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "media-buy/provide-performance-feedback-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("success", &[rt::Constant::Flag(true)])],
                 lists: &[],
@@ -58,7 +60,7 @@ impl ProvidePerformanceFeedbackResponse {
 rt::union!(ProvidePerformanceFeedbackResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(ProvidePerformanceFeedbackResponse);
 
 /// The schema `/oneOf/1` in `media-buy/provide-performance-feedback-response.json`.
@@ -103,24 +105,10 @@ pub struct ProvidePerformanceFeedbackResponseError {
 impl ProvidePerformanceFeedbackResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            errors: errors.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -208,7 +196,7 @@ rt::object!(ProvidePerformanceFeedbackResponseError [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0` in `media-buy/provide-performance-feedback-response.json`.
 ///
@@ -254,24 +242,9 @@ pub struct ProvidePerformanceFeedbackResponseSuccess {
 impl ProvidePerformanceFeedbackResponseSuccess {
     /// Takes the required members. Every other is absent.
     pub fn new(status: impl Into<TaskStatus>) -> Self {
-        Self {
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            sandbox: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -364,4 +337,4 @@ rt::object!(ProvidePerformanceFeedbackResponseSuccess ["success" = Flag(true)] {
     sandbox: "sandbox",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 1 conditional: 0);

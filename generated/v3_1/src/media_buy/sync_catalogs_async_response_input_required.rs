@@ -20,13 +20,9 @@ pub struct SyncCatalogsInputRequired {
 }
 impl SyncCatalogsInputRequired {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            ext: None,
-            reason: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -48,6 +44,7 @@ impl SyncCatalogsInputRequired {
     }
 }
 impl Default for SyncCatalogsInputRequired {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -56,13 +53,13 @@ rt::object!(SyncCatalogsInputRequired [] {} {
     context: "context",
     ext: "ext",
     reason: "reason"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(SyncCatalogsInputRequired);
 
 /// The schema `/properties/reason` in `media-buy/sync-catalogs-async-response-input-required.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/sync-catalogs-async-response-input-required.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncCatalogsInputRequiredReason {
     /// `"APPROVAL_REQUIRED"`.
@@ -102,13 +99,9 @@ pub struct SyncCatalogsResponseInputRequired {
 }
 impl SyncCatalogsResponseInputRequired {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            ext: None,
-            reason: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -130,6 +123,7 @@ impl SyncCatalogsResponseInputRequired {
     }
 }
 impl Default for SyncCatalogsResponseInputRequired {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -138,4 +132,4 @@ rt::object!(SyncCatalogsResponseInputRequired ["status" = Text("input-required")
     context: "context",
     ext: "ext",
     reason: "reason"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -36,20 +36,9 @@ pub struct SyncCatalogsResponseWorking {
 }
 impl SyncCatalogsResponseWorking {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            catalogs_processed: None,
-            catalogs_total: None,
-            context: None,
-            current_step: None,
-            ext: None,
-            items_processed: None,
-            items_total: None,
-            percentage: None,
-            step_number: None,
-            total_steps: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `catalogs_processed`.
     pub fn with_catalogs_processed(mut self, value: impl Into<Integer>) -> Self {
@@ -103,6 +92,7 @@ impl SyncCatalogsResponseWorking {
     }
 }
 impl Default for SyncCatalogsResponseWorking {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -118,7 +108,7 @@ rt::object!(SyncCatalogsResponseWorking ["status" = Text("working")] {} {
     percentage: "percentage",
     step_number: "step_number",
     total_steps: "total_steps"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// A tool's message, as `media-buy/sync-catalogs-async-response-working.json` describes it.
 ///
@@ -151,20 +141,9 @@ pub struct SyncCatalogsWorking {
 }
 impl SyncCatalogsWorking {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            catalogs_processed: None,
-            catalogs_total: None,
-            context: None,
-            current_step: None,
-            ext: None,
-            items_processed: None,
-            items_total: None,
-            percentage: None,
-            step_number: None,
-            total_steps: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `catalogs_processed`.
     pub fn with_catalogs_processed(mut self, value: impl Into<Integer>) -> Self {
@@ -218,6 +197,7 @@ impl SyncCatalogsWorking {
     }
 }
 impl Default for SyncCatalogsWorking {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -233,5 +213,5 @@ rt::object!(SyncCatalogsWorking [] {} {
     percentage: "percentage",
     step_number: "step_number",
     total_steps: "total_steps"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(SyncCatalogsWorking);

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::Catalog;
-use crate::PushNotificationConfig;
-use crate::ValidationMode;
+use crate::core_types::account_ref::AccountRef;
+use crate::core_types::catalog::Catalog;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::validation_mode::ValidationMode;
 
 /// A tool's message, as `media-buy/sync-catalogs-request.json` describes it.
 ///
@@ -46,21 +46,10 @@ impl SyncCatalogsRequest {
         idempotency_key: impl Into<String>,
         account: impl Into<AccountRef>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            account: account.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            catalog_ids: None,
-            catalogs: None,
-            context: None,
-            delete_missing: None,
-            dry_run: None,
-            ext: None,
-            push_notification_config: None,
-            validation_mode: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.account = account.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -130,5 +119,5 @@ rt::object!(SyncCatalogsRequest [] {
     ext: "ext",
     push_notification_config: "push_notification_config",
     validation_mode: "validation_mode"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(SyncCatalogsRequest);

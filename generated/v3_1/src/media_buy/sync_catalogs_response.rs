@@ -2,13 +2,13 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CatalogAction;
-use crate::CatalogItemStatus;
-use crate::Error;
-use crate::PushNotificationConfig;
-use crate::SyncCatalogsResponseInputRequired;
-use crate::SyncCatalogsResponseWorking;
-use crate::TaskStatus;
+use crate::enums::catalog_action::CatalogAction;
+use crate::enums::catalog_item_status::CatalogItemStatus;
+use crate::core_types::error::Error;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::media_buy::sync_catalogs_async_response_input_required::SyncCatalogsResponseInputRequired;
+use crate::media_buy::sync_catalogs_async_response_working::SyncCatalogsResponseWorking;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `media-buy/sync-catalogs-response.json` describes it.
 ///
@@ -28,34 +28,39 @@ pub enum SyncCatalogsResponse {
     InputRequired(SyncCatalogsResponseInputRequired),
 }
 impl From<SyncCatalogsResponseError> for SyncCatalogsResponse {
+    #[inline]
     fn from(value: SyncCatalogsResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<SyncCatalogsResponseSubmitted> for SyncCatalogsResponse {
+    #[inline]
     fn from(value: SyncCatalogsResponseSubmitted) -> Self {
         Self::Submitted(value)
     }
 }
 impl From<SyncCatalogsResponseSuccess> for SyncCatalogsResponse {
+    #[inline]
     fn from(value: SyncCatalogsResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl From<SyncCatalogsResponseWorking> for SyncCatalogsResponse {
+    #[inline]
     fn from(value: SyncCatalogsResponseWorking) -> Self {
         Self::Working(value)
     }
 }
 impl From<SyncCatalogsResponseInputRequired> for SyncCatalogsResponse {
+    #[inline]
     fn from(value: SyncCatalogsResponseInputRequired) -> Self {
         Self::InputRequired(value)
     }
 }
 impl SyncCatalogsResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "media-buy/sync-catalogs-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "media-buy/sync-catalogs-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -65,8 +70,8 @@ impl SyncCatalogsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Submitted", schema: "media-buy/sync-catalogs-response.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Submitted", schema: "media-buy/sync-catalogs-response.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -76,8 +81,8 @@ impl SyncCatalogsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "media-buy/sync-catalogs-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "media-buy/sync-catalogs-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -87,8 +92,8 @@ impl SyncCatalogsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Working", schema: "media-buy/sync-catalogs-async-response-working.json#", is_unlisted: true, forms: &[
-            rt::Form {
+        rt::Arm { name: "Working", schema: "media-buy/sync-catalogs-async-response-working.json#", is_unlisted: true, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("working")])],
                 lists: &[],
@@ -98,8 +103,8 @@ impl SyncCatalogsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "InputRequired", schema: "media-buy/sync-catalogs-async-response-input-required.json#", is_unlisted: true, forms: &[
-            rt::Form {
+        rt::Arm { name: "InputRequired", schema: "media-buy/sync-catalogs-async-response-input-required.json#", is_unlisted: true, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("input-required")])],
                 lists: &[],
@@ -117,7 +122,7 @@ rt::union!(SyncCatalogsResponse {
     2 => Success,
     3 => Working,
     4 => InputRequired
-});
+} blank: Submitted);
 rt::message!(SyncCatalogsResponse);
 
 /// The schema `/oneOf/1` in `media-buy/sync-catalogs-response.json`.
@@ -162,24 +167,10 @@ pub struct SyncCatalogsResponseError {
 impl SyncCatalogsResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            errors: errors.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -267,7 +258,7 @@ rt::object!(SyncCatalogsResponseError [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/2` in `media-buy/sync-catalogs-response.json`.
 ///
@@ -311,23 +302,9 @@ pub struct SyncCatalogsResponseSubmitted {
 impl SyncCatalogsResponseSubmitted {
     /// Takes the required members. Every other is absent.
     pub fn new(task_id: impl Into<String>) -> Self {
-        Self {
-            task_id: task_id.into(),
-            context: None,
-            errors: None,
-            ext: None,
-            message: None,
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context_id: None,
-            governance_context: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.task_id = task_id.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -414,7 +391,7 @@ rt::object!(SyncCatalogsResponseSubmitted ["status" = Text("submitted")] {
     push_notification_config: "push_notification_config",
     replayed: "replayed",
     timestamp: "timestamp"
-} conditional: 9);
+} required: 1 conditional: 9);
 
 /// The schema `/oneOf/0` in `media-buy/sync-catalogs-response.json`.
 ///
@@ -465,26 +442,10 @@ impl SyncCatalogsResponseSuccess {
         catalogs: impl Into<Vec<SyncCatalogsResponseSuccessCatalog>>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            catalogs: catalogs.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            dry_run: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            sandbox: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.catalogs = catalogs.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -584,7 +545,7 @@ rt::object!(SyncCatalogsResponseSuccess [] {
     sandbox: "sandbox",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/catalogs/items` in `media-buy/sync-catalogs-response.json`.
 ///
@@ -624,22 +585,10 @@ pub struct SyncCatalogsResponseSuccessCatalog {
 impl SyncCatalogsResponseSuccessCatalog {
     /// Takes the required members. Every other is absent.
     pub fn new(catalog_id: impl Into<String>, action: impl Into<CatalogAction>) -> Self {
-        Self {
-            catalog_id: catalog_id.into(),
-            action: action.into(),
-            changes: None,
-            errors: None,
-            item_count: None,
-            item_issues: None,
-            items_approved: None,
-            items_pending: None,
-            items_rejected: None,
-            last_synced_at: None,
-            next_fetch_at: None,
-            platform_id: None,
-            warnings: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.catalog_id = catalog_id.into();
+        _new.action = action.into();
+        _new
     }
     /// Sets `changes`.
     pub fn with_changes(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -715,7 +664,7 @@ rt::object!(SyncCatalogsResponseSuccessCatalog [] {
     next_fetch_at: "next_fetch_at",
     platform_id: "platform_id",
     warnings: "warnings"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/catalogs/items/properties/item_issues/items` in `media-buy/sync-catalogs-response.json`.
 ///
@@ -738,12 +687,10 @@ impl SyncCatalogsResponseSuccessCatalogItemIssue {
         item_id: impl Into<String>,
         status: impl Into<CatalogItemStatus>,
     ) -> Self {
-        Self {
-            item_id: item_id.into(),
-            status: status.into(),
-            reasons: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.item_id = item_id.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `reasons`.
     pub fn with_reasons(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -756,4 +703,4 @@ rt::object!(SyncCatalogsResponseSuccessCatalogItemIssue [] {
     status: "status"
 } {
     reasons: "reasons"
-} conditional: 0);
+} required: 2 conditional: 0);

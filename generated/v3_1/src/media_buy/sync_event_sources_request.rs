@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::ActionSource;
-use crate::EventSurface;
-use crate::EventType;
+use crate::core_types::account_ref::AccountRef;
+use crate::enums::action_source::ActionSource;
+use crate::core_types::event_surface::EventSurface;
+use crate::enums::event_type::EventType;
 
 /// A tool's message, as `media-buy/sync-event-sources-request.json` describes it.
 ///
@@ -38,17 +38,10 @@ impl SyncEventSourcesRequest {
         idempotency_key: impl Into<String>,
         account: impl Into<AccountRef>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            account: account.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            delete_missing: None,
-            event_sources: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.account = account.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -94,7 +87,7 @@ rt::object!(SyncEventSourcesRequest [] {
     delete_missing: "delete_missing",
     event_sources: "event_sources",
     ext: "ext"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(SyncEventSourcesRequest);
 
 /// The schema `/properties/event_sources/items` in `media-buy/sync-event-sources-request.json`.
@@ -121,15 +114,9 @@ pub struct SyncEventSourcesRequestEventSource {
 impl SyncEventSourcesRequestEventSource {
     /// Takes the required members. Every other is absent.
     pub fn new(event_source_id: impl Into<String>) -> Self {
-        Self {
-            event_source_id: event_source_id.into(),
-            action_source: None,
-            allowed_domains: None,
-            event_types: None,
-            name: None,
-            surface: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_source_id = event_source_id.into();
+        _new
     }
     /// Sets `action_source`.
     pub fn with_action_source(mut self, value: impl Into<ActionSource>) -> Self {
@@ -165,4 +152,4 @@ rt::object!(SyncEventSourcesRequestEventSource [] {
     event_types: "event_types",
     name: "name",
     surface: "surface"
-} conditional: 0);
+} required: 1 conditional: 0);

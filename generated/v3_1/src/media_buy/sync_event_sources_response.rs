@@ -2,13 +2,13 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ActionSource;
-use crate::Error;
-use crate::EventSourceHealth;
-use crate::EventSurface;
-use crate::EventType;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
+use crate::enums::action_source::ActionSource;
+use crate::core_types::error::Error;
+use crate::core_types::event_source_health::EventSourceHealth;
+use crate::core_types::event_surface::EventSurface;
+use crate::enums::event_type::EventType;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `media-buy/sync-event-sources-response.json` describes it.
 ///
@@ -22,19 +22,21 @@ pub enum SyncEventSourcesResponse {
     Success(SyncEventSourcesResponseSuccess),
 }
 impl From<SyncEventSourcesResponseError> for SyncEventSourcesResponse {
+    #[inline]
     fn from(value: SyncEventSourcesResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<SyncEventSourcesResponseSuccess> for SyncEventSourcesResponse {
+    #[inline]
     fn from(value: SyncEventSourcesResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl SyncEventSourcesResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "media-buy/sync-event-sources-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "media-buy/sync-event-sources-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -44,8 +46,8 @@ impl SyncEventSourcesResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "media-buy/sync-event-sources-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "media-buy/sync-event-sources-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -60,7 +62,7 @@ impl SyncEventSourcesResponse {
 rt::union!(SyncEventSourcesResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(SyncEventSourcesResponse);
 
 /// The schema `/oneOf/1` in `media-buy/sync-event-sources-response.json`.
@@ -105,24 +107,10 @@ pub struct SyncEventSourcesResponseError {
 impl SyncEventSourcesResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            errors: errors.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -210,7 +198,7 @@ rt::object!(SyncEventSourcesResponseError [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0` in `media-buy/sync-event-sources-response.json`.
 ///
@@ -259,25 +247,10 @@ impl SyncEventSourcesResponseSuccess {
         event_sources: impl Into<Vec<SyncEventSourcesResponseSuccessEventSource>>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            event_sources: event_sources.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            sandbox: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_sources = event_sources.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -371,7 +344,7 @@ rt::object!(SyncEventSourcesResponseSuccess [] {
     sandbox: "sandbox",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/event_sources/items` in `media-buy/sync-event-sources-response.json`.
 ///
@@ -412,21 +385,10 @@ impl SyncEventSourcesResponseSuccessEventSource {
         event_source_id: impl Into<String>,
         action: impl Into<SyncEventSourcesResponseSuccessEventSourceAction>,
     ) -> Self {
-        Self {
-            event_source_id: event_source_id.into(),
-            action: action.into(),
-            action_source: None,
-            errors: None,
-            event_types: None,
-            ext: None,
-            health: None,
-            managed_by: None,
-            name: None,
-            seller_id: None,
-            setup: None,
-            surface: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_source_id = event_source_id.into();
+        _new.action = action.into();
+        _new
     }
     /// Sets `action_source`.
     pub fn with_action_source(mut self, value: impl Into<ActionSource>) -> Self {
@@ -499,12 +461,12 @@ rt::object!(SyncEventSourcesResponseSuccessEventSource [] {
     seller_id: "seller_id",
     setup: "setup",
     surface: "surface"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/event_sources/items/properties/action` in `media-buy/sync-event-sources-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/sync-event-sources-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncEventSourcesResponseSuccessEventSourceAction {
     /// `"created"`.
@@ -531,7 +493,7 @@ rt::text_enum!(SyncEventSourcesResponseSuccessEventSourceAction {
 /// The schema `/oneOf/0/properties/event_sources/items/properties/managed_by` in `media-buy/sync-event-sources-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/sync-event-sources-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncEventSourcesResponseSuccessEventSourceManagedBy {
     /// `"buyer"`.
@@ -563,13 +525,9 @@ pub struct SyncEventSourcesResponseSuccessEventSourceSetup {
 }
 impl SyncEventSourcesResponseSuccessEventSourceSetup {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            instructions: None,
-            snippet: None,
-            snippet_type: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `instructions`.
     pub fn with_instructions(mut self, value: impl Into<String>) -> Self {
@@ -591,6 +549,7 @@ impl SyncEventSourcesResponseSuccessEventSourceSetup {
     }
 }
 impl Default for SyncEventSourcesResponseSuccessEventSourceSetup {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -599,12 +558,12 @@ rt::object!(SyncEventSourcesResponseSuccessEventSourceSetup [] {} {
     instructions: "instructions",
     snippet: "snippet",
     snippet_type: "snippet_type"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/0/properties/event_sources/items/properties/setup/properties/snippet_type` in `media-buy/sync-event-sources-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/sync-event-sources-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncEventSourcesResponseSuccessEventSourceSetupSnippetType {
     /// `"html"`.

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::BusinessEntity;
-use crate::PackageRequest;
-use crate::PackageUpdate;
-use crate::PushNotificationConfig;
-use crate::ReportingWebhook;
+use crate::core_types::account_ref::AccountRef;
+use crate::core_types::business_entity::BusinessEntity;
+use crate::media_buy::package_request::PackageRequest;
+use crate::media_buy::package_update::PackageUpdate;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::core_types::reporting_webhook::ReportingWebhook;
 
 /// A tool's message, as `media-buy/update-media-buy-request.json` describes it.
 ///
@@ -61,27 +61,11 @@ impl UpdateMediaBuyRequest {
         account: impl Into<AccountRef>,
         media_buy_id: impl Into<String>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            account: account.into(),
-            media_buy_id: media_buy_id.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            canceled: None,
-            cancellation_reason: None,
-            context: None,
-            end_time: None,
-            ext: None,
-            invoice_recipient: None,
-            new_packages: None,
-            packages: None,
-            paused: None,
-            push_notification_config: None,
-            reporting_webhook: None,
-            revision: None,
-            start_time: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.account = account.into();
+        _new.media_buy_id = media_buy_id.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -182,5 +166,5 @@ rt::object!(UpdateMediaBuyRequest [] {
     reporting_webhook: "reporting_webhook",
     revision: "revision",
     start_time: "start_time"
-} conditional: 0);
+} required: 3 conditional: 0);
 rt::message!(UpdateMediaBuyRequest);

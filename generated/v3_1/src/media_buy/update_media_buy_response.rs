@@ -2,16 +2,16 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BusinessEntity;
-use crate::Error;
-use crate::MediaBuyAvailableAction;
-use crate::MediaBuyStatus;
-use crate::MediaBuyValidAction;
-use crate::Package;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
-use crate::UpdateMediaBuyResponseInputRequired;
-use crate::UpdateMediaBuyResponseWorking;
+use crate::core_types::business_entity::BusinessEntity;
+use crate::core_types::error::Error;
+use crate::core_types::media_buy_available_action::MediaBuyAvailableAction;
+use crate::enums::media_buy_status::MediaBuyStatus;
+use crate::enums::media_buy_valid_action::MediaBuyValidAction;
+use crate::core_types::package::Package;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
+use crate::media_buy::update_media_buy_async_response_input_required::UpdateMediaBuyResponseInputRequired;
+use crate::media_buy::update_media_buy_async_response_working::UpdateMediaBuyResponseWorking;
 
 /// A tool's message, as `media-buy/update-media-buy-response.json` describes it.
 ///
@@ -31,34 +31,39 @@ pub enum UpdateMediaBuyResponse {
     InputRequired(UpdateMediaBuyResponseInputRequired),
 }
 impl From<UpdateMediaBuyResponseError> for UpdateMediaBuyResponse {
+    #[inline]
     fn from(value: UpdateMediaBuyResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<UpdateMediaBuyResponseSubmitted> for UpdateMediaBuyResponse {
+    #[inline]
     fn from(value: UpdateMediaBuyResponseSubmitted) -> Self {
         Self::Submitted(value)
     }
 }
 impl From<UpdateMediaBuyResponseSuccess> for UpdateMediaBuyResponse {
+    #[inline]
     fn from(value: UpdateMediaBuyResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl From<UpdateMediaBuyResponseWorking> for UpdateMediaBuyResponse {
+    #[inline]
     fn from(value: UpdateMediaBuyResponseWorking) -> Self {
         Self::Working(value)
     }
 }
 impl From<UpdateMediaBuyResponseInputRequired> for UpdateMediaBuyResponse {
+    #[inline]
     fn from(value: UpdateMediaBuyResponseInputRequired) -> Self {
         Self::InputRequired(value)
     }
 }
 impl UpdateMediaBuyResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "media-buy/update-media-buy-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "media-buy/update-media-buy-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -68,8 +73,8 @@ impl UpdateMediaBuyResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Submitted", schema: "media-buy/update-media-buy-response.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Submitted", schema: "media-buy/update-media-buy-response.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -79,8 +84,8 @@ impl UpdateMediaBuyResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "media-buy/update-media-buy-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "media-buy/update-media-buy-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("media_buy_status", &[rt::Constant::Text("pending_creatives"), rt::Constant::Text("pending_start"), rt::Constant::Text("active"), rt::Constant::Text("paused"), rt::Constant::Text("completed"), rt::Constant::Text("rejected"), rt::Constant::Text("canceled")]), ("status", &[rt::Constant::Text("pending_creatives"), rt::Constant::Text("pending_start"), rt::Constant::Text("active"), rt::Constant::Text("paused"), rt::Constant::Text("completed"), rt::Constant::Text("rejected"), rt::Constant::Text("canceled")])],
@@ -90,8 +95,8 @@ impl UpdateMediaBuyResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Working", schema: "media-buy/update-media-buy-async-response-working.json#", is_unlisted: true, forms: &[
-            rt::Form {
+        rt::Arm { name: "Working", schema: "media-buy/update-media-buy-async-response-working.json#", is_unlisted: true, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("working")])],
                 lists: &[],
@@ -101,8 +106,8 @@ impl UpdateMediaBuyResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "InputRequired", schema: "media-buy/update-media-buy-async-response-input-required.json#", is_unlisted: true, forms: &[
-            rt::Form {
+        rt::Arm { name: "InputRequired", schema: "media-buy/update-media-buy-async-response-input-required.json#", is_unlisted: true, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("input-required")])],
                 lists: &[],
@@ -120,7 +125,7 @@ rt::union!(UpdateMediaBuyResponse {
     2 => Success,
     3 => Working,
     4 => InputRequired
-});
+} blank: Submitted);
 rt::message!(UpdateMediaBuyResponse);
 
 /// The schema `/oneOf/1` in `media-buy/update-media-buy-response.json`.
@@ -165,24 +170,10 @@ pub struct UpdateMediaBuyResponseError {
 impl UpdateMediaBuyResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            errors: errors.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -270,7 +261,7 @@ rt::object!(UpdateMediaBuyResponseError [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/2` in `media-buy/update-media-buy-response.json`.
 ///
@@ -314,23 +305,9 @@ pub struct UpdateMediaBuyResponseSubmitted {
 impl UpdateMediaBuyResponseSubmitted {
     /// Takes the required members. Every other is absent.
     pub fn new(task_id: impl Into<String>) -> Self {
-        Self {
-            task_id: task_id.into(),
-            context: None,
-            errors: None,
-            ext: None,
-            message: None,
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context_id: None,
-            governance_context: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.task_id = task_id.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -417,7 +394,7 @@ rt::object!(UpdateMediaBuyResponseSubmitted ["status" = Text("submitted")] {
     push_notification_config: "push_notification_config",
     replayed: "replayed",
     timestamp: "timestamp"
-} conditional: 9);
+} required: 1 conditional: 9);
 
 /// The schema `/oneOf/0` in `media-buy/update-media-buy-response.json`.
 ///
@@ -485,34 +462,11 @@ impl UpdateMediaBuyResponseSuccess {
         revision: impl Into<Integer>,
         status: impl Into<MediaBuyStatus>,
     ) -> Self {
-        Self {
-            media_buy_id: media_buy_id.into(),
-            revision: revision.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            affected_packages: None,
-            available_actions: None,
-            context: None,
-            context_id: None,
-            currency: None,
-            ext: None,
-            governance_context: None,
-            implementation_date: None,
-            invoice_recipient: None,
-            media_buy_status: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            sandbox: None,
-            task_id: None,
-            timestamp: None,
-            total_budget: None,
-            valid_actions: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.media_buy_id = media_buy_id.into();
+        _new.revision = revision.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -664,4 +618,4 @@ rt::object!(UpdateMediaBuyResponseSuccess [] {
     timestamp: "timestamp",
     total_budget: "total_budget",
     valid_actions: "valid_actions"
-} conditional: 0);
+} required: 3 conditional: 0);

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AdjustmentKind;
-use crate::PriceBreakdown;
-use crate::PriceGuidance;
+use crate::enums::adjustment_kind::AdjustmentKind;
+use crate::pricing_options::price_breakdown::PriceBreakdown;
+use crate::pricing_options::price_guidance::PriceGuidance;
 
 /// The schema `pricing-options/flat-rate-option.json`.
 ///
@@ -41,18 +41,10 @@ impl FlatRateOption {
         pricing_option_id: impl Into<String>,
         currency: impl Into<String>,
     ) -> Self {
-        Self {
-            pricing_option_id: pricing_option_id.into(),
-            currency: currency.into(),
-            eligible_adjustments: None,
-            fixed_price: None,
-            floor_price: None,
-            min_spend_per_package: None,
-            parameters: None,
-            price_breakdown: None,
-            price_guidance: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.pricing_option_id = pricing_option_id.into();
+        _new.currency = currency.into();
+        _new
     }
     /// Sets `eligible_adjustments`.
     pub fn with_eligible_adjustments(
@@ -107,7 +99,7 @@ rt::object!(FlatRateOption ["pricing_model" = Text("flat_rate")] {
     parameters: "parameters",
     price_breakdown: "price_breakdown",
     price_guidance: "price_guidance"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/parameters` in `pricing-options/flat-rate-option.json`.
 ///
@@ -136,17 +128,9 @@ pub struct FlatRateOptionParameters {
 }
 impl FlatRateOptionParameters {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            daypart: None,
-            duration_hours: None,
-            estimated_impressions: None,
-            loop_duration_seconds: None,
-            min_plays_per_hour: None,
-            sov_percentage: None,
-            venue_package: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `daypart`.
     pub fn with_daypart(mut self, value: impl Into<String>) -> Self {
@@ -185,6 +169,7 @@ impl FlatRateOptionParameters {
     }
 }
 impl Default for FlatRateOptionParameters {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -197,4 +182,4 @@ rt::object!(FlatRateOptionParameters ["type" = Text("dooh")] {} {
     min_plays_per_hour: "min_plays_per_hour",
     sov_percentage: "sov_percentage",
     venue_package: "venue_package"
-} conditional: 0);
+} required: 0 conditional: 0);

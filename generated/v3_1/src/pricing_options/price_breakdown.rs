@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AdjustmentKind;
+use crate::enums::adjustment_kind::AdjustmentKind;
 
 /// The schema `pricing-options/price-breakdown.json`.
 ///
@@ -23,17 +23,16 @@ impl PriceBreakdown {
         list_price: impl Into<Number>,
         adjustments: impl Into<Vec<PriceBreakdownAdjustment>>,
     ) -> Self {
-        Self {
-            list_price: list_price.into(),
-            adjustments: adjustments.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.list_price = list_price.into();
+        _new.adjustments = adjustments.into();
+        _new
     }
 }
 rt::object!(PriceBreakdown [] {
     list_price: "list_price",
     adjustments: "adjustments"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/adjustments/items` in `pricing-options/price-breakdown.json`.
 ///
@@ -59,15 +58,10 @@ pub struct PriceBreakdownAdjustment {
 impl PriceBreakdownAdjustment {
     /// Takes the required members. Every other is absent.
     pub fn new(kind: impl Into<AdjustmentKind>, name: impl Into<String>) -> Self {
-        Self {
-            kind: kind.into(),
-            name: name.into(),
-            amount: None,
-            beneficiary: None,
-            description: None,
-            rate: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.kind = kind.into();
+        _new.name = name.into();
+        _new
     }
     /// Sets `amount`.
     pub fn with_amount(mut self, value: impl Into<Number>) -> Self {
@@ -98,4 +92,4 @@ rt::object!(PriceBreakdownAdjustment [] {
     beneficiary: "beneficiary",
     description: "description",
     rate: "rate"
-} conditional: 0);
+} required: 2 conditional: 0);

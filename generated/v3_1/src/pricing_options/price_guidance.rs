@@ -22,14 +22,9 @@ pub struct PriceGuidance {
 }
 impl PriceGuidance {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            p25: None,
-            p50: None,
-            p75: None,
-            p90: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `p25`.
     pub fn with_p25(mut self, value: impl Into<Number>) -> Self {
@@ -53,6 +48,7 @@ impl PriceGuidance {
     }
 }
 impl Default for PriceGuidance {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -62,4 +58,4 @@ rt::object!(PriceGuidance [] {} {
     p50: "p50",
     p75: "p75",
     p90: "p90"
-} conditional: 0);
+} required: 0 conditional: 0);

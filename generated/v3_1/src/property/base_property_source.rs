@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Identifier;
+use crate::core_types::identifier::Identifier;
 
 /// The schema `property/base-property-source.json`.
 ///
@@ -20,24 +20,27 @@ pub enum BasePropertySource {
     Other(Json),
 }
 impl From<BasePropertySourceIdentifiers> for BasePropertySource {
+    #[inline]
     fn from(value: BasePropertySourceIdentifiers) -> Self {
         Self::Identifiers(value)
     }
 }
 impl From<BasePropertySourcePublisherIds> for BasePropertySource {
+    #[inline]
     fn from(value: BasePropertySourcePublisherIds) -> Self {
         Self::PublisherIds(value)
     }
 }
 impl From<BasePropertySourcePublisherTags> for BasePropertySource {
+    #[inline]
     fn from(value: BasePropertySourcePublisherTags) -> Self {
         Self::PublisherTags(value)
     }
 }
 impl BasePropertySource {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Identifiers", schema: "property/base-property-source.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Identifiers", schema: "property/base-property-source.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("selection_type", &[rt::Constant::Text("identifiers")])],
                 lists: &[],
@@ -47,8 +50,8 @@ impl BasePropertySource {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "PublisherIds", schema: "property/base-property-source.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PublisherIds", schema: "property/base-property-source.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("selection_type", &[rt::Constant::Text("publisher_ids")])],
                 lists: &[],
@@ -58,8 +61,8 @@ impl BasePropertySource {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "PublisherTags", schema: "property/base-property-source.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PublisherTags", schema: "property/base-property-source.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("selection_type", &[rt::Constant::Text("publisher_tags")])],
                 lists: &[],
@@ -93,15 +96,14 @@ pub struct BasePropertySourceIdentifiers {
 impl BasePropertySourceIdentifiers {
     /// Takes the required members. Every other is absent.
     pub fn new(identifiers: impl Into<Vec<Identifier>>) -> Self {
-        Self {
-            identifiers: identifiers.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.identifiers = identifiers.into();
+        _new
     }
 }
 rt::object!(BasePropertySourceIdentifiers ["selection_type" = Text("identifiers")] {
     identifiers: "identifiers"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1` in `property/base-property-source.json`.
 ///
@@ -124,17 +126,16 @@ impl BasePropertySourcePublisherIds {
         publisher_domain: impl Into<String>,
         property_ids: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            publisher_domain: publisher_domain.into(),
-            property_ids: property_ids.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.publisher_domain = publisher_domain.into();
+        _new.property_ids = property_ids.into();
+        _new
     }
 }
 rt::object!(BasePropertySourcePublisherIds ["selection_type" = Text("publisher_ids")] {
     publisher_domain: "publisher_domain",
     property_ids: "property_ids"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0` in `property/base-property-source.json`.
 ///
@@ -157,14 +158,13 @@ impl BasePropertySourcePublisherTags {
         publisher_domain: impl Into<String>,
         tags: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            publisher_domain: publisher_domain.into(),
-            tags: tags.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.publisher_domain = publisher_domain.into();
+        _new.tags = tags.into();
+        _new
     }
 }
 rt::object!(BasePropertySourcePublisherTags ["selection_type" = Text("publisher_tags")] {
     publisher_domain: "publisher_domain",
     tags: "tags"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

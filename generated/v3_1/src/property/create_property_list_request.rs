@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::BasePropertySource;
-use crate::BrandRef;
-use crate::PropertyListFilters;
+use crate::core_types::account_ref::AccountRef;
+use crate::property::base_property_source::BasePropertySource;
+use crate::core_types::brand_ref::BrandRef;
+use crate::property::property_list_filters::PropertyListFilters;
 
 /// A tool's message, as `property/create-property-list-request.json` describes it.
 ///
@@ -41,20 +41,10 @@ pub struct CreatePropertyListRequest {
 impl CreatePropertyListRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(idempotency_key: impl Into<String>, name: impl Into<String>) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            name: name.into(),
-            account: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            base_properties: None,
-            brand: None,
-            context: None,
-            description: None,
-            ext: None,
-            filters: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.name = name.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -118,5 +108,5 @@ rt::object!(CreatePropertyListRequest [] {
     description: "description",
     ext: "ext",
     filters: "filters"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(CreatePropertyListRequest);

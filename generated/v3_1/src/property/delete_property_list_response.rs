@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
+use crate::core_types::error::Error;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `property/delete-property-list-response.json` describes it.
 ///
@@ -54,25 +54,11 @@ impl DeletePropertyListResponse {
         list_id: impl Into<String>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            deleted: deleted.into(),
-            list_id: list_id.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.deleted = deleted.into();
+        _new.list_id = list_id.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -161,5 +147,5 @@ rt::object!(DeletePropertyListResponse [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 3 conditional: 0);
 rt::message!(DeletePropertyListResponse);

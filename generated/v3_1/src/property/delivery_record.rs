@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Identifier;
+use crate::core_types::identifier::Identifier;
 
 /// The schema `property/delivery-record.json`.
 ///
@@ -29,14 +29,10 @@ impl DeliveryRecord {
         identifier: impl Into<Identifier>,
         impressions: impl Into<Integer>,
     ) -> Self {
-        Self {
-            identifier: identifier.into(),
-            impressions: impressions.into(),
-            ext: None,
-            record_id: None,
-            sales_agent_url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.identifier = identifier.into();
+        _new.impressions = impressions.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -61,4 +57,4 @@ rt::object!(DeliveryRecord [] {
     ext: "ext",
     record_id: "record_id",
     sales_agent_url: "sales_agent_url"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Property;
+use crate::core_types::property::Property;
 
 /// The schema `property/property-error.json`.
 ///
@@ -22,12 +22,10 @@ pub struct PropertyError {
 impl PropertyError {
     /// Takes the required members. Every other is absent.
     pub fn new(code: impl Into<PropertyErrorCode>, message: impl Into<String>) -> Self {
-        Self {
-            code: code.into(),
-            message: message.into(),
-            property: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.code = code.into();
+        _new.message = message.into();
+        _new
     }
     /// Sets `property`.
     pub fn with_property(mut self, value: impl Into<Property>) -> Self {
@@ -40,12 +38,12 @@ rt::object!(PropertyError [] {
     message: "message"
 } {
     property: "property"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/code` in `property/property-error.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/property/property-error.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PropertyErrorCode {
     /// `"JURISDICTION_NOT_SUPPORTED"`.

@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::BasePropertySource;
-use crate::BrandRef;
-use crate::PropertyListFilters;
-use crate::VendorPricingOption;
+use crate::core_types::account_ref::AccountRef;
+use crate::property::base_property_source::BasePropertySource;
+use crate::core_types::brand_ref::BrandRef;
+use crate::property::property_list_filters::PropertyListFilters;
+use crate::core_types::vendor_pricing_option::VendorPricingOption;
 
 /// The schema `property/property-list.json`.
 ///
@@ -46,22 +46,10 @@ pub struct PropertyList {
 impl PropertyList {
     /// Takes the required members. Every other is absent.
     pub fn new(list_id: impl Into<String>, name: impl Into<String>) -> Self {
-        Self {
-            list_id: list_id.into(),
-            name: name.into(),
-            account: None,
-            base_properties: None,
-            brand: None,
-            cache_duration_hours: None,
-            created_at: None,
-            description: None,
-            filters: None,
-            pricing_options: None,
-            property_count: None,
-            updated_at: None,
-            webhook_url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.list_id = list_id.into();
+        _new.name = name.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -140,4 +128,4 @@ rt::object!(PropertyList [] {
     property_count: "property_count",
     updated_at: "updated_at",
     webhook_url: "webhook_url"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Channels;
-use crate::FeatureRequirement;
-use crate::Identifier;
-use crate::PropertyType;
+use crate::enums::channels::Channels;
+use crate::core_types::feature_requirement::FeatureRequirement;
+use crate::core_types::identifier::Identifier;
+use crate::enums::property_type::PropertyType;
 
 /// The schema `property/property-list-filters.json`.
 ///
@@ -28,15 +28,9 @@ pub struct PropertyListFilters {
 }
 impl PropertyListFilters {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            channels_any: None,
-            countries_all: None,
-            exclude_identifiers: None,
-            feature_requirements: None,
-            property_types: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `channels_any`.
     pub fn with_channels_any(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -71,6 +65,7 @@ impl PropertyListFilters {
     }
 }
 impl Default for PropertyListFilters {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -81,4 +76,4 @@ rt::object!(PropertyListFilters [] {} {
     exclude_identifiers: "exclude_identifiers",
     feature_requirements: "feature_requirements",
     property_types: "property_types"
-} conditional: 0);
+} required: 0 conditional: 0);

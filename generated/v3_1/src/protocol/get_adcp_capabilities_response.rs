@@ -2,31 +2,31 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ActionSource;
-use crate::AgeVerificationMethod;
-use crate::BillingParty;
-use crate::Channels;
-use crate::CloudStorageProtocol;
-use crate::CreativeSelectionStrategy;
-use crate::Duration;
-use crate::Error;
-use crate::EventType;
-use crate::MatchType;
-use crate::MediaBuy;
-use crate::MediaBuyFeatures;
-use crate::PostalAreaSupport;
-use crate::PricingModel;
-use crate::ProductFormatDeclaration;
-use crate::PropertyType;
-use crate::PushNotificationConfig;
-use crate::ReachUnit;
-use crate::RightType;
-use crate::RightUse;
-use crate::SiCapabilities;
-use crate::Specialism;
-use crate::TaskStatus;
-use crate::TransportMode;
-use crate::UidType;
+use crate::enums::action_source::ActionSource;
+use crate::enums::age_verification_method::AgeVerificationMethod;
+use crate::enums::billing_party::BillingParty;
+use crate::enums::channels::Channels;
+use crate::enums::cloud_storage_protocol::CloudStorageProtocol;
+use crate::enums::creative_selection_strategy::CreativeSelectionStrategy;
+use crate::core_types::duration::Duration;
+use crate::core_types::error::Error;
+use crate::enums::event_type::EventType;
+use crate::enums::match_type::MatchType;
+use crate::core_types::media_buy::MediaBuy;
+use crate::core_types::media_buy_features::MediaBuyFeatures;
+use crate::core_types::postal_area_support::PostalAreaSupport;
+use crate::enums::pricing_model::PricingModel;
+use crate::core_types::product_format_declaration::ProductFormatDeclaration;
+use crate::enums::property_type::PropertyType;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::reach_unit::ReachUnit;
+use crate::enums::right_type::RightType;
+use crate::enums::right_use::RightUse;
+use crate::sponsored_intelligence::si_capabilities::SiCapabilities;
+use crate::enums::specialism::Specialism;
+use crate::enums::task_status::TaskStatus;
+use crate::enums::transport_mode::TransportMode;
+use crate::enums::uid_type::UidType;
 
 /// A tool's message, as `protocol/get-adcp-capabilities-response.json` describes it.
 ///
@@ -120,44 +120,11 @@ impl GetAdcpCapabilitiesResponse {
         >,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            adcp: adcp.into(),
-            supported_protocols: supported_protocols.into(),
-            status: status.into(),
-            account: None,
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            brand: None,
-            compliance_testing: None,
-            context: None,
-            context_id: None,
-            creative: None,
-            errors: None,
-            experimental_features: None,
-            ext: None,
-            extensions_supported: None,
-            governance: None,
-            governance_context: None,
-            identity: None,
-            last_updated: None,
-            measurement: None,
-            media_buy: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            request_signing: None,
-            signals: None,
-            specialisms: None,
-            sponsored_intelligence: None,
-            task_id: None,
-            timestamp: None,
-            webhook_signing: None,
-            wholesale_feed_versioning: None,
-            wholesale_feed_webhooks: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.adcp = adcp.into();
+        _new.supported_protocols = supported_protocols.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(
@@ -402,7 +369,7 @@ rt::object!(GetAdcpCapabilitiesResponse [] {
     webhook_signing: "webhook_signing",
     wholesale_feed_versioning: "wholesale_feed_versioning",
     wholesale_feed_webhooks: "wholesale_feed_webhooks"
-} conditional: 0);
+} required: 3 conditional: 0);
 rt::message!(GetAdcpCapabilitiesResponse);
 
 /// The schema `/properties/account` in `protocol/get-adcp-capabilities-response.json`.
@@ -429,15 +396,9 @@ pub struct GetAdcpCapabilitiesResponseAccount {
 impl GetAdcpCapabilitiesResponseAccount {
     /// Takes the required members. Every other is absent.
     pub fn new(supported_billing: impl Into<Vec<BillingParty>>) -> Self {
-        Self {
-            supported_billing: supported_billing.into(),
-            account_financials: None,
-            authorization_endpoint: None,
-            require_operator_auth: None,
-            required_for_products: None,
-            sandbox: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.supported_billing = supported_billing.into();
+        _new
     }
     /// Sets `account_financials`.
     pub fn with_account_financials(mut self, value: impl Into<bool>) -> Self {
@@ -473,7 +434,7 @@ rt::object!(GetAdcpCapabilitiesResponseAccount [] {
     require_operator_auth: "require_operator_auth",
     required_for_products: "required_for_products",
     sandbox: "sandbox"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/adcp` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -498,13 +459,10 @@ impl GetAdcpCapabilitiesResponseAdcp {
         major_versions: impl Into<Vec<Integer>>,
         idempotency: impl Into<GetAdcpCapabilitiesResponseAdcpIdempotency>,
     ) -> Self {
-        Self {
-            major_versions: major_versions.into(),
-            idempotency: idempotency.into(),
-            build_version: None,
-            supported_versions: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.major_versions = major_versions.into();
+        _new.idempotency = idempotency.into();
+        _new
     }
     /// Sets `build_version`.
     pub fn with_build_version(mut self, value: impl Into<String>) -> Self {
@@ -523,7 +481,7 @@ rt::object!(GetAdcpCapabilitiesResponseAdcp [] {
 } {
     build_version: "build_version",
     supported_versions: "supported_versions"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/adcp/properties/idempotency` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -538,20 +496,22 @@ pub enum GetAdcpCapabilitiesResponseAdcpIdempotency {
 }
 impl From<GetAdcpCapabilitiesResponseAdcpIdempotencyNotSupported>
 for GetAdcpCapabilitiesResponseAdcpIdempotency {
+    #[inline]
     fn from(value: GetAdcpCapabilitiesResponseAdcpIdempotencyNotSupported) -> Self {
         Self::NotSupported(value)
     }
 }
 impl From<GetAdcpCapabilitiesResponseAdcpIdempotencySupported>
 for GetAdcpCapabilitiesResponseAdcpIdempotency {
+    #[inline]
     fn from(value: GetAdcpCapabilitiesResponseAdcpIdempotencySupported) -> Self {
         Self::Supported(value)
     }
 }
 impl GetAdcpCapabilitiesResponseAdcpIdempotency {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "NotSupported", schema: "protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/idempotency/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "NotSupported", schema: "protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/idempotency/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("supported", &[rt::Constant::Flag(false)])],
                 lists: &[],
@@ -561,8 +521,8 @@ impl GetAdcpCapabilitiesResponseAdcpIdempotency {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Supported", schema: "protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/idempotency/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Supported", schema: "protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/idempotency/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("supported", &[rt::Constant::Flag(true)])],
                 lists: &[],
@@ -577,7 +537,7 @@ impl GetAdcpCapabilitiesResponseAdcpIdempotency {
 rt::union!(GetAdcpCapabilitiesResponseAdcpIdempotency {
     0 => NotSupported,
     1 => Supported
-});
+} blank: NotSupported);
 
 /// The schema `/properties/adcp/properties/idempotency/oneOf/1` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -592,16 +552,18 @@ pub struct GetAdcpCapabilitiesResponseAdcpIdempotencyNotSupported {
 }
 impl GetAdcpCapabilitiesResponseAdcpIdempotencyNotSupported {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self { extra: Map::new() }
+        rt::Codec::blank()
     }
 }
 impl Default for GetAdcpCapabilitiesResponseAdcpIdempotencyNotSupported {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(GetAdcpCapabilitiesResponseAdcpIdempotencyNotSupported ["supported" = Flag(false)] {} {} conditional: 0);
+rt::object!(GetAdcpCapabilitiesResponseAdcpIdempotencyNotSupported ["supported" = Flag(false)] {} {} required: 0 conditional: 0);
 
 /// The schema `/properties/adcp/properties/idempotency/oneOf/0` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -623,12 +585,9 @@ pub struct GetAdcpCapabilitiesResponseAdcpIdempotencySupported {
 impl GetAdcpCapabilitiesResponseAdcpIdempotencySupported {
     /// Takes the required members. Every other is absent.
     pub fn new(replay_ttl_seconds: impl Into<Integer>) -> Self {
-        Self {
-            replay_ttl_seconds: replay_ttl_seconds.into(),
-            account_id_is_opaque: None,
-            in_flight_max_seconds: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.replay_ttl_seconds = replay_ttl_seconds.into();
+        _new
     }
     /// Sets `account_id_is_opaque`.
     pub fn with_account_id_is_opaque(mut self, value: impl Into<bool>) -> Self {
@@ -646,7 +605,7 @@ rt::object!(GetAdcpCapabilitiesResponseAdcpIdempotencySupported ["supported" = F
 } {
     account_id_is_opaque: "account_id_is_opaque",
     in_flight_max_seconds: "in_flight_max_seconds"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/brand` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -669,15 +628,9 @@ pub struct GetAdcpCapabilitiesResponseBrand {
 }
 impl GetAdcpCapabilitiesResponseBrand {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            available_uses: None,
-            description: None,
-            generation_providers: None,
-            right_types: None,
-            rights: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `available_uses`.
     pub fn with_available_uses(mut self, value: impl Into<Vec<RightUse>>) -> Self {
@@ -706,6 +659,7 @@ impl GetAdcpCapabilitiesResponseBrand {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseBrand {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -716,7 +670,7 @@ rt::object!(GetAdcpCapabilitiesResponseBrand [] {} {
     generation_providers: "generation_providers",
     right_types: "right_types",
     rights: "rights"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/compliance_testing` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -732,15 +686,14 @@ pub struct GetAdcpCapabilitiesResponseComplianceTesting {
 impl GetAdcpCapabilitiesResponseComplianceTesting {
     /// Takes the required members. Every other is absent.
     pub fn new(scenarios: impl Into<Vec<String>>) -> Self {
-        Self {
-            scenarios: scenarios.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.scenarios = scenarios.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseComplianceTesting [] {
     scenarios: "scenarios"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/creative` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -781,23 +734,9 @@ pub struct GetAdcpCapabilitiesResponseCreative {
 }
 impl GetAdcpCapabilitiesResponseCreative {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            bills_through_adcp: None,
-            canonical_catalog_version: None,
-            has_creative_library: None,
-            multiplicity: None,
-            refinable_retention_seconds: None,
-            supported_formats: None,
-            supports_compliance: None,
-            supports_evaluator: None,
-            supports_generation: None,
-            supports_refinement: None,
-            supports_spend_controls: None,
-            supports_transformation: None,
-            supports_transformers: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `bills_through_adcp`.
     pub fn with_bills_through_adcp(mut self, value: impl Into<bool>) -> Self {
@@ -875,6 +814,7 @@ impl GetAdcpCapabilitiesResponseCreative {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseCreative {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -893,7 +833,7 @@ rt::object!(GetAdcpCapabilitiesResponseCreative [] {} {
     supports_spend_controls: "supports_spend_controls",
     supports_transformation: "supports_transformation",
     supports_transformers: "supports_transformers"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/creative/properties/multiplicity` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -924,18 +864,9 @@ pub struct GetAdcpCapabilitiesResponseCreativeMultiplicity {
 }
 impl GetAdcpCapabilitiesResponseCreativeMultiplicity {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            max_creatives_limit: None,
-            max_signal_conditions_limit: None,
-            max_variants_limit: None,
-            selection_strategies: None,
-            supports_catalog_fanout: None,
-            supports_signal_fanout: None,
-            supports_variants: None,
-            variant_dimensions: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `max_creatives_limit`.
     pub fn with_max_creatives_limit(mut self, value: impl Into<Integer>) -> Self {
@@ -990,6 +921,7 @@ impl GetAdcpCapabilitiesResponseCreativeMultiplicity {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseCreativeMultiplicity {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1003,12 +935,12 @@ rt::object!(GetAdcpCapabilitiesResponseCreativeMultiplicity [] {} {
     supports_signal_fanout: "supports_signal_fanout",
     supports_variants: "supports_variants",
     variant_dimensions: "variant_dimensions"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/creative/properties/multiplicity/properties/variant_dimensions/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseCreativeMultiplicityVariantDimension {
     /// `"best_of_n"`.
@@ -1048,11 +980,9 @@ pub struct GetAdcpCapabilitiesResponseCreativeSupportedFormat {
 impl GetAdcpCapabilitiesResponseCreativeSupportedFormat {
     /// Takes the required members. Every other is absent.
     pub fn new(format: impl Into<ProductFormatDeclaration>) -> Self {
-        Self {
-            format: format.into(),
-            capability_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.format = format.into();
+        _new
     }
     /// Sets `capability_id`.
     pub fn with_capability_id(mut self, value: impl Into<String>) -> Self {
@@ -1064,7 +994,7 @@ rt::object!(GetAdcpCapabilitiesResponseCreativeSupportedFormat [] {
     format: "format"
 } {
     capability_id: "capability_id"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/governance` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1087,13 +1017,9 @@ pub struct GetAdcpCapabilitiesResponseGovernance {
 }
 impl GetAdcpCapabilitiesResponseGovernance {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            aggregation_window_days: None,
-            creative_features: None,
-            property_features: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `aggregation_window_days`.
     pub fn with_aggregation_window_days(mut self, value: impl Into<Integer>) -> Self {
@@ -1118,6 +1044,7 @@ impl GetAdcpCapabilitiesResponseGovernance {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseGovernance {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1126,7 +1053,7 @@ rt::object!(GetAdcpCapabilitiesResponseGovernance [] {} {
     aggregation_window_days: "aggregation_window_days",
     creative_features: "creative_features",
     property_features: "property_features"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/governance/properties/creative_features/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1155,15 +1082,10 @@ impl GetAdcpCapabilitiesResponseGovernanceCreativeFeature {
         feature_id: impl Into<String>,
         type_: impl Into<GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType>,
     ) -> Self {
-        Self {
-            feature_id: feature_id.into(),
-            type_: type_.into(),
-            categories: None,
-            description: None,
-            methodology_url: None,
-            range: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.feature_id = feature_id.into();
+        _new.type_ = type_.into();
+        _new
     }
     /// Sets `categories`.
     pub fn with_categories(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -1197,7 +1119,7 @@ rt::object!(GetAdcpCapabilitiesResponseGovernanceCreativeFeature [] {
     description: "description",
     methodology_url: "methodology_url",
     range: "range"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/governance/properties/creative_features/items/properties/range` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1215,22 +1137,21 @@ pub struct GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange {
 impl GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange {
     /// Takes the required members. Every other is absent.
     pub fn new(min: impl Into<Number>, max: impl Into<Number>) -> Self {
-        Self {
-            min: min.into(),
-            max: max.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.min = min.into();
+        _new.max = max.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange [] {
     min: "min",
     max: "max"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/governance/properties/creative_features/items/properties/type` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType {
     /// `"binary"`.
@@ -1275,15 +1196,10 @@ impl GetAdcpCapabilitiesResponseGovernancePropertyFeature {
         feature_id: impl Into<String>,
         type_: impl Into<GetAdcpCapabilitiesResponseGovernancePropertyFeatureType>,
     ) -> Self {
-        Self {
-            feature_id: feature_id.into(),
-            type_: type_.into(),
-            categories: None,
-            description: None,
-            methodology_url: None,
-            range: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.feature_id = feature_id.into();
+        _new.type_ = type_.into();
+        _new
     }
     /// Sets `categories`.
     pub fn with_categories(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -1317,7 +1233,7 @@ rt::object!(GetAdcpCapabilitiesResponseGovernancePropertyFeature [] {
     description: "description",
     methodology_url: "methodology_url",
     range: "range"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/governance/properties/property_features/items/properties/range` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1335,22 +1251,21 @@ pub struct GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange {
 impl GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange {
     /// Takes the required members. Every other is absent.
     pub fn new(min: impl Into<Number>, max: impl Into<Number>) -> Self {
-        Self {
-            min: min.into(),
-            max: max.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.min = min.into();
+        _new.max = max.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange [] {
     min: "min",
     max: "max"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/governance/properties/property_features/items/properties/type` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseGovernancePropertyFeatureType {
     /// `"binary"`.
@@ -1389,14 +1304,9 @@ pub struct GetAdcpCapabilitiesResponseIdentity {
 }
 impl GetAdcpCapabilitiesResponseIdentity {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            brand_json_url: None,
-            compromise_notification: None,
-            key_origins: None,
-            per_principal_key_isolation: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `brand_json_url`.
     pub fn with_brand_json_url(mut self, value: impl Into<String>) -> Self {
@@ -1426,6 +1336,7 @@ impl GetAdcpCapabilitiesResponseIdentity {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseIdentity {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1435,7 +1346,7 @@ rt::object!(GetAdcpCapabilitiesResponseIdentity [] {} {
     compromise_notification: "compromise_notification",
     key_origins: "key_origins",
     per_principal_key_isolation: "per_principal_key_isolation"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/identity/properties/compromise_notification` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1452,12 +1363,9 @@ pub struct GetAdcpCapabilitiesResponseIdentityCompromiseNotification {
 }
 impl GetAdcpCapabilitiesResponseIdentityCompromiseNotification {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            accepts: None,
-            emits: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `accepts`.
     pub fn with_accepts(mut self, value: impl Into<bool>) -> Self {
@@ -1471,6 +1379,7 @@ impl GetAdcpCapabilitiesResponseIdentityCompromiseNotification {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseIdentityCompromiseNotification {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1478,7 +1387,7 @@ impl Default for GetAdcpCapabilitiesResponseIdentityCompromiseNotification {
 rt::object!(GetAdcpCapabilitiesResponseIdentityCompromiseNotification [] {} {
     accepts: "accepts",
     emits: "emits"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/identity/properties/key_origins` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1499,14 +1408,9 @@ pub struct GetAdcpCapabilitiesResponseIdentityKeyOrigins {
 }
 impl GetAdcpCapabilitiesResponseIdentityKeyOrigins {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            governance_signing: None,
-            request_signing: None,
-            tmp_signing: None,
-            webhook_signing: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `governance_signing`.
     pub fn with_governance_signing(mut self, value: impl Into<String>) -> Self {
@@ -1530,6 +1434,7 @@ impl GetAdcpCapabilitiesResponseIdentityKeyOrigins {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseIdentityKeyOrigins {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1539,7 +1444,7 @@ rt::object!(GetAdcpCapabilitiesResponseIdentityKeyOrigins [] {} {
     request_signing: "request_signing",
     tmp_signing: "tmp_signing",
     webhook_signing: "webhook_signing"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/measurement` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1557,15 +1462,14 @@ impl GetAdcpCapabilitiesResponseMeasurement {
     pub fn new(
         metrics: impl Into<Vec<GetAdcpCapabilitiesResponseMeasurementMetric>>,
     ) -> Self {
-        Self {
-            metrics: metrics.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.metrics = metrics.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseMeasurement [] {
     metrics: "metrics"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/measurement/properties/metrics/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1597,17 +1501,9 @@ pub struct GetAdcpCapabilitiesResponseMeasurementMetric {
 impl GetAdcpCapabilitiesResponseMeasurementMetric {
     /// Takes the required members. Every other is absent.
     pub fn new(metric_id: impl Into<String>) -> Self {
-        Self {
-            metric_id: metric_id.into(),
-            accreditations: None,
-            description: None,
-            ext: None,
-            methodology_url: None,
-            methodology_version: None,
-            standard_reference: None,
-            unit: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.metric_id = metric_id.into();
+        _new
     }
     /// Sets `accreditations`.
     pub fn with_accreditations(
@@ -1658,7 +1554,7 @@ rt::object!(GetAdcpCapabilitiesResponseMeasurementMetric [] {
     methodology_version: "methodology_version",
     standard_reference: "standard_reference",
     unit: "unit"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/measurement/properties/metrics/items/properties/accreditations/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1680,13 +1576,9 @@ pub struct GetAdcpCapabilitiesResponseMeasurementMetricAccreditation {
 impl GetAdcpCapabilitiesResponseMeasurementMetricAccreditation {
     /// Takes the required members. Every other is absent.
     pub fn new(accrediting_body: impl Into<String>) -> Self {
-        Self {
-            accrediting_body: accrediting_body.into(),
-            certification_id: None,
-            evidence_url: None,
-            valid_until: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.accrediting_body = accrediting_body.into();
+        _new
     }
     /// Sets `certification_id`.
     pub fn with_certification_id(mut self, value: impl Into<String>) -> Self {
@@ -1710,7 +1602,7 @@ rt::object!(GetAdcpCapabilitiesResponseMeasurementMetricAccreditation [] {
     certification_id: "certification_id",
     evidence_url: "evidence_url",
     valid_until: "valid_until"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/media_buy` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1769,27 +1661,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuy {
 }
 impl GetAdcpCapabilitiesResponseMediaBuy {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            audience_targeting: None,
-            buying_modes: None,
-            content_standards: None,
-            conversion_tracking: None,
-            creative_approval_mode: None,
-            execution: None,
-            features: None,
-            frequency_capping: None,
-            governance_aware: None,
-            offline_delivery_protocols: None,
-            portfolio: None,
-            propagation_surfaces: None,
-            reporting_delivery_methods: None,
-            supported_optimization_metrics: None,
-            supported_pricing_models: None,
-            supports_proposals: None,
-            vendor_metric_optimization: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `audience_targeting`.
     pub fn with_audience_targeting(
@@ -1922,6 +1796,7 @@ impl GetAdcpCapabilitiesResponseMediaBuy {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuy {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1944,7 +1819,7 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuy [] {} {
     supported_pricing_models: "supported_pricing_models",
     supports_proposals: "supports_proposals",
     vendor_metric_optimization: "vendor_metric_optimization"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/audience_targeting` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1979,14 +1854,10 @@ impl GetAdcpCapabilitiesResponseMediaBuyAudienceTargeting {
         >,
         minimum_audience_size: impl Into<Integer>,
     ) -> Self {
-        Self {
-            supported_identifier_types: supported_identifier_types.into(),
-            minimum_audience_size: minimum_audience_size.into(),
-            matching_latency_hours: None,
-            supported_uid_types: None,
-            supports_platform_customer_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.supported_identifier_types = supported_identifier_types.into();
+        _new.minimum_audience_size = minimum_audience_size.into();
+        _new
     }
     /// Sets `matching_latency_hours`.
     pub fn with_matching_latency_hours(
@@ -2016,7 +1887,7 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyAudienceTargeting [] {
     matching_latency_hours: "matching_latency_hours",
     supported_uid_types: "supported_uid_types",
     supports_platform_customer_id: "supports_platform_customer_id"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/audience_targeting/properties/matching_latency_hours` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2033,12 +1904,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHo
 }
 impl GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            max: None,
-            min: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `max`.
     pub fn with_max(mut self, value: impl Into<Integer>) -> Self {
@@ -2053,6 +1921,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours {
 }
 impl Default
 for GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2060,12 +1929,12 @@ for GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours {
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours [] {} {
     max: "max",
     min: "min"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/audience_targeting/properties/supported_identifier_types/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingSupportedIdentifierType {
     /// `"hashed_email"`.
@@ -2083,7 +1952,7 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingSupportedIden
 /// The schema `/properties/media_buy/properties/buying_modes/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseMediaBuyBuyingMode {
     /// `"brief"`.
@@ -2118,13 +1987,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyContentStandards {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyContentStandards {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            supported_channels: None,
-            supports_local_evaluation: None,
-            supports_webhook_delivery: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `supported_channels`.
     pub fn with_supported_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -2143,6 +2008,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyContentStandards {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyContentStandards {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2151,7 +2017,7 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyContentStandards [] {} {
     supported_channels: "supported_channels",
     supports_local_evaluation: "supports_local_evaluation",
     supports_webhook_delivery: "supports_webhook_delivery"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/conversion_tracking` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2188,18 +2054,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyConversionTracking {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyConversionTracking {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            attribution_windows: None,
-            multi_source_event_dedup: None,
-            per_creative_attribution: None,
-            supported_action_sources: None,
-            supported_event_types: None,
-            supported_hashed_identifiers: None,
-            supported_targets: None,
-            supported_uid_types: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `attribution_windows`.
     pub fn with_attribution_windows(
@@ -2266,6 +2123,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyConversionTracking {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyConversionTracking {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2279,7 +2137,7 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyConversionTracking [] {} {
     supported_hashed_identifiers: "supported_hashed_identifiers",
     supported_targets: "supported_targets",
     supported_uid_types: "supported_uid_types"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/conversion_tracking/properties/attribution_windows/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2299,12 +2157,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyConversionTrackingAttributionWindo
 impl GetAdcpCapabilitiesResponseMediaBuyConversionTrackingAttributionWindow {
     /// Takes the required members. Every other is absent.
     pub fn new(post_click: impl Into<Vec<Duration>>) -> Self {
-        Self {
-            post_click: post_click.into(),
-            event_type: None,
-            post_view: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.post_click = post_click.into();
+        _new
     }
     /// Sets `event_type`.
     pub fn with_event_type(mut self, value: impl Into<EventType>) -> Self {
@@ -2322,12 +2177,12 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyConversionTrackingAttributionWind
 } {
     event_type: "event_type",
     post_view: "post_view"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/conversion_tracking/properties/supported_hashed_identifiers/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedHashedIdentifier {
     /// `"hashed_email"`.
@@ -2345,7 +2200,7 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedHas
 /// The schema `/properties/media_buy/properties/conversion_tracking/properties/supported_targets/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedTarget {
     /// `"cost_per"`.
@@ -2366,7 +2221,7 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedTar
 /// The schema `/properties/media_buy/properties/creative_approval_mode` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseMediaBuyCreativeApprovalMode {
     /// `"auto_approve"`.
@@ -2402,14 +2257,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyExecution {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyExecution {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            axe_integrations: None,
-            creative_specs: None,
-            targeting: None,
-            trusted_match: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `axe_integrations`.
     pub fn with_axe_integrations(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -2442,6 +2292,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecution {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecution {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2451,7 +2302,7 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecution [] {} {
     creative_specs: "creative_specs",
     targeting: "targeting",
     trusted_match: "trusted_match"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/execution/properties/creative_specs` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2472,14 +2323,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            mraid_versions: None,
-            simid: None,
-            vast_versions: None,
-            vpaid: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `mraid_versions`.
     pub fn with_mraid_versions(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -2503,6 +2349,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2512,7 +2359,7 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs [] {} {
     simid: "simid",
     vast_versions: "vast_versions",
     vpaid: "vpaid"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/execution/properties/targeting` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2553,19 +2400,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            age_restriction: None,
-            geo_countries: None,
-            geo_metros: None,
-            geo_postal_areas: None,
-            geo_proximity: None,
-            geo_regions: None,
-            keyword_targets: None,
-            language: None,
-            negative_keywords: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `age_restriction`.
     pub fn with_age_restriction(
@@ -2637,6 +2474,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2651,7 +2489,7 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting [] {} {
     keyword_targets: "keyword_targets",
     language: "language",
     negative_keywords: "negative_keywords"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/age_restriction` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2668,12 +2506,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            supported: None,
-            verification_methods: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `supported`.
     pub fn with_supported(mut self, value: impl Into<bool>) -> Self {
@@ -2690,6 +2525,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2697,7 +2533,7 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestric
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction [] {} {
     supported: "supported",
     verification_methods: "verification_methods"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/geo_metros` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2718,14 +2554,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            eurostat_nuts2: None,
-            nielsen_dma: None,
-            uk_itl1: None,
-            uk_itl2: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `eurostat_nuts2`.
     pub fn with_eurostat_nuts2(mut self, value: impl Into<bool>) -> Self {
@@ -2749,6 +2580,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2758,7 +2590,7 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros [] {}
     nielsen_dma: "nielsen_dma",
     uk_itl1: "uk_itl1",
     uk_itl2: "uk_itl2"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/geo_proximity` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2779,14 +2611,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            geometry: None,
-            radius: None,
-            transport_modes: None,
-            travel_time: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `geometry`.
     pub fn with_geometry(mut self, value: impl Into<bool>) -> Self {
@@ -2810,6 +2637,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2819,7 +2647,7 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity []
     radius: "radius",
     transport_modes: "transport_modes",
     travel_time: "travel_time"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/keyword_targets` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2835,15 +2663,14 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets {
 impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets {
     /// Takes the required members. Every other is absent.
     pub fn new(supported_match_types: impl Into<Vec<MatchType>>) -> Self {
-        Self {
-            supported_match_types: supported_match_types.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.supported_match_types = supported_match_types.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets [] {
     supported_match_types: "supported_match_types"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/negative_keywords` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2859,15 +2686,14 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords
 impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords {
     /// Takes the required members. Every other is absent.
     pub fn new(supported_match_types: impl Into<Vec<MatchType>>) -> Self {
-        Self {
-            supported_match_types: supported_match_types.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.supported_match_types = supported_match_types.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords [] {
     supported_match_types: "supported_match_types"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/execution/properties/trusted_match` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2882,11 +2708,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            surfaces: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `surfaces`.
     pub fn with_surfaces(mut self, value: impl Into<Vec<PropertyType>>) -> Self {
@@ -2895,13 +2719,14 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch [] {} {
     surfaces: "surfaces"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/frequency_capping` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2918,12 +2743,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyFrequencyCapping {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyFrequencyCapping {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            supported_per_units: None,
-            supported_window_units: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `supported_per_units`.
     pub fn with_supported_per_units(mut self, value: impl Into<Vec<ReachUnit>>) -> Self {
@@ -2937,6 +2759,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyFrequencyCapping {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyFrequencyCapping {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2944,7 +2767,7 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuyFrequencyCapping {
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyFrequencyCapping [] {} {
     supported_per_units: "supported_per_units",
     supported_window_units: "supported_window_units"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/portfolio` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2968,14 +2791,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyPortfolio {
 impl GetAdcpCapabilitiesResponseMediaBuyPortfolio {
     /// Takes the required members. Every other is absent.
     pub fn new(publisher_domains: impl Into<Vec<String>>) -> Self {
-        Self {
-            publisher_domains: publisher_domains.into(),
-            advertising_policies: None,
-            description: None,
-            primary_channels: None,
-            primary_countries: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.publisher_domains = publisher_domains.into();
+        _new
     }
     /// Sets `advertising_policies`.
     pub fn with_advertising_policies(mut self, value: impl Into<String>) -> Self {
@@ -3005,12 +2823,12 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyPortfolio [] {
     description: "description",
     primary_channels: "primary_channels",
     primary_countries: "primary_countries"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/propagation_surfaces/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseMediaBuyPropagationSurface {
     /// `"out_of_band"`.
@@ -3031,7 +2849,7 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyPropagationSurface {
 /// The schema `/properties/media_buy/properties/reporting_delivery_methods/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseMediaBuyReportingDeliveryMethod {
     /// `"offline"`.
@@ -3049,7 +2867,7 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyReportingDeliveryMethod {
 /// The schema `/properties/media_buy/properties/supported_optimization_metrics/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseMediaBuySupportedOptimizationMetric {
     /// `"attention_score"`.
@@ -3106,11 +2924,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimization {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimization {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            supported_targets: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `supported_targets`.
     pub fn with_supported_targets(
@@ -3126,18 +2942,19 @@ impl GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimization {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimization {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimization [] {} {
     supported_targets: "supported_targets"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/vendor_metric_optimization/properties/supported_targets/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimizationSupportedTarget {
     /// `"cost_per"`.
@@ -3182,17 +2999,9 @@ pub struct GetAdcpCapabilitiesResponseRequestSigning {
 impl GetAdcpCapabilitiesResponseRequestSigning {
     /// Takes the required members. Every other is absent.
     pub fn new(supported: impl Into<bool>) -> Self {
-        Self {
-            supported: supported.into(),
-            covers_content_digest: None,
-            protocol_methods_required_for: None,
-            protocol_methods_supported_for: None,
-            protocol_methods_warn_for: None,
-            required_for: None,
-            supported_for: None,
-            warn_for: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.supported = supported.into();
+        _new
     }
     /// Sets `covers_content_digest`.
     pub fn with_covers_content_digest(
@@ -3252,12 +3061,12 @@ rt::object!(GetAdcpCapabilitiesResponseRequestSigning [] {
     required_for: "required_for",
     supported_for: "supported_for",
     warn_for: "warn_for"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/request_signing/properties/covers_content_digest` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseRequestSigningCoversContentDigest {
     /// `"either"`.
@@ -3292,13 +3101,9 @@ pub struct GetAdcpCapabilitiesResponseSignals {
 }
 impl GetAdcpCapabilitiesResponseSignals {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            data_provider_domains: None,
-            discovery_modes: None,
-            features: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `data_provider_domains`.
     pub fn with_data_provider_domains(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -3323,6 +3128,7 @@ impl GetAdcpCapabilitiesResponseSignals {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseSignals {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -3331,12 +3137,12 @@ rt::object!(GetAdcpCapabilitiesResponseSignals [] {} {
     data_provider_domains: "data_provider_domains",
     discovery_modes: "discovery_modes",
     features: "features"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/signals/properties/discovery_modes/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseSignalsDiscoveryMode {
     /// `"brief"`.
@@ -3364,11 +3170,9 @@ pub struct GetAdcpCapabilitiesResponseSignalsFeatures {
 }
 impl GetAdcpCapabilitiesResponseSignalsFeatures {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            catalog_signals: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `catalog_signals`.
     pub fn with_catalog_signals(mut self, value: impl Into<bool>) -> Self {
@@ -3377,13 +3181,14 @@ impl GetAdcpCapabilitiesResponseSignalsFeatures {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseSignalsFeatures {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseSignalsFeatures [] {} {
     catalog_signals: "catalog_signals"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/sponsored_intelligence` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -3406,12 +3211,10 @@ impl GetAdcpCapabilitiesResponseSponsoredIntelligence {
         endpoint: impl Into<GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpoint>,
         capabilities: impl Into<SiCapabilities>,
     ) -> Self {
-        Self {
-            endpoint: endpoint.into(),
-            capabilities: capabilities.into(),
-            brand_url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.endpoint = endpoint.into();
+        _new.capabilities = capabilities.into();
+        _new
     }
     /// Sets `brand_url`.
     pub fn with_brand_url(mut self, value: impl Into<String>) -> Self {
@@ -3424,7 +3227,7 @@ rt::object!(GetAdcpCapabilitiesResponseSponsoredIntelligence [] {
     capabilities: "capabilities"
 } {
     brand_url: "brand_url"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/sponsored_intelligence/properties/endpoint` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -3450,11 +3253,9 @@ impl GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpoint {
             Vec<GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransport>,
         >,
     ) -> Self {
-        Self {
-            transports: transports.into(),
-            preferred: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.transports = transports.into();
+        _new
     }
     /// Sets `preferred`.
     pub fn with_preferred(
@@ -3471,12 +3272,12 @@ rt::object!(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpoint [] {
     transports: "transports"
 } {
     preferred: "preferred"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/sponsored_intelligence/properties/endpoint/properties/preferred` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointPreferred {
     /// `"a2a"`.
@@ -3512,22 +3313,21 @@ impl GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransport {
         >,
         url: impl Into<String>,
     ) -> Self {
-        Self {
-            type_: type_.into(),
-            url: url.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.url = url.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransport [] {
     type_: "type",
     url: "url"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/sponsored_intelligence/properties/endpoint/properties/transports/items/properties/type` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransportType {
     /// `"a2a"`.
@@ -3545,7 +3345,7 @@ rt::text_enum!(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransport
 /// The schema `/properties/supported_protocols/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseSupportedProtocol {
     /// `"brand"`.
@@ -3595,13 +3395,9 @@ pub struct GetAdcpCapabilitiesResponseWebhookSigning {
 impl GetAdcpCapabilitiesResponseWebhookSigning {
     /// Takes the required members. Every other is absent.
     pub fn new(supported: impl Into<bool>) -> Self {
-        Self {
-            supported: supported.into(),
-            algorithms: None,
-            legacy_hmac_fallback: None,
-            profile: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.supported = supported.into();
+        _new
     }
     /// Sets `algorithms`.
     pub fn with_algorithms(
@@ -3628,12 +3424,12 @@ rt::object!(GetAdcpCapabilitiesResponseWebhookSigning [] {
     algorithms: "algorithms",
     legacy_hmac_fallback: "legacy_hmac_fallback",
     profile: "profile"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/webhook_signing/properties/algorithms/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseWebhookSigningAlgorithm {
     /// `"ecdsa-p256-sha256"`.
@@ -3666,12 +3462,9 @@ pub struct GetAdcpCapabilitiesResponseWholesaleFeedVersioning {
 impl GetAdcpCapabilitiesResponseWholesaleFeedVersioning {
     /// Takes the required members. Every other is absent.
     pub fn new(supported: impl Into<bool>) -> Self {
-        Self {
-            supported: supported.into(),
-            cache_scope_account: None,
-            pricing_version_separate: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.supported = supported.into();
+        _new
     }
     /// Sets `cache_scope_account`.
     pub fn with_cache_scope_account(mut self, value: impl Into<bool>) -> Self {
@@ -3689,7 +3482,7 @@ rt::object!(GetAdcpCapabilitiesResponseWholesaleFeedVersioning [] {
 } {
     cache_scope_account: "cache_scope_account",
     pricing_version_separate: "pricing_version_separate"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/wholesale_feed_webhooks` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -3709,11 +3502,9 @@ pub struct GetAdcpCapabilitiesResponseWholesaleFeedWebhooks {
 impl GetAdcpCapabilitiesResponseWholesaleFeedWebhooks {
     /// Takes the required members. Every other is absent.
     pub fn new(supported: impl Into<bool>) -> Self {
-        Self {
-            supported: supported.into(),
-            event_types: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.supported = supported.into();
+        _new
     }
     /// Sets `event_types`.
     pub fn with_event_types(
@@ -3728,12 +3519,12 @@ rt::object!(GetAdcpCapabilitiesResponseWholesaleFeedWebhooks [] {
     supported: "supported"
 } {
     event_types: "event_types"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/wholesale_feed_webhooks/properties/event_types/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseWholesaleFeedWebhooksEventType {
     /// `"product.created"`.

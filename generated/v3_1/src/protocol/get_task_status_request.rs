@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
+use crate::core_types::account_ref::AccountRef;
 
 /// A tool's message, as `protocol/get-task-status-request.json` describes it.
 ///
@@ -34,17 +34,9 @@ pub struct GetTaskStatusRequest {
 impl GetTaskStatusRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(task_id: impl Into<String>) -> Self {
-        Self {
-            task_id: task_id.into(),
-            account: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            ext: None,
-            include_history: None,
-            include_result: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.task_id = task_id.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -92,5 +84,5 @@ rt::object!(GetTaskStatusRequest [] {
     ext: "ext",
     include_history: "include_history",
     include_result: "include_result"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(GetTaskStatusRequest);

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::AdcpProtocol;
-use crate::PaginationRequest;
-use crate::SortDirection;
-use crate::TaskStatus;
-use crate::TaskType;
+use crate::core_types::account_ref::AccountRef;
+use crate::enums::adcp_protocol::AdcpProtocol;
+use crate::core_types::pagination_request::PaginationRequest;
+use crate::enums::sort_direction::SortDirection;
+use crate::enums::task_status::TaskStatus;
+use crate::enums::task_type::TaskType;
 
 /// A tool's message, as `protocol/list-tasks-request.json` describes it.
 ///
@@ -40,19 +40,9 @@ pub struct ListTasksRequest {
 }
 impl ListTasksRequest {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            account: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            ext: None,
-            filters: None,
-            include_history: None,
-            pagination: None,
-            sort: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -101,6 +91,7 @@ impl ListTasksRequest {
     }
 }
 impl Default for ListTasksRequest {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -115,7 +106,7 @@ rt::object!(ListTasksRequest [] {} {
     include_history: "include_history",
     pagination: "pagination",
     sort: "sort"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(ListTasksRequest);
 
 /// The schema `/properties/filters` in `protocol/list-tasks-request.json`.
@@ -157,23 +148,9 @@ pub struct ListTasksRequestFilters {
 }
 impl ListTasksRequestFilters {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context_contains: None,
-            created_after: None,
-            created_before: None,
-            has_webhook: None,
-            protocol: None,
-            protocols: None,
-            status: None,
-            statuses: None,
-            task_ids: None,
-            task_type: None,
-            task_types: None,
-            updated_after: None,
-            updated_before: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context_contains`.
     pub fn with_context_contains(mut self, value: impl Into<String>) -> Self {
@@ -242,6 +219,7 @@ impl ListTasksRequestFilters {
     }
 }
 impl Default for ListTasksRequestFilters {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -260,7 +238,7 @@ rt::object!(ListTasksRequestFilters [] {} {
     task_types: "task_types",
     updated_after: "updated_after",
     updated_before: "updated_before"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/sort` in `protocol/list-tasks-request.json`.
 ///
@@ -279,12 +257,9 @@ pub struct ListTasksRequestSort {
 }
 impl ListTasksRequestSort {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            direction: None,
-            field: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `direction`.
     pub fn with_direction(mut self, value: impl Into<SortDirection>) -> Self {
@@ -298,6 +273,7 @@ impl ListTasksRequestSort {
     }
 }
 impl Default for ListTasksRequestSort {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -305,14 +281,14 @@ impl Default for ListTasksRequestSort {
 rt::object!(ListTasksRequestSort [] {} {
     direction: "direction",
     field: "field"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/sort/properties/field` in `protocol/list-tasks-request.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/list-tasks-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ListTasksRequestSortField {
     /// `"created_at"`.

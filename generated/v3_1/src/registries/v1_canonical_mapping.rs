@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalFormatKind;
+use crate::core_types::canonical_format_kind::CanonicalFormatKind;
 
 /// The schema `registries/v1-canonical-mapping.json`.
 ///
@@ -27,12 +27,10 @@ impl V1CanonicalMapping {
         version: impl Into<String>,
         mappings: impl Into<Vec<V1CanonicalMappingMapping>>,
     ) -> Self {
-        Self {
-            version: version.into(),
-            mappings: mappings.into(),
-            last_updated: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.version = version.into();
+        _new.mappings = mappings.into();
+        _new
     }
     /// Sets `last_updated`.
     pub fn with_last_updated(mut self, value: impl Into<String>) -> Self {
@@ -45,7 +43,7 @@ rt::object!(V1CanonicalMapping [] {
     mappings: "mappings"
 } {
     last_updated: "last_updated"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/mappings/items` in `registries/v1-canonical-mapping.json`.
 ///
@@ -72,13 +70,10 @@ impl V1CanonicalMappingMapping {
         v1_pattern: impl Into<V1CanonicalMappingMappingV1Pattern>,
         v2: impl Into<V1CanonicalMappingMappingV2>,
     ) -> Self {
-        Self {
-            v1_pattern: v1_pattern.into(),
-            v2: v2.into(),
-            deprecated: None,
-            notes: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.v1_pattern = v1_pattern.into();
+        _new.v2 = v2.into();
+        _new
     }
     /// Sets `deprecated`.
     pub fn with_deprecated(mut self, value: impl Into<bool>) -> Self {
@@ -97,7 +92,7 @@ rt::object!(V1CanonicalMappingMapping [] {
 } {
     deprecated: "deprecated",
     notes: "notes"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/mappings/items/properties/v1_pattern` in `registries/v1-canonical-mapping.json`.
 ///
@@ -114,20 +109,22 @@ pub enum V1CanonicalMappingMappingV1Pattern {
 }
 impl From<V1CanonicalMappingMappingV1PatternFormatIdGlob>
 for V1CanonicalMappingMappingV1Pattern {
+    #[inline]
     fn from(value: V1CanonicalMappingMappingV1PatternFormatIdGlob) -> Self {
         Self::FormatIdGlob(value)
     }
 }
 impl From<V1CanonicalMappingMappingV1PatternStructural>
 for V1CanonicalMappingMappingV1Pattern {
+    #[inline]
     fn from(value: V1CanonicalMappingMappingV1PatternStructural) -> Self {
         Self::Structural(value)
     }
 }
 impl V1CanonicalMappingMappingV1Pattern {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "FormatIdGlob", schema: "registries/v1-canonical-mapping.json#/properties/mappings/items/properties/v1_pattern/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "FormatIdGlob", schema: "registries/v1-canonical-mapping.json#/properties/mappings/items/properties/v1_pattern/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -137,8 +134,8 @@ impl V1CanonicalMappingMappingV1Pattern {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Structural", schema: "registries/v1-canonical-mapping.json#/properties/mappings/items/properties/v1_pattern/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Structural", schema: "registries/v1-canonical-mapping.json#/properties/mappings/items/properties/v1_pattern/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -153,7 +150,7 @@ impl V1CanonicalMappingMappingV1Pattern {
 rt::union!(V1CanonicalMappingMappingV1Pattern {
     0 => FormatIdGlob,
     1 => Structural
-});
+} blank: FormatIdGlob);
 
 /// The schema `/properties/mappings/items/properties/v1_pattern/oneOf/0` in `registries/v1-canonical-mapping.json`.
 ///
@@ -171,15 +168,14 @@ pub struct V1CanonicalMappingMappingV1PatternFormatIdGlob {
 impl V1CanonicalMappingMappingV1PatternFormatIdGlob {
     /// Takes the required members. Every other is absent.
     pub fn new(format_id_glob: impl Into<String>) -> Self {
-        Self {
-            format_id_glob: format_id_glob.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.format_id_glob = format_id_glob.into();
+        _new
     }
 }
 rt::object!(V1CanonicalMappingMappingV1PatternFormatIdGlob [] {
     format_id_glob: "format_id_glob"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/mappings/items/properties/v1_pattern/oneOf/1` in `registries/v1-canonical-mapping.json`.
 ///
@@ -199,15 +195,14 @@ impl V1CanonicalMappingMappingV1PatternStructural {
     pub fn new(
         structural: impl Into<V1CanonicalMappingMappingV1PatternStructuralStructural>,
     ) -> Self {
-        Self {
-            structural: structural.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.structural = structural.into();
+        _new
     }
 }
 rt::object!(V1CanonicalMappingMappingV1PatternStructural [] {
     structural: "structural"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/mappings/items/properties/v1_pattern/oneOf/1/properties/structural` in `registries/v1-canonical-mapping.json`.
 ///
@@ -232,14 +227,9 @@ pub struct V1CanonicalMappingMappingV1PatternStructuralStructural {
 }
 impl V1CanonicalMappingMappingV1PatternStructuralStructural {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            asset_types: None,
-            daast_versions: None,
-            dimensions: None,
-            vast_versions: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `asset_types`.
     pub fn with_asset_types(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -268,6 +258,7 @@ impl V1CanonicalMappingMappingV1PatternStructuralStructural {
     }
 }
 impl Default for V1CanonicalMappingMappingV1PatternStructuralStructural {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -277,7 +268,7 @@ rt::object!(V1CanonicalMappingMappingV1PatternStructuralStructural [] {} {
     daast_versions: "daast_versions",
     dimensions: "dimensions",
     vast_versions: "vast_versions"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/mappings/items/properties/v1_pattern/oneOf/1/properties/structural/properties/dimensions` in `registries/v1-canonical-mapping.json`.
 ///
@@ -296,12 +287,9 @@ pub struct V1CanonicalMappingMappingV1PatternStructuralStructuralDimensions {
 }
 impl V1CanonicalMappingMappingV1PatternStructuralStructuralDimensions {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            height: None,
-            width: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `height`.
     pub fn with_height(mut self, value: impl Into<Integer>) -> Self {
@@ -315,6 +303,7 @@ impl V1CanonicalMappingMappingV1PatternStructuralStructuralDimensions {
     }
 }
 impl Default for V1CanonicalMappingMappingV1PatternStructuralStructuralDimensions {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -322,7 +311,7 @@ impl Default for V1CanonicalMappingMappingV1PatternStructuralStructuralDimension
 rt::object!(V1CanonicalMappingMappingV1PatternStructuralStructuralDimensions [] {} {
     height: "height",
     width: "width"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/mappings/items/properties/v2` in `registries/v1-canonical-mapping.json`.
 ///
@@ -342,11 +331,9 @@ pub struct V1CanonicalMappingMappingV2 {
 impl V1CanonicalMappingMappingV2 {
     /// Takes the required members. Every other is absent.
     pub fn new(canonical: impl Into<CanonicalFormatKind>) -> Self {
-        Self {
-            canonical: canonical.into(),
-            parameters: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.canonical = canonical.into();
+        _new
     }
     /// Sets `parameters`.
     pub fn with_parameters(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -358,4 +345,4 @@ rt::object!(V1CanonicalMappingMappingV2 [] {
     canonical: "canonical"
 } {
     parameters: "parameters"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,14 +2,14 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::ConsentBasis;
-use crate::Destination;
-use crate::PaginationRequest;
-use crate::PushNotificationConfig;
-use crate::SignalFilters;
-use crate::SignalId;
-use crate::SignalRef;
+use crate::core_types::account_ref::AccountRef;
+use crate::enums::consent_basis::ConsentBasis;
+use crate::core_types::destination::Destination;
+use crate::core_types::pagination_request::PaginationRequest;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::core_types::signal_filters::SignalFilters;
+use crate::core_types::signal_id::SignalId;
+use crate::core_types::signal_ref::SignalRef;
 
 /// A tool's message, as `signals/get-signals-request.json` describes it.
 ///
@@ -58,28 +58,9 @@ pub struct GetSignalsRequest {
 }
 impl GetSignalsRequest {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            account: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            countries: None,
-            destinations: None,
-            discovery_mode: None,
-            ext: None,
-            fields: None,
-            filters: None,
-            if_pricing_version: None,
-            if_wholesale_feed_version: None,
-            max_results: None,
-            pagination: None,
-            push_notification_config: None,
-            signal_ids: None,
-            signal_refs: None,
-            signal_spec: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -179,6 +160,7 @@ impl GetSignalsRequest {
     }
 }
 impl Default for GetSignalsRequest {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -202,13 +184,13 @@ rt::object!(GetSignalsRequest [] {} {
     signal_ids: "signal_ids",
     signal_refs: "signal_refs",
     signal_spec: "signal_spec"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(GetSignalsRequest);
 
 /// The schema `/properties/discovery_mode` in `signals/get-signals-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/signals/get-signals-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetSignalsRequestDiscoveryMode {
     /// `"brief"`.
@@ -226,7 +208,7 @@ rt::text_enum!(GetSignalsRequestDiscoveryMode {
 /// The schema `/properties/fields/items` in `signals/get-signals-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/signals/get-signals-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetSignalsRequestField {
     /// `"art9_basis"`.

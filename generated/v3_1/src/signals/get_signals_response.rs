@@ -2,30 +2,30 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Account;
-use crate::ConsentBasis;
-use crate::Deployment;
-use crate::Duration;
-use crate::Error;
-use crate::PaginationResponse;
-use crate::PushNotificationConfig;
-use crate::RestrictedAttribute;
-use crate::SignalCatalogType;
-use crate::SignalCoverageForecast;
-use crate::SignalDefinitionEnrichmentArt9Basis;
-use crate::SignalDefinitionEnrichmentDataSource;
-use crate::SignalDefinitionEnrichmentDataSubjectRights;
-use crate::SignalDefinitionEnrichmentLookbackWindow;
-use crate::SignalDefinitionEnrichmentMethodology;
-use crate::SignalDefinitionEnrichmentModeling;
-use crate::SignalDefinitionEnrichmentOnboarder;
-use crate::SignalDefinitionEnrichmentRefreshCadence;
-use crate::SignalDefinitionEnrichmentTaxonomy;
-use crate::SignalId;
-use crate::SignalRef;
-use crate::SignalValueType;
-use crate::TaskStatus;
-use crate::VendorPricingOption;
+use crate::core_types::account::Account;
+use crate::enums::consent_basis::ConsentBasis;
+use crate::core_types::deployment::Deployment;
+use crate::core_types::duration::Duration;
+use crate::core_types::error::Error;
+use crate::core_types::pagination_response::PaginationResponse;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::restricted_attribute::RestrictedAttribute;
+use crate::enums::signal_catalog_type::SignalCatalogType;
+use crate::core_types::signal_coverage_forecast::SignalCoverageForecast;
+use crate::core_types::signal_definition_enrichment::SignalDefinitionEnrichmentArt9Basis;
+use crate::core_types::signal_definition_enrichment::SignalDefinitionEnrichmentDataSource;
+use crate::core_types::signal_definition_enrichment::SignalDefinitionEnrichmentDataSubjectRights;
+use crate::core_types::signal_definition_enrichment::SignalDefinitionEnrichmentLookbackWindow;
+use crate::core_types::signal_definition_enrichment::SignalDefinitionEnrichmentMethodology;
+use crate::core_types::signal_definition_enrichment::SignalDefinitionEnrichmentModeling;
+use crate::core_types::signal_definition_enrichment::SignalDefinitionEnrichmentOnboarder;
+use crate::core_types::signal_definition_enrichment::SignalDefinitionEnrichmentRefreshCadence;
+use crate::core_types::signal_definition_enrichment::SignalDefinitionEnrichmentTaxonomy;
+use crate::core_types::signal_id::SignalId;
+use crate::core_types::signal_ref::SignalRef;
+use crate::enums::signal_value_type::SignalValueType;
+use crate::enums::task_status::TaskStatus;
+use crate::core_types::vendor_pricing_option::VendorPricingOption;
 
 /// A tool's message, as `signals/get-signals-response.json` describes it.
 ///
@@ -85,32 +85,9 @@ pub struct GetSignalsResponse {
 impl GetSignalsResponse {
     /// Takes the required members. Every other is absent.
     pub fn new(status: impl Into<TaskStatus>) -> Self {
-        Self {
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            cache_scope: None,
-            context: None,
-            context_id: None,
-            errors: None,
-            ext: None,
-            governance_context: None,
-            incomplete: None,
-            message: None,
-            pagination: None,
-            payload: None,
-            pricing_version: None,
-            push_notification_config: None,
-            replayed: None,
-            sandbox: None,
-            signals: None,
-            task_id: None,
-            timestamp: None,
-            unchanged: None,
-            wholesale_feed_version: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -260,13 +237,13 @@ rt::object!(GetSignalsResponse [] {
     timestamp: "timestamp",
     unchanged: "unchanged",
     wholesale_feed_version: "wholesale_feed_version"
-} async_statuses: ["submitted", "working"] conditional: 0);
+} async_statuses: ["submitted", "working"] required: 1 conditional: 0);
 rt::message!(GetSignalsResponse);
 
 /// The schema `/properties/cache_scope` in `signals/get-signals-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/signals/get-signals-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetSignalsResponseCacheScope {
     /// `"account"`.
@@ -302,12 +279,10 @@ impl GetSignalsResponseIncompleteItem {
         scope: impl Into<GetSignalsResponseIncompleteItemScope>,
         description: impl Into<String>,
     ) -> Self {
-        Self {
-            scope: scope.into(),
-            description: description.into(),
-            estimated_wait: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.scope = scope.into();
+        _new.description = description.into();
+        _new
     }
     /// Sets `estimated_wait`.
     pub fn with_estimated_wait(mut self, value: impl Into<Duration>) -> Self {
@@ -320,12 +295,12 @@ rt::object!(GetSignalsResponseIncompleteItem [] {
     description: "description"
 } {
     estimated_wait: "estimated_wait"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/incomplete/items/properties/scope` in `signals/get-signals-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/signals/get-signals-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetSignalsResponseIncompleteItemScope {
     /// `"pricing"`.
@@ -429,43 +404,13 @@ impl GetSignalsResponseSignal {
         signal_type: impl Into<SignalCatalogType>,
         deployments: impl Into<Vec<Deployment>>,
     ) -> Self {
-        Self {
-            signal_agent_segment_id: signal_agent_segment_id.into(),
-            name: name.into(),
-            description: description.into(),
-            signal_type: signal_type.into(),
-            deployments: deployments.into(),
-            art9_basis: None,
-            audience_expansion: None,
-            categories: None,
-            consent_basis: None,
-            countries: None,
-            coverage_forecast: None,
-            coverage_percentage: None,
-            criteria_url: None,
-            data_provider: None,
-            data_sources: None,
-            data_subject_rights: None,
-            device_expansion: None,
-            dts_compliant_version: None,
-            last_updated: None,
-            lookback_window: None,
-            methodology: None,
-            methodology_url: None,
-            modeling: None,
-            onboarder: None,
-            policy_categories: None,
-            pricing_options: None,
-            range: None,
-            refresh_cadence: None,
-            restricted_attributes: None,
-            segmentation_criteria: None,
-            signal_id: None,
-            signal_ref: None,
-            taxonomy: None,
-            value_type: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.signal_agent_segment_id = signal_agent_segment_id.into();
+        _new.name = name.into();
+        _new.description = description.into();
+        _new.signal_type = signal_type.into();
+        _new.deployments = deployments.into();
+        _new
     }
     /// Sets `art9_basis`.
     pub fn with_art9_basis(
@@ -688,7 +633,7 @@ rt::object!(GetSignalsResponseSignal [] {
     signal_ref: "signal_ref",
     taxonomy: "taxonomy",
     value_type: "value_type"
-} conditional: 0);
+} required: 5 conditional: 0);
 
 /// The schema `/properties/signals/items/properties/range` in `signals/get-signals-response.json`.
 ///
@@ -706,14 +651,13 @@ pub struct GetSignalsResponseSignalRange {
 impl GetSignalsResponseSignalRange {
     /// Takes the required members. Every other is absent.
     pub fn new(min: impl Into<Number>, max: impl Into<Number>) -> Self {
-        Self {
-            min: min.into(),
-            max: max.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.min = min.into();
+        _new.max = max.into();
+        _new
     }
 }
 rt::object!(GetSignalsResponseSignalRange [] {
     min: "min",
     max: "max"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

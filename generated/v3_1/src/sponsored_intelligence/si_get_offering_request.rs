@@ -31,17 +31,9 @@ pub struct SiGetOfferingRequest {
 impl SiGetOfferingRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(offering_id: impl Into<String>) -> Self {
-        Self {
-            offering_id: offering_id.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            ext: None,
-            include_products: None,
-            intent: None,
-            product_limit: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.offering_id = offering_id.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -89,5 +81,5 @@ rt::object!(SiGetOfferingRequest [] {
     include_products: "include_products",
     intent: "intent",
     product_limit: "product_limit"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(SiGetOfferingRequest);

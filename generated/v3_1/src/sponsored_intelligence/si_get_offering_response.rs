@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::OfferingAvailabilityStatus;
-use crate::PushNotificationConfig;
-use crate::SiSponsoredContext;
-use crate::TaskStatus;
+use crate::core_types::error::Error;
+use crate::enums::offering_availability_status::OfferingAvailabilityStatus;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::sponsored_intelligence::si_sponsored_context::SiSponsoredContext;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `sponsored-intelligence/si-get-offering-response.json` describes it.
 ///
@@ -70,34 +70,10 @@ pub struct SiGetOfferingResponse {
 impl SiGetOfferingResponse {
     /// Takes the required members. Every other is absent.
     pub fn new(available: impl Into<bool>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            available: available.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            alternative_offering_ids: None,
-            checked_at: None,
-            context: None,
-            context_id: None,
-            errors: None,
-            ext: None,
-            governance_context: None,
-            matching_products: None,
-            message: None,
-            offering: None,
-            offering_token: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            sponsored_context: None,
-            task_id: None,
-            timestamp: None,
-            total_matching: None,
-            ttl_seconds: None,
-            unavailable_reason: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.available = available.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -257,7 +233,7 @@ rt::object!(SiGetOfferingResponse [] {
     total_matching: "total_matching",
     ttl_seconds: "ttl_seconds",
     unavailable_reason: "unavailable_reason"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(SiGetOfferingResponse);
 
 /// The schema `/properties/matching_products/items` in `sponsored-intelligence/si-get-offering-response.json`.
@@ -288,17 +264,10 @@ pub struct SiGetOfferingResponseMatchingProduct {
 impl SiGetOfferingResponseMatchingProduct {
     /// Takes the required members. Every other is absent.
     pub fn new(product_id: impl Into<String>, name: impl Into<String>) -> Self {
-        Self {
-            product_id: product_id.into(),
-            name: name.into(),
-            availability_status: None,
-            availability_summary: None,
-            image_url: None,
-            original_price: None,
-            price: None,
-            url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.product_id = product_id.into();
+        _new.name = name.into();
+        _new
     }
     /// Sets `availability_status`.
     pub fn with_availability_status(
@@ -344,7 +313,7 @@ rt::object!(SiGetOfferingResponseMatchingProduct [] {
     original_price: "original_price",
     price: "price",
     url: "url"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/offering` in `sponsored-intelligence/si-get-offering-response.json`.
 ///
@@ -375,19 +344,9 @@ pub struct SiGetOfferingResponseOffering {
 }
 impl SiGetOfferingResponseOffering {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            availability_status: None,
-            expires_at: None,
-            image_url: None,
-            landing_url: None,
-            offering_id: None,
-            price_hint: None,
-            summary: None,
-            tagline: None,
-            title: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `availability_status`.
     pub fn with_availability_status(
@@ -439,6 +398,7 @@ impl SiGetOfferingResponseOffering {
     }
 }
 impl Default for SiGetOfferingResponseOffering {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -453,4 +413,4 @@ rt::object!(SiGetOfferingResponseOffering [] {} {
     summary: "summary",
     tagline: "tagline",
     title: "title"
-} conditional: 0);
+} required: 0 conditional: 0);

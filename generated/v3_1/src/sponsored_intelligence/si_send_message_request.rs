@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::SiSponsoredContextReceipt;
+use crate::sponsored_intelligence::si_sponsored_context_receipt::SiSponsoredContextReceipt;
 
 /// A tool's message, as `sponsored-intelligence/si-send-message-request.json` describes it.
 ///
@@ -37,18 +37,10 @@ impl SiSendMessageRequest {
         idempotency_key: impl Into<String>,
         session_id: impl Into<String>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            session_id: session_id.into(),
-            action_response: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            ext: None,
-            message: None,
-            sponsored_context_receipt: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.session_id = session_id.into();
+        _new
     }
     /// Sets `action_response`.
     pub fn with_action_response(
@@ -103,7 +95,7 @@ rt::object!(SiSendMessageRequest [] {
     ext: "ext",
     message: "message",
     sponsored_context_receipt: "sponsored_context_receipt"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(SiSendMessageRequest);
 
 /// The schema `/properties/action_response` in `sponsored-intelligence/si-send-message-request.json`.
@@ -121,12 +113,9 @@ pub struct SiSendMessageRequestActionResponse {
 }
 impl SiSendMessageRequestActionResponse {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            action: None,
-            payload: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `action`.
     pub fn with_action(mut self, value: impl Into<String>) -> Self {
@@ -140,6 +129,7 @@ impl SiSendMessageRequestActionResponse {
     }
 }
 impl Default for SiSendMessageRequestActionResponse {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -147,4 +137,4 @@ impl Default for SiSendMessageRequestActionResponse {
 rt::object!(SiSendMessageRequestActionResponse [] {} {
     action: "action",
     payload: "payload"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,13 +2,13 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::A2uiSurface;
-use crate::Error;
-use crate::PushNotificationConfig;
-use crate::SiSessionStatus;
-use crate::SiSponsoredContext;
-use crate::SiUiElement;
-use crate::TaskStatus;
+use crate::a2ui::surface::A2uiSurface;
+use crate::core_types::error::Error;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::si_session_status::SiSessionStatus;
+use crate::sponsored_intelligence::si_sponsored_context::SiSponsoredContext;
+use crate::sponsored_intelligence::si_ui_element::SiUiElement;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `sponsored-intelligence/si-send-message-response.json` describes it.
 ///
@@ -68,30 +68,11 @@ impl SiSendMessageResponse {
         session_status: impl Into<SiSessionStatus>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            session_id: session_id.into(),
-            session_status: session_status.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            errors: None,
-            ext: None,
-            governance_context: None,
-            handoff: None,
-            mcp_resource_uri: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            response: None,
-            sponsored_context: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.session_id = session_id.into();
+        _new.session_status = session_status.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -219,7 +200,7 @@ rt::object!(SiSendMessageResponse [] {
     sponsored_context: "sponsored_context",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 3 conditional: 0);
 rt::message!(SiSendMessageResponse);
 
 /// The schema `/properties/handoff` in `sponsored-intelligence/si-send-message-response.json`.
@@ -239,13 +220,9 @@ pub struct SiSendMessageResponseHandoff {
 }
 impl SiSendMessageResponseHandoff {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context_for_checkout: None,
-            intent: None,
-            type_: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context_for_checkout`.
     pub fn with_context_for_checkout(
@@ -273,6 +250,7 @@ impl SiSendMessageResponseHandoff {
     }
 }
 impl Default for SiSendMessageResponseHandoff {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -281,7 +259,7 @@ rt::object!(SiSendMessageResponseHandoff [] {} {
     context_for_checkout: "context_for_checkout",
     intent: "intent",
     type_: "type"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/handoff/properties/context_for_checkout` in `sponsored-intelligence/si-send-message-response.json`.
 ///
@@ -298,12 +276,9 @@ pub struct SiSendMessageResponseHandoffContextForCheckout {
 }
 impl SiSendMessageResponseHandoffContextForCheckout {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            applied_offers: None,
-            conversation_summary: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `applied_offers`.
     pub fn with_applied_offers(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -317,6 +292,7 @@ impl SiSendMessageResponseHandoffContextForCheckout {
     }
 }
 impl Default for SiSendMessageResponseHandoffContextForCheckout {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -324,7 +300,7 @@ impl Default for SiSendMessageResponseHandoffContextForCheckout {
 rt::object!(SiSendMessageResponseHandoffContextForCheckout [] {} {
     applied_offers: "applied_offers",
     conversation_summary: "conversation_summary"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/handoff/properties/intent` in `sponsored-intelligence/si-send-message-response.json`.
 ///
@@ -343,13 +319,9 @@ pub struct SiSendMessageResponseHandoffIntent {
 }
 impl SiSendMessageResponseHandoffIntent {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            action: None,
-            price: None,
-            product: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `action`.
     pub fn with_action(mut self, value: impl Into<String>) -> Self {
@@ -371,6 +343,7 @@ impl SiSendMessageResponseHandoffIntent {
     }
 }
 impl Default for SiSendMessageResponseHandoffIntent {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -379,7 +352,7 @@ rt::object!(SiSendMessageResponseHandoffIntent [] {} {
     action: "action",
     price: "price",
     product: "product"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/handoff/properties/intent/properties/price` in `sponsored-intelligence/si-send-message-response.json`.
 ///
@@ -396,12 +369,9 @@ pub struct SiSendMessageResponseHandoffIntentPrice {
 }
 impl SiSendMessageResponseHandoffIntentPrice {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            amount: None,
-            currency: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `amount`.
     pub fn with_amount(mut self, value: impl Into<Number>) -> Self {
@@ -415,6 +385,7 @@ impl SiSendMessageResponseHandoffIntentPrice {
     }
 }
 impl Default for SiSendMessageResponseHandoffIntentPrice {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -422,12 +393,12 @@ impl Default for SiSendMessageResponseHandoffIntentPrice {
 rt::object!(SiSendMessageResponseHandoffIntentPrice [] {} {
     amount: "amount",
     currency: "currency"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/handoff/properties/type` in `sponsored-intelligence/si-send-message-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/sponsored-intelligence/si-send-message-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SiSendMessageResponseHandoffType {
     /// `"complete"`.
@@ -459,13 +430,9 @@ pub struct SiSendMessageResponseResponse {
 }
 impl SiSendMessageResponseResponse {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            message: None,
-            surface: None,
-            ui_elements: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `message`.
     pub fn with_message(mut self, value: impl Into<String>) -> Self {
@@ -484,6 +451,7 @@ impl SiSendMessageResponseResponse {
     }
 }
 impl Default for SiSendMessageResponseResponse {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -492,4 +460,4 @@ rt::object!(SiSendMessageResponseResponse [] {} {
     message: "message",
     surface: "surface",
     ui_elements: "ui_elements"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BrandRef;
-use crate::SiContextUse;
+use crate::core_types::brand_ref::BrandRef;
+use crate::sponsored_intelligence::si_context_use::SiContextUse;
 
 /// The schema `sponsored-intelligence/si-sponsored-context.json`.
 ///
@@ -35,15 +35,11 @@ impl SiSponsoredContext {
         context_use: impl Into<SiContextUse>,
         disclosure_obligation: impl Into<SiSponsoredContextDisclosureObligation>,
     ) -> Self {
-        Self {
-            paying_principal: paying_principal.into(),
-            context_use: context_use.into(),
-            disclosure_obligation: disclosure_obligation.into(),
-            declared_at: None,
-            declared_by: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.paying_principal = paying_principal.into();
+        _new.context_use = context_use.into();
+        _new.disclosure_obligation = disclosure_obligation.into();
+        _new
     }
     /// Sets `declared_at`.
     pub fn with_declared_at(mut self, value: impl Into<String>) -> Self {
@@ -72,7 +68,7 @@ rt::object!(SiSponsoredContext [] {
     declared_at: "declared_at",
     declared_by: "declared_by",
     ext: "ext"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/declared_by` in `sponsored-intelligence/si-sponsored-context.json`.
 ///
@@ -92,11 +88,9 @@ pub struct SiSponsoredContextDeclaredBy {
 impl SiSponsoredContextDeclaredBy {
     /// Takes the required members. Every other is absent.
     pub fn new(role: impl Into<SiSponsoredContextDeclaredByRole>) -> Self {
-        Self {
-            role: role.into(),
-            agent_url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.role = role.into();
+        _new
     }
     /// Sets `agent_url`.
     pub fn with_agent_url(mut self, value: impl Into<String>) -> Self {
@@ -108,14 +102,14 @@ rt::object!(SiSponsoredContextDeclaredBy [] {
     role: "role"
 } {
     agent_url: "agent_url"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/declared_by/properties/role` in `sponsored-intelligence/si-sponsored-context.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/sponsored-intelligence/si-sponsored-context.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SiSponsoredContextDeclaredByRole {
     /// `"brand_agent"`.
@@ -160,14 +154,9 @@ pub struct SiSponsoredContextDisclosureObligation {
 impl SiSponsoredContextDisclosureObligation {
     /// Takes the required members. Every other is absent.
     pub fn new(required: impl Into<bool>) -> Self {
-        Self {
-            required: required.into(),
-            jurisdictions: None,
-            label_text: None,
-            proximity: None,
-            timing: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.required = required.into();
+        _new
     }
     /// Sets `jurisdictions`.
     pub fn with_jurisdictions(
@@ -206,7 +195,7 @@ rt::object!(SiSponsoredContextDisclosureObligation [] {
     label_text: "label_text",
     proximity: "proximity",
     timing: "timing"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/disclosure_obligation/properties/jurisdictions/items` in `sponsored-intelligence/si-sponsored-context.json`.
 ///
@@ -228,12 +217,10 @@ pub struct SiSponsoredContextDisclosureObligationJurisdiction {
 impl SiSponsoredContextDisclosureObligationJurisdiction {
     /// Takes the required members. Every other is absent.
     pub fn new(country: impl Into<String>, regulation: impl Into<String>) -> Self {
-        Self {
-            country: country.into(),
-            regulation: regulation.into(),
-            region: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.country = country.into();
+        _new.regulation = regulation.into();
+        _new
     }
     /// Sets `region`.
     pub fn with_region(mut self, value: impl Into<String>) -> Self {
@@ -246,14 +233,14 @@ rt::object!(SiSponsoredContextDisclosureObligationJurisdiction [] {
     regulation: "regulation"
 } {
     region: "region"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/disclosure_obligation/properties/proximity` in `sponsored-intelligence/si-sponsored-context.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/sponsored-intelligence/si-sponsored-context.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SiSponsoredContextDisclosureObligationProximity {
     /// `"near_influenced_output"`.
@@ -276,7 +263,7 @@ rt::text_enum!(SiSponsoredContextDisclosureObligationProximity {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/sponsored-intelligence/si-sponsored-context.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SiSponsoredContextDisclosureObligationTiming {
     /// `"at_first_influenced_output"`.
@@ -316,13 +303,9 @@ pub struct SiSponsoredContextPayingPrincipal {
 impl SiSponsoredContextPayingPrincipal {
     /// Takes the required members. Every other is absent.
     pub fn new(brand: impl Into<BrandRef>) -> Self {
-        Self {
-            brand: brand.into(),
-            account: None,
-            display_name: None,
-            operator: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.brand = brand.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(
@@ -349,7 +332,7 @@ rt::object!(SiSponsoredContextPayingPrincipal [] {
     account: "account",
     display_name: "display_name",
     operator: "operator"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/paying_principal/properties/account` in `sponsored-intelligence/si-sponsored-context.json`.
 ///
@@ -367,12 +350,11 @@ pub struct SiSponsoredContextPayingPrincipalAccount {
 impl SiSponsoredContextPayingPrincipalAccount {
     /// Takes the required members. Every other is absent.
     pub fn new(account_id: impl Into<String>) -> Self {
-        Self {
-            account_id: account_id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.account_id = account_id.into();
+        _new
     }
 }
 rt::object!(SiSponsoredContextPayingPrincipalAccount [] {
     account_id: "account_id"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

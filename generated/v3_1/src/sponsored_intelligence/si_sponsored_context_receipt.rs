@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::SiContextUse;
-use crate::SiSponsoredContext;
+use crate::sponsored_intelligence::si_context_use::SiContextUse;
+use crate::sponsored_intelligence::si_sponsored_context::SiSponsoredContext;
 
 /// The schema `sponsored-intelligence/si-sponsored-context-receipt.json`.
 ///
@@ -28,12 +28,10 @@ impl SiSponsoredContextReceipt {
         sponsored_context: impl Into<SiSponsoredContext>,
         host_receipt: impl Into<SiSponsoredContextReceiptHostReceipt>,
     ) -> Self {
-        Self {
-            sponsored_context: sponsored_context.into(),
-            host_receipt: host_receipt.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.sponsored_context = sponsored_context.into();
+        _new.host_receipt = host_receipt.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -46,7 +44,7 @@ rt::object!(SiSponsoredContextReceipt [] {
     host_receipt: "host_receipt"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/host_receipt` in `sponsored-intelligence/si-sponsored-context-receipt.json`.
 ///
@@ -79,15 +77,10 @@ impl SiSponsoredContextReceiptHostReceipt {
         status: impl Into<SiSponsoredContextReceiptHostReceiptStatus>,
         received_at: impl Into<String>,
     ) -> Self {
-        Self {
-            status: status.into(),
-            received_at: received_at.into(),
-            accepted_context_use: None,
-            disclosure_commitment: None,
-            host_surface: None,
-            rejection_reason: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.status = status.into();
+        _new.received_at = received_at.into();
+        _new
     }
     /// Sets `accepted_context_use`.
     pub fn with_accepted_context_use(mut self, value: impl Into<SiContextUse>) -> Self {
@@ -121,7 +114,7 @@ rt::object!(SiSponsoredContextReceiptHostReceipt [] {
     disclosure_commitment: "disclosure_commitment",
     host_surface: "host_surface",
     rejection_reason: "rejection_reason"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/host_receipt/properties/disclosure_commitment` in `sponsored-intelligence/si-sponsored-context-receipt.json`.
 ///
@@ -145,12 +138,9 @@ impl SiSponsoredContextReceiptHostReceiptDisclosureCommitment {
     pub fn new(
         status: impl Into<SiSponsoredContextReceiptHostReceiptDisclosureCommitmentStatus>,
     ) -> Self {
-        Self {
-            status: status.into(),
-            label_text: None,
-            notes: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.status = status.into();
+        _new
     }
     /// Sets `label_text`.
     pub fn with_label_text(mut self, value: impl Into<String>) -> Self {
@@ -168,14 +158,14 @@ rt::object!(SiSponsoredContextReceiptHostReceiptDisclosureCommitment [] {
 } {
     label_text: "label_text",
     notes: "notes"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/host_receipt/properties/disclosure_commitment/properties/status` in `sponsored-intelligence/si-sponsored-context-receipt.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/sponsored-intelligence/si-sponsored-context-receipt.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SiSponsoredContextReceiptHostReceiptDisclosureCommitmentStatus {
     /// `"accepted"`.
@@ -195,7 +185,7 @@ rt::text_enum!(SiSponsoredContextReceiptHostReceiptDisclosureCommitmentStatus {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/sponsored-intelligence/si-sponsored-context-receipt.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SiSponsoredContextReceiptHostReceiptStatus {
     /// `"accepted"`.

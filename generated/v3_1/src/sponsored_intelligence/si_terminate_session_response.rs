@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::PushNotificationConfig;
-use crate::SiSessionStatus;
-use crate::TaskStatus;
+use crate::core_types::error::Error;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::si_session_status::SiSessionStatus;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `sponsored-intelligence/si-terminate-session-response.json` describes it.
 ///
@@ -63,29 +63,11 @@ impl SiTerminateSessionResponse {
         terminated: impl Into<bool>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            session_id: session_id.into(),
-            terminated: terminated.into(),
-            status: status.into(),
-            acp_handoff: None,
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            errors: None,
-            ext: None,
-            follow_up: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            session_status: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.session_id = session_id.into();
+        _new.terminated = terminated.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `acp_handoff`.
     pub fn with_acp_handoff(
@@ -204,7 +186,7 @@ rt::object!(SiTerminateSessionResponse [] {
     session_status: "session_status",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 3 conditional: 0);
 rt::message!(SiTerminateSessionResponse);
 
 /// The schema `/properties/acp_handoff` in `sponsored-intelligence/si-terminate-session-response.json`.
@@ -226,14 +208,9 @@ pub struct SiTerminateSessionResponseAcpHandoff {
 }
 impl SiTerminateSessionResponseAcpHandoff {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            checkout_token: None,
-            checkout_url: None,
-            expires_at: None,
-            payload: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `checkout_token`.
     pub fn with_checkout_token(mut self, value: impl Into<String>) -> Self {
@@ -257,6 +234,7 @@ impl SiTerminateSessionResponseAcpHandoff {
     }
 }
 impl Default for SiTerminateSessionResponseAcpHandoff {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -266,7 +244,7 @@ rt::object!(SiTerminateSessionResponseAcpHandoff [] {} {
     checkout_url: "checkout_url",
     expires_at: "expires_at",
     payload: "payload"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/follow_up` in `sponsored-intelligence/si-terminate-session-response.json`.
 ///
@@ -283,12 +261,9 @@ pub struct SiTerminateSessionResponseFollowUp {
 }
 impl SiTerminateSessionResponseFollowUp {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            action: None,
-            data: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `action`.
     pub fn with_action(
@@ -305,6 +280,7 @@ impl SiTerminateSessionResponseFollowUp {
     }
 }
 impl Default for SiTerminateSessionResponseFollowUp {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -312,12 +288,12 @@ impl Default for SiTerminateSessionResponseFollowUp {
 rt::object!(SiTerminateSessionResponseFollowUp [] {} {
     action: "action",
     data: "data"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/follow_up/properties/action` in `sponsored-intelligence/si-terminate-session-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/sponsored-intelligence/si-terminate-session-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SiTerminateSessionResponseFollowUpAction {
     /// `"none"`.

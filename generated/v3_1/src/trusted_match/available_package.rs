@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Catalog;
-use crate::FormatId;
-use crate::SellerAgentRef;
+use crate::core_types::catalog::Catalog;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::seller_agent_ref::SellerAgentRef;
 
 /// The schema `trusted-match/available-package.json`.
 ///
@@ -34,14 +34,11 @@ impl AvailablePackage {
         media_buy_id: impl Into<String>,
         seller_agent: impl Into<SellerAgentRef>,
     ) -> Self {
-        Self {
-            package_id: package_id.into(),
-            media_buy_id: media_buy_id.into(),
-            seller_agent: seller_agent.into(),
-            catalogs: None,
-            format_ids: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.package_id = package_id.into();
+        _new.media_buy_id = media_buy_id.into();
+        _new.seller_agent = seller_agent.into();
+        _new
     }
     /// Sets `catalogs`.
     pub fn with_catalogs(mut self, value: impl Into<Vec<Catalog>>) -> Self {
@@ -61,4 +58,4 @@ rt::object!(AvailablePackage [] {
 } {
     catalogs: "catalogs",
     format_ids: "format_ids"
-} conditional: 0);
+} required: 3 conditional: 0);

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Artifact;
-use crate::MetroSystem;
-use crate::PropertyType;
+use crate::content_standards::artifact::Artifact;
+use crate::enums::metro_system::MetroSystem;
+use crate::enums::property_type::PropertyType;
 
 /// The schema `trusted-match/context-match-request.json`.
 ///
@@ -56,24 +56,13 @@ impl ContextMatchRequest {
         placement_id: impl Into<String>,
         seller_agent_url: impl Into<String>,
     ) -> Self {
-        Self {
-            request_id: request_id.into(),
-            property_rid: property_rid.into(),
-            property_type: property_type.into(),
-            placement_id: placement_id.into(),
-            seller_agent_url: seller_agent_url.into(),
-            schema: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            artifact: None,
-            artifact_refs: None,
-            context_signals: None,
-            geo: None,
-            package_ids: None,
-            property_id: None,
-            protocol_version: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.request_id = request_id.into();
+        _new.property_rid = property_rid.into();
+        _new.property_type = property_type.into();
+        _new.placement_id = placement_id.into();
+        _new.seller_agent_url = seller_agent_url.into();
+        _new
     }
     /// Sets `schema`.
     pub fn with_schema(mut self, value: impl Into<String>) -> Self {
@@ -149,7 +138,7 @@ rt::object!(ContextMatchRequest ["type" = Text("context_match_request")] {
     package_ids: "package_ids",
     property_id: "property_id",
     protocol_version: "protocol_version"
-} conditional: 0);
+} required: 5 conditional: 0);
 
 /// The schema `/properties/artifact_refs/items` in `trusted-match/context-match-request.json`.
 ///
@@ -172,24 +161,23 @@ impl ContextMatchRequestArtifactRef {
         type_: impl Into<ContextMatchRequestArtifactRefType>,
         value: impl Into<String>,
     ) -> Self {
-        Self {
-            type_: type_.into(),
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(ContextMatchRequestArtifactRef [] {
     type_: "type",
     value: "value"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/artifact_refs/items/properties/type` in `trusted-match/context-match-request.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/trusted-match/context-match-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ContextMatchRequestArtifactRefType {
     /// `"custom"`.
@@ -260,21 +248,9 @@ pub struct ContextMatchRequestContextSignals {
 }
 impl ContextMatchRequestContextSignals {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            content_policies: None,
-            embedding: None,
-            embedding_dims: None,
-            embedding_model: None,
-            keywords: None,
-            language: None,
-            sentiment: None,
-            summary: None,
-            taxonomy_id: None,
-            taxonomy_source: None,
-            topics: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `content_policies`.
     pub fn with_content_policies(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -336,6 +312,7 @@ impl ContextMatchRequestContextSignals {
     }
 }
 impl Default for ContextMatchRequestContextSignals {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -352,14 +329,14 @@ rt::object!(ContextMatchRequestContextSignals [] {} {
     taxonomy_id: "taxonomy_id",
     taxonomy_source: "taxonomy_source",
     topics: "topics"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/context_signals/properties/sentiment` in `trusted-match/context-match-request.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/trusted-match/context-match-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ContextMatchRequestContextSignalsSentiment {
     /// `"mixed"`.
@@ -399,13 +376,9 @@ pub struct ContextMatchRequestGeo {
 }
 impl ContextMatchRequestGeo {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            country: None,
-            metro: None,
-            region: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `country`.
     pub fn with_country(mut self, value: impl Into<String>) -> Self {
@@ -424,6 +397,7 @@ impl ContextMatchRequestGeo {
     }
 }
 impl Default for ContextMatchRequestGeo {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -432,7 +406,7 @@ rt::object!(ContextMatchRequestGeo [] {} {
     country: "country",
     metro: "metro",
     region: "region"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/geo/properties/metro` in `trusted-match/context-match-request.json`.
 ///
@@ -452,14 +426,13 @@ pub struct ContextMatchRequestGeoMetro {
 impl ContextMatchRequestGeoMetro {
     /// Takes the required members. Every other is absent.
     pub fn new(system: impl Into<MetroSystem>, value: impl Into<String>) -> Self {
-        Self {
-            system: system.into(),
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.system = system.into();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(ContextMatchRequestGeoMetro [] {
     system: "system",
     value: "value"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

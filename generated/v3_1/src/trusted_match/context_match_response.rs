@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::Offer;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
+use crate::core_types::error::Error;
+use crate::trusted_match::offer::Offer;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
 
 /// The schema `trusted-match/context-match-response.json`.
 ///
@@ -59,26 +59,11 @@ impl ContextMatchResponse {
         offers: impl Into<Vec<Offer>>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            request_id: request_id.into(),
-            offers: offers.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            cache_ttl: None,
-            context: None,
-            context_id: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            signals: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.request_id = request_id.into();
+        _new.offers = offers.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -176,7 +161,7 @@ rt::object!(ContextMatchResponse ["type" = Text("context_match_response")] {
     signals: "signals",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/signals` in `trusted-match/context-match-response.json`.
 ///
@@ -195,12 +180,9 @@ pub struct ContextMatchResponseSignals {
 }
 impl ContextMatchResponseSignals {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            segments: None,
-            targeting_kvs: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `segments`.
     pub fn with_segments(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -217,6 +199,7 @@ impl ContextMatchResponseSignals {
     }
 }
 impl Default for ContextMatchResponseSignals {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -224,7 +207,7 @@ impl Default for ContextMatchResponseSignals {
 rt::object!(ContextMatchResponseSignals [] {} {
     segments: "segments",
     targeting_kvs: "targeting_kvs"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/signals/properties/targeting_kvs/items` in `trusted-match/context-match-response.json`.
 ///
@@ -244,14 +227,13 @@ pub struct ContextMatchResponseSignalsTargetingKv {
 impl ContextMatchResponseSignalsTargetingKv {
     /// Takes the required members. Every other is absent.
     pub fn new(key: impl Into<String>, value: impl Into<String>) -> Self {
-        Self {
-            key: key.into(),
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.key = key.into();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(ContextMatchResponseSignalsTargetingKv [] {
     key: "key",
     value: "value"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

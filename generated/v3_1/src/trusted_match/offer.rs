@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BrandRef;
-use crate::CreativeManifest;
-use crate::OfferPrice;
-use crate::SellerAgentRef;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::creative_manifest::CreativeManifest;
+use crate::trusted_match::offer_price::OfferPrice;
+use crate::core_types::seller_agent_ref::SellerAgentRef;
 
 /// The schema `trusted-match/offer.json`.
 ///
@@ -35,16 +35,9 @@ pub struct Offer {
 impl Offer {
     /// Takes the required members. Every other is absent.
     pub fn new(package_id: impl Into<String>) -> Self {
-        Self {
-            package_id: package_id.into(),
-            brand: None,
-            creative_manifest: None,
-            macros: None,
-            price: None,
-            seller_agent: None,
-            summary: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.package_id = package_id.into();
+        _new
     }
     /// Sets `brand`.
     pub fn with_brand(mut self, value: impl Into<BrandRef>) -> Self {
@@ -86,4 +79,4 @@ rt::object!(Offer [] {
     price: "price",
     seller_agent: "seller_agent",
     summary: "summary"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -19,12 +19,11 @@ pub struct PublisherTmpxConfig {
 impl PublisherTmpxConfig {
     /// Takes the required members. Every other is absent.
     pub fn new(tmpx_macro_mapping: impl Into<Map<Map<String>>>) -> Self {
-        Self {
-            tmpx_macro_mapping: tmpx_macro_mapping.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.tmpx_macro_mapping = tmpx_macro_mapping.into();
+        _new
     }
 }
 rt::object!(PublisherTmpxConfig [] {
     tmpx_macro_mapping: "tmpx_macro_mapping"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

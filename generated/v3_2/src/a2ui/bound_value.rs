@@ -21,34 +21,39 @@ pub enum A2uiBoundValue {
     Path(A2uiBoundValuePath),
 }
 impl From<A2uiBoundValueLiteralBoolean> for A2uiBoundValue {
+    #[inline]
     fn from(value: A2uiBoundValueLiteralBoolean) -> Self {
         Self::LiteralBoolean(value)
     }
 }
 impl From<A2uiBoundValueLiteralNumber> for A2uiBoundValue {
+    #[inline]
     fn from(value: A2uiBoundValueLiteralNumber) -> Self {
         Self::LiteralNumber(value)
     }
 }
 impl From<A2uiBoundValueLiteralString> for A2uiBoundValue {
+    #[inline]
     fn from(value: A2uiBoundValueLiteralString) -> Self {
         Self::LiteralString(value)
     }
 }
 impl From<A2uiBoundValueLiteralStringPath> for A2uiBoundValue {
+    #[inline]
     fn from(value: A2uiBoundValueLiteralStringPath) -> Self {
         Self::LiteralStringPath(value)
     }
 }
 impl From<A2uiBoundValuePath> for A2uiBoundValue {
+    #[inline]
     fn from(value: A2uiBoundValuePath) -> Self {
         Self::Path(value)
     }
 }
 impl A2uiBoundValue {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "LiteralBoolean", schema: "a2ui/bound-value.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "LiteralBoolean", schema: "a2ui/bound-value.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -58,8 +63,8 @@ impl A2uiBoundValue {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "LiteralNumber", schema: "a2ui/bound-value.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "LiteralNumber", schema: "a2ui/bound-value.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -69,8 +74,8 @@ impl A2uiBoundValue {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "LiteralString", schema: "a2ui/bound-value.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "LiteralString", schema: "a2ui/bound-value.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -80,8 +85,8 @@ impl A2uiBoundValue {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "LiteralStringPath", schema: "a2ui/bound-value.json#/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "LiteralStringPath", schema: "a2ui/bound-value.json#/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -91,8 +96,8 @@ impl A2uiBoundValue {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Path", schema: "a2ui/bound-value.json#/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Path", schema: "a2ui/bound-value.json#/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -110,7 +115,7 @@ rt::union!(A2uiBoundValue {
     2 => LiteralString,
     3 => LiteralStringPath,
     4 => Path
-});
+} blank: LiteralBoolean);
 
 /// The schema `/oneOf/2` in `a2ui/bound-value.json`.
 ///
@@ -126,15 +131,14 @@ pub struct A2uiBoundValueLiteralBoolean {
 impl A2uiBoundValueLiteralBoolean {
     /// Takes the required members. Every other is absent.
     pub fn new(literal_boolean: impl Into<bool>) -> Self {
-        Self {
-            literal_boolean: literal_boolean.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.literal_boolean = literal_boolean.into();
+        _new
     }
 }
 rt::object!(A2uiBoundValueLiteralBoolean [] {
     literal_boolean: "literalBoolean"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1` in `a2ui/bound-value.json`.
 ///
@@ -150,15 +154,14 @@ pub struct A2uiBoundValueLiteralNumber {
 impl A2uiBoundValueLiteralNumber {
     /// Takes the required members. Every other is absent.
     pub fn new(literal_number: impl Into<Number>) -> Self {
-        Self {
-            literal_number: literal_number.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.literal_number = literal_number.into();
+        _new
     }
 }
 rt::object!(A2uiBoundValueLiteralNumber [] {
     literal_number: "literalNumber"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `a2ui/bound-value.json`.
 ///
@@ -174,15 +177,14 @@ pub struct A2uiBoundValueLiteralString {
 impl A2uiBoundValueLiteralString {
     /// Takes the required members. Every other is absent.
     pub fn new(literal_string: impl Into<String>) -> Self {
-        Self {
-            literal_string: literal_string.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.literal_string = literal_string.into();
+        _new
     }
 }
 rt::object!(A2uiBoundValueLiteralString [] {
     literal_string: "literalString"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/oneOf/4` in `a2ui/bound-value.json`.
 ///
@@ -200,17 +202,16 @@ pub struct A2uiBoundValueLiteralStringPath {
 impl A2uiBoundValueLiteralStringPath {
     /// Takes the required members. Every other is absent.
     pub fn new(literal_string: impl Into<String>, path: impl Into<String>) -> Self {
-        Self {
-            literal_string: literal_string.into(),
-            path: path.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.literal_string = literal_string.into();
+        _new.path = path.into();
+        _new
     }
 }
 rt::object!(A2uiBoundValueLiteralStringPath [] {
     literal_string: "literalString",
     path: "path"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/3` in `a2ui/bound-value.json`.
 ///
@@ -226,12 +227,11 @@ pub struct A2uiBoundValuePath {
 impl A2uiBoundValuePath {
     /// Takes the required members. Every other is absent.
     pub fn new(path: impl Into<String>) -> Self {
-        Self {
-            path: path.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.path = path.into();
+        _new
     }
 }
 rt::object!(A2uiBoundValuePath [] {
     path: "path"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::A2uiComponent;
+use crate::a2ui::component::A2uiComponent;
 
 /// The schema `a2ui/surface.json`.
 ///
@@ -29,14 +29,10 @@ impl A2uiSurface {
         surface_id: impl Into<String>,
         components: impl Into<Vec<A2uiComponent>>,
     ) -> Self {
-        Self {
-            surface_id: surface_id.into(),
-            components: components.into(),
-            catalog_id: None,
-            data_model: None,
-            root_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.surface_id = surface_id.into();
+        _new.components = components.into();
+        _new
     }
     /// Sets `catalog_id`.
     pub fn with_catalog_id(mut self, value: impl Into<String>) -> Self {
@@ -61,4 +57,4 @@ rt::object!(A2uiSurface [] {
     catalog_id: "catalogId",
     data_model: "dataModel",
     root_id: "rootId"
-} conditional: 0);
+} required: 2 conditional: 0);

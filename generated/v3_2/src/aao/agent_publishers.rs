@@ -29,13 +29,11 @@ impl AgentPublishers {
         directory_indexed_at: impl Into<Nullable<String>>,
         publishers: impl Into<Vec<PublisherEntry>>,
     ) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            directory_indexed_at: directory_indexed_at.into(),
-            publishers: publishers.into(),
-            next_cursor: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new.directory_indexed_at = directory_indexed_at.into();
+        _new.publishers = publishers.into();
+        _new
     }
     /// Sets `next_cursor`.
     pub fn with_next_cursor(mut self, value: impl Into<Nullable<String>>) -> Self {
@@ -49,7 +47,7 @@ rt::object!(AgentPublishers [] {
     publishers: "publishers"
 } {
     next_cursor: "next_cursor"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/definitions/PublisherEntry` in `aao/agent-publishers.json`.
 ///
@@ -90,18 +88,14 @@ impl PublisherEntry {
         status: impl Into<PublisherEntryStatus>,
         last_verified_at: impl Into<String>,
     ) -> Self {
-        Self {
-            publisher_domain: publisher_domain.into(),
-            discovery_method: discovery_method.into(),
-            properties_authorized: properties_authorized.into(),
-            properties_total: properties_total.into(),
-            status: status.into(),
-            last_verified_at: last_verified_at.into(),
-            manager_domain: None,
-            property_ids: None,
-            signing_keys_pinned: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.publisher_domain = publisher_domain.into();
+        _new.discovery_method = discovery_method.into();
+        _new.properties_authorized = properties_authorized.into();
+        _new.properties_total = properties_total.into();
+        _new.status = status.into();
+        _new.last_verified_at = last_verified_at.into();
+        _new
     }
     /// Sets `manager_domain`.
     pub fn with_manager_domain(mut self, value: impl Into<Nullable<String>>) -> Self {
@@ -130,14 +124,14 @@ rt::object!(PublisherEntry [] {
     manager_domain: "manager_domain",
     property_ids: "property_ids",
     signing_keys_pinned: "signing_keys_pinned"
-} conditional: 0);
+} required: 6 conditional: 0);
 
 /// The schema `/definitions/PublisherEntry/properties/discovery_method` in `aao/agent-publishers.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/aao/agent-publishers.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PublisherEntryDiscoveryMethod {
     /// `"adagents_authoritative"`.
@@ -163,7 +157,7 @@ rt::text_enum!(PublisherEntryDiscoveryMethod {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/aao/agent-publishers.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PublisherEntryStatus {
     /// `"authorized"`.

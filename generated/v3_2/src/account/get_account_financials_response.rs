@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::DateRange;
-use crate::Error;
-use crate::PaymentTerms;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
+use crate::core_types::account_ref::AccountRef;
+use crate::core_types::date_range::DateRange;
+use crate::core_types::error::Error;
+use crate::enums::payment_terms::PaymentTerms;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `account/get-account-financials-response.json` describes it.
 ///
@@ -21,19 +21,21 @@ pub enum GetAccountFinancialsResponse {
     Success(GetAccountFinancialsResponseSuccess),
 }
 impl From<GetAccountFinancialsResponseError> for GetAccountFinancialsResponse {
+    #[inline]
     fn from(value: GetAccountFinancialsResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<GetAccountFinancialsResponseSuccess> for GetAccountFinancialsResponse {
+    #[inline]
     fn from(value: GetAccountFinancialsResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl GetAccountFinancialsResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "account/get-account-financials-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "account/get-account-financials-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -43,8 +45,8 @@ impl GetAccountFinancialsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "account/get-account-financials-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "account/get-account-financials-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("payment_status", &[rt::Constant::Text("current"), rt::Constant::Text("past_due"), rt::Constant::Text("suspended")]), ("payment_terms", &[rt::Constant::Text("net_15"), rt::Constant::Text("net_30"), rt::Constant::Text("net_45"), rt::Constant::Text("net_60"), rt::Constant::Text("net_90"), rt::Constant::Text("prepay")])],
@@ -59,7 +61,7 @@ impl GetAccountFinancialsResponse {
 rt::union!(GetAccountFinancialsResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(GetAccountFinancialsResponse);
 
 /// The schema `/oneOf/1` in `account/get-account-financials-response.json`.
@@ -104,24 +106,10 @@ pub struct GetAccountFinancialsResponseError {
 impl GetAccountFinancialsResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            errors: errors.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -209,7 +197,7 @@ rt::object!(GetAccountFinancialsResponseError [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0` in `account/get-account-financials-response.json`.
 ///
@@ -277,33 +265,13 @@ impl GetAccountFinancialsResponseSuccess {
         timezone: impl Into<String>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            account: account.into(),
-            currency: currency.into(),
-            period: period.into(),
-            timezone: timezone.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            balance: None,
-            context: None,
-            context_id: None,
-            credit: None,
-            ext: None,
-            governance_context: None,
-            invoices: None,
-            message: None,
-            payload: None,
-            payment_status: None,
-            payment_terms: None,
-            push_notification_config: None,
-            replayed: None,
-            spend: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.account = account.into();
+        _new.currency = currency.into();
+        _new.period = period.into();
+        _new.timezone = timezone.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -445,7 +413,7 @@ rt::object!(GetAccountFinancialsResponseSuccess [] {
     spend: "spend",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 5 conditional: 0);
 
 /// The schema `/oneOf/0/properties/balance` in `account/get-account-financials-response.json`.
 ///
@@ -463,11 +431,9 @@ pub struct GetAccountFinancialsResponseSuccessBalance {
 impl GetAccountFinancialsResponseSuccessBalance {
     /// Takes the required members. Every other is absent.
     pub fn new(available: impl Into<Number>) -> Self {
-        Self {
-            available: available.into(),
-            last_top_up: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.available = available.into();
+        _new
     }
     /// Sets `last_top_up`.
     pub fn with_last_top_up(
@@ -482,7 +448,7 @@ rt::object!(GetAccountFinancialsResponseSuccessBalance [] {
     available: "available"
 } {
     last_top_up: "last_top_up"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0/properties/balance/properties/last_top_up` in `account/get-account-financials-response.json`.
 ///
@@ -500,17 +466,16 @@ pub struct GetAccountFinancialsResponseSuccessBalanceLastTopUp {
 impl GetAccountFinancialsResponseSuccessBalanceLastTopUp {
     /// Takes the required members. Every other is absent.
     pub fn new(amount: impl Into<Number>, date: impl Into<String>) -> Self {
-        Self {
-            amount: amount.into(),
-            date: date.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.amount = amount.into();
+        _new.date = date.into();
+        _new
     }
 }
 rt::object!(GetAccountFinancialsResponseSuccessBalanceLastTopUp [] {
     amount: "amount",
     date: "date"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/credit` in `account/get-account-financials-response.json`.
 ///
@@ -533,12 +498,10 @@ impl GetAccountFinancialsResponseSuccessCredit {
         credit_limit: impl Into<Number>,
         available_credit: impl Into<Number>,
     ) -> Self {
-        Self {
-            credit_limit: credit_limit.into(),
-            available_credit: available_credit.into(),
-            utilization_percent: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.credit_limit = credit_limit.into();
+        _new.available_credit = available_credit.into();
+        _new
     }
     /// Sets `utilization_percent`.
     pub fn with_utilization_percent(mut self, value: impl Into<Number>) -> Self {
@@ -551,7 +514,7 @@ rt::object!(GetAccountFinancialsResponseSuccessCredit [] {
     available_credit: "available_credit"
 } {
     utilization_percent: "utilization_percent"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/invoices/items` in `account/get-account-financials-response.json`.
 ///
@@ -581,15 +544,11 @@ impl GetAccountFinancialsResponseSuccessInvoice {
         amount: impl Into<Number>,
         status: impl Into<GetAccountFinancialsResponseSuccessInvoiceStatus>,
     ) -> Self {
-        Self {
-            invoice_id: invoice_id.into(),
-            amount: amount.into(),
-            status: status.into(),
-            due_date: None,
-            paid_date: None,
-            period: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.invoice_id = invoice_id.into();
+        _new.amount = amount.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `due_date`.
     pub fn with_due_date(mut self, value: impl Into<String>) -> Self {
@@ -615,12 +574,12 @@ rt::object!(GetAccountFinancialsResponseSuccessInvoice [] {
     due_date: "due_date",
     paid_date: "paid_date",
     period: "period"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/0/properties/invoices/items/properties/status` in `account/get-account-financials-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/account/get-account-financials-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAccountFinancialsResponseSuccessInvoiceStatus {
     /// `"draft"`.
@@ -647,7 +606,7 @@ rt::text_enum!(GetAccountFinancialsResponseSuccessInvoiceStatus {
 /// The schema `/oneOf/0/properties/payment_status` in `account/get-account-financials-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/account/get-account-financials-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAccountFinancialsResponseSuccessPaymentStatus {
     /// `"current"`.
@@ -681,11 +640,9 @@ pub struct GetAccountFinancialsResponseSuccessSpend {
 impl GetAccountFinancialsResponseSuccessSpend {
     /// Takes the required members. Every other is absent.
     pub fn new(total_spend: impl Into<Number>) -> Self {
-        Self {
-            total_spend: total_spend.into(),
-            media_buy_count: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.total_spend = total_spend.into();
+        _new
     }
     /// Sets `media_buy_count`.
     pub fn with_media_buy_count(mut self, value: impl Into<Integer>) -> Self {
@@ -697,4 +654,4 @@ rt::object!(GetAccountFinancialsResponseSuccessSpend [] {
     total_spend: "total_spend"
 } {
     media_buy_count: "media_buy_count"
-} conditional: 0);
+} required: 1 conditional: 0);

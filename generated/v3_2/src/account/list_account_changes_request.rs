@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
+use crate::core_types::account_ref::AccountRef;
 
 /// A tool's message, as `account/list-account-changes-request.json` describes it.
 ///
@@ -36,18 +36,9 @@ pub struct ListAccountChangesRequest {
 impl ListAccountChangesRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(account: impl Into<AccountRef>) -> Self {
-        Self {
-            account: account.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            cursor: None,
-            ext: None,
-            max_results: None,
-            resource_types: None,
-            starting_position: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.account = account.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -104,7 +95,7 @@ rt::object!(ListAccountChangesRequest [] {
     max_results: "max_results",
     resource_types: "resource_types",
     starting_position: "starting_position"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(ListAccountChangesRequest);
 
 /// The schema `/properties/starting_position` in `account/list-account-changes-request.json`.
@@ -112,7 +103,7 @@ rt::message!(ListAccountChangesRequest);
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/account/list-account-changes-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ListAccountChangesRequestStartingPosition {
     /// `"earliest"`.

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountChange;
-use crate::Error;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
+use crate::core_types::account_change::AccountChange;
+use crate::core_types::error::Error;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `account/list-account-changes-response.json` describes it.
 ///
@@ -63,30 +63,9 @@ pub struct ListAccountChangesResponse {
 impl ListAccountChangesResponse {
     /// Takes the required members. Every other is absent.
     pub fn new(status: impl Into<TaskStatus>) -> Self {
-        Self {
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            available_since: None,
-            changes: None,
-            context: None,
-            context_id: None,
-            cursor: None,
-            errors: None,
-            ext: None,
-            generated_at: None,
-            governance_context: None,
-            has_more: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            source_coverage: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -218,7 +197,7 @@ rt::object!(ListAccountChangesResponse [] {
     source_coverage: "source_coverage",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(ListAccountChangesResponse);
 
 /// The schema `/properties/source_coverage/items` in `account/list-account-changes-response.json`.
@@ -256,17 +235,12 @@ impl ListAccountChangesResponseSourceCoverageItem {
         status: impl Into<ListAccountChangesResponseSourceCoverageItemStatus>,
         resource_types: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            source_id: source_id.into(),
-            kind: kind.into(),
-            status: status.into(),
-            resource_types: resource_types.into(),
-            coverage_start: None,
-            last_successful_sync_at: None,
-            observed_through: None,
-            stale_after_seconds: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.source_id = source_id.into();
+        _new.kind = kind.into();
+        _new.status = status.into();
+        _new.resource_types = resource_types.into();
+        _new
     }
     /// Sets `coverage_start`.
     pub fn with_coverage_start(mut self, value: impl Into<String>) -> Self {
@@ -299,14 +273,14 @@ rt::object!(ListAccountChangesResponseSourceCoverageItem [] {
     last_successful_sync_at: "last_successful_sync_at",
     observed_through: "observed_through",
     stale_after_seconds: "stale_after_seconds"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/source_coverage/items/properties/kind` in `account/list-account-changes-response.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/account/list-account-changes-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ListAccountChangesResponseSourceCoverageItemKind {
     /// `"connected_platform"`.
@@ -326,7 +300,7 @@ rt::text_enum!(ListAccountChangesResponseSourceCoverageItemKind {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/account/list-account-changes-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ListAccountChangesResponseSourceCoverageItemStatus {
     /// `"current"`.

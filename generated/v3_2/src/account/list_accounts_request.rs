@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::PaginationRequest;
+use crate::core_types::account_ref::AccountRef;
+use crate::core_types::pagination_request::PaginationRequest;
 
 /// A tool's message, as `account/list-accounts-request.json` describes it.
 ///
@@ -36,20 +36,9 @@ pub struct ListAccountsRequest {
 }
 impl ListAccountsRequest {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            account: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            ext: None,
-            include_webhook_activity: None,
-            pagination: None,
-            sandbox: None,
-            status: None,
-            webhook_activity_limit: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -103,6 +92,7 @@ impl ListAccountsRequest {
     }
 }
 impl Default for ListAccountsRequest {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -118,13 +108,13 @@ rt::object!(ListAccountsRequest [] {} {
     sandbox: "sandbox",
     status: "status",
     webhook_activity_limit: "webhook_activity_limit"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(ListAccountsRequest);
 
 /// The schema `/properties/status` in `account/list-accounts-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/account/list-accounts-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ListAccountsRequestStatus {
     /// `"active"`.

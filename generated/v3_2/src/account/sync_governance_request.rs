@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
+use crate::core_types::account_ref::AccountRef;
 
 /// A tool's message, as `account/sync-governance-request.json` describes it.
 ///
@@ -31,15 +31,10 @@ impl SyncGovernanceRequest {
         idempotency_key: impl Into<String>,
         accounts: impl Into<Vec<SyncGovernanceRequestAccount>>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            accounts: accounts.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.accounts = accounts.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -70,7 +65,7 @@ rt::object!(SyncGovernanceRequest [] {
     adcp_version: "adcp_version",
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(SyncGovernanceRequest);
 
 /// The schema `/properties/accounts/items` in `account/sync-governance-request.json`.
@@ -92,17 +87,16 @@ impl SyncGovernanceRequestAccount {
         account: impl Into<AccountRef>,
         governance_agents: impl Into<Vec<SyncGovernanceRequestAccountGovernanceAgent>>,
     ) -> Self {
-        Self {
-            account: account.into(),
-            governance_agents: governance_agents.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.account = account.into();
+        _new.governance_agents = governance_agents.into();
+        _new
     }
 }
 rt::object!(SyncGovernanceRequestAccount [] {
     account: "account",
     governance_agents: "governance_agents"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/accounts/items/properties/governance_agents/items` in `account/sync-governance-request.json`.
 ///
@@ -125,17 +119,16 @@ impl SyncGovernanceRequestAccountGovernanceAgent {
             SyncGovernanceRequestAccountGovernanceAgentAuthentication,
         >,
     ) -> Self {
-        Self {
-            url: url.into(),
-            authentication: authentication.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new.authentication = authentication.into();
+        _new
     }
 }
 rt::object!(SyncGovernanceRequestAccountGovernanceAgent [] {
     url: "url",
     authentication: "authentication"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/accounts/items/properties/governance_agents/items/properties/authentication` in `account/sync-governance-request.json`.
 ///
@@ -153,14 +146,13 @@ pub struct SyncGovernanceRequestAccountGovernanceAgentAuthentication {
 impl SyncGovernanceRequestAccountGovernanceAgentAuthentication {
     /// Takes the required members. Every other is absent.
     pub fn new(schemes: impl Into<Vec<String>>, credentials: impl Into<String>) -> Self {
-        Self {
-            schemes: schemes.into(),
-            credentials: credentials.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.schemes = schemes.into();
+        _new.credentials = credentials.into();
+        _new
     }
 }
 rt::object!(SyncGovernanceRequestAccountGovernanceAgentAuthentication [] {
     schemes: "schemes",
     credentials: "credentials"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

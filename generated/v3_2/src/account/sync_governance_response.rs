@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::Error;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
+use crate::core_types::account_ref::AccountRef;
+use crate::core_types::error::Error;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `account/sync-governance-response.json` describes it.
 ///
@@ -19,19 +19,21 @@ pub enum SyncGovernanceResponse {
     Success(SyncGovernanceResponseSuccess),
 }
 impl From<SyncGovernanceResponseError> for SyncGovernanceResponse {
+    #[inline]
     fn from(value: SyncGovernanceResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<SyncGovernanceResponseSuccess> for SyncGovernanceResponse {
+    #[inline]
     fn from(value: SyncGovernanceResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl SyncGovernanceResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "account/sync-governance-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "account/sync-governance-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -41,8 +43,8 @@ impl SyncGovernanceResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "account/sync-governance-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "account/sync-governance-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -57,7 +59,7 @@ impl SyncGovernanceResponse {
 rt::union!(SyncGovernanceResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(SyncGovernanceResponse);
 
 /// The schema `/oneOf/1` in `account/sync-governance-response.json`.
@@ -102,24 +104,10 @@ pub struct SyncGovernanceResponseError {
 impl SyncGovernanceResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            errors: errors.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -207,7 +195,7 @@ rt::object!(SyncGovernanceResponseError [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0` in `account/sync-governance-response.json`.
 ///
@@ -254,24 +242,10 @@ impl SyncGovernanceResponseSuccess {
         accounts: impl Into<Vec<SyncGovernanceResponseSuccessAccount>>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            accounts: accounts.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.accounts = accounts.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -359,7 +333,7 @@ rt::object!(SyncGovernanceResponseSuccess [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/accounts/items` in `account/sync-governance-response.json`.
 ///
@@ -386,13 +360,10 @@ impl SyncGovernanceResponseSuccessAccount {
         account: impl Into<AccountRef>,
         status: impl Into<SyncGovernanceResponseSuccessAccountStatus>,
     ) -> Self {
-        Self {
-            account: account.into(),
-            status: status.into(),
-            errors: None,
-            governance_agents: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.account = account.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `errors`.
     pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
@@ -414,7 +385,7 @@ rt::object!(SyncGovernanceResponseSuccessAccount [] {
 } {
     errors: "errors",
     governance_agents: "governance_agents"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/accounts/items/properties/governance_agents/items` in `account/sync-governance-response.json`.
 ///
@@ -430,20 +401,19 @@ pub struct SyncGovernanceResponseSuccessAccountGovernanceAgent {
 impl SyncGovernanceResponseSuccessAccountGovernanceAgent {
     /// Takes the required members. Every other is absent.
     pub fn new(url: impl Into<String>) -> Self {
-        Self {
-            url: url.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new
     }
 }
 rt::object!(SyncGovernanceResponseSuccessAccountGovernanceAgent [] {
     url: "url"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0/properties/accounts/items/properties/status` in `account/sync-governance-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/account/sync-governance-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncGovernanceResponseSuccessAccountStatus {
     /// `"failed"`.

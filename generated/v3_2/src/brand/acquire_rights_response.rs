@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::GenerationCredential;
-use crate::PushNotificationConfig;
-use crate::RightsConstraint;
-use crate::RightsTerms;
-use crate::TaskStatus;
+use crate::core_types::error::Error;
+use crate::core_types::generation_credential::GenerationCredential;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::core_types::rights_constraint::RightsConstraint;
+use crate::brand::rights_terms::RightsTerms;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `brand/acquire-rights-response.json` describes it.
 ///
@@ -25,29 +25,33 @@ pub enum AcquireRightsResponse {
     Rejected(AcquireRightsResponseRejected),
 }
 impl From<AcquireRightsResponseAcquired> for AcquireRightsResponse {
+    #[inline]
     fn from(value: AcquireRightsResponseAcquired) -> Self {
         Self::Acquired(value)
     }
 }
 impl From<AcquireRightsResponseError> for AcquireRightsResponse {
+    #[inline]
     fn from(value: AcquireRightsResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<AcquireRightsResponsePendingApproval> for AcquireRightsResponse {
+    #[inline]
     fn from(value: AcquireRightsResponsePendingApproval) -> Self {
         Self::PendingApproval(value)
     }
 }
 impl From<AcquireRightsResponseRejected> for AcquireRightsResponse {
+    #[inline]
     fn from(value: AcquireRightsResponseRejected) -> Self {
         Self::Rejected(value)
     }
 }
 impl AcquireRightsResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Acquired", schema: "brand/acquire-rights-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Acquired", schema: "brand/acquire-rights-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("rights_status", &[rt::Constant::Text("acquired")])],
                 lists: &[],
@@ -57,8 +61,8 @@ impl AcquireRightsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Error", schema: "brand/acquire-rights-response.json#/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "brand/acquire-rights-response.json#/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -68,8 +72,8 @@ impl AcquireRightsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PendingApproval", schema: "brand/acquire-rights-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PendingApproval", schema: "brand/acquire-rights-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("rights_status", &[rt::Constant::Text("pending_approval")])],
                 lists: &[],
@@ -79,8 +83,8 @@ impl AcquireRightsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Rejected", schema: "brand/acquire-rights-response.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Rejected", schema: "brand/acquire-rights-response.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("rights_status", &[rt::Constant::Text("rejected")])],
                 lists: &[],
@@ -97,7 +101,7 @@ rt::union!(AcquireRightsResponse {
     1 => Error,
     2 => PendingApproval,
     3 => Rejected
-});
+} blank: Error);
 rt::message!(AcquireRightsResponse);
 
 /// The schema `/oneOf/0` in `brand/acquire-rights-response.json`.
@@ -167,32 +171,14 @@ impl AcquireRightsResponseAcquired {
         rights_constraint: impl Into<RightsConstraint>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            rights_id: rights_id.into(),
-            brand_id: brand_id.into(),
-            terms: terms.into(),
-            generation_credentials: generation_credentials.into(),
-            rights_constraint: rights_constraint.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            approval_webhook: None,
-            context: None,
-            context_id: None,
-            disclosure: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            restrictions: None,
-            task_id: None,
-            timestamp: None,
-            usage_reporting_url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.rights_id = rights_id.into();
+        _new.brand_id = brand_id.into();
+        _new.terms = terms.into();
+        _new.generation_credentials = generation_credentials.into();
+        _new.rights_constraint = rights_constraint.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -314,7 +300,7 @@ rt::object!(AcquireRightsResponseAcquired ["rights_status" = Text("acquired")] {
     task_id: "task_id",
     timestamp: "timestamp",
     usage_reporting_url: "usage_reporting_url"
-} conditional: 0);
+} required: 6 conditional: 0);
 
 /// The schema `/oneOf/0/properties/disclosure` in `brand/acquire-rights-response.json`.
 ///
@@ -332,11 +318,9 @@ pub struct AcquireRightsResponseAcquiredDisclosure {
 impl AcquireRightsResponseAcquiredDisclosure {
     /// Takes the required members. Every other is absent.
     pub fn new(required: impl Into<bool>) -> Self {
-        Self {
-            required: required.into(),
-            text: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.required = required.into();
+        _new
     }
     /// Sets `text`.
     pub fn with_text(mut self, value: impl Into<String>) -> Self {
@@ -348,7 +332,7 @@ rt::object!(AcquireRightsResponseAcquiredDisclosure [] {
     required: "required"
 } {
     text: "text"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/3` in `brand/acquire-rights-response.json`.
 ///
@@ -392,24 +376,10 @@ pub struct AcquireRightsResponseError {
 impl AcquireRightsResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            errors: errors.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -497,7 +467,7 @@ rt::object!(AcquireRightsResponseError [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1` in `brand/acquire-rights-response.json`.
 ///
@@ -553,27 +523,11 @@ impl AcquireRightsResponsePendingApproval {
         brand_id: impl Into<String>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            rights_id: rights_id.into(),
-            brand_id: brand_id.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            detail: None,
-            estimated_response_time: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.rights_id = rights_id.into();
+        _new.brand_id = brand_id.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -674,7 +628,7 @@ rt::object!(AcquireRightsResponsePendingApproval ["rights_status" = Text("pendin
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/2` in `brand/acquire-rights-response.json`.
 ///
@@ -731,27 +685,12 @@ impl AcquireRightsResponseRejected {
         reason: impl Into<String>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            rights_id: rights_id.into(),
-            brand_id: brand_id.into(),
-            reason: reason.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            suggestions: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.rights_id = rights_id.into();
+        _new.brand_id = brand_id.into();
+        _new.reason = reason.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -847,4 +786,4 @@ rt::object!(AcquireRightsResponseRejected ["rights_status" = Text("rejected")] {
     suggestions: "suggestions",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 4 conditional: 0);

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
+use crate::core_types::error::Error;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
 
 /// The schema `brand/creative-approval-response.json`.
 ///
@@ -22,29 +22,33 @@ pub enum CreativeApprovalResponse {
     Rejected(CreativeApprovalResponseRejected),
 }
 impl From<CreativeApprovalResponseApproved> for CreativeApprovalResponse {
+    #[inline]
     fn from(value: CreativeApprovalResponseApproved) -> Self {
         Self::Approved(value)
     }
 }
 impl From<CreativeApprovalResponseError> for CreativeApprovalResponse {
+    #[inline]
     fn from(value: CreativeApprovalResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<CreativeApprovalResponsePendingReview> for CreativeApprovalResponse {
+    #[inline]
     fn from(value: CreativeApprovalResponsePendingReview) -> Self {
         Self::PendingReview(value)
     }
 }
 impl From<CreativeApprovalResponseRejected> for CreativeApprovalResponse {
+    #[inline]
     fn from(value: CreativeApprovalResponseRejected) -> Self {
         Self::Rejected(value)
     }
 }
 impl CreativeApprovalResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Approved", schema: "brand/creative-approval-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Approved", schema: "brand/creative-approval-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("approval_status", &[rt::Constant::Text("approved")])],
                 lists: &[],
@@ -54,8 +58,8 @@ impl CreativeApprovalResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Error", schema: "brand/creative-approval-response.json#/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "brand/creative-approval-response.json#/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -65,8 +69,8 @@ impl CreativeApprovalResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PendingReview", schema: "brand/creative-approval-response.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PendingReview", schema: "brand/creative-approval-response.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("approval_status", &[rt::Constant::Text("pending_review")])],
                 lists: &[],
@@ -76,8 +80,8 @@ impl CreativeApprovalResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Rejected", schema: "brand/creative-approval-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Rejected", schema: "brand/creative-approval-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("approval_status", &[rt::Constant::Text("rejected")])],
                 lists: &[],
@@ -94,7 +98,7 @@ rt::union!(CreativeApprovalResponse {
     1 => Error,
     2 => PendingReview,
     3 => Rejected
-});
+} blank: Approved);
 
 /// The schema `/oneOf/0` in `brand/creative-approval-response.json`.
 ///
@@ -148,28 +152,10 @@ pub struct CreativeApprovalResponseApproved {
 impl CreativeApprovalResponseApproved {
     /// Takes the required members. Every other is absent.
     pub fn new(rights_id: impl Into<String>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            rights_id: rights_id.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            approved_at: None,
-            conditions: None,
-            context: None,
-            context_id: None,
-            creative_id: None,
-            creative_url: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.rights_id = rights_id.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -281,7 +267,7 @@ rt::object!(CreativeApprovalResponseApproved ["approval_status" = Text("approved
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/3` in `brand/creative-approval-response.json`.
 ///
@@ -325,24 +311,10 @@ pub struct CreativeApprovalResponseError {
 impl CreativeApprovalResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            errors: errors.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -430,7 +402,7 @@ rt::object!(CreativeApprovalResponseError [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/2` in `brand/creative-approval-response.json`.
 ///
@@ -484,28 +456,10 @@ pub struct CreativeApprovalResponsePendingReview {
 impl CreativeApprovalResponsePendingReview {
     /// Takes the required members. Every other is absent.
     pub fn new(rights_id: impl Into<String>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            rights_id: rights_id.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            creative_id: None,
-            creative_url: None,
-            estimated_response_time: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            status_url: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.rights_id = rights_id.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -617,7 +571,7 @@ rt::object!(CreativeApprovalResponsePendingReview ["approval_status" = Text("pen
     status_url: "status_url",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1` in `brand/creative-approval-response.json`.
 ///
@@ -675,28 +629,11 @@ impl CreativeApprovalResponseRejected {
         reason: impl Into<String>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            rights_id: rights_id.into(),
-            reason: reason.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            creative_id: None,
-            creative_url: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            suggestions: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.rights_id = rights_id.into();
+        _new.reason = reason.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -803,4 +740,4 @@ rt::object!(CreativeApprovalResponseRejected ["approval_status" = Text("rejected
     suggestions: "suggestions",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 3 conditional: 0);

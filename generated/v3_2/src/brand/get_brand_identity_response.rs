@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AssetContentType;
-use crate::Error;
-use crate::PushNotificationConfig;
-use crate::RightUse;
-use crate::TaskStatus;
+use crate::enums::asset_content_type::AssetContentType;
+use crate::core_types::error::Error;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::right_use::RightUse;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `brand/get-brand-identity-response.json` describes it.
 ///
@@ -20,19 +20,21 @@ pub enum GetBrandIdentityResponse {
     Success(GetBrandIdentityResponseSuccess),
 }
 impl From<GetBrandIdentityResponseError> for GetBrandIdentityResponse {
+    #[inline]
     fn from(value: GetBrandIdentityResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<GetBrandIdentityResponseSuccess> for GetBrandIdentityResponse {
+    #[inline]
     fn from(value: GetBrandIdentityResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl GetBrandIdentityResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "brand/get-brand-identity-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "brand/get-brand-identity-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -42,8 +44,8 @@ impl GetBrandIdentityResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "brand/get-brand-identity-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "brand/get-brand-identity-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("keller_type", &[rt::Constant::Text("master"), rt::Constant::Text("sub_brand"), rt::Constant::Text("endorsed"), rt::Constant::Text("independent")])],
@@ -58,7 +60,7 @@ impl GetBrandIdentityResponse {
 rt::union!(GetBrandIdentityResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(GetBrandIdentityResponse);
 
 /// The schema `/oneOf/1` in `brand/get-brand-identity-response.json`.
@@ -103,24 +105,10 @@ pub struct GetBrandIdentityResponseError {
 impl GetBrandIdentityResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            errors: errors.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -208,7 +196,7 @@ rt::object!(GetBrandIdentityResponseError [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0` in `brand/get-brand-identity-response.json`.
 ///
@@ -287,39 +275,12 @@ impl GetBrandIdentityResponseSuccess {
         names: impl Into<Vec<Map<String>>>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            brand_id: brand_id.into(),
-            house: house.into(),
-            names: names.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            assets: None,
-            available_fields: None,
-            colors: None,
-            context: None,
-            context_id: None,
-            description: None,
-            ext: None,
-            fonts: None,
-            governance_context: None,
-            industries: None,
-            keller_type: None,
-            logos: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            rights: None,
-            tagline: None,
-            task_id: None,
-            timestamp: None,
-            tone: None,
-            visual_guidelines: None,
-            voice_synthesis: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.brand_id = brand_id.into();
+        _new.house = house.into();
+        _new.names = names.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -517,7 +478,7 @@ rt::object!(GetBrandIdentityResponseSuccess [] {
     tone: "tone",
     visual_guidelines: "visual_guidelines",
     voice_synthesis: "voice_synthesis"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/oneOf/0/properties/assets/items` in `brand/get-brand-identity-response.json`.
 ///
@@ -557,20 +518,11 @@ impl GetBrandIdentityResponseSuccessAsset {
         asset_type: impl Into<AssetContentType>,
         url: impl Into<String>,
     ) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            asset_type: asset_type.into(),
-            url: url.into(),
-            description: None,
-            duration_seconds: None,
-            file_size_bytes: None,
-            format: None,
-            height: None,
-            name: None,
-            tags: None,
-            width: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.asset_type = asset_type.into();
+        _new.url = url.into();
+        _new
     }
     /// Sets `description`.
     pub fn with_description(mut self, value: impl Into<String>) -> Self {
@@ -626,12 +578,12 @@ rt::object!(GetBrandIdentityResponseSuccessAsset [] {
     name: "name",
     tags: "tags",
     width: "width"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/0/properties/available_fields/items` in `brand/get-brand-identity-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/brand/get-brand-identity-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetBrandIdentityResponseSuccessAvailableField {
     /// `"assets"`.
@@ -697,15 +649,9 @@ pub struct GetBrandIdentityResponseSuccessColors {
 }
 impl GetBrandIdentityResponseSuccessColors {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            accent: None,
-            background: None,
-            primary: None,
-            secondary: None,
-            text: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `accent`.
     pub fn with_accent(
@@ -749,6 +695,7 @@ impl GetBrandIdentityResponseSuccessColors {
     }
 }
 impl Default for GetBrandIdentityResponseSuccessColors {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -759,7 +706,7 @@ rt::object!(GetBrandIdentityResponseSuccessColors [] {} {
     primary: "primary",
     secondary: "secondary",
     text: "text"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/0/properties/colors/properties/accent` in `brand/get-brand-identity-response.json`.
 ///
@@ -773,19 +720,21 @@ pub enum GetBrandIdentityResponseSuccessColorsAccent {
     Text(String),
 }
 impl From<Vec<String>> for GetBrandIdentityResponseSuccessColorsAccent {
+    #[inline]
     fn from(value: Vec<String>) -> Self {
         Self::List(value)
     }
 }
 impl From<String> for GetBrandIdentityResponseSuccessColorsAccent {
+    #[inline]
     fn from(value: String) -> Self {
         Self::Text(value)
     }
 }
 impl GetBrandIdentityResponseSuccessColorsAccent {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "List", schema: "brand/get-brand-identity-response.json#/oneOf/0/properties/colors/properties/accent/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "List", schema: "brand/get-brand-identity-response.json#/oneOf/0/properties/colors/properties/accent/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 32,
                 tags: &[],
                 lists: &[],
@@ -795,8 +744,8 @@ impl GetBrandIdentityResponseSuccessColorsAccent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "brand/get-brand-identity-response.json#/oneOf/0/properties/colors/properties/accent/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "brand/get-brand-identity-response.json#/oneOf/0/properties/colors/properties/accent/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 16,
                 tags: &[],
                 lists: &[],
@@ -811,7 +760,7 @@ impl GetBrandIdentityResponseSuccessColorsAccent {
 rt::union!(GetBrandIdentityResponseSuccessColorsAccent {
     0 => List,
     1 => Text
-});
+} blank: List);
 
 /// The schema `/oneOf/0/properties/colors/properties/background` in `brand/get-brand-identity-response.json`.
 ///
@@ -825,19 +774,21 @@ pub enum GetBrandIdentityResponseSuccessColorsBackground {
     Text(String),
 }
 impl From<Vec<String>> for GetBrandIdentityResponseSuccessColorsBackground {
+    #[inline]
     fn from(value: Vec<String>) -> Self {
         Self::List(value)
     }
 }
 impl From<String> for GetBrandIdentityResponseSuccessColorsBackground {
+    #[inline]
     fn from(value: String) -> Self {
         Self::Text(value)
     }
 }
 impl GetBrandIdentityResponseSuccessColorsBackground {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "List", schema: "brand/get-brand-identity-response.json#/oneOf/0/properties/colors/properties/background/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "List", schema: "brand/get-brand-identity-response.json#/oneOf/0/properties/colors/properties/background/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 32,
                 tags: &[],
                 lists: &[],
@@ -847,8 +798,8 @@ impl GetBrandIdentityResponseSuccessColorsBackground {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "brand/get-brand-identity-response.json#/oneOf/0/properties/colors/properties/background/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "brand/get-brand-identity-response.json#/oneOf/0/properties/colors/properties/background/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 16,
                 tags: &[],
                 lists: &[],
@@ -863,7 +814,7 @@ impl GetBrandIdentityResponseSuccessColorsBackground {
 rt::union!(GetBrandIdentityResponseSuccessColorsBackground {
     0 => List,
     1 => Text
-});
+} blank: List);
 
 /// The schema `/oneOf/0/properties/colors/properties/primary` in `brand/get-brand-identity-response.json`.
 ///
@@ -877,19 +828,21 @@ pub enum GetBrandIdentityResponseSuccessColorsPrimary {
     Text(String),
 }
 impl From<Vec<String>> for GetBrandIdentityResponseSuccessColorsPrimary {
+    #[inline]
     fn from(value: Vec<String>) -> Self {
         Self::List(value)
     }
 }
 impl From<String> for GetBrandIdentityResponseSuccessColorsPrimary {
+    #[inline]
     fn from(value: String) -> Self {
         Self::Text(value)
     }
 }
 impl GetBrandIdentityResponseSuccessColorsPrimary {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "List", schema: "brand/get-brand-identity-response.json#/oneOf/0/properties/colors/properties/primary/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "List", schema: "brand/get-brand-identity-response.json#/oneOf/0/properties/colors/properties/primary/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 32,
                 tags: &[],
                 lists: &[],
@@ -899,8 +852,8 @@ impl GetBrandIdentityResponseSuccessColorsPrimary {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "brand/get-brand-identity-response.json#/oneOf/0/properties/colors/properties/primary/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "brand/get-brand-identity-response.json#/oneOf/0/properties/colors/properties/primary/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 16,
                 tags: &[],
                 lists: &[],
@@ -915,7 +868,7 @@ impl GetBrandIdentityResponseSuccessColorsPrimary {
 rt::union!(GetBrandIdentityResponseSuccessColorsPrimary {
     0 => List,
     1 => Text
-});
+} blank: List);
 
 /// The schema `/oneOf/0/properties/colors/properties/secondary` in `brand/get-brand-identity-response.json`.
 ///
@@ -929,19 +882,21 @@ pub enum GetBrandIdentityResponseSuccessColorsSecondary {
     Text(String),
 }
 impl From<Vec<String>> for GetBrandIdentityResponseSuccessColorsSecondary {
+    #[inline]
     fn from(value: Vec<String>) -> Self {
         Self::List(value)
     }
 }
 impl From<String> for GetBrandIdentityResponseSuccessColorsSecondary {
+    #[inline]
     fn from(value: String) -> Self {
         Self::Text(value)
     }
 }
 impl GetBrandIdentityResponseSuccessColorsSecondary {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "List", schema: "brand/get-brand-identity-response.json#/oneOf/0/properties/colors/properties/secondary/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "List", schema: "brand/get-brand-identity-response.json#/oneOf/0/properties/colors/properties/secondary/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 32,
                 tags: &[],
                 lists: &[],
@@ -951,8 +906,8 @@ impl GetBrandIdentityResponseSuccessColorsSecondary {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "brand/get-brand-identity-response.json#/oneOf/0/properties/colors/properties/secondary/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "brand/get-brand-identity-response.json#/oneOf/0/properties/colors/properties/secondary/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 16,
                 tags: &[],
                 lists: &[],
@@ -967,7 +922,7 @@ impl GetBrandIdentityResponseSuccessColorsSecondary {
 rt::union!(GetBrandIdentityResponseSuccessColorsSecondary {
     0 => List,
     1 => Text
-});
+} blank: List);
 
 /// The schema `/oneOf/0/properties/colors/properties/text` in `brand/get-brand-identity-response.json`.
 ///
@@ -981,19 +936,21 @@ pub enum GetBrandIdentityResponseSuccessColorsText {
     Text(String),
 }
 impl From<Vec<String>> for GetBrandIdentityResponseSuccessColorsText {
+    #[inline]
     fn from(value: Vec<String>) -> Self {
         Self::List(value)
     }
 }
 impl From<String> for GetBrandIdentityResponseSuccessColorsText {
+    #[inline]
     fn from(value: String) -> Self {
         Self::Text(value)
     }
 }
 impl GetBrandIdentityResponseSuccessColorsText {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "List", schema: "brand/get-brand-identity-response.json#/oneOf/0/properties/colors/properties/text/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "List", schema: "brand/get-brand-identity-response.json#/oneOf/0/properties/colors/properties/text/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 32,
                 tags: &[],
                 lists: &[],
@@ -1003,8 +960,8 @@ impl GetBrandIdentityResponseSuccessColorsText {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "brand/get-brand-identity-response.json#/oneOf/0/properties/colors/properties/text/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "brand/get-brand-identity-response.json#/oneOf/0/properties/colors/properties/text/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 16,
                 tags: &[],
                 lists: &[],
@@ -1019,7 +976,7 @@ impl GetBrandIdentityResponseSuccessColorsText {
 rt::union!(GetBrandIdentityResponseSuccessColorsText {
     0 => List,
     1 => Text
-});
+} blank: List);
 
 /// The schema `/oneOf/0/properties/fonts` in `brand/get-brand-identity-response.json`.
 ///
@@ -1036,12 +993,9 @@ pub struct GetBrandIdentityResponseSuccessFonts {
 }
 impl GetBrandIdentityResponseSuccessFonts {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            primary: None,
-            secondary: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `primary`.
     pub fn with_primary(
@@ -1061,6 +1015,7 @@ impl GetBrandIdentityResponseSuccessFonts {
     }
 }
 impl Default for GetBrandIdentityResponseSuccessFonts {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1068,7 +1023,7 @@ impl Default for GetBrandIdentityResponseSuccessFonts {
 rt::object!(GetBrandIdentityResponseSuccessFonts [] {} {
     primary: "primary",
     secondary: "secondary"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/0/properties/fonts/definitions/font_role` in `brand/get-brand-identity-response.json`.
 ///
@@ -1083,19 +1038,21 @@ pub enum GetBrandIdentityResponseSuccessFontsFontRole {
 }
 impl From<GetBrandIdentityResponseSuccessFontsFontRoleObject>
 for GetBrandIdentityResponseSuccessFontsFontRole {
+    #[inline]
     fn from(value: GetBrandIdentityResponseSuccessFontsFontRoleObject) -> Self {
         Self::Object(value)
     }
 }
 impl From<String> for GetBrandIdentityResponseSuccessFontsFontRole {
+    #[inline]
     fn from(value: String) -> Self {
         Self::Text(value)
     }
 }
 impl GetBrandIdentityResponseSuccessFontsFontRole {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Object", schema: "brand/get-brand-identity-response.json#/oneOf/0/properties/fonts/definitions/font_role/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Object", schema: "brand/get-brand-identity-response.json#/oneOf/0/properties/fonts/definitions/font_role/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -1105,8 +1062,8 @@ impl GetBrandIdentityResponseSuccessFontsFontRole {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "brand/get-brand-identity-response.json#/oneOf/0/properties/fonts/definitions/font_role/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "brand/get-brand-identity-response.json#/oneOf/0/properties/fonts/definitions/font_role/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 16,
                 tags: &[],
                 lists: &[],
@@ -1121,7 +1078,7 @@ impl GetBrandIdentityResponseSuccessFontsFontRole {
 rt::union!(GetBrandIdentityResponseSuccessFontsFontRole {
     0 => Object,
     1 => Text
-});
+} blank: Text);
 
 /// The schema `/oneOf/0/properties/fonts/definitions/font_role/oneOf/1` in `brand/get-brand-identity-response.json`.
 ///
@@ -1143,13 +1100,9 @@ pub struct GetBrandIdentityResponseSuccessFontsFontRoleObject {
 impl GetBrandIdentityResponseSuccessFontsFontRoleObject {
     /// Takes the required members. Every other is absent.
     pub fn new(family: impl Into<String>) -> Self {
-        Self {
-            family: family.into(),
-            fallbacks: None,
-            files: None,
-            opentype_features: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.family = family.into();
+        _new
     }
     /// Sets `fallbacks`.
     pub fn with_fallbacks(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -1176,7 +1129,7 @@ rt::object!(GetBrandIdentityResponseSuccessFontsFontRoleObject [] {
     fallbacks: "fallbacks",
     files: "files",
     opentype_features: "opentype_features"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0/properties/fonts/definitions/font_role/oneOf/1/properties/files/items` in `brand/get-brand-identity-response.json`.
 ///
@@ -1198,13 +1151,9 @@ pub struct GetBrandIdentityResponseSuccessFontsFontRoleObjectFile {
 impl GetBrandIdentityResponseSuccessFontsFontRoleObjectFile {
     /// Takes the required members. Every other is absent.
     pub fn new(url: impl Into<String>) -> Self {
-        Self {
-            url: url.into(),
-            style: None,
-            weight: None,
-            weight_range: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new
     }
     /// Sets `style`.
     pub fn with_style(
@@ -1231,12 +1180,12 @@ rt::object!(GetBrandIdentityResponseSuccessFontsFontRoleObjectFile [] {
     style: "style",
     weight: "weight",
     weight_range: "weight_range"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0/properties/fonts/definitions/font_role/oneOf/1/properties/files/items/properties/style` in `brand/get-brand-identity-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/brand/get-brand-identity-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetBrandIdentityResponseSuccessFontsFontRoleObjectFileStyle {
     /// `"italic"`.
@@ -1270,22 +1219,21 @@ pub struct GetBrandIdentityResponseSuccessHouse {
 impl GetBrandIdentityResponseSuccessHouse {
     /// Takes the required members. Every other is absent.
     pub fn new(domain: impl Into<String>, name: impl Into<String>) -> Self {
-        Self {
-            domain: domain.into(),
-            name: name.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.domain = domain.into();
+        _new.name = name.into();
+        _new
     }
 }
 rt::object!(GetBrandIdentityResponseSuccessHouse [] {
     domain: "domain",
     name: "name"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/keller_type` in `brand/get-brand-identity-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/brand/get-brand-identity-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetBrandIdentityResponseSuccessKellerType {
     /// `"endorsed"`.
@@ -1334,17 +1282,9 @@ pub struct GetBrandIdentityResponseSuccessLogo {
 impl GetBrandIdentityResponseSuccessLogo {
     /// Takes the required members. Every other is absent.
     pub fn new(url: impl Into<String>) -> Self {
-        Self {
-            url: url.into(),
-            background: None,
-            height: None,
-            orientation: None,
-            tags: None,
-            usage: None,
-            variant: None,
-            width: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new
     }
     /// Sets `background`.
     pub fn with_background(
@@ -1401,12 +1341,12 @@ rt::object!(GetBrandIdentityResponseSuccessLogo [] {
     usage: "usage",
     variant: "variant",
     width: "width"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0/properties/logos/items/properties/background` in `brand/get-brand-identity-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/brand/get-brand-identity-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetBrandIdentityResponseSuccessLogoBackground {
     /// `"dark-bg"`.
@@ -1427,7 +1367,7 @@ rt::text_enum!(GetBrandIdentityResponseSuccessLogoBackground {
 /// The schema `/oneOf/0/properties/logos/items/properties/orientation` in `brand/get-brand-identity-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/brand/get-brand-identity-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetBrandIdentityResponseSuccessLogoOrientation {
     /// `"horizontal"`.
@@ -1451,7 +1391,7 @@ rt::text_enum!(GetBrandIdentityResponseSuccessLogoOrientation {
 /// The schema `/oneOf/0/properties/logos/items/properties/variant` in `brand/get-brand-identity-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/brand/get-brand-identity-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetBrandIdentityResponseSuccessLogoVariant {
     /// `"full-lockup"`.
@@ -1496,15 +1436,9 @@ pub struct GetBrandIdentityResponseSuccessRights {
 }
 impl GetBrandIdentityResponseSuccessRights {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            available_uses: None,
-            content_restrictions: None,
-            countries: None,
-            excluded_countries: None,
-            exclusivity_model: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `available_uses`.
     pub fn with_available_uses(mut self, value: impl Into<Vec<RightUse>>) -> Self {
@@ -1533,6 +1467,7 @@ impl GetBrandIdentityResponseSuccessRights {
     }
 }
 impl Default for GetBrandIdentityResponseSuccessRights {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1543,7 +1478,7 @@ rt::object!(GetBrandIdentityResponseSuccessRights [] {} {
     countries: "countries",
     excluded_countries: "excluded_countries",
     exclusivity_model: "exclusivity_model"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/0/properties/tagline` in `brand/get-brand-identity-response.json`.
 ///
@@ -1557,19 +1492,21 @@ pub enum GetBrandIdentityResponseSuccessTagline {
     Text(String),
 }
 impl From<Vec<Map<String>>> for GetBrandIdentityResponseSuccessTagline {
+    #[inline]
     fn from(value: Vec<Map<String>>) -> Self {
         Self::List(value)
     }
 }
 impl From<String> for GetBrandIdentityResponseSuccessTagline {
+    #[inline]
     fn from(value: String) -> Self {
         Self::Text(value)
     }
 }
 impl GetBrandIdentityResponseSuccessTagline {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "List", schema: "brand/get-brand-identity-response.json#/oneOf/0/properties/tagline/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "List", schema: "brand/get-brand-identity-response.json#/oneOf/0/properties/tagline/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 32,
                 tags: &[],
                 lists: &[],
@@ -1579,8 +1516,8 @@ impl GetBrandIdentityResponseSuccessTagline {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "brand/get-brand-identity-response.json#/oneOf/0/properties/tagline/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "brand/get-brand-identity-response.json#/oneOf/0/properties/tagline/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 16,
                 tags: &[],
                 lists: &[],
@@ -1595,7 +1532,7 @@ impl GetBrandIdentityResponseSuccessTagline {
 rt::union!(GetBrandIdentityResponseSuccessTagline {
     0 => List,
     1 => Text
-});
+} blank: List);
 
 /// The schema `/oneOf/0/properties/tone` in `brand/get-brand-identity-response.json`.
 ///
@@ -1616,14 +1553,9 @@ pub struct GetBrandIdentityResponseSuccessTone {
 }
 impl GetBrandIdentityResponseSuccessTone {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            attributes: None,
-            donts: None,
-            dos: None,
-            voice: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `attributes`.
     pub fn with_attributes(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -1647,6 +1579,7 @@ impl GetBrandIdentityResponseSuccessTone {
     }
 }
 impl Default for GetBrandIdentityResponseSuccessTone {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1656,7 +1589,7 @@ rt::object!(GetBrandIdentityResponseSuccessTone [] {} {
     donts: "donts",
     dos: "dos",
     voice: "voice"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/0/properties/voice_synthesis` in `brand/get-brand-identity-response.json`.
 ///
@@ -1677,14 +1610,9 @@ pub struct GetBrandIdentityResponseSuccessVoiceSynthesis {
 }
 impl GetBrandIdentityResponseSuccessVoiceSynthesis {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            provider: None,
-            rights_offering_id: None,
-            settings: None,
-            voice_id: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `provider`.
     pub fn with_provider(mut self, value: impl Into<String>) -> Self {
@@ -1708,6 +1636,7 @@ impl GetBrandIdentityResponseSuccessVoiceSynthesis {
     }
 }
 impl Default for GetBrandIdentityResponseSuccessVoiceSynthesis {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1717,4 +1646,4 @@ rt::object!(GetBrandIdentityResponseSuccessVoiceSynthesis [] {} {
     rights_offering_id: "rights_offering_id",
     settings: "settings",
     voice_id: "voice_id"
-} conditional: 0);
+} required: 0 conditional: 0);

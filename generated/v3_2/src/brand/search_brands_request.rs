@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AdvertiserIndustry;
-use crate::BrandRef;
-use crate::PaginationRequest;
+use crate::enums::advertiser_industry::AdvertiserIndustry;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::pagination_request::PaginationRequest;
 
 /// A tool's message, as `brand/search-brands-request.json` describes it.
 ///
@@ -36,17 +36,9 @@ pub struct SearchBrandsRequest {
 impl SearchBrandsRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(query: impl Into<String>) -> Self {
-        Self {
-            query: query.into(),
-            adcp_major_version: None,
-            buyer_brand: None,
-            context: None,
-            countries: None,
-            ext: None,
-            industries: None,
-            pagination: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.query = query.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -94,5 +86,5 @@ rt::object!(SearchBrandsRequest [] {
     ext: "ext",
     industries: "industries",
     pagination: "pagination"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(SearchBrandsRequest);

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AdvertiserIndustry;
-use crate::Error;
-use crate::PaginationResponse;
-use crate::PushNotificationConfig;
-use crate::RightUse;
-use crate::TaskStatus;
+use crate::enums::advertiser_industry::AdvertiserIndustry;
+use crate::core_types::error::Error;
+use crate::core_types::pagination_response::PaginationResponse;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::right_use::RightUse;
+use crate::enums::task_status::TaskStatus;
 
 /// The schema `/definitions/SearchBrandResult` in `brand/search-brands-response.json`.
 ///
@@ -45,20 +45,10 @@ pub struct SearchBrandResult {
 impl SearchBrandResult {
     /// Takes the required members. Every other is absent.
     pub fn new(brand_id: impl Into<String>, names: impl Into<Vec<Map<String>>>) -> Self {
-        Self {
-            brand_id: brand_id.into(),
-            names: names.into(),
-            claimed_house_domain: None,
-            description: None,
-            house: None,
-            industries: None,
-            keller_type: None,
-            logos: None,
-            relationship_trust: None,
-            relationship_verified_at: None,
-            rights: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.brand_id = brand_id.into();
+        _new.names = names.into();
+        _new
     }
     /// Sets `claimed_house_domain`.
     pub fn with_claimed_house_domain(mut self, value: impl Into<String>) -> Self {
@@ -125,7 +115,7 @@ rt::object!(SearchBrandResult [] {
     relationship_trust: "relationship_trust",
     relationship_verified_at: "relationship_verified_at",
     rights: "rights"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/definitions/SearchBrandResult/properties/house` in `brand/search-brands-response.json`.
 ///
@@ -145,24 +135,23 @@ pub struct SearchBrandResultHouse {
 impl SearchBrandResultHouse {
     /// Takes the required members. Every other is absent.
     pub fn new(domain: impl Into<String>, name: impl Into<String>) -> Self {
-        Self {
-            domain: domain.into(),
-            name: name.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.domain = domain.into();
+        _new.name = name.into();
+        _new
     }
 }
 rt::object!(SearchBrandResultHouse [] {
     domain: "domain",
     name: "name"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/definitions/SearchBrandResult/properties/keller_type` in `brand/search-brands-response.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/brand/search-brands-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SearchBrandResultKellerType {
     /// `"endorsed"`.
@@ -205,13 +194,9 @@ pub struct SearchBrandResultLogo {
 impl SearchBrandResultLogo {
     /// Takes the required members. Every other is absent.
     pub fn new(url: impl Into<String>) -> Self {
-        Self {
-            url: url.into(),
-            background: None,
-            orientation: None,
-            variant: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new
     }
     /// Sets `background`.
     pub fn with_background(
@@ -244,14 +229,14 @@ rt::object!(SearchBrandResultLogo [] {
     background: "background",
     orientation: "orientation",
     variant: "variant"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/definitions/SearchBrandResult/properties/logos/items/properties/background` in `brand/search-brands-response.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/brand/search-brands-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SearchBrandResultLogoBackground {
     /// `"dark-bg"`.
@@ -274,7 +259,7 @@ rt::text_enum!(SearchBrandResultLogoBackground {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/brand/search-brands-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SearchBrandResultLogoOrientation {
     /// `"horizontal"`.
@@ -300,7 +285,7 @@ rt::text_enum!(SearchBrandResultLogoOrientation {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/brand/search-brands-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SearchBrandResultLogoVariant {
     /// `"full-lockup"`.
@@ -329,7 +314,7 @@ rt::text_enum!(SearchBrandResultLogoVariant {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/brand/search-brands-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SearchBrandResultRelationshipTrust {
     /// `"house_only"`.
@@ -375,13 +360,9 @@ pub struct SearchBrandResultRights {
 }
 impl SearchBrandResultRights {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            available_uses: None,
-            countries: None,
-            excluded_countries: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `available_uses`.
     pub fn with_available_uses(mut self, value: impl Into<Vec<RightUse>>) -> Self {
@@ -400,6 +381,7 @@ impl SearchBrandResultRights {
     }
 }
 impl Default for SearchBrandResultRights {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -408,7 +390,7 @@ rt::object!(SearchBrandResultRights [] {} {
     available_uses: "available_uses",
     countries: "countries",
     excluded_countries: "excluded_countries"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// A tool's message, as `brand/search-brands-response.json` describes it.
 ///
@@ -424,19 +406,21 @@ pub enum SearchBrandsResponse {
     Success(SearchBrandsResponseSuccess),
 }
 impl From<SearchBrandsResponseError> for SearchBrandsResponse {
+    #[inline]
     fn from(value: SearchBrandsResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<SearchBrandsResponseSuccess> for SearchBrandsResponse {
+    #[inline]
     fn from(value: SearchBrandsResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl SearchBrandsResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "brand/search-brands-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "brand/search-brands-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -446,8 +430,8 @@ impl SearchBrandsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "brand/search-brands-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "brand/search-brands-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -462,7 +446,7 @@ impl SearchBrandsResponse {
 rt::union!(SearchBrandsResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(SearchBrandsResponse);
 
 /// The schema `/oneOf/1` in `brand/search-brands-response.json`.
@@ -509,24 +493,10 @@ pub struct SearchBrandsResponseError {
 impl SearchBrandsResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            errors: errors.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -614,7 +584,7 @@ rt::object!(SearchBrandsResponseError [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0` in `brand/search-brands-response.json`.
 ///
@@ -665,25 +635,10 @@ impl SearchBrandsResponseSuccess {
         brands: impl Into<Vec<SearchBrandResult>>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            brands: brands.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            pagination: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.brands = brands.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -777,4 +732,4 @@ rt::object!(SearchBrandsResponseSuccess [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::PushNotificationConfig;
+use crate::core_types::account_ref::AccountRef;
+use crate::core_types::push_notification_config::PushNotificationConfig;
 
 /// A tool's message, as `brand/update-rights-request.json` describes it.
 ///
@@ -46,22 +46,10 @@ impl UpdateRightsRequest {
         idempotency_key: impl Into<String>,
         rights_id: impl Into<String>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            rights_id: rights_id.into(),
-            account: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            end_date: None,
-            ext: None,
-            governance_context: None,
-            impression_cap: None,
-            paused: None,
-            pricing_option_id: None,
-            push_notification_config: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.rights_id = rights_id.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -137,5 +125,5 @@ rt::object!(UpdateRightsRequest [] {
     paused: "paused",
     pricing_option_id: "pricing_option_id",
     push_notification_config: "push_notification_config"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(UpdateRightsRequest);

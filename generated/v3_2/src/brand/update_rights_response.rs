@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::GenerationCredential;
-use crate::PushNotificationConfig;
-use crate::RightsConstraint;
-use crate::RightsTerms;
-use crate::TaskStatus;
+use crate::core_types::error::Error;
+use crate::core_types::generation_credential::GenerationCredential;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::core_types::rights_constraint::RightsConstraint;
+use crate::brand::rights_terms::RightsTerms;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `brand/update-rights-response.json` describes it.
 ///
@@ -21,19 +21,21 @@ pub enum UpdateRightsResponse {
     Success(UpdateRightsResponseSuccess),
 }
 impl From<UpdateRightsResponseError> for UpdateRightsResponse {
+    #[inline]
     fn from(value: UpdateRightsResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<UpdateRightsResponseSuccess> for UpdateRightsResponse {
+    #[inline]
     fn from(value: UpdateRightsResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl UpdateRightsResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "brand/update-rights-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "brand/update-rights-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -43,8 +45,8 @@ impl UpdateRightsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "brand/update-rights-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "brand/update-rights-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -59,7 +61,7 @@ impl UpdateRightsResponse {
 rt::union!(UpdateRightsResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(UpdateRightsResponse);
 
 /// The schema `/oneOf/1` in `brand/update-rights-response.json`.
@@ -104,24 +106,10 @@ pub struct UpdateRightsResponseError {
 impl UpdateRightsResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            errors: errors.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -209,7 +197,7 @@ rt::object!(UpdateRightsResponseError [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0` in `brand/update-rights-response.json`.
 ///
@@ -269,29 +257,13 @@ impl UpdateRightsResponseSuccess {
         rights_constraint: impl Into<RightsConstraint>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            rights_id: rights_id.into(),
-            terms: terms.into(),
-            generation_credentials: generation_credentials.into(),
-            rights_constraint: rights_constraint.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            implementation_date: None,
-            message: None,
-            paused: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.rights_id = rights_id.into();
+        _new.terms = terms.into();
+        _new.generation_credentials = generation_credentials.into();
+        _new.rights_constraint = rights_constraint.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -397,4 +369,4 @@ rt::object!(UpdateRightsResponseSuccess [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 5 conditional: 0);

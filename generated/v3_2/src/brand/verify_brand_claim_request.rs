@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Property;
-use crate::PropertyType;
+use crate::core_types::property::Property;
+use crate::enums::property_type::PropertyType;
 
 /// A tool's message, as `brand/verify-brand-claim-request.json` describes it.
 ///
@@ -25,29 +25,33 @@ pub enum VerifyBrandClaimRequest {
     Other(Json),
 }
 impl From<VerifyBrandClaimRequestParent> for VerifyBrandClaimRequest {
+    #[inline]
     fn from(value: VerifyBrandClaimRequestParent) -> Self {
         Self::Parent(value)
     }
 }
 impl From<VerifyBrandClaimRequestProperty> for VerifyBrandClaimRequest {
+    #[inline]
     fn from(value: VerifyBrandClaimRequestProperty) -> Self {
         Self::Property(value)
     }
 }
 impl From<VerifyBrandClaimRequestSubsidiary> for VerifyBrandClaimRequest {
+    #[inline]
     fn from(value: VerifyBrandClaimRequestSubsidiary) -> Self {
         Self::Subsidiary(value)
     }
 }
 impl From<VerifyBrandClaimRequestTrademark> for VerifyBrandClaimRequest {
+    #[inline]
     fn from(value: VerifyBrandClaimRequestTrademark) -> Self {
         Self::Trademark(value)
     }
 }
 impl VerifyBrandClaimRequest {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Parent", schema: "brand/verify-brand-claim-request.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Parent", schema: "brand/verify-brand-claim-request.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("claim_type", &[rt::Constant::Text("parent")])],
                 lists: &[],
@@ -57,8 +61,8 @@ impl VerifyBrandClaimRequest {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Property", schema: "brand/verify-brand-claim-request.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Property", schema: "brand/verify-brand-claim-request.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("claim_type", &[rt::Constant::Text("property")])],
                 lists: &[],
@@ -68,8 +72,8 @@ impl VerifyBrandClaimRequest {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Subsidiary", schema: "brand/verify-brand-claim-request.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Subsidiary", schema: "brand/verify-brand-claim-request.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("claim_type", &[rt::Constant::Text("subsidiary")])],
                 lists: &[],
@@ -79,8 +83,8 @@ impl VerifyBrandClaimRequest {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Trademark", schema: "brand/verify-brand-claim-request.json#/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Trademark", schema: "brand/verify-brand-claim-request.json#/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("claim_type", &[rt::Constant::Text("trademark")])],
                 lists: &[],
@@ -120,12 +124,9 @@ pub struct VerifyBrandClaimRequestParent {
 impl VerifyBrandClaimRequestParent {
     /// Takes the required members. Every other is absent.
     pub fn new(claim: impl Into<VerifyBrandClaimRequestParentClaim>) -> Self {
-        Self {
-            claim: claim.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.claim = claim.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -143,7 +144,7 @@ rt::object!(VerifyBrandClaimRequestParent ["claim_type" = Text("parent")] {
 } {
     adcp_major_version: "adcp_major_version",
     adcp_version: "adcp_version"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1/properties/claim` in `brand/verify-brand-claim-request.json`.
 ///
@@ -165,12 +166,9 @@ pub struct VerifyBrandClaimRequestParentClaim {
 impl VerifyBrandClaimRequestParentClaim {
     /// Takes the required members. Every other is absent.
     pub fn new(parent_domain: impl Into<String>) -> Self {
-        Self {
-            parent_domain: parent_domain.into(),
-            claimant_says: None,
-            observed_at: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.parent_domain = parent_domain.into();
+        _new
     }
     /// Sets `claimant_says`.
     pub fn with_claimant_says(mut self, value: impl Into<String>) -> Self {
@@ -188,7 +186,7 @@ rt::object!(VerifyBrandClaimRequestParentClaim [] {
 } {
     claimant_says: "claimant_says",
     observed_at: "observed_at"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/2` in `brand/verify-brand-claim-request.json`.
 ///
@@ -210,12 +208,9 @@ pub struct VerifyBrandClaimRequestProperty {
 impl VerifyBrandClaimRequestProperty {
     /// Takes the required members. Every other is absent.
     pub fn new(claim: impl Into<VerifyBrandClaimRequestPropertyClaim>) -> Self {
-        Self {
-            claim: claim.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.claim = claim.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -233,7 +228,7 @@ rt::object!(VerifyBrandClaimRequestProperty ["claim_type" = Text("property")] {
 } {
     adcp_major_version: "adcp_major_version",
     adcp_version: "adcp_version"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/2/properties/claim` in `brand/verify-brand-claim-request.json`.
 ///
@@ -255,11 +250,9 @@ impl VerifyBrandClaimRequestPropertyClaim {
     pub fn new(
         property: impl Into<VerifyBrandClaimRequestPropertyClaimProperty>,
     ) -> Self {
-        Self {
-            property: property.into(),
-            use_case: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.property = property.into();
+        _new
     }
     /// Sets `use_case`.
     pub fn with_use_case(mut self, value: impl Into<String>) -> Self {
@@ -271,7 +264,7 @@ rt::object!(VerifyBrandClaimRequestPropertyClaim [] {
     property: "property"
 } {
     use_case: "use_case"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/2/properties/claim/properties/property` in `brand/verify-brand-claim-request.json`.
 ///
@@ -295,13 +288,10 @@ pub struct VerifyBrandClaimRequestPropertyClaimProperty {
 impl VerifyBrandClaimRequestPropertyClaimProperty {
     /// Takes the required members. Every other is absent.
     pub fn new(type_: impl Into<PropertyType>, identifier: impl Into<String>) -> Self {
-        Self {
-            type_: type_.into(),
-            identifier: identifier.into(),
-            region: None,
-            store: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.identifier = identifier.into();
+        _new
     }
     /// Sets `region`.
     pub fn with_region(mut self, value: impl Into<String>) -> Self {
@@ -323,14 +313,14 @@ rt::object!(VerifyBrandClaimRequestPropertyClaimProperty [] {
 } {
     region: "region",
     store: "store"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/2/properties/claim/properties/property/properties/store` in `brand/verify-brand-claim-request.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/brand/verify-brand-claim-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum VerifyBrandClaimRequestPropertyClaimPropertyStore {
     /// `"amazon"`.
@@ -386,12 +376,9 @@ pub struct VerifyBrandClaimRequestSubsidiary {
 impl VerifyBrandClaimRequestSubsidiary {
     /// Takes the required members. Every other is absent.
     pub fn new(claim: impl Into<VerifyBrandClaimRequestSubsidiaryClaim>) -> Self {
-        Self {
-            claim: claim.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.claim = claim.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -409,7 +396,7 @@ rt::object!(VerifyBrandClaimRequestSubsidiary ["claim_type" = Text("subsidiary")
 } {
     adcp_major_version: "adcp_major_version",
     adcp_version: "adcp_version"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0/properties/claim` in `brand/verify-brand-claim-request.json`.
 ///
@@ -431,12 +418,9 @@ pub struct VerifyBrandClaimRequestSubsidiaryClaim {
 impl VerifyBrandClaimRequestSubsidiaryClaim {
     /// Takes the required members. Every other is absent.
     pub fn new(subsidiary_domain: impl Into<String>) -> Self {
-        Self {
-            subsidiary_domain: subsidiary_domain.into(),
-            observed_at: None,
-            subsidiary_brand_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.subsidiary_domain = subsidiary_domain.into();
+        _new
     }
     /// Sets `observed_at`.
     pub fn with_observed_at(mut self, value: impl Into<String>) -> Self {
@@ -454,7 +438,7 @@ rt::object!(VerifyBrandClaimRequestSubsidiaryClaim [] {
 } {
     observed_at: "observed_at",
     subsidiary_brand_id: "subsidiary_brand_id"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/3` in `brand/verify-brand-claim-request.json`.
 ///
@@ -476,12 +460,9 @@ pub struct VerifyBrandClaimRequestTrademark {
 impl VerifyBrandClaimRequestTrademark {
     /// Takes the required members. Every other is absent.
     pub fn new(claim: impl Into<VerifyBrandClaimRequestTrademarkClaim>) -> Self {
-        Self {
-            claim: claim.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.claim = claim.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -499,7 +480,7 @@ rt::object!(VerifyBrandClaimRequestTrademark ["claim_type" = Text("trademark")] 
 } {
     adcp_major_version: "adcp_major_version",
     adcp_version: "adcp_version"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/3/properties/claim` in `brand/verify-brand-claim-request.json`.
 ///
@@ -525,14 +506,9 @@ pub struct VerifyBrandClaimRequestTrademarkClaim {
 impl VerifyBrandClaimRequestTrademarkClaim {
     /// Takes the required members. Every other is absent.
     pub fn new(mark: impl Into<String>) -> Self {
-        Self {
-            mark: mark.into(),
-            countries: None,
-            number: None,
-            registry: None,
-            use_case: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.mark = mark.into();
+        _new
     }
     /// Sets `countries`.
     pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -562,4 +538,4 @@ rt::object!(VerifyBrandClaimRequestTrademarkClaim [] {
     number: "number",
     registry: "registry",
     use_case: "use_case"
-} conditional: 0);
+} required: 1 conditional: 0);

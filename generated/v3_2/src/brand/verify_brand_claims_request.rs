@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Property;
-use crate::PropertyType;
+use crate::core_types::property::Property;
+use crate::enums::property_type::PropertyType;
 
 /// A tool's message, as `brand/verify-brand-claims-request.json` describes it.
 ///
@@ -25,12 +25,9 @@ pub struct VerifyBrandClaimsRequest {
 impl VerifyBrandClaimsRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(claims: impl Into<Vec<VerifyBrandClaimsRequestClaimEntry>>) -> Self {
-        Self {
-            claims: claims.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.claims = claims.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -48,7 +45,7 @@ rt::object!(VerifyBrandClaimsRequest [] {
 } {
     adcp_major_version: "adcp_major_version",
     adcp_version: "adcp_version"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(VerifyBrandClaimsRequest);
 
 /// The schema `/definitions/claim_entry` in `brand/verify-brand-claims-request.json`.
@@ -72,32 +69,36 @@ pub enum VerifyBrandClaimsRequestClaimEntry {
 }
 impl From<VerifyBrandClaimsRequestClaimEntryParent>
 for VerifyBrandClaimsRequestClaimEntry {
+    #[inline]
     fn from(value: VerifyBrandClaimsRequestClaimEntryParent) -> Self {
         Self::Parent(value)
     }
 }
 impl From<VerifyBrandClaimsRequestClaimEntryProperty>
 for VerifyBrandClaimsRequestClaimEntry {
+    #[inline]
     fn from(value: VerifyBrandClaimsRequestClaimEntryProperty) -> Self {
         Self::Property(value)
     }
 }
 impl From<VerifyBrandClaimsRequestClaimEntrySubsidiary>
 for VerifyBrandClaimsRequestClaimEntry {
+    #[inline]
     fn from(value: VerifyBrandClaimsRequestClaimEntrySubsidiary) -> Self {
         Self::Subsidiary(value)
     }
 }
 impl From<VerifyBrandClaimsRequestClaimEntryTrademark>
 for VerifyBrandClaimsRequestClaimEntry {
+    #[inline]
     fn from(value: VerifyBrandClaimsRequestClaimEntryTrademark) -> Self {
         Self::Trademark(value)
     }
 }
 impl VerifyBrandClaimsRequestClaimEntry {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Parent", schema: "brand/verify-brand-claims-request.json#/definitions/claim_entry/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Parent", schema: "brand/verify-brand-claims-request.json#/definitions/claim_entry/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("claim_type", &[rt::Constant::Text("parent")])],
                 lists: &[],
@@ -107,8 +108,8 @@ impl VerifyBrandClaimsRequestClaimEntry {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Property", schema: "brand/verify-brand-claims-request.json#/definitions/claim_entry/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Property", schema: "brand/verify-brand-claims-request.json#/definitions/claim_entry/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("claim_type", &[rt::Constant::Text("property")])],
                 lists: &[],
@@ -118,8 +119,8 @@ impl VerifyBrandClaimsRequestClaimEntry {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Subsidiary", schema: "brand/verify-brand-claims-request.json#/definitions/claim_entry/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Subsidiary", schema: "brand/verify-brand-claims-request.json#/definitions/claim_entry/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("claim_type", &[rt::Constant::Text("subsidiary")])],
                 lists: &[],
@@ -129,8 +130,8 @@ impl VerifyBrandClaimsRequestClaimEntry {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Trademark", schema: "brand/verify-brand-claims-request.json#/definitions/claim_entry/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Trademark", schema: "brand/verify-brand-claims-request.json#/definitions/claim_entry/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("claim_type", &[rt::Constant::Text("trademark")])],
                 lists: &[],
@@ -165,15 +166,14 @@ pub struct VerifyBrandClaimsRequestClaimEntryParent {
 impl VerifyBrandClaimsRequestClaimEntryParent {
     /// Takes the required members. Every other is absent.
     pub fn new(claim: impl Into<VerifyBrandClaimsRequestClaimEntryParentClaim>) -> Self {
-        Self {
-            claim: claim.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.claim = claim.into();
+        _new
     }
 }
 rt::object!(VerifyBrandClaimsRequestClaimEntryParent ["claim_type" = Text("parent")] {
     claim: "claim"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/definitions/claim_entry/oneOf/1/properties/claim` in `brand/verify-brand-claims-request.json`.
 ///
@@ -195,12 +195,9 @@ pub struct VerifyBrandClaimsRequestClaimEntryParentClaim {
 impl VerifyBrandClaimsRequestClaimEntryParentClaim {
     /// Takes the required members. Every other is absent.
     pub fn new(parent_domain: impl Into<String>) -> Self {
-        Self {
-            parent_domain: parent_domain.into(),
-            claimant_says: None,
-            observed_at: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.parent_domain = parent_domain.into();
+        _new
     }
     /// Sets `claimant_says`.
     pub fn with_claimant_says(mut self, value: impl Into<String>) -> Self {
@@ -218,7 +215,7 @@ rt::object!(VerifyBrandClaimsRequestClaimEntryParentClaim [] {
 } {
     claimant_says: "claimant_says",
     observed_at: "observed_at"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/definitions/claim_entry/oneOf/2` in `brand/verify-brand-claims-request.json`.
 ///
@@ -238,15 +235,14 @@ impl VerifyBrandClaimsRequestClaimEntryProperty {
     pub fn new(
         claim: impl Into<VerifyBrandClaimsRequestClaimEntryPropertyClaim>,
     ) -> Self {
-        Self {
-            claim: claim.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.claim = claim.into();
+        _new
     }
 }
 rt::object!(VerifyBrandClaimsRequestClaimEntryProperty ["claim_type" = Text("property")] {
     claim: "claim"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/definitions/claim_entry/oneOf/2/properties/claim` in `brand/verify-brand-claims-request.json`.
 ///
@@ -268,11 +264,9 @@ impl VerifyBrandClaimsRequestClaimEntryPropertyClaim {
     pub fn new(
         property: impl Into<VerifyBrandClaimsRequestClaimEntryPropertyClaimProperty>,
     ) -> Self {
-        Self {
-            property: property.into(),
-            use_case: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.property = property.into();
+        _new
     }
     /// Sets `use_case`.
     pub fn with_use_case(mut self, value: impl Into<String>) -> Self {
@@ -284,7 +278,7 @@ rt::object!(VerifyBrandClaimsRequestClaimEntryPropertyClaim [] {
     property: "property"
 } {
     use_case: "use_case"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/definitions/claim_entry/oneOf/2/properties/claim/properties/property` in `brand/verify-brand-claims-request.json`.
 ///
@@ -308,13 +302,10 @@ pub struct VerifyBrandClaimsRequestClaimEntryPropertyClaimProperty {
 impl VerifyBrandClaimsRequestClaimEntryPropertyClaimProperty {
     /// Takes the required members. Every other is absent.
     pub fn new(type_: impl Into<PropertyType>, identifier: impl Into<String>) -> Self {
-        Self {
-            type_: type_.into(),
-            identifier: identifier.into(),
-            region: None,
-            store: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.identifier = identifier.into();
+        _new
     }
     /// Sets `region`.
     pub fn with_region(mut self, value: impl Into<String>) -> Self {
@@ -336,14 +327,14 @@ rt::object!(VerifyBrandClaimsRequestClaimEntryPropertyClaimProperty [] {
 } {
     region: "region",
     store: "store"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/definitions/claim_entry/oneOf/2/properties/claim/properties/property/properties/store` in `brand/verify-brand-claims-request.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/brand/verify-brand-claims-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum VerifyBrandClaimsRequestClaimEntryPropertyClaimPropertyStore {
     /// `"amazon"`.
@@ -397,15 +388,14 @@ impl VerifyBrandClaimsRequestClaimEntrySubsidiary {
     pub fn new(
         claim: impl Into<VerifyBrandClaimsRequestClaimEntrySubsidiaryClaim>,
     ) -> Self {
-        Self {
-            claim: claim.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.claim = claim.into();
+        _new
     }
 }
 rt::object!(VerifyBrandClaimsRequestClaimEntrySubsidiary ["claim_type" = Text("subsidiary")] {
     claim: "claim"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/definitions/claim_entry/oneOf/0/properties/claim` in `brand/verify-brand-claims-request.json`.
 ///
@@ -427,12 +417,9 @@ pub struct VerifyBrandClaimsRequestClaimEntrySubsidiaryClaim {
 impl VerifyBrandClaimsRequestClaimEntrySubsidiaryClaim {
     /// Takes the required members. Every other is absent.
     pub fn new(subsidiary_domain: impl Into<String>) -> Self {
-        Self {
-            subsidiary_domain: subsidiary_domain.into(),
-            observed_at: None,
-            subsidiary_brand_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.subsidiary_domain = subsidiary_domain.into();
+        _new
     }
     /// Sets `observed_at`.
     pub fn with_observed_at(mut self, value: impl Into<String>) -> Self {
@@ -450,7 +437,7 @@ rt::object!(VerifyBrandClaimsRequestClaimEntrySubsidiaryClaim [] {
 } {
     observed_at: "observed_at",
     subsidiary_brand_id: "subsidiary_brand_id"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/definitions/claim_entry/oneOf/3` in `brand/verify-brand-claims-request.json`.
 ///
@@ -470,15 +457,14 @@ impl VerifyBrandClaimsRequestClaimEntryTrademark {
     pub fn new(
         claim: impl Into<VerifyBrandClaimsRequestClaimEntryTrademarkClaim>,
     ) -> Self {
-        Self {
-            claim: claim.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.claim = claim.into();
+        _new
     }
 }
 rt::object!(VerifyBrandClaimsRequestClaimEntryTrademark ["claim_type" = Text("trademark")] {
     claim: "claim"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/definitions/claim_entry/oneOf/3/properties/claim` in `brand/verify-brand-claims-request.json`.
 ///
@@ -504,14 +490,9 @@ pub struct VerifyBrandClaimsRequestClaimEntryTrademarkClaim {
 impl VerifyBrandClaimsRequestClaimEntryTrademarkClaim {
     /// Takes the required members. Every other is absent.
     pub fn new(mark: impl Into<String>) -> Self {
-        Self {
-            mark: mark.into(),
-            countries: None,
-            number: None,
-            registry: None,
-            use_case: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.mark = mark.into();
+        _new
     }
     /// Sets `countries`.
     pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -541,4 +522,4 @@ rt::object!(VerifyBrandClaimsRequestClaimEntryTrademarkClaim [] {
     number: "number",
     registry: "registry",
     use_case: "use_case"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::DistributionIdentifierType;
-use crate::GenreTaxonomy;
+use crate::enums::distribution_identifier_type::DistributionIdentifierType;
+use crate::enums::genre_taxonomy::GenreTaxonomy;
 
 /// The schema `collection/base-collection-source.json`.
 ///
@@ -21,24 +21,27 @@ pub enum BaseCollectionSource {
     Other(Json),
 }
 impl From<BaseCollectionSourceDistributionIds> for BaseCollectionSource {
+    #[inline]
     fn from(value: BaseCollectionSourceDistributionIds) -> Self {
         Self::DistributionIds(value)
     }
 }
 impl From<BaseCollectionSourcePublisherCollections> for BaseCollectionSource {
+    #[inline]
     fn from(value: BaseCollectionSourcePublisherCollections) -> Self {
         Self::PublisherCollections(value)
     }
 }
 impl From<BaseCollectionSourcePublisherGenres> for BaseCollectionSource {
+    #[inline]
     fn from(value: BaseCollectionSourcePublisherGenres) -> Self {
         Self::PublisherGenres(value)
     }
 }
 impl BaseCollectionSource {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "DistributionIds", schema: "collection/base-collection-source.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "DistributionIds", schema: "collection/base-collection-source.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("selection_type", &[rt::Constant::Text("distribution_ids")])],
                 lists: &[],
@@ -48,8 +51,8 @@ impl BaseCollectionSource {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "PublisherCollections", schema: "collection/base-collection-source.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PublisherCollections", schema: "collection/base-collection-source.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("selection_type", &[rt::Constant::Text("publisher_collections")])],
                 lists: &[],
@@ -59,8 +62,8 @@ impl BaseCollectionSource {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "PublisherGenres", schema: "collection/base-collection-source.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PublisherGenres", schema: "collection/base-collection-source.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("selection_type", &[rt::Constant::Text("publisher_genres")])],
                 lists: &[],
@@ -96,15 +99,14 @@ impl BaseCollectionSourceDistributionIds {
     pub fn new(
         identifiers: impl Into<Vec<BaseCollectionSourceDistributionIdsIdentifier>>,
     ) -> Self {
-        Self {
-            identifiers: identifiers.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.identifiers = identifiers.into();
+        _new
     }
 }
 rt::object!(BaseCollectionSourceDistributionIds ["selection_type" = Text("distribution_ids")] {
     identifiers: "identifiers"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0/properties/identifiers/items` in `collection/base-collection-source.json`.
 ///
@@ -125,17 +127,16 @@ impl BaseCollectionSourceDistributionIdsIdentifier {
         type_: impl Into<DistributionIdentifierType>,
         value: impl Into<String>,
     ) -> Self {
-        Self {
-            type_: type_.into(),
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(BaseCollectionSourceDistributionIdsIdentifier [] {
     type_: "type",
     value: "value"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1` in `collection/base-collection-source.json`.
 ///
@@ -158,17 +159,16 @@ impl BaseCollectionSourcePublisherCollections {
         publisher_domain: impl Into<String>,
         collection_ids: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            publisher_domain: publisher_domain.into(),
-            collection_ids: collection_ids.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.publisher_domain = publisher_domain.into();
+        _new.collection_ids = collection_ids.into();
+        _new
     }
 }
 rt::object!(BaseCollectionSourcePublisherCollections ["selection_type" = Text("publisher_collections")] {
     publisher_domain: "publisher_domain",
     collection_ids: "collection_ids"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/2` in `collection/base-collection-source.json`.
 ///
@@ -194,16 +194,15 @@ impl BaseCollectionSourcePublisherGenres {
         genres: impl Into<Vec<String>>,
         genre_taxonomy: impl Into<GenreTaxonomy>,
     ) -> Self {
-        Self {
-            publisher_domain: publisher_domain.into(),
-            genres: genres.into(),
-            genre_taxonomy: genre_taxonomy.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.publisher_domain = publisher_domain.into();
+        _new.genres = genres.into();
+        _new.genre_taxonomy = genre_taxonomy.into();
+        _new
     }
 }
 rt::object!(BaseCollectionSourcePublisherGenres ["selection_type" = Text("publisher_genres")] {
     publisher_domain: "publisher_domain",
     genres: "genres",
     genre_taxonomy: "genre_taxonomy"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
+use crate::core_types::account_ref::AccountRef;
 
 /// A tool's message, as `collection/delete-collection-list-request.json` describes it.
 ///
@@ -30,16 +30,10 @@ pub struct DeleteCollectionListRequest {
 impl DeleteCollectionListRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(idempotency_key: impl Into<String>, list_id: impl Into<String>) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            list_id: list_id.into(),
-            account: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.list_id = list_id.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -76,5 +70,5 @@ rt::object!(DeleteCollectionListRequest [] {
     adcp_version: "adcp_version",
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(DeleteCollectionListRequest);

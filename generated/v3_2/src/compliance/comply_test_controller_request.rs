@@ -2,15 +2,15 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BrandRef;
-use crate::CommittedMetricVendorQualifier;
-use crate::CreativeEventReasonCode;
-use crate::DeliveryMetricsDoohMetrics;
-use crate::DeliveryMetricsViewability;
-use crate::Duration;
-use crate::ReachUnit;
-use crate::TaskCompletionData;
-use crate::VendorMetricValue;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::committed_metric::CommittedMetricVendorQualifier;
+use crate::enums::creative_event_reason_code::CreativeEventReasonCode;
+use crate::core_types::delivery_metrics::DeliveryMetricsDoohMetrics;
+use crate::core_types::delivery_metrics::DeliveryMetricsViewability;
+use crate::core_types::duration::Duration;
+use crate::enums::reach_unit::ReachUnit;
+use crate::compliance::task_completion_data::TaskCompletionData;
+use crate::core_types::vendor_metric_value::VendorMetricValue;
 
 /// A tool's message, as `compliance/comply-test-controller-request.json` describes it.
 ///
@@ -41,16 +41,10 @@ impl ComplyTestControllerRequest {
         scenario: impl Into<String>,
         account: impl Into<ComplyTestControllerRequestAccount>,
     ) -> Self {
-        Self {
-            scenario: scenario.into(),
-            account: account.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            ext: None,
-            params: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.scenario = scenario.into();
+        _new.account = account.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -90,7 +84,7 @@ rt::object!(ComplyTestControllerRequest [] {
     context: "context",
     ext: "ext",
     params: "params"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(ComplyTestControllerRequest);
 
 /// The schema `/properties/account` in `compliance/comply-test-controller-request.json`.
@@ -106,16 +100,18 @@ pub struct ComplyTestControllerRequestAccount {
 }
 impl ComplyTestControllerRequestAccount {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self { extra: Map::new() }
+        rt::Codec::blank()
     }
 }
 impl Default for ComplyTestControllerRequestAccount {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(ComplyTestControllerRequestAccount ["sandbox" = Flag(true)] {} {} conditional: 0);
+rt::object!(ComplyTestControllerRequestAccount ["sandbox" = Flag(true)] {} {} required: 0 conditional: 0);
 
 /// The schema `/properties/params` in `compliance/comply-test-controller-request.json`.
 ///
@@ -248,66 +244,9 @@ pub struct ComplyTestControllerRequestParams {
 }
 impl ComplyTestControllerRequestParams {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            account_id: None,
-            advance_to: None,
-            arm: None,
-            cache_age_seconds: None,
-            catalog_generation: None,
-            catalog_id: None,
-            clicks: None,
-            commissionable_value: None,
-            conversion_value: None,
-            conversions: None,
-            creative_id: None,
-            delivery_date: None,
-            dooh_metrics: None,
-            evaluation_id: None,
-            fixture: None,
-            format_id: None,
-            frequency: None,
-            impressions: None,
-            item_id: None,
-            media_buy_id: None,
-            message: None,
-            metrics: None,
-            not_yet_measurable_vendor_metrics: None,
-            not_yet_measurable_vendor_metrics_by_package: None,
-            operation: None,
-            plan_id: None,
-            plays: None,
-            pricing_option_id: None,
-            product_id: None,
-            proposal_id: None,
-            purge_kind: None,
-            reach: None,
-            reach_unit: None,
-            reach_window: None,
-            reason: None,
-            reason_code: None,
-            reason_detail: None,
-            received_reporting_revision_id: None,
-            rejection_reason: None,
-            reported_spend: None,
-            result: None,
-            rights_id: None,
-            session_id: None,
-            spend_percentage: None,
-            status: None,
-            suggestions: None,
-            target_health: None,
-            target_time: None,
-            task_id: None,
-            termination_reason: None,
-            tool: None,
-            upstream_name: None,
-            vendor: None,
-            vendor_metric_values: None,
-            vendor_metric_values_by_package: None,
-            viewability: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `account_id`.
     pub fn with_account_id(mut self, value: impl Into<String>) -> Self {
@@ -647,6 +586,7 @@ impl ComplyTestControllerRequestParams {
     }
 }
 impl Default for ComplyTestControllerRequestParams {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -708,12 +648,12 @@ rt::object!(ComplyTestControllerRequestParams [] {} {
     vendor_metric_values: "vendor_metric_values",
     vendor_metric_values_by_package: "vendor_metric_values_by_package",
     viewability: "viewability"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/params/properties/advance_to` in `compliance/comply-test-controller-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/compliance/comply-test-controller-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ComplyTestControllerRequestParamsAdvanceTo {
     /// `"past_grace"`.
@@ -731,7 +671,7 @@ rt::text_enum!(ComplyTestControllerRequestParamsAdvanceTo {
 /// The schema `/properties/params/properties/arm` in `compliance/comply-test-controller-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/compliance/comply-test-controller-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ComplyTestControllerRequestParamsArm {
     /// `"completed"`. Added in 3.2.
@@ -766,15 +706,14 @@ pub struct ComplyTestControllerRequestParamsMetric {
 impl ComplyTestControllerRequestParamsMetric {
     /// Takes the required members. Every other is absent.
     pub fn new(metric_id: impl Into<String>) -> Self {
-        Self {
-            metric_id: metric_id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.metric_id = metric_id.into();
+        _new
     }
 }
 rt::object!(ComplyTestControllerRequestParamsMetric [] {
     metric_id: "metric_id"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/params/properties/not_yet_measurable_vendor_metrics/items` in `compliance/comply-test-controller-request.json`.
 ///
@@ -794,12 +733,10 @@ pub struct ComplyTestControllerRequestParamsNotYetMeasurableVendorMetric {
 impl ComplyTestControllerRequestParamsNotYetMeasurableVendorMetric {
     /// Takes the required members. Every other is absent.
     pub fn new(vendor: impl Into<BrandRef>, metric_id: impl Into<String>) -> Self {
-        Self {
-            vendor: vendor.into(),
-            metric_id: metric_id.into(),
-            qualifier: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.vendor = vendor.into();
+        _new.metric_id = metric_id.into();
+        _new
     }
     /// Sets `qualifier`.
     pub fn with_qualifier(
@@ -815,7 +752,7 @@ rt::object!(ComplyTestControllerRequestParamsNotYetMeasurableVendorMetric [] {
     metric_id: "metric_id"
 } {
     qualifier: "qualifier"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/params/properties/not_yet_measurable_vendor_metrics_by_package/additionalProperties/items` in `compliance/comply-test-controller-request.json`.
 ///
@@ -835,12 +772,10 @@ pub struct ComplyTestControllerRequestParamsNotYetMeasurableVendorMetricsByPacka
 impl ComplyTestControllerRequestParamsNotYetMeasurableVendorMetricsByPackageEntryItem {
     /// Takes the required members. Every other is absent.
     pub fn new(vendor: impl Into<BrandRef>, metric_id: impl Into<String>) -> Self {
-        Self {
-            vendor: vendor.into(),
-            metric_id: metric_id.into(),
-            qualifier: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.vendor = vendor.into();
+        _new.metric_id = metric_id.into();
+        _new
     }
     /// Sets `qualifier`.
     pub fn with_qualifier(
@@ -856,12 +791,12 @@ rt::object!(ComplyTestControllerRequestParamsNotYetMeasurableVendorMetricsByPack
     metric_id: "metric_id"
 } {
     qualifier: "qualifier"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/params/properties/operation` in `compliance/comply-test-controller-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/compliance/comply-test-controller-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ComplyTestControllerRequestParamsOperation {
     /// `"advance_past_escalation"`.
@@ -930,7 +865,7 @@ rt::text_enum!(ComplyTestControllerRequestParamsOperation {
 /// The schema `/properties/params/properties/purge_kind` in `compliance/comply-test-controller-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/compliance/comply-test-controller-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ComplyTestControllerRequestParamsPurgeKind {
     /// `"hard"`.
@@ -963,11 +898,9 @@ impl ComplyTestControllerRequestParamsReachWindow {
     pub fn new(
         kind: impl Into<ComplyTestControllerRequestParamsReachWindowKind>,
     ) -> Self {
-        Self {
-            kind: kind.into(),
-            period: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.kind = kind.into();
+        _new
     }
     /// Sets `period`.
     pub fn with_period(mut self, value: impl Into<Duration>) -> Self {
@@ -979,12 +912,12 @@ rt::object!(ComplyTestControllerRequestParamsReachWindow [] {
     kind: "kind"
 } {
     period: "period"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/params/properties/reach_window/properties/kind` in `compliance/comply-test-controller-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/compliance/comply-test-controller-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ComplyTestControllerRequestParamsReachWindowKind {
     /// `"cumulative"`.
@@ -1018,22 +951,21 @@ pub struct ComplyTestControllerRequestParamsReportedSpend {
 impl ComplyTestControllerRequestParamsReportedSpend {
     /// Takes the required members. Every other is absent.
     pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        Self {
-            amount: amount.into(),
-            currency: currency.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.amount = amount.into();
+        _new.currency = currency.into();
+        _new
     }
 }
 rt::object!(ComplyTestControllerRequestParamsReportedSpend [] {
     amount: "amount",
     currency: "currency"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/params/properties/target_health` in `compliance/comply-test-controller-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/compliance/comply-test-controller-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ComplyTestControllerRequestParamsTargetHealth {
     /// `"action_required"`.

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CreativeConsumption;
-use crate::CreativeFeatureResult;
+use crate::core_types::creative_consumption::CreativeConsumption;
+use crate::creative::creative_feature_result::CreativeFeatureResult;
 
 /// The schema `compliance/get-creative-features-completion.json`.
 ///
@@ -36,16 +36,10 @@ impl GetCreativeFeaturesCompletion {
         evaluation_id: impl Into<String>,
         results: impl Into<Vec<CreativeFeatureResult>>,
     ) -> Self {
-        Self {
-            evaluation_id: evaluation_id.into(),
-            results: results.into(),
-            consumption: None,
-            currency: None,
-            pricing_option_id: None,
-            status: None,
-            vendor_cost: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.evaluation_id = evaluation_id.into();
+        _new.results = results.into();
+        _new
     }
     /// Sets `consumption`.
     pub fn with_consumption(mut self, value: impl Into<CreativeConsumption>) -> Self {
@@ -82,4 +76,4 @@ rt::object!(GetCreativeFeaturesCompletion [] {
     pricing_option_id: "pricing_option_id",
     status: "status",
     vendor_cost: "vendor_cost"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::GetCreativeFeaturesCompletion;
-use crate::GetProductsResponse;
-use crate::GetSignalsResponse;
-use crate::MediaBuyCreateMediaBuyResponseSuccess;
+use crate::compliance::get_creative_features_completion::GetCreativeFeaturesCompletion;
+use crate::media_buy::get_products_response::GetProductsResponse;
+use crate::signals::get_signals_response::GetSignalsResponse;
+use crate::media_buy::create_media_buy_response::MediaBuyCreateMediaBuyResponseSuccess;
 
 /// The schema `compliance/task-completion-data.json`.
 ///
@@ -25,29 +25,33 @@ pub enum TaskCompletionData {
     MediaBuyId(MediaBuyCreateMediaBuyResponseSuccess),
 }
 impl From<GetCreativeFeaturesCompletion> for TaskCompletionData {
+    #[inline]
     fn from(value: GetCreativeFeaturesCompletion) -> Self {
         Self::GetCreativeFeaturesCompletion(value)
     }
 }
 impl From<GetProductsResponse> for TaskCompletionData {
+    #[inline]
     fn from(value: GetProductsResponse) -> Self {
         Self::GetProductsResponse(value)
     }
 }
 impl From<GetSignalsResponse> for TaskCompletionData {
+    #[inline]
     fn from(value: GetSignalsResponse) -> Self {
         Self::GetSignalsResponse(value)
     }
 }
 impl From<MediaBuyCreateMediaBuyResponseSuccess> for TaskCompletionData {
+    #[inline]
     fn from(value: MediaBuyCreateMediaBuyResponseSuccess) -> Self {
         Self::MediaBuyId(value)
     }
 }
 impl TaskCompletionData {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "GetCreativeFeaturesCompletion", schema: "compliance/task-completion-data.json#/anyOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "GetCreativeFeaturesCompletion", schema: "compliance/task-completion-data.json#/anyOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("completed")])],
                 lists: &[],
@@ -57,8 +61,8 @@ impl TaskCompletionData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "GetProductsResponse", schema: "compliance/task-completion-data.json#/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "GetProductsResponse", schema: "compliance/task-completion-data.json#/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("unchanged", &[rt::Constant::Flag(true)])],
                 lists: &[("cache_scope", &[rt::Constant::Text("public"), rt::Constant::Text("account")]), ("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
@@ -68,8 +72,8 @@ impl TaskCompletionData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "GetSignalsResponse", schema: "compliance/task-completion-data.json#/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "GetSignalsResponse", schema: "compliance/task-completion-data.json#/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("unchanged", &[rt::Constant::Flag(true)])],
                 lists: &[("cache_scope", &[rt::Constant::Text("public"), rt::Constant::Text("account")]), ("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
@@ -79,8 +83,8 @@ impl TaskCompletionData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "MediaBuyId", schema: "compliance/task-completion-data.json#/anyOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "MediaBuyId", schema: "compliance/task-completion-data.json#/anyOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("media_buy_status", &[rt::Constant::Text("pending_creatives"), rt::Constant::Text("pending_start"), rt::Constant::Text("active"), rt::Constant::Text("paused"), rt::Constant::Text("completed"), rt::Constant::Text("rejected"), rt::Constant::Text("canceled")]), ("pacing", &[rt::Constant::Text("even"), rt::Constant::Text("asap"), rt::Constant::Text("front_loaded")])],
@@ -97,4 +101,4 @@ rt::union!(TaskCompletionData {
     1 => GetProductsResponse,
     2 => GetSignalsResponse,
     3 => MediaBuyId
-});
+} blank: GetCreativeFeaturesCompletion);

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalFormatKind;
-use crate::FormatId;
-use crate::Provenance;
+use crate::core_types::canonical_format_kind::CanonicalFormatKind;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::provenance::Provenance;
 
 /// The schema `content-standards/artifact.json`.
 ///
@@ -46,21 +46,11 @@ impl Artifact {
         artifact_id: impl Into<String>,
         assets: impl Into<Vec<ArtifactAsset>>,
     ) -> Self {
-        Self {
-            property_rid: property_rid.into(),
-            artifact_id: artifact_id.into(),
-            assets: assets.into(),
-            format_id: None,
-            format_kind: None,
-            identifiers: None,
-            last_update_time: None,
-            metadata: None,
-            provenance: None,
-            published_time: None,
-            url: None,
-            variant_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.property_rid = property_rid.into();
+        _new.artifact_id = artifact_id.into();
+        _new.assets = assets.into();
+        _new
     }
     /// Sets `format_id`.
     pub fn with_format_id(mut self, value: impl Into<FormatId>) -> Self {
@@ -122,7 +112,7 @@ rt::object!(Artifact [] {
     published_time: "published_time",
     url: "url",
     variant_id: "variant_id"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/assets/items` in `content-standards/artifact.json`.
 ///
@@ -142,29 +132,33 @@ pub enum ArtifactAsset {
     Other(Json),
 }
 impl From<ArtifactAssetAudio> for ArtifactAsset {
+    #[inline]
     fn from(value: ArtifactAssetAudio) -> Self {
         Self::Audio(value)
     }
 }
 impl From<ArtifactAssetImage> for ArtifactAsset {
+    #[inline]
     fn from(value: ArtifactAssetImage) -> Self {
         Self::Image(value)
     }
 }
 impl From<ArtifactAssetText> for ArtifactAsset {
+    #[inline]
     fn from(value: ArtifactAssetText) -> Self {
         Self::Text(value)
     }
 }
 impl From<ArtifactAssetVideo> for ArtifactAsset {
+    #[inline]
     fn from(value: ArtifactAssetVideo) -> Self {
         Self::Video(value)
     }
 }
 impl ArtifactAsset {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Audio", schema: "content-standards/artifact.json#/properties/assets/items/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Audio", schema: "content-standards/artifact.json#/properties/assets/items/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("audio")])],
                 lists: &[],
@@ -174,8 +168,8 @@ impl ArtifactAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Image", schema: "content-standards/artifact.json#/properties/assets/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Image", schema: "content-standards/artifact.json#/properties/assets/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("image")])],
                 lists: &[],
@@ -185,8 +179,8 @@ impl ArtifactAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "content-standards/artifact.json#/properties/assets/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "content-standards/artifact.json#/properties/assets/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("text")])],
                 lists: &[],
@@ -196,8 +190,8 @@ impl ArtifactAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Video", schema: "content-standards/artifact.json#/properties/assets/items/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Video", schema: "content-standards/artifact.json#/properties/assets/items/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("video")])],
                 lists: &[],
@@ -232,24 +226,27 @@ pub enum ArtifactAssetAccess {
     Other(Json),
 }
 impl From<ArtifactAssetAccessBearerToken> for ArtifactAssetAccess {
+    #[inline]
     fn from(value: ArtifactAssetAccessBearerToken) -> Self {
         Self::BearerToken(value)
     }
 }
 impl From<ArtifactAssetAccessServiceAccount> for ArtifactAssetAccess {
+    #[inline]
     fn from(value: ArtifactAssetAccessServiceAccount) -> Self {
         Self::ServiceAccount(value)
     }
 }
 impl From<ArtifactAssetAccessSignedUrl> for ArtifactAssetAccess {
+    #[inline]
     fn from(value: ArtifactAssetAccessSignedUrl) -> Self {
         Self::SignedUrl(value)
     }
 }
 impl ArtifactAssetAccess {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "BearerToken", schema: "content-standards/artifact.json#/$defs/asset_access/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "BearerToken", schema: "content-standards/artifact.json#/$defs/asset_access/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("method", &[rt::Constant::Text("bearer_token")])],
                 lists: &[],
@@ -259,8 +256,8 @@ impl ArtifactAssetAccess {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "ServiceAccount", schema: "content-standards/artifact.json#/$defs/asset_access/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ServiceAccount", schema: "content-standards/artifact.json#/$defs/asset_access/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("method", &[rt::Constant::Text("service_account")])],
                 lists: &[],
@@ -270,8 +267,8 @@ impl ArtifactAssetAccess {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SignedUrl", schema: "content-standards/artifact.json#/$defs/asset_access/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SignedUrl", schema: "content-standards/artifact.json#/$defs/asset_access/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("method", &[rt::Constant::Text("signed_url")])],
                 lists: &[],
@@ -305,15 +302,14 @@ pub struct ArtifactAssetAccessBearerToken {
 impl ArtifactAssetAccessBearerToken {
     /// Takes the required members. Every other is absent.
     pub fn new(token: impl Into<String>) -> Self {
-        Self {
-            token: token.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.token = token.into();
+        _new
     }
 }
 rt::object!(ArtifactAssetAccessBearerToken ["method" = Text("bearer_token")] {
     token: "token"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/$defs/asset_access/oneOf/1` in `content-standards/artifact.json`.
 ///
@@ -333,11 +329,9 @@ pub struct ArtifactAssetAccessServiceAccount {
 impl ArtifactAssetAccessServiceAccount {
     /// Takes the required members. Every other is absent.
     pub fn new(provider: impl Into<ArtifactAssetAccessServiceAccountProvider>) -> Self {
-        Self {
-            provider: provider.into(),
-            credentials: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.provider = provider.into();
+        _new
     }
     /// Sets `credentials`.
     pub fn with_credentials(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -349,12 +343,12 @@ rt::object!(ArtifactAssetAccessServiceAccount ["method" = Text("service_account"
     provider: "provider"
 } {
     credentials: "credentials"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/$defs/asset_access/oneOf/1/properties/provider` in `content-standards/artifact.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/content-standards/artifact.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ArtifactAssetAccessServiceAccountProvider {
     /// `"aws"`.
@@ -382,16 +376,18 @@ pub struct ArtifactAssetAccessSignedUrl {
 }
 impl ArtifactAssetAccessSignedUrl {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self { extra: Map::new() }
+        rt::Codec::blank()
     }
 }
 impl Default for ArtifactAssetAccessSignedUrl {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(ArtifactAssetAccessSignedUrl ["method" = Text("signed_url")] {} {} conditional: 0);
+rt::object!(ArtifactAssetAccessSignedUrl ["method" = Text("signed_url")] {} {} required: 0 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/3` in `content-standards/artifact.json`.
 ///
@@ -421,16 +417,9 @@ pub struct ArtifactAssetAudio {
 impl ArtifactAssetAudio {
     /// Takes the required members. Every other is absent.
     pub fn new(url: impl Into<String>) -> Self {
-        Self {
-            url: url.into(),
-            access: None,
-            duration_ms: None,
-            provenance: None,
-            transcript: None,
-            transcript_format: None,
-            transcript_source: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new
     }
     /// Sets `access`.
     pub fn with_access(mut self, value: impl Into<ArtifactAssetAccess>) -> Self {
@@ -478,12 +467,12 @@ rt::object!(ArtifactAssetAudio ["type" = Text("audio")] {
     transcript: "transcript",
     transcript_format: "transcript_format",
     transcript_source: "transcript_source"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/3/properties/transcript_format` in `content-standards/artifact.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/content-standards/artifact.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ArtifactAssetAudioTranscriptFormat {
     /// `"application/json"`.
@@ -504,7 +493,7 @@ rt::text_enum!(ArtifactAssetAudioTranscriptFormat {
 /// The schema `/properties/assets/items/oneOf/3/properties/transcript_source` in `content-standards/artifact.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/content-standards/artifact.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ArtifactAssetAudioTranscriptSource {
     /// `"closed_captions"`.
@@ -550,16 +539,9 @@ pub struct ArtifactAssetImage {
 impl ArtifactAssetImage {
     /// Takes the required members. Every other is absent.
     pub fn new(url: impl Into<String>) -> Self {
-        Self {
-            url: url.into(),
-            access: None,
-            alt_text: None,
-            caption: None,
-            height: None,
-            provenance: None,
-            width: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new
     }
     /// Sets `access`.
     pub fn with_access(mut self, value: impl Into<ArtifactAssetAccess>) -> Self {
@@ -601,7 +583,7 @@ rt::object!(ArtifactAssetImage ["type" = Text("image")] {
     height: "height",
     provenance: "provenance",
     width: "width"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/0` in `content-standards/artifact.json`.
 ///
@@ -629,15 +611,9 @@ pub struct ArtifactAssetText {
 impl ArtifactAssetText {
     /// Takes the required members. Every other is absent.
     pub fn new(content: impl Into<String>) -> Self {
-        Self {
-            content: content.into(),
-            content_format: None,
-            heading_level: None,
-            language: None,
-            provenance: None,
-            role: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.content = content.into();
+        _new
     }
     /// Sets `content_format`.
     pub fn with_content_format(
@@ -676,12 +652,12 @@ rt::object!(ArtifactAssetText ["type" = Text("text")] {
     language: "language",
     provenance: "provenance",
     role: "role"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/0/properties/content_format` in `content-standards/artifact.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/content-standards/artifact.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ArtifactAssetTextContentFormat {
     /// `"application/json"`.
@@ -705,7 +681,7 @@ rt::text_enum!(ArtifactAssetTextContentFormat {
 /// The schema `/properties/assets/items/oneOf/0/properties/role` in `content-standards/artifact.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/content-standards/artifact.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ArtifactAssetTextRole {
     /// `"caption"`.
@@ -765,17 +741,9 @@ pub struct ArtifactAssetVideo {
 impl ArtifactAssetVideo {
     /// Takes the required members. Every other is absent.
     pub fn new(url: impl Into<String>) -> Self {
-        Self {
-            url: url.into(),
-            access: None,
-            duration_ms: None,
-            provenance: None,
-            thumbnail_url: None,
-            transcript: None,
-            transcript_format: None,
-            transcript_source: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new
     }
     /// Sets `access`.
     pub fn with_access(mut self, value: impl Into<ArtifactAssetAccess>) -> Self {
@@ -829,12 +797,12 @@ rt::object!(ArtifactAssetVideo ["type" = Text("video")] {
     transcript: "transcript",
     transcript_format: "transcript_format",
     transcript_source: "transcript_source"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/2/properties/transcript_format` in `content-standards/artifact.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/content-standards/artifact.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ArtifactAssetVideoTranscriptFormat {
     /// `"application/json"`.
@@ -855,7 +823,7 @@ rt::text_enum!(ArtifactAssetVideoTranscriptFormat {
 /// The schema `/properties/assets/items/oneOf/2/properties/transcript_source` in `content-standards/artifact.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/content-standards/artifact.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ArtifactAssetVideoTranscriptSource {
     /// `"closed_captions"`.
@@ -900,15 +868,9 @@ pub struct ArtifactIdentifiers {
 }
 impl ArtifactIdentifiers {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            apple_podcast_id: None,
-            podcast_guid: None,
-            rss_url: None,
-            spotify_collection_id: None,
-            youtube_video_id: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `apple_podcast_id`.
     pub fn with_apple_podcast_id(mut self, value: impl Into<String>) -> Self {
@@ -937,6 +899,7 @@ impl ArtifactIdentifiers {
     }
 }
 impl Default for ArtifactIdentifiers {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -947,7 +910,7 @@ rt::object!(ArtifactIdentifiers [] {} {
     rss_url: "rss_url",
     spotify_collection_id: "spotify_collection_id",
     youtube_video_id: "youtube_video_id"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/metadata` in `content-standards/artifact.json`.
 ///
@@ -972,16 +935,9 @@ pub struct ArtifactMetadata {
 }
 impl ArtifactMetadata {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            author: None,
-            canonical: None,
-            json_ld: None,
-            keywords: None,
-            open_graph: None,
-            twitter_card: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `author`.
     pub fn with_author(mut self, value: impl Into<String>) -> Self {
@@ -1015,6 +971,7 @@ impl ArtifactMetadata {
     }
 }
 impl Default for ArtifactMetadata {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1026,4 +983,4 @@ rt::object!(ArtifactMetadata [] {} {
     keywords: "keywords",
     open_graph: "open_graph",
     twitter_card: "twitter_card"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Artifact;
+use crate::content_standards::artifact::Artifact;
 
 /// The schema `content-standards/artifact-webhook-payload.json`.
 ///
@@ -36,16 +36,13 @@ impl ArtifactWebhookPayload {
         timestamp: impl Into<String>,
         artifacts: impl Into<Vec<ArtifactWebhookPayloadArtifact>>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            media_buy_id: media_buy_id.into(),
-            batch_id: batch_id.into(),
-            timestamp: timestamp.into(),
-            artifacts: artifacts.into(),
-            ext: None,
-            pagination: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.media_buy_id = media_buy_id.into();
+        _new.batch_id = batch_id.into();
+        _new.timestamp = timestamp.into();
+        _new.artifacts = artifacts.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -70,7 +67,7 @@ rt::object!(ArtifactWebhookPayload [] {
 } {
     ext: "ext",
     pagination: "pagination"
-} conditional: 0);
+} required: 5 conditional: 0);
 
 /// The schema `/properties/artifacts/items` in `content-standards/artifact-webhook-payload.json`.
 ///
@@ -92,13 +89,10 @@ pub struct ArtifactWebhookPayloadArtifact {
 impl ArtifactWebhookPayloadArtifact {
     /// Takes the required members. Every other is absent.
     pub fn new(artifact: impl Into<Artifact>, delivered_at: impl Into<String>) -> Self {
-        Self {
-            artifact: artifact.into(),
-            delivered_at: delivered_at.into(),
-            impression_id: None,
-            package_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.artifact = artifact.into();
+        _new.delivered_at = delivered_at.into();
+        _new
     }
     /// Sets `impression_id`.
     pub fn with_impression_id(mut self, value: impl Into<String>) -> Self {
@@ -117,7 +111,7 @@ rt::object!(ArtifactWebhookPayloadArtifact [] {
 } {
     impression_id: "impression_id",
     package_id: "package_id"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/pagination` in `content-standards/artifact-webhook-payload.json`.
 ///
@@ -136,13 +130,9 @@ pub struct ArtifactWebhookPayloadPagination {
 }
 impl ArtifactWebhookPayloadPagination {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            batch_number: None,
-            total_artifacts: None,
-            total_batches: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `batch_number`.
     pub fn with_batch_number(mut self, value: impl Into<Integer>) -> Self {
@@ -161,6 +151,7 @@ impl ArtifactWebhookPayloadPagination {
     }
 }
 impl Default for ArtifactWebhookPayloadPagination {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -169,4 +160,4 @@ rt::object!(ArtifactWebhookPayloadPagination [] {} {
     batch_number: "batch_number",
     total_artifacts: "total_artifacts",
     total_batches: "total_batches"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BinaryVerdict;
-use crate::Error;
-use crate::FeatureCheckStatus;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
+use crate::enums::binary_verdict::BinaryVerdict;
+use crate::core_types::error::Error;
+use crate::enums::feature_check_status::FeatureCheckStatus;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `content-standards/calibrate-content-response.json` describes it.
 ///
@@ -20,19 +20,21 @@ pub enum CalibrateContentResponse {
     Success(CalibrateContentResponseSuccess),
 }
 impl From<CalibrateContentResponseError> for CalibrateContentResponse {
+    #[inline]
     fn from(value: CalibrateContentResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<CalibrateContentResponseSuccess> for CalibrateContentResponse {
+    #[inline]
     fn from(value: CalibrateContentResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl CalibrateContentResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "content-standards/calibrate-content-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "content-standards/calibrate-content-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -42,8 +44,8 @@ impl CalibrateContentResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "content-standards/calibrate-content-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "content-standards/calibrate-content-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("verdict", &[rt::Constant::Text("pass"), rt::Constant::Text("fail")])],
@@ -58,7 +60,7 @@ impl CalibrateContentResponse {
 rt::union!(CalibrateContentResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(CalibrateContentResponse);
 
 /// The schema `/oneOf/1` in `content-standards/calibrate-content-response.json`.
@@ -103,24 +105,10 @@ pub struct CalibrateContentResponseError {
 impl CalibrateContentResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            errors: errors.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -208,7 +196,7 @@ rt::object!(CalibrateContentResponseError [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0` in `content-standards/calibrate-content-response.json`.
 ///
@@ -261,27 +249,10 @@ impl CalibrateContentResponseSuccess {
         verdict: impl Into<BinaryVerdict>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            verdict: verdict.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            confidence: None,
-            context: None,
-            context_id: None,
-            explanation: None,
-            ext: None,
-            features: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.verdict = verdict.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -390,7 +361,7 @@ rt::object!(CalibrateContentResponseSuccess [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/features/items` in `content-standards/calibrate-content-response.json`.
 ///
@@ -417,14 +388,10 @@ impl CalibrateContentResponseSuccessFeature {
         feature_id: impl Into<String>,
         status: impl Into<FeatureCheckStatus>,
     ) -> Self {
-        Self {
-            feature_id: feature_id.into(),
-            status: status.into(),
-            confidence: None,
-            explanation: None,
-            policy_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.feature_id = feature_id.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `confidence`.
     pub fn with_confidence(mut self, value: impl Into<Number>) -> Self {
@@ -449,4 +416,4 @@ rt::object!(CalibrateContentResponseSuccessFeature [] {
     confidence: "confidence",
     explanation: "explanation",
     policy_id: "policy_id"
-} conditional: 0);
+} required: 2 conditional: 0);

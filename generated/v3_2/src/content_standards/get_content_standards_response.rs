@@ -2,13 +2,13 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Channels;
-use crate::ContentStandardsCalibrationExemplars;
-use crate::Error;
-use crate::PolicyEntry;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
-use crate::VendorPricingOption;
+use crate::enums::channels::Channels;
+use crate::content_standards::content_standards::ContentStandardsCalibrationExemplars;
+use crate::core_types::error::Error;
+use crate::governance::policy_entry::PolicyEntry;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
+use crate::core_types::vendor_pricing_option::VendorPricingOption;
 
 /// A tool's message, as `content-standards/get-content-standards-response.json` describes it.
 ///
@@ -22,19 +22,21 @@ pub enum GetContentStandardsResponse {
     Success(GetContentStandardsResponseSuccess),
 }
 impl From<GetContentStandardsResponseError> for GetContentStandardsResponse {
+    #[inline]
     fn from(value: GetContentStandardsResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<GetContentStandardsResponseSuccess> for GetContentStandardsResponse {
+    #[inline]
     fn from(value: GetContentStandardsResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl GetContentStandardsResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "content-standards/get-content-standards-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "content-standards/get-content-standards-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -44,8 +46,8 @@ impl GetContentStandardsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "content-standards/get-content-standards-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "content-standards/get-content-standards-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -60,7 +62,7 @@ impl GetContentStandardsResponse {
 rt::union!(GetContentStandardsResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(GetContentStandardsResponse);
 
 /// The schema `/oneOf/1` in `content-standards/get-content-standards-response.json`.
@@ -105,24 +107,10 @@ pub struct GetContentStandardsResponseError {
 impl GetContentStandardsResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            errors: errors.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -210,7 +198,7 @@ rt::object!(GetContentStandardsResponseError [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0` in `content-standards/get-content-standards-response.json`.
 ///
@@ -268,31 +256,10 @@ pub struct GetContentStandardsResponseSuccess {
 impl GetContentStandardsResponseSuccess {
     /// Takes the required members. Every other is absent.
     pub fn new(standards_id: impl Into<String>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            standards_id: standards_id.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            calibration_exemplars: None,
-            channels_any: None,
-            context: None,
-            context_id: None,
-            countries_all: None,
-            ext: None,
-            governance_context: None,
-            languages_any: None,
-            message: None,
-            name: None,
-            payload: None,
-            policies: None,
-            pricing_options: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.standards_id = standards_id.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -428,4 +395,4 @@ rt::object!(GetContentStandardsResponseSuccess [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -2,18 +2,18 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountIdentityChange;
-use crate::AccountScope;
-use crate::AccountStatus;
-use crate::BillingParty;
-use crate::BrandRef;
-use crate::BusinessEntity;
-use crate::CloudStorageProtocol;
-use crate::NotificationConfig;
-use crate::OperatorUnit;
-use crate::PaymentTerms;
-use crate::ReportingDeliveryConfigState;
-use crate::WebhookActivityRecord;
+use crate::core_types::account_identity_change::AccountIdentityChange;
+use crate::enums::account_scope::AccountScope;
+use crate::enums::account_status::AccountStatus;
+use crate::enums::billing_party::BillingParty;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::business_entity::BusinessEntity;
+use crate::enums::cloud_storage_protocol::CloudStorageProtocol;
+use crate::core_types::notification_config::NotificationConfig;
+use crate::core_types::operator_unit::OperatorUnit;
+use crate::enums::payment_terms::PaymentTerms;
+use crate::core_types::reporting_delivery_config_state::ReportingDeliveryConfigState;
+use crate::core_types::webhook_activity_record::WebhookActivityRecord;
 
 /// The schema `core/account.json`.
 ///
@@ -86,36 +86,11 @@ impl Account {
         name: impl Into<String>,
         status: impl Into<AccountStatus>,
     ) -> Self {
-        Self {
-            account_id: account_id.into(),
-            name: name.into(),
-            status: status.into(),
-            account_scope: None,
-            advertiser: None,
-            billing: None,
-            billing_entity: None,
-            billing_proxy: None,
-            brand: None,
-            credit_limit: None,
-            currency: None,
-            destination_billing_entity: None,
-            ext: None,
-            governance_agents: None,
-            identity_change: None,
-            notification_configs: None,
-            operator: None,
-            operator_unit: None,
-            payment_terms: None,
-            rate_card: None,
-            reporting_bucket: None,
-            reporting_delivery_configs: None,
-            revision: None,
-            sandbox: None,
-            setup: None,
-            timezone: None,
-            webhook_activity: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.account_id = account_id.into();
+        _new.name = name.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `account_scope`.
     pub fn with_account_scope(mut self, value: impl Into<AccountScope>) -> Self {
@@ -286,7 +261,7 @@ rt::object!(Account [] {
     setup: "setup",
     timezone: "timezone",
     webhook_activity: "webhook_activity"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/credit_limit` in `core/account.json`.
 ///
@@ -304,17 +279,16 @@ pub struct AccountCreditLimit {
 impl AccountCreditLimit {
     /// Takes the required members. Every other is absent.
     pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        Self {
-            amount: amount.into(),
-            currency: currency.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.amount = amount.into();
+        _new.currency = currency.into();
+        _new
     }
 }
 rt::object!(AccountCreditLimit [] {
     amount: "amount",
     currency: "currency"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/governance_agents/items` in `core/account.json`.
 ///
@@ -330,15 +304,14 @@ pub struct AccountGovernanceAgent {
 impl AccountGovernanceAgent {
     /// Takes the required members. Every other is absent.
     pub fn new(url: impl Into<String>) -> Self {
-        Self {
-            url: url.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new
     }
 }
 rt::object!(AccountGovernanceAgent [] {
     url: "url"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/reporting_bucket` in `core/account.json`.
 ///
@@ -372,17 +345,11 @@ impl AccountReportingBucket {
         bucket: impl Into<String>,
         file_retention_days: impl Into<Integer>,
     ) -> Self {
-        Self {
-            protocol: protocol.into(),
-            bucket: bucket.into(),
-            file_retention_days: file_retention_days.into(),
-            compression: None,
-            format: None,
-            prefix: None,
-            region: None,
-            setup_instructions: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.protocol = protocol.into();
+        _new.bucket = bucket.into();
+        _new.file_retention_days = file_retention_days.into();
+        _new
     }
     /// Sets `compression`.
     pub fn with_compression(
@@ -426,12 +393,12 @@ rt::object!(AccountReportingBucket [] {
     prefix: "prefix",
     region: "region",
     setup_instructions: "setup_instructions"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/reporting_bucket/properties/compression` in `core/account.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/account.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AccountReportingBucketCompression {
     /// `"gzip"`.
@@ -449,7 +416,7 @@ rt::text_enum!(AccountReportingBucketCompression {
 /// The schema `/properties/reporting_bucket/properties/format` in `core/account.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/account.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AccountReportingBucketFormat {
     /// `"avro"`.
@@ -491,12 +458,9 @@ pub struct AccountSetup {
 impl AccountSetup {
     /// Takes the required members. Every other is absent.
     pub fn new(message: impl Into<String>) -> Self {
-        Self {
-            message: message.into(),
-            expires_at: None,
-            url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.message = message.into();
+        _new
     }
     /// Sets `expires_at`.
     pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
@@ -514,4 +478,4 @@ rt::object!(AccountSetup [] {
 } {
     expires_at: "expires_at",
     url: "url"
-} conditional: 0);
+} required: 1 conditional: 0);

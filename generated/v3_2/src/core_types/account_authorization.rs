@@ -25,13 +25,9 @@ pub struct AccountAuthorization {
 impl AccountAuthorization {
     /// Takes the required members. Every other is absent.
     pub fn new(allowed_tasks: impl Into<Vec<String>>) -> Self {
-        Self {
-            allowed_tasks: allowed_tasks.into(),
-            field_scopes: None,
-            read_only: None,
-            scope_name: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.allowed_tasks = allowed_tasks.into();
+        _new
     }
     /// Sets `field_scopes`.
     pub fn with_field_scopes(mut self, value: impl Into<Map<Vec<String>>>) -> Self {
@@ -55,4 +51,4 @@ rt::object!(AccountAuthorization [] {
     field_scopes: "field_scopes",
     read_only: "read_only",
     scope_name: "scope_name"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -52,23 +52,14 @@ impl AccountChange {
         origin: impl Into<AccountChangeOrigin>,
         repair: impl Into<AccountChangeRepair>,
     ) -> Self {
-        Self {
-            change_id: change_id.into(),
-            recorded_at: recorded_at.into(),
-            resource: resource.into(),
-            action: action.into(),
-            origin: origin.into(),
-            repair: repair.into(),
-            actor: None,
-            batch_id: None,
-            changed_paths: None,
-            ext: None,
-            occurred_at: None,
-            reason: None,
-            resource_revision: None,
-            summary: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.change_id = change_id.into();
+        _new.recorded_at = recorded_at.into();
+        _new.resource = resource.into();
+        _new.action = action.into();
+        _new.origin = origin.into();
+        _new.repair = repair.into();
+        _new
     }
     /// Sets `actor`.
     pub fn with_actor(mut self, value: impl Into<AccountChangeActor>) -> Self {
@@ -127,7 +118,7 @@ rt::object!(AccountChange [] {
     reason: "reason",
     resource_revision: "resource_revision",
     summary: "summary"
-} conditional: 0);
+} required: 6 conditional: 0);
 
 /// The schema `/properties/actor` in `core/account-change.json`.
 ///
@@ -147,11 +138,9 @@ pub struct AccountChangeActor {
 impl AccountChangeActor {
     /// Takes the required members. Every other is absent.
     pub fn new(type_: impl Into<AccountChangeActorType>) -> Self {
-        Self {
-            type_: type_.into(),
-            id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new
     }
     /// Sets `id`.
     pub fn with_id(mut self, value: impl Into<String>) -> Self {
@@ -163,14 +152,14 @@ rt::object!(AccountChangeActor [] {
     type_: "type"
 } {
     id: "id"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/actor/properties/type` in `core/account-change.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/account-change.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AccountChangeActorType {
     /// `"operator"`.
@@ -212,11 +201,9 @@ pub struct AccountChangeOrigin {
 impl AccountChangeOrigin {
     /// Takes the required members. Every other is absent.
     pub fn new(kind: impl Into<AccountChangeOriginKind>) -> Self {
-        Self {
-            kind: kind.into(),
-            connection_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.kind = kind.into();
+        _new
     }
     /// Sets `connection_id`.
     pub fn with_connection_id(mut self, value: impl Into<String>) -> Self {
@@ -228,14 +215,14 @@ rt::object!(AccountChangeOrigin [] {
     kind: "kind"
 } {
     connection_id: "connection_id"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/origin/properties/kind` in `core/account-change.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/account-change.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AccountChangeOriginKind {
     /// `"adcp"`.
@@ -279,12 +266,9 @@ pub struct AccountChangeRepair {
 impl AccountChangeRepair {
     /// Takes the required members. Every other is absent.
     pub fn new(task: impl Into<AccountChangeRepairTask>) -> Self {
-        Self {
-            task: task.into(),
-            available: None,
-            unavailable_reason: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.task = task.into();
+        _new
     }
     /// Sets `available`.
     pub fn with_available(mut self, value: impl Into<bool>) -> Self {
@@ -305,14 +289,14 @@ rt::object!(AccountChangeRepair [] {
 } {
     available: "available",
     unavailable_reason: "unavailable_reason"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/repair/properties/task` in `core/account-change.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/account-change.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AccountChangeRepairTask {
     /// `"get_account_financials"`.
@@ -356,7 +340,7 @@ rt::text_enum!(AccountChangeRepairTask {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/account-change.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AccountChangeRepairUnavailableReason {
     /// `"access_revoked"`.
@@ -406,13 +390,11 @@ impl AccountChangeResource {
         account_id: impl Into<String>,
         resource_id: impl Into<String>,
     ) -> Self {
-        Self {
-            type_: type_.into(),
-            account_id: account_id.into(),
-            resource_id: resource_id.into(),
-            parent_ids: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.account_id = account_id.into();
+        _new.resource_id = resource_id.into();
+        _new
     }
     /// Sets `parent_ids`.
     pub fn with_parent_ids(mut self, value: impl Into<Map<String>>) -> Self {
@@ -426,4 +408,4 @@ rt::object!(AccountChangeResource [] {
     resource_id: "resource_id"
 } {
     parent_ids: "parent_ids"
-} conditional: 0);
+} required: 3 conditional: 0);

@@ -49,20 +49,17 @@ impl AccountChangeRecordedWebhook {
         resource: impl Into<AccountChangeRecordedWebhookResource>,
         action: impl Into<String>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            notification_id: notification_id.into(),
-            fired_at: fired_at.into(),
-            subscriber_id: subscriber_id.into(),
-            account_id: account_id.into(),
-            change_id: change_id.into(),
-            recorded_at: recorded_at.into(),
-            resource: resource.into(),
-            action: action.into(),
-            ext: None,
-            through_cursor: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.notification_id = notification_id.into();
+        _new.fired_at = fired_at.into();
+        _new.subscriber_id = subscriber_id.into();
+        _new.account_id = account_id.into();
+        _new.change_id = change_id.into();
+        _new.recorded_at = recorded_at.into();
+        _new.resource = resource.into();
+        _new.action = action.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -88,7 +85,7 @@ rt::object!(AccountChangeRecordedWebhook ["notification_type" = Text("account.ch
 } {
     ext: "ext",
     through_cursor: "through_cursor"
-} conditional: 0);
+} required: 9 conditional: 0);
 
 /// The schema `/properties/resource` in `core/account-change-recorded-webhook.json`.
 ///
@@ -110,12 +107,10 @@ pub struct AccountChangeRecordedWebhookResource {
 impl AccountChangeRecordedWebhookResource {
     /// Takes the required members. Every other is absent.
     pub fn new(type_: impl Into<String>, resource_id: impl Into<String>) -> Self {
-        Self {
-            type_: type_.into(),
-            resource_id: resource_id.into(),
-            parent_ids: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.resource_id = resource_id.into();
+        _new
     }
     /// Sets `parent_ids`.
     pub fn with_parent_ids(mut self, value: impl Into<Map<String>>) -> Self {
@@ -128,4 +123,4 @@ rt::object!(AccountChangeRecordedWebhookResource [] {
     resource_id: "resource_id"
 } {
     parent_ids: "parent_ids"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::OperatorIdentity;
+use crate::core_types::operator_identity::OperatorIdentity;
 
 /// The schema `core/account-identity-change.json`.
 ///
@@ -20,19 +20,21 @@ pub enum AccountIdentityChange {
     Other(Json),
 }
 impl From<AccountIdentityChangePendingApproval> for AccountIdentityChange {
+    #[inline]
     fn from(value: AccountIdentityChangePendingApproval) -> Self {
         Self::PendingApproval(value)
     }
 }
 impl From<AccountIdentityChangeRejected> for AccountIdentityChange {
+    #[inline]
     fn from(value: AccountIdentityChangeRejected) -> Self {
         Self::Rejected(value)
     }
 }
 impl AccountIdentityChange {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "PendingApproval", schema: "core/account-identity-change.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PendingApproval", schema: "core/account-identity-change.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("pending_approval")])],
                 lists: &[],
@@ -42,8 +44,8 @@ impl AccountIdentityChange {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Rejected", schema: "core/account-identity-change.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Rejected", schema: "core/account-identity-change.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("rejected")])],
                 lists: &[],
@@ -78,11 +80,9 @@ pub struct AccountIdentityChangePendingApproval {
 impl AccountIdentityChangePendingApproval {
     /// Takes the required members. Every other is absent.
     pub fn new(requested_operator_identity: impl Into<OperatorIdentity>) -> Self {
-        Self {
-            requested_operator_identity: requested_operator_identity.into(),
-            requested_at: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.requested_operator_identity = requested_operator_identity.into();
+        _new
     }
     /// Sets `requested_at`.
     pub fn with_requested_at(mut self, value: impl Into<String>) -> Self {
@@ -94,7 +94,7 @@ rt::object!(AccountIdentityChangePendingApproval ["status" = Text("pending_appro
     requested_operator_identity: "requested_operator_identity"
 } {
     requested_at: "requested_at"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/account-identity-change.json`.
 ///
@@ -119,12 +119,10 @@ impl AccountIdentityChangeRejected {
         requested_operator_identity: impl Into<OperatorIdentity>,
         reason: impl Into<String>,
     ) -> Self {
-        Self {
-            requested_operator_identity: requested_operator_identity.into(),
-            reason: reason.into(),
-            requested_at: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.requested_operator_identity = requested_operator_identity.into();
+        _new.reason = reason.into();
+        _new
     }
     /// Sets `requested_at`.
     pub fn with_requested_at(mut self, value: impl Into<String>) -> Self {
@@ -137,4 +135,4 @@ rt::object!(AccountIdentityChangeRejected ["status" = Text("rejected")] {
     reason: "reason"
 } {
     requested_at: "requested_at"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::OperatorIdentity;
+use crate::core_types::operator_identity::OperatorIdentity;
 
 /// The schema `core/account-identity-change-preview.json`.
 ///
@@ -22,25 +22,28 @@ pub enum AccountIdentityChangePreview {
     Other(Json),
 }
 impl From<AccountIdentityChangePreviewBlocked> for AccountIdentityChangePreview {
+    #[inline]
     fn from(value: AccountIdentityChangePreviewBlocked) -> Self {
         Self::Blocked(value)
     }
 }
 impl From<AccountIdentityChangePreviewWouldApply> for AccountIdentityChangePreview {
+    #[inline]
     fn from(value: AccountIdentityChangePreviewWouldApply) -> Self {
         Self::WouldApply(value)
     }
 }
 impl From<AccountIdentityChangePreviewWouldRequireApproval>
 for AccountIdentityChangePreview {
+    #[inline]
     fn from(value: AccountIdentityChangePreviewWouldRequireApproval) -> Self {
         Self::WouldRequireApproval(value)
     }
 }
 impl AccountIdentityChangePreview {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Blocked", schema: "core/account-identity-change-preview.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Blocked", schema: "core/account-identity-change-preview.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("outcome", &[rt::Constant::Text("blocked")])],
                 lists: &[],
@@ -50,8 +53,8 @@ impl AccountIdentityChangePreview {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "WouldApply", schema: "core/account-identity-change-preview.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "WouldApply", schema: "core/account-identity-change-preview.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("outcome", &[rt::Constant::Text("would_apply")])],
                 lists: &[],
@@ -61,8 +64,8 @@ impl AccountIdentityChangePreview {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "WouldRequireApproval", schema: "core/account-identity-change-preview.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "WouldRequireApproval", schema: "core/account-identity-change-preview.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("outcome", &[rt::Constant::Text("would_require_approval")])],
                 lists: &[],
@@ -104,19 +107,18 @@ impl AccountIdentityChangePreviewBlocked {
         impacts: impl Into<Vec<AccountIdentityChangePreviewImpact>>,
         blockers: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            requested_operator_identity: requested_operator_identity.into(),
-            impacts: impacts.into(),
-            blockers: blockers.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.requested_operator_identity = requested_operator_identity.into();
+        _new.impacts = impacts.into();
+        _new.blockers = blockers.into();
+        _new
     }
 }
 rt::object!(AccountIdentityChangePreviewBlocked ["outcome" = Text("blocked")] {
     requested_operator_identity: "requested_operator_identity",
     impacts: "impacts",
     blockers: "blockers"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/definitions/impact` in `core/account-identity-change-preview.json`.
 ///
@@ -141,12 +143,10 @@ impl AccountIdentityChangePreviewImpact {
         area: impl Into<AccountIdentityChangePreviewImpactArea>,
         effect: impl Into<AccountIdentityChangePreviewImpactEffect>,
     ) -> Self {
-        Self {
-            area: area.into(),
-            effect: effect.into(),
-            reason: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.area = area.into();
+        _new.effect = effect.into();
+        _new
     }
     /// Sets `reason`.
     pub fn with_reason(mut self, value: impl Into<String>) -> Self {
@@ -159,14 +159,14 @@ rt::object!(AccountIdentityChangePreviewImpact [] {
     effect: "effect"
 } {
     reason: "reason"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/definitions/impact/properties/area` in `core/account-identity-change-preview.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/account-identity-change-preview.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AccountIdentityChangePreviewImpactArea {
     /// `"account_id"`.
@@ -201,7 +201,7 @@ rt::text_enum!(AccountIdentityChangePreviewImpactArea {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/account-identity-change-preview.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AccountIdentityChangePreviewImpactEffect {
     /// `"blocked"`.
@@ -243,17 +243,16 @@ impl AccountIdentityChangePreviewWouldApply {
         requested_operator_identity: impl Into<OperatorIdentity>,
         impacts: impl Into<Vec<AccountIdentityChangePreviewImpact>>,
     ) -> Self {
-        Self {
-            requested_operator_identity: requested_operator_identity.into(),
-            impacts: impacts.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.requested_operator_identity = requested_operator_identity.into();
+        _new.impacts = impacts.into();
+        _new
     }
 }
 rt::object!(AccountIdentityChangePreviewWouldApply ["outcome" = Text("would_apply")] {
     requested_operator_identity: "requested_operator_identity",
     impacts: "impacts"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/account-identity-change-preview.json`.
 ///
@@ -276,14 +275,13 @@ impl AccountIdentityChangePreviewWouldRequireApproval {
         requested_operator_identity: impl Into<OperatorIdentity>,
         impacts: impl Into<Vec<AccountIdentityChangePreviewImpact>>,
     ) -> Self {
-        Self {
-            requested_operator_identity: requested_operator_identity.into(),
-            impacts: impacts.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.requested_operator_identity = requested_operator_identity.into();
+        _new.impacts = impacts.into();
+        _new
     }
 }
 rt::object!(AccountIdentityChangePreviewWouldRequireApproval ["outcome" = Text("would_require_approval")] {
     requested_operator_identity: "requested_operator_identity",
     impacts: "impacts"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountStatus;
+use crate::enums::account_status::AccountStatus;
 
 /// The schema `core/account-status-changed-webhook.json`.
 ///
@@ -52,21 +52,17 @@ impl AccountStatusChangedWebhook {
         observed_at: impl Into<String>,
         reason_code: impl Into<AccountStatusChangedWebhookReasonCode>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            notification_id: notification_id.into(),
-            fired_at: fired_at.into(),
-            subscriber_id: subscriber_id.into(),
-            account_id: account_id.into(),
-            previous_status: previous_status.into(),
-            status: status.into(),
-            observed_at: observed_at.into(),
-            reason_code: reason_code.into(),
-            ext: None,
-            reason_detail: None,
-            setup: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.notification_id = notification_id.into();
+        _new.fired_at = fired_at.into();
+        _new.subscriber_id = subscriber_id.into();
+        _new.account_id = account_id.into();
+        _new.previous_status = previous_status.into();
+        _new.status = status.into();
+        _new.observed_at = observed_at.into();
+        _new.reason_code = reason_code.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -101,14 +97,14 @@ rt::object!(AccountStatusChangedWebhook ["notification_type" = Text("account.sta
     ext: "ext",
     reason_detail: "reason_detail",
     setup: "setup"
-} conditional: 0);
+} required: 9 conditional: 0);
 
 /// The schema `/properties/reason_code` in `core/account-status-changed-webhook.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/account-status-changed-webhook.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AccountStatusChangedWebhookReasonCode {
     /// `"buyer_requested"`.
@@ -174,11 +170,9 @@ pub struct AccountStatusChangedWebhookSetup {
 impl AccountStatusChangedWebhookSetup {
     /// Takes the required members. Every other is absent.
     pub fn new(message: impl Into<String>) -> Self {
-        Self {
-            message: message.into(),
-            expires_at: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.message = message.into();
+        _new
     }
     /// Sets `expires_at`.
     pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
@@ -190,4 +184,4 @@ rt::object!(AccountStatusChangedWebhookSetup [] {
     message: "message"
 } {
     expires_at: "expires_at"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -25,13 +25,9 @@ pub struct AccountTimezoneCapability {
 impl AccountTimezoneCapability {
     /// Takes the required members. Every other is absent.
     pub fn new(mode: impl Into<AccountTimezoneCapabilityMode>) -> Self {
-        Self {
-            mode: mode.into(),
-            account_selection: None,
-            fixed_timezone: None,
-            supported_timezones: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.mode = mode.into();
+        _new
     }
     /// Sets `account_selection`.
     pub fn with_account_selection(
@@ -58,14 +54,14 @@ rt::object!(AccountTimezoneCapability [] {
     account_selection: "account_selection",
     fixed_timezone: "fixed_timezone",
     supported_timezones: "supported_timezones"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/account_selection` in `core/account-timezone-capability.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/account-timezone-capability.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AccountTimezoneCapabilityAccountSelection {
     /// `"buyer_selected"`.
@@ -85,7 +81,7 @@ rt::text_enum!(AccountTimezoneCapabilityAccountSelection {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/account-timezone-capability.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AccountTimezoneCapabilityMode {
     /// `"account_fixed"`.

@@ -2,22 +2,22 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountAuthorization;
-use crate::AccountCreditLimit;
-use crate::AccountGovernanceAgent;
-use crate::AccountIdentityChange;
-use crate::AccountReportingBucket;
-use crate::AccountScope;
-use crate::AccountSetup;
-use crate::AccountStatus;
-use crate::BillingParty;
-use crate::BrandRef;
-use crate::BusinessEntity;
-use crate::NotificationConfig;
-use crate::OperatorUnit;
-use crate::PaymentTerms;
-use crate::ReportingDeliveryConfigState;
-use crate::WebhookActivityRecord;
+use crate::core_types::account_authorization::AccountAuthorization;
+use crate::core_types::account::AccountCreditLimit;
+use crate::core_types::account::AccountGovernanceAgent;
+use crate::core_types::account_identity_change::AccountIdentityChange;
+use crate::core_types::account::AccountReportingBucket;
+use crate::enums::account_scope::AccountScope;
+use crate::core_types::account::AccountSetup;
+use crate::enums::account_status::AccountStatus;
+use crate::enums::billing_party::BillingParty;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::business_entity::BusinessEntity;
+use crate::core_types::notification_config::NotificationConfig;
+use crate::core_types::operator_unit::OperatorUnit;
+use crate::enums::payment_terms::PaymentTerms;
+use crate::core_types::reporting_delivery_config_state::ReportingDeliveryConfigState;
+use crate::core_types::webhook_activity_record::WebhookActivityRecord;
 
 /// The schema `core/account-with-authorization.json`.
 ///
@@ -94,37 +94,11 @@ impl AccountWithAuthorization {
         name: impl Into<String>,
         status: impl Into<AccountStatus>,
     ) -> Self {
-        Self {
-            account_id: account_id.into(),
-            name: name.into(),
-            status: status.into(),
-            account_scope: None,
-            advertiser: None,
-            authorization: None,
-            billing: None,
-            billing_entity: None,
-            billing_proxy: None,
-            brand: None,
-            credit_limit: None,
-            currency: None,
-            destination_billing_entity: None,
-            ext: None,
-            governance_agents: None,
-            identity_change: None,
-            notification_configs: None,
-            operator: None,
-            operator_unit: None,
-            payment_terms: None,
-            rate_card: None,
-            reporting_bucket: None,
-            reporting_delivery_configs: None,
-            revision: None,
-            sandbox: None,
-            setup: None,
-            timezone: None,
-            webhook_activity: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.account_id = account_id.into();
+        _new.name = name.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `account_scope`.
     pub fn with_account_scope(mut self, value: impl Into<AccountScope>) -> Self {
@@ -301,4 +275,4 @@ rt::object!(AccountWithAuthorization [] {
     setup: "setup",
     timezone: "timezone",
     webhook_activity: "webhook_activity"
-} conditional: 0);
+} required: 3 conditional: 0);

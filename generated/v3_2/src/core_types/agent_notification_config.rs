@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AuthScheme;
-use crate::NotificationType;
+use crate::enums::auth_scheme::AuthScheme;
+use crate::enums::notification_type::NotificationType;
 
 /// The schema `core/agent-notification-config.json`.
 ///
@@ -39,17 +39,11 @@ impl AgentNotificationConfig {
         url: impl Into<String>,
         event_types: impl Into<Vec<NotificationType>>,
     ) -> Self {
-        Self {
-            subscriber_id: subscriber_id.into(),
-            url: url.into(),
-            event_types: event_types.into(),
-            active: None,
-            all_authorized_accounts: None,
-            authentication: None,
-            ext: None,
-            include_future_event_types: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.subscriber_id = subscriber_id.into();
+        _new.url = url.into();
+        _new.event_types = event_types.into();
+        _new
     }
     /// Sets `active`.
     pub fn with_active(mut self, value: impl Into<bool>) -> Self {
@@ -90,7 +84,7 @@ rt::object!(AgentNotificationConfig [] {
     authentication: "authentication",
     ext: "ext",
     include_future_event_types: "include_future_event_types"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/authentication` in `core/agent-notification-config.json`.
 ///
@@ -110,11 +104,9 @@ pub struct AgentNotificationConfigAuthentication {
 impl AgentNotificationConfigAuthentication {
     /// Takes the required members. Every other is absent.
     pub fn new(schemes: impl Into<Vec<AuthScheme>>) -> Self {
-        Self {
-            schemes: schemes.into(),
-            credentials: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.schemes = schemes.into();
+        _new
     }
     /// Sets `credentials`.
     pub fn with_credentials(mut self, value: impl Into<String>) -> Self {
@@ -126,4 +118,4 @@ rt::object!(AgentNotificationConfigAuthentication [] {
     schemes: "schemes"
 } {
     credentials: "credentials"
-} conditional: 0);
+} required: 1 conditional: 0);

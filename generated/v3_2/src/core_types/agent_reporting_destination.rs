@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::DeliveryProvider;
-use crate::DeliveryRecipient;
-use crate::ReportingVerificationProfileSetItem;
+use crate::core_types::delivery_provider::DeliveryProvider;
+use crate::core_types::delivery_recipient::DeliveryRecipient;
+use crate::core_types::reporting_verification_profile_set::ReportingVerificationProfileSetItem;
 
 /// The schema `core/agent-reporting-destination.json`.
 ///
@@ -24,25 +24,28 @@ pub enum AgentReportingDestination {
     Other(Json),
 }
 impl From<AgentReportingDestinationDatasetShare> for AgentReportingDestination {
+    #[inline]
     fn from(value: AgentReportingDestinationDatasetShare) -> Self {
         Self::DatasetShare(value)
     }
 }
 impl From<AgentReportingDestinationFileTransfer> for AgentReportingDestination {
+    #[inline]
     fn from(value: AgentReportingDestinationFileTransfer) -> Self {
         Self::FileTransfer(value)
     }
 }
 impl From<AgentReportingDestinationWarehouseMaterialization>
 for AgentReportingDestination {
+    #[inline]
     fn from(value: AgentReportingDestinationWarehouseMaterialization) -> Self {
         Self::WarehouseMaterialization(value)
     }
 }
 impl AgentReportingDestination {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "DatasetShare", schema: "core/agent-reporting-destination.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "DatasetShare", schema: "core/agent-reporting-destination.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("dataset_share")])],
                 lists: &[],
@@ -52,8 +55,8 @@ impl AgentReportingDestination {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "FileTransfer", schema: "core/agent-reporting-destination.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "FileTransfer", schema: "core/agent-reporting-destination.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("file_transfer")])],
                 lists: &[],
@@ -63,8 +66,8 @@ impl AgentReportingDestination {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "WarehouseMaterialization", schema: "core/agent-reporting-destination.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "WarehouseMaterialization", schema: "core/agent-reporting-destination.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("warehouse_materialization")])],
                 lists: &[],
@@ -122,17 +125,15 @@ impl AgentReportingDestinationDatasetShare {
             Vec<ReportingVerificationProfileSetItem>,
         >,
     ) -> Self {
-        Self {
-            destination_id: destination_id.into(),
-            active: active.into(),
-            provider: provider.into(),
-            transport: transport.into(),
-            access_mode: access_mode.into(),
-            recipient: recipient.into(),
-            accepted_verification_profiles: accepted_verification_profiles.into(),
-            operator_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.destination_id = destination_id.into();
+        _new.active = active.into();
+        _new.provider = provider.into();
+        _new.transport = transport.into();
+        _new.access_mode = access_mode.into();
+        _new.recipient = recipient.into();
+        _new.accepted_verification_profiles = accepted_verification_profiles.into();
+        _new
     }
     /// Sets `operator_id`.
     pub fn with_operator_id(mut self, value: impl Into<String>) -> Self {
@@ -150,7 +151,7 @@ rt::object!(AgentReportingDestinationDatasetShare ["pattern" = Text("dataset_sha
     accepted_verification_profiles: "accepted_verification_profiles"
 } {
     operator_id: "operator_id"
-} conditional: 0);
+} required: 7 conditional: 0);
 
 /// The schema `/oneOf/0` in `core/agent-reporting-destination.json`.
 ///
@@ -194,17 +195,15 @@ impl AgentReportingDestinationFileTransfer {
             Vec<ReportingVerificationProfileSetItem>,
         >,
     ) -> Self {
-        Self {
-            destination_id: destination_id.into(),
-            active: active.into(),
-            provider: provider.into(),
-            transport: transport.into(),
-            location: location.into(),
-            accepted_formats: accepted_formats.into(),
-            accepted_verification_profiles: accepted_verification_profiles.into(),
-            operator_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.destination_id = destination_id.into();
+        _new.active = active.into();
+        _new.provider = provider.into();
+        _new.transport = transport.into();
+        _new.location = location.into();
+        _new.accepted_formats = accepted_formats.into();
+        _new.accepted_verification_profiles = accepted_verification_profiles.into();
+        _new
     }
     /// Sets `operator_id`.
     pub fn with_operator_id(mut self, value: impl Into<String>) -> Self {
@@ -222,14 +221,14 @@ rt::object!(AgentReportingDestinationFileTransfer ["pattern" = Text("file_transf
     accepted_verification_profiles: "accepted_verification_profiles"
 } {
     operator_id: "operator_id"
-} conditional: 0);
+} required: 7 conditional: 0);
 
 /// The schema `/oneOf/0/properties/accepted_formats/items` in `core/agent-reporting-destination.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/agent-reporting-destination.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AgentReportingDestinationFileTransferAcceptedFormat {
     /// `"avro"`.
@@ -290,16 +289,14 @@ impl AgentReportingDestinationWarehouseMaterialization {
             Vec<ReportingVerificationProfileSetItem>,
         >,
     ) -> Self {
-        Self {
-            destination_id: destination_id.into(),
-            active: active.into(),
-            provider: provider.into(),
-            transport: transport.into(),
-            location: location.into(),
-            accepted_verification_profiles: accepted_verification_profiles.into(),
-            operator_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.destination_id = destination_id.into();
+        _new.active = active.into();
+        _new.provider = provider.into();
+        _new.transport = transport.into();
+        _new.location = location.into();
+        _new.accepted_verification_profiles = accepted_verification_profiles.into();
+        _new
     }
     /// Sets `operator_id`.
     pub fn with_operator_id(mut self, value: impl Into<String>) -> Self {
@@ -316,4 +313,4 @@ rt::object!(AgentReportingDestinationWarehouseMaterialization ["pattern" = Text(
     accepted_verification_profiles: "accepted_verification_profiles"
 } {
     operator_id: "operator_id"
-} conditional: 0);
+} required: 6 conditional: 0);

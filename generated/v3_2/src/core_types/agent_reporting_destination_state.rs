@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AgentReportingDestination;
-use crate::Error;
-use crate::ReportingDestinationSetupState;
+use crate::core_types::agent_reporting_destination::AgentReportingDestination;
+use crate::core_types::error::Error;
+use crate::enums::reporting_destination_setup_state::ReportingDestinationSetupState;
 
 /// The schema `core/agent-reporting-destination-state.json`.
 ///
@@ -39,16 +39,12 @@ impl AgentReportingDestinationState {
         state: impl Into<ReportingDestinationSetupState>,
         configuration: impl Into<AgentReportingDestination>,
     ) -> Self {
-        Self {
-            destination_id: destination_id.into(),
-            destination_ref: destination_ref.into(),
-            state: state.into(),
-            configuration: configuration.into(),
-            issues: None,
-            prior_destination_refs: None,
-            setup: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.destination_id = destination_id.into();
+        _new.destination_ref = destination_ref.into();
+        _new.state = state.into();
+        _new.configuration = configuration.into();
+        _new
     }
     /// Sets `issues`.
     pub fn with_issues(mut self, value: impl Into<Vec<Error>>) -> Self {
@@ -78,7 +74,7 @@ rt::object!(AgentReportingDestinationState [] {
     issues: "issues",
     prior_destination_refs: "prior_destination_refs",
     setup: "setup"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/setup` in `core/agent-reporting-destination-state.json`.
 ///
@@ -100,12 +96,9 @@ pub struct AgentReportingDestinationStateSetup {
 impl AgentReportingDestinationStateSetup {
     /// Takes the required members. Every other is absent.
     pub fn new(action: impl Into<AgentReportingDestinationStateSetupAction>) -> Self {
-        Self {
-            action: action.into(),
-            expires_at: None,
-            setup_url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.action = action.into();
+        _new
     }
     /// Sets `expires_at`.
     pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
@@ -123,14 +116,14 @@ rt::object!(AgentReportingDestinationStateSetup [] {
 } {
     expires_at: "expires_at",
     setup_url: "setup_url"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/setup/properties/action` in `core/agent-reporting-destination-state.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/agent-reporting-destination-state.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AgentReportingDestinationStateSetupAction {
     /// `"accept_share"`.

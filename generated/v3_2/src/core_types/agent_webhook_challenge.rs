@@ -33,14 +33,13 @@ impl AgentWebhookChallenge {
         delivery_auth: impl Into<AgentWebhookChallengeDeliveryAuth>,
         event_types: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            challenge: challenge.into(),
-            subscriber_id: subscriber_id.into(),
-            seller_agent_url: seller_agent_url.into(),
-            delivery_auth: delivery_auth.into(),
-            event_types: event_types.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.challenge = challenge.into();
+        _new.subscriber_id = subscriber_id.into();
+        _new.seller_agent_url = seller_agent_url.into();
+        _new.delivery_auth = delivery_auth.into();
+        _new.event_types = event_types.into();
+        _new
     }
 }
 rt::object!(AgentWebhookChallenge ["scope" = Text("agent"), "type" = Text("webhook.challenge")] {
@@ -49,7 +48,7 @@ rt::object!(AgentWebhookChallenge ["scope" = Text("agent"), "type" = Text("webho
     seller_agent_url: "seller_agent_url",
     delivery_auth: "delivery_auth",
     event_types: "event_types"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/properties/delivery_auth` in `core/agent-webhook-challenge.json`.
 ///
@@ -69,11 +68,9 @@ pub struct AgentWebhookChallengeDeliveryAuth {
 impl AgentWebhookChallengeDeliveryAuth {
     /// Takes the required members. Every other is absent.
     pub fn new(mode: impl Into<AgentWebhookChallengeDeliveryAuthMode>) -> Self {
-        Self {
-            mode: mode.into(),
-            credential_fingerprint: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.mode = mode.into();
+        _new
     }
     /// Sets `credential_fingerprint`.
     pub fn with_credential_fingerprint(mut self, value: impl Into<String>) -> Self {
@@ -85,14 +82,14 @@ rt::object!(AgentWebhookChallengeDeliveryAuth [] {
     mode: "mode"
 } {
     credential_fingerprint: "credential_fingerprint"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/delivery_auth/properties/mode` in `core/agent-webhook-challenge.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/agent-webhook-challenge.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AgentWebhookChallengeDeliveryAuthMode {
     /// `"Bearer"`.

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::OfferingAssetGroup;
-use crate::Price;
+use crate::core_types::offering_asset_group::OfferingAssetGroup;
+use crate::core_types::price::Price;
 
 /// The schema `core/app-item.json`.
 ///
@@ -61,29 +61,11 @@ impl AppItem {
         name: impl Into<String>,
         platform: impl Into<AppItemPlatform>,
     ) -> Self {
-        Self {
-            app_id: app_id.into(),
-            name: name.into(),
-            platform: platform.into(),
-            apple_id: None,
-            assets: None,
-            bundle_id: None,
-            category: None,
-            content_rating: None,
-            deep_link_url: None,
-            description: None,
-            ext: None,
-            genre: None,
-            icon_url: None,
-            preview_video_url: None,
-            price: None,
-            rating: None,
-            rating_count: None,
-            screenshots: None,
-            store_url: None,
-            tags: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.app_id = app_id.into();
+        _new.name = name.into();
+        _new.platform = platform.into();
+        _new
     }
     /// Sets `apple_id`.
     pub fn with_apple_id(mut self, value: impl Into<String>) -> Self {
@@ -193,12 +175,12 @@ rt::object!(AppItem [] {
     screenshots: "screenshots",
     store_url: "store_url",
     tags: "tags"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/platform` in `core/app-item.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/app-item.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AppItemPlatform {
     /// `"android"`.

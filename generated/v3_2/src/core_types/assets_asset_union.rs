@@ -2,28 +2,28 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AudioAsset;
-use crate::BriefAsset;
-use crate::CardAsset;
-use crate::Catalog;
-use crate::CatalogAsset;
-use crate::CssAsset;
-use crate::DaastAsset;
-use crate::DaastTrackerAsset;
-use crate::DisplayTagAsset;
-use crate::HtmlAsset;
-use crate::ImageAsset;
-use crate::JavascriptAsset;
-use crate::MarkdownAsset;
-use crate::PixelTrackerAsset;
-use crate::PublishedPostAsset;
-use crate::TextAsset;
-use crate::UrlAsset;
-use crate::VastAsset;
-use crate::VastTrackerAsset;
-use crate::VideoAsset;
-use crate::WebhookAsset;
-use crate::ZipAsset;
+use crate::core_types::assets_audio_asset::AudioAsset;
+use crate::core_types::assets_brief_asset::BriefAsset;
+use crate::core_types::assets_card_asset::CardAsset;
+use crate::core_types::catalog::Catalog;
+use crate::core_types::assets_catalog_asset::CatalogAsset;
+use crate::core_types::assets_css_asset::CssAsset;
+use crate::core_types::assets_daast_asset::DaastAsset;
+use crate::core_types::assets_daast_tracker_asset::DaastTrackerAsset;
+use crate::core_types::assets_display_tag_asset::DisplayTagAsset;
+use crate::core_types::assets_html_asset::HtmlAsset;
+use crate::core_types::assets_image_asset::ImageAsset;
+use crate::core_types::assets_javascript_asset::JavascriptAsset;
+use crate::core_types::assets_markdown_asset::MarkdownAsset;
+use crate::core_types::assets_pixel_tracker_asset::PixelTrackerAsset;
+use crate::core_types::assets_published_post_asset::PublishedPostAsset;
+use crate::core_types::assets_text_asset::TextAsset;
+use crate::core_types::assets_url_asset::UrlAsset;
+use crate::core_types::assets_vast_asset::VastAsset;
+use crate::core_types::assets_vast_tracker_asset::VastTrackerAsset;
+use crate::core_types::assets_video_asset::VideoAsset;
+use crate::core_types::assets_webhook_asset::WebhookAsset;
+use crate::core_types::assets_zip_asset::ZipAsset;
 
 /// The schema `core/assets/asset-union.json`.
 ///
@@ -77,114 +77,135 @@ pub enum AssetUnion {
     Other(Json),
 }
 impl From<AudioAsset> for AssetUnion {
+    #[inline]
     fn from(value: AudioAsset) -> Self {
         Self::Audio(value)
     }
 }
 impl From<BriefAsset> for AssetUnion {
+    #[inline]
     fn from(value: BriefAsset) -> Self {
         Self::Brief(value)
     }
 }
 impl From<CardAsset> for AssetUnion {
+    #[inline]
     fn from(value: CardAsset) -> Self {
         Self::Card(value)
     }
 }
 impl From<CatalogAsset> for AssetUnion {
+    #[inline]
     fn from(value: CatalogAsset) -> Self {
         Self::Catalog(value)
     }
 }
 impl From<CssAsset> for AssetUnion {
+    #[inline]
     fn from(value: CssAsset) -> Self {
         Self::Css(value)
     }
 }
 impl From<DaastAsset> for AssetUnion {
+    #[inline]
     fn from(value: DaastAsset) -> Self {
         Self::Daast(value)
     }
 }
 impl From<DaastTrackerAsset> for AssetUnion {
+    #[inline]
     fn from(value: DaastTrackerAsset) -> Self {
         Self::DaastTracker(value)
     }
 }
 impl From<DisplayTagAsset> for AssetUnion {
+    #[inline]
     fn from(value: DisplayTagAsset) -> Self {
         Self::DisplayTag(value)
     }
 }
 impl From<HtmlAsset> for AssetUnion {
+    #[inline]
     fn from(value: HtmlAsset) -> Self {
         Self::Html(value)
     }
 }
 impl From<ImageAsset> for AssetUnion {
+    #[inline]
     fn from(value: ImageAsset) -> Self {
         Self::Image(value)
     }
 }
 impl From<JavascriptAsset> for AssetUnion {
+    #[inline]
     fn from(value: JavascriptAsset) -> Self {
         Self::Javascript(value)
     }
 }
 impl From<MarkdownAsset> for AssetUnion {
+    #[inline]
     fn from(value: MarkdownAsset) -> Self {
         Self::Markdown(value)
     }
 }
 impl From<PixelTrackerAsset> for AssetUnion {
+    #[inline]
     fn from(value: PixelTrackerAsset) -> Self {
         Self::PixelTracker(value)
     }
 }
 impl From<PublishedPostAsset> for AssetUnion {
+    #[inline]
     fn from(value: PublishedPostAsset) -> Self {
         Self::PublishedPost(value)
     }
 }
 impl From<TextAsset> for AssetUnion {
+    #[inline]
     fn from(value: TextAsset) -> Self {
         Self::Text(value)
     }
 }
 impl From<UrlAsset> for AssetUnion {
+    #[inline]
     fn from(value: UrlAsset) -> Self {
         Self::Url(value)
     }
 }
 impl From<VastAsset> for AssetUnion {
+    #[inline]
     fn from(value: VastAsset) -> Self {
         Self::Vast(value)
     }
 }
 impl From<VastTrackerAsset> for AssetUnion {
+    #[inline]
     fn from(value: VastTrackerAsset) -> Self {
         Self::VastTracker(value)
     }
 }
 impl From<VideoAsset> for AssetUnion {
+    #[inline]
     fn from(value: VideoAsset) -> Self {
         Self::Video(value)
     }
 }
 impl From<WebhookAsset> for AssetUnion {
+    #[inline]
     fn from(value: WebhookAsset) -> Self {
         Self::Webhook(value)
     }
 }
 impl From<ZipAsset> for AssetUnion {
+    #[inline]
     fn from(value: ZipAsset) -> Self {
         Self::Zip(value)
     }
 }
 impl AssetUnion {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Audio", schema: "core/assets/asset-union.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Audio", schema: "core/assets/asset-union.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("audio")])],
                 lists: &[],
@@ -194,8 +215,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Brief", schema: "core/assets/asset-union.json#/oneOf/14", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Brief", schema: "core/assets/asset-union.json#/oneOf/14", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("brief")])],
                 lists: &[],
@@ -205,8 +226,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Card", schema: "core/assets/asset-union.json#/oneOf/17", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Card", schema: "core/assets/asset-union.json#/oneOf/17", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("card")])],
                 lists: &[],
@@ -216,8 +237,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Catalog", schema: "core/assets/asset-union.json#/oneOf/15", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Catalog", schema: "core/assets/asset-union.json#/oneOf/15", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("catalog")])],
                 lists: &[],
@@ -227,8 +248,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Css", schema: "core/assets/asset-union.json#/oneOf/11", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Css", schema: "core/assets/asset-union.json#/oneOf/11", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("css")])],
                 lists: &[],
@@ -238,8 +259,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Daast", schema: "core/assets/asset-union.json#/oneOf/12", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Daast", schema: "core/assets/asset-union.json#/oneOf/12", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("delivery_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -248,7 +269,7 @@ impl AssetUnion {
                 own: &["companion_ads", "daast_version", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "transcript_url", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("delivery_type", &[rt::Constant::Text("inline")])],
                 lists: &[],
@@ -258,8 +279,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "DaastTracker", schema: "core/assets/asset-union.json#/oneOf/20", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "DaastTracker", schema: "core/assets/asset-union.json#/oneOf/20", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast_tracker")])],
                 lists: &[],
@@ -269,8 +290,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "DisplayTag", schema: "core/assets/asset-union.json#/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "DisplayTag", schema: "core/assets/asset-union.json#/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("display_tag")]), ("delivery_type", &[rt::Constant::Text("tag_url")])],
                 lists: &[],
@@ -279,7 +300,7 @@ impl AssetUnion {
                 own: &["delivery_type", "macro_declarations", "provenance", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("display_tag")]), ("delivery_type", &[rt::Constant::Text("inline_markup")])],
                 lists: &[],
@@ -288,7 +309,7 @@ impl AssetUnion {
                 own: &["delivery_type", "macro_declarations", "markup", "markup_type", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("display_tag")]), ("delivery_type", &[rt::Constant::Text("paired_redirect")])],
                 lists: &[],
@@ -298,8 +319,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Html", schema: "core/assets/asset-union.json#/oneOf/7", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Html", schema: "core/assets/asset-union.json#/oneOf/7", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("html")])],
                 lists: &[],
@@ -309,8 +330,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Image", schema: "core/assets/asset-union.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Image", schema: "core/assets/asset-union.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("image")])],
                 lists: &[],
@@ -320,8 +341,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Javascript", schema: "core/assets/asset-union.json#/oneOf/8", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Javascript", schema: "core/assets/asset-union.json#/oneOf/8", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("javascript")])],
                 lists: &[],
@@ -331,8 +352,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Markdown", schema: "core/assets/asset-union.json#/oneOf/13", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Markdown", schema: "core/assets/asset-union.json#/oneOf/13", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("markdown")])],
                 lists: &[],
@@ -342,8 +363,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PixelTracker", schema: "core/assets/asset-union.json#/oneOf/18", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PixelTracker", schema: "core/assets/asset-union.json#/oneOf/18", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("pixel_tracker")])],
                 lists: &[],
@@ -353,8 +374,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PublishedPost", schema: "core/assets/asset-union.json#/oneOf/16", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PublishedPost", schema: "core/assets/asset-union.json#/oneOf/16", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("published_post")])],
                 lists: &[],
@@ -364,8 +385,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "core/assets/asset-union.json#/oneOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "core/assets/asset-union.json#/oneOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("text")])],
                 lists: &[],
@@ -375,8 +396,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Url", schema: "core/assets/asset-union.json#/oneOf/6", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Url", schema: "core/assets/asset-union.json#/oneOf/6", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -386,8 +407,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Vast", schema: "core/assets/asset-union.json#/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Vast", schema: "core/assets/asset-union.json#/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("delivery_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -396,7 +417,7 @@ impl AssetUnion {
                 own: &["audio_description_url", "captions_url", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "url", "vast_version", "vpaid_enabled"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("delivery_type", &[rt::Constant::Text("inline")])],
                 lists: &[],
@@ -406,8 +427,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "VastTracker", schema: "core/assets/asset-union.json#/oneOf/19", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "VastTracker", schema: "core/assets/asset-union.json#/oneOf/19", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast_tracker")])],
                 lists: &[],
@@ -417,8 +438,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Video", schema: "core/assets/asset-union.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Video", schema: "core/assets/asset-union.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("video")])],
                 lists: &[],
@@ -428,8 +449,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Webhook", schema: "core/assets/asset-union.json#/oneOf/10", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Webhook", schema: "core/assets/asset-union.json#/oneOf/10", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("webhook")])],
                 lists: &[],
@@ -439,8 +460,8 @@ impl AssetUnion {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Zip", schema: "core/assets/asset-union.json#/oneOf/9", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Zip", schema: "core/assets/asset-union.json#/oneOf/9", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("zip")])],
                 lists: &[],

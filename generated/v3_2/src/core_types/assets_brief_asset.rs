@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CreativeBriefCompliance;
-use crate::CreativeBriefMessaging;
-use crate::CreativeBriefObjective;
-use crate::ReferenceAsset;
+use crate::core_types::creative_brief::CreativeBriefCompliance;
+use crate::core_types::creative_brief::CreativeBriefMessaging;
+use crate::core_types::creative_brief::CreativeBriefObjective;
+use crate::core_types::reference_asset::ReferenceAsset;
 
 /// The schema `core/assets/brief-asset.json`.
 ///
@@ -37,17 +37,9 @@ pub struct BriefAsset {
 impl BriefAsset {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            audience: None,
-            compliance: None,
-            messaging: None,
-            objective: None,
-            reference_assets: None,
-            territory: None,
-            tone: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new
     }
     /// Sets `audience`.
     pub fn with_audience(mut self, value: impl Into<String>) -> Self {
@@ -98,4 +90,4 @@ rt::object!(BriefAsset ["asset_type" = Text("brief")] {
     reference_assets: "reference_assets",
     territory: "territory",
     tone: "tone"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ImageAsset;
-use crate::PlatformExtensionRef;
-use crate::Provenance;
-use crate::UrlAsset;
-use crate::VideoAsset;
+use crate::core_types::assets_image_asset::ImageAsset;
+use crate::core_types::platform_extension_ref::PlatformExtensionRef;
+use crate::core_types::provenance::Provenance;
+use crate::core_types::assets_url_asset::UrlAsset;
+use crate::core_types::assets_video_asset::VideoAsset;
 
 /// The schema `core/assets/card-asset.json`.
 ///
@@ -36,16 +36,9 @@ pub struct CardAsset {
 impl CardAsset {
     /// Takes the required members. Every other is absent.
     pub fn new(media: impl Into<CardAssetMedia>) -> Self {
-        Self {
-            media: media.into(),
-            cta: None,
-            description: None,
-            headline: None,
-            landing_page_url: None,
-            platform_extensions: None,
-            provenance: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.media = media.into();
+        _new
     }
     /// Sets `cta`.
     pub fn with_cta(mut self, value: impl Into<String>) -> Self {
@@ -90,7 +83,7 @@ rt::object!(CardAsset ["asset_type" = Text("card")] {
     landing_page_url: "landing_page_url",
     platform_extensions: "platform_extensions",
     provenance: "provenance"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/media` in `core/assets/card-asset.json`.
 ///
@@ -108,19 +101,21 @@ pub enum CardAssetMedia {
     Other(Json),
 }
 impl From<ImageAsset> for CardAssetMedia {
+    #[inline]
     fn from(value: ImageAsset) -> Self {
         Self::Image(value)
     }
 }
 impl From<VideoAsset> for CardAssetMedia {
+    #[inline]
     fn from(value: VideoAsset) -> Self {
         Self::Video(value)
     }
 }
 impl CardAssetMedia {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Image", schema: "core/assets/card-asset.json#/properties/media/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Image", schema: "core/assets/card-asset.json#/properties/media/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("image")])],
                 lists: &[],
@@ -130,8 +125,8 @@ impl CardAssetMedia {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Video", schema: "core/assets/card-asset.json#/properties/media/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Video", schema: "core/assets/card-asset.json#/properties/media/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("video")])],
                 lists: &[],

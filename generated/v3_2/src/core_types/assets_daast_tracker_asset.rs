@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::DaastTrackingEvent;
-use crate::MacroDeclaration;
-use crate::Provenance;
+use crate::enums::daast_tracking_event::DaastTrackingEvent;
+use crate::core_types::macro_declaration::MacroDeclaration;
+use crate::core_types::provenance::Provenance;
 
 /// The schema `core/assets/daast-tracker-asset.json`.
 ///
@@ -35,15 +35,10 @@ impl DaastTrackerAsset {
         daast_event: impl Into<DaastTrackingEvent>,
         url: impl Into<String>,
     ) -> Self {
-        Self {
-            daast_event: daast_event.into(),
-            url: url.into(),
-            macro_declarations: None,
-            offset: None,
-            provenance: None,
-            target: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.daast_event = daast_event.into();
+        _new.url = url.into();
+        _new
     }
     /// Sets `macro_declarations`.
     pub fn with_macro_declarations(
@@ -77,14 +72,14 @@ rt::object!(DaastTrackerAsset ["asset_type" = Text("daast_tracker")] {
     offset: "offset",
     provenance: "provenance",
     target: "target"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/target` in `core/assets/daast-tracker-asset.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/assets/daast-tracker-asset.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum DaastTrackerAssetTarget {
     /// `"companion"`.

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::MacroDeclaration;
-use crate::Provenance;
+use crate::core_types::macro_declaration::MacroDeclaration;
+use crate::core_types::provenance::Provenance;
 
 /// The schema `core/assets/display-tag-asset.json`.
 ///
@@ -23,24 +23,27 @@ pub enum DisplayTagAsset {
     Other(Json),
 }
 impl From<DisplayTagAssetInlineMarkup> for DisplayTagAsset {
+    #[inline]
     fn from(value: DisplayTagAssetInlineMarkup) -> Self {
         Self::InlineMarkup(value)
     }
 }
 impl From<DisplayTagAssetPairedRedirect> for DisplayTagAsset {
+    #[inline]
     fn from(value: DisplayTagAssetPairedRedirect) -> Self {
         Self::PairedRedirect(value)
     }
 }
 impl From<DisplayTagAssetTagUrl> for DisplayTagAsset {
+    #[inline]
     fn from(value: DisplayTagAssetTagUrl) -> Self {
         Self::TagUrl(value)
     }
 }
 impl DisplayTagAsset {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "InlineMarkup", schema: "core/assets/display-tag-asset.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "InlineMarkup", schema: "core/assets/display-tag-asset.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("display_tag")]), ("delivery_type", &[rt::Constant::Text("inline_markup")])],
                 lists: &[],
@@ -50,8 +53,8 @@ impl DisplayTagAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PairedRedirect", schema: "core/assets/display-tag-asset.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PairedRedirect", schema: "core/assets/display-tag-asset.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("display_tag")]), ("delivery_type", &[rt::Constant::Text("paired_redirect")])],
                 lists: &[],
@@ -61,8 +64,8 @@ impl DisplayTagAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "TagUrl", schema: "core/assets/display-tag-asset.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "TagUrl", schema: "core/assets/display-tag-asset.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("display_tag")]), ("delivery_type", &[rt::Constant::Text("tag_url")])],
                 lists: &[],
@@ -105,13 +108,10 @@ impl DisplayTagAssetInlineMarkup {
         markup_type: impl Into<DisplayTagAssetInlineMarkupMarkupType>,
         markup: impl Into<String>,
     ) -> Self {
-        Self {
-            markup_type: markup_type.into(),
-            markup: markup.into(),
-            macro_declarations: None,
-            provenance: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.markup_type = markup_type.into();
+        _new.markup = markup.into();
+        _new
     }
     /// Sets `macro_declarations`.
     pub fn with_macro_declarations(
@@ -133,14 +133,14 @@ rt::object!(DisplayTagAssetInlineMarkup ["asset_type" = Text("display_tag"), "de
 } {
     macro_declarations: "macro_declarations",
     provenance: "provenance"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1/properties/markup_type` in `core/assets/display-tag-asset.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/assets/display-tag-asset.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum DisplayTagAssetInlineMarkupMarkupType {
     /// `"iframe_javascript"`.
@@ -183,13 +183,10 @@ impl DisplayTagAssetPairedRedirect {
         ad_request_url: impl Into<String>,
         clickthrough_url: impl Into<String>,
     ) -> Self {
-        Self {
-            ad_request_url: ad_request_url.into(),
-            clickthrough_url: clickthrough_url.into(),
-            macro_declarations: None,
-            provenance: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.ad_request_url = ad_request_url.into();
+        _new.clickthrough_url = clickthrough_url.into();
+        _new
     }
     /// Sets `macro_declarations`.
     pub fn with_macro_declarations(
@@ -211,7 +208,7 @@ rt::object!(DisplayTagAssetPairedRedirect ["asset_type" = Text("display_tag"), "
 } {
     macro_declarations: "macro_declarations",
     provenance: "provenance"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0` in `core/assets/display-tag-asset.json`.
 ///
@@ -233,12 +230,9 @@ pub struct DisplayTagAssetTagUrl {
 impl DisplayTagAssetTagUrl {
     /// Takes the required members. Every other is absent.
     pub fn new(url: impl Into<String>) -> Self {
-        Self {
-            url: url.into(),
-            macro_declarations: None,
-            provenance: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new
     }
     /// Sets `macro_declarations`.
     pub fn with_macro_declarations(
@@ -259,4 +253,4 @@ rt::object!(DisplayTagAssetTagUrl ["asset_type" = Text("display_tag"), "delivery
 } {
     macro_declarations: "macro_declarations",
     provenance: "provenance"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Provenance;
+use crate::core_types::provenance::Provenance;
 
 /// The schema `core/assets/html-asset.json`.
 ///
@@ -26,13 +26,9 @@ pub struct HtmlAsset {
 impl HtmlAsset {
     /// Takes the required members. Every other is absent.
     pub fn new(content: impl Into<String>) -> Self {
-        Self {
-            content: content.into(),
-            accessibility: None,
-            provenance: None,
-            version: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.content = content.into();
+        _new
     }
     /// Sets `accessibility`.
     pub fn with_accessibility(
@@ -59,7 +55,7 @@ rt::object!(HtmlAsset ["asset_type" = Text("html")] {
     accessibility: "accessibility",
     provenance: "provenance",
     version: "version"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/accessibility` in `core/assets/html-asset.json`.
 ///
@@ -80,14 +76,9 @@ pub struct HtmlAssetAccessibility {
 }
 impl HtmlAssetAccessibility {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            alt_text: None,
-            keyboard_navigable: None,
-            motion_control: None,
-            screen_reader_tested: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `alt_text`.
     pub fn with_alt_text(mut self, value: impl Into<String>) -> Self {
@@ -111,6 +102,7 @@ impl HtmlAssetAccessibility {
     }
 }
 impl Default for HtmlAssetAccessibility {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -120,4 +112,4 @@ rt::object!(HtmlAssetAccessibility [] {} {
     keyboard_navigable: "keyboard_navigable",
     motion_control: "motion_control",
     screen_reader_tested: "screen_reader_tested"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Provenance;
+use crate::core_types::provenance::Provenance;
 
 /// The schema `core/assets/image-asset.json`.
 ///
@@ -44,20 +44,11 @@ impl ImageAsset {
         width: impl Into<Integer>,
         height: impl Into<Integer>,
     ) -> Self {
-        Self {
-            url: url.into(),
-            width: width.into(),
-            height: height.into(),
-            alt_text: None,
-            breakpoint_id: None,
-            file_size_bytes: None,
-            focal_point: None,
-            format: None,
-            pixel_ratio: None,
-            provenance: None,
-            state_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new.width = width.into();
+        _new.height = height.into();
+        _new
     }
     /// Sets `alt_text`.
     pub fn with_alt_text(mut self, value: impl Into<String>) -> Self {
@@ -113,4 +104,4 @@ rt::object!(ImageAsset ["asset_type" = Text("image")] {
     pixel_ratio: "pixel_ratio",
     provenance: "provenance",
     state_id: "state_id"
-} conditional: 0);
+} required: 3 conditional: 0);

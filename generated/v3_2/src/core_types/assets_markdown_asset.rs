@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::MarkdownFlavor;
+use crate::enums::markdown_flavor::MarkdownFlavor;
 
 /// The schema `core/assets/markdown-asset.json`.
 ///
@@ -26,13 +26,9 @@ pub struct MarkdownAsset {
 impl MarkdownAsset {
     /// Takes the required members. Every other is absent.
     pub fn new(content: impl Into<String>) -> Self {
-        Self {
-            content: content.into(),
-            allow_raw_html: None,
-            language: None,
-            markdown_flavor: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.content = content.into();
+        _new
     }
     /// Sets `allow_raw_html`.
     pub fn with_allow_raw_html(mut self, value: impl Into<bool>) -> Self {
@@ -56,4 +52,4 @@ rt::object!(MarkdownAsset ["asset_type" = Text("markdown")] {
     allow_raw_html: "allow_raw_html",
     language: "language",
     markdown_flavor: "markdown_flavor"
-} conditional: 0);
+} required: 1 conditional: 0);

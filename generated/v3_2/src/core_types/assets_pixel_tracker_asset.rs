@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::MacroDeclaration;
-use crate::PixelTrackingEvent;
-use crate::Provenance;
+use crate::core_types::macro_declaration::MacroDeclaration;
+use crate::enums::pixel_tracking_event::PixelTrackingEvent;
+use crate::core_types::provenance::Provenance;
 
 /// The schema `core/assets/pixel-tracker-asset.json`.
 ///
@@ -32,15 +32,10 @@ pub struct PixelTrackerAsset {
 impl PixelTrackerAsset {
     /// Takes the required members. Every other is absent.
     pub fn new(event: impl Into<PixelTrackingEvent>, url: impl Into<String>) -> Self {
-        Self {
-            event: event.into(),
-            url: url.into(),
-            custom_event_name: None,
-            macro_declarations: None,
-            method: None,
-            provenance: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event = event.into();
+        _new.url = url.into();
+        _new
     }
     /// Sets `custom_event_name`.
     pub fn with_custom_event_name(mut self, value: impl Into<String>) -> Self {
@@ -74,14 +69,14 @@ rt::object!(PixelTrackerAsset ["asset_type" = Text("pixel_tracker")] {
     macro_declarations: "macro_declarations",
     method: "method",
     provenance: "provenance"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/method` in `core/assets/pixel-tracker-asset.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/assets/pixel-tracker-asset.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PixelTrackerAssetMethod {
     /// `"img"`.

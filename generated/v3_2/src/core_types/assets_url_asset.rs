@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::MacroDeclaration;
-use crate::Provenance;
-use crate::UrlAssetType;
+use crate::core_types::macro_declaration::MacroDeclaration;
+use crate::core_types::provenance::Provenance;
+use crate::enums::url_asset_type::UrlAssetType;
 
 /// The schema `core/assets/url-asset.json`.
 ///
@@ -32,15 +32,9 @@ pub struct UrlAsset {
 impl UrlAsset {
     /// Takes the required members. Every other is absent.
     pub fn new(url: impl Into<String>) -> Self {
-        Self {
-            url: url.into(),
-            description: None,
-            macro_declarations: None,
-            provenance: None,
-            state_id: None,
-            url_type: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new
     }
     /// Sets `description`.
     pub fn with_description(mut self, value: impl Into<String>) -> Self {
@@ -79,4 +73,4 @@ rt::object!(UrlAsset ["asset_type" = Text("url")] {
     provenance: "provenance",
     state_id: "state_id",
     url_type: "url_type"
-} conditional: 0);
+} required: 1 conditional: 0);

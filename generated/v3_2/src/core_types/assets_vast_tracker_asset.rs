@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::MacroDeclaration;
-use crate::Provenance;
-use crate::VastTrackingEvent;
+use crate::core_types::macro_declaration::MacroDeclaration;
+use crate::core_types::provenance::Provenance;
+use crate::enums::vast_tracking_event::VastTrackingEvent;
 
 /// The schema `core/assets/vast-tracker-asset.json`.
 ///
@@ -35,15 +35,10 @@ impl VastTrackerAsset {
         vast_event: impl Into<VastTrackingEvent>,
         url: impl Into<String>,
     ) -> Self {
-        Self {
-            vast_event: vast_event.into(),
-            url: url.into(),
-            macro_declarations: None,
-            offset: None,
-            provenance: None,
-            target: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.vast_event = vast_event.into();
+        _new.url = url.into();
+        _new
     }
     /// Sets `macro_declarations`.
     pub fn with_macro_declarations(
@@ -77,14 +72,14 @@ rt::object!(VastTrackerAsset ["asset_type" = Text("vast_tracker")] {
     offset: "offset",
     provenance: "provenance",
     target: "target"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/target` in `core/assets/vast-tracker-asset.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/assets/vast-tracker-asset.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum VastTrackerAssetTarget {
     /// `"companion"`.

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AudioChannelLayout;
-use crate::FrameRateType;
-use crate::GopType;
-use crate::MoovAtomPosition;
-use crate::Provenance;
-use crate::ScanType;
+use crate::enums::audio_channel_layout::AudioChannelLayout;
+use crate::enums::frame_rate_type::FrameRateType;
+use crate::enums::gop_type::GopType;
+use crate::enums::moov_atom_position::MoovAtomPosition;
+use crate::core_types::provenance::Provenance;
+use crate::enums::scan_type::ScanType;
 
 /// The schema `core/assets/video-asset.json`.
 ///
@@ -87,39 +87,11 @@ impl VideoAsset {
         width: impl Into<Integer>,
         height: impl Into<Integer>,
     ) -> Self {
-        Self {
-            url: url.into(),
-            width: width.into(),
-            height: height.into(),
-            audio_bit_depth: None,
-            audio_bitrate_kbps: None,
-            audio_channels: None,
-            audio_codec: None,
-            audio_description_url: None,
-            audio_loudness_lufs: None,
-            audio_sampling_rate_hz: None,
-            audio_true_peak_dbfs: None,
-            captions_url: None,
-            chroma_subsampling: None,
-            color_space: None,
-            container_format: None,
-            duration_ms: None,
-            file_size_bytes: None,
-            frame_rate: None,
-            frame_rate_type: None,
-            gop_interval_seconds: None,
-            gop_type: None,
-            has_audio: None,
-            hdr_format: None,
-            moov_atom_position: None,
-            provenance: None,
-            scan_type: None,
-            transcript_url: None,
-            video_bit_depth: None,
-            video_bitrate_kbps: None,
-            video_codec: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new.width = width.into();
+        _new.height = height.into();
+        _new
     }
     /// Sets `audio_bit_depth`.
     pub fn with_audio_bit_depth(mut self, value: impl Into<Integer>) -> Self {
@@ -295,12 +267,12 @@ rt::object!(VideoAsset ["asset_type" = Text("video")] {
     video_bit_depth: "video_bit_depth",
     video_bitrate_kbps: "video_bitrate_kbps",
     video_codec: "video_codec"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/chroma_subsampling` in `core/assets/video-asset.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/assets/video-asset.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum VideoAssetChromaSubsampling {
     /// `"4:2:0"`.
@@ -321,7 +293,7 @@ rt::text_enum!(VideoAssetChromaSubsampling {
 /// The schema `/properties/color_space` in `core/assets/video-asset.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/assets/video-asset.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum VideoAssetColorSpace {
     /// `"dci_p3"`.
@@ -348,7 +320,7 @@ rt::text_enum!(VideoAssetColorSpace {
 /// The schema `/properties/hdr_format` in `core/assets/video-asset.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/assets/video-asset.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum VideoAssetHdrFormat {
     /// `"dolby_vision"`.

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::HttpMethod;
-use crate::Provenance;
-use crate::WebhookResponseType;
-use crate::WebhookSecurityMethod;
+use crate::enums::http_method::HttpMethod;
+use crate::core_types::provenance::Provenance;
+use crate::enums::webhook_response_type::WebhookResponseType;
+use crate::enums::webhook_security_method::WebhookSecurityMethod;
 
 /// The schema `core/assets/webhook-asset.json`.
 ///
@@ -41,17 +41,11 @@ impl WebhookAsset {
         response_type: impl Into<WebhookResponseType>,
         security: impl Into<WebhookAssetSecurity>,
     ) -> Self {
-        Self {
-            url: url.into(),
-            response_type: response_type.into(),
-            security: security.into(),
-            method: None,
-            provenance: None,
-            required_macros: None,
-            supported_macros: None,
-            timeout_ms: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new.response_type = response_type.into();
+        _new.security = security.into();
+        _new
     }
     /// Sets `method`.
     pub fn with_method(mut self, value: impl Into<HttpMethod>) -> Self {
@@ -89,7 +83,7 @@ rt::object!(WebhookAsset ["asset_type" = Text("webhook")] {
     required_macros: "required_macros",
     supported_macros: "supported_macros",
     timeout_ms: "timeout_ms"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/security` in `core/assets/webhook-asset.json`.
 ///
@@ -109,12 +103,9 @@ pub struct WebhookAssetSecurity {
 impl WebhookAssetSecurity {
     /// Takes the required members. Every other is absent.
     pub fn new(method: impl Into<WebhookSecurityMethod>) -> Self {
-        Self {
-            method: method.into(),
-            api_key_header: None,
-            hmac_header: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.method = method.into();
+        _new
     }
     /// Sets `api_key_header`.
     pub fn with_api_key_header(mut self, value: impl Into<String>) -> Self {
@@ -132,4 +123,4 @@ rt::object!(WebhookAssetSecurity [] {
 } {
     api_key_header: "api_key_header",
     hmac_header: "hmac_header"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,69 +2,69 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BuildCreativeAsyncResponseInputRequired;
-use crate::BuildCreativeAsyncResponseSubmitted;
-use crate::BuildCreativeAsyncResponseWorking;
-use crate::BuildCreativeInputRequired;
-use crate::BuildCreativeResponse;
-use crate::BuildCreativeSubmitted;
-use crate::BuildCreativeWorking;
-use crate::CompactTaskInputRequired;
-use crate::CompactTaskSubmitted;
-use crate::CompactTaskWorking;
-use crate::ControlMediaBuyResponse;
-use crate::CreateMediaBuyAsyncResponseInputRequired;
-use crate::CreateMediaBuyAsyncResponseSubmitted;
-use crate::CreateMediaBuyAsyncResponseWorking;
-use crate::CreateMediaBuyInputRequired;
-use crate::CreateMediaBuyResponse;
-use crate::CreateMediaBuySubmitted;
-use crate::CreateMediaBuyWorking;
-use crate::DeclineProposalsResponse;
-use crate::GetCreativeFeaturesAsyncResponseSubmitted;
-use crate::GetCreativeFeaturesResponse;
-use crate::GetCreativeFeaturesSubmitted;
-use crate::GetProductsAsyncResponseInputRequired;
-use crate::GetProductsAsyncResponseSubmitted;
-use crate::GetProductsAsyncResponseWorking;
-use crate::GetProductsInputRequired;
-use crate::GetProductsRejected;
-use crate::GetProductsResponse;
-use crate::GetProductsSubmitted;
-use crate::GetProductsWorking;
-use crate::GetSignalsAsyncResponseSubmitted;
-use crate::GetSignalsAsyncResponseWorking;
-use crate::GetSignalsResponse;
-use crate::GetSignalsSubmitted;
-use crate::GetSignalsWorking;
-use crate::MediaBuyCommitmentResponse;
-use crate::MediaBuyDeliveryWebhookResult;
-use crate::PreviewCreativeResponse;
-use crate::RefineProposalsAsyncResponseSubmitted;
-use crate::RefineProposalsResponse;
-use crate::RequestProposalsAsyncResponseSubmitted;
-use crate::RequestProposalsResponse;
-use crate::SyncCatalogsAsyncResponseInputRequired;
-use crate::SyncCatalogsAsyncResponseSubmitted;
-use crate::SyncCatalogsAsyncResponseWorking;
-use crate::SyncCatalogsInputRequired;
-use crate::SyncCatalogsResponse;
-use crate::SyncCatalogsSubmitted;
-use crate::SyncCatalogsWorking;
-use crate::SyncCreativesAsyncResponseInputRequired;
-use crate::SyncCreativesAsyncResponseSubmitted;
-use crate::SyncCreativesAsyncResponseWorking;
-use crate::SyncCreativesInputRequired;
-use crate::SyncCreativesResponse;
-use crate::SyncCreativesSubmitted;
-use crate::SyncCreativesWorking;
-use crate::UpdateMediaBuyAsyncResponseInputRequired;
-use crate::UpdateMediaBuyAsyncResponseSubmitted;
-use crate::UpdateMediaBuyAsyncResponseWorking;
-use crate::UpdateMediaBuyInputRequired;
-use crate::UpdateMediaBuyResponse;
-use crate::UpdateMediaBuySubmitted;
-use crate::UpdateMediaBuyWorking;
+use crate::core_types::async_response_refs_media_buy_build_creative_async_response_input_required::BuildCreativeAsyncResponseInputRequired;
+use crate::core_types::async_response_refs_media_buy_build_creative_async_response_submitted::BuildCreativeAsyncResponseSubmitted;
+use crate::core_types::async_response_refs_media_buy_build_creative_async_response_working::BuildCreativeAsyncResponseWorking;
+use crate::media_buy::build_creative_async_response_input_required::BuildCreativeInputRequired;
+use crate::media_buy::build_creative_response::BuildCreativeResponse;
+use crate::media_buy::build_creative_async_response_submitted::BuildCreativeSubmitted;
+use crate::media_buy::build_creative_async_response_working::BuildCreativeWorking;
+use crate::core_types::compact_task_input_required::CompactTaskInputRequired;
+use crate::core_types::compact_task_submitted::CompactTaskSubmitted;
+use crate::core_types::compact_task_working::CompactTaskWorking;
+use crate::media_buy::control_media_buy_response::ControlMediaBuyResponse;
+use crate::core_types::async_response_refs_media_buy_create_media_buy_async_response_input_required::CreateMediaBuyAsyncResponseInputRequired;
+use crate::core_types::async_response_refs_media_buy_create_media_buy_async_response_submitted::CreateMediaBuyAsyncResponseSubmitted;
+use crate::core_types::async_response_refs_media_buy_create_media_buy_async_response_working::CreateMediaBuyAsyncResponseWorking;
+use crate::media_buy::create_media_buy_async_response_input_required::CreateMediaBuyInputRequired;
+use crate::media_buy::create_media_buy_response::CreateMediaBuyResponse;
+use crate::media_buy::create_media_buy_async_response_submitted::CreateMediaBuySubmitted;
+use crate::media_buy::create_media_buy_async_response_working::CreateMediaBuyWorking;
+use crate::media_buy::decline_proposals_response::DeclineProposalsResponse;
+use crate::core_types::async_response_refs_creative_get_creative_features_async_response_submitted::GetCreativeFeaturesAsyncResponseSubmitted;
+use crate::creative::get_creative_features_response::GetCreativeFeaturesResponse;
+use crate::creative::get_creative_features_async_response_submitted::GetCreativeFeaturesSubmitted;
+use crate::core_types::async_response_refs_media_buy_get_products_async_response_input_required::GetProductsAsyncResponseInputRequired;
+use crate::core_types::async_response_refs_media_buy_get_products_async_response_submitted::GetProductsAsyncResponseSubmitted;
+use crate::core_types::async_response_refs_media_buy_get_products_async_response_working::GetProductsAsyncResponseWorking;
+use crate::media_buy::get_products_async_response_input_required::GetProductsInputRequired;
+use crate::media_buy::get_products_rejected::GetProductsRejected;
+use crate::media_buy::get_products_response::GetProductsResponse;
+use crate::media_buy::get_products_async_response_submitted::GetProductsSubmitted;
+use crate::media_buy::get_products_async_response_working::GetProductsWorking;
+use crate::core_types::async_response_refs_signals_get_signals_async_response_submitted::GetSignalsAsyncResponseSubmitted;
+use crate::core_types::async_response_refs_signals_get_signals_async_response_working::GetSignalsAsyncResponseWorking;
+use crate::signals::get_signals_response::GetSignalsResponse;
+use crate::signals::get_signals_async_response_submitted::GetSignalsSubmitted;
+use crate::signals::get_signals_async_response_working::GetSignalsWorking;
+use crate::media_buy::media_buy_commitment_response::MediaBuyCommitmentResponse;
+use crate::media_buy::media_buy_delivery_webhook_result::MediaBuyDeliveryWebhookResult;
+use crate::creative::preview_creative_response::PreviewCreativeResponse;
+use crate::core_types::async_response_refs_media_buy_refine_proposals_async_response_submitted::RefineProposalsAsyncResponseSubmitted;
+use crate::media_buy::refine_proposals_response::RefineProposalsResponse;
+use crate::core_types::async_response_refs_media_buy_request_proposals_async_response_submitted::RequestProposalsAsyncResponseSubmitted;
+use crate::media_buy::request_proposals_response::RequestProposalsResponse;
+use crate::core_types::async_response_refs_media_buy_sync_catalogs_async_response_input_required::SyncCatalogsAsyncResponseInputRequired;
+use crate::core_types::async_response_refs_media_buy_sync_catalogs_async_response_submitted::SyncCatalogsAsyncResponseSubmitted;
+use crate::core_types::async_response_refs_media_buy_sync_catalogs_async_response_working::SyncCatalogsAsyncResponseWorking;
+use crate::media_buy::sync_catalogs_async_response_input_required::SyncCatalogsInputRequired;
+use crate::media_buy::sync_catalogs_response::SyncCatalogsResponse;
+use crate::media_buy::sync_catalogs_async_response_submitted::SyncCatalogsSubmitted;
+use crate::media_buy::sync_catalogs_async_response_working::SyncCatalogsWorking;
+use crate::core_types::async_response_refs_creative_sync_creatives_async_response_input_required::SyncCreativesAsyncResponseInputRequired;
+use crate::core_types::async_response_refs_creative_sync_creatives_async_response_submitted::SyncCreativesAsyncResponseSubmitted;
+use crate::core_types::async_response_refs_creative_sync_creatives_async_response_working::SyncCreativesAsyncResponseWorking;
+use crate::creative::sync_creatives_async_response_input_required::SyncCreativesInputRequired;
+use crate::creative::sync_creatives_response::SyncCreativesResponse;
+use crate::creative::sync_creatives_async_response_submitted::SyncCreativesSubmitted;
+use crate::creative::sync_creatives_async_response_working::SyncCreativesWorking;
+use crate::core_types::async_response_refs_media_buy_update_media_buy_async_response_input_required::UpdateMediaBuyAsyncResponseInputRequired;
+use crate::core_types::async_response_refs_media_buy_update_media_buy_async_response_submitted::UpdateMediaBuyAsyncResponseSubmitted;
+use crate::core_types::async_response_refs_media_buy_update_media_buy_async_response_working::UpdateMediaBuyAsyncResponseWorking;
+use crate::media_buy::update_media_buy_async_response_input_required::UpdateMediaBuyInputRequired;
+use crate::media_buy::update_media_buy_response::UpdateMediaBuyResponse;
+use crate::media_buy::update_media_buy_async_response_submitted::UpdateMediaBuySubmitted;
+use crate::media_buy::update_media_buy_async_response_working::UpdateMediaBuyWorking;
 
 /// The schema `core/async-response-data.json`.
 ///
@@ -158,204 +158,243 @@ pub enum AsyncResponseData {
     UpdateMediaBuyResponse(UpdateMediaBuyResponse),
 }
 impl From<BuildCreativeInputRequired> for AsyncResponseData {
+    #[inline]
     fn from(value: BuildCreativeInputRequired) -> Self {
         Self::BuildCreativeAsyncResponseInputRequired(value)
     }
 }
 impl From<BuildCreativeSubmitted> for AsyncResponseData {
+    #[inline]
     fn from(value: BuildCreativeSubmitted) -> Self {
         Self::BuildCreativeAsyncResponseSubmitted(value)
     }
 }
 impl From<BuildCreativeWorking> for AsyncResponseData {
+    #[inline]
     fn from(value: BuildCreativeWorking) -> Self {
         Self::BuildCreativeAsyncResponseWorking(value)
     }
 }
 impl From<BuildCreativeResponse> for AsyncResponseData {
+    #[inline]
     fn from(value: BuildCreativeResponse) -> Self {
         Self::BuildCreativeResponse(value)
     }
 }
 impl From<CompactTaskInputRequired> for AsyncResponseData {
+    #[inline]
     fn from(value: CompactTaskInputRequired) -> Self {
         Self::CompactTaskInputRequired(value)
     }
 }
 impl From<CompactTaskWorking> for AsyncResponseData {
+    #[inline]
     fn from(value: CompactTaskWorking) -> Self {
         Self::CompactTaskWorking(value)
     }
 }
 impl From<ControlMediaBuyResponse> for AsyncResponseData {
+    #[inline]
     fn from(value: ControlMediaBuyResponse) -> Self {
         Self::ControlMediaBuyResponse(value)
     }
 }
 impl From<CreateMediaBuyInputRequired> for AsyncResponseData {
+    #[inline]
     fn from(value: CreateMediaBuyInputRequired) -> Self {
         Self::CreateMediaBuyAsyncResponseInputRequired(value)
     }
 }
 impl From<CreateMediaBuySubmitted> for AsyncResponseData {
+    #[inline]
     fn from(value: CreateMediaBuySubmitted) -> Self {
         Self::CreateMediaBuyAsyncResponseSubmitted(value)
     }
 }
 impl From<CreateMediaBuyWorking> for AsyncResponseData {
+    #[inline]
     fn from(value: CreateMediaBuyWorking) -> Self {
         Self::CreateMediaBuyAsyncResponseWorking(value)
     }
 }
 impl From<CreateMediaBuyResponse> for AsyncResponseData {
+    #[inline]
     fn from(value: CreateMediaBuyResponse) -> Self {
         Self::CreateMediaBuyResponse(value)
     }
 }
 impl From<DeclineProposalsResponse> for AsyncResponseData {
+    #[inline]
     fn from(value: DeclineProposalsResponse) -> Self {
         Self::DeclineProposalsResponse(value)
     }
 }
 impl From<GetCreativeFeaturesSubmitted> for AsyncResponseData {
+    #[inline]
     fn from(value: GetCreativeFeaturesSubmitted) -> Self {
         Self::GetCreativeFeaturesAsyncResponseSubmitted(value)
     }
 }
 impl From<GetCreativeFeaturesResponse> for AsyncResponseData {
+    #[inline]
     fn from(value: GetCreativeFeaturesResponse) -> Self {
         Self::GetCreativeFeaturesResponse(value)
     }
 }
 impl From<GetProductsInputRequired> for AsyncResponseData {
+    #[inline]
     fn from(value: GetProductsInputRequired) -> Self {
         Self::GetProductsAsyncResponseInputRequired(value)
     }
 }
 impl From<GetProductsSubmitted> for AsyncResponseData {
+    #[inline]
     fn from(value: GetProductsSubmitted) -> Self {
         Self::GetProductsAsyncResponseSubmitted(value)
     }
 }
 impl From<GetProductsWorking> for AsyncResponseData {
+    #[inline]
     fn from(value: GetProductsWorking) -> Self {
         Self::GetProductsAsyncResponseWorking(value)
     }
 }
 impl From<GetProductsRejected> for AsyncResponseData {
+    #[inline]
     fn from(value: GetProductsRejected) -> Self {
         Self::GetProductsRejected(value)
     }
 }
 impl From<GetProductsResponse> for AsyncResponseData {
+    #[inline]
     fn from(value: GetProductsResponse) -> Self {
         Self::GetProductsResponse(value)
     }
 }
 impl From<GetSignalsSubmitted> for AsyncResponseData {
+    #[inline]
     fn from(value: GetSignalsSubmitted) -> Self {
         Self::GetSignalsAsyncResponseSubmitted(value)
     }
 }
 impl From<GetSignalsWorking> for AsyncResponseData {
+    #[inline]
     fn from(value: GetSignalsWorking) -> Self {
         Self::GetSignalsAsyncResponseWorking(value)
     }
 }
 impl From<GetSignalsResponse> for AsyncResponseData {
+    #[inline]
     fn from(value: GetSignalsResponse) -> Self {
         Self::GetSignalsResponse(value)
     }
 }
 impl From<MediaBuyCommitmentResponse> for AsyncResponseData {
+    #[inline]
     fn from(value: MediaBuyCommitmentResponse) -> Self {
         Self::MediaBuyCommitmentResponse(value)
     }
 }
 impl From<MediaBuyDeliveryWebhookResult> for AsyncResponseData {
+    #[inline]
     fn from(value: MediaBuyDeliveryWebhookResult) -> Self {
         Self::MediaBuyDeliveryWebhookResult(value)
     }
 }
 impl From<PreviewCreativeResponse> for AsyncResponseData {
+    #[inline]
     fn from(value: PreviewCreativeResponse) -> Self {
         Self::PreviewCreativeResponse(value)
     }
 }
 impl From<RefineProposalsResponse> for AsyncResponseData {
+    #[inline]
     fn from(value: RefineProposalsResponse) -> Self {
         Self::RefineProposalsResponse(value)
     }
 }
 impl From<RequestProposalsResponse> for AsyncResponseData {
+    #[inline]
     fn from(value: RequestProposalsResponse) -> Self {
         Self::RequestProposalsResponse(value)
     }
 }
 impl From<SyncCatalogsInputRequired> for AsyncResponseData {
+    #[inline]
     fn from(value: SyncCatalogsInputRequired) -> Self {
         Self::SyncCatalogsAsyncResponseInputRequired(value)
     }
 }
 impl From<SyncCatalogsSubmitted> for AsyncResponseData {
+    #[inline]
     fn from(value: SyncCatalogsSubmitted) -> Self {
         Self::SyncCatalogsAsyncResponseSubmitted(value)
     }
 }
 impl From<SyncCatalogsWorking> for AsyncResponseData {
+    #[inline]
     fn from(value: SyncCatalogsWorking) -> Self {
         Self::SyncCatalogsAsyncResponseWorking(value)
     }
 }
 impl From<SyncCatalogsResponse> for AsyncResponseData {
+    #[inline]
     fn from(value: SyncCatalogsResponse) -> Self {
         Self::SyncCatalogsResponse(value)
     }
 }
 impl From<SyncCreativesInputRequired> for AsyncResponseData {
+    #[inline]
     fn from(value: SyncCreativesInputRequired) -> Self {
         Self::SyncCreativesAsyncResponseInputRequired(value)
     }
 }
 impl From<SyncCreativesSubmitted> for AsyncResponseData {
+    #[inline]
     fn from(value: SyncCreativesSubmitted) -> Self {
         Self::SyncCreativesAsyncResponseSubmitted(value)
     }
 }
 impl From<SyncCreativesWorking> for AsyncResponseData {
+    #[inline]
     fn from(value: SyncCreativesWorking) -> Self {
         Self::SyncCreativesAsyncResponseWorking(value)
     }
 }
 impl From<SyncCreativesResponse> for AsyncResponseData {
+    #[inline]
     fn from(value: SyncCreativesResponse) -> Self {
         Self::SyncCreativesResponse(value)
     }
 }
 impl From<UpdateMediaBuyInputRequired> for AsyncResponseData {
+    #[inline]
     fn from(value: UpdateMediaBuyInputRequired) -> Self {
         Self::UpdateMediaBuyAsyncResponseInputRequired(value)
     }
 }
 impl From<UpdateMediaBuySubmitted> for AsyncResponseData {
+    #[inline]
     fn from(value: UpdateMediaBuySubmitted) -> Self {
         Self::UpdateMediaBuyAsyncResponseSubmitted(value)
     }
 }
 impl From<UpdateMediaBuyWorking> for AsyncResponseData {
+    #[inline]
     fn from(value: UpdateMediaBuyWorking) -> Self {
         Self::UpdateMediaBuyAsyncResponseWorking(value)
     }
 }
 impl From<UpdateMediaBuyResponse> for AsyncResponseData {
+    #[inline]
     fn from(value: UpdateMediaBuyResponse) -> Self {
         Self::UpdateMediaBuyResponse(value)
     }
 }
 impl AsyncResponseData {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "BuildCreativeAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/30", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "BuildCreativeAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/30", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("reason", &[rt::Constant::Text("APPROVAL_REQUIRED"), rt::Constant::Text("CREATIVE_DIRECTION_NEEDED"), rt::Constant::Text("ASSET_SELECTION_NEEDED")])],
@@ -365,8 +404,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "BuildCreativeAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/31", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "BuildCreativeAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/31", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -376,8 +415,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "BuildCreativeAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/29", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "BuildCreativeAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/29", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -387,8 +426,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "BuildCreativeResponse", schema: "core/async-response-data.json#/anyOf/27", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "BuildCreativeResponse", schema: "core/async-response-data.json#/anyOf/27", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
@@ -397,7 +436,7 @@ impl AsyncResponseData {
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "build_variant_id", "consumption", "context_id", "creative_manifest", "currency", "expires_at", "governance_context", "message", "payload", "preview", "preview_error", "pricing_option_id", "push_notification_config", "recipe_hash", "replayed", "sandbox", "status", "task_id", "timestamp", "vendor_cost"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
@@ -406,7 +445,7 @@ impl AsyncResponseData {
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "consumption", "context_id", "creative_manifests", "currency", "expires_at", "governance_context", "message", "payload", "preview", "preview_error", "pricing_option_id", "push_notification_config", "replayed", "sandbox", "status", "task_id", "timestamp", "vendor_cost"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("budget_status", &[rt::Constant::Text("complete"), rt::Constant::Text("capped")]), ("keep_mode_applied", &[rt::Constant::Text("keep_all"), rt::Constant::Text("keep_one"), rt::Constant::Text("keep_some")]), ("selection_strategy_applied", &[rt::Constant::Text("audience_relevance"), rt::Constant::Text("contextual_fit"), rt::Constant::Text("performance"), rt::Constant::Text("proximity"), rt::Constant::Text("inventory_priority"), rt::Constant::Text("random")]), ("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
@@ -415,7 +454,7 @@ impl AsyncResponseData {
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "budget_status", "context_id", "creatives", "currency", "errors", "expires_at", "governance_context", "items_returned", "items_total", "keep_mode_applied", "leaves_returned", "leaves_total", "message", "payload", "push_notification_config", "replayed", "sandbox", "selection_strategy_applied", "status", "task_id", "timestamp", "vendor_cost"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("mode", &[rt::Constant::Text("estimate")])],
                 lists: &[],
@@ -424,7 +463,7 @@ impl AsyncResponseData {
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "estimate", "expires_at", "governance_context", "message", "mode", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
@@ -433,7 +472,7 @@ impl AsyncResponseData {
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -443,8 +482,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "CompactTaskInputRequired", schema: "core/async-response-data.json#/anyOf/14", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CompactTaskInputRequired", schema: "core/async-response-data.json#/anyOf/14", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -454,8 +493,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "CompactTaskSubmitted", schema: "core/async-response-data.json#/anyOf/12", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CompactTaskSubmitted", schema: "core/async-response-data.json#/anyOf/12", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -465,8 +504,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "CompactTaskWorking", schema: "core/async-response-data.json#/anyOf/13", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CompactTaskWorking", schema: "core/async-response-data.json#/anyOf/13", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -476,8 +515,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "ControlMediaBuyResponse", schema: "core/async-response-data.json#/anyOf/11", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ControlMediaBuyResponse", schema: "core/async-response-data.json#/anyOf/11", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("completed")])],
                 lists: &[],
@@ -486,7 +525,7 @@ impl AsyncResponseData {
                 own: &["affected_package_ids", "available_actions", "implementation_date", "media_buy_id", "media_buy_status", "replayed", "revision", "status", "warnings"],
                 is_closed: true
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("failed")])],
                 lists: &[],
@@ -495,7 +534,7 @@ impl AsyncResponseData {
                 own: &["errors", "replayed", "status"],
                 is_closed: true
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -505,8 +544,8 @@ impl AsyncResponseData {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "CreateMediaBuyAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/20", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CreateMediaBuyAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/20", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("reason", &[rt::Constant::Text("APPROVAL_REQUIRED"), rt::Constant::Text("BUDGET_EXCEEDS_LIMIT")])],
@@ -516,8 +555,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "CreateMediaBuyAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/21", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CreateMediaBuyAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/21", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -527,8 +566,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "CreateMediaBuyAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/19", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CreateMediaBuyAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/19", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -538,8 +577,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "CreateMediaBuyResponse", schema: "core/async-response-data.json#/anyOf/18", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CreateMediaBuyResponse", schema: "core/async-response-data.json#/anyOf/18", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("media_buy_status", &[rt::Constant::Text("pending_creatives"), rt::Constant::Text("pending_start"), rt::Constant::Text("active"), rt::Constant::Text("paused"), rt::Constant::Text("completed"), rt::Constant::Text("rejected"), rt::Constant::Text("canceled")]), ("pacing", &[rt::Constant::Text("even"), rt::Constant::Text("asap"), rt::Constant::Text("front_loaded")]), ("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
@@ -548,7 +587,7 @@ impl AsyncResponseData {
                 own: &["account", "adcp_error", "adcp_major_version", "adcp_version", "available_actions", "bidding", "budget_allocation", "budget_cap_timezone", "confirmed_at", "context_id", "creative_deadline", "currency", "daily_budget_cap", "frequency_cap", "governance_context", "invoice_recipient", "media_buy_id", "media_buy_status", "message", "name", "pacing", "packages", "payload", "planned_delivery", "proposal_id", "push_notification_config", "replayed", "revision", "sandbox", "status", "task_id", "timestamp", "total_budget", "valid_actions", "warnings"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
@@ -557,7 +596,7 @@ impl AsyncResponseData {
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -567,8 +606,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "DeclineProposalsResponse", schema: "core/async-response-data.json#/anyOf/9", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "DeclineProposalsResponse", schema: "core/async-response-data.json#/anyOf/9", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)])],
                 lists: &[],
@@ -577,7 +616,7 @@ impl AsyncResponseData {
                 own: &["errors", "message", "replayed", "results"],
                 is_closed: true
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -587,8 +626,8 @@ impl AsyncResponseData {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "GetCreativeFeaturesAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/33", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "GetCreativeFeaturesAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/33", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -598,8 +637,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "GetCreativeFeaturesResponse", schema: "core/async-response-data.json#/anyOf/32", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "GetCreativeFeaturesResponse", schema: "core/async-response-data.json#/anyOf/32", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
@@ -608,7 +647,7 @@ impl AsyncResponseData {
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "audit_observations", "consumption", "context_id", "currency", "detail_url", "evaluation_id", "governance_context", "message", "payload", "pricing_option_id", "push_notification_config", "replayed", "results", "status", "task_id", "timestamp", "vendor_cost"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
@@ -617,7 +656,7 @@ impl AsyncResponseData {
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "evaluation_id", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -627,8 +666,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "GetProductsAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "GetProductsAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("reason", &[rt::Constant::Text("CLARIFICATION_NEEDED"), rt::Constant::Text("BUDGET_REQUIRED")])],
@@ -638,8 +677,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "GetProductsAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "GetProductsAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -649,8 +688,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "GetProductsAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "GetProductsAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -660,8 +699,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "GetProductsRejected", schema: "core/async-response-data.json#/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "GetProductsRejected", schema: "core/async-response-data.json#/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("rejected")])],
                 lists: &[],
@@ -671,8 +710,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "GetProductsResponse", schema: "core/async-response-data.json#/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "GetProductsResponse", schema: "core/async-response-data.json#/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("unchanged", &[rt::Constant::Flag(true)])],
                 lists: &[("cache_scope", &[rt::Constant::Text("public"), rt::Constant::Text("account")]), ("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
@@ -682,8 +721,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "GetSignalsAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/17", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "GetSignalsAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/17", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -693,8 +732,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "GetSignalsAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/16", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "GetSignalsAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/16", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -704,8 +743,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "GetSignalsResponse", schema: "core/async-response-data.json#/anyOf/15", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "GetSignalsResponse", schema: "core/async-response-data.json#/anyOf/15", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("unchanged", &[rt::Constant::Flag(true)])],
                 lists: &[("cache_scope", &[rt::Constant::Text("public"), rt::Constant::Text("account")]), ("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
@@ -715,8 +754,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "MediaBuyCommitmentResponse", schema: "core/async-response-data.json#/anyOf/10", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "MediaBuyCommitmentResponse", schema: "core/async-response-data.json#/anyOf/10", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("completed")])],
                 lists: &[],
@@ -725,7 +764,7 @@ impl AsyncResponseData {
                 own: &["accepted_proposal", "available_actions", "confirmed_at", "media_buy_id", "media_buy_status", "name", "purchase_bindings", "replayed", "revision", "status", "warnings"],
                 is_closed: true
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("failed")])],
                 lists: &[],
@@ -734,7 +773,7 @@ impl AsyncResponseData {
                 own: &["errors", "replayed", "status"],
                 is_closed: true
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -744,8 +783,8 @@ impl AsyncResponseData {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "MediaBuyDeliveryWebhookResult", schema: "core/async-response-data.json#/anyOf/26", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "MediaBuyDeliveryWebhookResult", schema: "core/async-response-data.json#/anyOf/26", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("notification_type", &[rt::Constant::Text("scheduled"), rt::Constant::Text("final"), rt::Constant::Text("delayed"), rt::Constant::Text("adjusted"), rt::Constant::Text("window_update")])],
@@ -755,8 +794,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PreviewCreativeResponse", schema: "core/async-response-data.json#/anyOf/28", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PreviewCreativeResponse", schema: "core/async-response-data.json#/anyOf/28", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("response_type", &[rt::Constant::Text("single")])],
                 lists: &[],
@@ -765,7 +804,7 @@ impl AsyncResponseData {
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "expires_at", "governance_context", "interactive_url", "message", "payload", "previews", "push_notification_config", "quality_used", "replayed", "response_type", "status", "task_id", "timestamp"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("response_type", &[rt::Constant::Text("batch")])],
                 lists: &[],
@@ -774,7 +813,7 @@ impl AsyncResponseData {
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "governance_context", "message", "payload", "push_notification_config", "replayed", "response_type", "results", "status", "task_id", "timestamp"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("response_type", &[rt::Constant::Text("variant")])],
                 lists: &[],
@@ -783,7 +822,7 @@ impl AsyncResponseData {
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "creative_id", "expires_at", "governance_context", "manifest", "message", "payload", "previews", "push_notification_config", "replayed", "response_type", "status", "task_id", "timestamp", "variant_id"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("response_type", &[rt::Constant::Text("submitted")]), ("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -793,8 +832,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "RefineProposalsAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/8", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "RefineProposalsAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/8", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -804,8 +843,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "RefineProposalsResponse", schema: "core/async-response-data.json#/anyOf/7", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "RefineProposalsResponse", schema: "core/async-response-data.json#/anyOf/7", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("completed")])],
                 lists: &[],
@@ -814,7 +853,7 @@ impl AsyncResponseData {
                 own: &["adcp_version", "errors", "message", "products", "replayed", "results", "status"],
                 is_closed: true
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -824,8 +863,8 @@ impl AsyncResponseData {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "RequestProposalsAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/6", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "RequestProposalsAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/6", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -835,8 +874,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "RequestProposalsResponse", schema: "core/async-response-data.json#/anyOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "RequestProposalsResponse", schema: "core/async-response-data.json#/anyOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("outcome", &[rt::Constant::Text("proposed")]), ("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("completed")])],
                 lists: &[],
@@ -845,7 +884,7 @@ impl AsyncResponseData {
                 own: &["adcp_version", "errors", "incomplete", "message", "outcome", "products", "proposals", "replayed", "status", "targeting_resolution"],
                 is_closed: true
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("outcome", &[rt::Constant::Text("products_available")]), ("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("completed")])],
                 lists: &[],
@@ -854,7 +893,7 @@ impl AsyncResponseData {
                 own: &["adcp_version", "errors", "incomplete", "message", "outcome", "products", "purchase_continuation", "replayed", "status", "targeting_resolution"],
                 is_closed: true
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("outcome", &[rt::Constant::Text("rejected")]), ("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("completed")])],
                 lists: &[],
@@ -863,7 +902,7 @@ impl AsyncResponseData {
                 own: &["adcp_version", "errors", "message", "outcome", "reason", "replayed", "status", "suggestions", "targeting_resolution"],
                 is_closed: true
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -873,8 +912,8 @@ impl AsyncResponseData {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "SyncCatalogsAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/40", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SyncCatalogsAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/40", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("reason", &[rt::Constant::Text("APPROVAL_REQUIRED"), rt::Constant::Text("FEED_VALIDATION"), rt::Constant::Text("ITEM_REVIEW"), rt::Constant::Text("FEED_ACCESS")])],
@@ -884,8 +923,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SyncCatalogsAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/41", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SyncCatalogsAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/41", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -895,8 +934,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SyncCatalogsAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/39", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SyncCatalogsAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/39", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -906,8 +945,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SyncCatalogsResponse", schema: "core/async-response-data.json#/anyOf/38", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SyncCatalogsResponse", schema: "core/async-response-data.json#/anyOf/38", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("completed")])],
                 lists: &[],
@@ -916,7 +955,7 @@ impl AsyncResponseData {
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "catalogs", "context_id", "dry_run", "governance_context", "item_availability_states", "item_availability_updates", "message", "payload", "push_notification_config", "replayed", "sandbox", "status", "task_id", "timestamp"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
@@ -925,7 +964,7 @@ impl AsyncResponseData {
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -935,8 +974,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SyncCreativesAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/36", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SyncCreativesAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/36", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("reason", &[rt::Constant::Text("APPROVAL_REQUIRED"), rt::Constant::Text("ASSET_CONFIRMATION"), rt::Constant::Text("FORMAT_CLARIFICATION")])],
@@ -946,8 +985,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SyncCreativesAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/37", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SyncCreativesAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/37", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -957,8 +996,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SyncCreativesAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/35", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SyncCreativesAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/35", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -968,8 +1007,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SyncCreativesResponse", schema: "core/async-response-data.json#/anyOf/34", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SyncCreativesResponse", schema: "core/async-response-data.json#/anyOf/34", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
@@ -978,7 +1017,7 @@ impl AsyncResponseData {
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "creatives", "dry_run", "governance_context", "message", "payload", "push_notification_config", "replayed", "sandbox", "status", "timestamp"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
@@ -987,7 +1026,7 @@ impl AsyncResponseData {
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "timestamp"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -997,8 +1036,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "UpdateMediaBuyAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/24", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "UpdateMediaBuyAsyncResponseInputRequired", schema: "core/async-response-data.json#/anyOf/24", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("reason", &[rt::Constant::Text("APPROVAL_REQUIRED"), rt::Constant::Text("CHANGE_CONFIRMATION")])],
@@ -1008,8 +1047,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "UpdateMediaBuyAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/25", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "UpdateMediaBuyAsyncResponseSubmitted", schema: "core/async-response-data.json#/anyOf/25", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -1019,8 +1058,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "UpdateMediaBuyAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/23", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "UpdateMediaBuyAsyncResponseWorking", schema: "core/async-response-data.json#/anyOf/23", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -1030,8 +1069,8 @@ impl AsyncResponseData {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "UpdateMediaBuyResponse", schema: "core/async-response-data.json#/anyOf/22", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "UpdateMediaBuyResponse", schema: "core/async-response-data.json#/anyOf/22", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("media_buy_status", &[rt::Constant::Text("pending_creatives"), rt::Constant::Text("pending_start"), rt::Constant::Text("active"), rt::Constant::Text("paused"), rt::Constant::Text("completed"), rt::Constant::Text("rejected"), rt::Constant::Text("canceled")]), ("pacing", &[rt::Constant::Text("even"), rt::Constant::Text("asap"), rt::Constant::Text("front_loaded")]), ("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
@@ -1040,7 +1079,7 @@ impl AsyncResponseData {
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "affected_packages", "available_actions", "bidding", "budget_allocation", "budget_cap_timezone", "context_id", "currency", "daily_budget_cap", "frequency_cap", "governance_context", "implementation_date", "invoice_recipient", "media_buy_id", "media_buy_status", "message", "name", "pacing", "payload", "push_notification_config", "replayed", "revision", "sandbox", "status", "task_id", "timestamp", "total_budget", "valid_actions", "warnings"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("status", &[rt::Constant::Text("submitted"), rt::Constant::Text("working"), rt::Constant::Text("input-required"), rt::Constant::Text("completed"), rt::Constant::Text("canceled"), rt::Constant::Text("failed"), rt::Constant::Text("rejected"), rt::Constant::Text("auth-required"), rt::Constant::Text("unknown")])],
@@ -1049,7 +1088,7 @@ impl AsyncResponseData {
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context_id", "errors", "governance_context", "message", "payload", "push_notification_config", "replayed", "status", "task_id", "timestamp"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -1104,4 +1143,4 @@ rt::union!(AsyncResponseData {
     39 => UpdateMediaBuyAsyncResponseSubmitted,
     40 => UpdateMediaBuyAsyncResponseWorking,
     41 => UpdateMediaBuyResponse
-});
+} blank: BuildCreativeAsyncResponseInputRequired);

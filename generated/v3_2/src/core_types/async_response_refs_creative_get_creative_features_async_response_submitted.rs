@@ -27,14 +27,9 @@ pub struct GetCreativeFeaturesAsyncResponseSubmitted {
 impl GetCreativeFeaturesAsyncResponseSubmitted {
     /// Takes the required members. Every other is absent.
     pub fn new(task_id: impl Into<String>) -> Self {
-        Self {
-            task_id: task_id.into(),
-            context: None,
-            evaluation_id: None,
-            ext: None,
-            message: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.task_id = task_id.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -64,4 +59,4 @@ rt::object!(GetCreativeFeaturesAsyncResponseSubmitted ["status" = Text("submitte
     evaluation_id: "evaluation_id",
     ext: "ext",
     message: "message"
-} conditional: 0);
+} required: 1 conditional: 0);

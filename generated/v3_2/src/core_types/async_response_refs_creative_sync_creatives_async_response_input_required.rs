@@ -22,13 +22,9 @@ pub struct SyncCreativesAsyncResponseInputRequired {
 }
 impl SyncCreativesAsyncResponseInputRequired {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            ext: None,
-            reason: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -50,6 +46,7 @@ impl SyncCreativesAsyncResponseInputRequired {
     }
 }
 impl Default for SyncCreativesAsyncResponseInputRequired {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -58,14 +55,14 @@ rt::object!(SyncCreativesAsyncResponseInputRequired [] {} {
     context: "context",
     ext: "ext",
     reason: "reason"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/reason` in `core/async-response-refs/creative/sync-creatives-async-response-input-required.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/async-response-refs/creative/sync-creatives-async-response-input-required.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncCreativesAsyncResponseInputRequiredReason {
     /// `"APPROVAL_REQUIRED"`.

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
+use crate::core_types::error::Error;
 
 /// The schema `core/async-response-refs/creative/sync-creatives-async-response-submitted.json`.
 ///
@@ -28,14 +28,9 @@ pub struct SyncCreativesAsyncResponseSubmitted {
 impl SyncCreativesAsyncResponseSubmitted {
     /// Takes the required members. Every other is absent.
     pub fn new(task_id: impl Into<String>) -> Self {
-        Self {
-            task_id: task_id.into(),
-            context: None,
-            errors: None,
-            ext: None,
-            message: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.task_id = task_id.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -65,4 +60,4 @@ rt::object!(SyncCreativesAsyncResponseSubmitted ["status" = Text("submitted")] {
     errors: "errors",
     ext: "ext",
     message: "message"
-} conditional: 0);
+} required: 1 conditional: 0);

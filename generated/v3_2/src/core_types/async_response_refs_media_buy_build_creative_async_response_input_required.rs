@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
+use crate::core_types::error::Error;
 
 /// The schema `core/async-response-refs/media-buy/build-creative-async-response-input-required.json`.
 ///
@@ -25,14 +25,9 @@ pub struct BuildCreativeAsyncResponseInputRequired {
 }
 impl BuildCreativeAsyncResponseInputRequired {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            errors: None,
-            ext: None,
-            reason: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -59,6 +54,7 @@ impl BuildCreativeAsyncResponseInputRequired {
     }
 }
 impl Default for BuildCreativeAsyncResponseInputRequired {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -68,14 +64,14 @@ rt::object!(BuildCreativeAsyncResponseInputRequired [] {} {
     errors: "errors",
     ext: "ext",
     reason: "reason"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/reason` in `core/async-response-refs/media-buy/build-creative-async-response-input-required.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/async-response-refs/media-buy/build-creative-async-response-input-required.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BuildCreativeAsyncResponseInputRequiredReason {
     /// `"APPROVAL_REQUIRED"`.

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CompactTaskInputRequired;
+use crate::core_types::compact_task_input_required::CompactTaskInputRequired;
 
 /// The schema `core/async-response-refs/media-buy/control-media-buy-async-response-input-required.json`.
 ///

@@ -28,16 +28,9 @@ pub struct CreateMediaBuyAsyncResponseWorking {
 }
 impl CreateMediaBuyAsyncResponseWorking {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            current_step: None,
-            ext: None,
-            percentage: None,
-            step_number: None,
-            total_steps: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -71,6 +64,7 @@ impl CreateMediaBuyAsyncResponseWorking {
     }
 }
 impl Default for CreateMediaBuyAsyncResponseWorking {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -82,4 +76,4 @@ rt::object!(CreateMediaBuyAsyncResponseWorking [] {} {
     percentage: "percentage",
     step_number: "step_number",
     total_steps: "total_steps"
-} conditional: 0);
+} required: 0 conditional: 0);

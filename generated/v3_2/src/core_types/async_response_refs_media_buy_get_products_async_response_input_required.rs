@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Product;
+use crate::core_types::product::Product;
 
 /// The schema `core/async-response-refs/media-buy/get-products-async-response-input-required.json`.
 ///
@@ -27,15 +27,9 @@ pub struct GetProductsAsyncResponseInputRequired {
 }
 impl GetProductsAsyncResponseInputRequired {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            ext: None,
-            partial_results: None,
-            reason: None,
-            suggestions: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -67,6 +61,7 @@ impl GetProductsAsyncResponseInputRequired {
     }
 }
 impl Default for GetProductsAsyncResponseInputRequired {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -77,14 +72,14 @@ rt::object!(GetProductsAsyncResponseInputRequired [] {} {
     partial_results: "partial_results",
     reason: "reason",
     suggestions: "suggestions"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/reason` in `core/async-response-refs/media-buy/get-products-async-response-input-required.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/async-response-refs/media-buy/get-products-async-response-input-required.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetProductsAsyncResponseInputRequiredReason {
     /// `"BUDGET_REQUIRED"`.

@@ -36,20 +36,9 @@ pub struct SyncCatalogsAsyncResponseWorking {
 }
 impl SyncCatalogsAsyncResponseWorking {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            catalogs_processed: None,
-            catalogs_total: None,
-            context: None,
-            current_step: None,
-            ext: None,
-            items_processed: None,
-            items_total: None,
-            percentage: None,
-            step_number: None,
-            total_steps: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `catalogs_processed`.
     pub fn with_catalogs_processed(mut self, value: impl Into<Integer>) -> Self {
@@ -103,6 +92,7 @@ impl SyncCatalogsAsyncResponseWorking {
     }
 }
 impl Default for SyncCatalogsAsyncResponseWorking {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -118,4 +108,4 @@ rt::object!(SyncCatalogsAsyncResponseWorking [] {} {
     percentage: "percentage",
     step_number: "step_number",
     total_steps: "total_steps"
-} conditional: 0);
+} required: 0 conditional: 0);

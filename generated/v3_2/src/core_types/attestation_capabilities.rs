@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AttestationIssuer;
+use crate::core_types::attestation_issuer::AttestationIssuer;
 
 /// The schema `core/attestation-capabilities.json`.
 ///
@@ -39,16 +39,12 @@ impl AttestationCapabilities {
         >,
         accepted_issuers: impl Into<Vec<AttestationCapabilitiesAcceptedIssuer>>,
     ) -> Self {
-        Self {
-            accepted_claim_types: accepted_claim_types.into(),
-            accepted_proof_formats: accepted_proof_formats.into(),
-            supported_delivery_methods: supported_delivery_methods.into(),
-            accepted_issuers: accepted_issuers.into(),
-            accepted_verifiers: None,
-            ext: None,
-            max_embedded_credential_bytes: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.accepted_claim_types = accepted_claim_types.into();
+        _new.accepted_proof_formats = accepted_proof_formats.into();
+        _new.supported_delivery_methods = supported_delivery_methods.into();
+        _new.accepted_issuers = accepted_issuers.into();
+        _new
     }
     /// Sets `accepted_verifiers`.
     pub fn with_accepted_verifiers(
@@ -81,7 +77,7 @@ rt::object!(AttestationCapabilities [] {
     accepted_verifiers: "accepted_verifiers",
     ext: "ext",
     max_embedded_credential_bytes: "max_embedded_credential_bytes"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/accepted_issuers/items` in `core/attestation-capabilities.json`.
 ///
@@ -109,15 +105,9 @@ pub struct AttestationCapabilitiesAcceptedIssuer {
 impl AttestationCapabilitiesAcceptedIssuer {
     /// Takes the required members. Every other is absent.
     pub fn new(issuer: impl Into<AttestationIssuer>) -> Self {
-        Self {
-            issuer: issuer.into(),
-            claim_types: None,
-            credential_origins: None,
-            ext: None,
-            proof_formats: None,
-            resolvers: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.issuer = issuer.into();
+        _new
     }
     /// Sets `claim_types`.
     pub fn with_claim_types(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -156,7 +146,7 @@ rt::object!(AttestationCapabilitiesAcceptedIssuer [] {
     ext: "ext",
     proof_formats: "proof_formats",
     resolvers: "resolvers"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/accepted_issuers/items/properties/resolvers/items` in `core/attestation-capabilities.json`.
 ///
@@ -184,26 +174,25 @@ impl AttestationCapabilitiesAcceptedIssuerResolver {
             AttestationCapabilitiesAcceptedIssuerResolverAuthentication,
         >,
     ) -> Self {
-        Self {
-            resolver_id: resolver_id.into(),
-            url: url.into(),
-            authentication: authentication.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.resolver_id = resolver_id.into();
+        _new.url = url.into();
+        _new.authentication = authentication.into();
+        _new
     }
 }
 rt::object!(AttestationCapabilitiesAcceptedIssuerResolver [] {
     resolver_id: "resolver_id",
     url: "url",
     authentication: "authentication"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/properties/accepted_issuers/items/properties/resolvers/items/properties/authentication` in `core/attestation-capabilities.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/attestation-capabilities.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AttestationCapabilitiesAcceptedIssuerResolverAuthentication {
     /// `"evaluator_managed"`.
@@ -240,13 +229,9 @@ pub struct AttestationCapabilitiesAcceptedVerifier {
 impl AttestationCapabilitiesAcceptedVerifier {
     /// Takes the required members. Every other is absent.
     pub fn new(agent_url: impl Into<String>) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            claim_types: None,
-            ext: None,
-            proof_formats: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new
     }
     /// Sets `claim_types`.
     pub fn with_claim_types(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -270,14 +255,14 @@ rt::object!(AttestationCapabilitiesAcceptedVerifier [] {
     claim_types: "claim_types",
     ext: "ext",
     proof_formats: "proof_formats"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/supported_delivery_methods/items` in `core/attestation-capabilities.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/attestation-capabilities.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AttestationCapabilitiesSupportedDeliveryMethod {
     /// `"credential_uri"`.

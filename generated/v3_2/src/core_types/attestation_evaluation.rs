@@ -48,22 +48,12 @@ impl AttestationEvaluation {
         evaluated_at: impl Into<String>,
         evaluated_by: impl Into<String>,
     ) -> Self {
-        Self {
-            reference_digest: reference_digest.into(),
-            outcome: outcome.into(),
-            evaluated_at: evaluated_at.into(),
-            evaluated_by: evaluated_by.into(),
-            action_binding: None,
-            confidence: None,
-            credential_digest: None,
-            ext: None,
-            proof_format: None,
-            reason_codes: None,
-            revocation_checked_at: None,
-            valid_until: None,
-            verifier_agent_url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.reference_digest = reference_digest.into();
+        _new.outcome = outcome.into();
+        _new.evaluated_at = evaluated_at.into();
+        _new.evaluated_by = evaluated_by.into();
+        _new
     }
     /// Sets `action_binding`.
     pub fn with_action_binding(
@@ -129,7 +119,7 @@ rt::object!(AttestationEvaluation [] {
     revocation_checked_at: "revocation_checked_at",
     valid_until: "valid_until",
     verifier_agent_url: "verifier_agent_url"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/action_binding` in `core/attestation-evaluation.json`.
 ///
@@ -151,12 +141,9 @@ pub struct AttestationEvaluationActionBinding {
 impl AttestationEvaluationActionBinding {
     /// Takes the required members. Every other is absent.
     pub fn new(action_type: impl Into<String>) -> Self {
-        Self {
-            action_type: action_type.into(),
-            action_digest: None,
-            action_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.action_type = action_type.into();
+        _new
     }
     /// Sets `action_digest`.
     pub fn with_action_digest(mut self, value: impl Into<String>) -> Self {
@@ -174,14 +161,14 @@ rt::object!(AttestationEvaluationActionBinding [] {
 } {
     action_digest: "action_digest",
     action_id: "action_id"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/outcome` in `core/attestation-evaluation.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/attestation-evaluation.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AttestationEvaluationOutcome {
     /// `"digest_mismatch"`.

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BrandRef;
+use crate::core_types::brand_ref::BrandRef;
 
 /// The schema `core/attestation-issuer.json`.
 ///
@@ -22,24 +22,27 @@ pub enum AttestationIssuer {
     Other(Json),
 }
 impl From<AttestationIssuerAgent> for AttestationIssuer {
+    #[inline]
     fn from(value: AttestationIssuerAgent) -> Self {
         Self::Agent(value)
     }
 }
 impl From<AttestationIssuerBrand> for AttestationIssuer {
+    #[inline]
     fn from(value: AttestationIssuerBrand) -> Self {
         Self::Brand(value)
     }
 }
 impl From<AttestationIssuerOrigin> for AttestationIssuer {
+    #[inline]
     fn from(value: AttestationIssuerOrigin) -> Self {
         Self::Origin(value)
     }
 }
 impl AttestationIssuer {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Agent", schema: "core/attestation-issuer.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Agent", schema: "core/attestation-issuer.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("agent")])],
                 lists: &[],
@@ -49,8 +52,8 @@ impl AttestationIssuer {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Brand", schema: "core/attestation-issuer.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Brand", schema: "core/attestation-issuer.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("brand")])],
                 lists: &[],
@@ -60,8 +63,8 @@ impl AttestationIssuer {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Origin", schema: "core/attestation-issuer.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Origin", schema: "core/attestation-issuer.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("origin")])],
                 lists: &[],
@@ -97,11 +100,9 @@ pub struct AttestationIssuerAgent {
 impl AttestationIssuerAgent {
     /// Takes the required members. Every other is absent.
     pub fn new(agent_url: impl Into<String>) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -113,7 +114,7 @@ rt::object!(AttestationIssuerAgent ["type" = Text("agent")] {
     agent_url: "agent_url"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `core/attestation-issuer.json`.
 ///
@@ -133,11 +134,9 @@ pub struct AttestationIssuerBrand {
 impl AttestationIssuerBrand {
     /// Takes the required members. Every other is absent.
     pub fn new(brand: impl Into<BrandRef>) -> Self {
-        Self {
-            brand: brand.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.brand = brand.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -149,7 +148,7 @@ rt::object!(AttestationIssuerBrand ["type" = Text("brand")] {
     brand: "brand"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/2` in `core/attestation-issuer.json`.
 ///
@@ -169,11 +168,9 @@ pub struct AttestationIssuerOrigin {
 impl AttestationIssuerOrigin {
     /// Takes the required members. Every other is absent.
     pub fn new(origin: impl Into<String>) -> Self {
-        Self {
-            origin: origin.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.origin = origin.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -185,4 +182,4 @@ rt::object!(AttestationIssuerOrigin ["type" = Text("origin")] {
     origin: "origin"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AttestationIssuer;
-use crate::AttestationSubject;
+use crate::core_types::attestation_issuer::AttestationIssuer;
+use crate::core_types::attestation_subject::AttestationSubject;
 
 /// The schema `core/attestation-reference.json`.
 ///
@@ -43,19 +43,11 @@ impl AttestationReference {
         claim_type: impl Into<String>,
         subject: impl Into<AttestationSubject>,
     ) -> Self {
-        Self {
-            issuer: issuer.into(),
-            claim_type: claim_type.into(),
-            subject: subject.into(),
-            content_digest: None,
-            credential_version: None,
-            embedded_credential: None,
-            ext: None,
-            locator: None,
-            validity_hint: None,
-            verify_agent: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.issuer = issuer.into();
+        _new.claim_type = claim_type.into();
+        _new.subject = subject.into();
+        _new
     }
     /// Sets `content_digest`.
     pub fn with_content_digest(mut self, value: impl Into<String>) -> Self {
@@ -117,7 +109,7 @@ rt::object!(AttestationReference [] {
     locator: "locator",
     validity_hint: "validity_hint",
     verify_agent: "verify_agent"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/embedded_credential` in `core/attestation-reference.json`.
 ///
@@ -139,12 +131,10 @@ pub struct AttestationReferenceEmbeddedCredential {
 impl AttestationReferenceEmbeddedCredential {
     /// Takes the required members. Every other is absent.
     pub fn new(format: impl Into<String>, value: impl Into<Json>) -> Self {
-        Self {
-            format: format.into(),
-            value: value.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.format = format.into();
+        _new.value = value.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -157,7 +147,7 @@ rt::object!(AttestationReferenceEmbeddedCredential [] {
     value: "value"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/locator` in `core/attestation-reference.json`.
 ///
@@ -175,20 +165,22 @@ pub enum AttestationReferenceLocator {
     Other(Json),
 }
 impl From<AttestationReferenceLocatorCredentialUri> for AttestationReferenceLocator {
+    #[inline]
     fn from(value: AttestationReferenceLocatorCredentialUri) -> Self {
         Self::CredentialUri(value)
     }
 }
 impl From<AttestationReferenceLocatorIssuerCredentialId>
 for AttestationReferenceLocator {
+    #[inline]
     fn from(value: AttestationReferenceLocatorIssuerCredentialId) -> Self {
         Self::IssuerCredentialId(value)
     }
 }
 impl AttestationReferenceLocator {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "CredentialUri", schema: "core/attestation-reference.json#/properties/locator/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CredentialUri", schema: "core/attestation-reference.json#/properties/locator/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("credential_uri")])],
                 lists: &[],
@@ -198,8 +190,8 @@ impl AttestationReferenceLocator {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "IssuerCredentialId", schema: "core/attestation-reference.json#/properties/locator/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "IssuerCredentialId", schema: "core/attestation-reference.json#/properties/locator/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("issuer_credential_id")])],
                 lists: &[],
@@ -234,11 +226,9 @@ pub struct AttestationReferenceLocatorCredentialUri {
 impl AttestationReferenceLocatorCredentialUri {
     /// Takes the required members. Every other is absent.
     pub fn new(credential_uri: impl Into<String>) -> Self {
-        Self {
-            credential_uri: credential_uri.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.credential_uri = credential_uri.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -250,7 +240,7 @@ rt::object!(AttestationReferenceLocatorCredentialUri ["type" = Text("credential_
     credential_uri: "credential_uri"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/locator/oneOf/1` in `core/attestation-reference.json`.
 ///
@@ -275,12 +265,10 @@ impl AttestationReferenceLocatorIssuerCredentialId {
         credential_id: impl Into<String>,
         resolver_id: impl Into<String>,
     ) -> Self {
-        Self {
-            credential_id: credential_id.into(),
-            resolver_id: resolver_id.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.credential_id = credential_id.into();
+        _new.resolver_id = resolver_id.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -293,7 +281,7 @@ rt::object!(AttestationReferenceLocatorIssuerCredentialId ["type" = Text("issuer
     resolver_id: "resolver_id"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/validity_hint` in `core/attestation-reference.json`.
 ///
@@ -312,12 +300,9 @@ pub struct AttestationReferenceValidityHint {
 }
 impl AttestationReferenceValidityHint {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            expires_at: None,
-            not_before: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `expires_at`.
     pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
@@ -331,6 +316,7 @@ impl AttestationReferenceValidityHint {
     }
 }
 impl Default for AttestationReferenceValidityHint {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -338,7 +324,7 @@ impl Default for AttestationReferenceValidityHint {
 rt::object!(AttestationReferenceValidityHint [] {} {
     expires_at: "expires_at",
     not_before: "not_before"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/verify_agent` in `core/attestation-reference.json`.
 ///
@@ -356,12 +342,11 @@ pub struct AttestationReferenceVerifyAgent {
 impl AttestationReferenceVerifyAgent {
     /// Takes the required members. Every other is absent.
     pub fn new(agent_url: impl Into<String>) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new
     }
 }
 rt::object!(AttestationReferenceVerifyAgent [] {
     agent_url: "agent_url"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BrandRef;
+use crate::core_types::brand_ref::BrandRef;
 
 /// The schema `core/attestation-subject.json`.
 ///
@@ -22,24 +22,27 @@ pub enum AttestationSubject {
     Other(Json),
 }
 impl From<AttestationSubjectAgent> for AttestationSubject {
+    #[inline]
     fn from(value: AttestationSubjectAgent) -> Self {
         Self::Agent(value)
     }
 }
 impl From<AttestationSubjectBrand> for AttestationSubject {
+    #[inline]
     fn from(value: AttestationSubjectBrand) -> Self {
         Self::Brand(value)
     }
 }
 impl From<AttestationSubjectResource> for AttestationSubject {
+    #[inline]
     fn from(value: AttestationSubjectResource) -> Self {
         Self::Resource(value)
     }
 }
 impl AttestationSubject {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Agent", schema: "core/attestation-subject.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Agent", schema: "core/attestation-subject.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("agent")])],
                 lists: &[],
@@ -49,8 +52,8 @@ impl AttestationSubject {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Brand", schema: "core/attestation-subject.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Brand", schema: "core/attestation-subject.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("brand")])],
                 lists: &[],
@@ -60,8 +63,8 @@ impl AttestationSubject {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Resource", schema: "core/attestation-subject.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Resource", schema: "core/attestation-subject.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("resource")])],
                 lists: &[],
@@ -97,11 +100,9 @@ pub struct AttestationSubjectAgent {
 impl AttestationSubjectAgent {
     /// Takes the required members. Every other is absent.
     pub fn new(agent_url: impl Into<String>) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -113,7 +114,7 @@ rt::object!(AttestationSubjectAgent ["type" = Text("agent")] {
     agent_url: "agent_url"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `core/attestation-subject.json`.
 ///
@@ -133,11 +134,9 @@ pub struct AttestationSubjectBrand {
 impl AttestationSubjectBrand {
     /// Takes the required members. Every other is absent.
     pub fn new(brand: impl Into<BrandRef>) -> Self {
-        Self {
-            brand: brand.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.brand = brand.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -149,7 +148,7 @@ rt::object!(AttestationSubjectBrand ["type" = Text("brand")] {
     brand: "brand"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/2` in `core/attestation-subject.json`.
 ///
@@ -179,14 +178,11 @@ impl AttestationSubjectResource {
         namespace: impl Into<String>,
         id: impl Into<String>,
     ) -> Self {
-        Self {
-            resource_type: resource_type.into(),
-            namespace: namespace.into(),
-            id: id.into(),
-            content_digest: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.resource_type = resource_type.into();
+        _new.namespace = namespace.into();
+        _new.id = id.into();
+        _new
     }
     /// Sets `content_digest`.
     pub fn with_content_digest(mut self, value: impl Into<String>) -> Self {
@@ -206,4 +202,4 @@ rt::object!(AttestationSubjectResource ["type" = Text("resource")] {
 } {
     content_digest: "content_digest",
     ext: "ext"
-} conditional: 0);
+} required: 3 conditional: 0);

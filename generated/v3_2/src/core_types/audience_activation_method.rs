@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BrandRef;
-use crate::CloudStorageProtocol;
+use crate::core_types::brand_ref::BrandRef;
+use crate::enums::cloud_storage_protocol::CloudStorageProtocol;
 
 /// The schema `core/audience-activation-method.json`.
 ///
@@ -29,39 +29,45 @@ pub enum AudienceActivationMethod {
     Other(Json),
 }
 impl From<AudienceActivationMethodCleanRoom> for AudienceActivationMethod {
+    #[inline]
     fn from(value: AudienceActivationMethodCleanRoom) -> Self {
         Self::CleanRoom(value)
     }
 }
 impl From<AudienceActivationMethodDatasetQuery> for AudienceActivationMethod {
+    #[inline]
     fn from(value: AudienceActivationMethodDatasetQuery) -> Self {
         Self::DatasetQuery(value)
     }
 }
 impl From<AudienceActivationMethodFileTransfer> for AudienceActivationMethod {
+    #[inline]
     fn from(value: AudienceActivationMethodFileTransfer) -> Self {
         Self::FileTransfer(value)
     }
 }
 impl From<AudienceActivationMethodPlatformDistribution> for AudienceActivationMethod {
+    #[inline]
     fn from(value: AudienceActivationMethodPlatformDistribution) -> Self {
         Self::PlatformDistribution(value)
     }
 }
 impl From<AudienceActivationMethodSyncAudiences> for AudienceActivationMethod {
+    #[inline]
     fn from(value: AudienceActivationMethodSyncAudiences) -> Self {
         Self::SyncAudiences(value)
     }
 }
 impl From<AudienceActivationMethodTmpIdentityMatch> for AudienceActivationMethod {
+    #[inline]
     fn from(value: AudienceActivationMethodTmpIdentityMatch) -> Self {
         Self::TmpIdentityMatch(value)
     }
 }
 impl AudienceActivationMethod {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "CleanRoom", schema: "core/audience-activation-method.json#/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CleanRoom", schema: "core/audience-activation-method.json#/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("clean_room")])],
                 lists: &[],
@@ -71,8 +77,8 @@ impl AudienceActivationMethod {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "DatasetQuery", schema: "core/audience-activation-method.json#/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "DatasetQuery", schema: "core/audience-activation-method.json#/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("dataset_query")])],
                 lists: &[],
@@ -82,8 +88,8 @@ impl AudienceActivationMethod {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "FileTransfer", schema: "core/audience-activation-method.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "FileTransfer", schema: "core/audience-activation-method.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("file_transfer")])],
                 lists: &[],
@@ -93,8 +99,8 @@ impl AudienceActivationMethod {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "PlatformDistribution", schema: "core/audience-activation-method.json#/oneOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PlatformDistribution", schema: "core/audience-activation-method.json#/oneOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("platform_distribution")])],
                 lists: &[],
@@ -104,8 +110,8 @@ impl AudienceActivationMethod {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "SyncAudiences", schema: "core/audience-activation-method.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SyncAudiences", schema: "core/audience-activation-method.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("sync_audiences")])],
                 lists: &[],
@@ -115,8 +121,8 @@ impl AudienceActivationMethod {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "TmpIdentityMatch", schema: "core/audience-activation-method.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "TmpIdentityMatch", schema: "core/audience-activation-method.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("tmp_identity_match")])],
                 lists: &[],
@@ -153,15 +159,14 @@ pub struct AudienceActivationMethodCleanRoom {
 impl AudienceActivationMethodCleanRoom {
     /// Takes the required members. Every other is absent.
     pub fn new(vendor: impl Into<BrandRef>) -> Self {
-        Self {
-            vendor: vendor.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.vendor = vendor.into();
+        _new
     }
 }
 rt::object!(AudienceActivationMethodCleanRoom ["pattern" = Text("clean_room")] {
     vendor: "vendor"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/oneOf/3` in `core/audience-activation-method.json`.
 ///
@@ -183,11 +188,9 @@ pub struct AudienceActivationMethodDatasetQuery {
 impl AudienceActivationMethodDatasetQuery {
     /// Takes the required members. Every other is absent.
     pub fn new(vendor: impl Into<BrandRef>) -> Self {
-        Self {
-            vendor: vendor.into(),
-            consumer_identities: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.vendor = vendor.into();
+        _new
     }
     /// Sets `consumer_identities`.
     pub fn with_consumer_identities(
@@ -202,7 +205,7 @@ rt::object!(AudienceActivationMethodDatasetQuery ["pattern" = Text("dataset_quer
     vendor: "vendor"
 } {
     consumer_identities: "consumer_identities"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/3/properties/consumer_identities/items` in `core/audience-activation-method.json`.
 ///
@@ -224,12 +227,9 @@ pub struct AudienceActivationMethodDatasetQueryConsumerIdentity {
 impl AudienceActivationMethodDatasetQueryConsumerIdentity {
     /// Takes the required members. Every other is absent.
     pub fn new(identity: impl Into<String>) -> Self {
-        Self {
-            identity: identity.into(),
-            cloud: None,
-            region: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.identity = identity.into();
+        _new
     }
     /// Sets `cloud`.
     pub fn with_cloud(
@@ -250,14 +250,14 @@ rt::object!(AudienceActivationMethodDatasetQueryConsumerIdentity [] {
 } {
     cloud: "cloud",
     region: "region"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/3/properties/consumer_identities/items/properties/cloud` in `core/audience-activation-method.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/audience-activation-method.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AudienceActivationMethodDatasetQueryConsumerIdentityCloud {
     /// `"aws"`.
@@ -298,12 +298,10 @@ impl AudienceActivationMethodFileTransfer {
         transport: impl Into<CloudStorageProtocol>,
         vendor: impl Into<BrandRef>,
     ) -> Self {
-        Self {
-            transport: transport.into(),
-            vendor: vendor.into(),
-            directions: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.transport = transport.into();
+        _new.vendor = vendor.into();
+        _new
     }
     /// Sets `directions`.
     pub fn with_directions(
@@ -319,14 +317,14 @@ rt::object!(AudienceActivationMethodFileTransfer ["pattern" = Text("file_transfe
     vendor: "vendor"
 } {
     directions: "directions"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/2/properties/directions/items` in `core/audience-activation-method.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/audience-activation-method.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AudienceActivationMethodFileTransferDirection {
     /// `"buyer_to_seller"`.
@@ -361,12 +359,9 @@ pub struct AudienceActivationMethodPlatformDistribution {
 impl AudienceActivationMethodPlatformDistribution {
     /// Takes the required members. Every other is absent.
     pub fn new(vendor: impl Into<BrandRef>) -> Self {
-        Self {
-            vendor: vendor.into(),
-            bind_expiry_days: None,
-            destination_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.vendor = vendor.into();
+        _new
     }
     /// Sets `bind_expiry_days`.
     pub fn with_bind_expiry_days(mut self, value: impl Into<Integer>) -> Self {
@@ -384,7 +379,7 @@ rt::object!(AudienceActivationMethodPlatformDistribution ["pattern" = Text("plat
 } {
     bind_expiry_days: "bind_expiry_days",
     destination_ref: "destination_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `core/audience-activation-method.json`.
 ///
@@ -399,16 +394,18 @@ pub struct AudienceActivationMethodSyncAudiences {
 }
 impl AudienceActivationMethodSyncAudiences {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self { extra: Map::new() }
+        rt::Codec::blank()
     }
 }
 impl Default for AudienceActivationMethodSyncAudiences {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(AudienceActivationMethodSyncAudiences ["pattern" = Text("sync_audiences")] {} {} conditional: 0);
+rt::object!(AudienceActivationMethodSyncAudiences ["pattern" = Text("sync_audiences")] {} {} required: 0 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/audience-activation-method.json`.
 ///
@@ -428,15 +425,14 @@ impl AudienceActivationMethodTmpIdentityMatch {
     pub fn new(
         buyer_agent: impl Into<AudienceActivationMethodTmpIdentityMatchBuyerAgent>,
     ) -> Self {
-        Self {
-            buyer_agent: buyer_agent.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.buyer_agent = buyer_agent.into();
+        _new
     }
 }
 rt::object!(AudienceActivationMethodTmpIdentityMatch ["pattern" = Text("tmp_identity_match")] {
     buyer_agent: "buyer_agent"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1/properties/buyer_agent` in `core/audience-activation-method.json`.
 ///
@@ -454,12 +450,11 @@ pub struct AudienceActivationMethodTmpIdentityMatchBuyerAgent {
 impl AudienceActivationMethodTmpIdentityMatchBuyerAgent {
     /// Takes the required members. Every other is absent.
     pub fn new(agent_url: impl Into<String>) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new
     }
 }
 rt::object!(AudienceActivationMethodTmpIdentityMatchBuyerAgent [] {
     agent_url: "agent_url"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

@@ -27,14 +27,9 @@ pub struct AudienceCharacteristic {
 impl AudienceCharacteristic {
     /// Takes the required members. Every other is absent.
     pub fn new(dimension: impl Into<String>) -> Self {
-        Self {
-            dimension: dimension.into(),
-            label: None,
-            range: None,
-            taxonomy: None,
-            value: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.dimension = dimension.into();
+        _new
     }
     /// Sets `label`.
     pub fn with_label(mut self, value: impl Into<String>) -> Self {
@@ -67,7 +62,7 @@ rt::object!(AudienceCharacteristic [] {
     range: "range",
     taxonomy: "taxonomy",
     value: "value"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/range` in `core/audience-characteristic.json`.
 ///
@@ -86,12 +81,9 @@ pub struct AudienceCharacteristicRange {
 }
 impl AudienceCharacteristicRange {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            max: None,
-            min: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `max`.
     pub fn with_max(mut self, value: impl Into<Number>) -> Self {
@@ -105,6 +97,7 @@ impl AudienceCharacteristicRange {
     }
 }
 impl Default for AudienceCharacteristicRange {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -112,7 +105,7 @@ impl Default for AudienceCharacteristicRange {
 rt::object!(AudienceCharacteristicRange [] {} {
     max: "max",
     min: "min"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/taxonomy` in `core/audience-characteristic.json`.
 ///
@@ -134,12 +127,9 @@ pub struct AudienceCharacteristicTaxonomy {
 impl AudienceCharacteristicTaxonomy {
     /// Takes the required members. Every other is absent.
     pub fn new(system: impl Into<String>) -> Self {
-        Self {
-            system: system.into(),
-            value_id: None,
-            version: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.system = system.into();
+        _new
     }
     /// Sets `value_id`.
     pub fn with_value_id(mut self, value: impl Into<String>) -> Self {
@@ -157,7 +147,7 @@ rt::object!(AudienceCharacteristicTaxonomy [] {
 } {
     value_id: "value_id",
     version: "version"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/value` in `core/audience-characteristic.json`.
 ///
@@ -177,29 +167,33 @@ pub enum AudienceCharacteristicValue {
     Text(String),
 }
 impl From<bool> for AudienceCharacteristicValue {
+    #[inline]
     fn from(value: bool) -> Self {
         Self::Bool(value)
     }
 }
 impl From<Vec<Json>> for AudienceCharacteristicValue {
+    #[inline]
     fn from(value: Vec<Json>) -> Self {
         Self::List(value)
     }
 }
 impl From<Number> for AudienceCharacteristicValue {
+    #[inline]
     fn from(value: Number) -> Self {
         Self::Number(value)
     }
 }
 impl From<String> for AudienceCharacteristicValue {
+    #[inline]
     fn from(value: String) -> Self {
         Self::Text(value)
     }
 }
 impl AudienceCharacteristicValue {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Bool", schema: "core/audience-characteristic.json#/properties/value/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Bool", schema: "core/audience-characteristic.json#/properties/value/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 2,
                 tags: &[],
                 lists: &[],
@@ -209,8 +203,8 @@ impl AudienceCharacteristicValue {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "List", schema: "core/audience-characteristic.json#/properties/value/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "List", schema: "core/audience-characteristic.json#/properties/value/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 32,
                 tags: &[],
                 lists: &[],
@@ -220,8 +214,8 @@ impl AudienceCharacteristicValue {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Number", schema: "core/audience-characteristic.json#/properties/value/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Number", schema: "core/audience-characteristic.json#/properties/value/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 12,
                 tags: &[],
                 lists: &[],
@@ -231,8 +225,8 @@ impl AudienceCharacteristicValue {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "core/audience-characteristic.json#/properties/value/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "core/audience-characteristic.json#/properties/value/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 16,
                 tags: &[],
                 lists: &[],
@@ -249,4 +243,4 @@ rt::union!(AudienceCharacteristicValue {
     1 => List,
     2 => Number,
     3 => Text
-});
+} blank: Bool);

@@ -32,14 +32,12 @@ impl AudienceEvidencePin {
         version: impl Into<String>,
         content_digest: impl Into<String>,
     ) -> Self {
-        Self {
-            evidence_id: evidence_id.into(),
-            snapshot_id: snapshot_id.into(),
-            version: version.into(),
-            content_digest: content_digest.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.evidence_id = evidence_id.into();
+        _new.snapshot_id = snapshot_id.into();
+        _new.version = version.into();
+        _new.content_digest = content_digest.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -54,4 +52,4 @@ rt::object!(AudienceEvidencePin [] {
     content_digest: "content_digest"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 4 conditional: 0);

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AttestationIssuer;
-use crate::AudienceEvidenceMethodology;
-use crate::AudienceResolutionMethod;
-use crate::AudienceSubjectType;
-use crate::BrandRef;
-use crate::Duration;
+use crate::core_types::attestation_issuer::AttestationIssuer;
+use crate::enums::audience_evidence_methodology::AudienceEvidenceMethodology;
+use crate::enums::audience_resolution_method::AudienceResolutionMethod;
+use crate::enums::audience_subject_type::AudienceSubjectType;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::duration::Duration;
 
 /// The schema `core/audience-evidence-requirements.json`.
 ///
@@ -60,25 +60,10 @@ impl AudienceEvidenceRequirements {
         requirement_mode: impl Into<AudienceEvidenceRequirementsRequirementMode>,
         evidence_presence: impl Into<AudienceEvidenceRequirementsEvidencePresence>,
     ) -> Self {
-        Self {
-            requirement_mode: requirement_mode.into(),
-            evidence_presence: evidence_presence.into(),
-            accepted_attestation_claim_types: None,
-            accepted_attestation_issuers: None,
-            accepted_evidence_types: None,
-            accepted_methodologies: None,
-            accepted_providers: None,
-            accepted_resolution_methods: None,
-            accepted_subject_types: None,
-            excluded_methodologies: None,
-            excluded_providers: None,
-            ext: None,
-            independent_attestation_required: None,
-            maximum_age: None,
-            methodology_documentation_required: None,
-            minimum_confidence: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.requirement_mode = requirement_mode.into();
+        _new.evidence_presence = evidence_presence.into();
+        _new
     }
     /// Sets `accepted_attestation_claim_types`.
     pub fn with_accepted_attestation_claim_types(
@@ -196,14 +181,14 @@ rt::object!(AudienceEvidenceRequirements [] {
     maximum_age: "maximum_age",
     methodology_documentation_required: "methodology_documentation_required",
     minimum_confidence: "minimum_confidence"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/accepted_evidence_types/items` in `core/audience-evidence-requirements.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/audience-evidence-requirements.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AudienceEvidenceRequirementsAcceptedEvidenceType {
     /// `"forecast"`.
@@ -226,7 +211,7 @@ rt::text_enum!(AudienceEvidenceRequirementsAcceptedEvidenceType {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/audience-evidence-requirements.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AudienceEvidenceRequirementsEvidencePresence {
     /// `"required"`.
@@ -246,7 +231,7 @@ rt::text_enum!(AudienceEvidenceRequirementsEvidencePresence {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/audience-evidence-requirements.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AudienceEvidenceRequirementsRequirementMode {
     /// `"preferred"`.

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AttestationEvaluation;
-use crate::AttestationReference;
-use crate::AudienceEvidence;
+use crate::core_types::attestation_evaluation::AttestationEvaluation;
+use crate::core_types::attestation_reference::AttestationReference;
+use crate::core_types::audience_evidence::AudienceEvidence;
 
 /// The schema `core/audience-evidence-selection.json`.
 ///
@@ -44,17 +44,13 @@ impl AudienceEvidenceSelection {
         content_digest: impl Into<String>,
         decision_use: impl Into<AudienceEvidenceSelectionDecisionUse>,
     ) -> Self {
-        Self {
-            evidence_id: evidence_id.into(),
-            snapshot_id: snapshot_id.into(),
-            version: version.into(),
-            content_digest: content_digest.into(),
-            decision_use: decision_use.into(),
-            attestation_evaluations: None,
-            evidence: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.evidence_id = evidence_id.into();
+        _new.snapshot_id = snapshot_id.into();
+        _new.version = version.into();
+        _new.content_digest = content_digest.into();
+        _new.decision_use = decision_use.into();
+        _new
     }
     /// Sets `attestation_evaluations`.
     pub fn with_attestation_evaluations(
@@ -85,7 +81,7 @@ rt::object!(AudienceEvidenceSelection [] {
     attestation_evaluations: "attestation_evaluations",
     evidence: "evidence",
     ext: "ext"
-} conditional: 0);
+} required: 5 conditional: 0);
 
 /// The schema `/properties/attestation_evaluations/items` in `core/audience-evidence-selection.json`.
 ///
@@ -108,24 +104,23 @@ impl AudienceEvidenceSelectionAttestationEvaluation {
         reference: impl Into<AttestationReference>,
         evaluation: impl Into<AttestationEvaluation>,
     ) -> Self {
-        Self {
-            reference: reference.into(),
-            evaluation: evaluation.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.reference = reference.into();
+        _new.evaluation = evaluation.into();
+        _new
     }
 }
 rt::object!(AudienceEvidenceSelectionAttestationEvaluation [] {
     reference: "reference",
     evaluation: "evaluation"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/decision_use` in `core/audience-evidence-selection.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/audience-evidence-selection.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AudienceEvidenceSelectionDecisionUse {
     /// `"eligibility"`.

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::UidType;
+use crate::enums::uid_type::UidType;
 
 /// The schema `core/audience-member.json`.
 ///
@@ -26,14 +26,9 @@ pub struct AudienceMember {
 impl AudienceMember {
     /// Takes the required members. Every other is absent.
     pub fn new(external_id: impl Into<String>) -> Self {
-        Self {
-            external_id: external_id.into(),
-            ext: None,
-            hashed_email: None,
-            hashed_phone: None,
-            uids: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.external_id = external_id.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -63,7 +58,7 @@ rt::object!(AudienceMember [] {
     hashed_email: "hashed_email",
     hashed_phone: "hashed_phone",
     uids: "uids"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/uids/items` in `core/audience-member.json`.
 ///
@@ -81,14 +76,13 @@ pub struct AudienceMemberUid {
 impl AudienceMemberUid {
     /// Takes the required members. Every other is absent.
     pub fn new(type_: impl Into<UidType>, value: impl Into<String>) -> Self {
-        Self {
-            type_: type_.into(),
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(AudienceMemberUid [] {
     type_: "type",
     value: "value"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

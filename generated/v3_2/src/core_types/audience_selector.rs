@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::SignalId;
-use crate::SignalRef;
+use crate::core_types::signal_id::SignalId;
+use crate::core_types::signal_ref::SignalRef;
 
 /// The schema `core/audience-selector.json`.
 ///
@@ -23,29 +23,33 @@ pub enum AudienceSelector {
     Other(Json),
 }
 impl From<AudienceSelectorBinary> for AudienceSelector {
+    #[inline]
     fn from(value: AudienceSelectorBinary) -> Self {
         Self::Binary(value)
     }
 }
 impl From<AudienceSelectorCategorical> for AudienceSelector {
+    #[inline]
     fn from(value: AudienceSelectorCategorical) -> Self {
         Self::Categorical(value)
     }
 }
 impl From<AudienceSelectorDescription> for AudienceSelector {
+    #[inline]
     fn from(value: AudienceSelectorDescription) -> Self {
         Self::Description(value)
     }
 }
 impl From<AudienceSelectorNumeric> for AudienceSelector {
+    #[inline]
     fn from(value: AudienceSelectorNumeric) -> Self {
         Self::Numeric(value)
     }
 }
 impl AudienceSelector {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Binary", schema: "core/audience-selector.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Binary", schema: "core/audience-selector.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("signal")]), ("value_type", &[rt::Constant::Text("binary")])],
                 lists: &[],
@@ -55,8 +59,8 @@ impl AudienceSelector {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Categorical", schema: "core/audience-selector.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Categorical", schema: "core/audience-selector.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("signal")]), ("value_type", &[rt::Constant::Text("categorical")])],
                 lists: &[],
@@ -66,8 +70,8 @@ impl AudienceSelector {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Description", schema: "core/audience-selector.json#/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Description", schema: "core/audience-selector.json#/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("description")])],
                 lists: &[],
@@ -77,8 +81,8 @@ impl AudienceSelector {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Numeric", schema: "core/audience-selector.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Numeric", schema: "core/audience-selector.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("signal")]), ("value_type", &[rt::Constant::Text("numeric")])],
                 lists: &[],
@@ -117,12 +121,9 @@ pub struct AudienceSelectorBinary {
 impl AudienceSelectorBinary {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<bool>) -> Self {
-        Self {
-            value: value.into(),
-            signal_id: None,
-            signal_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new
     }
     /// Sets `signal_id`.
     pub fn with_signal_id(mut self, value: impl Into<SignalId>) -> Self {
@@ -140,7 +141,7 @@ rt::object!(AudienceSelectorBinary ["type" = Text("signal"), "value_type" = Text
 } {
     signal_id: "signal_id",
     signal_ref: "signal_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/audience-selector.json`.
 ///
@@ -162,12 +163,9 @@ pub struct AudienceSelectorCategorical {
 impl AudienceSelectorCategorical {
     /// Takes the required members. Every other is absent.
     pub fn new(values: impl Into<Vec<String>>) -> Self {
-        Self {
-            values: values.into(),
-            signal_id: None,
-            signal_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.values = values.into();
+        _new
     }
     /// Sets `signal_id`.
     pub fn with_signal_id(mut self, value: impl Into<SignalId>) -> Self {
@@ -185,7 +183,7 @@ rt::object!(AudienceSelectorCategorical ["type" = Text("signal"), "value_type" =
 } {
     signal_id: "signal_id",
     signal_ref: "signal_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/3` in `core/audience-selector.json`.
 ///
@@ -205,11 +203,9 @@ pub struct AudienceSelectorDescription {
 impl AudienceSelectorDescription {
     /// Takes the required members. Every other is absent.
     pub fn new(description: impl Into<String>) -> Self {
-        Self {
-            description: description.into(),
-            category: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.description = description.into();
+        _new
     }
     /// Sets `category`.
     pub fn with_category(mut self, value: impl Into<String>) -> Self {
@@ -221,7 +217,7 @@ rt::object!(AudienceSelectorDescription ["type" = Text("description")] {
     description: "description"
 } {
     category: "category"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/2` in `core/audience-selector.json`.
 ///
@@ -244,14 +240,9 @@ pub struct AudienceSelectorNumeric {
 }
 impl AudienceSelectorNumeric {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            max_value: None,
-            min_value: None,
-            signal_id: None,
-            signal_ref: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `max_value`.
     pub fn with_max_value(mut self, value: impl Into<Number>) -> Self {
@@ -275,6 +266,7 @@ impl AudienceSelectorNumeric {
     }
 }
 impl Default for AudienceSelectorNumeric {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -284,4 +276,4 @@ rt::object!(AudienceSelectorNumeric ["type" = Text("signal"), "value_type" = Tex
     min_value: "min_value",
     signal_id: "signal_id",
     signal_ref: "signal_ref"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BrandRef;
+use crate::core_types::brand_ref::BrandRef;
 
 /// The schema `core/audience-source.json`.
 ///
@@ -20,19 +20,21 @@ pub enum AudienceSource {
     Other(Json),
 }
 impl From<AudienceSourceDataset> for AudienceSource {
+    #[inline]
     fn from(value: AudienceSourceDataset) -> Self {
         Self::Dataset(value)
     }
 }
 impl From<AudienceSourcePlatformSegment> for AudienceSource {
+    #[inline]
     fn from(value: AudienceSourcePlatformSegment) -> Self {
         Self::PlatformSegment(value)
     }
 }
 impl AudienceSource {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Dataset", schema: "core/audience-source.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Dataset", schema: "core/audience-source.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("dataset")])],
                 lists: &[],
@@ -42,8 +44,8 @@ impl AudienceSource {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "PlatformSegment", schema: "core/audience-source.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PlatformSegment", schema: "core/audience-source.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("platform_segment")])],
                 lists: &[],
@@ -80,12 +82,10 @@ pub struct AudienceSourceDataset {
 impl AudienceSourceDataset {
     /// Takes the required members. Every other is absent.
     pub fn new(vendor: impl Into<BrandRef>, locator: impl Into<String>) -> Self {
-        Self {
-            vendor: vendor.into(),
-            locator: locator.into(),
-            access_expires_at: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.vendor = vendor.into();
+        _new.locator = locator.into();
+        _new
     }
     /// Sets `access_expires_at`.
     pub fn with_access_expires_at(mut self, value: impl Into<String>) -> Self {
@@ -98,7 +98,7 @@ rt::object!(AudienceSourceDataset ["kind" = Text("dataset")] {
     locator: "locator"
 } {
     access_expires_at: "access_expires_at"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/audience-source.json`.
 ///
@@ -118,14 +118,13 @@ pub struct AudienceSourcePlatformSegment {
 impl AudienceSourcePlatformSegment {
     /// Takes the required members. Every other is absent.
     pub fn new(vendor: impl Into<BrandRef>, segment_ref: impl Into<String>) -> Self {
-        Self {
-            vendor: vendor.into(),
-            segment_ref: segment_ref.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.vendor = vendor.into();
+        _new.segment_ref = segment_ref.into();
+        _new
     }
 }
 rt::object!(AudienceSourcePlatformSegment ["kind" = Text("platform_segment")] {
     vendor: "vendor",
     segment_ref: "segment_ref"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

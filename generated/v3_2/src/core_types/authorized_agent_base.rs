@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AgentEncryptionKey;
-use crate::AgentSigningKey;
+use crate::core_types::agent_encryption_key::AgentEncryptionKey;
+use crate::core_types::agent_signing_key::AgentSigningKey;
 
 /// The schema `core/authorized-agent-base.json`.
 ///
@@ -29,14 +29,10 @@ pub struct AuthorizedAgentBase {
 impl AuthorizedAgentBase {
     /// Takes the required members. Every other is absent.
     pub fn new(url: impl Into<String>, authorized_for: impl Into<String>) -> Self {
-        Self {
-            url: url.into(),
-            authorized_for: authorized_for.into(),
-            encryption_keys: None,
-            last_updated: None,
-            signing_keys: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new.authorized_for = authorized_for.into();
+        _new
     }
     /// Sets `encryption_keys`.
     pub fn with_encryption_keys(
@@ -64,4 +60,4 @@ rt::object!(AuthorizedAgentBase [] {
     encryption_keys: "encryption_keys",
     last_updated: "last_updated",
     signing_keys: "signing_keys"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -26,15 +26,9 @@ pub struct BiddingPolicy {
 }
 impl BiddingPolicy {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            automatic: None,
-            bid_amount: None,
-            cost_per: None,
-            max_bid: None,
-            roas: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `automatic`.
     pub fn with_automatic(mut self, value: impl Into<bool>) -> Self {
@@ -63,6 +57,7 @@ impl BiddingPolicy {
     }
 }
 impl Default for BiddingPolicy {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -73,7 +68,7 @@ rt::object!(BiddingPolicy [] {} {
     cost_per: "cost_per",
     max_bid: "max_bid",
     roas: "roas"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/cost_per` in `core/bidding-policy.json`.
 ///
@@ -96,24 +91,23 @@ impl BiddingPolicyCostPer {
         amount: impl Into<Number>,
         strength: impl Into<BiddingPolicyCostPerStrength>,
     ) -> Self {
-        Self {
-            amount: amount.into(),
-            strength: strength.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.amount = amount.into();
+        _new.strength = strength.into();
+        _new
     }
 }
 rt::object!(BiddingPolicyCostPer [] {
     amount: "amount",
     strength: "strength"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/cost_per/properties/strength` in `core/bidding-policy.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/bidding-policy.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BiddingPolicyCostPerStrength {
     /// `"cap"`.
@@ -149,24 +143,23 @@ impl BiddingPolicyRoas {
         value: impl Into<Number>,
         strength: impl Into<BiddingPolicyRoasStrength>,
     ) -> Self {
-        Self {
-            value: value.into(),
-            strength: strength.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new.strength = strength.into();
+        _new
     }
 }
 rt::object!(BiddingPolicyRoas [] {
     value: "value",
     strength: "strength"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/roas/properties/strength` in `core/bidding-policy.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/bidding-policy.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BiddingPolicyRoasStrength {
     /// `"floor"`.

@@ -20,12 +20,9 @@ pub struct BiddingPolicyCapability {
 }
 impl BiddingPolicyCapability {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            media_buy: None,
-            package: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `media_buy`.
     pub fn with_media_buy(
@@ -45,6 +42,7 @@ impl BiddingPolicyCapability {
     }
 }
 impl Default for BiddingPolicyCapability {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -52,7 +50,7 @@ impl Default for BiddingPolicyCapability {
 rt::object!(BiddingPolicyCapability [] {} {
     media_buy: "media_buy",
     package: "package"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/max_bid_with_cost_per` in `core/bidding-policy-capability.json`.
 ///
@@ -74,22 +72,21 @@ impl BiddingPolicyCapabilityMaxBidWithCostPer {
             Vec<BiddingPolicyCapabilityMaxBidWithCostPerCostPerStrength>,
         >,
     ) -> Self {
-        Self {
-            cost_per_strengths: cost_per_strengths.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.cost_per_strengths = cost_per_strengths.into();
+        _new
     }
 }
 rt::object!(BiddingPolicyCapabilityMaxBidWithCostPer ["kind" = Text("max_bid_with_cost_per")] {
     cost_per_strengths: "cost_per_strengths"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/definitions/max_bid_with_cost_per/properties/cost_per_strengths/items` in `core/bidding-policy-capability.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/bidding-policy-capability.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BiddingPolicyCapabilityMaxBidWithCostPerCostPerStrength {
     /// `"cap"`.
@@ -122,22 +119,21 @@ impl BiddingPolicyCapabilityMaxBidWithRoas {
     pub fn new(
         roas_strengths: impl Into<Vec<BiddingPolicyCapabilityMaxBidWithRoasRoasStrength>>,
     ) -> Self {
-        Self {
-            roas_strengths: roas_strengths.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.roas_strengths = roas_strengths.into();
+        _new
     }
 }
 rt::object!(BiddingPolicyCapabilityMaxBidWithRoas ["kind" = Text("max_bid_with_roas")] {
     roas_strengths: "roas_strengths"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/definitions/max_bid_with_roas/properties/roas_strengths/items` in `core/bidding-policy-capability.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/bidding-policy-capability.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BiddingPolicyCapabilityMaxBidWithRoasRoasStrength {
     /// `"floor"`.
@@ -177,14 +173,9 @@ pub struct BiddingPolicyCapabilityPolicyProfile {
 }
 impl BiddingPolicyCapabilityPolicyProfile {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            cost_per_strengths: None,
-            modes: None,
-            roas_strengths: None,
-            supported_combinations: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `cost_per_strengths`.
     pub fn with_cost_per_strengths(
@@ -220,6 +211,7 @@ impl BiddingPolicyCapabilityPolicyProfile {
     }
 }
 impl Default for BiddingPolicyCapabilityPolicyProfile {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -229,14 +221,14 @@ rt::object!(BiddingPolicyCapabilityPolicyProfile [] {} {
     modes: "modes",
     roas_strengths: "roas_strengths",
     supported_combinations: "supported_combinations"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/policy_profile/properties/cost_per_strengths/items` in `core/bidding-policy-capability.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/bidding-policy-capability.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BiddingPolicyCapabilityPolicyProfileCostPerStrength {
     /// `"cap"`.
@@ -256,7 +248,7 @@ rt::text_enum!(BiddingPolicyCapabilityPolicyProfileCostPerStrength {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/bidding-policy-capability.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BiddingPolicyCapabilityPolicyProfileMode {
     /// `"automatic"`.
@@ -285,7 +277,7 @@ rt::text_enum!(BiddingPolicyCapabilityPolicyProfileMode {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/bidding-policy-capability.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BiddingPolicyCapabilityPolicyProfileRoasStrength {
     /// `"floor"`.
@@ -317,20 +309,22 @@ pub enum BiddingPolicyCapabilityPolicyProfileSupportedCombination {
 }
 impl From<BiddingPolicyCapabilityMaxBidWithCostPer>
 for BiddingPolicyCapabilityPolicyProfileSupportedCombination {
+    #[inline]
     fn from(value: BiddingPolicyCapabilityMaxBidWithCostPer) -> Self {
         Self::MaxBidWithCostPer(value)
     }
 }
 impl From<BiddingPolicyCapabilityMaxBidWithRoas>
 for BiddingPolicyCapabilityPolicyProfileSupportedCombination {
+    #[inline]
     fn from(value: BiddingPolicyCapabilityMaxBidWithRoas) -> Self {
         Self::MaxBidWithRoas(value)
     }
 }
 impl BiddingPolicyCapabilityPolicyProfileSupportedCombination {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "MaxBidWithCostPer", schema: "core/bidding-policy-capability.json#/definitions/policy_profile/properties/supported_combinations/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "MaxBidWithCostPer", schema: "core/bidding-policy-capability.json#/definitions/policy_profile/properties/supported_combinations/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("max_bid_with_cost_per")])],
                 lists: &[],
@@ -340,8 +334,8 @@ impl BiddingPolicyCapabilityPolicyProfileSupportedCombination {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "MaxBidWithRoas", schema: "core/bidding-policy-capability.json#/definitions/policy_profile/properties/supported_combinations/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "MaxBidWithRoas", schema: "core/bidding-policy-capability.json#/definitions/policy_profile/properties/supported_combinations/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("max_bid_with_roas")])],
                 lists: &[],
@@ -375,12 +369,9 @@ pub struct BiddingPolicyCapabilityScopeCapability {
 }
 impl BiddingPolicyCapabilityScopeCapability {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            fixed: None,
-            seller_optimized: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `fixed`.
     pub fn with_fixed(
@@ -400,6 +391,7 @@ impl BiddingPolicyCapabilityScopeCapability {
     }
 }
 impl Default for BiddingPolicyCapabilityScopeCapability {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -407,4 +399,4 @@ impl Default for BiddingPolicyCapabilityScopeCapability {
 rt::object!(BiddingPolicyCapabilityScopeCapability [] {} {
     fixed: "fixed",
     seller_optimized: "seller_optimized"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -23,12 +23,9 @@ pub struct BrandKey {
 impl BrandKey {
     /// Takes the required members. Every other is absent.
     pub fn new(domain: impl Into<String>) -> Self {
-        Self {
-            domain: domain.into(),
-            brand_id: None,
-            countries: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.domain = domain.into();
+        _new
     }
     /// Sets `brand_id`.
     pub fn with_brand_id(mut self, value: impl Into<String>) -> Self {
@@ -46,4 +43,4 @@ rt::object!(BrandKey [] {
 } {
     brand_id: "brand_id",
     countries: "countries"
-} conditional: 0);
+} required: 1 conditional: 0);

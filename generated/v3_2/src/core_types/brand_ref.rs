@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ImageAsset;
+use crate::core_types::assets_image_asset::ImageAsset;
 
 /// The schema `core/brand-ref.json`.
 ///
@@ -28,15 +28,9 @@ pub struct BrandRef {
 impl BrandRef {
     /// Takes the required members. Every other is absent.
     pub fn new(domain: impl Into<String>) -> Self {
-        Self {
-            domain: domain.into(),
-            brand_id: None,
-            brand_kit_override: None,
-            countries: None,
-            data_subject_contestation: None,
-            industries: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.domain = domain.into();
+        _new
     }
     /// Sets `brand_id`.
     pub fn with_brand_id(mut self, value: impl Into<String>) -> Self {
@@ -78,7 +72,7 @@ rt::object!(BrandRef [] {
     countries: "countries",
     data_subject_contestation: "data_subject_contestation",
     industries: "industries"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/brand_kit_override` in `core/brand-ref.json`.
 ///
@@ -99,14 +93,9 @@ pub struct BrandRefBrandKitOverride {
 }
 impl BrandRefBrandKitOverride {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            colors: None,
-            logo: None,
-            tagline: None,
-            voice: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `colors`.
     pub fn with_colors(
@@ -133,6 +122,7 @@ impl BrandRefBrandKitOverride {
     }
 }
 impl Default for BrandRefBrandKitOverride {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -142,7 +132,7 @@ rt::object!(BrandRefBrandKitOverride [] {} {
     logo: "logo",
     tagline: "tagline",
     voice: "voice"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/brand_kit_override/properties/colors` in `core/brand-ref.json`.
 ///
@@ -161,13 +151,9 @@ pub struct BrandRefBrandKitOverrideColors {
 }
 impl BrandRefBrandKitOverrideColors {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            accent: None,
-            primary: None,
-            secondary: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `accent`.
     pub fn with_accent(mut self, value: impl Into<String>) -> Self {
@@ -186,6 +172,7 @@ impl BrandRefBrandKitOverrideColors {
     }
 }
 impl Default for BrandRefBrandKitOverrideColors {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -194,7 +181,7 @@ rt::object!(BrandRefBrandKitOverrideColors [] {} {
     accent: "accent",
     primary: "primary",
     secondary: "secondary"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/data_subject_contestation` in `core/brand-ref.json`.
 ///
@@ -213,13 +200,9 @@ pub struct BrandRefDataSubjectContestation {
 }
 impl BrandRefDataSubjectContestation {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            email: None,
-            languages: None,
-            url: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `email`.
     pub fn with_email(mut self, value: impl Into<String>) -> Self {
@@ -238,6 +221,7 @@ impl BrandRefDataSubjectContestation {
     }
 }
 impl Default for BrandRefDataSubjectContestation {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -246,4 +230,4 @@ rt::object!(BrandRefDataSubjectContestation [] {} {
     email: "email",
     languages: "languages",
     url: "url"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -25,13 +25,9 @@ pub struct BrandResponseAuthorizationResult {
 impl BrandResponseAuthorizationResult {
     /// Takes the required members. Every other is absent.
     pub fn new(trust: impl Into<BrandResponseAuthorizationResultTrust>) -> Self {
-        Self {
-            trust: trust.into(),
-            jwks_uri: None,
-            kid: None,
-            reason: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.trust = trust.into();
+        _new
     }
     /// Sets `jwks_uri`.
     pub fn with_jwks_uri(mut self, value: impl Into<String>) -> Self {
@@ -58,14 +54,14 @@ rt::object!(BrandResponseAuthorizationResult [] {
     jwks_uri: "jwks_uri",
     kid: "kid",
     reason: "reason"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/reason` in `core/brand-response-authorization-result.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/brand-response-authorization-result.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandResponseAuthorizationResultReason {
     /// `"agent_authorization_ambiguous"`.
@@ -103,7 +99,7 @@ rt::text_enum!(BrandResponseAuthorizationResultReason {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/brand-response-authorization-result.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandResponseAuthorizationResultTrust {
     /// `"trusted"`.

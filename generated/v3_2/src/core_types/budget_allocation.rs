@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::OptimizationGoal;
+use crate::core_types::optimization_goal::OptimizationGoal;
 
 /// The schema `core/budget-allocation.json`.
 ///
@@ -20,19 +20,21 @@ pub enum BudgetAllocation {
     Other(Json),
 }
 impl From<BudgetAllocationFixed> for BudgetAllocation {
+    #[inline]
     fn from(value: BudgetAllocationFixed) -> Self {
         Self::Fixed(value)
     }
 }
 impl From<BudgetAllocationSellerOptimized> for BudgetAllocation {
+    #[inline]
     fn from(value: BudgetAllocationSellerOptimized) -> Self {
         Self::SellerOptimized(value)
     }
 }
 impl BudgetAllocation {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Fixed", schema: "core/budget-allocation.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Fixed", schema: "core/budget-allocation.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("mode", &[rt::Constant::Text("fixed")])],
                 lists: &[],
@@ -42,8 +44,8 @@ impl BudgetAllocation {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "SellerOptimized", schema: "core/budget-allocation.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SellerOptimized", schema: "core/budget-allocation.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("mode", &[rt::Constant::Text("seller_optimized")])],
                 lists: &[],
@@ -73,16 +75,18 @@ pub struct BudgetAllocationFixed {
 }
 impl BudgetAllocationFixed {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self { extra: Map::new() }
+        rt::Codec::blank()
     }
 }
 impl Default for BudgetAllocationFixed {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(BudgetAllocationFixed ["mode" = Text("fixed")] {} {} conditional: 0);
+rt::object!(BudgetAllocationFixed ["mode" = Text("fixed")] {} {} required: 0 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/budget-allocation.json`.
 ///
@@ -100,12 +104,11 @@ pub struct BudgetAllocationSellerOptimized {
 impl BudgetAllocationSellerOptimized {
     /// Takes the required members. Every other is absent.
     pub fn new(optimization_goals: impl Into<Vec<OptimizationGoal>>) -> Self {
-        Self {
-            optimization_goals: optimization_goals.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.optimization_goals = optimization_goals.into();
+        _new
     }
 }
 rt::object!(BudgetAllocationSellerOptimized ["mode" = Text("seller_optimized")] {
     optimization_goals: "optimization_goals"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

@@ -31,17 +31,9 @@ pub struct BusinessEntity {
 impl BusinessEntity {
     /// Takes the required members. Every other is absent.
     pub fn new(legal_name: impl Into<String>) -> Self {
-        Self {
-            legal_name: legal_name.into(),
-            address: None,
-            bank: None,
-            contacts: None,
-            ext: None,
-            registration_number: None,
-            tax_id: None,
-            vat_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.legal_name = legal_name.into();
+        _new
     }
     /// Sets `address`.
     pub fn with_address(mut self, value: impl Into<BusinessEntityAddress>) -> Self {
@@ -92,7 +84,7 @@ rt::object!(BusinessEntity [] {
     registration_number: "registration_number",
     tax_id: "tax_id",
     vat_id: "vat_id"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/address` in `core/business-entity.json`.
 ///
@@ -121,14 +113,12 @@ impl BusinessEntityAddress {
         postal_code: impl Into<String>,
         country: impl Into<String>,
     ) -> Self {
-        Self {
-            street: street.into(),
-            city: city.into(),
-            postal_code: postal_code.into(),
-            country: country.into(),
-            region: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.street = street.into();
+        _new.city = city.into();
+        _new.postal_code = postal_code.into();
+        _new.country = country.into();
+        _new
     }
     /// Sets `region`.
     pub fn with_region(mut self, value: impl Into<String>) -> Self {
@@ -143,7 +133,7 @@ rt::object!(BusinessEntityAddress [] {
     country: "country"
 } {
     region: "region"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/bank` in `core/business-entity.json`.
 ///
@@ -167,14 +157,9 @@ pub struct BusinessEntityBank {
 impl BusinessEntityBank {
     /// Takes the required members. Every other is absent.
     pub fn new(account_holder: impl Into<String>) -> Self {
-        Self {
-            account_holder: account_holder.into(),
-            account_number: None,
-            bic: None,
-            iban: None,
-            routing_number: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.account_holder = account_holder.into();
+        _new
     }
     /// Sets `account_number`.
     pub fn with_account_number(mut self, value: impl Into<String>) -> Self {
@@ -204,7 +189,7 @@ rt::object!(BusinessEntityBank [] {
     bic: "bic",
     iban: "iban",
     routing_number: "routing_number"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/contacts/items` in `core/business-entity.json`.
 ///
@@ -226,13 +211,9 @@ pub struct BusinessEntityContact {
 impl BusinessEntityContact {
     /// Takes the required members. Every other is absent.
     pub fn new(role: impl Into<BusinessEntityContactRole>) -> Self {
-        Self {
-            role: role.into(),
-            email: None,
-            name: None,
-            phone: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.role = role.into();
+        _new
     }
     /// Sets `email`.
     pub fn with_email(mut self, value: impl Into<String>) -> Self {
@@ -256,12 +237,12 @@ rt::object!(BusinessEntityContact [] {
     email: "email",
     name: "name",
     phone: "phone"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/contacts/items/properties/role` in `core/business-entity.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/business-entity.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BusinessEntityContactRole {
     /// `"billing"`.

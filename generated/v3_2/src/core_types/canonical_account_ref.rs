@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BrandKey;
-use crate::OperatorUnit;
+use crate::core_types::brand_key::BrandKey;
+use crate::core_types::operator_unit::OperatorUnit;
 
 /// The schema `core/canonical-account-ref.json`.
 ///
@@ -19,19 +19,21 @@ pub enum CanonicalAccountRef {
     Brand(CanonicalAccountRefBrand),
 }
 impl From<CanonicalAccountRefAccountId> for CanonicalAccountRef {
+    #[inline]
     fn from(value: CanonicalAccountRefAccountId) -> Self {
         Self::AccountId(value)
     }
 }
 impl From<CanonicalAccountRefBrand> for CanonicalAccountRef {
+    #[inline]
     fn from(value: CanonicalAccountRefBrand) -> Self {
         Self::Brand(value)
     }
 }
 impl CanonicalAccountRef {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "AccountId", schema: "core/canonical-account-ref.json#/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AccountId", schema: "core/canonical-account-ref.json#/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -41,8 +43,8 @@ impl CanonicalAccountRef {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Brand", schema: "core/canonical-account-ref.json#/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Brand", schema: "core/canonical-account-ref.json#/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -57,7 +59,7 @@ impl CanonicalAccountRef {
 rt::union!(CanonicalAccountRef {
     0 => AccountId,
     1 => Brand
-});
+} blank: AccountId);
 
 /// The schema `/anyOf/0` in `core/canonical-account-ref.json`.
 ///
@@ -75,15 +77,14 @@ pub struct CanonicalAccountRefAccountId {
 impl CanonicalAccountRefAccountId {
     /// Takes the required members. Every other is absent.
     pub fn new(account_id: impl Into<String>) -> Self {
-        Self {
-            account_id: account_id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.account_id = account_id.into();
+        _new
     }
 }
 rt::object!(CanonicalAccountRefAccountId [] {
     account_id: "account_id"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/anyOf/1` in `core/canonical-account-ref.json`.
 ///
@@ -111,15 +112,10 @@ pub struct CanonicalAccountRefBrand {
 impl CanonicalAccountRefBrand {
     /// Takes the required members. Every other is absent.
     pub fn new(brand: impl Into<BrandKey>, operator: impl Into<String>) -> Self {
-        Self {
-            brand: brand.into(),
-            operator: operator.into(),
-            currency: None,
-            operator_unit: None,
-            sandbox: None,
-            timezone: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.brand = brand.into();
+        _new.operator = operator.into();
+        _new
     }
     /// Sets `currency`.
     pub fn with_currency(mut self, value: impl Into<String>) -> Self {
@@ -150,4 +146,4 @@ rt::object!(CanonicalAccountRefBrand [] {
     operator_unit: "operator_unit",
     sandbox: "sandbox",
     timezone: "timezone"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AudienceCharacteristic;
-use crate::AudienceEvidenceMethodology;
-use crate::AudienceResolutionMethod;
-use crate::AudienceSubjectType;
-use crate::BrandKey;
-use crate::DateRange;
+use crate::core_types::audience_characteristic::AudienceCharacteristic;
+use crate::enums::audience_evidence_methodology::AudienceEvidenceMethodology;
+use crate::enums::audience_resolution_method::AudienceResolutionMethod;
+use crate::enums::audience_subject_type::AudienceSubjectType;
+use crate::core_types::brand_key::BrandKey;
+use crate::core_types::date_range::DateRange;
 
 /// The schema `core/canonical-audience-evidence.json`.
 ///
@@ -81,30 +81,23 @@ impl CanonicalAudienceEvidence {
         measurement_window: impl Into<DateRange>,
         last_updated: impl Into<String>,
     ) -> Self {
-        Self {
-            evidence_id: evidence_id.into(),
-            snapshot_id: snapshot_id.into(),
-            version: version.into(),
-            content_digest: content_digest.into(),
-            audience: audience.into(),
-            relationship: relationship.into(),
-            value: value.into(),
-            unit: unit.into(),
-            baseline: baseline.into(),
-            evidence_type: evidence_type.into(),
-            methodology: methodology.into(),
-            subject_type: subject_type.into(),
-            provider: provider.into(),
-            measurement_window: measurement_window.into(),
-            last_updated: last_updated.into(),
-            attestation_digests: None,
-            confidence: None,
-            ext: None,
-            methodology_url: None,
-            resolution_method: None,
-            sample_size: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.evidence_id = evidence_id.into();
+        _new.snapshot_id = snapshot_id.into();
+        _new.version = version.into();
+        _new.content_digest = content_digest.into();
+        _new.audience = audience.into();
+        _new.relationship = relationship.into();
+        _new.value = value.into();
+        _new.unit = unit.into();
+        _new.baseline = baseline.into();
+        _new.evidence_type = evidence_type.into();
+        _new.methodology = methodology.into();
+        _new.subject_type = subject_type.into();
+        _new.provider = provider.into();
+        _new.measurement_window = measurement_window.into();
+        _new.last_updated = last_updated.into();
+        _new
     }
     /// Sets `attestation_digests`.
     pub fn with_attestation_digests(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -163,7 +156,7 @@ rt::object!(CanonicalAudienceEvidence [] {
     methodology_url: "methodology_url",
     resolution_method: "resolution_method",
     sample_size: "sample_size"
-} conditional: 0);
+} required: 15 conditional: 0);
 
 /// The schema `/properties/baseline` in `core/canonical-audience-evidence.json`.
 ///
@@ -191,13 +184,11 @@ impl CanonicalAudienceEvidenceBaseline {
         population_id: impl Into<String>,
         version: impl Into<String>,
     ) -> Self {
-        Self {
-            system: system.into(),
-            population_id: population_id.into(),
-            version: version.into(),
-            description: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.system = system.into();
+        _new.population_id = population_id.into();
+        _new.version = version.into();
+        _new
     }
     /// Sets `description`.
     pub fn with_description(mut self, value: impl Into<String>) -> Self {
@@ -211,14 +202,14 @@ rt::object!(CanonicalAudienceEvidenceBaseline [] {
     version: "version"
 } {
     description: "description"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/evidence_type` in `core/canonical-audience-evidence.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-audience-evidence.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalAudienceEvidenceEvidenceType {
     /// `"forecast"`.
@@ -241,7 +232,7 @@ rt::text_enum!(CanonicalAudienceEvidenceEvidenceType {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-audience-evidence.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalAudienceEvidenceRelationship {
     /// `"composition"`.
@@ -264,7 +255,7 @@ rt::text_enum!(CanonicalAudienceEvidenceRelationship {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-audience-evidence.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalAudienceEvidenceUnit {
     /// `"count"`.

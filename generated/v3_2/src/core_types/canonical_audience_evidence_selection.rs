@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalAudienceEvidence;
+use crate::core_types::canonical_audience_evidence::CanonicalAudienceEvidence;
 
 /// The schema `core/canonical-audience-evidence-selection.json`.
 ///
@@ -40,17 +40,13 @@ impl CanonicalAudienceEvidenceSelection {
         content_digest: impl Into<String>,
         decision_use: impl Into<CanonicalAudienceEvidenceSelectionDecisionUse>,
     ) -> Self {
-        Self {
-            evidence_id: evidence_id.into(),
-            snapshot_id: snapshot_id.into(),
-            version: version.into(),
-            content_digest: content_digest.into(),
-            decision_use: decision_use.into(),
-            evidence: None,
-            ext: None,
-            verified_attestation_digests: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.evidence_id = evidence_id.into();
+        _new.snapshot_id = snapshot_id.into();
+        _new.version = version.into();
+        _new.content_digest = content_digest.into();
+        _new.decision_use = decision_use.into();
+        _new
     }
     /// Sets `evidence`.
     pub fn with_evidence(mut self, value: impl Into<CanonicalAudienceEvidence>) -> Self {
@@ -81,14 +77,14 @@ rt::object!(CanonicalAudienceEvidenceSelection [] {
     evidence: "evidence",
     ext: "ext",
     verified_attestation_digests: "verified_attestation_digests"
-} conditional: 0);
+} required: 5 conditional: 0);
 
 /// The schema `/properties/decision_use` in `core/canonical-audience-evidence-selection.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-audience-evidence-selection.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalAudienceEvidenceSelectionDecisionUse {
     /// `"eligibility"`.

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalOptimizationGoal;
+use crate::core_types::canonical_optimization_goal::CanonicalOptimizationGoal;
 
 /// The schema `core/canonical-budget-allocation.json`.
 ///
@@ -20,19 +20,21 @@ pub enum CanonicalBudgetAllocation {
     Other(Json),
 }
 impl From<CanonicalBudgetAllocationFixed> for CanonicalBudgetAllocation {
+    #[inline]
     fn from(value: CanonicalBudgetAllocationFixed) -> Self {
         Self::Fixed(value)
     }
 }
 impl From<CanonicalBudgetAllocationSellerOptimized> for CanonicalBudgetAllocation {
+    #[inline]
     fn from(value: CanonicalBudgetAllocationSellerOptimized) -> Self {
         Self::SellerOptimized(value)
     }
 }
 impl CanonicalBudgetAllocation {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Fixed", schema: "core/canonical-budget-allocation.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Fixed", schema: "core/canonical-budget-allocation.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("mode", &[rt::Constant::Text("fixed")])],
                 lists: &[],
@@ -42,8 +44,8 @@ impl CanonicalBudgetAllocation {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "SellerOptimized", schema: "core/canonical-budget-allocation.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SellerOptimized", schema: "core/canonical-budget-allocation.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("mode", &[rt::Constant::Text("seller_optimized")])],
                 lists: &[],
@@ -73,16 +75,18 @@ pub struct CanonicalBudgetAllocationFixed {
 }
 impl CanonicalBudgetAllocationFixed {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self { extra: Map::new() }
+        rt::Codec::blank()
     }
 }
 impl Default for CanonicalBudgetAllocationFixed {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(CanonicalBudgetAllocationFixed ["mode" = Text("fixed")] {} {} conditional: 0);
+rt::object!(CanonicalBudgetAllocationFixed ["mode" = Text("fixed")] {} {} required: 0 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/canonical-budget-allocation.json`.
 ///
@@ -100,12 +104,11 @@ pub struct CanonicalBudgetAllocationSellerOptimized {
 impl CanonicalBudgetAllocationSellerOptimized {
     /// Takes the required members. Every other is absent.
     pub fn new(optimization_goals: impl Into<Vec<CanonicalOptimizationGoal>>) -> Self {
-        Self {
-            optimization_goals: optimization_goals.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.optimization_goals = optimization_goals.into();
+        _new
     }
 }
 rt::object!(CanonicalBudgetAllocationSellerOptimized ["mode" = Text("seller_optimized")] {
     optimization_goals: "optimization_goals"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

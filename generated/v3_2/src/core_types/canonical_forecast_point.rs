@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AvailabilityStatus;
-use crate::BrandKey;
-use crate::CanonicalForecastVendorMetricValue;
-use crate::ForecastPointDimension;
-use crate::ForecastRange;
-use crate::ViewabilityStandard;
+use crate::enums::availability_status::AvailabilityStatus;
+use crate::core_types::brand_key::BrandKey;
+use crate::core_types::canonical_forecast_vendor_metric_value::CanonicalForecastVendorMetricValue;
+use crate::core_types::forecast_point_dimensions::ForecastPointDimension;
+use crate::core_types::forecast_range::ForecastRange;
+use crate::enums::viewability_standard::ViewabilityStandard;
 
 /// The schema `core/canonical-forecast-point.json`.
 ///
@@ -39,17 +39,9 @@ pub struct CanonicalForecastPoint {
 impl CanonicalForecastPoint {
     /// Takes the required members. Every other is absent.
     pub fn new(metrics: impl Into<CanonicalForecastPointMetrics>) -> Self {
-        Self {
-            metrics: metrics.into(),
-            availability_status: None,
-            budget: None,
-            dimensions: None,
-            label: None,
-            product_id: None,
-            vendor_metric_values: None,
-            viewability: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.metrics = metrics.into();
+        _new
     }
     /// Sets `availability_status`.
     pub fn with_availability_status(
@@ -109,7 +101,7 @@ rt::object!(CanonicalForecastPoint [] {
     product_id: "product_id",
     vendor_metric_values: "vendor_metric_values",
     viewability: "viewability"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/metrics` in `core/canonical-forecast-point.json`.
 ///
@@ -126,11 +118,9 @@ pub struct CanonicalForecastPointMetrics {
 }
 impl CanonicalForecastPointMetrics {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            coverage_rate: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `coverage_rate`.
     pub fn with_coverage_rate(mut self, value: impl Into<ForecastRange>) -> Self {
@@ -139,13 +129,14 @@ impl CanonicalForecastPointMetrics {
     }
 }
 impl Default for CanonicalForecastPointMetrics {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(CanonicalForecastPointMetrics [] {} {
     coverage_rate: "coverage_rate"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/viewability` in `core/canonical-forecast-point.json`.
 ///
@@ -172,16 +163,9 @@ pub struct CanonicalForecastPointViewability {
 }
 impl CanonicalForecastPointViewability {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            measurable_impressions: None,
-            standard: None,
-            vendor: None,
-            viewable_impressions: None,
-            viewable_rate: None,
-            viewed_seconds: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `measurable_impressions`.
     pub fn with_measurable_impressions(
@@ -218,6 +202,7 @@ impl CanonicalForecastPointViewability {
     }
 }
 impl Default for CanonicalForecastPointViewability {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -229,4 +214,4 @@ rt::object!(CanonicalForecastPointViewability [] {} {
     viewable_impressions: "viewable_impressions",
     viewable_rate: "viewable_rate",
     viewed_seconds: "viewed_seconds"
-} conditional: 0);
+} required: 0 conditional: 0);

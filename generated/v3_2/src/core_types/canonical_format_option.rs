@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Channels;
-use crate::CreativeLocalePolicy;
-use crate::MacroResolutionCapability;
-use crate::PlatformExtensionRef;
-use crate::TrackerExecutionContract;
+use crate::enums::channels::Channels;
+use crate::core_types::creative_locale_policy::CreativeLocalePolicy;
+use crate::core_types::macro_resolution_capability::MacroResolutionCapability;
+use crate::core_types::platform_extension_ref::PlatformExtensionRef;
+use crate::core_types::tracker_execution_contract::TrackerExecutionContract;
 
 /// The schema `core/canonical-format-option.json`.
 ///
@@ -57,25 +57,10 @@ impl CanonicalFormatOption {
         format_kind: impl Into<CanonicalFormatOptionFormatKind>,
         params: impl Into<Map<Json>>,
     ) -> Self {
-        Self {
-            format_kind: format_kind.into(),
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            publisher_domain: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.format_kind = format_kind.into();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -178,14 +163,14 @@ rt::object!(CanonicalFormatOption [] {
     seller_preference: "seller_preference",
     technical_requirements_complete: "technical_requirements_complete",
     tracker_execution_contract: "tracker_execution_contract"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/format_kind` in `core/canonical-format-option.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-format-option.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatOptionFormatKind {
     /// `"agent_placement"`.
@@ -241,7 +226,7 @@ rt::text_enum!(CanonicalFormatOptionFormatKind {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-format-option.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatOptionSellerPreference {
     /// `"accepted"`.

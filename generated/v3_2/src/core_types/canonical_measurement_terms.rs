@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BrandKey;
-use crate::MakegoodRemedy;
+use crate::core_types::brand_key::BrandKey;
+use crate::enums::makegood_remedy::MakegoodRemedy;
 
 /// The schema `core/canonical-measurement-terms.json`.
 ///
@@ -22,12 +22,9 @@ pub struct CanonicalMeasurementTerms {
 }
 impl CanonicalMeasurementTerms {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            billing_measurement: None,
-            makegood_policy: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `billing_measurement`.
     pub fn with_billing_measurement(
@@ -47,6 +44,7 @@ impl CanonicalMeasurementTerms {
     }
 }
 impl Default for CanonicalMeasurementTerms {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -54,7 +52,7 @@ impl Default for CanonicalMeasurementTerms {
 rt::object!(CanonicalMeasurementTerms [] {} {
     billing_measurement: "billing_measurement",
     makegood_policy: "makegood_policy"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/billing_measurement` in `core/canonical-measurement-terms.json`.
 ///
@@ -78,13 +76,9 @@ pub struct CanonicalMeasurementTermsBillingMeasurement {
 impl CanonicalMeasurementTermsBillingMeasurement {
     /// Takes the required members. Every other is absent.
     pub fn new(vendor: impl Into<BrandKey>) -> Self {
-        Self {
-            vendor: vendor.into(),
-            finalization_deadline_hours: None,
-            max_variance_percent: None,
-            measurement_window: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.vendor = vendor.into();
+        _new
     }
     /// Sets `finalization_deadline_hours`.
     pub fn with_finalization_deadline_hours(
@@ -111,7 +105,7 @@ rt::object!(CanonicalMeasurementTermsBillingMeasurement [] {
     finalization_deadline_hours: "finalization_deadline_hours",
     max_variance_percent: "max_variance_percent",
     measurement_window: "measurement_window"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/makegood_policy` in `core/canonical-measurement-terms.json`.
 ///
@@ -129,12 +123,11 @@ pub struct CanonicalMeasurementTermsMakegoodPolicy {
 impl CanonicalMeasurementTermsMakegoodPolicy {
     /// Takes the required members. Every other is absent.
     pub fn new(available_remedies: impl Into<Vec<MakegoodRemedy>>) -> Self {
-        Self {
-            available_remedies: available_remedies.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.available_remedies = available_remedies.into();
+        _new
     }
 }
 rt::object!(CanonicalMeasurementTermsMakegoodPolicy [] {
     available_remedies: "available_remedies"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalMediaBuyActionFields;
+use crate::core_types::canonical_media_buy_action_fields::CanonicalMediaBuyActionFields;
 
 /// The schema `core/canonical-media-buy-action.json`.
 ///
@@ -23,8 +23,8 @@ pub enum CanonicalMediaBuyAction {
 }
 impl CanonicalMediaBuyAction {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "ControlMediaBuy", schema: "core/canonical-media-buy-action.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ControlMediaBuy", schema: "core/canonical-media-buy-action.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("action", &[rt::Constant::Text("pause"), rt::Constant::Text("resume"), rt::Constant::Text("cancel"), rt::Constant::Text("update_name"), rt::Constant::Text("increase_budget"), rt::Constant::Text("decrease_budget"), rt::Constant::Text("reallocate_budget"), rt::Constant::Text("update_budget_allocation"), rt::Constant::Text("update_targeting"), rt::Constant::Text("update_pacing"), rt::Constant::Text("update_bidding"), rt::Constant::Text("update_frequency_caps"), rt::Constant::Text("update_media_buy_frequency_cap"), rt::Constant::Text("update_catalog_assignments"), rt::Constant::Text("update_keywords"), rt::Constant::Text("update_optimization_goals"), rt::Constant::Text("update_impression_goal"), rt::Constant::Text("update_spend_target"), rt::Constant::Text("update_reporting_webhook"), rt::Constant::Text("remove_packages")]), ("task", &[rt::Constant::Text("control_media_buy")])],
                 lists: &[],
@@ -34,8 +34,8 @@ impl CanonicalMediaBuyAction {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "RefineProposals", schema: "core/canonical-media-buy-action.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "RefineProposals", schema: "core/canonical-media-buy-action.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("action", &[rt::Constant::Text("cancel"), rt::Constant::Text("extend_flight"), rt::Constant::Text("shorten_flight"), rt::Constant::Text("update_flight_dates"), rt::Constant::Text("increase_budget"), rt::Constant::Text("decrease_budget"), rt::Constant::Text("reallocate_budget"), rt::Constant::Text("update_budget_allocation"), rt::Constant::Text("update_targeting"), rt::Constant::Text("update_pacing"), rt::Constant::Text("update_bidding"), rt::Constant::Text("update_frequency_caps"), rt::Constant::Text("update_media_buy_frequency_cap"), rt::Constant::Text("add_packages"), rt::Constant::Text("remove_packages")]), ("task", &[rt::Constant::Text("refine_proposals")])],
                 lists: &[],
@@ -45,8 +45,8 @@ impl CanonicalMediaBuyAction {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "SyncCreatives", schema: "core/canonical-media-buy-action.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SyncCreatives", schema: "core/canonical-media-buy-action.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("action", &[rt::Constant::Text("replace_creative"), rt::Constant::Text("update_creative_assignments"), rt::Constant::Text("remove_creative")]), ("task", &[rt::Constant::Text("sync_creatives")])],
                 lists: &[],

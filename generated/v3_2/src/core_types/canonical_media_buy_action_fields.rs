@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalMediaBuyActionMode;
-use crate::SlaWindow;
+use crate::enums::canonical_media_buy_action_mode::CanonicalMediaBuyActionMode;
+use crate::core_types::sla_window::SlaWindow;
 
 /// The schema `core/canonical-media-buy-action-fields.json`.
 ///
@@ -37,16 +37,11 @@ impl CanonicalMediaBuyActionFields {
         action: impl Into<String>,
         mode: impl Into<CanonicalMediaBuyActionMode>,
     ) -> Self {
-        Self {
-            task: task.into(),
-            action: action.into(),
-            mode: mode.into(),
-            applicable_package_ids: None,
-            change_term_id: None,
-            sla: None,
-            terms_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.task = task.into();
+        _new.action = action.into();
+        _new.mode = mode.into();
+        _new
     }
     /// Sets `applicable_package_ids`.
     pub fn with_applicable_package_ids(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -78,14 +73,14 @@ rt::object!(CanonicalMediaBuyActionFields [] {
     change_term_id: "change_term_id",
     sla: "sla",
     terms_ref: "terms_ref"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/task` in `core/canonical-media-buy-action-fields.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-media-buy-action-fields.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalMediaBuyActionFieldsTask {
     /// `"control_media_buy"`.

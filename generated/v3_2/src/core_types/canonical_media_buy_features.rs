@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BiddingPolicyCapability;
+use crate::core_types::bidding_policy_capability::BiddingPolicyCapability;
 
 /// The schema `core/canonical-media-buy-features.json`.
 ///
@@ -33,18 +33,9 @@ pub struct CanonicalMediaBuyFeatures {
 }
 impl CanonicalMediaBuyFeatures {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            bidding_policy: None,
-            catalog_management: None,
-            property_filtering: None,
-            reporting_commitment_snapshots: None,
-            seller_optimized_budget: None,
-            seller_optimized_min_spend_targets: None,
-            seller_optimized_package_budgets: None,
-            seller_optimized_package_pacing: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `bidding_policy`.
     pub fn with_bidding_policy(
@@ -103,6 +94,7 @@ impl CanonicalMediaBuyFeatures {
     }
 }
 impl Default for CanonicalMediaBuyFeatures {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -116,4 +108,4 @@ rt::object!(CanonicalMediaBuyFeatures [] {} {
     seller_optimized_min_spend_targets: "seller_optimized_min_spend_targets",
     seller_optimized_package_budgets: "seller_optimized_package_budgets",
     seller_optimized_package_pacing: "seller_optimized_package_pacing"
-} conditional: 0);
+} required: 0 conditional: 0);

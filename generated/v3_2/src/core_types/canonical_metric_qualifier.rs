@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AttributionMethodology;
-use crate::CompletionSource;
-use crate::Duration;
-use crate::LiftDimension;
-use crate::ViewabilityStandard;
+use crate::enums::attribution_methodology::AttributionMethodology;
+use crate::enums::completion_source::CompletionSource;
+use crate::core_types::duration::Duration;
+use crate::enums::lift_dimension::LiftDimension;
+use crate::enums::viewability_standard::ViewabilityStandard;
 
 /// The schema `core/canonical-metric-qualifier.json`.
 ///
@@ -31,15 +31,9 @@ pub struct CanonicalMetricQualifier {
 }
 impl CanonicalMetricQualifier {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            attribution_methodology: None,
-            attribution_window: None,
-            completion_source: None,
-            lift_dimension: None,
-            viewability_standard: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `attribution_methodology`.
     pub fn with_attribution_methodology(
@@ -74,6 +68,7 @@ impl CanonicalMetricQualifier {
     }
 }
 impl Default for CanonicalMetricQualifier {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -84,4 +79,4 @@ rt::object!(CanonicalMetricQualifier [] {} {
     completion_source: "completion_source",
     lift_dimension: "lift_dimension",
     viewability_standard: "viewability_standard"
-} conditional: 0);
+} required: 0 conditional: 0);

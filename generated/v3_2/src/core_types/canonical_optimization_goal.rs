@@ -2,13 +2,13 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AttributionWindow;
-use crate::BrandKey;
-use crate::Duration;
-use crate::Event;
-use crate::EventType;
-use crate::ReachUnit;
-use crate::ViewabilityStandard;
+use crate::core_types::attribution_window::AttributionWindow;
+use crate::core_types::brand_key::BrandKey;
+use crate::core_types::duration::Duration;
+use crate::core_types::event::Event;
+use crate::enums::event_type::EventType;
+use crate::enums::reach_unit::ReachUnit;
+use crate::enums::viewability_standard::ViewabilityStandard;
 
 /// The schema `core/canonical-optimization-goal.json`.
 ///
@@ -28,24 +28,27 @@ pub enum CanonicalOptimizationGoal {
     Other(Json),
 }
 impl From<CanonicalOptimizationGoalEvent> for CanonicalOptimizationGoal {
+    #[inline]
     fn from(value: CanonicalOptimizationGoalEvent) -> Self {
         Self::Event(value)
     }
 }
 impl From<CanonicalOptimizationGoalMetric> for CanonicalOptimizationGoal {
+    #[inline]
     fn from(value: CanonicalOptimizationGoalMetric) -> Self {
         Self::Metric(value)
     }
 }
 impl From<CanonicalOptimizationGoalVendorMetric> for CanonicalOptimizationGoal {
+    #[inline]
     fn from(value: CanonicalOptimizationGoalVendorMetric) -> Self {
         Self::VendorMetric(value)
     }
 }
 impl CanonicalOptimizationGoal {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Event", schema: "core/canonical-optimization-goal.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Event", schema: "core/canonical-optimization-goal.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("event")])],
                 lists: &[],
@@ -55,8 +58,8 @@ impl CanonicalOptimizationGoal {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Metric", schema: "core/canonical-optimization-goal.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Metric", schema: "core/canonical-optimization-goal.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("metric")])],
                 lists: &[],
@@ -66,8 +69,8 @@ impl CanonicalOptimizationGoal {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "VendorMetric", schema: "core/canonical-optimization-goal.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "VendorMetric", schema: "core/canonical-optimization-goal.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("vendor_metric")])],
                 lists: &[],
@@ -109,13 +112,9 @@ impl CanonicalOptimizationGoalEvent {
     pub fn new(
         event_sources: impl Into<Vec<CanonicalOptimizationGoalEventEventSource>>,
     ) -> Self {
-        Self {
-            event_sources: event_sources.into(),
-            attribution_window: None,
-            priority: None,
-            target: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_sources = event_sources.into();
+        _new
     }
     /// Sets `attribution_window`.
     pub fn with_attribution_window(
@@ -145,7 +144,7 @@ rt::object!(CanonicalOptimizationGoalEvent ["kind" = Text("event")] {
     attribution_window: "attribution_window",
     priority: "priority",
     target: "target"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1/properties/event_sources/items` in `core/canonical-optimization-goal.json`.
 ///
@@ -174,14 +173,10 @@ impl CanonicalOptimizationGoalEventEventSource {
         event_source_id: impl Into<String>,
         event_type: impl Into<EventType>,
     ) -> Self {
-        Self {
-            event_source_id: event_source_id.into(),
-            event_type: event_type.into(),
-            custom_event_name: None,
-            value_factor: None,
-            value_field: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_source_id = event_source_id.into();
+        _new.event_type = event_type.into();
+        _new
     }
     /// Sets `custom_event_name`.
     pub fn with_custom_event_name(mut self, value: impl Into<String>) -> Self {
@@ -206,7 +201,7 @@ rt::object!(CanonicalOptimizationGoalEventEventSource [] {
     custom_event_name: "custom_event_name",
     value_factor: "value_factor",
     value_field: "value_field"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1/properties/target` in `core/canonical-optimization-goal.json`.
 ///
@@ -221,16 +216,18 @@ pub struct CanonicalOptimizationGoalEventTarget {
 }
 impl CanonicalOptimizationGoalEventTarget {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self { extra: Map::new() }
+        rt::Codec::blank()
     }
 }
 impl Default for CanonicalOptimizationGoalEventTarget {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(CanonicalOptimizationGoalEventTarget ["kind" = Text("maximize_value")] {} {} conditional: 0);
+rt::object!(CanonicalOptimizationGoalEventTarget ["kind" = Text("maximize_value")] {} {} required: 0 conditional: 0);
 
 /// The schema `/oneOf/0` in `core/canonical-optimization-goal.json`.
 ///
@@ -262,17 +259,9 @@ pub struct CanonicalOptimizationGoalMetric {
 impl CanonicalOptimizationGoalMetric {
     /// Takes the required members. Every other is absent.
     pub fn new(metric: impl Into<CanonicalOptimizationGoalMetricMetric>) -> Self {
-        Self {
-            metric: metric.into(),
-            priority: None,
-            reach_unit: None,
-            standard: None,
-            target: None,
-            target_frequency: None,
-            vendor: None,
-            view_duration_seconds: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.metric = metric.into();
+        _new
     }
     /// Sets `priority`.
     pub fn with_priority(mut self, value: impl Into<Integer>) -> Self {
@@ -326,14 +315,14 @@ rt::object!(CanonicalOptimizationGoalMetric ["kind" = Text("metric")] {
     target_frequency: "target_frequency",
     vendor: "vendor",
     view_duration_seconds: "view_duration_seconds"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0/properties/metric` in `core/canonical-optimization-goal.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-optimization-goal.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalOptimizationGoalMetricMetric {
     /// `"clicks"`.
@@ -388,15 +377,14 @@ pub struct CanonicalOptimizationGoalMetricTarget {
 impl CanonicalOptimizationGoalMetricTarget {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<Number>) -> Self {
-        Self {
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(CanonicalOptimizationGoalMetricTarget ["kind" = Text("threshold_rate")] {
     value: "value"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0/properties/target_frequency` in `core/canonical-optimization-goal.json`.
 ///
@@ -418,12 +406,9 @@ pub struct CanonicalOptimizationGoalMetricTargetFrequency {
 impl CanonicalOptimizationGoalMetricTargetFrequency {
     /// Takes the required members. Every other is absent.
     pub fn new(window: impl Into<Duration>) -> Self {
-        Self {
-            window: window.into(),
-            max: None,
-            min: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.window = window.into();
+        _new
     }
     /// Sets `max`.
     pub fn with_max(mut self, value: impl Into<Integer>) -> Self {
@@ -441,7 +426,7 @@ rt::object!(CanonicalOptimizationGoalMetricTargetFrequency [] {
 } {
     max: "max",
     min: "min"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/2` in `core/canonical-optimization-goal.json`.
 ///
@@ -465,13 +450,10 @@ pub struct CanonicalOptimizationGoalVendorMetric {
 impl CanonicalOptimizationGoalVendorMetric {
     /// Takes the required members. Every other is absent.
     pub fn new(vendor: impl Into<BrandKey>, metric_id: impl Into<String>) -> Self {
-        Self {
-            vendor: vendor.into(),
-            metric_id: metric_id.into(),
-            priority: None,
-            target: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.vendor = vendor.into();
+        _new.metric_id = metric_id.into();
+        _new
     }
     /// Sets `priority`.
     pub fn with_priority(mut self, value: impl Into<Integer>) -> Self {
@@ -493,7 +475,7 @@ rt::object!(CanonicalOptimizationGoalVendorMetric ["kind" = Text("vendor_metric"
 } {
     priority: "priority",
     target: "target"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/2/properties/target` in `core/canonical-optimization-goal.json`.
 ///
@@ -511,12 +493,11 @@ pub struct CanonicalOptimizationGoalVendorMetricTarget {
 impl CanonicalOptimizationGoalVendorMetricTarget {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<Number>) -> Self {
-        Self {
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(CanonicalOptimizationGoalVendorMetricTarget ["kind" = Text("threshold_rate")] {
     value: "value"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BrandKey;
-use crate::PerformanceStandardMetric;
-use crate::ViewabilityStandard;
+use crate::core_types::brand_key::BrandKey;
+use crate::enums::performance_standard_metric::PerformanceStandardMetric;
+use crate::enums::viewability_standard::ViewabilityStandard;
 
 /// The schema `core/canonical-performance-standard.json`.
 ///
@@ -32,13 +32,11 @@ impl CanonicalPerformanceStandard {
         threshold: impl Into<Number>,
         vendor: impl Into<BrandKey>,
     ) -> Self {
-        Self {
-            metric: metric.into(),
-            threshold: threshold.into(),
-            vendor: vendor.into(),
-            standard: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.metric = metric.into();
+        _new.threshold = threshold.into();
+        _new.vendor = vendor.into();
+        _new
     }
     /// Sets `standard`.
     pub fn with_standard(mut self, value: impl Into<ViewabilityStandard>) -> Self {
@@ -52,4 +50,4 @@ rt::object!(CanonicalPerformanceStandard [] {
     vendor: "vendor"
 } {
     standard: "standard"
-} conditional: 0);
+} required: 3 conditional: 0);

@@ -2,14 +2,14 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AudioDistributionType;
-use crate::CanonicalFormatOption;
-use crate::DoohMotionType;
-use crate::IdentifierTypes;
-use crate::SellerAgentRef;
-use crate::SocialPlacementSurface;
-use crate::SponsoredPlacementType;
-use crate::VideoPlacementType;
+use crate::enums::audio_distribution_type::AudioDistributionType;
+use crate::core_types::canonical_format_option::CanonicalFormatOption;
+use crate::enums::dooh_motion_type::DoohMotionType;
+use crate::enums::identifier_types::IdentifierTypes;
+use crate::core_types::seller_agent_ref::SellerAgentRef;
+use crate::enums::social_placement_surface::SocialPlacementSurface;
+use crate::enums::sponsored_placement_type::SponsoredPlacementType;
+use crate::enums::video_placement_type::VideoPlacementType;
 
 /// The schema `/definitions/CanonicalDoohPlacementAttributes` in `core/canonical-placement.json`.
 ///
@@ -32,14 +32,9 @@ pub struct CanonicalDoohPlacementAttributes {
 }
 impl CanonicalDoohPlacementAttributes {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            loop_duration_seconds: None,
-            motion: None,
-            screen_resolution: None,
-            slot_duration_seconds: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `loop_duration_seconds`.
     pub fn with_loop_duration_seconds(mut self, value: impl Into<Integer>) -> Self {
@@ -66,6 +61,7 @@ impl CanonicalDoohPlacementAttributes {
     }
 }
 impl Default for CanonicalDoohPlacementAttributes {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -75,7 +71,7 @@ rt::object!(CanonicalDoohPlacementAttributes [] {} {
     motion: "motion",
     screen_resolution: "screen_resolution",
     slot_duration_seconds: "slot_duration_seconds"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/CanonicalDoohScreenResolution` in `core/canonical-placement.json`.
 ///
@@ -95,17 +91,16 @@ pub struct CanonicalDoohScreenResolution {
 impl CanonicalDoohScreenResolution {
     /// Takes the required members. Every other is absent.
     pub fn new(width: impl Into<Integer>, height: impl Into<Integer>) -> Self {
-        Self {
-            width: width.into(),
-            height: height.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.width = width.into();
+        _new.height = height.into();
+        _new
     }
 }
 rt::object!(CanonicalDoohScreenResolution [] {
     width: "width",
     height: "height"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `core/canonical-placement.json`.
 ///
@@ -155,24 +150,11 @@ impl CanonicalPlacement {
         placement_id: impl Into<String>,
         mode: impl Into<CanonicalPlacementMode>,
     ) -> Self {
-        Self {
-            kind: kind.into(),
-            placement_id: placement_id.into(),
-            mode: mode.into(),
-            audio_distribution_types: None,
-            description: None,
-            dooh_placement_attributes: None,
-            format_options: None,
-            identifiers: None,
-            name: None,
-            publisher_domain: None,
-            seller_agent: None,
-            social_placement_surfaces: None,
-            sponsored_placement_types: None,
-            tags: None,
-            video_placement_types: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.kind = kind.into();
+        _new.placement_id = placement_id.into();
+        _new.mode = mode.into();
+        _new
     }
     /// Sets `audio_distribution_types`.
     pub fn with_audio_distribution_types(
@@ -273,7 +255,7 @@ rt::object!(CanonicalPlacement [] {
     sponsored_placement_types: "sponsored_placement_types",
     tags: "tags",
     video_placement_types: "video_placement_types"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/identifiers/items` in `core/canonical-placement.json`.
 ///
@@ -293,24 +275,23 @@ pub struct CanonicalPlacementIdentifier {
 impl CanonicalPlacementIdentifier {
     /// Takes the required members. Every other is absent.
     pub fn new(type_: impl Into<IdentifierTypes>, value: impl Into<String>) -> Self {
-        Self {
-            type_: type_.into(),
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(CanonicalPlacementIdentifier [] {
     type_: "type",
     value: "value"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/kind` in `core/canonical-placement.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-placement.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalPlacementKind {
     /// `"publisher_ref"`.
@@ -330,7 +311,7 @@ rt::text_enum!(CanonicalPlacementKind {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-placement.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalPlacementMode {
     /// `"included"`.

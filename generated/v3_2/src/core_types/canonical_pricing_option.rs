@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AdjustmentKind;
-use crate::EventType;
-use crate::PriceBreakdown;
-use crate::PriceGuidance;
+use crate::enums::adjustment_kind::AdjustmentKind;
+use crate::enums::event_type::EventType;
+use crate::pricing_options::price_breakdown::PriceBreakdown;
+use crate::pricing_options::price_guidance::PriceGuidance;
 
 /// The schema `core/canonical-pricing-option.json`.
 ///
@@ -55,24 +55,11 @@ impl CanonicalPricingOption {
         pricing_model: impl Into<CanonicalPricingOptionPricingModel>,
         currency: impl Into<String>,
     ) -> Self {
-        Self {
-            pricing_option_id: pricing_option_id.into(),
-            pricing_model: pricing_model.into(),
-            currency: currency.into(),
-            commission_basis_description: None,
-            commission_rate: None,
-            custom_event_name: None,
-            eligible_adjustments: None,
-            event_source_id: None,
-            event_type: None,
-            fixed_price: None,
-            floor_price: None,
-            min_spend_per_package: None,
-            parameters: None,
-            price_breakdown: None,
-            price_guidance: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.pricing_option_id = pricing_option_id.into();
+        _new.pricing_model = pricing_model.into();
+        _new.currency = currency.into();
+        _new
     }
     /// Sets `commission_basis_description`.
     pub fn with_commission_basis_description(
@@ -158,14 +145,14 @@ rt::object!(CanonicalPricingOption [] {
     parameters: "parameters",
     price_breakdown: "price_breakdown",
     price_guidance: "price_guidance"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/pricing_model` in `core/canonical-pricing-option.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-pricing-option.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalPricingOptionPricingModel {
     /// `"cpa"`.

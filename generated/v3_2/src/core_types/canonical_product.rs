@@ -2,34 +2,34 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AudioDistributionType;
-use crate::CanonicalAudienceEvidence;
-use crate::CanonicalAudienceEvidenceSelection;
-use crate::CanonicalDeliveryForecast;
-use crate::CanonicalFormatOption;
-use crate::CanonicalMeasurementTerms;
-use crate::CanonicalPerformanceStandard;
-use crate::CanonicalPlacement;
-use crate::CanonicalPricingOption;
-use crate::CanonicalProductAction;
-use crate::CanonicalReportingCapabilities;
-use crate::CatalogType;
-use crate::Channels;
-use crate::CollectionSelector;
-use crate::DeliveryType;
-use crate::DemographicTargetingCapability;
-use crate::Exclusivity;
-use crate::InventoryListApplication;
-use crate::MediaBuySupport;
-use crate::ProductExecutionRequirement;
-use crate::ProductIdentity;
-use crate::ProductTargetingResolution;
-use crate::PublisherPropertySelector;
-use crate::SignalTargetingRules;
-use crate::SocialPlacementSurface;
-use crate::SponsoredPlacementType;
-use crate::TargetingOverlaySupport;
-use crate::VideoPlacementType;
+use crate::enums::audio_distribution_type::AudioDistributionType;
+use crate::core_types::canonical_audience_evidence::CanonicalAudienceEvidence;
+use crate::core_types::canonical_audience_evidence_selection::CanonicalAudienceEvidenceSelection;
+use crate::core_types::canonical_delivery_forecast::CanonicalDeliveryForecast;
+use crate::core_types::canonical_format_option::CanonicalFormatOption;
+use crate::core_types::canonical_measurement_terms::CanonicalMeasurementTerms;
+use crate::core_types::canonical_performance_standard::CanonicalPerformanceStandard;
+use crate::core_types::canonical_placement::CanonicalPlacement;
+use crate::core_types::canonical_pricing_option::CanonicalPricingOption;
+use crate::core_types::canonical_product_action::CanonicalProductAction;
+use crate::core_types::canonical_reporting_capabilities::CanonicalReportingCapabilities;
+use crate::enums::catalog_type::CatalogType;
+use crate::enums::channels::Channels;
+use crate::core_types::collection_selector::CollectionSelector;
+use crate::enums::delivery_type::DeliveryType;
+use crate::core_types::demographic_targeting_capability::DemographicTargetingCapability;
+use crate::enums::exclusivity::Exclusivity;
+use crate::core_types::inventory_list_application::InventoryListApplication;
+use crate::core_types::media_buy_support::MediaBuySupport;
+use crate::core_types::product_execution_requirement::ProductExecutionRequirement;
+use crate::core_types::product_identity::ProductIdentity;
+use crate::core_types::product_targeting_resolution::ProductTargetingResolution;
+use crate::core_types::publisher_property_selector::PublisherPropertySelector;
+use crate::core_types::signal_targeting_rules::SignalTargetingRules;
+use crate::enums::social_placement_surface::SocialPlacementSurface;
+use crate::enums::sponsored_placement_type::SponsoredPlacementType;
+use crate::core_types::targeting_overlay_support::TargetingOverlaySupport;
+use crate::enums::video_placement_type::VideoPlacementType;
 
 /// The schema `core/canonical-product.json`.
 ///
@@ -123,48 +123,10 @@ pub struct CanonicalProduct {
 impl CanonicalProduct {
     /// Takes the required members. Every other is absent.
     pub fn new(product_id: impl Into<String>, name: impl Into<String>) -> Self {
-        Self {
-            product_id: product_id.into(),
-            name: name.into(),
-            acceptance_policy_profile_ids: None,
-            allowed_actions: None,
-            audience_evidence: None,
-            audience_evidence_selections: None,
-            audio_distribution_types: None,
-            brief_relevance: None,
-            catalog_match: None,
-            catalog_types: None,
-            channels: None,
-            collection_targeting_allowed: None,
-            collections: None,
-            delivery_type: None,
-            demographic_targeting: None,
-            description: None,
-            exclusivity: None,
-            execution_requirements: None,
-            expires_at: None,
-            ext: None,
-            forecast: None,
-            format_options: None,
-            identity: None,
-            list_applications: None,
-            max_optimization_goals: None,
-            measurement_terms: None,
-            media_buy_support: None,
-            overlay_support: None,
-            performance_standards: None,
-            placements: None,
-            pricing_options: None,
-            publisher_properties: None,
-            reporting_capabilities: None,
-            signal_targeting_allowed: None,
-            signal_targeting_rules: None,
-            social_placement_surfaces: None,
-            sponsored_placement_types: None,
-            targeting_resolution: None,
-            video_placement_types: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.product_id = product_id.into();
+        _new.name = name.into();
+        _new
     }
     /// Sets `acceptance_policy_profile_ids`.
     pub fn with_acceptance_policy_profile_ids(
@@ -459,7 +421,7 @@ rt::object!(CanonicalProduct [] {
     sponsored_placement_types: "sponsored_placement_types",
     targeting_resolution: "targeting_resolution",
     video_placement_types: "video_placement_types"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/catalog_match` in `core/canonical-product.json`.
 ///
@@ -483,13 +445,9 @@ pub struct CanonicalProductCatalogMatch {
 impl CanonicalProductCatalogMatch {
     /// Takes the required members. Every other is absent.
     pub fn new(submitted_count: impl Into<Integer>) -> Self {
-        Self {
-            submitted_count: submitted_count.into(),
-            matched_count: None,
-            matched_gtins: None,
-            matched_ids: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.submitted_count = submitted_count.into();
+        _new
     }
     /// Sets `matched_count`.
     pub fn with_matched_count(mut self, value: impl Into<Integer>) -> Self {
@@ -513,4 +471,4 @@ rt::object!(CanonicalProductCatalogMatch [] {
     matched_count: "matched_count",
     matched_gtins: "matched_gtins",
     matched_ids: "matched_ids"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalMediaBuyActionMode;
-use crate::ChangeTermConstraints;
-use crate::EnumsCanonicalMediaBuyAction;
-use crate::MediaBuyStatus;
-use crate::SlaWindow;
+use crate::enums::canonical_media_buy_action_mode::CanonicalMediaBuyActionMode;
+use crate::media_buy::change_term_constraints::ChangeTermConstraints;
+use crate::enums::canonical_media_buy_action::EnumsCanonicalMediaBuyAction;
+use crate::enums::media_buy_status::MediaBuyStatus;
+use crate::core_types::sla_window::SlaWindow;
 
 /// The schema `core/canonical-product-action.json`.
 ///
@@ -37,15 +37,10 @@ impl CanonicalProductAction {
         action: impl Into<EnumsCanonicalMediaBuyAction>,
         modes: impl Into<Vec<CanonicalMediaBuyActionMode>>,
     ) -> Self {
-        Self {
-            action: action.into(),
-            modes: modes.into(),
-            allowed_statuses: None,
-            constraints: None,
-            sla: None,
-            terms_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.action = action.into();
+        _new.modes = modes.into();
+        _new
     }
     /// Sets `allowed_statuses`.
     pub fn with_allowed_statuses(
@@ -79,4 +74,4 @@ rt::object!(CanonicalProductAction [] {
     constraints: "constraints",
     sla: "sla",
     terms_ref: "terms_ref"
-} conditional: 0);
+} required: 2 conditional: 0);

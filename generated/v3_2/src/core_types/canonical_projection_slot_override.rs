@@ -30,14 +30,10 @@ impl CanonicalProjectionSlotOverride {
         asset_group_id: impl Into<String>,
         asset_type: impl Into<String>,
     ) -> Self {
-        Self {
-            asset_group_id: asset_group_id.into(),
-            asset_type: asset_type.into(),
-            consumed_for_production: None,
-            max_chars: None,
-            required: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_group_id = asset_group_id.into();
+        _new.asset_type = asset_type.into();
+        _new
     }
     /// Sets `consumed_for_production`.
     pub fn with_consumed_for_production(mut self, value: impl Into<bool>) -> Self {
@@ -62,4 +58,4 @@ rt::object!(CanonicalProjectionSlotOverride [] {
     consumed_for_production: "consumed_for_production",
     max_chars: "max_chars",
     required: "required"
-} conditional: 0);
+} required: 2 conditional: 0);

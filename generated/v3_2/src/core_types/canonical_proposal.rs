@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalDeliveryForecast;
-use crate::CommercialTerms;
-use crate::InsertionOrder;
-use crate::MediaBuyCancellation;
-use crate::ProposalStatus;
+use crate::core_types::canonical_delivery_forecast::CanonicalDeliveryForecast;
+use crate::media_buy::commercial_terms::CommercialTerms;
+use crate::core_types::insertion_order::InsertionOrder;
+use crate::core_types::media_buy::MediaBuyCancellation;
+use crate::enums::proposal_status::ProposalStatus;
 
 /// The schema `core/canonical-proposal.json`.
 ///
@@ -63,26 +63,14 @@ impl CanonicalProposal {
         commercial_terms: impl Into<CommercialTerms>,
         terms_digest: impl Into<String>,
     ) -> Self {
-        Self {
-            proposal_id: proposal_id.into(),
-            proposal_kind: proposal_kind.into(),
-            proposal_status: proposal_status.into(),
-            name: name.into(),
-            commercial_terms: commercial_terms.into(),
-            terms_digest: terms_digest.into(),
-            accepted_at: None,
-            base_media_buy_revision: None,
-            brief_alignment: None,
-            description: None,
-            expires_at: None,
-            forecast: None,
-            insertion_order: None,
-            media_buy_id: None,
-            opportunity_id: None,
-            parent_proposal_id: None,
-            total_budget_guidance: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.proposal_id = proposal_id.into();
+        _new.proposal_kind = proposal_kind.into();
+        _new.proposal_status = proposal_status.into();
+        _new.name = name.into();
+        _new.commercial_terms = commercial_terms.into();
+        _new.terms_digest = terms_digest.into();
+        _new
     }
     /// Sets `accepted_at`.
     pub fn with_accepted_at(mut self, value: impl Into<String>) -> Self {
@@ -162,14 +150,14 @@ rt::object!(CanonicalProposal [] {
     opportunity_id: "opportunity_id",
     parent_proposal_id: "parent_proposal_id",
     total_budget_guidance: "total_budget_guidance"
-} conditional: 0);
+} required: 6 conditional: 0);
 
 /// The schema `/properties/proposal_kind` in `core/canonical-proposal.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-proposal.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalProposalProposalKind {
     /// `"media_buy_cancellation"`.
@@ -209,13 +197,9 @@ pub struct CanonicalProposalTotalBudgetGuidance {
 impl CanonicalProposalTotalBudgetGuidance {
     /// Takes the required members. Every other is absent.
     pub fn new(currency: impl Into<String>) -> Self {
-        Self {
-            currency: currency.into(),
-            max: None,
-            min: None,
-            recommended: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.currency = currency.into();
+        _new
     }
     /// Sets `max`.
     pub fn with_max(mut self, value: impl Into<Number>) -> Self {
@@ -239,4 +223,4 @@ rt::object!(CanonicalProposalTotalBudgetGuidance [] {
     max: "max",
     min: "min",
     recommended: "recommended"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,14 +2,14 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AvailableMetric;
-use crate::BrandKey;
-use crate::DateRange;
-use crate::DemographicReportingCapability;
-use crate::GeoBreakdownSupport;
-use crate::MeasurementWindow;
-use crate::ReportingFrequency;
-use crate::SpotReportingCapability;
+use crate::enums::available_metric::AvailableMetric;
+use crate::core_types::brand_key::BrandKey;
+use crate::core_types::date_range::DateRange;
+use crate::core_types::demographic_reporting_capability::DemographicReportingCapability;
+use crate::core_types::geo_breakdown_support::GeoBreakdownSupport;
+use crate::core_types::measurement_window::MeasurementWindow;
+use crate::enums::reporting_frequency::ReportingFrequency;
+use crate::core_types::spot_reporting_capability::SpotReportingCapability;
 
 /// The schema `core/canonical-reporting-capabilities.json`.
 ///
@@ -84,35 +84,14 @@ impl CanonicalReportingCapabilities {
         available_metrics: impl Into<Vec<AvailableMetric>>,
         date_range_support: impl Into<CanonicalReportingCapabilitiesDateRangeSupport>,
     ) -> Self {
-        Self {
-            available_reporting_frequencies: available_reporting_frequencies.into(),
-            expected_delay_minutes: expected_delay_minutes.into(),
-            timezone: timezone.into(),
-            supports_webhooks: supports_webhooks.into(),
-            available_metrics: available_metrics.into(),
-            date_range_support: date_range_support.into(),
-            measurement_windows: None,
-            reporting_delivery_offering_ids: None,
-            supports_audience_breakdown: None,
-            supports_collection_breakdown: None,
-            supports_collection_property_breakdown: None,
-            supports_creative_breakdown: None,
-            supports_demographic_breakdown: None,
-            supports_device_platform_breakdown: None,
-            supports_device_type_breakdown: None,
-            supports_format_breakdown: None,
-            supports_geo_breakdown: None,
-            supports_installment_breakdown: None,
-            supports_installment_property_breakdown: None,
-            supports_keyword_breakdown: None,
-            supports_placement_breakdown: None,
-            supports_placement_property_breakdown: None,
-            supports_property_breakdown: None,
-            supports_spot_breakdown: None,
-            vendor_metrics: None,
-            windowed_pull_granularities: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.available_reporting_frequencies = available_reporting_frequencies.into();
+        _new.expected_delay_minutes = expected_delay_minutes.into();
+        _new.timezone = timezone.into();
+        _new.supports_webhooks = supports_webhooks.into();
+        _new.available_metrics = available_metrics.into();
+        _new.date_range_support = date_range_support.into();
+        _new
     }
     /// Sets `measurement_windows`.
     pub fn with_measurement_windows(
@@ -282,14 +261,14 @@ rt::object!(CanonicalReportingCapabilities [] {
     supports_spot_breakdown: "supports_spot_breakdown",
     vendor_metrics: "vendor_metrics",
     windowed_pull_granularities: "windowed_pull_granularities"
-} conditional: 0);
+} required: 6 conditional: 0);
 
 /// The schema `/properties/date_range_support` in `core/canonical-reporting-capabilities.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-reporting-capabilities.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalReportingCapabilitiesDateRangeSupport {
     /// `"date_range"`.
@@ -322,14 +301,13 @@ pub struct CanonicalReportingCapabilitiesVendorMetric {
 impl CanonicalReportingCapabilitiesVendorMetric {
     /// Takes the required members. Every other is absent.
     pub fn new(vendor: impl Into<BrandKey>, metric_id: impl Into<String>) -> Self {
-        Self {
-            vendor: vendor.into(),
-            metric_id: metric_id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.vendor = vendor.into();
+        _new.metric_id = metric_id.into();
+        _new
     }
 }
 rt::object!(CanonicalReportingCapabilitiesVendorMetric [] {
     vendor: "vendor",
     metric_id: "metric_id"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

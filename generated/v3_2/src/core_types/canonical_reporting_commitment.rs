@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AvailableMetric;
-use crate::BrandKey;
-use crate::CanonicalMetricQualifier;
+use crate::enums::available_metric::AvailableMetric;
+use crate::core_types::brand_key::BrandKey;
+use crate::core_types::canonical_metric_qualifier::CanonicalMetricQualifier;
 
 /// The schema `core/canonical-reporting-commitment.json`.
 ///
@@ -22,19 +22,21 @@ pub enum CanonicalReportingCommitment {
     Other(Json),
 }
 impl From<CanonicalReportingCommitmentStandard> for CanonicalReportingCommitment {
+    #[inline]
     fn from(value: CanonicalReportingCommitmentStandard) -> Self {
         Self::Standard(value)
     }
 }
 impl From<CanonicalReportingCommitmentVendor> for CanonicalReportingCommitment {
+    #[inline]
     fn from(value: CanonicalReportingCommitmentVendor) -> Self {
         Self::Vendor(value)
     }
 }
 impl CanonicalReportingCommitment {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Standard", schema: "core/canonical-reporting-commitment.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Standard", schema: "core/canonical-reporting-commitment.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("standard")])],
                 lists: &[],
@@ -44,8 +46,8 @@ impl CanonicalReportingCommitment {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Vendor", schema: "core/canonical-reporting-commitment.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Vendor", schema: "core/canonical-reporting-commitment.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("vendor")])],
                 lists: &[],
@@ -82,12 +84,9 @@ pub struct CanonicalReportingCommitmentStandard {
 impl CanonicalReportingCommitmentStandard {
     /// Takes the required members. Every other is absent.
     pub fn new(metric_id: impl Into<AvailableMetric>) -> Self {
-        Self {
-            metric_id: metric_id.into(),
-            effective_at: None,
-            qualifier: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.metric_id = metric_id.into();
+        _new
     }
     /// Sets `effective_at`.
     pub fn with_effective_at(mut self, value: impl Into<String>) -> Self {
@@ -105,7 +104,7 @@ rt::object!(CanonicalReportingCommitmentStandard ["scope" = Text("standard")] {
 } {
     effective_at: "effective_at",
     qualifier: "qualifier"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/canonical-reporting-commitment.json`.
 ///
@@ -129,13 +128,10 @@ pub struct CanonicalReportingCommitmentVendor {
 impl CanonicalReportingCommitmentVendor {
     /// Takes the required members. Every other is absent.
     pub fn new(vendor: impl Into<BrandKey>, metric_id: impl Into<String>) -> Self {
-        Self {
-            vendor: vendor.into(),
-            metric_id: metric_id.into(),
-            effective_at: None,
-            qualifier: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.vendor = vendor.into();
+        _new.metric_id = metric_id.into();
+        _new
     }
     /// Sets `effective_at`.
     pub fn with_effective_at(mut self, value: impl Into<String>) -> Self {
@@ -154,4 +150,4 @@ rt::object!(CanonicalReportingCommitmentVendor ["scope" = Text("vendor")] {
 } {
     effective_at: "effective_at",
     qualifier: "qualifier"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -28,13 +28,10 @@ impl CanvasConstraint {
         constraint: impl Into<CanvasConstraintConstraint>,
         region: impl Into<CanvasConstraintRegion>,
     ) -> Self {
-        Self {
-            constraint: constraint.into(),
-            region: region.into(),
-            breakpoint_id: None,
-            state_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.constraint = constraint.into();
+        _new.region = region.into();
+        _new
     }
     /// Sets `breakpoint_id`.
     pub fn with_breakpoint_id(mut self, value: impl Into<String>) -> Self {
@@ -53,14 +50,14 @@ rt::object!(CanvasConstraint [] {
 } {
     breakpoint_id: "breakpoint_id",
     state_id: "state_id"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/constraint` in `core/canvas-constraint.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canvas-constraint.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanvasConstraintConstraint {
     /// `"decoration_only_edge"`.
@@ -110,14 +107,12 @@ impl CanvasConstraintRegion {
         width: impl Into<Number>,
         height: impl Into<Number>,
     ) -> Self {
-        Self {
-            x: x.into(),
-            y: y.into(),
-            width: width.into(),
-            height: height.into(),
-            unit: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.x = x.into();
+        _new.y = y.into();
+        _new.width = width.into();
+        _new.height = height.into();
+        _new
     }
     /// Sets `unit`.
     pub fn with_unit(mut self, value: impl Into<CanvasConstraintRegionUnit>) -> Self {
@@ -132,14 +127,14 @@ rt::object!(CanvasConstraintRegion [] {
     height: "height"
 } {
     unit: "unit"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/region/properties/unit` in `core/canvas-constraint.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canvas-constraint.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanvasConstraintRegionUnit {
     /// `"percent"`.

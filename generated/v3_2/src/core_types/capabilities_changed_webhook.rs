@@ -46,19 +46,16 @@ impl CapabilitiesChangedWebhook {
         reason: impl Into<CapabilitiesChangedWebhookReason>,
         capabilities_version: impl Into<String>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            notification_id: notification_id.into(),
-            fired_at: fired_at.into(),
-            subscriber_id: subscriber_id.into(),
-            agent_url: agent_url.into(),
-            changed_at: changed_at.into(),
-            reason: reason.into(),
-            capabilities_version: capabilities_version.into(),
-            changed_paths: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.notification_id = notification_id.into();
+        _new.fired_at = fired_at.into();
+        _new.subscriber_id = subscriber_id.into();
+        _new.agent_url = agent_url.into();
+        _new.changed_at = changed_at.into();
+        _new.reason = reason.into();
+        _new.capabilities_version = capabilities_version.into();
+        _new
     }
     /// Sets `changed_paths`.
     pub fn with_changed_paths(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -83,14 +80,14 @@ rt::object!(CapabilitiesChangedWebhook ["notification_type" = Text("capabilities
 } {
     changed_paths: "changed_paths",
     ext: "ext"
-} conditional: 0);
+} required: 8 conditional: 0);
 
 /// The schema `/properties/reason` in `core/capabilities-changed-webhook.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/capabilities-changed-webhook.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CapabilitiesChangedWebhookReason {
     /// `"capability_disabled"`.

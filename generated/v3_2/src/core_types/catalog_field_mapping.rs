@@ -36,21 +36,9 @@ pub struct CatalogFieldMapping {
 }
 impl CatalogFieldMapping {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            asset_group_id: None,
-            by: None,
-            catalog_field: None,
-            default: None,
-            ext: None,
-            feed_field: None,
-            format: None,
-            separator: None,
-            timezone: None,
-            transform: None,
-            value: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -112,6 +100,7 @@ impl CatalogFieldMapping {
     }
 }
 impl Default for CatalogFieldMapping {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -128,12 +117,12 @@ rt::object!(CatalogFieldMapping [] {} {
     timezone: "timezone",
     transform: "transform",
     value: "value"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/transform` in `core/catalog-field-mapping.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/catalog-field-mapping.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CatalogFieldMappingTransform {
     /// `"boolean"`.

@@ -27,16 +27,15 @@ impl CatalogItemAvailabilityRef {
         catalog_generation: impl Into<String>,
         item_id: impl Into<String>,
     ) -> Self {
-        Self {
-            catalog_id: catalog_id.into(),
-            catalog_generation: catalog_generation.into(),
-            item_id: item_id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.catalog_id = catalog_id.into();
+        _new.catalog_generation = catalog_generation.into();
+        _new.item_id = item_id.into();
+        _new
     }
 }
 rt::object!(CatalogItemAvailabilityRef [] {
     catalog_id: "catalog_id",
     catalog_generation: "catalog_generation",
     item_id: "item_id"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);

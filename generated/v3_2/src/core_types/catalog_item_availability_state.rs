@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
+use crate::core_types::error::Error;
 
 /// The schema `core/catalog-item-availability-state.json`.
 ///
@@ -46,20 +46,13 @@ impl CatalogItemAvailabilityState {
         item_id: impl Into<String>,
         status: impl Into<CatalogItemAvailabilityStateStatus>,
     ) -> Self {
-        Self {
-            request_index: request_index.into(),
-            catalog_id: catalog_id.into(),
-            catalog_generation: catalog_generation.into(),
-            item_id: item_id.into(),
-            status: status.into(),
-            availability: None,
-            errors: None,
-            expires_at: None,
-            ext: None,
-            overlay_revision: None,
-            updated_at: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.request_index = request_index.into();
+        _new.catalog_id = catalog_id.into();
+        _new.catalog_generation = catalog_generation.into();
+        _new.item_id = item_id.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `availability`.
     pub fn with_availability(
@@ -108,14 +101,14 @@ rt::object!(CatalogItemAvailabilityState [] {
     ext: "ext",
     overlay_revision: "overlay_revision",
     updated_at: "updated_at"
-} conditional: 0);
+} required: 5 conditional: 0);
 
 /// The schema `/properties/availability` in `core/catalog-item-availability-state.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/catalog-item-availability-state.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CatalogItemAvailabilityStateAvailability {
     /// `"active"`.
@@ -135,7 +128,7 @@ rt::text_enum!(CatalogItemAvailabilityStateAvailability {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/catalog-item-availability-state.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CatalogItemAvailabilityStateStatus {
     /// `"failed"`.

@@ -42,18 +42,14 @@ impl CatalogItemAvailabilityUpdate {
         action: impl Into<CatalogItemAvailabilityUpdateAction>,
         reason: impl Into<CatalogItemAvailabilityUpdateReason>,
     ) -> Self {
-        Self {
-            catalog_id: catalog_id.into(),
-            catalog_generation: catalog_generation.into(),
-            item_id: item_id.into(),
-            expected_overlay_revision: expected_overlay_revision.into(),
-            action: action.into(),
-            reason: reason.into(),
-            expires_at: None,
-            ext: None,
-            reason_detail: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.catalog_id = catalog_id.into();
+        _new.catalog_generation = catalog_generation.into();
+        _new.item_id = item_id.into();
+        _new.expected_overlay_revision = expected_overlay_revision.into();
+        _new.action = action.into();
+        _new.reason = reason.into();
+        _new
     }
     /// Sets `expires_at`.
     pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
@@ -82,14 +78,14 @@ rt::object!(CatalogItemAvailabilityUpdate [] {
     expires_at: "expires_at",
     ext: "ext",
     reason_detail: "reason_detail"
-} conditional: 0);
+} required: 6 conditional: 0);
 
 /// The schema `/properties/action` in `core/catalog-item-availability-update.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/catalog-item-availability-update.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CatalogItemAvailabilityUpdateAction {
     /// `"restore"`.
@@ -109,7 +105,7 @@ rt::text_enum!(CatalogItemAvailabilityUpdateAction {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/catalog-item-availability-update.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CatalogItemAvailabilityUpdateReason {
     /// `"back_in_stock"`.

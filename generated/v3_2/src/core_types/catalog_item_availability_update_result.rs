@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
+use crate::core_types::error::Error;
 
 /// The schema `core/catalog-item-availability-update-result.json`.
 ///
@@ -49,21 +49,14 @@ impl CatalogItemAvailabilityUpdateResult {
         action: impl Into<CatalogItemAvailabilityUpdateResultAction>,
         status: impl Into<CatalogItemAvailabilityUpdateResultStatus>,
     ) -> Self {
-        Self {
-            request_index: request_index.into(),
-            catalog_id: catalog_id.into(),
-            catalog_generation: catalog_generation.into(),
-            item_id: item_id.into(),
-            action: action.into(),
-            status: status.into(),
-            applied_at: None,
-            availability: None,
-            errors: None,
-            expires_at: None,
-            ext: None,
-            overlay_revision: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.request_index = request_index.into();
+        _new.catalog_id = catalog_id.into();
+        _new.catalog_generation = catalog_generation.into();
+        _new.item_id = item_id.into();
+        _new.action = action.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `applied_at`.
     pub fn with_applied_at(mut self, value: impl Into<String>) -> Self {
@@ -113,14 +106,14 @@ rt::object!(CatalogItemAvailabilityUpdateResult [] {
     expires_at: "expires_at",
     ext: "ext",
     overlay_revision: "overlay_revision"
-} conditional: 0);
+} required: 6 conditional: 0);
 
 /// The schema `/properties/action` in `core/catalog-item-availability-update-result.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/catalog-item-availability-update-result.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CatalogItemAvailabilityUpdateResultAction {
     /// `"restore"`.
@@ -140,7 +133,7 @@ rt::text_enum!(CatalogItemAvailabilityUpdateResultAction {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/catalog-item-availability-update-result.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CatalogItemAvailabilityUpdateResultAvailability {
     /// `"active"`.
@@ -160,7 +153,7 @@ rt::text_enum!(CatalogItemAvailabilityUpdateResultAvailability {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/catalog-item-availability-update-result.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CatalogItemAvailabilityUpdateResultStatus {
     /// `"applied"`.

@@ -16,13 +16,15 @@ pub struct CatalogItemReferenceNotFoundError {
 }
 impl CatalogItemReferenceNotFoundError {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self { extra: Map::new() }
+        rt::Codec::blank()
     }
 }
 impl Default for CatalogItemReferenceNotFoundError {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(CatalogItemReferenceNotFoundError ["code" = Text("REFERENCE_NOT_FOUND"), "message" = Text("Catalog item not found"), "recovery" = Text("correctable")] {} {} conditional: 0);
+rt::object!(CatalogItemReferenceNotFoundError ["code" = Text("REFERENCE_NOT_FOUND"), "message" = Text("Catalog item not found"), "recovery" = Text("correctable")] {} {} required: 0 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CatalogType;
+use crate::enums::catalog_type::CatalogType;
 
 /// The schema `core/catalog-selection.json`.
 ///
@@ -32,16 +32,9 @@ pub struct CatalogSelection {
 impl CatalogSelection {
     /// Takes the required members. Every other is absent.
     pub fn new(catalog_id: impl Into<String>) -> Self {
-        Self {
-            catalog_id: catalog_id.into(),
-            category: None,
-            gtins: None,
-            ids: None,
-            query: None,
-            tags: None,
-            type_: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.catalog_id = catalog_id.into();
+        _new
     }
     /// Sets `category`.
     pub fn with_category(mut self, value: impl Into<String>) -> Self {
@@ -83,4 +76,4 @@ rt::object!(CatalogSelection [] {
     query: "query",
     tags: "tags",
     type_: "type"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,17 +2,17 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CollectionCadence;
-use crate::CollectionDistribution;
-use crate::CollectionKind;
-use crate::CollectionRelationship;
-use crate::CollectionStatus;
-use crate::ContentRating;
-use crate::DeadlinePolicy;
-use crate::LimitedSeries;
-use crate::ProductionQuality;
-use crate::Special;
-use crate::Talent;
+use crate::enums::collection_cadence::CollectionCadence;
+use crate::core_types::collection_distribution::CollectionDistribution;
+use crate::enums::collection_kind::CollectionKind;
+use crate::enums::collection_relationship::CollectionRelationship;
+use crate::enums::collection_status::CollectionStatus;
+use crate::core_types::content_rating::ContentRating;
+use crate::core_types::deadline_policy::DeadlinePolicy;
+use crate::core_types::limited_series::LimitedSeries;
+use crate::enums::production_quality::ProductionQuality;
+use crate::core_types::special::Special;
+use crate::core_types::talent::Talent;
 
 /// The schema `core/collection.json`.
 ///
@@ -66,29 +66,10 @@ pub struct Collection {
 impl Collection {
     /// Takes the required members. Every other is absent.
     pub fn new(collection_id: impl Into<String>, name: impl Into<String>) -> Self {
-        Self {
-            collection_id: collection_id.into(),
-            name: name.into(),
-            cadence: None,
-            content_rating: None,
-            deadline_policy: None,
-            description: None,
-            distribution: None,
-            ext: None,
-            genre: None,
-            genre_taxonomy: None,
-            kind: None,
-            language: None,
-            limited_series: None,
-            production_quality: None,
-            publisher_domain: None,
-            related_collections: None,
-            season: None,
-            special: None,
-            status: None,
-            talent: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.collection_id = collection_id.into();
+        _new.name = name.into();
+        _new
     }
     /// Sets `cadence`.
     pub fn with_cadence(mut self, value: impl Into<CollectionCadence>) -> Self {
@@ -212,7 +193,7 @@ rt::object!(Collection [] {
     special: "special",
     status: "status",
     talent: "talent"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/related_collections/items` in `core/collection.json`.
 ///
@@ -233,14 +214,13 @@ impl CollectionRelatedCollection {
         collection_id: impl Into<String>,
         relationship: impl Into<CollectionRelationship>,
     ) -> Self {
-        Self {
-            collection_id: collection_id.into(),
-            relationship: relationship.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.collection_id = collection_id.into();
+        _new.relationship = relationship.into();
+        _new
     }
 }
 rt::object!(CollectionRelatedCollection [] {
     collection_id: "collection_id",
     relationship: "relationship"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

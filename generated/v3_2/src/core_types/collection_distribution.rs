@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::DistributionIdentifierType;
+use crate::enums::distribution_identifier_type::DistributionIdentifierType;
 
 /// The schema `core/collection-distribution.json`.
 ///
@@ -22,12 +22,9 @@ pub struct CollectionDistribution {
 impl CollectionDistribution {
     /// Takes the required members. Every other is absent.
     pub fn new(publisher_domain: impl Into<String>) -> Self {
-        Self {
-            publisher_domain: publisher_domain.into(),
-            identifiers: None,
-            property_ids: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.publisher_domain = publisher_domain.into();
+        _new
     }
     /// Sets `identifiers`.
     pub fn with_identifiers(
@@ -48,7 +45,7 @@ rt::object!(CollectionDistribution [] {
 } {
     identifiers: "identifiers",
     property_ids: "property_ids"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/identifiers/items` in `core/collection-distribution.json`.
 ///
@@ -69,14 +66,13 @@ impl CollectionDistributionIdentifier {
         type_: impl Into<DistributionIdentifierType>,
         value: impl Into<String>,
     ) -> Self {
-        Self {
-            type_: type_.into(),
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(CollectionDistributionIdentifier [] {
     type_: "type",
     value: "value"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -2,19 +2,19 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CollectionRef;
-use crate::DeliveryMetricsByActionSourceItem;
-use crate::DeliveryMetricsByEventTypeItem;
-use crate::DeliveryMetricsDoohMetrics;
-use crate::DeliveryMetricsOohMetrics;
-use crate::DeliveryMetricsQuartileData;
-use crate::DeliveryMetricsReachWindow;
-use crate::DeliveryMetricsTimeBasedView;
-use crate::DeliveryMetricsViewability;
-use crate::Identifier;
-use crate::PropertyRef;
-use crate::ReachUnit;
-use crate::VendorMetricValue;
+use crate::core_types::collection_ref::CollectionRef;
+use crate::core_types::delivery_metrics::DeliveryMetricsByActionSourceItem;
+use crate::core_types::delivery_metrics::DeliveryMetricsByEventTypeItem;
+use crate::core_types::delivery_metrics::DeliveryMetricsDoohMetrics;
+use crate::core_types::delivery_metrics::DeliveryMetricsOohMetrics;
+use crate::core_types::delivery_metrics::DeliveryMetricsQuartileData;
+use crate::core_types::delivery_metrics::DeliveryMetricsReachWindow;
+use crate::core_types::delivery_metrics::DeliveryMetricsTimeBasedView;
+use crate::core_types::delivery_metrics::DeliveryMetricsViewability;
+use crate::core_types::identifier::Identifier;
+use crate::core_types::property_ref::PropertyRef;
+use crate::enums::reach_unit::ReachUnit;
+use crate::core_types::vendor_metric_value::VendorMetricValue;
 
 /// The schema `core/collection-property-delivery-metrics.json`.
 ///
@@ -138,60 +138,13 @@ impl CollectionPropertyDeliveryMetrics {
         impressions: impl Into<Number>,
         spend: impl Into<Number>,
     ) -> Self {
-        Self {
-            collection_ref: collection_ref.into(),
-            publisher_domain: publisher_domain.into(),
-            identifier: identifier.into(),
-            impressions: impressions.into(),
-            spend: spend.into(),
-            brand_lift: None,
-            brand_search_lift: None,
-            by_action_source: None,
-            by_event_type: None,
-            clicks: None,
-            collection_name: None,
-            commissionable_value: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_lift: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            cost_per_completed_view: None,
-            cpm: None,
-            ctr: None,
-            dooh_metrics: None,
-            downloads: None,
-            engagement_rate: None,
-            engagements: None,
-            follows: None,
-            foot_traffic: None,
-            frequency: None,
-            grps: None,
-            incremental_sales_lift: None,
-            leads: None,
-            measurement_source: None,
-            new_to_brand_rate: None,
-            new_to_brand_units: None,
-            ooh_metrics: None,
-            plays: None,
-            profile_visits: None,
-            property_name: None,
-            property_ref: None,
-            quartile_data: None,
-            reach: None,
-            reach_unit: None,
-            reach_window: None,
-            roas: None,
-            saves: None,
-            time_based_views: None,
-            units_sold: None,
-            vendor_metric_values: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.collection_ref = collection_ref.into();
+        _new.publisher_domain = publisher_domain.into();
+        _new.identifier = identifier.into();
+        _new.impressions = impressions.into();
+        _new.spend = spend.into();
+        _new
     }
     /// Sets `brand_lift`.
     pub fn with_brand_lift(mut self, value: impl Into<Number>) -> Self {
@@ -504,4 +457,4 @@ rt::object!(CollectionPropertyDeliveryMetrics [] {
     vendor_metric_values: "vendor_metric_values",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 5 conditional: 0);

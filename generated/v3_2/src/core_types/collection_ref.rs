@@ -24,14 +24,13 @@ impl CollectionRef {
         publisher_domain: impl Into<String>,
         collection_id: impl Into<String>,
     ) -> Self {
-        Self {
-            publisher_domain: publisher_domain.into(),
-            collection_id: collection_id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.publisher_domain = publisher_domain.into();
+        _new.collection_id = collection_id.into();
+        _new
     }
 }
 rt::object!(CollectionRef [] {
     publisher_domain: "publisher_domain",
     collection_id: "collection_id"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CollectionSelector;
+use crate::core_types::collection_selector::CollectionSelector;
 
 /// The schema `core/collection-selection.json`.
 ///
@@ -20,19 +20,21 @@ pub enum CollectionSelection {
     Other(Json),
 }
 impl From<CollectionSelectionDefault> for CollectionSelection {
+    #[inline]
     fn from(value: CollectionSelectionDefault) -> Self {
         Self::Default(value)
     }
 }
 impl From<CollectionSelectionSelected> for CollectionSelection {
+    #[inline]
     fn from(value: CollectionSelectionSelected) -> Self {
         Self::Selected(value)
     }
 }
 impl CollectionSelection {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Default", schema: "core/collection-selection.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Default", schema: "core/collection-selection.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("mode", &[rt::Constant::Text("default")])],
                 lists: &[],
@@ -42,8 +44,8 @@ impl CollectionSelection {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Selected", schema: "core/collection-selection.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Selected", schema: "core/collection-selection.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("mode", &[rt::Constant::Text("selected")])],
                 lists: &[],
@@ -75,11 +77,9 @@ pub struct CollectionSelectionDefault {
 }
 impl CollectionSelectionDefault {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            ext: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -88,13 +88,14 @@ impl CollectionSelectionDefault {
     }
 }
 impl Default for CollectionSelectionDefault {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(CollectionSelectionDefault ["mode" = Text("default")] {} {
     ext: "ext"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/0` in `core/collection-selection.json`.
 ///
@@ -114,11 +115,9 @@ pub struct CollectionSelectionSelected {
 impl CollectionSelectionSelected {
     /// Takes the required members. Every other is absent.
     pub fn new(collections: impl Into<Vec<CollectionSelector>>) -> Self {
-        Self {
-            collections: collections.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.collections = collections.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -130,4 +129,4 @@ rt::object!(CollectionSelectionSelected ["mode" = Text("selected")] {
     collections: "collections"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);

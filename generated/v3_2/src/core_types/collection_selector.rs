@@ -19,11 +19,9 @@ pub struct CollectionSelector {
 impl CollectionSelector {
     /// Takes the required members. Every other is absent.
     pub fn new(publisher_domain: impl Into<String>) -> Self {
-        Self {
-            publisher_domain: publisher_domain.into(),
-            collection_ids: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.publisher_domain = publisher_domain.into();
+        _new
     }
     /// Sets `collection_ids`.
     pub fn with_collection_ids(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -35,4 +33,4 @@ rt::object!(CollectionSelector [] {
     publisher_domain: "publisher_domain"
 } {
     collection_ids: "collection_ids"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,13 +2,13 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AttributionMethodology;
-use crate::AvailableMetric;
-use crate::BrandRef;
-use crate::CompletionSource;
-use crate::Duration;
-use crate::LiftDimension;
-use crate::ViewabilityStandard;
+use crate::enums::attribution_methodology::AttributionMethodology;
+use crate::enums::available_metric::AvailableMetric;
+use crate::core_types::brand_ref::BrandRef;
+use crate::enums::completion_source::CompletionSource;
+use crate::core_types::duration::Duration;
+use crate::enums::lift_dimension::LiftDimension;
+use crate::enums::viewability_standard::ViewabilityStandard;
 
 /// The schema `core/committed-metric.json`.
 ///
@@ -26,19 +26,21 @@ pub enum CommittedMetric {
     Other(Json),
 }
 impl From<CommittedMetricStandard> for CommittedMetric {
+    #[inline]
     fn from(value: CommittedMetricStandard) -> Self {
         Self::Standard(value)
     }
 }
 impl From<CommittedMetricVendor> for CommittedMetric {
+    #[inline]
     fn from(value: CommittedMetricVendor) -> Self {
         Self::Vendor(value)
     }
 }
 impl CommittedMetric {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Standard", schema: "core/committed-metric.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Standard", schema: "core/committed-metric.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("standard")])],
                 lists: &[],
@@ -48,8 +50,8 @@ impl CommittedMetric {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Vendor", schema: "core/committed-metric.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Vendor", schema: "core/committed-metric.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("vendor")])],
                 lists: &[],
@@ -89,12 +91,10 @@ impl CommittedMetricStandard {
         metric_id: impl Into<AvailableMetric>,
         committed_at: impl Into<String>,
     ) -> Self {
-        Self {
-            metric_id: metric_id.into(),
-            committed_at: committed_at.into(),
-            qualifier: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.metric_id = metric_id.into();
+        _new.committed_at = committed_at.into();
+        _new
     }
     /// Sets `qualifier`.
     pub fn with_qualifier(
@@ -110,7 +110,7 @@ rt::object!(CommittedMetricStandard ["scope" = Text("standard")] {
     committed_at: "committed_at"
 } {
     qualifier: "qualifier"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/qualifier` in `core/committed-metric.json`.
 ///
@@ -135,15 +135,9 @@ pub struct CommittedMetricStandardQualifier {
 }
 impl CommittedMetricStandardQualifier {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            attribution_methodology: None,
-            attribution_window: None,
-            completion_source: None,
-            lift_dimension: None,
-            viewability_standard: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `attribution_methodology`.
     pub fn with_attribution_methodology(
@@ -178,6 +172,7 @@ impl CommittedMetricStandardQualifier {
     }
 }
 impl Default for CommittedMetricStandardQualifier {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -188,7 +183,7 @@ rt::object!(CommittedMetricStandardQualifier [] {} {
     completion_source: "completion_source",
     lift_dimension: "lift_dimension",
     viewability_standard: "viewability_standard"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/committed-metric.json`.
 ///
@@ -218,14 +213,11 @@ impl CommittedMetricVendor {
         metric_id: impl Into<String>,
         committed_at: impl Into<String>,
     ) -> Self {
-        Self {
-            vendor: vendor.into(),
-            metric_id: metric_id.into(),
-            committed_at: committed_at.into(),
-            methodology_version: None,
-            qualifier: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.vendor = vendor.into();
+        _new.metric_id = metric_id.into();
+        _new.committed_at = committed_at.into();
+        _new
     }
     /// Sets `methodology_version`.
     pub fn with_methodology_version(mut self, value: impl Into<String>) -> Self {
@@ -248,7 +240,7 @@ rt::object!(CommittedMetricVendor ["scope" = Text("vendor")] {
 } {
     methodology_version: "methodology_version",
     qualifier: "qualifier"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/1/properties/qualifier` in `core/committed-metric.json`.
 ///
@@ -273,15 +265,9 @@ pub struct CommittedMetricVendorQualifier {
 }
 impl CommittedMetricVendorQualifier {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            attribution_methodology: None,
-            attribution_window: None,
-            completion_source: None,
-            lift_dimension: None,
-            viewability_standard: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `attribution_methodology`.
     pub fn with_attribution_methodology(
@@ -316,6 +302,7 @@ impl CommittedMetricVendorQualifier {
     }
 }
 impl Default for CommittedMetricVendorQualifier {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -326,4 +313,4 @@ rt::object!(CommittedMetricVendorQualifier [] {} {
     completion_source: "completion_source",
     lift_dimension: "lift_dimension",
     viewability_standard: "viewability_standard"
-} conditional: 0);
+} required: 0 conditional: 0);

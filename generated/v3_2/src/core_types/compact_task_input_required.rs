@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
+use crate::core_types::error::Error;
 
 /// The schema `core/compact-task-input-required.json`.
 ///
@@ -27,15 +27,9 @@ pub struct CompactTaskInputRequired {
 }
 impl CompactTaskInputRequired {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            errors: None,
-            ext: None,
-            message: None,
-            reason: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -64,6 +58,7 @@ impl CompactTaskInputRequired {
     }
 }
 impl Default for CompactTaskInputRequired {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -74,4 +69,4 @@ rt::object!(CompactTaskInputRequired [] {} {
     ext: "ext",
     message: "message",
     reason: "reason"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CreativeApprovalStatus;
-use crate::IndicatorScope;
+use crate::enums::creative_approval_status::CreativeApprovalStatus;
+use crate::core_types::indicator_scope::IndicatorScope;
 
 /// The schema `core/creative-approval-scope.json`.
 ///
@@ -28,12 +28,10 @@ impl CreativeApprovalScope {
         scope: impl Into<IndicatorScope>,
         approval_status: impl Into<CreativeApprovalStatus>,
     ) -> Self {
-        Self {
-            scope: scope.into(),
-            approval_status: approval_status.into(),
-            rejection_reason: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.scope = scope.into();
+        _new.approval_status = approval_status.into();
+        _new
     }
     /// Sets `rejection_reason`.
     pub fn with_rejection_reason(mut self, value: impl Into<String>) -> Self {
@@ -46,4 +44,4 @@ rt::object!(CreativeApprovalScope [] {
     approval_status: "approval_status"
 } {
     rejection_reason: "rejection_reason"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AssetUnion;
+use crate::core_types::assets_asset_union::AssetUnion;
 
 /// The schema `core/creative-assets.json`.
 ///
@@ -19,11 +19,9 @@ pub struct CreativeAssets {
 }
 impl CreativeAssets {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            entries: Map::new(),
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Adds one of `entries`.
     pub fn with_entry(
@@ -36,11 +34,12 @@ impl CreativeAssets {
     }
 }
 impl Default for CreativeAssets {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(CreativeAssets [] {} {} conditional: 0 entries: [
+rt::object!(CreativeAssets [] {} {} required: 0 conditional: 0 entries: [
     rt::Pattern::automaton("^[a-z0-9_]+$",b"\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x02\x01\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01",3,&[0, 0, 0, 3, 3, 3, 0, 0, 9, 3, 0, 9])
 ]);
 
@@ -60,19 +59,21 @@ pub enum CreativeAssetsEntry {
     Other(Json),
 }
 impl From<AssetUnion> for CreativeAssetsEntry {
+    #[inline]
     fn from(value: AssetUnion) -> Self {
         Self::AssetUnion(value)
     }
 }
 impl From<Vec<AssetUnion>> for CreativeAssetsEntry {
+    #[inline]
     fn from(value: Vec<AssetUnion>) -> Self {
         Self::List(value)
     }
 }
 impl CreativeAssetsEntry {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "AssetUnion", schema: "core/creative-assets.json#/patternProperties/^[a-z0-9_]+$/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AssetUnion", schema: "core/creative-assets.json#/patternProperties/^[a-z0-9_]+$/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("image")])],
                 lists: &[],
@@ -81,7 +82,7 @@ impl CreativeAssetsEntry {
                 own: &["alt_text", "breakpoint_id", "file_size_bytes", "focal_point", "format", "height", "pixel_ratio", "provenance", "state_id", "url", "width"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("video")])],
                 lists: &[],
@@ -90,7 +91,7 @@ impl CreativeAssetsEntry {
                 own: &["audio_bit_depth", "audio_bitrate_kbps", "audio_channels", "audio_codec", "audio_description_url", "audio_loudness_lufs", "audio_sampling_rate_hz", "audio_true_peak_dbfs", "captions_url", "chroma_subsampling", "color_space", "container_format", "duration_ms", "file_size_bytes", "frame_rate", "frame_rate_type", "gop_interval_seconds", "gop_type", "has_audio", "hdr_format", "height", "moov_atom_position", "provenance", "scan_type", "transcript_url", "url", "video_bit_depth", "video_bitrate_kbps", "video_codec", "width"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("audio")])],
                 lists: &[],
@@ -99,7 +100,7 @@ impl CreativeAssetsEntry {
                 own: &["bit_depth", "bitrate_kbps", "channels", "codec", "container_format", "duration_ms", "file_size_bytes", "loudness_lufs", "provenance", "sampling_rate_hz", "transcript_url", "true_peak_dbfs", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("delivery_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -108,7 +109,7 @@ impl CreativeAssetsEntry {
                 own: &["audio_description_url", "captions_url", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "url", "vast_version", "vpaid_enabled"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("delivery_type", &[rt::Constant::Text("inline")])],
                 lists: &[],
@@ -117,7 +118,7 @@ impl CreativeAssetsEntry {
                 own: &["audio_description_url", "captions_url", "content", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "vast_version", "vpaid_enabled"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("display_tag")]), ("delivery_type", &[rt::Constant::Text("tag_url")])],
                 lists: &[],
@@ -126,7 +127,7 @@ impl CreativeAssetsEntry {
                 own: &["delivery_type", "macro_declarations", "provenance", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("display_tag")]), ("delivery_type", &[rt::Constant::Text("inline_markup")])],
                 lists: &[],
@@ -135,7 +136,7 @@ impl CreativeAssetsEntry {
                 own: &["delivery_type", "macro_declarations", "markup", "markup_type", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("display_tag")]), ("delivery_type", &[rt::Constant::Text("paired_redirect")])],
                 lists: &[],
@@ -144,7 +145,7 @@ impl CreativeAssetsEntry {
                 own: &["ad_request_url", "clickthrough_url", "delivery_type", "macro_declarations", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("text")])],
                 lists: &[],
@@ -153,7 +154,7 @@ impl CreativeAssetsEntry {
                 own: &["content", "language", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -162,7 +163,7 @@ impl CreativeAssetsEntry {
                 own: &["description", "macro_declarations", "provenance", "state_id", "url", "url_type"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("html")])],
                 lists: &[],
@@ -171,7 +172,7 @@ impl CreativeAssetsEntry {
                 own: &["accessibility", "content", "provenance", "version"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("javascript")])],
                 lists: &[],
@@ -180,7 +181,7 @@ impl CreativeAssetsEntry {
                 own: &["accessibility", "content", "module_type", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("zip")])],
                 lists: &[],
@@ -189,7 +190,7 @@ impl CreativeAssetsEntry {
                 own: &["accessibility", "allowed_inner_extensions", "backup_image_url", "digest", "entry_point", "max_file_size_kb", "provenance", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("webhook")])],
                 lists: &[],
@@ -198,7 +199,7 @@ impl CreativeAssetsEntry {
                 own: &["method", "provenance", "required_macros", "response_type", "security", "supported_macros", "timeout_ms", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("css")])],
                 lists: &[],
@@ -207,7 +208,7 @@ impl CreativeAssetsEntry {
                 own: &["content", "media", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("delivery_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -216,7 +217,7 @@ impl CreativeAssetsEntry {
                 own: &["companion_ads", "daast_version", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "transcript_url", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("delivery_type", &[rt::Constant::Text("inline")])],
                 lists: &[],
@@ -225,7 +226,7 @@ impl CreativeAssetsEntry {
                 own: &["companion_ads", "content", "daast_version", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "transcript_url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("markdown")])],
                 lists: &[],
@@ -234,7 +235,7 @@ impl CreativeAssetsEntry {
                 own: &["allow_raw_html", "content", "language", "markdown_flavor"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("brief")])],
                 lists: &[],
@@ -243,7 +244,7 @@ impl CreativeAssetsEntry {
                 own: &["audience", "compliance", "messaging", "name", "objective", "reference_assets", "territory", "tone"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("catalog")])],
                 lists: &[],
@@ -252,7 +253,7 @@ impl CreativeAssetsEntry {
                 own: &["catalog_id", "category", "content_id_type", "conversion_events", "feed_field_mappings", "feed_format", "gtins", "ids", "items", "name", "query", "tags", "type", "update_frequency", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("published_post")])],
                 lists: &[],
@@ -261,7 +262,7 @@ impl CreativeAssetsEntry {
                 own: &["identity_ref", "platform", "platform_post_id", "post_url", "provenance", "published_at", "reference_authorization"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("card")])],
                 lists: &[],
@@ -270,7 +271,7 @@ impl CreativeAssetsEntry {
                 own: &["cta", "description", "headline", "landing_page_url", "media", "platform_extensions", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("pixel_tracker")])],
                 lists: &[],
@@ -279,7 +280,7 @@ impl CreativeAssetsEntry {
                 own: &["custom_event_name", "event", "macro_declarations", "method", "provenance", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast_tracker")])],
                 lists: &[],
@@ -288,7 +289,7 @@ impl CreativeAssetsEntry {
                 own: &["macro_declarations", "offset", "provenance", "target", "url", "vast_event"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast_tracker")])],
                 lists: &[],
@@ -298,8 +299,8 @@ impl CreativeAssetsEntry {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "List", schema: "core/creative-assets.json#/patternProperties/^[a-z0-9_]+$/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "List", schema: "core/creative-assets.json#/patternProperties/^[a-z0-9_]+$/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 32,
                 tags: &[],
                 lists: &[],

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::PlacementRef;
+use crate::core_types::placement_ref::PlacementRef;
 
 /// The schema `core/creative-assignment.json`.
 ///
@@ -30,16 +30,9 @@ pub struct CreativeAssignment {
 impl CreativeAssignment {
     /// Takes the required members. Every other is absent.
     pub fn new(creative_id: impl Into<String>) -> Self {
-        Self {
-            creative_id: creative_id.into(),
-            group_id: None,
-            placement_ids: None,
-            placement_refs: None,
-            rotation_mode: None,
-            sequence_position: None,
-            weight: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.creative_id = creative_id.into();
+        _new
     }
     /// Sets `group_id`.
     pub fn with_group_id(mut self, value: impl Into<String>) -> Self {
@@ -84,12 +77,12 @@ rt::object!(CreativeAssignment [] {
     rotation_mode: "rotation_mode",
     sequence_position: "sequence_position",
     weight: "weight"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/rotation_mode` in `core/creative-assignment.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/creative-assignment.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CreativeAssignmentRotationMode {
     /// `"even"`.

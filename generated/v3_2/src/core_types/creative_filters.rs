@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::AssetContentType;
-use crate::CanonicalFormatKind;
-use crate::CreativeStatus;
-use crate::FormatId;
-use crate::IndicatorType;
+use crate::core_types::account_ref::AccountRef;
+use crate::enums::asset_content_type::AssetContentType;
+use crate::core_types::canonical_format_kind::CanonicalFormatKind;
+use crate::enums::creative_status::CreativeStatus;
+use crate::core_types::format_id::FormatId;
+use crate::enums::indicator_type::IndicatorType;
 
 /// The schema `core/creative-filters.json`.
 ///
@@ -62,31 +62,9 @@ pub struct CreativeFilters {
 }
 impl CreativeFilters {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            accounts: None,
-            asset_types: None,
-            assigned_to_packages: None,
-            concept_ids: None,
-            created_after: None,
-            created_before: None,
-            creative_ids: None,
-            ext: None,
-            format_ids: None,
-            format_kinds: None,
-            has_served: None,
-            has_variables: None,
-            indicator_types: None,
-            media_buy_ids: None,
-            name_contains: None,
-            statuses: None,
-            tags: None,
-            tags_any: None,
-            unassigned: None,
-            updated_after: None,
-            updated_before: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `accounts`.
     pub fn with_accounts(mut self, value: impl Into<Vec<AccountRef>>) -> Self {
@@ -198,6 +176,7 @@ impl CreativeFilters {
     }
 }
 impl Default for CreativeFilters {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -224,4 +203,4 @@ rt::object!(CreativeFilters [] {} {
     unassigned: "unassigned",
     updated_after: "updated_after",
     updated_before: "updated_before"
-} conditional: 0);
+} required: 0 conditional: 0);

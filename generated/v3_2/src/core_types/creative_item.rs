@@ -17,19 +17,21 @@ pub enum CreativeItem {
     Other(Json),
 }
 impl From<CreativeItemMedia> for CreativeItem {
+    #[inline]
     fn from(value: CreativeItemMedia) -> Self {
         Self::Media(value)
     }
 }
 impl From<CreativeItemText> for CreativeItem {
+    #[inline]
     fn from(value: CreativeItemText) -> Self {
         Self::Text(value)
     }
 }
 impl CreativeItem {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Media", schema: "core/creative-item.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Media", schema: "core/creative-item.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_kind", &[rt::Constant::Text("media")])],
                 lists: &[],
@@ -39,8 +41,8 @@ impl CreativeItem {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "core/creative-item.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "core/creative-item.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_kind", &[rt::Constant::Text("text")])],
                 lists: &[],
@@ -81,19 +83,18 @@ impl CreativeItemMedia {
         asset_id: impl Into<String>,
         content_uri: impl Into<String>,
     ) -> Self {
-        Self {
-            asset_type: asset_type.into(),
-            asset_id: asset_id.into(),
-            content_uri: content_uri.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_type = asset_type.into();
+        _new.asset_id = asset_id.into();
+        _new.content_uri = content_uri.into();
+        _new
     }
 }
 rt::object!(CreativeItemMedia ["asset_kind" = Text("media")] {
     asset_type: "asset_type",
     asset_id: "asset_id",
     content_uri: "content_uri"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/creative-item.json`.
 ///
@@ -119,19 +120,18 @@ impl CreativeItemText {
         asset_id: impl Into<String>,
         content: impl Into<CreativeItemTextContent>,
     ) -> Self {
-        Self {
-            asset_type: asset_type.into(),
-            asset_id: asset_id.into(),
-            content: content.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_type = asset_type.into();
+        _new.asset_id = asset_id.into();
+        _new.content = content.into();
+        _new
     }
 }
 rt::object!(CreativeItemText ["asset_kind" = Text("text")] {
     asset_type: "asset_type",
     asset_id: "asset_id",
     content: "content"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/oneOf/1/properties/content` in `core/creative-item.json`.
 ///
@@ -145,19 +145,21 @@ pub enum CreativeItemTextContent {
     Text(String),
 }
 impl From<Vec<String>> for CreativeItemTextContent {
+    #[inline]
     fn from(value: Vec<String>) -> Self {
         Self::List(value)
     }
 }
 impl From<String> for CreativeItemTextContent {
+    #[inline]
     fn from(value: String) -> Self {
         Self::Text(value)
     }
 }
 impl CreativeItemTextContent {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "List", schema: "core/creative-item.json#/oneOf/1/properties/content/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "List", schema: "core/creative-item.json#/oneOf/1/properties/content/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 32,
                 tags: &[],
                 lists: &[],
@@ -167,8 +169,8 @@ impl CreativeItemTextContent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "core/creative-item.json#/oneOf/1/properties/content/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "core/creative-item.json#/oneOf/1/properties/content/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 16,
                 tags: &[],
                 lists: &[],
@@ -183,4 +185,4 @@ impl CreativeItemTextContent {
 rt::union!(CreativeItemTextContent {
     0 => List,
     1 => Text
-});
+} blank: List);

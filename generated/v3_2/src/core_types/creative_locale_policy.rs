@@ -19,12 +19,11 @@ pub struct CreativeLocalePolicy {
 impl CreativeLocalePolicy {
     /// Takes the required members. Every other is absent.
     pub fn new(accepted_language_ranges: impl Into<Vec<String>>) -> Self {
-        Self {
-            accepted_language_ranges: accepted_language_ranges.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.accepted_language_ranges = accepted_language_ranges.into();
+        _new
     }
 }
 rt::object!(CreativeLocalePolicy [] {
     accepted_language_ranges: "accepted_language_ranges"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

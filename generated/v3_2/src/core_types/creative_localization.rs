@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AssetUnion;
-use crate::LocalizedCreativeAsset;
+use crate::core_types::assets_asset_union::AssetUnion;
+use crate::core_types::localized_creative_asset::LocalizedCreativeAsset;
 
 /// The schema `core/creative-localization.json`.
 ///
@@ -34,14 +34,12 @@ impl CreativeLocalization {
         default_locale_variant_id: impl Into<String>,
         unmatched_locale_action: impl Into<CreativeLocalizationUnmatchedLocaleAction>,
     ) -> Self {
-        Self {
-            source: source.into(),
-            target_variants: target_variants.into(),
-            default_locale_variant_id: default_locale_variant_id.into(),
-            unmatched_locale_action: unmatched_locale_action.into(),
-            locale_fallbacks: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.source = source.into();
+        _new.target_variants = target_variants.into();
+        _new.default_locale_variant_id = default_locale_variant_id.into();
+        _new.unmatched_locale_action = unmatched_locale_action.into();
+        _new
     }
     /// Sets `locale_fallbacks`.
     pub fn with_locale_fallbacks(
@@ -59,7 +57,7 @@ rt::object!(CreativeLocalization [] {
     unmatched_locale_action: "unmatched_locale_action"
 } {
     locale_fallbacks: "locale_fallbacks"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/locale_fallbacks/items` in `core/creative-localization.json`.
 ///
@@ -82,17 +80,16 @@ impl CreativeLocalizationLocaleFallback {
         language_range: impl Into<String>,
         locale_variant_id: impl Into<String>,
     ) -> Self {
-        Self {
-            language_range: language_range.into(),
-            locale_variant_id: locale_variant_id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.language_range = language_range.into();
+        _new.locale_variant_id = locale_variant_id.into();
+        _new
     }
 }
 rt::object!(CreativeLocalizationLocaleFallback [] {
     language_range: "language_range",
     locale_variant_id: "locale_variant_id"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/source` in `core/creative-localization.json`.
 ///
@@ -112,17 +109,16 @@ pub struct CreativeLocalizationSource {
 impl CreativeLocalizationSource {
     /// Takes the required members. Every other is absent.
     pub fn new(locale_variant_id: impl Into<String>, locale: impl Into<String>) -> Self {
-        Self {
-            locale_variant_id: locale_variant_id.into(),
-            locale: locale.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.locale_variant_id = locale_variant_id.into();
+        _new.locale = locale.into();
+        _new
     }
 }
 rt::object!(CreativeLocalizationSource [] {
     locale_variant_id: "locale_variant_id",
     locale: "locale"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/target_variants/items` in `core/creative-localization.json`.
 ///
@@ -148,19 +144,18 @@ impl CreativeLocalizationTargetVariant {
         locale: impl Into<String>,
         assets: impl Into<Map<CreativeLocalizationTargetVariantAssetsEntry>>,
     ) -> Self {
-        Self {
-            locale_variant_id: locale_variant_id.into(),
-            locale: locale.into(),
-            assets: assets.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.locale_variant_id = locale_variant_id.into();
+        _new.locale = locale.into();
+        _new.assets = assets.into();
+        _new
     }
 }
 rt::object!(CreativeLocalizationTargetVariant [] {
     locale_variant_id: "locale_variant_id",
     locale: "locale",
     assets: "assets"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/properties/target_variants/items/properties/assets/patternProperties/^[a-z0-9_]+$` in `core/creative-localization.json`.
 ///
@@ -178,19 +173,21 @@ pub enum CreativeLocalizationTargetVariantAssetsEntry {
     Other(Json),
 }
 impl From<Vec<AssetUnion>> for CreativeLocalizationTargetVariantAssetsEntry {
+    #[inline]
     fn from(value: Vec<AssetUnion>) -> Self {
         Self::List(value)
     }
 }
 impl From<AssetUnion> for CreativeLocalizationTargetVariantAssetsEntry {
+    #[inline]
     fn from(value: AssetUnion) -> Self {
         Self::LocalizedCreativeAsset(value)
     }
 }
 impl CreativeLocalizationTargetVariantAssetsEntry {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "List", schema: "core/creative-localization.json#/properties/target_variants/items/properties/assets/patternProperties/^[a-z0-9_]+$/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "List", schema: "core/creative-localization.json#/properties/target_variants/items/properties/assets/patternProperties/^[a-z0-9_]+$/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 32,
                 tags: &[],
                 lists: &[],
@@ -200,8 +197,8 @@ impl CreativeLocalizationTargetVariantAssetsEntry {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "LocalizedCreativeAsset", schema: "core/creative-localization.json#/properties/target_variants/items/properties/assets/patternProperties/^[a-z0-9_]+$/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "LocalizedCreativeAsset", schema: "core/creative-localization.json#/properties/target_variants/items/properties/assets/patternProperties/^[a-z0-9_]+$/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("image")])],
                 lists: &[],
@@ -210,7 +207,7 @@ impl CreativeLocalizationTargetVariantAssetsEntry {
                 own: &["alt_text", "breakpoint_id", "file_size_bytes", "focal_point", "format", "height", "pixel_ratio", "provenance", "state_id", "url", "width"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("video")])],
                 lists: &[],
@@ -219,7 +216,7 @@ impl CreativeLocalizationTargetVariantAssetsEntry {
                 own: &["audio_bit_depth", "audio_bitrate_kbps", "audio_channels", "audio_codec", "audio_description_url", "audio_loudness_lufs", "audio_sampling_rate_hz", "audio_true_peak_dbfs", "captions_url", "chroma_subsampling", "color_space", "container_format", "duration_ms", "file_size_bytes", "frame_rate", "frame_rate_type", "gop_interval_seconds", "gop_type", "has_audio", "hdr_format", "height", "moov_atom_position", "provenance", "scan_type", "transcript_url", "url", "video_bit_depth", "video_bitrate_kbps", "video_codec", "width"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("audio")])],
                 lists: &[],
@@ -228,7 +225,7 @@ impl CreativeLocalizationTargetVariantAssetsEntry {
                 own: &["bit_depth", "bitrate_kbps", "channels", "codec", "container_format", "duration_ms", "file_size_bytes", "loudness_lufs", "provenance", "sampling_rate_hz", "transcript_url", "true_peak_dbfs", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("delivery_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -237,7 +234,7 @@ impl CreativeLocalizationTargetVariantAssetsEntry {
                 own: &["audio_description_url", "captions_url", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "url", "vast_version", "vpaid_enabled"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("delivery_type", &[rt::Constant::Text("inline")])],
                 lists: &[],
@@ -246,7 +243,7 @@ impl CreativeLocalizationTargetVariantAssetsEntry {
                 own: &["audio_description_url", "captions_url", "content", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "vast_version", "vpaid_enabled"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("display_tag")]), ("delivery_type", &[rt::Constant::Text("tag_url")])],
                 lists: &[],
@@ -255,7 +252,7 @@ impl CreativeLocalizationTargetVariantAssetsEntry {
                 own: &["delivery_type", "macro_declarations", "provenance", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("display_tag")]), ("delivery_type", &[rt::Constant::Text("inline_markup")])],
                 lists: &[],
@@ -264,7 +261,7 @@ impl CreativeLocalizationTargetVariantAssetsEntry {
                 own: &["delivery_type", "macro_declarations", "markup", "markup_type", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("display_tag")]), ("delivery_type", &[rt::Constant::Text("paired_redirect")])],
                 lists: &[],
@@ -273,7 +270,7 @@ impl CreativeLocalizationTargetVariantAssetsEntry {
                 own: &["ad_request_url", "clickthrough_url", "delivery_type", "macro_declarations", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("text")])],
                 lists: &[],
@@ -282,7 +279,7 @@ impl CreativeLocalizationTargetVariantAssetsEntry {
                 own: &["content", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -291,7 +288,7 @@ impl CreativeLocalizationTargetVariantAssetsEntry {
                 own: &["description", "macro_declarations", "provenance", "state_id", "url", "url_type"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("html")])],
                 lists: &[],
@@ -300,7 +297,7 @@ impl CreativeLocalizationTargetVariantAssetsEntry {
                 own: &["accessibility", "content", "provenance", "version"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("javascript")])],
                 lists: &[],
@@ -309,7 +306,7 @@ impl CreativeLocalizationTargetVariantAssetsEntry {
                 own: &["accessibility", "content", "module_type", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("zip")])],
                 lists: &[],
@@ -318,7 +315,7 @@ impl CreativeLocalizationTargetVariantAssetsEntry {
                 own: &["accessibility", "allowed_inner_extensions", "backup_image_url", "digest", "entry_point", "max_file_size_kb", "provenance", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("webhook")])],
                 lists: &[],
@@ -327,7 +324,7 @@ impl CreativeLocalizationTargetVariantAssetsEntry {
                 own: &["method", "provenance", "required_macros", "response_type", "security", "supported_macros", "timeout_ms", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("css")])],
                 lists: &[],
@@ -336,7 +333,7 @@ impl CreativeLocalizationTargetVariantAssetsEntry {
                 own: &["content", "media", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("delivery_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -345,7 +342,7 @@ impl CreativeLocalizationTargetVariantAssetsEntry {
                 own: &["companion_ads", "daast_version", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "transcript_url", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("delivery_type", &[rt::Constant::Text("inline")])],
                 lists: &[],
@@ -354,7 +351,7 @@ impl CreativeLocalizationTargetVariantAssetsEntry {
                 own: &["companion_ads", "content", "daast_version", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "transcript_url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("markdown")])],
                 lists: &[],
@@ -363,7 +360,7 @@ impl CreativeLocalizationTargetVariantAssetsEntry {
                 own: &["allow_raw_html", "content", "markdown_flavor"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("brief")])],
                 lists: &[],
@@ -372,7 +369,7 @@ impl CreativeLocalizationTargetVariantAssetsEntry {
                 own: &["audience", "compliance", "messaging", "name", "objective", "reference_assets", "territory", "tone"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("catalog")])],
                 lists: &[],
@@ -381,7 +378,7 @@ impl CreativeLocalizationTargetVariantAssetsEntry {
                 own: &["catalog_id", "category", "content_id_type", "conversion_events", "feed_field_mappings", "feed_format", "gtins", "ids", "items", "name", "query", "tags", "type", "update_frequency", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("published_post")])],
                 lists: &[],
@@ -390,7 +387,7 @@ impl CreativeLocalizationTargetVariantAssetsEntry {
                 own: &["identity_ref", "platform", "platform_post_id", "post_url", "provenance", "published_at", "reference_authorization"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("card")])],
                 lists: &[],
@@ -399,7 +396,7 @@ impl CreativeLocalizationTargetVariantAssetsEntry {
                 own: &["cta", "description", "headline", "landing_page_url", "media", "platform_extensions", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("pixel_tracker")])],
                 lists: &[],
@@ -408,7 +405,7 @@ impl CreativeLocalizationTargetVariantAssetsEntry {
                 own: &["custom_event_name", "event", "macro_declarations", "method", "provenance", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast_tracker")])],
                 lists: &[],
@@ -417,7 +414,7 @@ impl CreativeLocalizationTargetVariantAssetsEntry {
                 own: &["macro_declarations", "offset", "provenance", "target", "url", "vast_event"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast_tracker")])],
                 lists: &[],
@@ -439,7 +436,7 @@ rt::union!(CreativeLocalizationTargetVariantAssetsEntry {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/creative-localization.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CreativeLocalizationUnmatchedLocaleAction {
     /// `"do_not_serve"`.

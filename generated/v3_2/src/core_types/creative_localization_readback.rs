@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AssetUnion;
-use crate::LocalizedCreativeAsset;
+use crate::core_types::assets_asset_union::AssetUnion;
+use crate::core_types::localized_creative_asset::LocalizedCreativeAsset;
 
 /// The schema `core/creative-localization-readback.json`.
 ///
@@ -33,13 +33,11 @@ impl CreativeLocalizationReadback {
         >,
         variants: impl Into<Vec<CreativeLocalizationReadbackVariant>>,
     ) -> Self {
-        Self {
-            default_locale_variant_id: default_locale_variant_id.into(),
-            unmatched_locale_action: unmatched_locale_action.into(),
-            variants: variants.into(),
-            locale_fallbacks: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.default_locale_variant_id = default_locale_variant_id.into();
+        _new.unmatched_locale_action = unmatched_locale_action.into();
+        _new.variants = variants.into();
+        _new
     }
     /// Sets `locale_fallbacks`.
     pub fn with_locale_fallbacks(
@@ -56,7 +54,7 @@ rt::object!(CreativeLocalizationReadback ["locale_matching" = Text("rfc4647_look
     variants: "variants"
 } {
     locale_fallbacks: "locale_fallbacks"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/locale_fallbacks/items` in `core/creative-localization-readback.json`.
 ///
@@ -79,17 +77,16 @@ impl CreativeLocalizationReadbackLocaleFallback {
         language_range: impl Into<String>,
         locale_variant_id: impl Into<String>,
     ) -> Self {
-        Self {
-            language_range: language_range.into(),
-            locale_variant_id: locale_variant_id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.language_range = language_range.into();
+        _new.locale_variant_id = locale_variant_id.into();
+        _new
     }
 }
 rt::object!(CreativeLocalizationReadbackLocaleFallback [] {
     language_range: "language_range",
     locale_variant_id: "locale_variant_id"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/definitions/resolvedAssets/patternProperties/^[a-z0-9_]+$` in `core/creative-localization-readback.json`.
 ///
@@ -107,19 +104,21 @@ pub enum CreativeLocalizationReadbackResolvedAssetsEntry {
     Other(Json),
 }
 impl From<Vec<AssetUnion>> for CreativeLocalizationReadbackResolvedAssetsEntry {
+    #[inline]
     fn from(value: Vec<AssetUnion>) -> Self {
         Self::List(value)
     }
 }
 impl From<AssetUnion> for CreativeLocalizationReadbackResolvedAssetsEntry {
+    #[inline]
     fn from(value: AssetUnion) -> Self {
         Self::LocalizedCreativeAsset(value)
     }
 }
 impl CreativeLocalizationReadbackResolvedAssetsEntry {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "List", schema: "core/creative-localization-readback.json#/definitions/resolvedAssets/patternProperties/^[a-z0-9_]+$/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "List", schema: "core/creative-localization-readback.json#/definitions/resolvedAssets/patternProperties/^[a-z0-9_]+$/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 32,
                 tags: &[],
                 lists: &[],
@@ -129,8 +128,8 @@ impl CreativeLocalizationReadbackResolvedAssetsEntry {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "LocalizedCreativeAsset", schema: "core/creative-localization-readback.json#/definitions/resolvedAssets/patternProperties/^[a-z0-9_]+$/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "LocalizedCreativeAsset", schema: "core/creative-localization-readback.json#/definitions/resolvedAssets/patternProperties/^[a-z0-9_]+$/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("image")])],
                 lists: &[],
@@ -139,7 +138,7 @@ impl CreativeLocalizationReadbackResolvedAssetsEntry {
                 own: &["alt_text", "breakpoint_id", "file_size_bytes", "focal_point", "format", "height", "pixel_ratio", "provenance", "state_id", "url", "width"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("video")])],
                 lists: &[],
@@ -148,7 +147,7 @@ impl CreativeLocalizationReadbackResolvedAssetsEntry {
                 own: &["audio_bit_depth", "audio_bitrate_kbps", "audio_channels", "audio_codec", "audio_description_url", "audio_loudness_lufs", "audio_sampling_rate_hz", "audio_true_peak_dbfs", "captions_url", "chroma_subsampling", "color_space", "container_format", "duration_ms", "file_size_bytes", "frame_rate", "frame_rate_type", "gop_interval_seconds", "gop_type", "has_audio", "hdr_format", "height", "moov_atom_position", "provenance", "scan_type", "transcript_url", "url", "video_bit_depth", "video_bitrate_kbps", "video_codec", "width"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("audio")])],
                 lists: &[],
@@ -157,7 +156,7 @@ impl CreativeLocalizationReadbackResolvedAssetsEntry {
                 own: &["bit_depth", "bitrate_kbps", "channels", "codec", "container_format", "duration_ms", "file_size_bytes", "loudness_lufs", "provenance", "sampling_rate_hz", "transcript_url", "true_peak_dbfs", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("delivery_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -166,7 +165,7 @@ impl CreativeLocalizationReadbackResolvedAssetsEntry {
                 own: &["audio_description_url", "captions_url", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "url", "vast_version", "vpaid_enabled"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("delivery_type", &[rt::Constant::Text("inline")])],
                 lists: &[],
@@ -175,7 +174,7 @@ impl CreativeLocalizationReadbackResolvedAssetsEntry {
                 own: &["audio_description_url", "captions_url", "content", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "vast_version", "vpaid_enabled"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("display_tag")]), ("delivery_type", &[rt::Constant::Text("tag_url")])],
                 lists: &[],
@@ -184,7 +183,7 @@ impl CreativeLocalizationReadbackResolvedAssetsEntry {
                 own: &["delivery_type", "macro_declarations", "provenance", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("display_tag")]), ("delivery_type", &[rt::Constant::Text("inline_markup")])],
                 lists: &[],
@@ -193,7 +192,7 @@ impl CreativeLocalizationReadbackResolvedAssetsEntry {
                 own: &["delivery_type", "macro_declarations", "markup", "markup_type", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("display_tag")]), ("delivery_type", &[rt::Constant::Text("paired_redirect")])],
                 lists: &[],
@@ -202,7 +201,7 @@ impl CreativeLocalizationReadbackResolvedAssetsEntry {
                 own: &["ad_request_url", "clickthrough_url", "delivery_type", "macro_declarations", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("text")])],
                 lists: &[],
@@ -211,7 +210,7 @@ impl CreativeLocalizationReadbackResolvedAssetsEntry {
                 own: &["content", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -220,7 +219,7 @@ impl CreativeLocalizationReadbackResolvedAssetsEntry {
                 own: &["description", "macro_declarations", "provenance", "state_id", "url", "url_type"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("html")])],
                 lists: &[],
@@ -229,7 +228,7 @@ impl CreativeLocalizationReadbackResolvedAssetsEntry {
                 own: &["accessibility", "content", "provenance", "version"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("javascript")])],
                 lists: &[],
@@ -238,7 +237,7 @@ impl CreativeLocalizationReadbackResolvedAssetsEntry {
                 own: &["accessibility", "content", "module_type", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("zip")])],
                 lists: &[],
@@ -247,7 +246,7 @@ impl CreativeLocalizationReadbackResolvedAssetsEntry {
                 own: &["accessibility", "allowed_inner_extensions", "backup_image_url", "digest", "entry_point", "max_file_size_kb", "provenance", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("webhook")])],
                 lists: &[],
@@ -256,7 +255,7 @@ impl CreativeLocalizationReadbackResolvedAssetsEntry {
                 own: &["method", "provenance", "required_macros", "response_type", "security", "supported_macros", "timeout_ms", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("css")])],
                 lists: &[],
@@ -265,7 +264,7 @@ impl CreativeLocalizationReadbackResolvedAssetsEntry {
                 own: &["content", "media", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("delivery_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -274,7 +273,7 @@ impl CreativeLocalizationReadbackResolvedAssetsEntry {
                 own: &["companion_ads", "daast_version", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "transcript_url", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("delivery_type", &[rt::Constant::Text("inline")])],
                 lists: &[],
@@ -283,7 +282,7 @@ impl CreativeLocalizationReadbackResolvedAssetsEntry {
                 own: &["companion_ads", "content", "daast_version", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "transcript_url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("markdown")])],
                 lists: &[],
@@ -292,7 +291,7 @@ impl CreativeLocalizationReadbackResolvedAssetsEntry {
                 own: &["allow_raw_html", "content", "markdown_flavor"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("brief")])],
                 lists: &[],
@@ -301,7 +300,7 @@ impl CreativeLocalizationReadbackResolvedAssetsEntry {
                 own: &["audience", "compliance", "messaging", "name", "objective", "reference_assets", "territory", "tone"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("catalog")])],
                 lists: &[],
@@ -310,7 +309,7 @@ impl CreativeLocalizationReadbackResolvedAssetsEntry {
                 own: &["catalog_id", "category", "content_id_type", "conversion_events", "feed_field_mappings", "feed_format", "gtins", "ids", "items", "name", "query", "tags", "type", "update_frequency", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("published_post")])],
                 lists: &[],
@@ -319,7 +318,7 @@ impl CreativeLocalizationReadbackResolvedAssetsEntry {
                 own: &["identity_ref", "platform", "platform_post_id", "post_url", "provenance", "published_at", "reference_authorization"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("card")])],
                 lists: &[],
@@ -328,7 +327,7 @@ impl CreativeLocalizationReadbackResolvedAssetsEntry {
                 own: &["cta", "description", "headline", "landing_page_url", "media", "platform_extensions", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("pixel_tracker")])],
                 lists: &[],
@@ -337,7 +336,7 @@ impl CreativeLocalizationReadbackResolvedAssetsEntry {
                 own: &["custom_event_name", "event", "macro_declarations", "method", "provenance", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast_tracker")])],
                 lists: &[],
@@ -346,7 +345,7 @@ impl CreativeLocalizationReadbackResolvedAssetsEntry {
                 own: &["macro_declarations", "offset", "provenance", "target", "url", "vast_event"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast_tracker")])],
                 lists: &[],
@@ -368,7 +367,7 @@ rt::union!(CreativeLocalizationReadbackResolvedAssetsEntry {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/creative-localization-readback.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CreativeLocalizationReadbackUnmatchedLocaleAction {
     /// `"do_not_serve"`.
@@ -400,20 +399,22 @@ pub enum CreativeLocalizationReadbackVariant {
 }
 impl From<CreativeLocalizationReadbackVariantSource>
 for CreativeLocalizationReadbackVariant {
+    #[inline]
     fn from(value: CreativeLocalizationReadbackVariantSource) -> Self {
         Self::Source(value)
     }
 }
 impl From<CreativeLocalizationReadbackVariantTarget>
 for CreativeLocalizationReadbackVariant {
+    #[inline]
     fn from(value: CreativeLocalizationReadbackVariantTarget) -> Self {
         Self::Target(value)
     }
 }
 impl CreativeLocalizationReadbackVariant {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Source", schema: "core/creative-localization-readback.json#/properties/variants/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Source", schema: "core/creative-localization-readback.json#/properties/variants/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("role", &[rt::Constant::Text("source")])],
                 lists: &[],
@@ -423,8 +424,8 @@ impl CreativeLocalizationReadbackVariant {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Target", schema: "core/creative-localization-readback.json#/properties/variants/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Target", schema: "core/creative-localization-readback.json#/properties/variants/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("role", &[rt::Constant::Text("target")])],
                 lists: &[],
@@ -465,19 +466,18 @@ impl CreativeLocalizationReadbackVariantSource {
         locale: impl Into<String>,
         assets: impl Into<Map<CreativeLocalizationReadbackResolvedAssetsEntry>>,
     ) -> Self {
-        Self {
-            locale_variant_id: locale_variant_id.into(),
-            locale: locale.into(),
-            assets: assets.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.locale_variant_id = locale_variant_id.into();
+        _new.locale = locale.into();
+        _new.assets = assets.into();
+        _new
     }
 }
 rt::object!(CreativeLocalizationReadbackVariantSource ["role" = Text("source")] {
     locale_variant_id: "locale_variant_id",
     locale: "locale",
     assets: "assets"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/properties/variants/items/oneOf/1` in `core/creative-localization-readback.json`.
 ///
@@ -503,16 +503,15 @@ impl CreativeLocalizationReadbackVariantTarget {
         locale: impl Into<String>,
         assets: impl Into<Map<CreativeLocalizationReadbackResolvedAssetsEntry>>,
     ) -> Self {
-        Self {
-            locale_variant_id: locale_variant_id.into(),
-            locale: locale.into(),
-            assets: assets.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.locale_variant_id = locale_variant_id.into();
+        _new.locale = locale.into();
+        _new.assets = assets.into();
+        _new
     }
 }
 rt::object!(CreativeLocalizationReadbackVariantTarget ["role" = Text("target")] {
     locale_variant_id: "locale_variant_id",
     locale: "locale",
     assets: "assets"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);

@@ -2,16 +2,16 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AssetUnion;
-use crate::BrandRef;
-use crate::CanonicalFormatKind;
-use crate::CreativeAssets;
-use crate::FormatId;
-use crate::FormatOptionRef;
-use crate::IndustryIdentifier;
-use crate::Provenance;
-use crate::RepresentationSelection;
-use crate::RightsConstraint;
+use crate::core_types::assets_asset_union::AssetUnion;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::canonical_format_kind::CanonicalFormatKind;
+use crate::core_types::creative_assets::CreativeAssets;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::format_option_ref::FormatOptionRef;
+use crate::core_types::industry_identifier::IndustryIdentifier;
+use crate::core_types::provenance::Provenance;
+use crate::core_types::representation_selection::RepresentationSelection;
+use crate::core_types::rights_constraint::RightsConstraint;
 
 /// The schema `core/creative-manifest.json`.
 ///
@@ -47,20 +47,9 @@ pub struct CreativeManifest {
 impl CreativeManifest {
     /// Takes the required members. Every other is absent.
     pub fn new(assets: impl Into<CreativeManifestAssets>) -> Self {
-        Self {
-            assets: assets.into(),
-            brand: None,
-            component_assets: None,
-            ext: None,
-            format_id: None,
-            format_kind: None,
-            format_option_ref: None,
-            industry_identifiers: None,
-            provenance: None,
-            representation_selection: None,
-            rights: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.assets = assets.into();
+        _new
     }
     /// Sets `brand`.
     pub fn with_brand(mut self, value: impl Into<BrandRef>) -> Self {
@@ -135,7 +124,7 @@ rt::object!(CreativeManifest [] {
     provenance: "provenance",
     representation_selection: "representation_selection",
     rights: "rights"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/assets` in `core/creative-manifest.json`.
 ///
@@ -150,11 +139,9 @@ pub struct CreativeManifestAssets {
 }
 impl CreativeManifestAssets {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            entries: Map::new(),
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Adds one of `entries`.
     pub fn with_entry(
@@ -167,11 +154,12 @@ impl CreativeManifestAssets {
     }
 }
 impl Default for CreativeManifestAssets {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(CreativeManifestAssets [] {} {} conditional: 0 entries: [
+rt::object!(CreativeManifestAssets [] {} {} required: 0 conditional: 0 entries: [
     rt::Pattern::automaton("^[a-z0-9_]+$",b"\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x02\x01\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01",3,&[0, 0, 0, 3, 3, 3, 0, 0, 9, 3, 0, 9])
 ]);
 
@@ -189,19 +177,21 @@ pub enum CreativeManifestAssetsEntry {
     Other(Json),
 }
 impl From<AssetUnion> for CreativeManifestAssetsEntry {
+    #[inline]
     fn from(value: AssetUnion) -> Self {
         Self::AssetUnion(value)
     }
 }
 impl From<Vec<AssetUnion>> for CreativeManifestAssetsEntry {
+    #[inline]
     fn from(value: Vec<AssetUnion>) -> Self {
         Self::List(value)
     }
 }
 impl CreativeManifestAssetsEntry {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "AssetUnion", schema: "core/creative-manifest.json#/properties/assets/patternProperties/^[a-z0-9_]+$/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AssetUnion", schema: "core/creative-manifest.json#/properties/assets/patternProperties/^[a-z0-9_]+$/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("image")])],
                 lists: &[],
@@ -210,7 +200,7 @@ impl CreativeManifestAssetsEntry {
                 own: &["alt_text", "breakpoint_id", "file_size_bytes", "focal_point", "format", "height", "pixel_ratio", "provenance", "state_id", "url", "width"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("video")])],
                 lists: &[],
@@ -219,7 +209,7 @@ impl CreativeManifestAssetsEntry {
                 own: &["audio_bit_depth", "audio_bitrate_kbps", "audio_channels", "audio_codec", "audio_description_url", "audio_loudness_lufs", "audio_sampling_rate_hz", "audio_true_peak_dbfs", "captions_url", "chroma_subsampling", "color_space", "container_format", "duration_ms", "file_size_bytes", "frame_rate", "frame_rate_type", "gop_interval_seconds", "gop_type", "has_audio", "hdr_format", "height", "moov_atom_position", "provenance", "scan_type", "transcript_url", "url", "video_bit_depth", "video_bitrate_kbps", "video_codec", "width"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("audio")])],
                 lists: &[],
@@ -228,7 +218,7 @@ impl CreativeManifestAssetsEntry {
                 own: &["bit_depth", "bitrate_kbps", "channels", "codec", "container_format", "duration_ms", "file_size_bytes", "loudness_lufs", "provenance", "sampling_rate_hz", "transcript_url", "true_peak_dbfs", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("delivery_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -237,7 +227,7 @@ impl CreativeManifestAssetsEntry {
                 own: &["audio_description_url", "captions_url", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "url", "vast_version", "vpaid_enabled"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("delivery_type", &[rt::Constant::Text("inline")])],
                 lists: &[],
@@ -246,7 +236,7 @@ impl CreativeManifestAssetsEntry {
                 own: &["audio_description_url", "captions_url", "content", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "vast_version", "vpaid_enabled"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("display_tag")]), ("delivery_type", &[rt::Constant::Text("tag_url")])],
                 lists: &[],
@@ -255,7 +245,7 @@ impl CreativeManifestAssetsEntry {
                 own: &["delivery_type", "macro_declarations", "provenance", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("display_tag")]), ("delivery_type", &[rt::Constant::Text("inline_markup")])],
                 lists: &[],
@@ -264,7 +254,7 @@ impl CreativeManifestAssetsEntry {
                 own: &["delivery_type", "macro_declarations", "markup", "markup_type", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("display_tag")]), ("delivery_type", &[rt::Constant::Text("paired_redirect")])],
                 lists: &[],
@@ -273,7 +263,7 @@ impl CreativeManifestAssetsEntry {
                 own: &["ad_request_url", "clickthrough_url", "delivery_type", "macro_declarations", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("text")])],
                 lists: &[],
@@ -282,7 +272,7 @@ impl CreativeManifestAssetsEntry {
                 own: &["content", "language", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -291,7 +281,7 @@ impl CreativeManifestAssetsEntry {
                 own: &["description", "macro_declarations", "provenance", "state_id", "url", "url_type"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("html")])],
                 lists: &[],
@@ -300,7 +290,7 @@ impl CreativeManifestAssetsEntry {
                 own: &["accessibility", "content", "provenance", "version"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("javascript")])],
                 lists: &[],
@@ -309,7 +299,7 @@ impl CreativeManifestAssetsEntry {
                 own: &["accessibility", "content", "module_type", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("zip")])],
                 lists: &[],
@@ -318,7 +308,7 @@ impl CreativeManifestAssetsEntry {
                 own: &["accessibility", "allowed_inner_extensions", "backup_image_url", "digest", "entry_point", "max_file_size_kb", "provenance", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("webhook")])],
                 lists: &[],
@@ -327,7 +317,7 @@ impl CreativeManifestAssetsEntry {
                 own: &["method", "provenance", "required_macros", "response_type", "security", "supported_macros", "timeout_ms", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("css")])],
                 lists: &[],
@@ -336,7 +326,7 @@ impl CreativeManifestAssetsEntry {
                 own: &["content", "media", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("delivery_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -345,7 +335,7 @@ impl CreativeManifestAssetsEntry {
                 own: &["companion_ads", "daast_version", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "transcript_url", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("delivery_type", &[rt::Constant::Text("inline")])],
                 lists: &[],
@@ -354,7 +344,7 @@ impl CreativeManifestAssetsEntry {
                 own: &["companion_ads", "content", "daast_version", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "transcript_url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("markdown")])],
                 lists: &[],
@@ -363,7 +353,7 @@ impl CreativeManifestAssetsEntry {
                 own: &["allow_raw_html", "content", "language", "markdown_flavor"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("brief")])],
                 lists: &[],
@@ -372,7 +362,7 @@ impl CreativeManifestAssetsEntry {
                 own: &["audience", "compliance", "messaging", "name", "objective", "reference_assets", "territory", "tone"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("catalog")])],
                 lists: &[],
@@ -381,7 +371,7 @@ impl CreativeManifestAssetsEntry {
                 own: &["catalog_id", "category", "content_id_type", "conversion_events", "feed_field_mappings", "feed_format", "gtins", "ids", "items", "name", "query", "tags", "type", "update_frequency", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("published_post")])],
                 lists: &[],
@@ -390,7 +380,7 @@ impl CreativeManifestAssetsEntry {
                 own: &["identity_ref", "platform", "platform_post_id", "post_url", "provenance", "published_at", "reference_authorization"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("card")])],
                 lists: &[],
@@ -399,7 +389,7 @@ impl CreativeManifestAssetsEntry {
                 own: &["cta", "description", "headline", "landing_page_url", "media", "platform_extensions", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("pixel_tracker")])],
                 lists: &[],
@@ -408,7 +398,7 @@ impl CreativeManifestAssetsEntry {
                 own: &["custom_event_name", "event", "macro_declarations", "method", "provenance", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast_tracker")])],
                 lists: &[],
@@ -417,7 +407,7 @@ impl CreativeManifestAssetsEntry {
                 own: &["macro_declarations", "offset", "provenance", "target", "url", "vast_event"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast_tracker")])],
                 lists: &[],
@@ -427,8 +417,8 @@ impl CreativeManifestAssetsEntry {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "List", schema: "core/creative-manifest.json#/properties/assets/patternProperties/^[a-z0-9_]+$/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "List", schema: "core/creative-manifest.json#/properties/assets/patternProperties/^[a-z0-9_]+$/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 32,
                 tags: &[],
                 lists: &[],

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalFormatKind;
-use crate::Channels;
-use crate::CreativeLocalePolicy;
-use crate::FormatId;
-use crate::MacroResolutionCapability;
-use crate::PlatformExtensionRef;
+use crate::core_types::canonical_format_kind::CanonicalFormatKind;
+use crate::enums::channels::Channels;
+use crate::core_types::creative_locale_policy::CreativeLocalePolicy;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::macro_resolution_capability::MacroResolutionCapability;
+use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 
 /// The schema `core/creative-operation-format-declaration.json`.
 ///
@@ -58,25 +58,10 @@ impl CreativeOperationFormatDeclaration {
         format_kind: impl Into<CanonicalFormatKind>,
         params: impl Into<Map<Json>>,
     ) -> Self {
-        Self {
-            format_kind: format_kind.into(),
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            publisher_domain: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.format_kind = format_kind.into();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -176,14 +161,14 @@ rt::object!(CreativeOperationFormatDeclaration [] {
     seller_preference: "seller_preference",
     technical_requirements_complete: "technical_requirements_complete",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/seller_preference` in `core/creative-operation-format-declaration.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/creative-operation-format-declaration.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CreativeOperationFormatDeclarationSellerPreference {
     /// `"accepted"`.

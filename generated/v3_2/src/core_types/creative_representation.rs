@@ -2,16 +2,16 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BrandRef;
-use crate::CanonicalFormatKind;
-use crate::CreativeAssets;
-use crate::CreativeManifestAssets;
-use crate::FormatId;
-use crate::FormatOptionRef;
-use crate::IndustryIdentifier;
-use crate::Provenance;
-use crate::RepresentationSelection;
-use crate::RightsConstraint;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::canonical_format_kind::CanonicalFormatKind;
+use crate::core_types::creative_assets::CreativeAssets;
+use crate::core_types::creative_manifest::CreativeManifestAssets;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::format_option_ref::FormatOptionRef;
+use crate::core_types::industry_identifier::IndustryIdentifier;
+use crate::core_types::provenance::Provenance;
+use crate::core_types::representation_selection::RepresentationSelection;
+use crate::core_types::rights_constraint::RightsConstraint;
 
 /// The schema `core/creative-representation.json`.
 ///
@@ -61,22 +61,12 @@ impl CreativeRepresentation {
         format_kind: impl Into<CanonicalFormatKind>,
         assets: impl Into<CreativeManifestAssets>,
     ) -> Self {
-        Self {
-            representation_id: representation_id.into(),
-            source: source.into(),
-            format_kind: format_kind.into(),
-            assets: assets.into(),
-            brand: None,
-            component_assets: None,
-            ext: None,
-            format_id: None,
-            format_option_ref: None,
-            industry_identifiers: None,
-            provenance: None,
-            representation_selection: None,
-            rights: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.representation_id = representation_id.into();
+        _new.source = source.into();
+        _new.format_kind = format_kind.into();
+        _new.assets = assets.into();
+        _new
     }
     /// Sets `brand`.
     pub fn with_brand(mut self, value: impl Into<BrandRef>) -> Self {
@@ -151,7 +141,7 @@ rt::object!(CreativeRepresentation [] {
     provenance: "provenance",
     representation_selection: "representation_selection",
     rights: "rights"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/source` in `core/creative-representation.json`.
 ///
@@ -176,12 +166,10 @@ impl CreativeRepresentationSource {
         system: impl Into<String>,
         source_representation: impl Into<String>,
     ) -> Self {
-        Self {
-            system: system.into(),
-            source_representation: source_representation.into(),
-            source_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.system = system.into();
+        _new.source_representation = source_representation.into();
+        _new
     }
     /// Sets `source_id`.
     pub fn with_source_id(mut self, value: impl Into<String>) -> Self {
@@ -194,4 +182,4 @@ rt::object!(CreativeRepresentationSource [] {
     source_representation: "source_representation"
 } {
     source_id: "source_id"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CreativeRepresentation;
-use crate::Provenance;
+use crate::core_types::creative_representation::CreativeRepresentation;
+use crate::core_types::provenance::Provenance;
 
 /// The schema `core/creative-representation-set.json`.
 ///
@@ -37,15 +37,13 @@ impl CreativeRepresentationSet {
         name: impl Into<String>,
         representations: impl Into<Vec<CreativeRepresentation>>,
     ) -> Self {
-        Self {
-            creative_id: creative_id.into(),
-            revision_id: revision_id.into(),
-            revision_content_digest: revision_content_digest.into(),
-            name: name.into(),
-            representations: representations.into(),
-            provenance: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.creative_id = creative_id.into();
+        _new.revision_id = revision_id.into();
+        _new.revision_content_digest = revision_content_digest.into();
+        _new.name = name.into();
+        _new.representations = representations.into();
+        _new
     }
     /// Sets `provenance`.
     pub fn with_provenance(mut self, value: impl Into<Provenance>) -> Self {
@@ -61,4 +59,4 @@ rt::object!(CreativeRepresentationSet [] {
     representations: "representations"
 } {
     provenance: "provenance"
-} conditional: 0);
+} required: 5 conditional: 0);

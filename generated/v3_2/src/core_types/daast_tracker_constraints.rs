@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::DaastVersion;
+use crate::enums::daast_version::DaastVersion;
 
 /// The schema `core/daast-tracker-constraints.json`.
 ///
@@ -25,14 +25,9 @@ pub struct DaastTrackerConstraints {
 }
 impl DaastTrackerConstraints {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            daast_event: None,
-            daast_versions: None,
-            offset: None,
-            target: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `daast_event`.
     pub fn with_daast_event(
@@ -62,6 +57,7 @@ impl DaastTrackerConstraints {
     }
 }
 impl Default for DaastTrackerConstraints {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -71,14 +67,14 @@ rt::object!(DaastTrackerConstraints [] {} {
     daast_versions: "daast_versions",
     offset: "offset",
     target: "target"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/daast_event` in `core/daast-tracker-constraints.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/daast-tracker-constraints.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum DaastTrackerConstraintsDaastEvent {
     /// `"close"`.
@@ -134,7 +130,7 @@ rt::text_enum!(DaastTrackerConstraintsDaastEvent {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/daast-tracker-constraints.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum DaastTrackerConstraintsDaastTarget {
     /// `"companion"`.

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::DayOfWeek;
+use crate::enums::day_of_week::DayOfWeek;
 
 /// The schema `core/daypart-target.json`.
 ///
@@ -30,14 +30,11 @@ impl DaypartTarget {
         start_hour: impl Into<Integer>,
         end_hour: impl Into<Integer>,
     ) -> Self {
-        Self {
-            days: days.into(),
-            start_hour: start_hour.into(),
-            end_hour: end_hour.into(),
-            label: None,
-            timezone: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.days = days.into();
+        _new.start_hour = start_hour.into();
+        _new.end_hour = end_hour.into();
+        _new
     }
     /// Sets `label`.
     pub fn with_label(mut self, value: impl Into<String>) -> Self {
@@ -57,4 +54,4 @@ rt::object!(DaypartTarget [] {
 } {
     label: "label",
     timezone: "timezone"
-} conditional: 0);
+} required: 3 conditional: 0);

@@ -22,14 +22,9 @@ pub struct DeadlinePolicy {
 }
 impl DeadlinePolicy {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            booking_lead_days: None,
-            business_days_only: None,
-            cancellation_lead_days: None,
-            material_stages: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `booking_lead_days`.
     pub fn with_booking_lead_days(mut self, value: impl Into<Integer>) -> Self {
@@ -56,6 +51,7 @@ impl DeadlinePolicy {
     }
 }
 impl Default for DeadlinePolicy {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -65,7 +61,7 @@ rt::object!(DeadlinePolicy [] {} {
     business_days_only: "business_days_only",
     cancellation_lead_days: "cancellation_lead_days",
     material_stages: "material_stages"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/material_stages/items` in `core/deadline-policy.json`.
 ///
@@ -85,12 +81,10 @@ pub struct DeadlinePolicyMaterialStage {
 impl DeadlinePolicyMaterialStage {
     /// Takes the required members. Every other is absent.
     pub fn new(stage: impl Into<String>, lead_days: impl Into<Integer>) -> Self {
-        Self {
-            stage: stage.into(),
-            lead_days: lead_days.into(),
-            label: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.stage = stage.into();
+        _new.lead_days = lead_days.into();
+        _new
     }
     /// Sets `label`.
     pub fn with_label(mut self, value: impl Into<String>) -> Self {
@@ -103,4 +97,4 @@ rt::object!(DeadlinePolicyMaterialStage [] {
     lead_days: "lead_days"
 } {
     label: "label"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::SortDirection;
-use crate::SortMetric;
+use crate::enums::sort_direction::SortDirection;
+use crate::enums::sort_metric::SortMetric;
 
 /// The schema `core/delivery-breakdown-controls.json`.
 ///
@@ -24,13 +24,9 @@ pub struct DeliveryBreakdownControls {
 }
 impl DeliveryBreakdownControls {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            limit: None,
-            sort_by: None,
-            sort_direction: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `limit`.
     pub fn with_limit(mut self, value: impl Into<Integer>) -> Self {
@@ -49,6 +45,7 @@ impl DeliveryBreakdownControls {
     }
 }
 impl Default for DeliveryBreakdownControls {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -57,4 +54,4 @@ rt::object!(DeliveryBreakdownControls [] {} {
     limit: "limit",
     sort_by: "sort_by",
     sort_direction: "sort_direction"
-} conditional: 0);
+} required: 0 conditional: 0);

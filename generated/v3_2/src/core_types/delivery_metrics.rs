@@ -2,15 +2,15 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ActionSource;
-use crate::BrandRef;
-use crate::Duration;
-use crate::EventType;
-use crate::PlacementEvidence;
-use crate::ReachUnit;
-use crate::VendorMetricValue;
-use crate::ViewThresholdBasis;
-use crate::ViewabilityStandard;
+use crate::enums::action_source::ActionSource;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::duration::Duration;
+use crate::enums::event_type::EventType;
+use crate::core_types::placement_evidence::PlacementEvidence;
+use crate::enums::reach_unit::ReachUnit;
+use crate::core_types::vendor_metric_value::VendorMetricValue;
+use crate::enums::view_threshold_basis::ViewThresholdBasis;
+use crate::enums::viewability_standard::ViewabilityStandard;
 
 /// The schema `core/delivery-metrics.json`.
 ///
@@ -113,55 +113,9 @@ pub struct DeliveryMetrics {
 }
 impl DeliveryMetrics {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            brand_lift: None,
-            brand_search_lift: None,
-            by_action_source: None,
-            by_event_type: None,
-            clicks: None,
-            commissionable_value: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_lift: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            cost_per_completed_view: None,
-            cpm: None,
-            ctr: None,
-            dooh_metrics: None,
-            downloads: None,
-            engagement_rate: None,
-            engagements: None,
-            follows: None,
-            foot_traffic: None,
-            frequency: None,
-            grps: None,
-            impressions: None,
-            incremental_sales_lift: None,
-            leads: None,
-            measurement_source: None,
-            new_to_brand_rate: None,
-            new_to_brand_units: None,
-            ooh_metrics: None,
-            plays: None,
-            profile_visits: None,
-            quartile_data: None,
-            reach: None,
-            reach_unit: None,
-            reach_window: None,
-            roas: None,
-            saves: None,
-            spend: None,
-            time_based_views: None,
-            units_sold: None,
-            vendor_metric_values: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `brand_lift`.
     pub fn with_brand_lift(mut self, value: impl Into<Number>) -> Self {
@@ -417,6 +371,7 @@ impl DeliveryMetrics {
     }
 }
 impl Default for DeliveryMetrics {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -467,7 +422,7 @@ rt::object!(DeliveryMetrics [] {} {
     vendor_metric_values: "vendor_metric_values",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/by_action_source/items` in `core/delivery-metrics.json`.
 ///
@@ -492,13 +447,10 @@ impl DeliveryMetricsByActionSourceItem {
         action_source: impl Into<ActionSource>,
         count: impl Into<Number>,
     ) -> Self {
-        Self {
-            action_source: action_source.into(),
-            count: count.into(),
-            event_source_id: None,
-            value: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.action_source = action_source.into();
+        _new.count = count.into();
+        _new
     }
     /// Sets `event_source_id`.
     pub fn with_event_source_id(mut self, value: impl Into<String>) -> Self {
@@ -517,7 +469,7 @@ rt::object!(DeliveryMetricsByActionSourceItem [] {
 } {
     event_source_id: "event_source_id",
     value: "value"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/by_event_type/items` in `core/delivery-metrics.json`.
 ///
@@ -539,13 +491,10 @@ pub struct DeliveryMetricsByEventTypeItem {
 impl DeliveryMetricsByEventTypeItem {
     /// Takes the required members. Every other is absent.
     pub fn new(event_type: impl Into<EventType>, count: impl Into<Number>) -> Self {
-        Self {
-            event_type: event_type.into(),
-            count: count.into(),
-            event_source_id: None,
-            value: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_type = event_type.into();
+        _new.count = count.into();
+        _new
     }
     /// Sets `event_source_id`.
     pub fn with_event_source_id(mut self, value: impl Into<String>) -> Self {
@@ -564,7 +513,7 @@ rt::object!(DeliveryMetricsByEventTypeItem [] {
 } {
     event_source_id: "event_source_id",
     value: "value"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/dooh_metrics` in `core/delivery-metrics.json`.
 ///
@@ -589,16 +538,9 @@ pub struct DeliveryMetricsDoohMetrics {
 }
 impl DeliveryMetricsDoohMetrics {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            calculation_notes: None,
-            loop_plays: None,
-            screen_time_seconds: None,
-            screens_used: None,
-            sov_achieved: None,
-            venue_breakdown: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `calculation_notes`.
     pub fn with_calculation_notes(mut self, value: impl Into<String>) -> Self {
@@ -635,6 +577,7 @@ impl DeliveryMetricsDoohMetrics {
     }
 }
 impl Default for DeliveryMetricsDoohMetrics {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -646,7 +589,7 @@ rt::object!(DeliveryMetricsDoohMetrics [] {} {
     screens_used: "screens_used",
     sov_achieved: "sov_achieved",
     venue_breakdown: "venue_breakdown"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/dooh_metrics/properties/venue_breakdown/items` in `core/delivery-metrics.json`.
 ///
@@ -672,15 +615,10 @@ pub struct DeliveryMetricsDoohMetricsVenueBreakdownItem {
 impl DeliveryMetricsDoohMetricsVenueBreakdownItem {
     /// Takes the required members. Every other is absent.
     pub fn new(venue_id: impl Into<String>, impressions: impl Into<Integer>) -> Self {
-        Self {
-            venue_id: venue_id.into(),
-            impressions: impressions.into(),
-            loop_plays: None,
-            screens_used: None,
-            venue_name: None,
-            venue_type: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.venue_id = venue_id.into();
+        _new.impressions = impressions.into();
+        _new
     }
     /// Sets `loop_plays`.
     pub fn with_loop_plays(mut self, value: impl Into<Integer>) -> Self {
@@ -711,7 +649,7 @@ rt::object!(DeliveryMetricsDoohMetricsVenueBreakdownItem [] {
     screens_used: "screens_used",
     venue_name: "venue_name",
     venue_type: "venue_type"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/ooh_metrics` in `core/delivery-metrics.json`.
 ///
@@ -746,21 +684,9 @@ pub struct DeliveryMetricsOohMetrics {
 }
 impl DeliveryMetricsOohMetrics {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            average_posted_date: None,
-            calculation_notes: None,
-            estimated_impressions: None,
-            estimation_basis: None,
-            illuminated_hours: None,
-            materials_timely: None,
-            panels: None,
-            posting_period_end: None,
-            posting_period_start: None,
-            postings: None,
-            share_of_voice_contracted: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `average_posted_date`.
     pub fn with_average_posted_date(mut self, value: impl Into<String>) -> Self {
@@ -828,6 +754,7 @@ impl DeliveryMetricsOohMetrics {
     }
 }
 impl Default for DeliveryMetricsOohMetrics {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -844,12 +771,12 @@ rt::object!(DeliveryMetricsOohMetrics [] {} {
     posting_period_start: "posting_period_start",
     postings: "postings",
     share_of_voice_contracted: "share_of_voice_contracted"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/ooh_metrics/properties/estimation_basis` in `core/delivery-metrics.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/delivery-metrics.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum DeliveryMetricsOohMetricsEstimationBasis {
     /// `"currency_measured"`.
@@ -882,11 +809,9 @@ impl DeliveryMetricsOohMetricsPanel {
     pub fn new(
         identifiers: impl Into<Vec<DeliveryMetricsOohMetricsPanelIdentifier>>,
     ) -> Self {
-        Self {
-            identifiers: identifiers.into(),
-            name: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.identifiers = identifiers.into();
+        _new
     }
     /// Sets `name`.
     pub fn with_name(mut self, value: impl Into<String>) -> Self {
@@ -898,7 +823,7 @@ rt::object!(DeliveryMetricsOohMetricsPanel [] {
     identifiers: "identifiers"
 } {
     name: "name"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/ooh_metrics/properties/panels/items/properties/identifiers/items` in `core/delivery-metrics.json`.
 ///
@@ -919,22 +844,21 @@ impl DeliveryMetricsOohMetricsPanelIdentifier {
         id: impl Into<String>,
         id_type: impl Into<DeliveryMetricsOohMetricsPanelIdentifierIdType>,
     ) -> Self {
-        Self {
-            id: id.into(),
-            id_type: id_type.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.id = id.into();
+        _new.id_type = id_type.into();
+        _new
     }
 }
 rt::object!(DeliveryMetricsOohMetricsPanelIdentifier [] {
     id: "id",
     id_type: "id_type"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/ooh_metrics/properties/panels/items/properties/identifiers/items/properties/id_type` in `core/delivery-metrics.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/delivery-metrics.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum DeliveryMetricsOohMetricsPanelIdentifierIdType {
     /// `"geopath"`.
@@ -975,13 +899,10 @@ pub struct DeliveryMetricsOohMetricsPosting {
 impl DeliveryMetricsOohMetricsPosting {
     /// Takes the required members. Every other is absent.
     pub fn new(panel_id: impl Into<String>, occurred_at: impl Into<String>) -> Self {
-        Self {
-            panel_id: panel_id.into(),
-            occurred_at: occurred_at.into(),
-            event_type: None,
-            evidence: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.panel_id = panel_id.into();
+        _new.occurred_at = occurred_at.into();
+        _new
     }
     /// Sets `event_type`.
     pub fn with_event_type(
@@ -1003,12 +924,12 @@ rt::object!(DeliveryMetricsOohMetricsPosting [] {
 } {
     event_type: "event_type",
     evidence: "evidence"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/ooh_metrics/properties/postings/items/properties/event_type` in `core/delivery-metrics.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/delivery-metrics.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum DeliveryMetricsOohMetricsPostingEventType {
     /// `"posted"`.
@@ -1048,14 +969,9 @@ pub struct DeliveryMetricsQuartileData {
 }
 impl DeliveryMetricsQuartileData {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            q1_views: None,
-            q2_views: None,
-            q3_views: None,
-            q4_views: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `q1_views`.
     pub fn with_q1_views(mut self, value: impl Into<Number>) -> Self {
@@ -1079,6 +995,7 @@ impl DeliveryMetricsQuartileData {
     }
 }
 impl Default for DeliveryMetricsQuartileData {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1088,7 +1005,7 @@ rt::object!(DeliveryMetricsQuartileData [] {} {
     q2_views: "q2_views",
     q3_views: "q3_views",
     q4_views: "q4_views"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/reach_window` in `core/delivery-metrics.json`.
 ///
@@ -1106,11 +1023,9 @@ pub struct DeliveryMetricsReachWindow {
 impl DeliveryMetricsReachWindow {
     /// Takes the required members. Every other is absent.
     pub fn new(kind: impl Into<DeliveryMetricsReachWindowKind>) -> Self {
-        Self {
-            kind: kind.into(),
-            period: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.kind = kind.into();
+        _new
     }
     /// Sets `period`.
     pub fn with_period(mut self, value: impl Into<Duration>) -> Self {
@@ -1122,12 +1037,12 @@ rt::object!(DeliveryMetricsReachWindow [] {
     kind: "kind"
 } {
     period: "period"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/reach_window/properties/kind` in `core/delivery-metrics.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/delivery-metrics.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum DeliveryMetricsReachWindowKind {
     /// `"cumulative"`.
@@ -1169,13 +1084,11 @@ impl DeliveryMetricsTimeBasedView {
         basis: impl Into<ViewThresholdBasis>,
         views: impl Into<Number>,
     ) -> Self {
-        Self {
-            threshold_seconds: threshold_seconds.into(),
-            basis: basis.into(),
-            views: views.into(),
-            standard: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.threshold_seconds = threshold_seconds.into();
+        _new.basis = basis.into();
+        _new.views = views.into();
+        _new
     }
     /// Sets `standard`.
     pub fn with_standard(mut self, value: impl Into<ViewabilityStandard>) -> Self {
@@ -1189,7 +1102,7 @@ rt::object!(DeliveryMetricsTimeBasedView [] {
     views: "views"
 } {
     standard: "standard"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/viewability` in `core/delivery-metrics.json`.
 ///
@@ -1222,18 +1135,9 @@ pub struct DeliveryMetricsViewability {
 }
 impl DeliveryMetricsViewability {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            measurable_impressions: None,
-            standard: None,
-            vendor: None,
-            viewable_impressions: None,
-            viewable_rate: None,
-            viewed_seconds: None,
-            viewed_seconds_histogram: None,
-            viewed_seconds_percentiles: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `measurable_impressions`.
     pub fn with_measurable_impressions(mut self, value: impl Into<Number>) -> Self {
@@ -1283,6 +1187,7 @@ impl DeliveryMetricsViewability {
     }
 }
 impl Default for DeliveryMetricsViewability {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1296,7 +1201,7 @@ rt::object!(DeliveryMetricsViewability [] {} {
     viewed_seconds: "viewed_seconds",
     viewed_seconds_histogram: "viewed_seconds_histogram",
     viewed_seconds_percentiles: "viewed_seconds_percentiles"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/viewability/properties/viewed_seconds_histogram/items` in `core/delivery-metrics.json`.
 ///
@@ -1319,12 +1224,10 @@ impl DeliveryMetricsViewabilityViewedSecondsHistogramItem {
         lower_bound_seconds: impl Into<Number>,
         impressions: impl Into<Integer>,
     ) -> Self {
-        Self {
-            lower_bound_seconds: lower_bound_seconds.into(),
-            impressions: impressions.into(),
-            upper_bound_seconds: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.lower_bound_seconds = lower_bound_seconds.into();
+        _new.impressions = impressions.into();
+        _new
     }
     /// Sets `upper_bound_seconds`.
     pub fn with_upper_bound_seconds(mut self, value: impl Into<Number>) -> Self {
@@ -1337,7 +1240,7 @@ rt::object!(DeliveryMetricsViewabilityViewedSecondsHistogramItem [] {
     impressions: "impressions"
 } {
     upper_bound_seconds: "upper_bound_seconds"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/viewability/properties/viewed_seconds_percentiles` in `core/delivery-metrics.json`.
 ///
@@ -1367,14 +1270,13 @@ impl DeliveryMetricsViewabilityViewedSecondsPercentiles {
         p90: impl Into<Number>,
         p95: impl Into<Number>,
     ) -> Self {
-        Self {
-            p25: p25.into(),
-            p50: p50.into(),
-            p75: p75.into(),
-            p90: p90.into(),
-            p95: p95.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.p25 = p25.into();
+        _new.p50 = p50.into();
+        _new.p75 = p75.into();
+        _new.p90 = p90.into();
+        _new.p95 = p95.into();
+        _new
     }
 }
 rt::object!(DeliveryMetricsViewabilityViewedSecondsPercentiles [] {
@@ -1383,4 +1285,4 @@ rt::object!(DeliveryMetricsViewabilityViewedSecondsPercentiles [] {
     p75: "p75",
     p90: "p90",
     p95: "p95"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);

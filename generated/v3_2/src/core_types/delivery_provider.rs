@@ -19,12 +19,11 @@ pub struct DeliveryProvider {
 impl DeliveryProvider {
     /// Takes the required members. Every other is absent.
     pub fn new(domain: impl Into<String>) -> Self {
-        Self {
-            domain: domain.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.domain = domain.into();
+        _new
     }
 }
 rt::object!(DeliveryProvider [] {
     domain: "domain"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::DeliveryRecipientCloud;
+use crate::enums::delivery_recipient_cloud::DeliveryRecipientCloud;
 
 /// The schema `core/delivery-recipient.json`.
 ///
@@ -24,12 +24,9 @@ pub struct DeliveryRecipient {
 impl DeliveryRecipient {
     /// Takes the required members. Every other is absent.
     pub fn new(identity: impl Into<String>) -> Self {
-        Self {
-            identity: identity.into(),
-            cloud: None,
-            region: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.identity = identity.into();
+        _new
     }
     /// Sets `cloud`.
     pub fn with_cloud(mut self, value: impl Into<DeliveryRecipientCloud>) -> Self {
@@ -47,4 +44,4 @@ rt::object!(DeliveryRecipient [] {
 } {
     cloud: "cloud",
     region: "region"
-} conditional: 0);
+} required: 1 conditional: 0);

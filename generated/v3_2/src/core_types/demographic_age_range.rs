@@ -23,12 +23,9 @@ pub struct DemographicAgeRange {
 impl DemographicAgeRange {
     /// Takes the required members. Every other is absent.
     pub fn new(include_unknown: impl Into<bool>) -> Self {
-        Self {
-            include_unknown: include_unknown.into(),
-            max: None,
-            min: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.include_unknown = include_unknown.into();
+        _new
     }
     /// Sets `max`.
     pub fn with_max(mut self, value: impl Into<Integer>) -> Self {
@@ -46,4 +43,4 @@ rt::object!(DemographicAgeRange [] {
 } {
     max: "max",
     min: "min"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::DemographicAgeRange;
+use crate::core_types::demographic_age_range::DemographicAgeRange;
 
 /// The schema `core/demographic-predicate.json`.
 ///
@@ -20,12 +20,11 @@ pub struct DemographicPredicate {
 impl DemographicPredicate {
     /// Takes the required members. Every other is absent.
     pub fn new(age: impl Into<DemographicAgeRange>) -> Self {
-        Self {
-            age: age.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.age = age.into();
+        _new
     }
 }
 rt::object!(DemographicPredicate [] {
     age: "age"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

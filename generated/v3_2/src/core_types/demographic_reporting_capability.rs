@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::DemographicAgeRange;
-use crate::DemographicSystem;
+use crate::core_types::demographic_age_range::DemographicAgeRange;
+use crate::enums::demographic_system::DemographicSystem;
 
 /// The schema `core/demographic-reporting-capability.json`.
 ///
@@ -25,12 +25,9 @@ pub struct DemographicReportingCapability {
 impl DemographicReportingCapability {
     /// Takes the required members. Every other is absent.
     pub fn new(may_suppress_small_cells: impl Into<bool>) -> Self {
-        Self {
-            may_suppress_small_cells: may_suppress_small_cells.into(),
-            age: None,
-            demographic_systems: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.may_suppress_small_cells = may_suppress_small_cells.into();
+        _new
     }
     /// Sets `age`.
     pub fn with_age(
@@ -54,7 +51,7 @@ rt::object!(DemographicReportingCapability [] {
 } {
     age: "age",
     demographic_systems: "demographic_systems"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/age` in `core/demographic-reporting-capability.json`.
 ///
@@ -84,15 +81,9 @@ impl DemographicReportingCapabilityAge {
     pub fn new(
         reporting_modes: impl Into<Vec<DemographicReportingCapabilityAgeReportingMode>>,
     ) -> Self {
-        Self {
-            reporting_modes: reporting_modes.into(),
-            intervals: None,
-            max_reportable_age: None,
-            min_reportable_age: None,
-            supports_unbounded_max: None,
-            supports_unbounded_min: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.reporting_modes = reporting_modes.into();
+        _new
     }
     /// Sets `intervals`.
     pub fn with_intervals(
@@ -131,7 +122,7 @@ rt::object!(DemographicReportingCapabilityAge [] {
     min_reportable_age: "min_reportable_age",
     supports_unbounded_max: "supports_unbounded_max",
     supports_unbounded_min: "supports_unbounded_min"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/age/properties/intervals/items` in `core/demographic-reporting-capability.json`.
 ///
@@ -153,12 +144,9 @@ pub struct DemographicReportingCapabilityAgeInterval {
 impl DemographicReportingCapabilityAgeInterval {
     /// Takes the required members. Every other is absent.
     pub fn new(age: impl Into<DemographicAgeRange>) -> Self {
-        Self {
-            age: age.into(),
-            demographic: None,
-            demographic_system: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.age = age.into();
+        _new
     }
     /// Sets `demographic`.
     pub fn with_demographic(mut self, value: impl Into<String>) -> Self {
@@ -179,14 +167,14 @@ rt::object!(DemographicReportingCapabilityAgeInterval [] {
 } {
     demographic: "demographic",
     demographic_system: "demographic_system"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/age/properties/reporting_modes/items` in `core/demographic-reporting-capability.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/demographic-reporting-capability.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum DemographicReportingCapabilityAgeReportingMode {
     /// `"enumerated_intervals"`.

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AgeDeterminationBasis;
-use crate::AgeVerificationMethod;
-use crate::DemographicAgeRange;
+use crate::enums::age_determination_basis::AgeDeterminationBasis;
+use crate::enums::age_verification_method::AgeVerificationMethod;
+use crate::core_types::demographic_age_range::DemographicAgeRange;
 
 /// The schema `core/demographic-targeting-capability.json`.
 ///
@@ -22,15 +22,14 @@ pub struct DemographicTargetingCapability {
 impl DemographicTargetingCapability {
     /// Takes the required members. Every other is absent.
     pub fn new(age: impl Into<DemographicTargetingCapabilityAge>) -> Self {
-        Self {
-            age: age.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.age = age.into();
+        _new
     }
 }
 rt::object!(DemographicTargetingCapability [] {
     age: "age"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/age` in `core/demographic-targeting-capability.json`.
 ///
@@ -67,18 +66,10 @@ impl DemographicTargetingCapabilityAge {
         execution_modes: impl Into<Vec<DemographicTargetingCapabilityAgeExecutionMode>>,
         unknown_handling: impl Into<DemographicTargetingCapabilityAgeUnknownHandling>,
     ) -> Self {
-        Self {
-            execution_modes: execution_modes.into(),
-            unknown_handling: unknown_handling.into(),
-            intervals: None,
-            max_supported_age: None,
-            min_supported_age: None,
-            supported_bases: None,
-            supported_verification_methods: None,
-            supports_unbounded_max: None,
-            supports_unbounded_min: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.execution_modes = execution_modes.into();
+        _new.unknown_handling = unknown_handling.into();
+        _new
     }
     /// Sets `intervals`.
     pub fn with_intervals(
@@ -136,14 +127,14 @@ rt::object!(DemographicTargetingCapabilityAge [] {
     supported_verification_methods: "supported_verification_methods",
     supports_unbounded_max: "supports_unbounded_max",
     supports_unbounded_min: "supports_unbounded_min"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/age/properties/execution_modes/items` in `core/demographic-targeting-capability.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/demographic-targeting-capability.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum DemographicTargetingCapabilityAgeExecutionMode {
     /// `"continuous_bounds"`.
@@ -182,24 +173,23 @@ impl DemographicTargetingCapabilityAgeInterval {
         interval_id: impl Into<String>,
         age: impl Into<DemographicAgeRange>,
     ) -> Self {
-        Self {
-            interval_id: interval_id.into(),
-            age: age.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.interval_id = interval_id.into();
+        _new.age = age.into();
+        _new
     }
 }
 rt::object!(DemographicTargetingCapabilityAgeInterval [] {
     interval_id: "interval_id",
     age: "age"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/age/properties/unknown_handling` in `core/demographic-targeting-capability.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/demographic-targeting-capability.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum DemographicTargetingCapabilityAgeUnknownHandling {
     /// `"always_excluded"`.

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AgeDeterminationBasis;
-use crate::AgeVerificationMethod;
+use crate::enums::age_determination_basis::AgeDeterminationBasis;
+use crate::enums::age_verification_method::AgeVerificationMethod;
 
 /// The schema `core/demographic-targeting-intent.json`.
 ///
@@ -21,15 +21,14 @@ pub struct DemographicTargetingIntent {
 impl DemographicTargetingIntent {
     /// Takes the required members. Every other is absent.
     pub fn new(age: impl Into<DemographicTargetingIntentAge>) -> Self {
-        Self {
-            age: age.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.age = age.into();
+        _new
     }
 }
 rt::object!(DemographicTargetingIntent [] {
     age: "age"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/age` in `core/demographic-targeting-intent.json`.
 ///
@@ -55,14 +54,9 @@ pub struct DemographicTargetingIntentAge {
 impl DemographicTargetingIntentAge {
     /// Takes the required members. Every other is absent.
     pub fn new(include_unknown: impl Into<bool>) -> Self {
-        Self {
-            include_unknown: include_unknown.into(),
-            accepted_bases: None,
-            accepted_verification_methods: None,
-            max: None,
-            min: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.include_unknown = include_unknown.into();
+        _new
     }
     /// Sets `accepted_bases`.
     pub fn with_accepted_bases(
@@ -98,4 +92,4 @@ rt::object!(DemographicTargetingIntentAge [] {
     accepted_verification_methods: "accepted_verification_methods",
     max: "max",
     min: "min"
-} conditional: 0);
+} required: 1 conditional: 0);

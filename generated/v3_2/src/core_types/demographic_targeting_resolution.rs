@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AgeDeterminationBasis;
-use crate::AgeVerificationMethod;
-use crate::DemographicPredicate;
-use crate::DemographicTargetingIntent;
-use crate::SignalRef;
+use crate::enums::age_determination_basis::AgeDeterminationBasis;
+use crate::enums::age_verification_method::AgeVerificationMethod;
+use crate::core_types::demographic_predicate::DemographicPredicate;
+use crate::core_types::demographic_targeting_intent::DemographicTargetingIntent;
+use crate::core_types::signal_ref::SignalRef;
 
 /// The schema `core/demographic-targeting-resolution.json`.
 ///
@@ -38,15 +38,11 @@ impl DemographicTargetingResolution {
         applied: impl Into<DemographicPredicate>,
         execution: impl Into<DemographicTargetingResolutionExecution>,
     ) -> Self {
-        Self {
-            requested: requested.into(),
-            applied: applied.into(),
-            execution: execution.into(),
-            applied_bases: None,
-            applied_verification_methods: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.requested = requested.into();
+        _new.applied = applied.into();
+        _new.execution = execution.into();
+        _new
     }
     /// Sets `applied_bases`.
     pub fn with_applied_bases(
@@ -78,7 +74,7 @@ rt::object!(DemographicTargetingResolution ["equivalent" = Flag(true)] {
     applied_bases: "applied_bases",
     applied_verification_methods: "applied_verification_methods",
     ext: "ext"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/execution` in `core/demographic-targeting-resolution.json`.
 ///
@@ -99,26 +95,29 @@ pub enum DemographicTargetingResolutionExecution {
 }
 impl From<DemographicTargetingResolutionExecutionContinuousBounds>
 for DemographicTargetingResolutionExecution {
+    #[inline]
     fn from(value: DemographicTargetingResolutionExecutionContinuousBounds) -> Self {
         Self::ContinuousBounds(value)
     }
 }
 impl From<DemographicTargetingResolutionExecutionEnumeratedIntervals>
 for DemographicTargetingResolutionExecution {
+    #[inline]
     fn from(value: DemographicTargetingResolutionExecutionEnumeratedIntervals) -> Self {
         Self::EnumeratedIntervals(value)
     }
 }
 impl From<DemographicTargetingResolutionExecutionSignals>
 for DemographicTargetingResolutionExecution {
+    #[inline]
     fn from(value: DemographicTargetingResolutionExecutionSignals) -> Self {
         Self::Signals(value)
     }
 }
 impl DemographicTargetingResolutionExecution {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "ContinuousBounds", schema: "core/demographic-targeting-resolution.json#/properties/execution/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ContinuousBounds", schema: "core/demographic-targeting-resolution.json#/properties/execution/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("continuous_bounds")])],
                 lists: &[],
@@ -128,8 +127,8 @@ impl DemographicTargetingResolutionExecution {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "EnumeratedIntervals", schema: "core/demographic-targeting-resolution.json#/properties/execution/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "EnumeratedIntervals", schema: "core/demographic-targeting-resolution.json#/properties/execution/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("enumerated_intervals")])],
                 lists: &[],
@@ -139,8 +138,8 @@ impl DemographicTargetingResolutionExecution {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Signals", schema: "core/demographic-targeting-resolution.json#/properties/execution/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Signals", schema: "core/demographic-targeting-resolution.json#/properties/execution/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("signals")])],
                 lists: &[],
@@ -173,11 +172,9 @@ pub struct DemographicTargetingResolutionExecutionContinuousBounds {
 }
 impl DemographicTargetingResolutionExecutionContinuousBounds {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            ext: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -186,13 +183,14 @@ impl DemographicTargetingResolutionExecutionContinuousBounds {
     }
 }
 impl Default for DemographicTargetingResolutionExecutionContinuousBounds {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(DemographicTargetingResolutionExecutionContinuousBounds ["type" = Text("continuous_bounds")] {} {
     ext: "ext"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/execution/oneOf/1` in `core/demographic-targeting-resolution.json`.
 ///
@@ -212,11 +210,9 @@ pub struct DemographicTargetingResolutionExecutionEnumeratedIntervals {
 impl DemographicTargetingResolutionExecutionEnumeratedIntervals {
     /// Takes the required members. Every other is absent.
     pub fn new(interval_ids: impl Into<Vec<String>>) -> Self {
-        Self {
-            interval_ids: interval_ids.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.interval_ids = interval_ids.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -228,7 +224,7 @@ rt::object!(DemographicTargetingResolutionExecutionEnumeratedIntervals ["type" =
     interval_ids: "interval_ids"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/execution/oneOf/2` in `core/demographic-targeting-resolution.json`.
 ///
@@ -248,11 +244,9 @@ pub struct DemographicTargetingResolutionExecutionSignals {
 impl DemographicTargetingResolutionExecutionSignals {
     /// Takes the required members. Every other is absent.
     pub fn new(signal_refs: impl Into<Vec<SignalRef>>) -> Self {
-        Self {
-            signal_refs: signal_refs.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.signal_refs = signal_refs.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -264,4 +258,4 @@ rt::object!(DemographicTargetingResolutionExecutionSignals ["type" = Text("signa
     signal_refs: "signal_refs"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);

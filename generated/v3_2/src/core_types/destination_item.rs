@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::OfferingAssetGroup;
-use crate::Price;
+use crate::core_types::offering_asset_group::OfferingAssetGroup;
+use crate::core_types::price::Price;
 
 /// The schema `core/destination-item.json`.
 ///
@@ -47,24 +47,10 @@ pub struct DestinationItem {
 impl DestinationItem {
     /// Takes the required members. Every other is absent.
     pub fn new(destination_id: impl Into<String>, name: impl Into<String>) -> Self {
-        Self {
-            destination_id: destination_id.into(),
-            name: name.into(),
-            assets: None,
-            city: None,
-            country: None,
-            description: None,
-            destination_type: None,
-            ext: None,
-            image_url: None,
-            location: None,
-            price: None,
-            rating: None,
-            region: None,
-            tags: None,
-            url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.destination_id = destination_id.into();
+        _new.name = name.into();
+        _new
     }
     /// Sets `assets`.
     pub fn with_assets(mut self, value: impl Into<Vec<OfferingAssetGroup>>) -> Self {
@@ -152,12 +138,12 @@ rt::object!(DestinationItem [] {
     region: "region",
     tags: "tags",
     url: "url"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/destination_type` in `core/destination-item.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/destination-item.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum DestinationItemDestinationType {
     /// `"adventure"`.
@@ -203,14 +189,13 @@ pub struct DestinationItemLocation {
 impl DestinationItemLocation {
     /// Takes the required members. Every other is absent.
     pub fn new(lat: impl Into<Number>, lng: impl Into<Number>) -> Self {
-        Self {
-            lat: lat.into(),
-            lng: lng.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.lat = lat.into();
+        _new.lng = lng.into();
+        _new
     }
 }
 rt::object!(DestinationItemLocation [] {
     lat: "lat",
     lng: "lng"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

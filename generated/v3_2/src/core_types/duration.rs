@@ -19,22 +19,21 @@ pub struct Duration {
 impl Duration {
     /// Takes the required members. Every other is absent.
     pub fn new(interval: impl Into<Integer>, unit: impl Into<DurationUnit>) -> Self {
-        Self {
-            interval: interval.into(),
-            unit: unit.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.interval = interval.into();
+        _new.unit = unit.into();
+        _new
     }
 }
 rt::object!(Duration [] {
     interval: "interval",
     unit: "unit"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/unit` in `core/duration.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/duration.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum DurationUnit {
     /// `"campaign"`.

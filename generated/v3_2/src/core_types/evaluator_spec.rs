@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Artifact;
-use crate::FeatureRequirement;
+use crate::content_standards::artifact::Artifact;
+use crate::core_types::feature_requirement::FeatureRequirement;
 
 /// The schema `core/evaluator-spec.json`.
 ///
@@ -21,24 +21,27 @@ pub enum EvaluatorSpec {
     Exemplars(EvaluatorSpecExemplars),
 }
 impl From<EvaluatorSpecAgentUrl> for EvaluatorSpec {
+    #[inline]
     fn from(value: EvaluatorSpecAgentUrl) -> Self {
         Self::AgentUrl(value)
     }
 }
 impl From<EvaluatorSpecEvaluatorId> for EvaluatorSpec {
+    #[inline]
     fn from(value: EvaluatorSpecEvaluatorId) -> Self {
         Self::EvaluatorId(value)
     }
 }
 impl From<EvaluatorSpecExemplars> for EvaluatorSpec {
+    #[inline]
     fn from(value: EvaluatorSpecExemplars) -> Self {
         Self::Exemplars(value)
     }
 }
 impl EvaluatorSpec {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "AgentUrl", schema: "core/evaluator-spec.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AgentUrl", schema: "core/evaluator-spec.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -48,8 +51,8 @@ impl EvaluatorSpec {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "EvaluatorId", schema: "core/evaluator-spec.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "EvaluatorId", schema: "core/evaluator-spec.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -59,8 +62,8 @@ impl EvaluatorSpec {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Exemplars", schema: "core/evaluator-spec.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Exemplars", schema: "core/evaluator-spec.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -76,7 +79,7 @@ rt::union!(EvaluatorSpec {
     0 => AgentUrl,
     1 => EvaluatorId,
     2 => Exemplars
-});
+} blank: AgentUrl);
 
 /// The schema `/oneOf/2` in `core/evaluator-spec.json`.
 ///
@@ -104,15 +107,9 @@ pub struct EvaluatorSpecAgentUrl {
 impl EvaluatorSpecAgentUrl {
     /// Takes the required members. Every other is absent.
     pub fn new(agent_url: impl Into<String>) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            eval_budget: None,
-            ext: None,
-            feature_agent: None,
-            feature_requirement: None,
-            rank_by: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new
     }
     /// Sets `eval_budget`.
     pub fn with_eval_budget(
@@ -160,7 +157,7 @@ rt::object!(EvaluatorSpecAgentUrl [] {
     feature_agent: "feature_agent",
     feature_requirement: "feature_requirement",
     rank_by: "rank_by"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/eval_budget` in `core/evaluator-spec.json`.
 ///
@@ -179,12 +176,9 @@ pub struct EvaluatorSpecEvalBudget {
 }
 impl EvaluatorSpecEvalBudget {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            max_calls: None,
-            max_seconds: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `max_calls`.
     pub fn with_max_calls(mut self, value: impl Into<Integer>) -> Self {
@@ -198,6 +192,7 @@ impl EvaluatorSpecEvalBudget {
     }
 }
 impl Default for EvaluatorSpecEvalBudget {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -205,7 +200,7 @@ impl Default for EvaluatorSpecEvalBudget {
 rt::object!(EvaluatorSpecEvalBudget [] {} {
     max_calls: "max_calls",
     max_seconds: "max_seconds"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/evaluator-spec.json`.
 ///
@@ -233,15 +228,9 @@ pub struct EvaluatorSpecEvaluatorId {
 impl EvaluatorSpecEvaluatorId {
     /// Takes the required members. Every other is absent.
     pub fn new(evaluator_id: impl Into<String>) -> Self {
-        Self {
-            evaluator_id: evaluator_id.into(),
-            eval_budget: None,
-            ext: None,
-            feature_agent: None,
-            feature_requirement: None,
-            rank_by: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.evaluator_id = evaluator_id.into();
+        _new
     }
     /// Sets `eval_budget`.
     pub fn with_eval_budget(
@@ -289,7 +278,7 @@ rt::object!(EvaluatorSpecEvaluatorId [] {
     feature_agent: "feature_agent",
     feature_requirement: "feature_requirement",
     rank_by: "rank_by"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `core/evaluator-spec.json`.
 ///
@@ -317,15 +306,9 @@ pub struct EvaluatorSpecExemplars {
 impl EvaluatorSpecExemplars {
     /// Takes the required members. Every other is absent.
     pub fn new(exemplars: impl Into<EvaluatorSpecExemplarsExemplars>) -> Self {
-        Self {
-            exemplars: exemplars.into(),
-            eval_budget: None,
-            ext: None,
-            feature_agent: None,
-            feature_requirement: None,
-            rank_by: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.exemplars = exemplars.into();
+        _new
     }
     /// Sets `eval_budget`.
     pub fn with_eval_budget(
@@ -373,7 +356,7 @@ rt::object!(EvaluatorSpecExemplars [] {
     feature_agent: "feature_agent",
     feature_requirement: "feature_requirement",
     rank_by: "rank_by"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0/properties/exemplars` in `core/evaluator-spec.json`.
 ///
@@ -392,12 +375,9 @@ pub struct EvaluatorSpecExemplarsExemplars {
 }
 impl EvaluatorSpecExemplarsExemplars {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            fail: None,
-            pass: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `fail`.
     pub fn with_fail(mut self, value: impl Into<Vec<Artifact>>) -> Self {
@@ -411,6 +391,7 @@ impl EvaluatorSpecExemplarsExemplars {
     }
 }
 impl Default for EvaluatorSpecExemplarsExemplars {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -418,7 +399,7 @@ impl Default for EvaluatorSpecExemplarsExemplars {
 rt::object!(EvaluatorSpecExemplarsExemplars [] {} {
     fail: "fail",
     pass: "pass"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/feature_agent` in `core/evaluator-spec.json`.
 ///
@@ -438,11 +419,9 @@ pub struct EvaluatorSpecFeatureAgent {
 impl EvaluatorSpecFeatureAgent {
     /// Takes the required members. Every other is absent.
     pub fn new(agent_url: impl Into<String>) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            feature_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new
     }
     /// Sets `feature_id`.
     pub fn with_feature_id(mut self, value: impl Into<String>) -> Self {
@@ -454,7 +433,7 @@ rt::object!(EvaluatorSpecFeatureAgent [] {
     agent_url: "agent_url"
 } {
     feature_id: "feature_id"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/rank_by/items` in `core/evaluator-spec.json`.
 ///
@@ -474,11 +453,9 @@ pub struct EvaluatorSpecRankByItem {
 impl EvaluatorSpecRankByItem {
     /// Takes the required members. Every other is absent.
     pub fn new(feature_id: impl Into<String>) -> Self {
-        Self {
-            feature_id: feature_id.into(),
-            direction: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.feature_id = feature_id.into();
+        _new
     }
     /// Sets `direction`.
     pub fn with_direction(
@@ -493,14 +470,14 @@ rt::object!(EvaluatorSpecRankByItem [] {
     feature_id: "feature_id"
 } {
     direction: "direction"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/rank_by/items/properties/direction` in `core/evaluator-spec.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/evaluator-spec.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum EvaluatorSpecRankByItemDirection {
     /// `"maximize"`.

@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ActionSource;
-use crate::EventCustomData;
-use crate::EventSurface;
-use crate::EventType;
-use crate::UserMatch;
+use crate::enums::action_source::ActionSource;
+use crate::core_types::event_custom_data::EventCustomData;
+use crate::core_types::event_surface::EventSurface;
+use crate::enums::event_type::EventType;
+use crate::core_types::user_match::UserMatch;
 
 /// The schema `core/event.json`.
 ///
@@ -44,19 +44,11 @@ impl Event {
         event_type: impl Into<EventType>,
         event_time: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            event_type: event_type.into(),
-            event_time: event_time.into(),
-            action_source: None,
-            custom_data: None,
-            custom_event_name: None,
-            event_source_url: None,
-            ext: None,
-            surface: None,
-            user_match: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.event_type = event_type.into();
+        _new.event_time = event_time.into();
+        _new
     }
     /// Sets `action_source`.
     pub fn with_action_source(mut self, value: impl Into<ActionSource>) -> Self {
@@ -106,4 +98,4 @@ rt::object!(Event [] {
     ext: "ext",
     surface: "surface",
     user_match: "user_match"
-} conditional: 0);
+} required: 3 conditional: 0);

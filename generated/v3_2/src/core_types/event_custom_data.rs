@@ -40,23 +40,9 @@ pub struct EventCustomData {
 }
 impl EventCustomData {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            content_category: None,
-            content_ids: None,
-            content_name: None,
-            content_type: None,
-            contents: None,
-            currency: None,
-            ext: None,
-            num_items: None,
-            order_id: None,
-            progress_percent: None,
-            progress_seconds: None,
-            search_string: None,
-            value: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `content_category`.
     pub fn with_content_category(mut self, value: impl Into<String>) -> Self {
@@ -128,6 +114,7 @@ impl EventCustomData {
     }
 }
 impl Default for EventCustomData {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -146,7 +133,7 @@ rt::object!(EventCustomData [] {} {
     progress_seconds: "progress_seconds",
     search_string: "search_string",
     value: "value"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/contents/items` in `core/event-custom-data.json`.
 ///
@@ -168,13 +155,9 @@ pub struct EventCustomDataContent {
 impl EventCustomDataContent {
     /// Takes the required members. Every other is absent.
     pub fn new(id: impl Into<String>) -> Self {
-        Self {
-            id: id.into(),
-            brand: None,
-            price: None,
-            quantity: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.id = id.into();
+        _new
     }
     /// Sets `brand`.
     pub fn with_brand(mut self, value: impl Into<String>) -> Self {
@@ -198,4 +181,4 @@ rt::object!(EventCustomDataContent [] {
     brand: "brand",
     price: "price",
     quantity: "quantity"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -27,15 +27,9 @@ pub struct FeatureRequirement {
 impl FeatureRequirement {
     /// Takes the required members. Every other is absent.
     pub fn new(feature_id: impl Into<String>) -> Self {
-        Self {
-            feature_id: feature_id.into(),
-            allowed_values: None,
-            if_not_covered: None,
-            max_value: None,
-            min_value: None,
-            policy_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.feature_id = feature_id.into();
+        _new
     }
     /// Sets `allowed_values`.
     pub fn with_allowed_values(mut self, value: impl Into<Vec<Json>>) -> Self {
@@ -74,12 +68,12 @@ rt::object!(FeatureRequirement [] {
     max_value: "max_value",
     min_value: "min_value",
     policy_id: "policy_id"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/if_not_covered` in `core/feature-requirement.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/feature-requirement.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum FeatureRequirementIfNotCovered {
     /// `"exclude"`.

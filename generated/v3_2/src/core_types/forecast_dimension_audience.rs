@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::EnumsAudienceSource;
+use crate::enums::audience_source::EnumsAudienceSource;
 
 /// The schema `core/forecast-dimension-audience.json`.
 ///
@@ -27,12 +27,10 @@ impl ForecastDimensionAudience {
         audience_id: impl Into<String>,
         audience_source: impl Into<EnumsAudienceSource>,
     ) -> Self {
-        Self {
-            audience_id: audience_id.into(),
-            audience_source: audience_source.into(),
-            audience_name: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.audience_id = audience_id.into();
+        _new.audience_source = audience_source.into();
+        _new
     }
     /// Sets `audience_name`.
     pub fn with_audience_name(mut self, value: impl Into<String>) -> Self {
@@ -45,4 +43,4 @@ rt::object!(ForecastDimensionAudience ["kind" = Text("audience")] {
     audience_source: "audience_source"
 } {
     audience_name: "audience_name"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::DevicePlatform;
+use crate::enums::device_platform::DevicePlatform;
 
 /// The schema `core/forecast-dimension-device-platform.json`.
 ///
@@ -20,12 +20,11 @@ pub struct ForecastDimensionDevicePlatform {
 impl ForecastDimensionDevicePlatform {
     /// Takes the required members. Every other is absent.
     pub fn new(device_platform: impl Into<DevicePlatform>) -> Self {
-        Self {
-            device_platform: device_platform.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.device_platform = device_platform.into();
+        _new
     }
 }
 rt::object!(ForecastDimensionDevicePlatform ["kind" = Text("device_platform")] {
     device_platform: "device_platform"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::DeviceType;
+use crate::enums::device_type::DeviceType;
 
 /// The schema `core/forecast-dimension-device-type.json`.
 ///
@@ -20,12 +20,11 @@ pub struct ForecastDimensionDeviceType {
 impl ForecastDimensionDeviceType {
     /// Takes the required members. Every other is absent.
     pub fn new(device_type: impl Into<DeviceType>) -> Self {
-        Self {
-            device_type: device_type.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.device_type = device_type.into();
+        _new
     }
 }
 rt::object!(ForecastDimensionDeviceType ["kind" = Text("device_type")] {
     device_type: "device_type"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::GeoLevel;
+use crate::enums::geo_level::GeoLevel;
 
 /// The schema `core/forecast-dimension-geo.json`.
 ///
@@ -28,14 +28,10 @@ pub struct ForecastDimensionGeo {
 impl ForecastDimensionGeo {
     /// Takes the required members. Every other is absent.
     pub fn new(geo_level: impl Into<GeoLevel>, geo_code: impl Into<String>) -> Self {
-        Self {
-            geo_level: geo_level.into(),
-            geo_code: geo_code.into(),
-            country: None,
-            geo_name: None,
-            system: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.geo_level = geo_level.into();
+        _new.geo_code = geo_code.into();
+        _new
     }
     /// Sets `country`.
     pub fn with_country(mut self, value: impl Into<String>) -> Self {
@@ -60,4 +56,4 @@ rt::object!(ForecastDimensionGeo ["kind" = Text("geo")] {
     country: "country",
     geo_name: "geo_name",
     system: "system"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::PlacementRef;
+use crate::core_types::placement_ref::PlacementRef;
 
 /// The schema `core/forecast-dimension-placement.json`.
 ///
@@ -22,11 +22,9 @@ pub struct ForecastDimensionPlacement {
 impl ForecastDimensionPlacement {
     /// Takes the required members. Every other is absent.
     pub fn new(placement_ref: impl Into<PlacementRef>) -> Self {
-        Self {
-            placement_ref: placement_ref.into(),
-            placement_name: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.placement_ref = placement_ref.into();
+        _new
     }
     /// Sets `placement_name`.
     pub fn with_placement_name(mut self, value: impl Into<String>) -> Self {
@@ -38,4 +36,4 @@ rt::object!(ForecastDimensionPlacement ["kind" = Text("placement")] {
     placement_ref: "placement_ref"
 } {
     placement_name: "placement_name"
-} conditional: 0);
+} required: 1 conditional: 0);

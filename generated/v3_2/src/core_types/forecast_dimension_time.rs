@@ -21,14 +21,13 @@ pub struct ForecastDimensionTime {
 impl ForecastDimensionTime {
     /// Takes the required members. Every other is absent.
     pub fn new(start_time: impl Into<String>, end_time: impl Into<String>) -> Self {
-        Self {
-            start_time: start_time.into(),
-            end_time: end_time.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.start_time = start_time.into();
+        _new.end_time = end_time.into();
+        _new
     }
 }
 rt::object!(ForecastDimensionTime ["kind" = Text("time")] {
     start_time: "start_time",
     end_time: "end_time"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AvailabilityStatus;
-use crate::BrandRef;
-use crate::ForecastPointDimension;
-use crate::ForecastRange;
-use crate::ForecastVendorMetricValue;
-use crate::ViewabilityStandard;
+use crate::enums::availability_status::AvailabilityStatus;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::forecast_point_dimensions::ForecastPointDimension;
+use crate::core_types::forecast_range::ForecastRange;
+use crate::core_types::forecast_vendor_metric_value::ForecastVendorMetricValue;
+use crate::enums::viewability_standard::ViewabilityStandard;
 
 /// The schema `core/forecast-point.json`.
 ///
@@ -37,17 +37,9 @@ pub struct ForecastPoint {
 impl ForecastPoint {
     /// Takes the required members. Every other is absent.
     pub fn new(metrics: impl Into<ForecastPointMetrics>) -> Self {
-        Self {
-            metrics: metrics.into(),
-            availability_status: None,
-            budget: None,
-            dimensions: None,
-            label: None,
-            product_id: None,
-            vendor_metric_values: None,
-            viewability: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.metrics = metrics.into();
+        _new
     }
     /// Sets `availability_status`.
     pub fn with_availability_status(
@@ -107,7 +99,7 @@ rt::object!(ForecastPoint [] {
     product_id: "product_id",
     vendor_metric_values: "vendor_metric_values",
     viewability: "viewability"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/metrics` in `core/forecast-point.json`.
 ///
@@ -154,27 +146,9 @@ pub struct ForecastPointMetrics {
 }
 impl ForecastPointMetrics {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            audience_size: None,
-            clicks: None,
-            completed_views: None,
-            coverage_rate: None,
-            downloads: None,
-            engagements: None,
-            follows: None,
-            frequency: None,
-            grps: None,
-            impressions: None,
-            measured_impressions: None,
-            plays: None,
-            profile_visits: None,
-            reach: None,
-            saves: None,
-            spend: None,
-            views: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `audience_size`.
     pub fn with_audience_size(mut self, value: impl Into<ForecastRange>) -> Self {
@@ -263,6 +237,7 @@ impl ForecastPointMetrics {
     }
 }
 impl Default for ForecastPointMetrics {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -285,7 +260,7 @@ rt::object!(ForecastPointMetrics [] {} {
     saves: "saves",
     spend: "spend",
     views: "views"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/viewability` in `core/forecast-point.json`.
 ///
@@ -310,16 +285,9 @@ pub struct ForecastPointViewability {
 }
 impl ForecastPointViewability {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            measurable_impressions: None,
-            standard: None,
-            vendor: None,
-            viewable_impressions: None,
-            viewable_rate: None,
-            viewed_seconds: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `measurable_impressions`.
     pub fn with_measurable_impressions(
@@ -356,6 +324,7 @@ impl ForecastPointViewability {
     }
 }
 impl Default for ForecastPointViewability {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -367,4 +336,4 @@ rt::object!(ForecastPointViewability [] {} {
     viewable_impressions: "viewable_impressions",
     viewable_rate: "viewable_rate",
     viewed_seconds: "viewed_seconds"
-} conditional: 0);
+} required: 0 conditional: 0);

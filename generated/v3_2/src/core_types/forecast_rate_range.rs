@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ForecastRange;
+use crate::core_types::forecast_range::ForecastRange;
 
 /// The schema `core/forecast-rate-range.json`.
 ///

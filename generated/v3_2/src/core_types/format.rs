@@ -2,31 +2,31 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AudioAssetRequirements;
-use crate::AvailableMetric;
-use crate::CanonicalProjectionRef;
-use crate::Catalog;
-use crate::CatalogRequirements;
-use crate::CssAssetRequirements;
-use crate::DaastAssetRequirements;
-use crate::DimensionUnit;
-use crate::DisclosurePersistence;
-use crate::DisclosurePosition;
-use crate::FormatId;
-use crate::FormatIdParameter;
-use crate::HtmlAssetRequirements;
-use crate::ImageAssetRequirements;
-use crate::JavascriptAssetRequirements;
-use crate::MarkdownAssetRequirements;
-use crate::Overlay;
-use crate::ProductFormatDeclaration;
-use crate::TextAssetRequirements;
-use crate::UrlAssetRequirements;
-use crate::VastAssetRequirements;
-use crate::VendorPricingOption;
-use crate::VideoAssetRequirements;
-use crate::WcagLevel;
-use crate::WebhookAssetRequirements;
+use crate::core_types::requirements_audio_asset_requirements::AudioAssetRequirements;
+use crate::enums::available_metric::AvailableMetric;
+use crate::core_types::canonical_projection_ref::CanonicalProjectionRef;
+use crate::core_types::catalog::Catalog;
+use crate::core_types::requirements_catalog_requirements::CatalogRequirements;
+use crate::core_types::requirements_css_asset_requirements::CssAssetRequirements;
+use crate::core_types::requirements_daast_asset_requirements::DaastAssetRequirements;
+use crate::enums::dimension_unit::DimensionUnit;
+use crate::enums::disclosure_persistence::DisclosurePersistence;
+use crate::enums::disclosure_position::DisclosurePosition;
+use crate::core_types::format_id::FormatId;
+use crate::enums::format_id_parameter::FormatIdParameter;
+use crate::core_types::requirements_html_asset_requirements::HtmlAssetRequirements;
+use crate::core_types::requirements_image_asset_requirements::ImageAssetRequirements;
+use crate::core_types::requirements_javascript_asset_requirements::JavascriptAssetRequirements;
+use crate::core_types::requirements_markdown_asset_requirements::MarkdownAssetRequirements;
+use crate::core_types::overlay::Overlay;
+use crate::core_types::product_format_declaration::ProductFormatDeclaration;
+use crate::core_types::requirements_text_asset_requirements::TextAssetRequirements;
+use crate::core_types::requirements_url_asset_requirements::UrlAssetRequirements;
+use crate::core_types::requirements_vast_asset_requirements::VastAssetRequirements;
+use crate::core_types::vendor_pricing_option::VendorPricingOption;
+use crate::core_types::requirements_video_asset_requirements::VideoAssetRequirements;
+use crate::enums::wcag_level::WcagLevel;
+use crate::core_types::requirements_webhook_asset_requirements::WebhookAssetRequirements;
 
 /// The schema `core/format.json`.
 ///
@@ -82,29 +82,10 @@ pub struct Format {
 impl Format {
     /// Takes the required members. Every other is absent.
     pub fn new(format_id: impl Into<FormatId>, name: impl Into<String>) -> Self {
-        Self {
-            format_id: format_id.into(),
-            name: name.into(),
-            accepts_parameters: None,
-            accessibility: None,
-            assets: None,
-            canonical: None,
-            canonical_parameters: None,
-            delivery: None,
-            description: None,
-            disclosure_capabilities: None,
-            example_url: None,
-            format_card: None,
-            format_card_detailed: None,
-            input_format_ids: None,
-            output_format_ids: None,
-            pricing_options: None,
-            renders: None,
-            reported_metrics: None,
-            supported_disclosure_positions: None,
-            supported_macros: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.format_id = format_id.into();
+        _new.name = name.into();
+        _new
     }
     /// Sets `accepts_parameters`.
     pub fn with_accepts_parameters(
@@ -240,7 +221,7 @@ rt::object!(Format [] {
     reported_metrics: "reported_metrics",
     supported_disclosure_positions: "supported_disclosure_positions",
     supported_macros: "supported_macros"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/accessibility` in `core/format.json`.
 ///
@@ -258,11 +239,9 @@ pub struct FormatAccessibility {
 impl FormatAccessibility {
     /// Takes the required members. Every other is absent.
     pub fn new(wcag_level: impl Into<WcagLevel>) -> Self {
-        Self {
-            wcag_level: wcag_level.into(),
-            requires_accessible_assets: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.wcag_level = wcag_level.into();
+        _new
     }
     /// Sets `requires_accessible_assets`.
     pub fn with_requires_accessible_assets(mut self, value: impl Into<bool>) -> Self {
@@ -274,7 +253,7 @@ rt::object!(FormatAccessibility [] {
     wcag_level: "wcag_level"
 } {
     requires_accessible_assets: "requires_accessible_assets"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/assets/items` in `core/format.json`.
 ///
@@ -290,19 +269,21 @@ pub enum FormatAsset {
     Other(Json),
 }
 impl From<FormatAssetIndividual> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetIndividual) -> Self {
         Self::Individual(value)
     }
 }
 impl From<FormatAssetRepeatableGroup> for FormatAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroup) -> Self {
         Self::RepeatableGroup(value)
     }
 }
 impl FormatAsset {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Individual", schema: "core/format.json#/properties/assets/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Individual", schema: "core/format.json#/properties/assets/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("image")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -311,7 +292,7 @@ impl FormatAsset {
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("video")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -320,7 +301,7 @@ impl FormatAsset {
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("audio")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -329,7 +310,7 @@ impl FormatAsset {
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("text")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -338,7 +319,7 @@ impl FormatAsset {
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("markdown")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -347,7 +328,7 @@ impl FormatAsset {
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("html")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -356,7 +337,7 @@ impl FormatAsset {
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("css")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -365,7 +346,7 @@ impl FormatAsset {
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("javascript")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -374,7 +355,7 @@ impl FormatAsset {
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("zip")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -383,7 +364,7 @@ impl FormatAsset {
                 own: &["asset_id", "asset_role", "asset_type", "overlays"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -392,7 +373,7 @@ impl FormatAsset {
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -401,7 +382,7 @@ impl FormatAsset {
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("url")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -410,7 +391,7 @@ impl FormatAsset {
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("webhook")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -419,7 +400,7 @@ impl FormatAsset {
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("brief")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -428,7 +409,7 @@ impl FormatAsset {
                 own: &["asset_id", "asset_role", "asset_type", "overlays"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("catalog")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -437,7 +418,7 @@ impl FormatAsset {
                 own: &["asset_id", "asset_role", "asset_type", "overlays", "requirements"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("display_tag")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -446,7 +427,7 @@ impl FormatAsset {
                 own: &["asset_id", "asset_role", "asset_type", "overlays"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("published_post")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -455,7 +436,7 @@ impl FormatAsset {
                 own: &["asset_id", "asset_role", "asset_type", "overlays"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("card")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -464,7 +445,7 @@ impl FormatAsset {
                 own: &["asset_id", "asset_role", "asset_type", "overlays"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("pixel_tracker")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -473,7 +454,7 @@ impl FormatAsset {
                 own: &["asset_id", "asset_role", "asset_type", "overlays"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast_tracker")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -482,7 +463,7 @@ impl FormatAsset {
                 own: &["asset_id", "asset_role", "asset_type", "overlays"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast_tracker")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -492,8 +473,8 @@ impl FormatAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "RepeatableGroup", schema: "core/format.json#/properties/assets/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "RepeatableGroup", schema: "core/format.json#/properties/assets/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("item_type", &[rt::Constant::Text("repeatable_group")])],
                 lists: &[],
@@ -562,114 +543,135 @@ pub enum FormatAssetIndividual {
     Other(Json),
 }
 impl From<FormatAssetIndividualAudio> for FormatAssetIndividual {
+    #[inline]
     fn from(value: FormatAssetIndividualAudio) -> Self {
         Self::Audio(value)
     }
 }
 impl From<FormatAssetIndividualBrief> for FormatAssetIndividual {
+    #[inline]
     fn from(value: FormatAssetIndividualBrief) -> Self {
         Self::Brief(value)
     }
 }
 impl From<FormatAssetIndividualCard> for FormatAssetIndividual {
+    #[inline]
     fn from(value: FormatAssetIndividualCard) -> Self {
         Self::Card(value)
     }
 }
 impl From<FormatAssetIndividualCatalog> for FormatAssetIndividual {
+    #[inline]
     fn from(value: FormatAssetIndividualCatalog) -> Self {
         Self::Catalog(value)
     }
 }
 impl From<FormatAssetIndividualCss> for FormatAssetIndividual {
+    #[inline]
     fn from(value: FormatAssetIndividualCss) -> Self {
         Self::Css(value)
     }
 }
 impl From<FormatAssetIndividualDaast> for FormatAssetIndividual {
+    #[inline]
     fn from(value: FormatAssetIndividualDaast) -> Self {
         Self::Daast(value)
     }
 }
 impl From<FormatAssetIndividualDaastTracker> for FormatAssetIndividual {
+    #[inline]
     fn from(value: FormatAssetIndividualDaastTracker) -> Self {
         Self::DaastTracker(value)
     }
 }
 impl From<FormatAssetIndividualDisplayTag> for FormatAssetIndividual {
+    #[inline]
     fn from(value: FormatAssetIndividualDisplayTag) -> Self {
         Self::DisplayTag(value)
     }
 }
 impl From<FormatAssetIndividualHtml> for FormatAssetIndividual {
+    #[inline]
     fn from(value: FormatAssetIndividualHtml) -> Self {
         Self::Html(value)
     }
 }
 impl From<FormatAssetIndividualImage> for FormatAssetIndividual {
+    #[inline]
     fn from(value: FormatAssetIndividualImage) -> Self {
         Self::Image(value)
     }
 }
 impl From<FormatAssetIndividualJavascript> for FormatAssetIndividual {
+    #[inline]
     fn from(value: FormatAssetIndividualJavascript) -> Self {
         Self::Javascript(value)
     }
 }
 impl From<FormatAssetIndividualMarkdown> for FormatAssetIndividual {
+    #[inline]
     fn from(value: FormatAssetIndividualMarkdown) -> Self {
         Self::Markdown(value)
     }
 }
 impl From<FormatAssetIndividualPixelTracker> for FormatAssetIndividual {
+    #[inline]
     fn from(value: FormatAssetIndividualPixelTracker) -> Self {
         Self::PixelTracker(value)
     }
 }
 impl From<FormatAssetIndividualPublishedPost> for FormatAssetIndividual {
+    #[inline]
     fn from(value: FormatAssetIndividualPublishedPost) -> Self {
         Self::PublishedPost(value)
     }
 }
 impl From<FormatAssetIndividualText> for FormatAssetIndividual {
+    #[inline]
     fn from(value: FormatAssetIndividualText) -> Self {
         Self::Text(value)
     }
 }
 impl From<FormatAssetIndividualUrl> for FormatAssetIndividual {
+    #[inline]
     fn from(value: FormatAssetIndividualUrl) -> Self {
         Self::Url(value)
     }
 }
 impl From<FormatAssetIndividualVast> for FormatAssetIndividual {
+    #[inline]
     fn from(value: FormatAssetIndividualVast) -> Self {
         Self::Vast(value)
     }
 }
 impl From<FormatAssetIndividualVastTracker> for FormatAssetIndividual {
+    #[inline]
     fn from(value: FormatAssetIndividualVastTracker) -> Self {
         Self::VastTracker(value)
     }
 }
 impl From<FormatAssetIndividualVideo> for FormatAssetIndividual {
+    #[inline]
     fn from(value: FormatAssetIndividualVideo) -> Self {
         Self::Video(value)
     }
 }
 impl From<FormatAssetIndividualWebhook> for FormatAssetIndividual {
+    #[inline]
     fn from(value: FormatAssetIndividualWebhook) -> Self {
         Self::Webhook(value)
     }
 }
 impl From<FormatAssetIndividualZip> for FormatAssetIndividual {
+    #[inline]
     fn from(value: FormatAssetIndividualZip) -> Self {
         Self::Zip(value)
     }
 }
 impl FormatAssetIndividual {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Audio", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Audio", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("audio")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -679,8 +681,8 @@ impl FormatAssetIndividual {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Brief", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/13", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Brief", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/13", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("brief")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -690,8 +692,8 @@ impl FormatAssetIndividual {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Card", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/17", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Card", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/17", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("card")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -701,8 +703,8 @@ impl FormatAssetIndividual {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Catalog", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/14", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Catalog", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/14", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("catalog")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -712,8 +714,8 @@ impl FormatAssetIndividual {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Css", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/6", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Css", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/6", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("css")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -723,8 +725,8 @@ impl FormatAssetIndividual {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Daast", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/10", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Daast", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/10", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -734,8 +736,8 @@ impl FormatAssetIndividual {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "DaastTracker", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/20", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "DaastTracker", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/20", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast_tracker")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -745,8 +747,8 @@ impl FormatAssetIndividual {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "DisplayTag", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/15", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "DisplayTag", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/15", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("display_tag")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -756,8 +758,8 @@ impl FormatAssetIndividual {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Html", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Html", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("html")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -767,8 +769,8 @@ impl FormatAssetIndividual {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Image", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Image", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("image")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -778,8 +780,8 @@ impl FormatAssetIndividual {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Javascript", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/7", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Javascript", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/7", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("javascript")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -789,8 +791,8 @@ impl FormatAssetIndividual {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Markdown", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Markdown", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("markdown")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -800,8 +802,8 @@ impl FormatAssetIndividual {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PixelTracker", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/18", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PixelTracker", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/18", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("pixel_tracker")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -811,8 +813,8 @@ impl FormatAssetIndividual {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PublishedPost", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/16", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PublishedPost", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/16", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("published_post")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -822,8 +824,8 @@ impl FormatAssetIndividual {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("text")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -833,8 +835,8 @@ impl FormatAssetIndividual {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Url", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/11", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Url", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/11", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("url")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -844,8 +846,8 @@ impl FormatAssetIndividual {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Vast", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/9", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Vast", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/9", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -855,8 +857,8 @@ impl FormatAssetIndividual {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "VastTracker", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/19", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "VastTracker", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/19", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast_tracker")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -866,8 +868,8 @@ impl FormatAssetIndividual {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Video", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Video", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("video")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -877,8 +879,8 @@ impl FormatAssetIndividual {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Webhook", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/12", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Webhook", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/12", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("webhook")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -888,8 +890,8 @@ impl FormatAssetIndividual {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Zip", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/8", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Zip", schema: "core/format.json#/properties/assets/items/oneOf/0/oneOf/8", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("zip")]), ("item_type", &[rt::Constant::Text("individual")])],
                 lists: &[],
@@ -951,15 +953,10 @@ pub struct FormatAssetIndividualAudio {
 impl FormatAssetIndividualAudio {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -993,7 +990,7 @@ rt::object!(FormatAssetIndividualAudio ["asset_type" = Text("audio"), "item_type
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/13` in `core/format.json`.
 ///
@@ -1019,14 +1016,10 @@ pub struct FormatAssetIndividualBrief {
 impl FormatAssetIndividualBrief {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -1051,7 +1044,7 @@ rt::object!(FormatAssetIndividualBrief ["asset_type" = Text("brief"), "item_type
     asset_group_id: "asset_group_id",
     asset_role: "asset_role",
     overlays: "overlays"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/17` in `core/format.json`.
 ///
@@ -1077,14 +1070,10 @@ pub struct FormatAssetIndividualCard {
 impl FormatAssetIndividualCard {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -1109,7 +1098,7 @@ rt::object!(FormatAssetIndividualCard ["asset_type" = Text("card"), "item_type" 
     asset_group_id: "asset_group_id",
     asset_role: "asset_role",
     overlays: "overlays"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/14` in `core/format.json`.
 ///
@@ -1137,15 +1126,10 @@ pub struct FormatAssetIndividualCatalog {
 impl FormatAssetIndividualCatalog {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -1176,7 +1160,7 @@ rt::object!(FormatAssetIndividualCatalog ["asset_type" = Text("catalog"), "item_
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/6` in `core/format.json`.
 ///
@@ -1204,15 +1188,10 @@ pub struct FormatAssetIndividualCss {
 impl FormatAssetIndividualCss {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -1243,7 +1222,7 @@ rt::object!(FormatAssetIndividualCss ["asset_type" = Text("css"), "item_type" = 
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/10` in `core/format.json`.
 ///
@@ -1271,15 +1250,10 @@ pub struct FormatAssetIndividualDaast {
 impl FormatAssetIndividualDaast {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -1313,7 +1287,7 @@ rt::object!(FormatAssetIndividualDaast ["asset_type" = Text("daast"), "item_type
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/20` in `core/format.json`.
 ///
@@ -1339,14 +1313,10 @@ pub struct FormatAssetIndividualDaastTracker {
 impl FormatAssetIndividualDaastTracker {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -1371,7 +1341,7 @@ rt::object!(FormatAssetIndividualDaastTracker ["asset_type" = Text("daast_tracke
     asset_group_id: "asset_group_id",
     asset_role: "asset_role",
     overlays: "overlays"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/15` in `core/format.json`.
 ///
@@ -1397,14 +1367,10 @@ pub struct FormatAssetIndividualDisplayTag {
 impl FormatAssetIndividualDisplayTag {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -1429,7 +1395,7 @@ rt::object!(FormatAssetIndividualDisplayTag ["asset_type" = Text("display_tag"),
     asset_group_id: "asset_group_id",
     asset_role: "asset_role",
     overlays: "overlays"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/5` in `core/format.json`.
 ///
@@ -1457,15 +1423,10 @@ pub struct FormatAssetIndividualHtml {
 impl FormatAssetIndividualHtml {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -1496,7 +1457,7 @@ rt::object!(FormatAssetIndividualHtml ["asset_type" = Text("html"), "item_type" 
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/0` in `core/format.json`.
 ///
@@ -1524,15 +1485,10 @@ pub struct FormatAssetIndividualImage {
 impl FormatAssetIndividualImage {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -1566,7 +1522,7 @@ rt::object!(FormatAssetIndividualImage ["asset_type" = Text("image"), "item_type
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/7` in `core/format.json`.
 ///
@@ -1594,15 +1550,10 @@ pub struct FormatAssetIndividualJavascript {
 impl FormatAssetIndividualJavascript {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -1636,7 +1587,7 @@ rt::object!(FormatAssetIndividualJavascript ["asset_type" = Text("javascript"), 
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/4` in `core/format.json`.
 ///
@@ -1664,15 +1615,10 @@ pub struct FormatAssetIndividualMarkdown {
 impl FormatAssetIndividualMarkdown {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -1706,7 +1652,7 @@ rt::object!(FormatAssetIndividualMarkdown ["asset_type" = Text("markdown"), "ite
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/18` in `core/format.json`.
 ///
@@ -1732,14 +1678,10 @@ pub struct FormatAssetIndividualPixelTracker {
 impl FormatAssetIndividualPixelTracker {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -1764,7 +1706,7 @@ rt::object!(FormatAssetIndividualPixelTracker ["asset_type" = Text("pixel_tracke
     asset_group_id: "asset_group_id",
     asset_role: "asset_role",
     overlays: "overlays"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/16` in `core/format.json`.
 ///
@@ -1790,14 +1732,10 @@ pub struct FormatAssetIndividualPublishedPost {
 impl FormatAssetIndividualPublishedPost {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -1822,7 +1760,7 @@ rt::object!(FormatAssetIndividualPublishedPost ["asset_type" = Text("published_p
     asset_group_id: "asset_group_id",
     asset_role: "asset_role",
     overlays: "overlays"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/3` in `core/format.json`.
 ///
@@ -1850,15 +1788,10 @@ pub struct FormatAssetIndividualText {
 impl FormatAssetIndividualText {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -1889,7 +1822,7 @@ rt::object!(FormatAssetIndividualText ["asset_type" = Text("text"), "item_type" 
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/11` in `core/format.json`.
 ///
@@ -1917,15 +1850,10 @@ pub struct FormatAssetIndividualUrl {
 impl FormatAssetIndividualUrl {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -1956,7 +1884,7 @@ rt::object!(FormatAssetIndividualUrl ["asset_type" = Text("url"), "item_type" = 
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/9` in `core/format.json`.
 ///
@@ -1984,15 +1912,10 @@ pub struct FormatAssetIndividualVast {
 impl FormatAssetIndividualVast {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -2023,7 +1946,7 @@ rt::object!(FormatAssetIndividualVast ["asset_type" = Text("vast"), "item_type" 
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/19` in `core/format.json`.
 ///
@@ -2049,14 +1972,10 @@ pub struct FormatAssetIndividualVastTracker {
 impl FormatAssetIndividualVastTracker {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -2081,7 +2000,7 @@ rt::object!(FormatAssetIndividualVastTracker ["asset_type" = Text("vast_tracker"
     asset_group_id: "asset_group_id",
     asset_role: "asset_role",
     overlays: "overlays"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/1` in `core/format.json`.
 ///
@@ -2109,15 +2028,10 @@ pub struct FormatAssetIndividualVideo {
 impl FormatAssetIndividualVideo {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -2151,7 +2065,7 @@ rt::object!(FormatAssetIndividualVideo ["asset_type" = Text("video"), "item_type
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/12` in `core/format.json`.
 ///
@@ -2179,15 +2093,10 @@ pub struct FormatAssetIndividualWebhook {
 impl FormatAssetIndividualWebhook {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -2221,7 +2130,7 @@ rt::object!(FormatAssetIndividualWebhook ["asset_type" = Text("webhook"), "item_
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/8` in `core/format.json`.
 ///
@@ -2247,14 +2156,10 @@ pub struct FormatAssetIndividualZip {
 impl FormatAssetIndividualZip {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -2279,7 +2184,7 @@ rt::object!(FormatAssetIndividualZip ["asset_type" = Text("zip"), "item_type" = 
     asset_group_id: "asset_group_id",
     asset_role: "asset_role",
     overlays: "overlays"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/1` in `core/format.json`.
 ///
@@ -2313,15 +2218,13 @@ impl FormatAssetRepeatableGroup {
         max_count: impl Into<Integer>,
         assets: impl Into<Vec<FormatAssetRepeatableGroupAsset>>,
     ) -> Self {
-        Self {
-            asset_group_id: asset_group_id.into(),
-            required: required.into(),
-            min_count: min_count.into(),
-            max_count: max_count.into(),
-            assets: assets.into(),
-            selection_mode: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_group_id = asset_group_id.into();
+        _new.required = required.into();
+        _new.min_count = min_count.into();
+        _new.max_count = max_count.into();
+        _new.assets = assets.into();
+        _new
     }
     /// Sets `selection_mode`.
     pub fn with_selection_mode(
@@ -2340,7 +2243,7 @@ rt::object!(FormatAssetRepeatableGroup ["item_type" = Text("repeatable_group")] 
     assets: "assets"
 } {
     selection_mode: "selection_mode"
-} conditional: 0);
+} required: 5 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items` in `core/format.json`.
 ///
@@ -2394,120 +2297,141 @@ pub enum FormatAssetRepeatableGroupAsset {
     Other(Json),
 }
 impl From<FormatAssetRepeatableGroupAssetAudio> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetAudio) -> Self {
         Self::Audio(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetBrief> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetBrief) -> Self {
         Self::Brief(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetCard> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetCard) -> Self {
         Self::Card(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetCatalog> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetCatalog) -> Self {
         Self::Catalog(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetCss> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetCss) -> Self {
         Self::Css(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetDaast> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetDaast) -> Self {
         Self::Daast(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetDaastTracker>
 for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetDaastTracker) -> Self {
         Self::DaastTracker(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetDisplayTag>
 for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetDisplayTag) -> Self {
         Self::DisplayTag(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetHtml> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetHtml) -> Self {
         Self::Html(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetImage> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetImage) -> Self {
         Self::Image(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetJavascript>
 for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetJavascript) -> Self {
         Self::Javascript(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetMarkdown> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetMarkdown) -> Self {
         Self::Markdown(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetPixelTracker>
 for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetPixelTracker) -> Self {
         Self::PixelTracker(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetPublishedPost>
 for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetPublishedPost) -> Self {
         Self::PublishedPost(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetText> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetText) -> Self {
         Self::Text(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetUrl> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetUrl) -> Self {
         Self::Url(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetVast> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetVast) -> Self {
         Self::Vast(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetVastTracker>
 for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetVastTracker) -> Self {
         Self::VastTracker(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetVideo> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetVideo) -> Self {
         Self::Video(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetWebhook> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetWebhook) -> Self {
         Self::Webhook(value)
     }
 }
 impl From<FormatAssetRepeatableGroupAssetZip> for FormatAssetRepeatableGroupAsset {
+    #[inline]
     fn from(value: FormatAssetRepeatableGroupAssetZip) -> Self {
         Self::Zip(value)
     }
 }
 impl FormatAssetRepeatableGroupAsset {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Audio", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Audio", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("audio")])],
                 lists: &[],
@@ -2517,8 +2441,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Brief", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/13", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Brief", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/13", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("brief")])],
                 lists: &[],
@@ -2528,8 +2452,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Card", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/17", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Card", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/17", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("card")])],
                 lists: &[],
@@ -2539,8 +2463,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Catalog", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/14", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Catalog", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/14", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("catalog")])],
                 lists: &[],
@@ -2550,8 +2474,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Css", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/6", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Css", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/6", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("css")])],
                 lists: &[],
@@ -2561,8 +2485,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Daast", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/10", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Daast", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/10", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")])],
                 lists: &[],
@@ -2572,8 +2496,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "DaastTracker", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/20", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "DaastTracker", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/20", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast_tracker")])],
                 lists: &[],
@@ -2583,8 +2507,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "DisplayTag", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/15", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "DisplayTag", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/15", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("display_tag")])],
                 lists: &[],
@@ -2594,8 +2518,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Html", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Html", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("html")])],
                 lists: &[],
@@ -2605,8 +2529,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Image", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Image", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("image")])],
                 lists: &[],
@@ -2616,8 +2540,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Javascript", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/7", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Javascript", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/7", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("javascript")])],
                 lists: &[],
@@ -2627,8 +2551,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Markdown", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Markdown", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("markdown")])],
                 lists: &[],
@@ -2638,8 +2562,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PixelTracker", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/18", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PixelTracker", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/18", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("pixel_tracker")])],
                 lists: &[],
@@ -2649,8 +2573,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PublishedPost", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/16", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PublishedPost", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/16", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("published_post")])],
                 lists: &[],
@@ -2660,8 +2584,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("text")])],
                 lists: &[],
@@ -2671,8 +2595,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Url", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/11", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Url", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/11", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -2682,8 +2606,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Vast", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/9", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Vast", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/9", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")])],
                 lists: &[],
@@ -2693,8 +2617,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "VastTracker", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/19", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "VastTracker", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/19", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast_tracker")])],
                 lists: &[],
@@ -2704,8 +2628,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Video", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Video", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("video")])],
                 lists: &[],
@@ -2715,8 +2639,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Webhook", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/12", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Webhook", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/12", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("webhook")])],
                 lists: &[],
@@ -2726,8 +2650,8 @@ impl FormatAssetRepeatableGroupAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Zip", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/8", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Zip", schema: "core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/8", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("zip")])],
                 lists: &[],
@@ -2789,15 +2713,10 @@ pub struct FormatAssetRepeatableGroupAssetAudio {
 impl FormatAssetRepeatableGroupAssetAudio {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -2831,7 +2750,7 @@ rt::object!(FormatAssetRepeatableGroupAssetAudio ["asset_type" = Text("audio")] 
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/13` in `core/format.json`.
 ///
@@ -2857,14 +2776,10 @@ pub struct FormatAssetRepeatableGroupAssetBrief {
 impl FormatAssetRepeatableGroupAssetBrief {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -2889,7 +2804,7 @@ rt::object!(FormatAssetRepeatableGroupAssetBrief ["asset_type" = Text("brief")] 
     asset_group_id: "asset_group_id",
     asset_role: "asset_role",
     overlays: "overlays"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/17` in `core/format.json`.
 ///
@@ -2915,14 +2830,10 @@ pub struct FormatAssetRepeatableGroupAssetCard {
 impl FormatAssetRepeatableGroupAssetCard {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -2947,7 +2858,7 @@ rt::object!(FormatAssetRepeatableGroupAssetCard ["asset_type" = Text("card")] {
     asset_group_id: "asset_group_id",
     asset_role: "asset_role",
     overlays: "overlays"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/14` in `core/format.json`.
 ///
@@ -2975,15 +2886,10 @@ pub struct FormatAssetRepeatableGroupAssetCatalog {
 impl FormatAssetRepeatableGroupAssetCatalog {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -3014,7 +2920,7 @@ rt::object!(FormatAssetRepeatableGroupAssetCatalog ["asset_type" = Text("catalog
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/6` in `core/format.json`.
 ///
@@ -3042,15 +2948,10 @@ pub struct FormatAssetRepeatableGroupAssetCss {
 impl FormatAssetRepeatableGroupAssetCss {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -3081,7 +2982,7 @@ rt::object!(FormatAssetRepeatableGroupAssetCss ["asset_type" = Text("css")] {
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/10` in `core/format.json`.
 ///
@@ -3109,15 +3010,10 @@ pub struct FormatAssetRepeatableGroupAssetDaast {
 impl FormatAssetRepeatableGroupAssetDaast {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -3151,7 +3047,7 @@ rt::object!(FormatAssetRepeatableGroupAssetDaast ["asset_type" = Text("daast")] 
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/20` in `core/format.json`.
 ///
@@ -3177,14 +3073,10 @@ pub struct FormatAssetRepeatableGroupAssetDaastTracker {
 impl FormatAssetRepeatableGroupAssetDaastTracker {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -3209,7 +3101,7 @@ rt::object!(FormatAssetRepeatableGroupAssetDaastTracker ["asset_type" = Text("da
     asset_group_id: "asset_group_id",
     asset_role: "asset_role",
     overlays: "overlays"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/15` in `core/format.json`.
 ///
@@ -3235,14 +3127,10 @@ pub struct FormatAssetRepeatableGroupAssetDisplayTag {
 impl FormatAssetRepeatableGroupAssetDisplayTag {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -3267,7 +3155,7 @@ rt::object!(FormatAssetRepeatableGroupAssetDisplayTag ["asset_type" = Text("disp
     asset_group_id: "asset_group_id",
     asset_role: "asset_role",
     overlays: "overlays"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/5` in `core/format.json`.
 ///
@@ -3295,15 +3183,10 @@ pub struct FormatAssetRepeatableGroupAssetHtml {
 impl FormatAssetRepeatableGroupAssetHtml {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -3334,7 +3217,7 @@ rt::object!(FormatAssetRepeatableGroupAssetHtml ["asset_type" = Text("html")] {
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/0` in `core/format.json`.
 ///
@@ -3362,15 +3245,10 @@ pub struct FormatAssetRepeatableGroupAssetImage {
 impl FormatAssetRepeatableGroupAssetImage {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -3404,7 +3282,7 @@ rt::object!(FormatAssetRepeatableGroupAssetImage ["asset_type" = Text("image")] 
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/7` in `core/format.json`.
 ///
@@ -3432,15 +3310,10 @@ pub struct FormatAssetRepeatableGroupAssetJavascript {
 impl FormatAssetRepeatableGroupAssetJavascript {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -3474,7 +3347,7 @@ rt::object!(FormatAssetRepeatableGroupAssetJavascript ["asset_type" = Text("java
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/4` in `core/format.json`.
 ///
@@ -3502,15 +3375,10 @@ pub struct FormatAssetRepeatableGroupAssetMarkdown {
 impl FormatAssetRepeatableGroupAssetMarkdown {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -3544,7 +3412,7 @@ rt::object!(FormatAssetRepeatableGroupAssetMarkdown ["asset_type" = Text("markdo
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/18` in `core/format.json`.
 ///
@@ -3570,14 +3438,10 @@ pub struct FormatAssetRepeatableGroupAssetPixelTracker {
 impl FormatAssetRepeatableGroupAssetPixelTracker {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -3602,7 +3466,7 @@ rt::object!(FormatAssetRepeatableGroupAssetPixelTracker ["asset_type" = Text("pi
     asset_group_id: "asset_group_id",
     asset_role: "asset_role",
     overlays: "overlays"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/16` in `core/format.json`.
 ///
@@ -3628,14 +3492,10 @@ pub struct FormatAssetRepeatableGroupAssetPublishedPost {
 impl FormatAssetRepeatableGroupAssetPublishedPost {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -3660,7 +3520,7 @@ rt::object!(FormatAssetRepeatableGroupAssetPublishedPost ["asset_type" = Text("p
     asset_group_id: "asset_group_id",
     asset_role: "asset_role",
     overlays: "overlays"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/3` in `core/format.json`.
 ///
@@ -3688,15 +3548,10 @@ pub struct FormatAssetRepeatableGroupAssetText {
 impl FormatAssetRepeatableGroupAssetText {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -3727,7 +3582,7 @@ rt::object!(FormatAssetRepeatableGroupAssetText ["asset_type" = Text("text")] {
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/11` in `core/format.json`.
 ///
@@ -3755,15 +3610,10 @@ pub struct FormatAssetRepeatableGroupAssetUrl {
 impl FormatAssetRepeatableGroupAssetUrl {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -3794,7 +3644,7 @@ rt::object!(FormatAssetRepeatableGroupAssetUrl ["asset_type" = Text("url")] {
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/9` in `core/format.json`.
 ///
@@ -3822,15 +3672,10 @@ pub struct FormatAssetRepeatableGroupAssetVast {
 impl FormatAssetRepeatableGroupAssetVast {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -3861,7 +3706,7 @@ rt::object!(FormatAssetRepeatableGroupAssetVast ["asset_type" = Text("vast")] {
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/19` in `core/format.json`.
 ///
@@ -3887,14 +3732,10 @@ pub struct FormatAssetRepeatableGroupAssetVastTracker {
 impl FormatAssetRepeatableGroupAssetVastTracker {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -3919,7 +3760,7 @@ rt::object!(FormatAssetRepeatableGroupAssetVastTracker ["asset_type" = Text("vas
     asset_group_id: "asset_group_id",
     asset_role: "asset_role",
     overlays: "overlays"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/1` in `core/format.json`.
 ///
@@ -3947,15 +3788,10 @@ pub struct FormatAssetRepeatableGroupAssetVideo {
 impl FormatAssetRepeatableGroupAssetVideo {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -3989,7 +3825,7 @@ rt::object!(FormatAssetRepeatableGroupAssetVideo ["asset_type" = Text("video")] 
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/12` in `core/format.json`.
 ///
@@ -4017,15 +3853,10 @@ pub struct FormatAssetRepeatableGroupAssetWebhook {
 impl FormatAssetRepeatableGroupAssetWebhook {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            requirements: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -4059,7 +3890,7 @@ rt::object!(FormatAssetRepeatableGroupAssetWebhook ["asset_type" = Text("webhook
     asset_role: "asset_role",
     overlays: "overlays",
     requirements: "requirements"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/8` in `core/format.json`.
 ///
@@ -4085,14 +3916,10 @@ pub struct FormatAssetRepeatableGroupAssetZip {
 impl FormatAssetRepeatableGroupAssetZip {
     /// Takes the required members. Every other is absent.
     pub fn new(asset_id: impl Into<String>, required: impl Into<bool>) -> Self {
-        Self {
-            asset_id: asset_id.into(),
-            required: required.into(),
-            asset_group_id: None,
-            asset_role: None,
-            overlays: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_id = asset_id.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `asset_group_id`.
     pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
@@ -4117,12 +3944,12 @@ rt::object!(FormatAssetRepeatableGroupAssetZip ["asset_type" = Text("zip")] {
     asset_group_id: "asset_group_id",
     asset_role: "asset_role",
     overlays: "overlays"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assets/items/oneOf/1/properties/selection_mode` in `core/format.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/format.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum FormatAssetRepeatableGroupSelectionMode {
     /// `"optimize"`.
@@ -4156,17 +3983,16 @@ impl FormatDisclosureCapability {
         position: impl Into<DisclosurePosition>,
         persistence: impl Into<Vec<DisclosurePersistence>>,
     ) -> Self {
-        Self {
-            position: position.into(),
-            persistence: persistence.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.position = position.into();
+        _new.persistence = persistence.into();
+        _new
     }
 }
 rt::object!(FormatDisclosureCapability [] {
     position: "position",
     persistence: "persistence"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/format_card` in `core/format.json`.
 ///
@@ -4184,17 +4010,16 @@ pub struct FormatFormatCard {
 impl FormatFormatCard {
     /// Takes the required members. Every other is absent.
     pub fn new(format_id: impl Into<FormatId>, manifest: impl Into<Map<Json>>) -> Self {
-        Self {
-            format_id: format_id.into(),
-            manifest: manifest.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.format_id = format_id.into();
+        _new.manifest = manifest.into();
+        _new
     }
 }
 rt::object!(FormatFormatCard [] {
     format_id: "format_id",
     manifest: "manifest"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/format_card_detailed` in `core/format.json`.
 ///
@@ -4212,17 +4037,16 @@ pub struct FormatFormatCardDetailed {
 impl FormatFormatCardDetailed {
     /// Takes the required members. Every other is absent.
     pub fn new(format_id: impl Into<FormatId>, manifest: impl Into<Map<Json>>) -> Self {
-        Self {
-            format_id: format_id.into(),
-            manifest: manifest.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.format_id = format_id.into();
+        _new.manifest = manifest.into();
+        _new
     }
 }
 rt::object!(FormatFormatCardDetailed [] {
     format_id: "format_id",
     manifest: "manifest"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/renders/items` in `core/format.json`.
 ///
@@ -4242,12 +4066,9 @@ pub struct FormatRender {
 impl FormatRender {
     /// Takes the required members. Every other is absent.
     pub fn new(role: impl Into<String>) -> Self {
-        Self {
-            role: role.into(),
-            dimensions: None,
-            parameters_from_format_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.role = role.into();
+        _new
     }
     /// Sets `dimensions`.
     pub fn with_dimensions(mut self, value: impl Into<FormatRenderDimensions>) -> Self {
@@ -4265,7 +4086,7 @@ rt::object!(FormatRender [] {
 } {
     dimensions: "dimensions",
     parameters_from_format_id: "parameters_from_format_id"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/renders/items/properties/dimensions` in `core/format.json`.
 ///
@@ -4296,19 +4117,9 @@ pub struct FormatRenderDimensions {
 }
 impl FormatRenderDimensions {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            aspect_ratio: None,
-            height: None,
-            max_height: None,
-            max_width: None,
-            min_height: None,
-            min_width: None,
-            responsive: None,
-            unit: None,
-            width: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `aspect_ratio`.
     pub fn with_aspect_ratio(mut self, value: impl Into<String>) -> Self {
@@ -4360,6 +4171,7 @@ impl FormatRenderDimensions {
     }
 }
 impl Default for FormatRenderDimensions {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -4374,7 +4186,7 @@ rt::object!(FormatRenderDimensions [] {} {
     responsive: "responsive",
     unit: "unit",
     width: "width"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/renders/items/properties/dimensions/properties/responsive` in `core/format.json`.
 ///
@@ -4392,14 +4204,13 @@ pub struct FormatRenderDimensionsResponsive {
 impl FormatRenderDimensionsResponsive {
     /// Takes the required members. Every other is absent.
     pub fn new(width: impl Into<bool>, height: impl Into<bool>) -> Self {
-        Self {
-            width: width.into(),
-            height: height.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.width = width.into();
+        _new.height = height.into();
+        _new
     }
 }
 rt::object!(FormatRenderDimensionsResponsive [] {
     width: "width",
     height: "height"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

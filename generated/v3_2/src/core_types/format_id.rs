@@ -29,15 +29,10 @@ pub struct FormatId {
 impl FormatId {
     /// Takes the required members. Every other is absent.
     pub fn new(agent_url: impl Into<String>, id: impl Into<String>) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            id: id.into(),
-            duration_ms: None,
-            height: None,
-            pixel_ratio: None,
-            width: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new.id = id.into();
+        _new
     }
     /// Sets `duration_ms`.
     pub fn with_duration_ms(mut self, value: impl Into<Number>) -> Self {
@@ -68,4 +63,4 @@ rt::object!(FormatId [] {
     height: "height",
     pixel_ratio: "pixel_ratio",
     width: "width"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::FrequencyCapControlMode;
-use crate::FrequencyCapImpressionConstraints;
-use crate::FrequencyCapIntervalConstraints;
-use crate::FrequencyCapMutableField;
-use crate::ReachUnit;
+use crate::enums::frequency_cap_control_mode::FrequencyCapControlMode;
+use crate::core_types::frequency_cap_impression_constraints::FrequencyCapImpressionConstraints;
+use crate::core_types::frequency_cap_interval_constraints::FrequencyCapIntervalConstraints;
+use crate::enums::frequency_cap_mutable_field::FrequencyCapMutableField;
+use crate::enums::reach_unit::ReachUnit;
 
 /// The schema `core/frequency-cap-constraints.json`.
 ///
@@ -35,17 +35,9 @@ pub struct FrequencyCapConstraints {
 }
 impl FrequencyCapConstraints {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            ext: None,
-            max_impressions_constraints: None,
-            mutable_fields: None,
-            supported_control_modes: None,
-            supported_per_units: None,
-            suppression_constraints: None,
-            window_constraints: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -99,6 +91,7 @@ impl FrequencyCapConstraints {
     }
 }
 impl Default for FrequencyCapConstraints {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -111,4 +104,4 @@ rt::object!(FrequencyCapConstraints [] {} {
     supported_per_units: "supported_per_units",
     suppression_constraints: "suppression_constraints",
     window_constraints: "window_constraints"
-} conditional: 0);
+} required: 0 conditional: 0);

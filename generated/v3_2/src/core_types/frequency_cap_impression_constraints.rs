@@ -24,14 +24,9 @@ pub struct FrequencyCapImpressionConstraints {
 }
 impl FrequencyCapImpressionConstraints {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            allowed_values: None,
-            ext: None,
-            maximum: None,
-            minimum: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `allowed_values`.
     pub fn with_allowed_values(mut self, value: impl Into<Vec<Integer>>) -> Self {
@@ -55,6 +50,7 @@ impl FrequencyCapImpressionConstraints {
     }
 }
 impl Default for FrequencyCapImpressionConstraints {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -64,4 +60,4 @@ rt::object!(FrequencyCapImpressionConstraints [] {} {
     ext: "ext",
     maximum: "maximum",
     minimum: "minimum"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::FrequencyCapDurationUnit;
+use crate::core_types::frequency_cap_duration_unit::FrequencyCapDurationUnit;
 
 /// The schema `core/frequency-cap-interval-constraints.json`.
 ///
@@ -28,14 +28,9 @@ pub struct FrequencyCapIntervalConstraints {
 impl FrequencyCapIntervalConstraints {
     /// Takes the required members. Every other is absent.
     pub fn new(unit: impl Into<FrequencyCapDurationUnit>) -> Self {
-        Self {
-            unit: unit.into(),
-            allowed_intervals: None,
-            ext: None,
-            maximum_interval: None,
-            minimum_interval: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.unit = unit.into();
+        _new
     }
     /// Sets `allowed_intervals`.
     pub fn with_allowed_intervals(mut self, value: impl Into<Vec<Integer>>) -> Self {
@@ -65,4 +60,4 @@ rt::object!(FrequencyCapIntervalConstraints [] {
     ext: "ext",
     maximum_interval: "maximum_interval",
     minimum_interval: "minimum_interval"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::FrequencyCapControlMode;
-use crate::FrequencyCapDurationUnit;
-use crate::FrequencyCapMutableField;
-use crate::ReachUnit;
+use crate::enums::frequency_cap_control_mode::FrequencyCapControlMode;
+use crate::core_types::frequency_cap_duration_unit::FrequencyCapDurationUnit;
+use crate::enums::frequency_cap_mutable_field::FrequencyCapMutableField;
+use crate::enums::reach_unit::ReachUnit;
 
 /// The schema `core/frequency-cap-requirements.json`.
 ///
@@ -30,15 +30,9 @@ pub struct FrequencyCapRequirements {
 }
 impl FrequencyCapRequirements {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            mutable_fields: None,
-            supported_control_modes: None,
-            supported_per_units: None,
-            supported_suppression_units: None,
-            supported_window_units: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `mutable_fields`.
     pub fn with_mutable_fields(
@@ -79,6 +73,7 @@ impl FrequencyCapRequirements {
     }
 }
 impl Default for FrequencyCapRequirements {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -89,4 +84,4 @@ rt::object!(FrequencyCapRequirements [] {} {
     supported_per_units: "supported_per_units",
     supported_suppression_units: "supported_suppression_units",
     supported_window_units: "supported_window_units"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::MetroSystem;
+use crate::enums::metro_system::MetroSystem;
 
 /// The schema `core/geo-metro.json`.
 ///
@@ -22,14 +22,13 @@ pub struct GeoMetro {
 impl GeoMetro {
     /// Takes the required members. Every other is absent.
     pub fn new(system: impl Into<MetroSystem>, values: impl Into<Vec<String>>) -> Self {
-        Self {
-            system: system.into(),
-            values: values.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.system = system.into();
+        _new.values = values.into();
+        _new
     }
 }
 rt::object!(GeoMetro [] {
     system: "system",
     values: "values"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -36,16 +36,12 @@ impl GeoPlaceArea {
         place_type: impl Into<String>,
         values: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            country: country.into(),
-            system: system.into(),
-            place_type: place_type.into(),
-            values: values.into(),
-            ext: None,
-            system_version: None,
-            value_labels: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.country = country.into();
+        _new.system = system.into();
+        _new.place_type = place_type.into();
+        _new.values = values.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -72,4 +68,4 @@ rt::object!(GeoPlaceArea [] {
     ext: "ext",
     system_version: "system_version",
     value_labels: "value_labels"
-} conditional: 0);
+} required: 4 conditional: 0);

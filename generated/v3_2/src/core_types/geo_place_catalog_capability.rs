@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::GeoPlaceResolver;
+use crate::core_types::geo_place_resolver::GeoPlaceResolver;
 
 /// The schema `core/geo-place-catalog-capability.json`.
 ///
@@ -30,13 +30,11 @@ impl GeoPlaceCatalogCapability {
         supported_versions: impl Into<Vec<String>>,
         resolver: impl Into<GeoPlaceResolver>,
     ) -> Self {
-        Self {
-            current_version: current_version.into(),
-            supported_versions: supported_versions.into(),
-            resolver: resolver.into(),
-            source: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.current_version = current_version.into();
+        _new.supported_versions = supported_versions.into();
+        _new.resolver = resolver.into();
+        _new
     }
     /// Sets `source`.
     pub fn with_source(mut self, value: impl Into<String>) -> Self {
@@ -50,4 +48,4 @@ rt::object!(GeoPlaceCatalogCapability [] {
     resolver: "resolver"
 } {
     source: "source"
-} conditional: 0);
+} required: 3 conditional: 0);

@@ -47,20 +47,15 @@ impl GeoPlaceCatalogEntry {
         parent_labels: impl Into<Vec<String>>,
         status: impl Into<GeoPlaceCatalogEntryStatus>,
     ) -> Self {
-        Self {
-            value: value.into(),
-            country: country.into(),
-            place_type: place_type.into(),
-            label: label.into(),
-            canonical_name: canonical_name.into(),
-            parent_labels: parent_labels.into(),
-            status: status.into(),
-            ext: None,
-            replaced_by_values: None,
-            subdivision: None,
-            valid_until: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new.country = country.into();
+        _new.place_type = place_type.into();
+        _new.label = label.into();
+        _new.canonical_name = canonical_name.into();
+        _new.parent_labels = parent_labels.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -96,14 +91,14 @@ rt::object!(GeoPlaceCatalogEntry [] {
     replaced_by_values: "replaced_by_values",
     subdivision: "subdivision",
     valid_until: "valid_until"
-} conditional: 0);
+} required: 7 conditional: 0);
 
 /// The schema `/properties/status` in `core/geo-place-catalog-entry.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/geo-place-catalog-entry.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GeoPlaceCatalogEntryStatus {
     /// `"active"`.

@@ -19,15 +19,14 @@ pub struct GeoPlaceRequirement {
 impl GeoPlaceRequirement {
     /// Takes the required members. Every other is absent.
     pub fn new(systems: impl Into<Map<GeoPlaceRequirementCatalogRequirement>>) -> Self {
-        Self {
-            systems: systems.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.systems = systems.into();
+        _new
     }
 }
 rt::object!(GeoPlaceRequirement [] {
     systems: "systems"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/definitions/catalogRequirement` in `core/geo-place-requirement.json`.
 ///
@@ -47,11 +46,9 @@ pub struct GeoPlaceRequirementCatalogRequirement {
 impl GeoPlaceRequirementCatalogRequirement {
     /// Takes the required members. Every other is absent.
     pub fn new(countries: impl Into<Map<Vec<String>>>) -> Self {
-        Self {
-            countries: countries.into(),
-            system_versions: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.countries = countries.into();
+        _new
     }
     /// Sets `system_versions`.
     pub fn with_system_versions(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -63,4 +60,4 @@ rt::object!(GeoPlaceRequirementCatalogRequirement [] {
     countries: "countries"
 } {
     system_versions: "system_versions"
-} conditional: 0);
+} required: 1 conditional: 0);

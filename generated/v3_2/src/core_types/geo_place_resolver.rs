@@ -21,24 +21,23 @@ pub struct GeoPlaceResolver {
 impl GeoPlaceResolver {
     /// Takes the required members. Every other is absent.
     pub fn new(url: impl Into<String>, auth: impl Into<GeoPlaceResolverAuth>) -> Self {
-        Self {
-            url: url.into(),
-            auth: auth.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new.auth = auth.into();
+        _new
     }
 }
 rt::object!(GeoPlaceResolver ["protocol" = Text("adcp_geo_place_resolver_v1")] {
     url: "url",
     auth: "auth"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/auth` in `core/geo-place-resolver.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/geo-place-resolver.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GeoPlaceResolverAuth {
     /// `"none"`.

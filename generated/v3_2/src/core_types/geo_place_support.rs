@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::GeoPlaceCatalogCapability;
+use crate::core_types::geo_place_catalog_capability::GeoPlaceCatalogCapability;
 
 /// The schema `core/geo-place-support.json`.
 ///
@@ -25,14 +25,13 @@ impl GeoPlaceSupport {
         countries: impl Into<Map<Vec<String>>>,
         catalog: impl Into<GeoPlaceCatalogCapability>,
     ) -> Self {
-        Self {
-            countries: countries.into(),
-            catalog: catalog.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.countries = countries.into();
+        _new.catalog = catalog.into();
+        _new
     }
 }
 rt::object!(GeoPlaceSupport [] {
     countries: "countries",
     catalog: "catalog"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

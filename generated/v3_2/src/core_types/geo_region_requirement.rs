@@ -19,15 +19,14 @@ pub struct GeoRegionRequirement {
 impl GeoRegionRequirement {
     /// Takes the required members. Every other is absent.
     pub fn new(countries: impl Into<Map<GeoRegionRequirementCountriesEntry>>) -> Self {
-        Self {
-            countries: countries.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.countries = countries.into();
+        _new
     }
 }
 rt::object!(GeoRegionRequirement [] {
     countries: "countries"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/countries/additionalProperties` in `core/geo-region-requirement.json`.
 ///
@@ -44,20 +43,22 @@ pub enum GeoRegionRequirementCountriesEntry {
 }
 impl From<GeoRegionRequirementCountriesEntryAllValues>
 for GeoRegionRequirementCountriesEntry {
+    #[inline]
     fn from(value: GeoRegionRequirementCountriesEntryAllValues) -> Self {
         Self::AllValues(value)
     }
 }
 impl From<GeoRegionRequirementCountriesEntryValues>
 for GeoRegionRequirementCountriesEntry {
+    #[inline]
     fn from(value: GeoRegionRequirementCountriesEntryValues) -> Self {
         Self::Values(value)
     }
 }
 impl GeoRegionRequirementCountriesEntry {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "AllValues", schema: "core/geo-region-requirement.json#/properties/countries/additionalProperties/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AllValues", schema: "core/geo-region-requirement.json#/properties/countries/additionalProperties/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("all_values", &[rt::Constant::Flag(true)])],
                 lists: &[],
@@ -67,8 +68,8 @@ impl GeoRegionRequirementCountriesEntry {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Values", schema: "core/geo-region-requirement.json#/properties/countries/additionalProperties/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Values", schema: "core/geo-region-requirement.json#/properties/countries/additionalProperties/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -83,7 +84,7 @@ impl GeoRegionRequirementCountriesEntry {
 rt::union!(GeoRegionRequirementCountriesEntry {
     0 => AllValues,
     1 => Values
-});
+} blank: AllValues);
 
 /// The schema `/properties/countries/additionalProperties/anyOf/0` in `core/geo-region-requirement.json`.
 ///
@@ -98,16 +99,18 @@ pub struct GeoRegionRequirementCountriesEntryAllValues {
 }
 impl GeoRegionRequirementCountriesEntryAllValues {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self { extra: Map::new() }
+        rt::Codec::blank()
     }
 }
 impl Default for GeoRegionRequirementCountriesEntryAllValues {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(GeoRegionRequirementCountriesEntryAllValues ["all_values" = Flag(true)] {} {} conditional: 0);
+rt::object!(GeoRegionRequirementCountriesEntryAllValues ["all_values" = Flag(true)] {} {} required: 0 conditional: 0);
 
 /// The schema `/properties/countries/additionalProperties/anyOf/1` in `core/geo-region-requirement.json`.
 ///
@@ -125,12 +128,11 @@ pub struct GeoRegionRequirementCountriesEntryValues {
 impl GeoRegionRequirementCountriesEntryValues {
     /// Takes the required members. Every other is absent.
     pub fn new(values: impl Into<Vec<String>>) -> Self {
-        Self {
-            values: values.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.values = values.into();
+        _new
     }
 }
 rt::object!(GeoRegionRequirementCountriesEntryValues [] {
     values: "values"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

@@ -29,15 +29,9 @@ pub struct GeoRegionSupport {
 impl GeoRegionSupport {
     /// Takes the required members. Every other is absent.
     pub fn new(countries: impl Into<Map<GeoRegionSupportCountriesEntry>>) -> Self {
-        Self {
-            countries: countries.into(),
-            as_of: None,
-            catalog_version: None,
-            ext: None,
-            max_packages: None,
-            max_values_per_package: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.countries = countries.into();
+        _new
     }
     /// Sets `as_of`.
     pub fn with_as_of(mut self, value: impl Into<String>) -> Self {
@@ -73,7 +67,7 @@ rt::object!(GeoRegionSupport [] {
     ext: "ext",
     max_packages: "max_packages",
     max_values_per_package: "max_values_per_package"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/countries/additionalProperties` in `core/geo-region-support.json`.
 ///
@@ -89,19 +83,21 @@ pub enum GeoRegionSupportCountriesEntry {
     Values(GeoRegionSupportCountriesEntryValues),
 }
 impl From<GeoRegionSupportCountriesEntryAllValues> for GeoRegionSupportCountriesEntry {
+    #[inline]
     fn from(value: GeoRegionSupportCountriesEntryAllValues) -> Self {
         Self::AllValues(value)
     }
 }
 impl From<GeoRegionSupportCountriesEntryValues> for GeoRegionSupportCountriesEntry {
+    #[inline]
     fn from(value: GeoRegionSupportCountriesEntryValues) -> Self {
         Self::Values(value)
     }
 }
 impl GeoRegionSupportCountriesEntry {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "AllValues", schema: "core/geo-region-support.json#/properties/countries/additionalProperties/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AllValues", schema: "core/geo-region-support.json#/properties/countries/additionalProperties/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("all_values", &[rt::Constant::Flag(true)])],
                 lists: &[],
@@ -111,8 +107,8 @@ impl GeoRegionSupportCountriesEntry {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Values", schema: "core/geo-region-support.json#/properties/countries/additionalProperties/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Values", schema: "core/geo-region-support.json#/properties/countries/additionalProperties/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -127,7 +123,7 @@ impl GeoRegionSupportCountriesEntry {
 rt::union!(GeoRegionSupportCountriesEntry {
     0 => AllValues,
     1 => Values
-});
+} blank: AllValues);
 
 /// The schema `/properties/countries/additionalProperties/anyOf/0` in `core/geo-region-support.json`.
 ///
@@ -142,16 +138,18 @@ pub struct GeoRegionSupportCountriesEntryAllValues {
 }
 impl GeoRegionSupportCountriesEntryAllValues {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self { extra: Map::new() }
+        rt::Codec::blank()
     }
 }
 impl Default for GeoRegionSupportCountriesEntryAllValues {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(GeoRegionSupportCountriesEntryAllValues ["all_values" = Flag(true)] {} {} conditional: 0);
+rt::object!(GeoRegionSupportCountriesEntryAllValues ["all_values" = Flag(true)] {} {} required: 0 conditional: 0);
 
 /// The schema `/properties/countries/additionalProperties/anyOf/1` in `core/geo-region-support.json`.
 ///
@@ -169,12 +167,11 @@ pub struct GeoRegionSupportCountriesEntryValues {
 impl GeoRegionSupportCountriesEntryValues {
     /// Takes the required members. Every other is absent.
     pub fn new(values: impl Into<Vec<String>>) -> Self {
-        Self {
-            values: values.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.values = values.into();
+        _new
     }
 }
 rt::object!(GeoRegionSupportCountriesEntryValues [] {
     values: "values"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

@@ -35,18 +35,9 @@ pub struct GetGeoPlaceResolutionRequest {
 impl GetGeoPlaceResolutionRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(country: impl Into<String>) -> Self {
-        Self {
-            country: country.into(),
-            cursor: None,
-            limit: None,
-            locale: None,
-            place_type: None,
-            q: None,
-            subdivision: None,
-            system_version: None,
-            value: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.country = country.into();
+        _new
     }
     /// Sets `cursor`.
     pub fn with_cursor(mut self, value: impl Into<String>) -> Self {
@@ -100,4 +91,4 @@ rt::object!(GetGeoPlaceResolutionRequest [] {
     subdivision: "subdivision",
     system_version: "system_version",
     value: "value"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::GeoPlaceCatalogEntry;
-use crate::GetGeoPlaceResolutionRequest;
+use crate::core_types::geo_place_catalog_entry::GeoPlaceCatalogEntry;
+use crate::core_types::get_geo_place_resolution_request::GetGeoPlaceResolutionRequest;
 
 /// The schema `core/get-geo-place-resolution-response.json`.
 ///
@@ -34,14 +34,12 @@ impl GetGeoPlaceResolutionResponse {
         system_version: impl Into<String>,
         matches: impl Into<Vec<GeoPlaceCatalogEntry>>,
     ) -> Self {
-        Self {
-            request: request.into(),
-            system: system.into(),
-            system_version: system_version.into(),
-            matches: matches.into(),
-            next_cursor: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.request = request.into();
+        _new.system = system.into();
+        _new.system_version = system_version.into();
+        _new.matches = matches.into();
+        _new
     }
     /// Sets `next_cursor`.
     pub fn with_next_cursor(mut self, value: impl Into<String>) -> Self {
@@ -56,4 +54,4 @@ rt::object!(GetGeoPlaceResolutionResponse [] {
     matches: "matches"
 } {
     next_cursor: "next_cursor"
-} conditional: 0);
+} required: 4 conditional: 0);

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::OfferingAssetGroup;
-use crate::Price;
+use crate::core_types::offering_asset_group::OfferingAssetGroup;
+use crate::core_types::price::Price;
 
 /// The schema `core/hotel-item.json`.
 ///
@@ -57,27 +57,11 @@ impl HotelItem {
         name: impl Into<String>,
         location: impl Into<HotelItemLocation>,
     ) -> Self {
-        Self {
-            hotel_id: hotel_id.into(),
-            name: name.into(),
-            location: location.into(),
-            address: None,
-            amenities: None,
-            assets: None,
-            check_in_time: None,
-            check_out_time: None,
-            description: None,
-            ext: None,
-            image_url: None,
-            phone: None,
-            price: None,
-            star_rating: None,
-            tags: None,
-            url: None,
-            valid_from: None,
-            valid_to: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.hotel_id = hotel_id.into();
+        _new.name = name.into();
+        _new.location = location.into();
+        _new
     }
     /// Sets `address`.
     pub fn with_address(mut self, value: impl Into<HotelItemAddress>) -> Self {
@@ -175,7 +159,7 @@ rt::object!(HotelItem [] {
     url: "url",
     valid_from: "valid_from",
     valid_to: "valid_to"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/address` in `core/hotel-item.json`.
 ///
@@ -198,15 +182,9 @@ pub struct HotelItemAddress {
 }
 impl HotelItemAddress {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            city: None,
-            country: None,
-            postal_code: None,
-            region: None,
-            street: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `city`.
     pub fn with_city(mut self, value: impl Into<String>) -> Self {
@@ -235,6 +213,7 @@ impl HotelItemAddress {
     }
 }
 impl Default for HotelItemAddress {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -245,7 +224,7 @@ rt::object!(HotelItemAddress [] {} {
     postal_code: "postal_code",
     region: "region",
     street: "street"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/location` in `core/hotel-item.json`.
 ///
@@ -263,14 +242,13 @@ pub struct HotelItemLocation {
 impl HotelItemLocation {
     /// Takes the required members. Every other is absent.
     pub fn new(lat: impl Into<Number>, lng: impl Into<Number>) -> Self {
-        Self {
-            lat: lat.into(),
-            lng: lng.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.lat = lat.into();
+        _new.lng = lng.into();
+        _new
     }
 }
 rt::object!(HotelItemLocation [] {
     lat: "lat",
     lng: "lng"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

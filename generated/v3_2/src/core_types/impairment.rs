@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ImpairmentOfflineState;
-use crate::ImpairmentReasonCode;
-use crate::Property;
+use crate::enums::impairment_offline_state::ImpairmentOfflineState;
+use crate::enums::impairment_reason_code::ImpairmentReasonCode;
+use crate::core_types::property::Property;
 
 /// The schema `core/impairment.json`.
 ///
@@ -46,18 +46,15 @@ impl Impairment {
         reason_code: impl Into<ImpairmentReasonCode>,
         observed_at: impl Into<String>,
     ) -> Self {
-        Self {
-            impairment_id: impairment_id.into(),
-            resource_type: resource_type.into(),
-            resource_id: resource_id.into(),
-            package_ids: package_ids.into(),
-            transition: transition.into(),
-            reason_code: reason_code.into(),
-            observed_at: observed_at.into(),
-            reason: None,
-            remediation: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.impairment_id = impairment_id.into();
+        _new.resource_type = resource_type.into();
+        _new.resource_id = resource_id.into();
+        _new.package_ids = package_ids.into();
+        _new.transition = transition.into();
+        _new.reason_code = reason_code.into();
+        _new.observed_at = observed_at.into();
+        _new
     }
     /// Sets `reason`.
     pub fn with_reason(mut self, value: impl Into<String>) -> Self {
@@ -81,14 +78,14 @@ rt::object!(Impairment [] {
 } {
     reason: "reason",
     remediation: "remediation"
-} conditional: 0);
+} required: 7 conditional: 0);
 
 /// The schema `/properties/resource_type` in `core/impairment.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/impairment.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ImpairmentResourceType {
     /// `"audience"`.
@@ -130,11 +127,9 @@ pub struct ImpairmentTransition {
 impl ImpairmentTransition {
     /// Takes the required members. Every other is absent.
     pub fn new(to: impl Into<ImpairmentOfflineState>) -> Self {
-        Self {
-            to: to.into(),
-            from: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.to = to.into();
+        _new
     }
     /// Sets `from`.
     pub fn with_from(mut self, value: impl Into<String>) -> Self {
@@ -146,4 +141,4 @@ rt::object!(ImpairmentTransition [] {
     to: "to"
 } {
     from: "from"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::IndicatorScope;
-use crate::IndicatorType;
+use crate::core_types::indicator_scope::IndicatorScope;
+use crate::enums::indicator_type::IndicatorType;
 
 /// The schema `core/indicator.json`.
 ///
@@ -27,13 +27,9 @@ pub struct Indicator {
 impl Indicator {
     /// Takes the required members. Every other is absent.
     pub fn new(type_: impl Into<IndicatorType>) -> Self {
-        Self {
-            type_: type_.into(),
-            detected_at: None,
-            ext: None,
-            scope: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new
     }
     /// Sets `detected_at`.
     pub fn with_detected_at(mut self, value: impl Into<String>) -> Self {
@@ -57,4 +53,4 @@ rt::object!(Indicator [] {
     detected_at: "detected_at",
     ext: "ext",
     scope: "scope"
-} conditional: 0);
+} required: 1 conditional: 0);

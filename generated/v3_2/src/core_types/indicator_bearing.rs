@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Indicator;
-use crate::IndicatorScope;
-use crate::IndicatorType;
+use crate::core_types::indicator::Indicator;
+use crate::core_types::indicator_scope::IndicatorScope;
+use crate::enums::indicator_type::IndicatorType;
 
 /// The schema `core/indicator-bearing.json`.
 ///
@@ -27,14 +27,9 @@ pub struct IndicatorBearing {
 }
 impl IndicatorBearing {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            indicator_types_evaluated: None,
-            indicators: None,
-            indicators_as_of: None,
-            indicators_evaluated_scope: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `indicator_types_evaluated`.
     pub fn with_indicator_types_evaluated(
@@ -64,6 +59,7 @@ impl IndicatorBearing {
     }
 }
 impl Default for IndicatorBearing {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -73,4 +69,4 @@ rt::object!(IndicatorBearing [] {} {
     indicators: "indicators",
     indicators_as_of: "indicators_as_of",
     indicators_evaluated_scope: "indicators_evaluated_scope"
-} conditional: 0);
+} required: 0 conditional: 0);

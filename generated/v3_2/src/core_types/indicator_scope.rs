@@ -21,11 +21,9 @@ pub struct IndicatorScope {
 impl IndicatorScope {
     /// Takes the required members. Every other is absent.
     pub fn new(publisher_domain: impl Into<String>) -> Self {
-        Self {
-            publisher_domain: publisher_domain.into(),
-            placement_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.publisher_domain = publisher_domain.into();
+        _new
     }
     /// Sets `placement_id`.
     pub fn with_placement_id(mut self, value: impl Into<String>) -> Self {
@@ -37,4 +35,4 @@ rt::object!(IndicatorScope [] {
     publisher_domain: "publisher_domain"
 } {
     placement_id: "placement_id"
-} conditional: 0);
+} required: 1 conditional: 0);

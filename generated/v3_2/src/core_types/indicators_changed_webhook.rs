@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CreativeAssignment;
-use crate::IndicatorType;
-use crate::MediaBuy;
-use crate::Package;
+use crate::core_types::creative_assignment::CreativeAssignment;
+use crate::enums::indicator_type::IndicatorType;
+use crate::core_types::media_buy::MediaBuy;
+use crate::core_types::package::Package;
 
 /// The schema `core/indicators-changed-webhook.json`.
 ///
@@ -58,22 +58,18 @@ impl IndicatorsChangedWebhook {
         changed_indicator_types: impl Into<Vec<IndicatorType>>,
         observed_at: impl Into<String>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            notification_id: notification_id.into(),
-            fired_at: fired_at.into(),
-            subscriber_id: subscriber_id.into(),
-            account_id: account_id.into(),
-            relationship_kind: relationship_kind.into(),
-            media_buy_id: media_buy_id.into(),
-            change_kind: change_kind.into(),
-            changed_indicator_types: changed_indicator_types.into(),
-            observed_at: observed_at.into(),
-            creative_id: None,
-            ext: None,
-            package_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.notification_id = notification_id.into();
+        _new.fired_at = fired_at.into();
+        _new.subscriber_id = subscriber_id.into();
+        _new.account_id = account_id.into();
+        _new.relationship_kind = relationship_kind.into();
+        _new.media_buy_id = media_buy_id.into();
+        _new.change_kind = change_kind.into();
+        _new.changed_indicator_types = changed_indicator_types.into();
+        _new.observed_at = observed_at.into();
+        _new
     }
     /// Sets `creative_id`.
     pub fn with_creative_id(mut self, value: impl Into<String>) -> Self {
@@ -106,14 +102,14 @@ rt::object!(IndicatorsChangedWebhook ["notification_type" = Text("indicators.cha
     creative_id: "creative_id",
     ext: "ext",
     package_id: "package_id"
-} conditional: 0);
+} required: 10 conditional: 0);
 
 /// The schema `/properties/change_kind` in `core/indicators-changed-webhook.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/indicators-changed-webhook.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum IndicatorsChangedWebhookChangeKind {
     /// `"asserted"`.
@@ -145,7 +141,7 @@ rt::text_enum!(IndicatorsChangedWebhookChangeKind {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/indicators-changed-webhook.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum IndicatorsChangedWebhookRelationshipKind {
     /// `"creative_assignment"`.

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CreativeIdentifierType;
+use crate::enums::creative_identifier_type::CreativeIdentifierType;
 
 /// The schema `core/industry-identifier.json`.
 ///
@@ -23,14 +23,13 @@ impl IndustryIdentifier {
         type_: impl Into<CreativeIdentifierType>,
         value: impl Into<String>,
     ) -> Self {
-        Self {
-            type_: type_.into(),
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(IndustryIdentifier [] {
     type_: "type",
     value: "value"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -2,14 +2,14 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AdInventoryConfig;
-use crate::CollectionRef;
-use crate::ContentRating;
-use crate::DerivativeType;
-use crate::InstallmentDeadlines;
-use crate::InstallmentStatus;
-use crate::Special;
-use crate::Talent;
+use crate::core_types::ad_inventory_config::AdInventoryConfig;
+use crate::core_types::collection_ref::CollectionRef;
+use crate::core_types::content_rating::ContentRating;
+use crate::enums::derivative_type::DerivativeType;
+use crate::core_types::installment_deadlines::InstallmentDeadlines;
+use crate::enums::installment_status::InstallmentStatus;
+use crate::core_types::special::Special;
+use crate::core_types::talent::Talent;
 
 /// The schema `core/installment.json`.
 ///
@@ -61,28 +61,9 @@ pub struct Installment {
 impl Installment {
     /// Takes the required members. Every other is absent.
     pub fn new(installment_id: impl Into<String>) -> Self {
-        Self {
-            installment_id: installment_id.into(),
-            ad_inventory: None,
-            collection_id: None,
-            collection_ref: None,
-            content_rating: None,
-            deadlines: None,
-            derivative_of: None,
-            duration_seconds: None,
-            ext: None,
-            flexible_end: None,
-            guest_talent: None,
-            installment_number: None,
-            name: None,
-            scheduled_at: None,
-            season: None,
-            special: None,
-            status: None,
-            topics: None,
-            valid_until: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.installment_id = installment_id.into();
+        _new
     }
     /// Sets `ad_inventory`.
     pub fn with_ad_inventory(mut self, value: impl Into<AdInventoryConfig>) -> Self {
@@ -199,7 +180,7 @@ rt::object!(Installment [] {
     status: "status",
     topics: "topics",
     valid_until: "valid_until"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/derivative_of` in `core/installment.json`.
 ///
@@ -220,14 +201,13 @@ impl InstallmentDerivativeOf {
         installment_id: impl Into<String>,
         type_: impl Into<DerivativeType>,
     ) -> Self {
-        Self {
-            installment_id: installment_id.into(),
-            type_: type_.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.installment_id = installment_id.into();
+        _new.type_ = type_.into();
+        _new
     }
 }
 rt::object!(InstallmentDerivativeOf [] {
     installment_id: "installment_id",
     type_: "type"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

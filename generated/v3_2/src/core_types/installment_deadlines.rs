@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::MaterialDeadline;
+use crate::core_types::material_deadline::MaterialDeadline;
 
 /// The schema `core/installment-deadlines.json`.
 ///
@@ -21,13 +21,9 @@ pub struct InstallmentDeadlines {
 }
 impl InstallmentDeadlines {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            booking_deadline: None,
-            cancellation_deadline: None,
-            material_deadlines: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `booking_deadline`.
     pub fn with_booking_deadline(mut self, value: impl Into<String>) -> Self {
@@ -49,6 +45,7 @@ impl InstallmentDeadlines {
     }
 }
 impl Default for InstallmentDeadlines {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -57,4 +54,4 @@ rt::object!(InstallmentDeadlines [] {} {
     booking_deadline: "booking_deadline",
     cancellation_deadline: "cancellation_deadline",
     material_deadlines: "material_deadlines"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CollectionRef;
+use crate::core_types::collection_ref::CollectionRef;
 
 /// The schema `core/installment-ref.json`.
 ///
@@ -25,14 +25,13 @@ impl InstallmentRef {
         collection_ref: impl Into<CollectionRef>,
         installment_id: impl Into<String>,
     ) -> Self {
-        Self {
-            collection_ref: collection_ref.into(),
-            installment_id: installment_id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.collection_ref = collection_ref.into();
+        _new.installment_id = installment_id.into();
+        _new
     }
 }
 rt::object!(InstallmentRef [] {
     collection_ref: "collection_ref",
     installment_id: "installment_id"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

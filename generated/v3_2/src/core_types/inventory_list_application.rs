@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Collection;
-use crate::Property;
+use crate::core_types::collection::Collection;
+use crate::core_types::property::Property;
 
 /// The schema `core/inventory-list-application.json`.
 ///
@@ -21,19 +21,21 @@ pub enum InventoryListApplication {
     Other(Json),
 }
 impl From<InventoryListApplicationCollection> for InventoryListApplication {
+    #[inline]
     fn from(value: InventoryListApplicationCollection) -> Self {
         Self::Collection(value)
     }
 }
 impl From<InventoryListApplicationProperty> for InventoryListApplication {
+    #[inline]
     fn from(value: InventoryListApplicationProperty) -> Self {
         Self::Property(value)
     }
 }
 impl InventoryListApplication {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Collection", schema: "core/inventory-list-application.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Collection", schema: "core/inventory-list-application.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("list_type", &[rt::Constant::Text("collection")])],
                 lists: &[],
@@ -43,8 +45,8 @@ impl InventoryListApplication {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Property", schema: "core/inventory-list-application.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Property", schema: "core/inventory-list-application.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("list_type", &[rt::Constant::Text("property")])],
                 lists: &[],
@@ -94,15 +96,14 @@ impl InventoryListApplicationCollection {
         evaluated_at: impl Into<String>,
         summary: impl Into<InventoryListApplicationCollectionSummary>,
     ) -> Self {
-        Self {
-            effect: effect.into(),
-            agent_url: agent_url.into(),
-            list_id: list_id.into(),
-            resolved_at: resolved_at.into(),
-            evaluated_at: evaluated_at.into(),
-            summary: summary.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.effect = effect.into();
+        _new.agent_url = agent_url.into();
+        _new.list_id = list_id.into();
+        _new.resolved_at = resolved_at.into();
+        _new.evaluated_at = evaluated_at.into();
+        _new.summary = summary.into();
+        _new
     }
 }
 rt::object!(InventoryListApplicationCollection ["list_type" = Text("collection")] {
@@ -112,14 +113,14 @@ rt::object!(InventoryListApplicationCollection ["list_type" = Text("collection")
     resolved_at: "resolved_at",
     evaluated_at: "evaluated_at",
     summary: "summary"
-} {} conditional: 0);
+} {} required: 6 conditional: 0);
 
 /// The schema `/oneOf/1/properties/effect` in `core/inventory-list-application.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/inventory-list-application.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum InventoryListApplicationCollectionEffect {
     /// `"exclude"`.
@@ -152,17 +153,16 @@ pub struct InventoryListApplicationCollectionSummary {
 impl InventoryListApplicationCollectionSummary {
     /// Takes the required members. Every other is absent.
     pub fn new(matched: impl Into<Integer>, unmatched: impl Into<Integer>) -> Self {
-        Self {
-            matched: matched.into(),
-            unmatched: unmatched.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.matched = matched.into();
+        _new.unmatched = unmatched.into();
+        _new
     }
 }
 rt::object!(InventoryListApplicationCollectionSummary [] {
     matched: "matched",
     unmatched: "unmatched"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0` in `core/inventory-list-application.json`.
 ///
@@ -197,15 +197,14 @@ impl InventoryListApplicationProperty {
         evaluated_at: impl Into<String>,
         summary: impl Into<InventoryListApplicationPropertySummary>,
     ) -> Self {
-        Self {
-            effect: effect.into(),
-            agent_url: agent_url.into(),
-            list_id: list_id.into(),
-            resolved_at: resolved_at.into(),
-            evaluated_at: evaluated_at.into(),
-            summary: summary.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.effect = effect.into();
+        _new.agent_url = agent_url.into();
+        _new.list_id = list_id.into();
+        _new.resolved_at = resolved_at.into();
+        _new.evaluated_at = evaluated_at.into();
+        _new.summary = summary.into();
+        _new
     }
 }
 rt::object!(InventoryListApplicationProperty ["list_type" = Text("property")] {
@@ -215,14 +214,14 @@ rt::object!(InventoryListApplicationProperty ["list_type" = Text("property")] {
     resolved_at: "resolved_at",
     evaluated_at: "evaluated_at",
     summary: "summary"
-} {} conditional: 0);
+} {} required: 6 conditional: 0);
 
 /// The schema `/oneOf/0/properties/effect` in `core/inventory-list-application.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/inventory-list-application.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum InventoryListApplicationPropertyEffect {
     /// `"exclude"`.
@@ -255,14 +254,13 @@ pub struct InventoryListApplicationPropertySummary {
 impl InventoryListApplicationPropertySummary {
     /// Takes the required members. Every other is absent.
     pub fn new(matched: impl Into<Integer>, unmatched: impl Into<Integer>) -> Self {
-        Self {
-            matched: matched.into(),
-            unmatched: unmatched.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.matched = matched.into();
+        _new.unmatched = unmatched.into();
+        _new
     }
 }
 rt::object!(InventoryListApplicationPropertySummary [] {
     matched: "matched",
     unmatched: "unmatched"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

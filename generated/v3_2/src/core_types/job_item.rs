@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::OfferingAssetGroup;
+use crate::core_types::offering_asset_group::OfferingAssetGroup;
 
 /// The schema `core/job-item.json`.
 ///
@@ -53,25 +53,12 @@ impl JobItem {
         company_name: impl Into<String>,
         description: impl Into<String>,
     ) -> Self {
-        Self {
-            job_id: job_id.into(),
-            title: title.into(),
-            company_name: company_name.into(),
-            description: description.into(),
-            apply_url: None,
-            assets: None,
-            date_posted: None,
-            employment_type: None,
-            experience_level: None,
-            ext: None,
-            industries: None,
-            job_functions: None,
-            location: None,
-            salary: None,
-            tags: None,
-            valid_through: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.job_id = job_id.into();
+        _new.title = title.into();
+        _new.company_name = company_name.into();
+        _new.description = description.into();
+        _new
     }
     /// Sets `apply_url`.
     pub fn with_apply_url(mut self, value: impl Into<String>) -> Self {
@@ -158,12 +145,12 @@ rt::object!(JobItem [] {
     salary: "salary",
     tags: "tags",
     valid_through: "valid_through"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/employment_type` in `core/job-item.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/job-item.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum JobItemEmploymentType {
     /// `"contract"`.
@@ -193,7 +180,7 @@ rt::text_enum!(JobItemEmploymentType {
 /// The schema `/properties/experience_level` in `core/job-item.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/job-item.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum JobItemExperienceLevel {
     /// `"director"`.
@@ -240,13 +227,10 @@ impl JobItemSalary {
         currency: impl Into<String>,
         period: impl Into<JobItemSalaryPeriod>,
     ) -> Self {
-        Self {
-            currency: currency.into(),
-            period: period.into(),
-            max: None,
-            min: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.currency = currency.into();
+        _new.period = period.into();
+        _new
     }
     /// Sets `max`.
     pub fn with_max(mut self, value: impl Into<Number>) -> Self {
@@ -265,12 +249,12 @@ rt::object!(JobItemSalary [] {
 } {
     max: "max",
     min: "min"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/salary/properties/period` in `core/job-item.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/job-item.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum JobItemSalaryPeriod {
     /// `"hour"`.

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::MatchType;
+use crate::enums::match_type::MatchType;
 
 /// The schema `core/keyword-target.json`.
 ///
@@ -24,12 +24,10 @@ pub struct KeywordTarget {
 impl KeywordTarget {
     /// Takes the required members. Every other is absent.
     pub fn new(keyword: impl Into<String>, match_type: impl Into<MatchType>) -> Self {
-        Self {
-            keyword: keyword.into(),
-            match_type: match_type.into(),
-            bid_price: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.keyword = keyword.into();
+        _new.match_type = match_type.into();
+        _new
     }
     /// Sets `bid_price`.
     pub fn with_bid_price(mut self, value: impl Into<Number>) -> Self {
@@ -42,4 +40,4 @@ rt::object!(KeywordTarget [] {
     match_type: "match_type"
 } {
     bid_price: "bid_price"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AssetUnion;
+use crate::core_types::assets_asset_union::AssetUnion;
 
 /// The schema `core/localized-creative-asset.json`.
 ///

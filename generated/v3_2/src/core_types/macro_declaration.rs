@@ -2,14 +2,14 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::MacroDialect;
-use crate::MacroEncoding;
-use crate::MacroMappingStatus;
-use crate::MacroProcessingOperation;
-use crate::MacroResolver;
-use crate::MacroTranslationTarget;
-use crate::MacroValueContext;
-use crate::UniversalMacro;
+use crate::enums::macro_dialect::MacroDialect;
+use crate::core_types::macro_encoding::MacroEncoding;
+use crate::enums::macro_mapping_status::MacroMappingStatus;
+use crate::enums::macro_processing_operation::MacroProcessingOperation;
+use crate::enums::macro_resolver::MacroResolver;
+use crate::core_types::macro_translation_target::MacroTranslationTarget;
+use crate::enums::macro_value_context::MacroValueContext;
+use crate::enums::universal_macro::UniversalMacro;
 
 /// The schema `core/macro-declaration.json`.
 ///
@@ -66,24 +66,18 @@ impl MacroDeclaration {
         required: impl Into<bool>,
         unavailable_behavior: impl Into<MacroDeclarationUnavailableBehavior>,
     ) -> Self {
-        Self {
-            declaration_id: declaration_id.into(),
-            token: token.into(),
-            dialect: dialect.into(),
-            dialect_semantic: dialect_semantic.into(),
-            mapping_status: mapping_status.into(),
-            operation: operation.into(),
-            location: location.into(),
-            encoding: encoding.into(),
-            required: required.into(),
-            unavailable_behavior: unavailable_behavior.into(),
-            dialect_namespace: None,
-            dialect_revision: None,
-            performed_by: None,
-            translation_target: None,
-            universal_semantic: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.declaration_id = declaration_id.into();
+        _new.token = token.into();
+        _new.dialect = dialect.into();
+        _new.dialect_semantic = dialect_semantic.into();
+        _new.mapping_status = mapping_status.into();
+        _new.operation = operation.into();
+        _new.location = location.into();
+        _new.encoding = encoding.into();
+        _new.required = required.into();
+        _new.unavailable_behavior = unavailable_behavior.into();
+        _new
     }
     /// Sets `dialect_namespace`.
     pub fn with_dialect_namespace(mut self, value: impl Into<String>) -> Self {
@@ -131,7 +125,7 @@ rt::object!(MacroDeclaration [] {
     performed_by: "performed_by",
     translation_target: "translation_target",
     universal_semantic: "universal_semantic"
-} conditional: 0);
+} required: 10 conditional: 0);
 
 /// The schema `/properties/location` in `core/macro-declaration.json`.
 ///
@@ -157,26 +151,25 @@ impl MacroDeclarationLocation {
         occurrence: impl Into<Integer>,
         context: impl Into<MacroValueContext>,
     ) -> Self {
-        Self {
-            field: field.into(),
-            occurrence: occurrence.into(),
-            context: context.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.field = field.into();
+        _new.occurrence = occurrence.into();
+        _new.context = context.into();
+        _new
     }
 }
 rt::object!(MacroDeclarationLocation [] {
     field: "field",
     occurrence: "occurrence",
     context: "context"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/properties/location/properties/field` in `core/macro-declaration.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/macro-declaration.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum MacroDeclarationLocationField {
     /// `"ad_request_url"`.
@@ -205,7 +198,7 @@ rt::text_enum!(MacroDeclarationLocationField {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/macro-declaration.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum MacroDeclarationUnavailableBehavior {
     /// `"dialect_sentinel"`.

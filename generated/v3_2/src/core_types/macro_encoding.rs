@@ -21,24 +21,23 @@ pub struct MacroEncoding {
 impl MacroEncoding {
     /// Takes the required members. Every other is absent.
     pub fn new(kind: impl Into<MacroEncodingKind>, depth: impl Into<Integer>) -> Self {
-        Self {
-            kind: kind.into(),
-            depth: depth.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.kind = kind.into();
+        _new.depth = depth.into();
+        _new
     }
 }
 rt::object!(MacroEncoding [] {
     kind: "kind",
     depth: "depth"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/kind` in `core/macro-encoding.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/macro-encoding.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum MacroEncodingKind {
     /// `"iab_vast_uri"`.

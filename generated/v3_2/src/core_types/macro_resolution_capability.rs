@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::MacroDialect;
-use crate::MacroEncoding;
-use crate::MacroResolver;
-use crate::MacroTranslationTarget;
-use crate::MacroValueContext;
-use crate::UniversalMacro;
+use crate::enums::macro_dialect::MacroDialect;
+use crate::core_types::macro_encoding::MacroEncoding;
+use crate::enums::macro_resolver::MacroResolver;
+use crate::core_types::macro_translation_target::MacroTranslationTarget;
+use crate::enums::macro_value_context::MacroValueContext;
+use crate::enums::universal_macro::UniversalMacro;
 
 /// The schema `core/macro-resolution-capability.json`.
 ///
@@ -52,20 +52,14 @@ impl MacroResolutionCapability {
         performed_by: impl Into<MacroResolver>,
         supported_contexts: impl Into<Vec<MacroValueContext>>,
     ) -> Self {
-        Self {
-            dialect: dialect.into(),
-            dialect_semantic: dialect_semantic.into(),
-            mapping_status: mapping_status.into(),
-            operation: operation.into(),
-            performed_by: performed_by.into(),
-            supported_contexts: supported_contexts.into(),
-            dialect_namespace: None,
-            dialect_revision: None,
-            supported_encodings: None,
-            translation_target: None,
-            universal_semantic: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.dialect = dialect.into();
+        _new.dialect_semantic = dialect_semantic.into();
+        _new.mapping_status = mapping_status.into();
+        _new.operation = operation.into();
+        _new.performed_by = performed_by.into();
+        _new.supported_contexts = supported_contexts.into();
+        _new
     }
     /// Sets `dialect_namespace`.
     pub fn with_dialect_namespace(mut self, value: impl Into<String>) -> Self {
@@ -112,14 +106,14 @@ rt::object!(MacroResolutionCapability [] {
     supported_encodings: "supported_encodings",
     translation_target: "translation_target",
     universal_semantic: "universal_semantic"
-} conditional: 0);
+} required: 6 conditional: 0);
 
 /// The schema `/properties/mapping_status` in `core/macro-resolution-capability.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/macro-resolution-capability.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum MacroResolutionCapabilityMappingStatus {
     /// `"dialect_defined"`.
@@ -139,7 +133,7 @@ rt::text_enum!(MacroResolutionCapabilityMappingStatus {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/macro-resolution-capability.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum MacroResolutionCapabilityOperation {
     /// `"resolve_value"`.

@@ -2,13 +2,13 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::MacroDialect;
-use crate::MacroEncoding;
-use crate::MacroMappingStatus;
-use crate::MacroProcessingOperation;
-use crate::MacroResolutionReason;
-use crate::MacroResolver;
-use crate::UniversalMacro;
+use crate::enums::macro_dialect::MacroDialect;
+use crate::core_types::macro_encoding::MacroEncoding;
+use crate::enums::macro_mapping_status::MacroMappingStatus;
+use crate::enums::macro_processing_operation::MacroProcessingOperation;
+use crate::enums::macro_resolution_reason::MacroResolutionReason;
+use crate::enums::macro_resolver::MacroResolver;
+use crate::enums::universal_macro::UniversalMacro;
 
 /// The schema `core/macro-resolution-result.json`.
 ///
@@ -73,27 +73,20 @@ impl MacroResolutionResult {
         status: impl Into<MacroResolutionResultStatus>,
         reason: impl Into<MacroResolutionReason>,
     ) -> Self {
-        Self {
-            declaration_id: declaration_id.into(),
-            asset_path: asset_path.into(),
-            token: token.into(),
-            dialect: dialect.into(),
-            dialect_semantic: dialect_semantic.into(),
-            mapping_status: mapping_status.into(),
-            operation: operation.into(),
-            requested_encoding: requested_encoding.into(),
-            required: required.into(),
-            unavailable_behavior: unavailable_behavior.into(),
-            status: status.into(),
-            reason: reason.into(),
-            dialect_namespace: None,
-            dialect_revision: None,
-            matched_encodings: None,
-            message: None,
-            performed_by: None,
-            universal_semantic: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.declaration_id = declaration_id.into();
+        _new.asset_path = asset_path.into();
+        _new.token = token.into();
+        _new.dialect = dialect.into();
+        _new.dialect_semantic = dialect_semantic.into();
+        _new.mapping_status = mapping_status.into();
+        _new.operation = operation.into();
+        _new.requested_encoding = requested_encoding.into();
+        _new.required = required.into();
+        _new.unavailable_behavior = unavailable_behavior.into();
+        _new.status = status.into();
+        _new.reason = reason.into();
+        _new
     }
     /// Sets `dialect_namespace`.
     pub fn with_dialect_namespace(mut self, value: impl Into<String>) -> Self {
@@ -149,14 +142,14 @@ rt::object!(MacroResolutionResult [] {
     message: "message",
     performed_by: "performed_by",
     universal_semantic: "universal_semantic"
-} conditional: 0);
+} required: 12 conditional: 0);
 
 /// The schema `/properties/status` in `core/macro-resolution-result.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/macro-resolution-result.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum MacroResolutionResultStatus {
     /// `"ambiguous"`.
@@ -182,7 +175,7 @@ rt::text_enum!(MacroResolutionResultStatus {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/macro-resolution-result.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum MacroResolutionResultUnavailableBehavior {
     /// `"dialect_sentinel"`.

@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::MacroDialect;
-use crate::MacroEncoding;
-use crate::MacroMappingStatus;
-use crate::MacroResolver;
-use crate::UniversalMacro;
+use crate::enums::macro_dialect::MacroDialect;
+use crate::core_types::macro_encoding::MacroEncoding;
+use crate::enums::macro_mapping_status::MacroMappingStatus;
+use crate::enums::macro_resolver::MacroResolver;
+use crate::enums::universal_macro::UniversalMacro;
 
 /// The schema `core/macro-translation-target.json`.
 ///
@@ -47,18 +47,14 @@ impl MacroTranslationTarget {
         performed_by: impl Into<MacroResolver>,
         encoding: impl Into<MacroEncoding>,
     ) -> Self {
-        Self {
-            token: token.into(),
-            dialect: dialect.into(),
-            dialect_semantic: dialect_semantic.into(),
-            mapping_status: mapping_status.into(),
-            performed_by: performed_by.into(),
-            encoding: encoding.into(),
-            dialect_namespace: None,
-            dialect_revision: None,
-            universal_semantic: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.token = token.into();
+        _new.dialect = dialect.into();
+        _new.dialect_semantic = dialect_semantic.into();
+        _new.mapping_status = mapping_status.into();
+        _new.performed_by = performed_by.into();
+        _new.encoding = encoding.into();
+        _new
     }
     /// Sets `dialect_namespace`.
     pub fn with_dialect_namespace(mut self, value: impl Into<String>) -> Self {
@@ -87,4 +83,4 @@ rt::object!(MacroTranslationTarget ["next_operation" = Text("resolve_value")] {
     dialect_namespace: "dialect_namespace",
     dialect_revision: "dialect_revision",
     universal_semantic: "universal_semantic"
-} conditional: 0);
+} required: 6 conditional: 0);

@@ -21,12 +21,10 @@ pub struct MaterialDeadline {
 impl MaterialDeadline {
     /// Takes the required members. Every other is absent.
     pub fn new(stage: impl Into<String>, due_at: impl Into<String>) -> Self {
-        Self {
-            stage: stage.into(),
-            due_at: due_at.into(),
-            label: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.stage = stage.into();
+        _new.due_at = due_at.into();
+        _new
     }
     /// Sets `label`.
     pub fn with_label(mut self, value: impl Into<String>) -> Self {
@@ -39,4 +37,4 @@ rt::object!(MaterialDeadline [] {
     due_at: "due_at"
 } {
     label: "label"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AdcpProtocol;
-use crate::AsyncResponseData;
-use crate::TaskStatus;
-use crate::TaskType;
+use crate::enums::adcp_protocol::AdcpProtocol;
+use crate::core_types::async_response_data::AsyncResponseData;
+use crate::enums::task_status::TaskStatus;
+use crate::enums::task_type::TaskType;
 
 /// The schema `core/mcp-webhook-payload.json`.
 ///
@@ -50,21 +50,14 @@ impl McpWebhookPayload {
         status: impl Into<TaskStatus>,
         timestamp: impl Into<String>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            operation_id: operation_id.into(),
-            task_id: task_id.into(),
-            task_type: task_type.into(),
-            status: status.into(),
-            timestamp: timestamp.into(),
-            context_id: None,
-            message: None,
-            notification_id: None,
-            protocol: None,
-            result: None,
-            token: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.operation_id = operation_id.into();
+        _new.task_id = task_id.into();
+        _new.task_type = task_type.into();
+        _new.status = status.into();
+        _new.timestamp = timestamp.into();
+        _new
     }
     /// Sets `context_id`.
     pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
@@ -111,4 +104,4 @@ rt::object!(McpWebhookPayload [] {
     protocol: "protocol",
     result: "result",
     token: "token"
-} conditional: 0);
+} required: 6 conditional: 0);

@@ -2,17 +2,17 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Account;
-use crate::BiddingPolicy;
-use crate::BudgetAllocation;
-use crate::BusinessEntity;
-use crate::CanceledBy;
-use crate::FrequencyCap;
-use crate::Impairment;
-use crate::MediaBuyHealth;
-use crate::MediaBuyStatus;
-use crate::Pacing;
-use crate::Package;
+use crate::core_types::account::Account;
+use crate::core_types::bidding_policy::BiddingPolicy;
+use crate::core_types::budget_allocation::BudgetAllocation;
+use crate::core_types::business_entity::BusinessEntity;
+use crate::enums::canceled_by::CanceledBy;
+use crate::core_types::frequency_cap::FrequencyCap;
+use crate::core_types::impairment::Impairment;
+use crate::enums::media_buy_health::MediaBuyHealth;
+use crate::enums::media_buy_status::MediaBuyStatus;
+use crate::enums::pacing::Pacing;
+use crate::core_types::package::Package;
 
 /// The schema `core/media-buy.json`.
 ///
@@ -87,36 +87,14 @@ impl MediaBuy {
         total_budget: impl Into<Number>,
         packages: impl Into<Vec<Package>>,
     ) -> Self {
-        Self {
-            media_buy_id: media_buy_id.into(),
-            status: status.into(),
-            confirmed_at: confirmed_at.into(),
-            revision: revision.into(),
-            total_budget: total_budget.into(),
-            packages: packages.into(),
-            accepted_proposal_id: None,
-            accepted_proposal_terms_digest: None,
-            account: None,
-            bidding: None,
-            budget_allocation: None,
-            budget_cap_timezone: None,
-            cancellation: None,
-            context: None,
-            created_at: None,
-            creative_deadline: None,
-            currency: None,
-            daily_budget_cap: None,
-            ext: None,
-            frequency_cap: None,
-            health: None,
-            impairments: None,
-            invoice_recipient: None,
-            name: None,
-            pacing: None,
-            rejection_reason: None,
-            updated_at: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.media_buy_id = media_buy_id.into();
+        _new.status = status.into();
+        _new.confirmed_at = confirmed_at.into();
+        _new.revision = revision.into();
+        _new.total_budget = total_budget.into();
+        _new.packages = packages.into();
+        _new
     }
     /// Sets `accepted_proposal_id`.
     pub fn with_accepted_proposal_id(mut self, value: impl Into<String>) -> Self {
@@ -256,7 +234,7 @@ rt::object!(MediaBuy [] {
     pacing: "pacing",
     rejection_reason: "rejection_reason",
     updated_at: "updated_at"
-} conditional: 0);
+} required: 6 conditional: 0);
 
 /// The schema `/properties/cancellation` in `core/media-buy.json`.
 ///
@@ -279,12 +257,10 @@ impl MediaBuyCancellation {
         canceled_at: impl Into<String>,
         canceled_by: impl Into<CanceledBy>,
     ) -> Self {
-        Self {
-            canceled_at: canceled_at.into(),
-            canceled_by: canceled_by.into(),
-            reason: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.canceled_at = canceled_at.into();
+        _new.canceled_by = canceled_by.into();
+        _new
     }
     /// Sets `reason`.
     pub fn with_reason(mut self, value: impl Into<String>) -> Self {
@@ -297,4 +273,4 @@ rt::object!(MediaBuyCancellation [] {
     canceled_by: "canceled_by"
 } {
     reason: "reason"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::MediaBuyActionMode;
-use crate::MediaBuyAvailableActionId;
-use crate::SlaWindow;
+use crate::enums::media_buy_action_mode::MediaBuyActionMode;
+use crate::core_types::media_buy_available_action_id::MediaBuyAvailableActionId;
+use crate::core_types::sla_window::SlaWindow;
 
 /// The schema `core/media-buy-available-action.json`.
 ///
@@ -37,16 +37,10 @@ impl MediaBuyAvailableAction {
         action: impl Into<MediaBuyAvailableActionId>,
         mode: impl Into<MediaBuyActionMode>,
     ) -> Self {
-        Self {
-            action: action.into(),
-            mode: mode.into(),
-            applicable_package_ids: None,
-            change_term_id: None,
-            sla: None,
-            task: None,
-            terms_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.action = action.into();
+        _new.mode = mode.into();
+        _new
     }
     /// Sets `applicable_package_ids`.
     pub fn with_applicable_package_ids(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -83,14 +77,14 @@ rt::object!(MediaBuyAvailableAction [] {
     sla: "sla",
     task: "task",
     terms_ref: "terms_ref"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/task` in `core/media-buy-available-action.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/media-buy-available-action.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum MediaBuyAvailableActionTask {
     /// `"control_media_buy"`.

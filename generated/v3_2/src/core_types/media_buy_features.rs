@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BiddingPolicyCapability;
+use crate::core_types::bidding_policy_capability::BiddingPolicyCapability;
 
 /// The schema `core/media-buy-features.json`.
 ///
@@ -35,20 +35,9 @@ pub struct MediaBuyFeatures {
 }
 impl MediaBuyFeatures {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            bidding_policy: None,
-            catalog_item_availability_updates: None,
-            catalog_management: None,
-            committed_metrics_supported: None,
-            inline_creative_management: None,
-            property_list_filtering: None,
-            seller_optimized_budget: None,
-            seller_optimized_min_spend_targets: None,
-            seller_optimized_package_budgets: None,
-            seller_optimized_package_pacing: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `bidding_policy`.
     pub fn with_bidding_policy(
@@ -117,6 +106,7 @@ impl MediaBuyFeatures {
     }
 }
 impl Default for MediaBuyFeatures {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -132,4 +122,4 @@ rt::object!(MediaBuyFeatures [] {} {
     seller_optimized_min_spend_targets: "seller_optimized_min_spend_targets",
     seller_optimized_package_budgets: "seller_optimized_package_budgets",
     seller_optimized_package_pacing: "seller_optimized_package_pacing"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::FrequencyCap;
+use crate::core_types::frequency_cap::FrequencyCap;
 
 /// The schema `core/media-buy-frequency-cap.json`.
 ///

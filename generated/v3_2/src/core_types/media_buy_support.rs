@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::FrequencyCapConstraints;
+use crate::core_types::frequency_cap_constraints::FrequencyCapConstraints;
 
 /// The schema `core/media-buy-support.json`.
 ///
@@ -23,13 +23,9 @@ pub struct MediaBuySupport {
 }
 impl MediaBuySupport {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            ext: None,
-            frequency_cap: None,
-            frequency_cap_constraints: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -51,6 +47,7 @@ impl MediaBuySupport {
     }
 }
 impl Default for MediaBuySupport {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -59,4 +56,4 @@ rt::object!(MediaBuySupport [] {} {
     ext: "ext",
     frequency_cap: "frequency_cap",
     frequency_cap_constraints: "frequency_cap_constraints"
-} conditional: 0);
+} required: 0 conditional: 0);

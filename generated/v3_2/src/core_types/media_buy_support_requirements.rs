@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::FrequencyCapRequirements;
+use crate::core_types::frequency_cap_requirements::FrequencyCapRequirements;
 
 /// The schema `core/media-buy-support-requirements.json`.
 ///
@@ -21,12 +21,9 @@ pub struct MediaBuySupportRequirements {
 }
 impl MediaBuySupportRequirements {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            frequency_cap: None,
-            frequency_cap_constraints: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `frequency_cap`.
     pub fn with_frequency_cap(mut self, value: impl Into<bool>) -> Self {
@@ -43,6 +40,7 @@ impl MediaBuySupportRequirements {
     }
 }
 impl Default for MediaBuySupportRequirements {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -50,4 +48,4 @@ impl Default for MediaBuySupportRequirements {
 rt::object!(MediaBuySupportRequirements [] {} {
     frequency_cap: "frequency_cap",
     frequency_cap_constraints: "frequency_cap_constraints"
-} conditional: 0);
+} required: 0 conditional: 0);

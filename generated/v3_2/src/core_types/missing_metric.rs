@@ -2,13 +2,13 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AttributionMethodology;
-use crate::AvailableMetric;
-use crate::BrandRef;
-use crate::CompletionSource;
-use crate::Duration;
-use crate::LiftDimension;
-use crate::ViewabilityStandard;
+use crate::enums::attribution_methodology::AttributionMethodology;
+use crate::enums::available_metric::AvailableMetric;
+use crate::core_types::brand_ref::BrandRef;
+use crate::enums::completion_source::CompletionSource;
+use crate::core_types::duration::Duration;
+use crate::enums::lift_dimension::LiftDimension;
+use crate::enums::viewability_standard::ViewabilityStandard;
 
 /// The schema `core/missing-metric.json`.
 ///
@@ -26,19 +26,21 @@ pub enum MissingMetric {
     Other(Json),
 }
 impl From<MissingMetricStandard> for MissingMetric {
+    #[inline]
     fn from(value: MissingMetricStandard) -> Self {
         Self::Standard(value)
     }
 }
 impl From<MissingMetricVendor> for MissingMetric {
+    #[inline]
     fn from(value: MissingMetricVendor) -> Self {
         Self::Vendor(value)
     }
 }
 impl MissingMetric {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Standard", schema: "core/missing-metric.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Standard", schema: "core/missing-metric.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("standard")])],
                 lists: &[],
@@ -48,8 +50,8 @@ impl MissingMetric {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Vendor", schema: "core/missing-metric.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Vendor", schema: "core/missing-metric.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("vendor")])],
                 lists: &[],
@@ -84,11 +86,9 @@ pub struct MissingMetricStandard {
 impl MissingMetricStandard {
     /// Takes the required members. Every other is absent.
     pub fn new(metric_id: impl Into<AvailableMetric>) -> Self {
-        Self {
-            metric_id: metric_id.into(),
-            qualifier: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.metric_id = metric_id.into();
+        _new
     }
     /// Sets `qualifier`.
     pub fn with_qualifier(
@@ -103,7 +103,7 @@ rt::object!(MissingMetricStandard ["scope" = Text("standard")] {
     metric_id: "metric_id"
 } {
     qualifier: "qualifier"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0/properties/qualifier` in `core/missing-metric.json`.
 ///
@@ -128,15 +128,9 @@ pub struct MissingMetricStandardQualifier {
 }
 impl MissingMetricStandardQualifier {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            attribution_methodology: None,
-            attribution_window: None,
-            completion_source: None,
-            lift_dimension: None,
-            viewability_standard: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `attribution_methodology`.
     pub fn with_attribution_methodology(
@@ -171,6 +165,7 @@ impl MissingMetricStandardQualifier {
     }
 }
 impl Default for MissingMetricStandardQualifier {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -181,7 +176,7 @@ rt::object!(MissingMetricStandardQualifier [] {} {
     completion_source: "completion_source",
     lift_dimension: "lift_dimension",
     viewability_standard: "viewability_standard"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/missing-metric.json`.
 ///
@@ -203,12 +198,10 @@ pub struct MissingMetricVendor {
 impl MissingMetricVendor {
     /// Takes the required members. Every other is absent.
     pub fn new(vendor: impl Into<BrandRef>, metric_id: impl Into<String>) -> Self {
-        Self {
-            vendor: vendor.into(),
-            metric_id: metric_id.into(),
-            qualifier: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.vendor = vendor.into();
+        _new.metric_id = metric_id.into();
+        _new
     }
     /// Sets `qualifier`.
     pub fn with_qualifier(
@@ -224,7 +217,7 @@ rt::object!(MissingMetricVendor ["scope" = Text("vendor")] {
     metric_id: "metric_id"
 } {
     qualifier: "qualifier"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1/properties/qualifier` in `core/missing-metric.json`.
 ///
@@ -249,15 +242,9 @@ pub struct MissingMetricVendorQualifier {
 }
 impl MissingMetricVendorQualifier {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            attribution_methodology: None,
-            attribution_window: None,
-            completion_source: None,
-            lift_dimension: None,
-            viewability_standard: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `attribution_methodology`.
     pub fn with_attribution_methodology(
@@ -292,6 +279,7 @@ impl MissingMetricVendorQualifier {
     }
 }
 impl Default for MissingMetricVendorQualifier {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -302,4 +290,4 @@ rt::object!(MissingMetricVendorQualifier [] {} {
     completion_source: "completion_source",
     lift_dimension: "lift_dimension",
     viewability_standard: "viewability_standard"
-} conditional: 0);
+} required: 0 conditional: 0);

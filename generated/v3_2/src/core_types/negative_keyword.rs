@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::MatchType;
+use crate::enums::match_type::MatchType;
 
 /// The schema `core/negative-keyword.json`.
 ///
@@ -22,14 +22,13 @@ pub struct NegativeKeyword {
 impl NegativeKeyword {
     /// Takes the required members. Every other is absent.
     pub fn new(keyword: impl Into<String>, match_type: impl Into<MatchType>) -> Self {
-        Self {
-            keyword: keyword.into(),
-            match_type: match_type.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.keyword = keyword.into();
+        _new.match_type = match_type.into();
+        _new
     }
 }
 rt::object!(NegativeKeyword [] {
     keyword: "keyword",
     match_type: "match_type"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

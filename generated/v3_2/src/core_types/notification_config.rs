@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AuthScheme;
+use crate::enums::auth_scheme::AuthScheme;
 
 /// The schema `core/notification-config.json`.
 ///
@@ -36,16 +36,11 @@ impl NotificationConfig {
         url: impl Into<String>,
         event_types: impl Into<Vec<NotificationConfigEventType>>,
     ) -> Self {
-        Self {
-            subscriber_id: subscriber_id.into(),
-            url: url.into(),
-            event_types: event_types.into(),
-            active: None,
-            authentication: None,
-            ext: None,
-            product_payload_view: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.subscriber_id = subscriber_id.into();
+        _new.url = url.into();
+        _new.event_types = event_types.into();
+        _new
     }
     /// Sets `active`.
     pub fn with_active(mut self, value: impl Into<bool>) -> Self {
@@ -83,7 +78,7 @@ rt::object!(NotificationConfig [] {
     authentication: "authentication",
     ext: "ext",
     product_payload_view: "product_payload_view"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/authentication` in `core/notification-config.json`.
 ///
@@ -103,11 +98,9 @@ pub struct NotificationConfigAuthentication {
 impl NotificationConfigAuthentication {
     /// Takes the required members. Every other is absent.
     pub fn new(schemes: impl Into<Vec<AuthScheme>>) -> Self {
-        Self {
-            schemes: schemes.into(),
-            credentials: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.schemes = schemes.into();
+        _new
     }
     /// Sets `credentials`.
     pub fn with_credentials(mut self, value: impl Into<String>) -> Self {
@@ -119,14 +112,14 @@ rt::object!(NotificationConfigAuthentication [] {
     schemes: "schemes"
 } {
     credentials: "credentials"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/event_types/items` in `core/notification-config.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/notification-config.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum NotificationConfigEventType {
     /// `"account.change_recorded"`.
@@ -194,7 +187,7 @@ rt::text_enum!(NotificationConfigEventType {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/notification-config.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum NotificationConfigProductPayloadView {
     /// `"canonical"`.

@@ -2,20 +2,20 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AssetContentType;
-use crate::AudioAsset;
-use crate::CssAsset;
-use crate::DaastAsset;
-use crate::HtmlAsset;
-use crate::ImageAsset;
-use crate::JavascriptAsset;
-use crate::MarkdownAsset;
-use crate::TextAsset;
-use crate::UrlAsset;
-use crate::VastAsset;
-use crate::VideoAsset;
-use crate::WebhookAsset;
-use crate::ZipAsset;
+use crate::enums::asset_content_type::AssetContentType;
+use crate::core_types::assets_audio_asset::AudioAsset;
+use crate::core_types::assets_css_asset::CssAsset;
+use crate::core_types::assets_daast_asset::DaastAsset;
+use crate::core_types::assets_html_asset::HtmlAsset;
+use crate::core_types::assets_image_asset::ImageAsset;
+use crate::core_types::assets_javascript_asset::JavascriptAsset;
+use crate::core_types::assets_markdown_asset::MarkdownAsset;
+use crate::core_types::assets_text_asset::TextAsset;
+use crate::core_types::assets_url_asset::UrlAsset;
+use crate::core_types::assets_vast_asset::VastAsset;
+use crate::core_types::assets_video_asset::VideoAsset;
+use crate::core_types::assets_webhook_asset::WebhookAsset;
+use crate::core_types::assets_zip_asset::ZipAsset;
 
 /// The schema `core/offering-asset-group.json`.
 ///
@@ -41,13 +41,11 @@ impl OfferingAssetGroup {
         asset_type: impl Into<AssetContentType>,
         items: impl Into<Vec<OfferingAssetGroupItem>>,
     ) -> Self {
-        Self {
-            asset_group_id: asset_group_id.into(),
-            asset_type: asset_type.into(),
-            items: items.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_group_id = asset_group_id.into();
+        _new.asset_type = asset_type.into();
+        _new.items = items.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -61,7 +59,7 @@ rt::object!(OfferingAssetGroup [] {
     items: "items"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/items/items` in `core/offering-asset-group.json`.
 ///
@@ -99,74 +97,87 @@ pub enum OfferingAssetGroupItem {
     Other(Json),
 }
 impl From<AudioAsset> for OfferingAssetGroupItem {
+    #[inline]
     fn from(value: AudioAsset) -> Self {
         Self::Audio(value)
     }
 }
 impl From<CssAsset> for OfferingAssetGroupItem {
+    #[inline]
     fn from(value: CssAsset) -> Self {
         Self::Css(value)
     }
 }
 impl From<DaastAsset> for OfferingAssetGroupItem {
+    #[inline]
     fn from(value: DaastAsset) -> Self {
         Self::Daast(value)
     }
 }
 impl From<HtmlAsset> for OfferingAssetGroupItem {
+    #[inline]
     fn from(value: HtmlAsset) -> Self {
         Self::Html(value)
     }
 }
 impl From<ImageAsset> for OfferingAssetGroupItem {
+    #[inline]
     fn from(value: ImageAsset) -> Self {
         Self::Image(value)
     }
 }
 impl From<JavascriptAsset> for OfferingAssetGroupItem {
+    #[inline]
     fn from(value: JavascriptAsset) -> Self {
         Self::Javascript(value)
     }
 }
 impl From<MarkdownAsset> for OfferingAssetGroupItem {
+    #[inline]
     fn from(value: MarkdownAsset) -> Self {
         Self::Markdown(value)
     }
 }
 impl From<TextAsset> for OfferingAssetGroupItem {
+    #[inline]
     fn from(value: TextAsset) -> Self {
         Self::Text(value)
     }
 }
 impl From<UrlAsset> for OfferingAssetGroupItem {
+    #[inline]
     fn from(value: UrlAsset) -> Self {
         Self::Url(value)
     }
 }
 impl From<VastAsset> for OfferingAssetGroupItem {
+    #[inline]
     fn from(value: VastAsset) -> Self {
         Self::Vast(value)
     }
 }
 impl From<VideoAsset> for OfferingAssetGroupItem {
+    #[inline]
     fn from(value: VideoAsset) -> Self {
         Self::Video(value)
     }
 }
 impl From<WebhookAsset> for OfferingAssetGroupItem {
+    #[inline]
     fn from(value: WebhookAsset) -> Self {
         Self::Webhook(value)
     }
 }
 impl From<ZipAsset> for OfferingAssetGroupItem {
+    #[inline]
     fn from(value: ZipAsset) -> Self {
         Self::Zip(value)
     }
 }
 impl OfferingAssetGroupItem {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Audio", schema: "core/offering-asset-group.json#/properties/items/items/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Audio", schema: "core/offering-asset-group.json#/properties/items/items/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("audio")])],
                 lists: &[],
@@ -176,8 +187,8 @@ impl OfferingAssetGroupItem {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Css", schema: "core/offering-asset-group.json#/properties/items/items/oneOf/9", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Css", schema: "core/offering-asset-group.json#/properties/items/items/oneOf/9", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("css")])],
                 lists: &[],
@@ -187,8 +198,8 @@ impl OfferingAssetGroupItem {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Daast", schema: "core/offering-asset-group.json#/properties/items/items/oneOf/8", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Daast", schema: "core/offering-asset-group.json#/properties/items/items/oneOf/8", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("delivery_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -197,7 +208,7 @@ impl OfferingAssetGroupItem {
                 own: &["companion_ads", "daast_version", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "transcript_url", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("delivery_type", &[rt::Constant::Text("inline")])],
                 lists: &[],
@@ -207,8 +218,8 @@ impl OfferingAssetGroupItem {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Html", schema: "core/offering-asset-group.json#/properties/items/items/oneOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Html", schema: "core/offering-asset-group.json#/properties/items/items/oneOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("html")])],
                 lists: &[],
@@ -218,8 +229,8 @@ impl OfferingAssetGroupItem {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Image", schema: "core/offering-asset-group.json#/properties/items/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Image", schema: "core/offering-asset-group.json#/properties/items/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("image")])],
                 lists: &[],
@@ -229,8 +240,8 @@ impl OfferingAssetGroupItem {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Javascript", schema: "core/offering-asset-group.json#/properties/items/items/oneOf/10", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Javascript", schema: "core/offering-asset-group.json#/properties/items/items/oneOf/10", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("javascript")])],
                 lists: &[],
@@ -240,8 +251,8 @@ impl OfferingAssetGroupItem {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Markdown", schema: "core/offering-asset-group.json#/properties/items/items/oneOf/6", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Markdown", schema: "core/offering-asset-group.json#/properties/items/items/oneOf/6", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("markdown")])],
                 lists: &[],
@@ -251,8 +262,8 @@ impl OfferingAssetGroupItem {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "core/offering-asset-group.json#/properties/items/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "core/offering-asset-group.json#/properties/items/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("text")])],
                 lists: &[],
@@ -262,8 +273,8 @@ impl OfferingAssetGroupItem {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Url", schema: "core/offering-asset-group.json#/properties/items/items/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Url", schema: "core/offering-asset-group.json#/properties/items/items/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -273,8 +284,8 @@ impl OfferingAssetGroupItem {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Vast", schema: "core/offering-asset-group.json#/properties/items/items/oneOf/7", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Vast", schema: "core/offering-asset-group.json#/properties/items/items/oneOf/7", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("delivery_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -283,7 +294,7 @@ impl OfferingAssetGroupItem {
                 own: &["audio_description_url", "captions_url", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "url", "vast_version", "vpaid_enabled"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("delivery_type", &[rt::Constant::Text("inline")])],
                 lists: &[],
@@ -293,8 +304,8 @@ impl OfferingAssetGroupItem {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Video", schema: "core/offering-asset-group.json#/properties/items/items/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Video", schema: "core/offering-asset-group.json#/properties/items/items/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("video")])],
                 lists: &[],
@@ -304,8 +315,8 @@ impl OfferingAssetGroupItem {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Webhook", schema: "core/offering-asset-group.json#/properties/items/items/oneOf/12", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Webhook", schema: "core/offering-asset-group.json#/properties/items/items/oneOf/12", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("webhook")])],
                 lists: &[],
@@ -315,8 +326,8 @@ impl OfferingAssetGroupItem {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Zip", schema: "core/offering-asset-group.json#/properties/items/items/oneOf/11", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Zip", schema: "core/offering-asset-group.json#/properties/items/items/oneOf/11", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("zip")])],
                 lists: &[],

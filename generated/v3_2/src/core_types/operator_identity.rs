@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::OperatorUnit;
+use crate::core_types::operator_unit::OperatorUnit;
 
 /// The schema `core/operator-identity.json`.
 ///
@@ -22,11 +22,9 @@ pub struct OperatorIdentity {
 impl OperatorIdentity {
     /// Takes the required members. Every other is absent.
     pub fn new(operator: impl Into<String>) -> Self {
-        Self {
-            operator: operator.into(),
-            operator_unit: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.operator = operator.into();
+        _new
     }
     /// Sets `operator_unit`.
     pub fn with_operator_unit(mut self, value: impl Into<OperatorUnit>) -> Self {
@@ -38,4 +36,4 @@ rt::object!(OperatorIdentity [] {
     operator: "operator"
 } {
     operator_unit: "operator_unit"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -21,11 +21,9 @@ pub struct OperatorUnit {
 impl OperatorUnit {
     /// Takes the required members. Every other is absent.
     pub fn new(id: impl Into<String>) -> Self {
-        Self {
-            id: id.into(),
-            name: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.id = id.into();
+        _new
     }
     /// Sets `name`.
     pub fn with_name(mut self, value: impl Into<String>) -> Self {
@@ -37,4 +35,4 @@ rt::object!(OperatorUnit [] {
     id: "id"
 } {
     name: "name"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::DateRange;
+use crate::core_types::date_range::DateRange;
 
 /// The schema `core/opportunity-context.json`.
 ///
@@ -34,17 +34,9 @@ pub struct OpportunityContext {
 impl OpportunityContext {
     /// Takes the required members. Every other is absent.
     pub fn new(opportunity_id: impl Into<String>) -> Self {
-        Self {
-            opportunity_id: opportunity_id.into(),
-            close_detail: None,
-            close_reason: None,
-            intent: None,
-            phase: None,
-            planning_horizon: None,
-            response_deadline: None,
-            status: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.opportunity_id = opportunity_id.into();
+        _new
     }
     /// Sets `close_detail`.
     pub fn with_close_detail(mut self, value: impl Into<String>) -> Self {
@@ -95,14 +87,14 @@ rt::object!(OpportunityContext [] {
     planning_horizon: "planning_horizon",
     response_deadline: "response_deadline",
     status: "status"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/close_reason` in `core/opportunity-context.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/opportunity-context.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum OpportunityContextCloseReason {
     /// `"accepted_with_seller"`.
@@ -137,7 +129,7 @@ rt::text_enum!(OpportunityContextCloseReason {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/opportunity-context.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum OpportunityContextIntent {
     /// `"live_rfp"`.
@@ -163,7 +155,7 @@ rt::text_enum!(OpportunityContextIntent {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/opportunity-context.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum OpportunityContextPhase {
     /// `"active_sourcing"`.
@@ -186,7 +178,7 @@ rt::text_enum!(OpportunityContextPhase {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/opportunity-context.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum OpportunityContextStatus {
     /// `"closed"`.

@@ -2,13 +2,13 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AttributionWindow;
-use crate::BrandRef;
-use crate::Duration;
-use crate::Event;
-use crate::EventType;
-use crate::ReachUnit;
-use crate::ViewabilityStandard;
+use crate::core_types::attribution_window::AttributionWindow;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::duration::Duration;
+use crate::core_types::event::Event;
+use crate::enums::event_type::EventType;
+use crate::enums::reach_unit::ReachUnit;
+use crate::enums::viewability_standard::ViewabilityStandard;
 
 /// The schema `core/optimization-goal.json`.
 ///
@@ -26,24 +26,27 @@ pub enum OptimizationGoal {
     Other(Json),
 }
 impl From<OptimizationGoalEvent> for OptimizationGoal {
+    #[inline]
     fn from(value: OptimizationGoalEvent) -> Self {
         Self::Event(value)
     }
 }
 impl From<OptimizationGoalMetric> for OptimizationGoal {
+    #[inline]
     fn from(value: OptimizationGoalMetric) -> Self {
         Self::Metric(value)
     }
 }
 impl From<OptimizationGoalVendorMetric> for OptimizationGoal {
+    #[inline]
     fn from(value: OptimizationGoalVendorMetric) -> Self {
         Self::VendorMetric(value)
     }
 }
 impl OptimizationGoal {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Event", schema: "core/optimization-goal.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Event", schema: "core/optimization-goal.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("event")])],
                 lists: &[],
@@ -53,8 +56,8 @@ impl OptimizationGoal {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Metric", schema: "core/optimization-goal.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Metric", schema: "core/optimization-goal.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("metric")])],
                 lists: &[],
@@ -64,8 +67,8 @@ impl OptimizationGoal {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "VendorMetric", schema: "core/optimization-goal.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "VendorMetric", schema: "core/optimization-goal.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("vendor_metric")])],
                 lists: &[],
@@ -105,13 +108,9 @@ pub struct OptimizationGoalEvent {
 impl OptimizationGoalEvent {
     /// Takes the required members. Every other is absent.
     pub fn new(event_sources: impl Into<Vec<OptimizationGoalEventEventSource>>) -> Self {
-        Self {
-            event_sources: event_sources.into(),
-            attribution_window: None,
-            priority: None,
-            target: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_sources = event_sources.into();
+        _new
     }
     /// Sets `attribution_window`.
     pub fn with_attribution_window(
@@ -138,7 +137,7 @@ rt::object!(OptimizationGoalEvent ["kind" = Text("event")] {
     attribution_window: "attribution_window",
     priority: "priority",
     target: "target"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1/properties/event_sources/items` in `core/optimization-goal.json`.
 ///
@@ -165,14 +164,10 @@ impl OptimizationGoalEventEventSource {
         event_source_id: impl Into<String>,
         event_type: impl Into<EventType>,
     ) -> Self {
-        Self {
-            event_source_id: event_source_id.into(),
-            event_type: event_type.into(),
-            custom_event_name: None,
-            value_factor: None,
-            value_field: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_source_id = event_source_id.into();
+        _new.event_type = event_type.into();
+        _new
     }
     /// Sets `custom_event_name`.
     pub fn with_custom_event_name(mut self, value: impl Into<String>) -> Self {
@@ -197,7 +192,7 @@ rt::object!(OptimizationGoalEventEventSource [] {
     custom_event_name: "custom_event_name",
     value_factor: "value_factor",
     value_field: "value_field"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1/properties/target` in `core/optimization-goal.json`.
 ///
@@ -215,24 +210,27 @@ pub enum OptimizationGoalEventTarget {
     Other(Json),
 }
 impl From<OptimizationGoalEventTargetCostPer> for OptimizationGoalEventTarget {
+    #[inline]
     fn from(value: OptimizationGoalEventTargetCostPer) -> Self {
         Self::CostPer(value)
     }
 }
 impl From<OptimizationGoalEventTargetMaximizeValue> for OptimizationGoalEventTarget {
+    #[inline]
     fn from(value: OptimizationGoalEventTargetMaximizeValue) -> Self {
         Self::MaximizeValue(value)
     }
 }
 impl From<OptimizationGoalEventTargetPerAdSpend> for OptimizationGoalEventTarget {
+    #[inline]
     fn from(value: OptimizationGoalEventTargetPerAdSpend) -> Self {
         Self::PerAdSpend(value)
     }
 }
 impl OptimizationGoalEventTarget {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "CostPer", schema: "core/optimization-goal.json#/oneOf/1/properties/target/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CostPer", schema: "core/optimization-goal.json#/oneOf/1/properties/target/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("cost_per")])],
                 lists: &[],
@@ -242,8 +240,8 @@ impl OptimizationGoalEventTarget {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "MaximizeValue", schema: "core/optimization-goal.json#/oneOf/1/properties/target/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "MaximizeValue", schema: "core/optimization-goal.json#/oneOf/1/properties/target/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("maximize_value")])],
                 lists: &[],
@@ -253,8 +251,8 @@ impl OptimizationGoalEventTarget {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PerAdSpend", schema: "core/optimization-goal.json#/oneOf/1/properties/target/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PerAdSpend", schema: "core/optimization-goal.json#/oneOf/1/properties/target/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("per_ad_spend")])],
                 lists: &[],
@@ -288,15 +286,14 @@ pub struct OptimizationGoalEventTargetCostPer {
 impl OptimizationGoalEventTargetCostPer {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<Number>) -> Self {
-        Self {
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(OptimizationGoalEventTargetCostPer ["kind" = Text("cost_per")] {
     value: "value"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1/properties/target/oneOf/2` in `core/optimization-goal.json`.
 ///
@@ -311,16 +308,18 @@ pub struct OptimizationGoalEventTargetMaximizeValue {
 }
 impl OptimizationGoalEventTargetMaximizeValue {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self { extra: Map::new() }
+        rt::Codec::blank()
     }
 }
 impl Default for OptimizationGoalEventTargetMaximizeValue {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(OptimizationGoalEventTargetMaximizeValue ["kind" = Text("maximize_value")] {} {} conditional: 0);
+rt::object!(OptimizationGoalEventTargetMaximizeValue ["kind" = Text("maximize_value")] {} {} required: 0 conditional: 0);
 
 /// The schema `/oneOf/1/properties/target/oneOf/1` in `core/optimization-goal.json`.
 ///
@@ -338,15 +337,14 @@ pub struct OptimizationGoalEventTargetPerAdSpend {
 impl OptimizationGoalEventTargetPerAdSpend {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<Number>) -> Self {
-        Self {
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(OptimizationGoalEventTargetPerAdSpend ["kind" = Text("per_ad_spend")] {
     value: "value"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `core/optimization-goal.json`.
 ///
@@ -378,17 +376,9 @@ pub struct OptimizationGoalMetric {
 impl OptimizationGoalMetric {
     /// Takes the required members. Every other is absent.
     pub fn new(metric: impl Into<OptimizationGoalMetricMetric>) -> Self {
-        Self {
-            metric: metric.into(),
-            priority: None,
-            reach_unit: None,
-            standard: None,
-            target: None,
-            target_frequency: None,
-            vendor: None,
-            view_duration_seconds: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.metric = metric.into();
+        _new
     }
     /// Sets `priority`.
     pub fn with_priority(mut self, value: impl Into<Integer>) -> Self {
@@ -442,12 +432,12 @@ rt::object!(OptimizationGoalMetric ["kind" = Text("metric")] {
     target_frequency: "target_frequency",
     vendor: "vendor",
     view_duration_seconds: "view_duration_seconds"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0/properties/metric` in `core/optimization-goal.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/optimization-goal.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum OptimizationGoalMetricMetric {
     /// `"attention_score"`.
@@ -506,19 +496,21 @@ pub enum OptimizationGoalMetricTarget {
     Other(Json),
 }
 impl From<OptimizationGoalMetricTargetCostPer> for OptimizationGoalMetricTarget {
+    #[inline]
     fn from(value: OptimizationGoalMetricTargetCostPer) -> Self {
         Self::CostPer(value)
     }
 }
 impl From<OptimizationGoalMetricTargetThresholdRate> for OptimizationGoalMetricTarget {
+    #[inline]
     fn from(value: OptimizationGoalMetricTargetThresholdRate) -> Self {
         Self::ThresholdRate(value)
     }
 }
 impl OptimizationGoalMetricTarget {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "CostPer", schema: "core/optimization-goal.json#/oneOf/0/properties/target/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CostPer", schema: "core/optimization-goal.json#/oneOf/0/properties/target/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("cost_per")])],
                 lists: &[],
@@ -528,8 +520,8 @@ impl OptimizationGoalMetricTarget {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "ThresholdRate", schema: "core/optimization-goal.json#/oneOf/0/properties/target/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ThresholdRate", schema: "core/optimization-goal.json#/oneOf/0/properties/target/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("threshold_rate")])],
                 lists: &[],
@@ -562,15 +554,14 @@ pub struct OptimizationGoalMetricTargetCostPer {
 impl OptimizationGoalMetricTargetCostPer {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<Number>) -> Self {
-        Self {
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(OptimizationGoalMetricTargetCostPer ["kind" = Text("cost_per")] {
     value: "value"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0/properties/target_frequency` in `core/optimization-goal.json`.
 ///
@@ -590,12 +581,9 @@ pub struct OptimizationGoalMetricTargetFrequency {
 impl OptimizationGoalMetricTargetFrequency {
     /// Takes the required members. Every other is absent.
     pub fn new(window: impl Into<Duration>) -> Self {
-        Self {
-            window: window.into(),
-            max: None,
-            min: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.window = window.into();
+        _new
     }
     /// Sets `max`.
     pub fn with_max(mut self, value: impl Into<Integer>) -> Self {
@@ -613,7 +601,7 @@ rt::object!(OptimizationGoalMetricTargetFrequency [] {
 } {
     max: "max",
     min: "min"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0/properties/target/oneOf/1` in `core/optimization-goal.json`.
 ///
@@ -631,15 +619,14 @@ pub struct OptimizationGoalMetricTargetThresholdRate {
 impl OptimizationGoalMetricTargetThresholdRate {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<Number>) -> Self {
-        Self {
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(OptimizationGoalMetricTargetThresholdRate ["kind" = Text("threshold_rate")] {
     value: "value"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/oneOf/2` in `core/optimization-goal.json`.
 ///
@@ -663,13 +650,10 @@ pub struct OptimizationGoalVendorMetric {
 impl OptimizationGoalVendorMetric {
     /// Takes the required members. Every other is absent.
     pub fn new(vendor: impl Into<BrandRef>, metric_id: impl Into<String>) -> Self {
-        Self {
-            vendor: vendor.into(),
-            metric_id: metric_id.into(),
-            priority: None,
-            target: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.vendor = vendor.into();
+        _new.metric_id = metric_id.into();
+        _new
     }
     /// Sets `priority`.
     pub fn with_priority(mut self, value: impl Into<Integer>) -> Self {
@@ -691,7 +675,7 @@ rt::object!(OptimizationGoalVendorMetric ["kind" = Text("vendor_metric")] {
 } {
     priority: "priority",
     target: "target"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/2/properties/target` in `core/optimization-goal.json`.
 ///
@@ -708,20 +692,22 @@ pub enum OptimizationGoalVendorMetricTarget {
 }
 impl From<OptimizationGoalVendorMetricTargetCostPer>
 for OptimizationGoalVendorMetricTarget {
+    #[inline]
     fn from(value: OptimizationGoalVendorMetricTargetCostPer) -> Self {
         Self::CostPer(value)
     }
 }
 impl From<OptimizationGoalVendorMetricTargetThresholdRate>
 for OptimizationGoalVendorMetricTarget {
+    #[inline]
     fn from(value: OptimizationGoalVendorMetricTargetThresholdRate) -> Self {
         Self::ThresholdRate(value)
     }
 }
 impl OptimizationGoalVendorMetricTarget {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "CostPer", schema: "core/optimization-goal.json#/oneOf/2/properties/target/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CostPer", schema: "core/optimization-goal.json#/oneOf/2/properties/target/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("cost_per")])],
                 lists: &[],
@@ -731,8 +717,8 @@ impl OptimizationGoalVendorMetricTarget {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "ThresholdRate", schema: "core/optimization-goal.json#/oneOf/2/properties/target/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ThresholdRate", schema: "core/optimization-goal.json#/oneOf/2/properties/target/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("threshold_rate")])],
                 lists: &[],
@@ -765,15 +751,14 @@ pub struct OptimizationGoalVendorMetricTargetCostPer {
 impl OptimizationGoalVendorMetricTargetCostPer {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<Number>) -> Self {
-        Self {
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(OptimizationGoalVendorMetricTargetCostPer ["kind" = Text("cost_per")] {
     value: "value"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/oneOf/2/properties/target/oneOf/1` in `core/optimization-goal.json`.
 ///
@@ -791,12 +776,11 @@ pub struct OptimizationGoalVendorMetricTargetThresholdRate {
 impl OptimizationGoalVendorMetricTargetThresholdRate {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<Number>) -> Self {
-        Self {
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(OptimizationGoalVendorMetricTargetThresholdRate ["kind" = Text("threshold_rate")] {
     value: "value"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

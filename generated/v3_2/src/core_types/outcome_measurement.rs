@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Duration;
+use crate::core_types::duration::Duration;
 
 /// The schema `core/outcome-measurement.json`.
 ///
@@ -30,13 +30,11 @@ impl OutcomeMeasurement {
         attribution: impl Into<String>,
         reporting: impl Into<String>,
     ) -> Self {
-        Self {
-            type_: type_.into(),
-            attribution: attribution.into(),
-            reporting: reporting.into(),
-            window: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.attribution = attribution.into();
+        _new.reporting = reporting.into();
+        _new
     }
     /// Sets `window`.
     pub fn with_window(mut self, value: impl Into<Duration>) -> Self {
@@ -50,4 +48,4 @@ rt::object!(OutcomeMeasurement [] {
     reporting: "reporting"
 } {
     window: "window"
-} conditional: 0);
+} required: 3 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::OutcomeTargetCostStrength;
+use crate::enums::outcome_target_cost_strength::OutcomeTargetCostStrength;
 
 /// The schema `core/outcome-target-cost-per.json`.
 ///
@@ -28,16 +28,15 @@ impl OutcomeTargetCostPer {
         currency: impl Into<String>,
         strength: impl Into<OutcomeTargetCostStrength>,
     ) -> Self {
-        Self {
-            amount: amount.into(),
-            currency: currency.into(),
-            strength: strength.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.amount = amount.into();
+        _new.currency = currency.into();
+        _new.strength = strength.into();
+        _new
     }
 }
 rt::object!(OutcomeTargetCostPer [] {
     amount: "amount",
     currency: "currency",
     strength: "strength"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);

@@ -23,13 +23,10 @@ pub struct Overlay {
 impl Overlay {
     /// Takes the required members. Every other is absent.
     pub fn new(id: impl Into<String>, bounds: impl Into<OverlayBounds>) -> Self {
-        Self {
-            id: id.into(),
-            bounds: bounds.into(),
-            description: None,
-            visual: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.id = id.into();
+        _new.bounds = bounds.into();
+        _new
     }
     /// Sets `description`.
     pub fn with_description(mut self, value: impl Into<String>) -> Self {
@@ -48,7 +45,7 @@ rt::object!(Overlay [] {
 } {
     description: "description",
     visual: "visual"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/bounds` in `core/overlay.json`.
 ///
@@ -78,14 +75,13 @@ impl OverlayBounds {
         height: impl Into<Number>,
         unit: impl Into<OverlayBoundsUnit>,
     ) -> Self {
-        Self {
-            x: x.into(),
-            y: y.into(),
-            width: width.into(),
-            height: height.into(),
-            unit: unit.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.x = x.into();
+        _new.y = y.into();
+        _new.width = width.into();
+        _new.height = height.into();
+        _new.unit = unit.into();
+        _new
     }
 }
 rt::object!(OverlayBounds [] {
@@ -94,12 +90,12 @@ rt::object!(OverlayBounds [] {
     width: "width",
     height: "height",
     unit: "unit"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/properties/bounds/properties/unit` in `core/overlay.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/overlay.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum OverlayBoundsUnit {
     /// `"cm"`.
@@ -143,13 +139,9 @@ pub struct OverlayVisual {
 }
 impl OverlayVisual {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            dark: None,
-            light: None,
-            url: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `dark`.
     pub fn with_dark(mut self, value: impl Into<String>) -> Self {
@@ -168,6 +160,7 @@ impl OverlayVisual {
     }
 }
 impl Default for OverlayVisual {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -176,4 +169,4 @@ rt::object!(OverlayVisual [] {} {
     dark: "dark",
     light: "light",
     url: "url"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::DeliveryMetricAggregateStandard;
+use crate::core_types::delivery_metric_aggregate::DeliveryMetricAggregateStandard;
 
 /// The schema `core/package-delivery-metric-value.json`.
 ///

@@ -2,22 +2,22 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::PackageFormatSnapshotAgentPlacement;
-use crate::PackageFormatSnapshotAudioDaast;
-use crate::PackageFormatSnapshotAudioHosted;
-use crate::PackageFormatSnapshotAudioVast;
-use crate::PackageFormatSnapshotCoordinatedPlacements;
-use crate::PackageFormatSnapshotCustom;
-use crate::PackageFormatSnapshotDisplayTag;
-use crate::PackageFormatSnapshotHtml5;
-use crate::PackageFormatSnapshotImage;
-use crate::PackageFormatSnapshotImageCarousel;
-use crate::PackageFormatSnapshotNativeInFeed;
-use crate::PackageFormatSnapshotResponsiveCreative;
-use crate::PackageFormatSnapshotSellerRenderedStatefulDisplay;
-use crate::PackageFormatSnapshotSponsoredPlacement;
-use crate::PackageFormatSnapshotVideoHosted;
-use crate::PackageFormatSnapshotVideoVast;
+use crate::core_types::product_format_declaration::PackageFormatSnapshotAgentPlacement;
+use crate::core_types::product_format_declaration::PackageFormatSnapshotAudioDaast;
+use crate::core_types::product_format_declaration::PackageFormatSnapshotAudioHosted;
+use crate::core_types::product_format_declaration::PackageFormatSnapshotAudioVast;
+use crate::core_types::product_format_declaration::PackageFormatSnapshotCoordinatedPlacements;
+use crate::core_types::product_format_declaration::PackageFormatSnapshotCustom;
+use crate::core_types::product_format_declaration::PackageFormatSnapshotDisplayTag;
+use crate::core_types::product_format_declaration::PackageFormatSnapshotHtml5;
+use crate::core_types::product_format_declaration::PackageFormatSnapshotImage;
+use crate::core_types::product_format_declaration::PackageFormatSnapshotImageCarousel;
+use crate::core_types::product_format_declaration::PackageFormatSnapshotNativeInFeed;
+use crate::core_types::product_format_declaration::PackageFormatSnapshotResponsiveCreative;
+use crate::core_types::product_format_declaration::PackageFormatSnapshotSellerRenderedStatefulDisplay;
+use crate::core_types::product_format_declaration::PackageFormatSnapshotSponsoredPlacement;
+use crate::core_types::product_format_declaration::PackageFormatSnapshotVideoHosted;
+use crate::core_types::product_format_declaration::PackageFormatSnapshotVideoVast;
 
 /// The schema `core/package-format-snapshot.json`.
 ///
@@ -63,89 +63,105 @@ pub enum PackageFormatSnapshot {
     Other(Json),
 }
 impl From<PackageFormatSnapshotAgentPlacement> for PackageFormatSnapshot {
+    #[inline]
     fn from(value: PackageFormatSnapshotAgentPlacement) -> Self {
         Self::AgentPlacement(value)
     }
 }
 impl From<PackageFormatSnapshotAudioDaast> for PackageFormatSnapshot {
+    #[inline]
     fn from(value: PackageFormatSnapshotAudioDaast) -> Self {
         Self::AudioDaast(value)
     }
 }
 impl From<PackageFormatSnapshotAudioHosted> for PackageFormatSnapshot {
+    #[inline]
     fn from(value: PackageFormatSnapshotAudioHosted) -> Self {
         Self::AudioHosted(value)
     }
 }
 impl From<PackageFormatSnapshotAudioVast> for PackageFormatSnapshot {
+    #[inline]
     fn from(value: PackageFormatSnapshotAudioVast) -> Self {
         Self::AudioVast(value)
     }
 }
 impl From<PackageFormatSnapshotCoordinatedPlacements> for PackageFormatSnapshot {
+    #[inline]
     fn from(value: PackageFormatSnapshotCoordinatedPlacements) -> Self {
         Self::CoordinatedPlacements(value)
     }
 }
 impl From<PackageFormatSnapshotCustom> for PackageFormatSnapshot {
+    #[inline]
     fn from(value: PackageFormatSnapshotCustom) -> Self {
         Self::Custom(value)
     }
 }
 impl From<PackageFormatSnapshotDisplayTag> for PackageFormatSnapshot {
+    #[inline]
     fn from(value: PackageFormatSnapshotDisplayTag) -> Self {
         Self::DisplayTag(value)
     }
 }
 impl From<PackageFormatSnapshotHtml5> for PackageFormatSnapshot {
+    #[inline]
     fn from(value: PackageFormatSnapshotHtml5) -> Self {
         Self::Html5(value)
     }
 }
 impl From<PackageFormatSnapshotImage> for PackageFormatSnapshot {
+    #[inline]
     fn from(value: PackageFormatSnapshotImage) -> Self {
         Self::Image(value)
     }
 }
 impl From<PackageFormatSnapshotImageCarousel> for PackageFormatSnapshot {
+    #[inline]
     fn from(value: PackageFormatSnapshotImageCarousel) -> Self {
         Self::ImageCarousel(value)
     }
 }
 impl From<PackageFormatSnapshotNativeInFeed> for PackageFormatSnapshot {
+    #[inline]
     fn from(value: PackageFormatSnapshotNativeInFeed) -> Self {
         Self::NativeInFeed(value)
     }
 }
 impl From<PackageFormatSnapshotResponsiveCreative> for PackageFormatSnapshot {
+    #[inline]
     fn from(value: PackageFormatSnapshotResponsiveCreative) -> Self {
         Self::ResponsiveCreative(value)
     }
 }
 impl From<PackageFormatSnapshotSellerRenderedStatefulDisplay> for PackageFormatSnapshot {
+    #[inline]
     fn from(value: PackageFormatSnapshotSellerRenderedStatefulDisplay) -> Self {
         Self::SellerRenderedStatefulDisplay(value)
     }
 }
 impl From<PackageFormatSnapshotSponsoredPlacement> for PackageFormatSnapshot {
+    #[inline]
     fn from(value: PackageFormatSnapshotSponsoredPlacement) -> Self {
         Self::SponsoredPlacement(value)
     }
 }
 impl From<PackageFormatSnapshotVideoHosted> for PackageFormatSnapshot {
+    #[inline]
     fn from(value: PackageFormatSnapshotVideoHosted) -> Self {
         Self::VideoHosted(value)
     }
 }
 impl From<PackageFormatSnapshotVideoVast> for PackageFormatSnapshot {
+    #[inline]
     fn from(value: PackageFormatSnapshotVideoVast) -> Self {
         Self::VideoVast(value)
     }
 }
 impl PackageFormatSnapshot {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "AgentPlacement", schema: "core/product-format-declaration.json#/oneOf/12", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AgentPlacement", schema: "core/product-format-declaration.json#/oneOf/12", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("agent_placement")])],
                 lists: &[],
@@ -155,8 +171,8 @@ impl PackageFormatSnapshot {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "AudioDaast", schema: "core/product-format-declaration.json#/oneOf/8", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AudioDaast", schema: "core/product-format-declaration.json#/oneOf/8", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_daast")])],
                 lists: &[],
@@ -166,8 +182,8 @@ impl PackageFormatSnapshot {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "AudioHosted", schema: "core/product-format-declaration.json#/oneOf/6", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AudioHosted", schema: "core/product-format-declaration.json#/oneOf/6", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_hosted")])],
                 lists: &[],
@@ -177,8 +193,8 @@ impl PackageFormatSnapshot {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "AudioVast", schema: "core/product-format-declaration.json#/oneOf/7", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AudioVast", schema: "core/product-format-declaration.json#/oneOf/7", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_vast")])],
                 lists: &[],
@@ -188,8 +204,8 @@ impl PackageFormatSnapshot {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "CoordinatedPlacements", schema: "core/product-format-declaration.json#/oneOf/14", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CoordinatedPlacements", schema: "core/product-format-declaration.json#/oneOf/14", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("coordinated_placements")])],
                 lists: &[],
@@ -199,8 +215,8 @@ impl PackageFormatSnapshot {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Custom", schema: "core/product-format-declaration.json#/oneOf/15", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Custom", schema: "core/product-format-declaration.json#/oneOf/15", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("custom")])],
                 lists: &[],
@@ -210,8 +226,8 @@ impl PackageFormatSnapshot {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "DisplayTag", schema: "core/product-format-declaration.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "DisplayTag", schema: "core/product-format-declaration.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("display_tag")])],
                 lists: &[],
@@ -221,8 +237,8 @@ impl PackageFormatSnapshot {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Html5", schema: "core/product-format-declaration.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Html5", schema: "core/product-format-declaration.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("html5")])],
                 lists: &[],
@@ -232,8 +248,8 @@ impl PackageFormatSnapshot {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Image", schema: "core/product-format-declaration.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Image", schema: "core/product-format-declaration.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image")])],
                 lists: &[],
@@ -243,8 +259,8 @@ impl PackageFormatSnapshot {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "ImageCarousel", schema: "core/product-format-declaration.json#/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ImageCarousel", schema: "core/product-format-declaration.json#/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image_carousel")])],
                 lists: &[],
@@ -254,8 +270,8 @@ impl PackageFormatSnapshot {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "NativeInFeed", schema: "core/product-format-declaration.json#/oneOf/10", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "NativeInFeed", schema: "core/product-format-declaration.json#/oneOf/10", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("native_in_feed")])],
                 lists: &[],
@@ -265,8 +281,8 @@ impl PackageFormatSnapshot {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "ResponsiveCreative", schema: "core/product-format-declaration.json#/oneOf/11", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ResponsiveCreative", schema: "core/product-format-declaration.json#/oneOf/11", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("responsive_creative")])],
                 lists: &[],
@@ -276,8 +292,8 @@ impl PackageFormatSnapshot {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SellerRenderedStatefulDisplay", schema: "core/product-format-declaration.json#/oneOf/13", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SellerRenderedStatefulDisplay", schema: "core/product-format-declaration.json#/oneOf/13", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("seller_rendered_stateful_display")])],
                 lists: &[],
@@ -287,8 +303,8 @@ impl PackageFormatSnapshot {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SponsoredPlacement", schema: "core/product-format-declaration.json#/oneOf/9", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SponsoredPlacement", schema: "core/product-format-declaration.json#/oneOf/9", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("sponsored_placement")])],
                 lists: &[],
@@ -298,8 +314,8 @@ impl PackageFormatSnapshot {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "VideoHosted", schema: "core/product-format-declaration.json#/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "VideoHosted", schema: "core/product-format-declaration.json#/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_hosted")])],
                 lists: &[],
@@ -309,8 +325,8 @@ impl PackageFormatSnapshot {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "VideoVast", schema: "core/product-format-declaration.json#/oneOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "VideoVast", schema: "core/product-format-declaration.json#/oneOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_vast")])],
                 lists: &[],

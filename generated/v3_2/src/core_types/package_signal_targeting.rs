@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::PackageSignalTargetingBinary;
-use crate::PackageSignalTargetingCategorical;
-use crate::PackageSignalTargetingNumeric;
+use crate::core_types::signal_targeting_expression::PackageSignalTargetingBinary;
+use crate::core_types::signal_targeting_expression::PackageSignalTargetingCategorical;
+use crate::core_types::signal_targeting_expression::PackageSignalTargetingNumeric;
 
 /// The schema `core/package-signal-targeting.json`.
 ///
@@ -24,24 +24,27 @@ pub enum PackageSignalTargeting {
     Other(Json),
 }
 impl From<PackageSignalTargetingBinary> for PackageSignalTargeting {
+    #[inline]
     fn from(value: PackageSignalTargetingBinary) -> Self {
         Self::Binary(value)
     }
 }
 impl From<PackageSignalTargetingCategorical> for PackageSignalTargeting {
+    #[inline]
     fn from(value: PackageSignalTargetingCategorical) -> Self {
         Self::Categorical(value)
     }
 }
 impl From<PackageSignalTargetingNumeric> for PackageSignalTargeting {
+    #[inline]
     fn from(value: PackageSignalTargetingNumeric) -> Self {
         Self::Numeric(value)
     }
 }
 impl PackageSignalTargeting {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Binary", schema: "core/signal-targeting-expression.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Binary", schema: "core/signal-targeting-expression.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("value", &[rt::Constant::Flag(true)]), ("value_type", &[rt::Constant::Text("binary")])],
                 lists: &[],
@@ -51,8 +54,8 @@ impl PackageSignalTargeting {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Categorical", schema: "core/signal-targeting-expression.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Categorical", schema: "core/signal-targeting-expression.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("categorical")])],
                 lists: &[],
@@ -62,8 +65,8 @@ impl PackageSignalTargeting {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Numeric", schema: "core/signal-targeting-expression.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Numeric", schema: "core/signal-targeting-expression.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("numeric")])],
                 lists: &[],

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::DemographicTargetingResolution;
+use crate::core_types::demographic_targeting_resolution::DemographicTargetingResolution;
 
 /// The schema `core/package-targeting-resolution.json`.
 ///
@@ -22,11 +22,9 @@ pub struct PackageTargetingResolution {
 impl PackageTargetingResolution {
     /// Takes the required members. Every other is absent.
     pub fn new(demographics: impl Into<DemographicTargetingResolution>) -> Self {
-        Self {
-            demographics: demographics.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.demographics = demographics.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -38,4 +36,4 @@ rt::object!(PackageTargetingResolution [] {
     demographics: "demographics"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -18,12 +18,9 @@ pub struct PaginationRequest {
 }
 impl PaginationRequest {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            cursor: None,
-            max_results: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `cursor`.
     pub fn with_cursor(mut self, value: impl Into<String>) -> Self {
@@ -37,6 +34,7 @@ impl PaginationRequest {
     }
 }
 impl Default for PaginationRequest {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -44,4 +42,4 @@ impl Default for PaginationRequest {
 rt::object!(PaginationRequest [] {} {
     cursor: "cursor",
     max_results: "max_results"
-} conditional: 0);
+} required: 0 conditional: 0);

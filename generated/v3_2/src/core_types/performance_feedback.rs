@@ -2,15 +2,15 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AttributionMethodology;
-use crate::AvailableMetric;
-use crate::BrandRef;
-use crate::CompletionSource;
-use crate::Duration;
-use crate::FeedbackSource;
-use crate::LiftDimension;
-use crate::MetricType;
-use crate::ViewabilityStandard;
+use crate::enums::attribution_methodology::AttributionMethodology;
+use crate::enums::available_metric::AvailableMetric;
+use crate::core_types::brand_ref::BrandRef;
+use crate::enums::completion_source::CompletionSource;
+use crate::core_types::duration::Duration;
+use crate::enums::feedback_source::FeedbackSource;
+use crate::enums::lift_dimension::LiftDimension;
+use crate::enums::metric_type::MetricType;
+use crate::enums::viewability_standard::ViewabilityStandard;
 
 /// The schema `/properties/metric` in `core/performance-feedback.json`.
 ///
@@ -26,19 +26,21 @@ pub enum CorePerformanceFeedbackMetric {
     Other(Json),
 }
 impl From<CorePerformanceFeedbackMetricStandard> for CorePerformanceFeedbackMetric {
+    #[inline]
     fn from(value: CorePerformanceFeedbackMetricStandard) -> Self {
         Self::Standard(value)
     }
 }
 impl From<CorePerformanceFeedbackMetricVendor> for CorePerformanceFeedbackMetric {
+    #[inline]
     fn from(value: CorePerformanceFeedbackMetricVendor) -> Self {
         Self::Vendor(value)
     }
 }
 impl CorePerformanceFeedbackMetric {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Standard", schema: "core/performance-feedback.json#/properties/metric/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Standard", schema: "core/performance-feedback.json#/properties/metric/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("standard")])],
                 lists: &[],
@@ -48,8 +50,8 @@ impl CorePerformanceFeedbackMetric {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Vendor", schema: "core/performance-feedback.json#/properties/metric/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Vendor", schema: "core/performance-feedback.json#/properties/metric/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("vendor")])],
                 lists: &[],
@@ -84,11 +86,9 @@ pub struct CorePerformanceFeedbackMetricStandard {
 impl CorePerformanceFeedbackMetricStandard {
     /// Takes the required members. Every other is absent.
     pub fn new(metric_id: impl Into<AvailableMetric>) -> Self {
-        Self {
-            metric_id: metric_id.into(),
-            qualifier: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.metric_id = metric_id.into();
+        _new
     }
     /// Sets `qualifier`.
     pub fn with_qualifier(
@@ -103,7 +103,7 @@ rt::object!(CorePerformanceFeedbackMetricStandard ["scope" = Text("standard")] {
     metric_id: "metric_id"
 } {
     qualifier: "qualifier"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/metric/oneOf/0/properties/qualifier` in `core/performance-feedback.json`.
 ///
@@ -126,15 +126,9 @@ pub struct CorePerformanceFeedbackMetricStandardQualifier {
 }
 impl CorePerformanceFeedbackMetricStandardQualifier {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            attribution_methodology: None,
-            attribution_window: None,
-            completion_source: None,
-            lift_dimension: None,
-            viewability_standard: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `attribution_methodology`.
     pub fn with_attribution_methodology(
@@ -169,6 +163,7 @@ impl CorePerformanceFeedbackMetricStandardQualifier {
     }
 }
 impl Default for CorePerformanceFeedbackMetricStandardQualifier {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -179,7 +174,7 @@ rt::object!(CorePerformanceFeedbackMetricStandardQualifier [] {} {
     completion_source: "completion_source",
     lift_dimension: "lift_dimension",
     viewability_standard: "viewability_standard"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/metric/oneOf/1` in `core/performance-feedback.json`.
 ///
@@ -201,12 +196,10 @@ pub struct CorePerformanceFeedbackMetricVendor {
 impl CorePerformanceFeedbackMetricVendor {
     /// Takes the required members. Every other is absent.
     pub fn new(vendor: impl Into<BrandRef>, metric_id: impl Into<String>) -> Self {
-        Self {
-            vendor: vendor.into(),
-            metric_id: metric_id.into(),
-            qualifier: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.vendor = vendor.into();
+        _new.metric_id = metric_id.into();
+        _new
     }
     /// Sets `qualifier`.
     pub fn with_qualifier(
@@ -222,7 +215,7 @@ rt::object!(CorePerformanceFeedbackMetricVendor ["scope" = Text("vendor")] {
     metric_id: "metric_id"
 } {
     qualifier: "qualifier"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/metric/oneOf/1/properties/qualifier` in `core/performance-feedback.json`.
 ///
@@ -245,15 +238,9 @@ pub struct CorePerformanceFeedbackMetricVendorQualifier {
 }
 impl CorePerformanceFeedbackMetricVendorQualifier {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            attribution_methodology: None,
-            attribution_window: None,
-            completion_source: None,
-            lift_dimension: None,
-            viewability_standard: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `attribution_methodology`.
     pub fn with_attribution_methodology(
@@ -288,6 +275,7 @@ impl CorePerformanceFeedbackMetricVendorQualifier {
     }
 }
 impl Default for CorePerformanceFeedbackMetricVendorQualifier {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -298,7 +286,7 @@ rt::object!(CorePerformanceFeedbackMetricVendorQualifier [] {} {
     completion_source: "completion_source",
     lift_dimension: "lift_dimension",
     viewability_standard: "viewability_standard"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `core/performance-feedback.json`.
 ///
@@ -346,22 +334,15 @@ impl PerformanceFeedback {
         status: impl Into<PerformanceFeedbackStatus>,
         submitted_at: impl Into<String>,
     ) -> Self {
-        Self {
-            feedback_id: feedback_id.into(),
-            media_buy_id: media_buy_id.into(),
-            measurement_period: measurement_period.into(),
-            performance_index: performance_index.into(),
-            feedback_source: feedback_source.into(),
-            status: status.into(),
-            submitted_at: submitted_at.into(),
-            applied_at: None,
-            creative_id: None,
-            metric: None,
-            metric_type: None,
-            package_id: None,
-            vendor: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.feedback_id = feedback_id.into();
+        _new.media_buy_id = media_buy_id.into();
+        _new.measurement_period = measurement_period.into();
+        _new.performance_index = performance_index.into();
+        _new.feedback_source = feedback_source.into();
+        _new.status = status.into();
+        _new.submitted_at = submitted_at.into();
+        _new
     }
     /// Sets `applied_at`.
     pub fn with_applied_at(mut self, value: impl Into<String>) -> Self {
@@ -412,7 +393,7 @@ rt::object!(PerformanceFeedback [] {
     metric_type: "metric_type",
     package_id: "package_id",
     vendor: "vendor"
-} conditional: 0);
+} required: 7 conditional: 0);
 
 /// The schema `/properties/measurement_period` in `core/performance-feedback.json`.
 ///
@@ -430,22 +411,21 @@ pub struct PerformanceFeedbackMeasurementPeriod {
 impl PerformanceFeedbackMeasurementPeriod {
     /// Takes the required members. Every other is absent.
     pub fn new(start: impl Into<String>, end: impl Into<String>) -> Self {
-        Self {
-            start: start.into(),
-            end: end.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.start = start.into();
+        _new.end = end.into();
+        _new
     }
 }
 rt::object!(PerformanceFeedbackMeasurementPeriod [] {
     start: "start",
     end: "end"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/status` in `core/performance-feedback.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/performance-feedback.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PerformanceFeedbackStatus {
     /// `"accepted"`.

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BrandRef;
-use crate::DatetimeRange;
-use crate::FeedbackSource;
-use crate::MetricType;
-use crate::PerformanceBaseline;
-use crate::PerformanceFeedbackMetric;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::datetime_range::DatetimeRange;
+use crate::enums::feedback_source::FeedbackSource;
+use crate::enums::metric_type::MetricType;
+use crate::enums::performance_baseline::PerformanceBaseline;
+use crate::core_types::performance_feedback_metric::PerformanceFeedbackMetric;
 
 /// The schema `core/performance-feedback-assertion.json`.
 ///
@@ -65,28 +65,11 @@ impl PerformanceFeedbackAssertion {
         measurement_period: impl Into<DatetimeRange>,
         performance_index: impl Into<Number>,
     ) -> Self {
-        Self {
-            media_buy_id: media_buy_id.into(),
-            measurement_period: measurement_period.into(),
-            performance_index: performance_index.into(),
-            as_of: None,
-            baseline: None,
-            creative_id: None,
-            evidence: None,
-            evidence_ref: None,
-            feedback_source: None,
-            final_: None,
-            methodology: None,
-            methodology_version: None,
-            metric: None,
-            metric_type: None,
-            package_id: None,
-            producer: None,
-            study_ref: None,
-            supersedes_feedback_id: None,
-            vendor: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.media_buy_id = media_buy_id.into();
+        _new.measurement_period = measurement_period.into();
+        _new.performance_index = performance_index.into();
+        _new
     }
     /// Sets `as_of`.
     pub fn with_as_of(mut self, value: impl Into<String>) -> Self {
@@ -193,7 +176,7 @@ rt::object!(PerformanceFeedbackAssertion [] {
     study_ref: "study_ref",
     supersedes_feedback_id: "supersedes_feedback_id",
     vendor: "vendor"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/evidence` in `core/performance-feedback-assertion.json`.
 ///
@@ -214,12 +197,9 @@ pub struct PerformanceFeedbackAssertionEvidence {
 }
 impl PerformanceFeedbackAssertionEvidence {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            confidence_interval: None,
-            sample_size: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `confidence_interval`.
     pub fn with_confidence_interval(
@@ -236,6 +216,7 @@ impl PerformanceFeedbackAssertionEvidence {
     }
 }
 impl Default for PerformanceFeedbackAssertionEvidence {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -243,7 +224,7 @@ impl Default for PerformanceFeedbackAssertionEvidence {
 rt::object!(PerformanceFeedbackAssertionEvidence [] {} {
     confidence_interval: "confidence_interval",
     sample_size: "sample_size"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/evidence/properties/confidence_interval` in `core/performance-feedback-assertion.json`.
 ///
@@ -269,16 +250,15 @@ impl PerformanceFeedbackAssertionEvidenceConfidenceInterval {
         upper: impl Into<Number>,
         level: impl Into<Number>,
     ) -> Self {
-        Self {
-            lower: lower.into(),
-            upper: upper.into(),
-            level: level.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.lower = lower.into();
+        _new.upper = upper.into();
+        _new.level = level.into();
+        _new
     }
 }
 rt::object!(PerformanceFeedbackAssertionEvidenceConfidenceInterval [] {
     lower: "lower",
     upper: "upper",
     level: "level"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);

@@ -2,15 +2,15 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AudioDistributionType;
-use crate::DoohMotionType;
-use crate::FormatId;
-use crate::IdentifierTypes;
-use crate::ProductFormatDeclaration;
-use crate::SellerAgentRef;
-use crate::SocialPlacementSurface;
-use crate::SponsoredPlacementType;
-use crate::VideoPlacementType;
+use crate::enums::audio_distribution_type::AudioDistributionType;
+use crate::enums::dooh_motion_type::DoohMotionType;
+use crate::core_types::format_id::FormatId;
+use crate::enums::identifier_types::IdentifierTypes;
+use crate::core_types::product_format_declaration::ProductFormatDeclaration;
+use crate::core_types::seller_agent_ref::SellerAgentRef;
+use crate::enums::social_placement_surface::SocialPlacementSurface;
+use crate::enums::sponsored_placement_type::SponsoredPlacementType;
+use crate::enums::video_placement_type::VideoPlacementType;
 
 /// The schema `core/placement.json`.
 ///
@@ -60,25 +60,11 @@ impl Placement {
         placement_id: impl Into<String>,
         mode: impl Into<PlacementMode>,
     ) -> Self {
-        Self {
-            kind: kind.into(),
-            placement_id: placement_id.into(),
-            mode: mode.into(),
-            audio_distribution_types: None,
-            description: None,
-            dooh_placement_attributes: None,
-            format_ids: None,
-            format_options: None,
-            identifiers: None,
-            name: None,
-            publisher_domain: None,
-            seller_agent: None,
-            social_placement_surfaces: None,
-            sponsored_placement_types: None,
-            tags: None,
-            video_placement_types: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.kind = kind.into();
+        _new.placement_id = placement_id.into();
+        _new.mode = mode.into();
+        _new
     }
     /// Sets `audio_distribution_types`.
     pub fn with_audio_distribution_types(
@@ -185,7 +171,7 @@ rt::object!(Placement [] {
     sponsored_placement_types: "sponsored_placement_types",
     tags: "tags",
     video_placement_types: "video_placement_types"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/identifiers/items` in `core/placement.json`.
 ///
@@ -203,22 +189,21 @@ pub struct PlacementIdentifier {
 impl PlacementIdentifier {
     /// Takes the required members. Every other is absent.
     pub fn new(type_: impl Into<IdentifierTypes>, value: impl Into<String>) -> Self {
-        Self {
-            type_: type_.into(),
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(PlacementIdentifier [] {
     type_: "type",
     value: "value"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/kind` in `core/placement.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/placement.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PlacementKind {
     /// `"publisher_ref"`.
@@ -236,7 +221,7 @@ rt::text_enum!(PlacementKind {
 /// The schema `/properties/mode` in `core/placement.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/placement.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PlacementMode {
     /// `"included"`.
@@ -270,14 +255,9 @@ pub struct ProductDoohPlacementAttributes {
 }
 impl ProductDoohPlacementAttributes {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            loop_duration_seconds: None,
-            motion: None,
-            screen_resolution: None,
-            slot_duration_seconds: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `loop_duration_seconds`.
     pub fn with_loop_duration_seconds(mut self, value: impl Into<Integer>) -> Self {
@@ -304,6 +284,7 @@ impl ProductDoohPlacementAttributes {
     }
 }
 impl Default for ProductDoohPlacementAttributes {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -313,7 +294,7 @@ rt::object!(ProductDoohPlacementAttributes [] {} {
     motion: "motion",
     screen_resolution: "screen_resolution",
     slot_duration_seconds: "slot_duration_seconds"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/ProductDoohScreenResolution` in `core/placement.json`.
 ///
@@ -331,14 +312,13 @@ pub struct ProductDoohScreenResolution {
 impl ProductDoohScreenResolution {
     /// Takes the required members. Every other is absent.
     pub fn new(width: impl Into<Integer>, height: impl Into<Integer>) -> Self {
-        Self {
-            width: width.into(),
-            height: height.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.width = width.into();
+        _new.height = height.into();
+        _new
     }
 }
 rt::object!(ProductDoohScreenResolution [] {
     width: "width",
     height: "height"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

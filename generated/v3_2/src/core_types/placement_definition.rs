@@ -2,17 +2,17 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AudioDistributionType;
-use crate::Channels;
-use crate::CreativeLocalePolicy;
-use crate::DoohMotionType;
-use crate::IdentifierTypes;
-use crate::PresentationRef;
-use crate::PreviewProvider;
-use crate::ProductFormatDeclaration;
-use crate::SocialPlacementSurface;
-use crate::SponsoredPlacementType;
-use crate::VideoPlacementType;
+use crate::enums::audio_distribution_type::AudioDistributionType;
+use crate::enums::channels::Channels;
+use crate::core_types::creative_locale_policy::CreativeLocalePolicy;
+use crate::enums::dooh_motion_type::DoohMotionType;
+use crate::enums::identifier_types::IdentifierTypes;
+use crate::core_types::presentation_ref::PresentationRef;
+use crate::core_types::preview_provider::PreviewProvider;
+use crate::core_types::product_format_declaration::ProductFormatDeclaration;
+use crate::enums::social_placement_surface::SocialPlacementSurface;
+use crate::enums::sponsored_placement_type::SponsoredPlacementType;
+use crate::enums::video_placement_type::VideoPlacementType;
 
 /// The schema `core/placement-definition.json`.
 ///
@@ -62,27 +62,10 @@ pub struct PlacementDefinition {
 impl PlacementDefinition {
     /// Takes the required members. Every other is absent.
     pub fn new(placement_id: impl Into<String>, name: impl Into<String>) -> Self {
-        Self {
-            placement_id: placement_id.into(),
-            name: name.into(),
-            audio_distribution_types: None,
-            channels: None,
-            collection_ids: None,
-            description: None,
-            dooh_placement_attributes: None,
-            ext: None,
-            format_options: None,
-            identifiers: None,
-            presentation_ref: None,
-            preview_provider: None,
-            property_ids: None,
-            property_tags: None,
-            social_placement_surfaces: None,
-            sponsored_placement_types: None,
-            tags: None,
-            video_placement_types: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.placement_id = placement_id.into();
+        _new.name = name.into();
+        _new
     }
     /// Sets `audio_distribution_types`.
     pub fn with_audio_distribution_types(
@@ -206,7 +189,7 @@ rt::object!(PlacementDefinition [] {
     sponsored_placement_types: "sponsored_placement_types",
     tags: "tags",
     video_placement_types: "video_placement_types"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/format_options/items` in `core/placement-definition.json`.
 ///
@@ -221,19 +204,21 @@ pub enum PlacementDefinitionFormatOption {
 }
 impl From<PlacementDefinitionFormatOptionFormatOptionId>
 for PlacementDefinitionFormatOption {
+    #[inline]
     fn from(value: PlacementDefinitionFormatOptionFormatOptionId) -> Self {
         Self::FormatOptionId(value)
     }
 }
 impl From<ProductFormatDeclaration> for PlacementDefinitionFormatOption {
+    #[inline]
     fn from(value: ProductFormatDeclaration) -> Self {
         Self::ProductFormatDeclaration(value)
     }
 }
 impl PlacementDefinitionFormatOption {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "FormatOptionId", schema: "core/placement-definition.json#/properties/format_options/items/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "FormatOptionId", schema: "core/placement-definition.json#/properties/format_options/items/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -243,8 +228,8 @@ impl PlacementDefinitionFormatOption {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "ProductFormatDeclaration", schema: "core/placement-definition.json#/properties/format_options/items/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ProductFormatDeclaration", schema: "core/placement-definition.json#/properties/format_options/items/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image")])],
                 lists: &[],
@@ -253,7 +238,7 @@ impl PlacementDefinitionFormatOption {
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "macro_resolution_capabilities", "params", "publisher_domain", "sample_render_url", "seller_preference", "technical_requirements_complete", "tracker_execution_contract", "v1_format_ref"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("html5")])],
                 lists: &[],
@@ -262,7 +247,7 @@ impl PlacementDefinitionFormatOption {
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "macro_resolution_capabilities", "params", "publisher_domain", "sample_render_url", "seller_preference", "technical_requirements_complete", "tracker_execution_contract", "v1_format_ref"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("display_tag")])],
                 lists: &[],
@@ -271,7 +256,7 @@ impl PlacementDefinitionFormatOption {
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "macro_resolution_capabilities", "params", "publisher_domain", "sample_render_url", "seller_preference", "technical_requirements_complete", "tracker_execution_contract", "v1_format_ref"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image_carousel")])],
                 lists: &[],
@@ -280,7 +265,7 @@ impl PlacementDefinitionFormatOption {
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "macro_resolution_capabilities", "params", "publisher_domain", "sample_render_url", "seller_preference", "technical_requirements_complete", "tracker_execution_contract", "v1_format_ref"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_hosted")])],
                 lists: &[],
@@ -289,7 +274,7 @@ impl PlacementDefinitionFormatOption {
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "macro_resolution_capabilities", "params", "publisher_domain", "sample_render_url", "seller_preference", "technical_requirements_complete", "tracker_execution_contract", "v1_format_ref"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_vast")])],
                 lists: &[],
@@ -298,7 +283,7 @@ impl PlacementDefinitionFormatOption {
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "macro_resolution_capabilities", "params", "publisher_domain", "sample_render_url", "seller_preference", "technical_requirements_complete", "tracker_execution_contract", "v1_format_ref"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_hosted")])],
                 lists: &[],
@@ -307,7 +292,7 @@ impl PlacementDefinitionFormatOption {
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "macro_resolution_capabilities", "params", "publisher_domain", "sample_render_url", "seller_preference", "technical_requirements_complete", "tracker_execution_contract", "v1_format_ref"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_vast")])],
                 lists: &[],
@@ -316,7 +301,7 @@ impl PlacementDefinitionFormatOption {
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "macro_resolution_capabilities", "params", "publisher_domain", "sample_render_url", "seller_preference", "technical_requirements_complete", "tracker_execution_contract", "v1_format_ref"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_daast")])],
                 lists: &[],
@@ -325,7 +310,7 @@ impl PlacementDefinitionFormatOption {
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "macro_resolution_capabilities", "params", "publisher_domain", "sample_render_url", "seller_preference", "technical_requirements_complete", "tracker_execution_contract", "v1_format_ref"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("sponsored_placement")])],
                 lists: &[],
@@ -334,7 +319,7 @@ impl PlacementDefinitionFormatOption {
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "macro_resolution_capabilities", "params", "publisher_domain", "sample_render_url", "seller_preference", "technical_requirements_complete", "tracker_execution_contract", "v1_format_ref"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("native_in_feed")])],
                 lists: &[],
@@ -343,7 +328,7 @@ impl PlacementDefinitionFormatOption {
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "macro_resolution_capabilities", "params", "publisher_domain", "sample_render_url", "seller_preference", "technical_requirements_complete", "tracker_execution_contract", "v1_format_ref"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("responsive_creative")])],
                 lists: &[],
@@ -352,7 +337,7 @@ impl PlacementDefinitionFormatOption {
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "macro_resolution_capabilities", "params", "publisher_domain", "sample_render_url", "seller_preference", "technical_requirements_complete", "tracker_execution_contract", "v1_format_ref"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("agent_placement")])],
                 lists: &[],
@@ -361,7 +346,7 @@ impl PlacementDefinitionFormatOption {
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "macro_resolution_capabilities", "params", "publisher_domain", "sample_render_url", "seller_preference", "technical_requirements_complete", "tracker_execution_contract", "v1_format_ref"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("seller_rendered_stateful_display")])],
                 lists: &[],
@@ -370,7 +355,7 @@ impl PlacementDefinitionFormatOption {
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "macro_resolution_capabilities", "params", "publisher_domain", "sample_render_url", "seller_preference", "technical_requirements_complete", "tracker_execution_contract", "v1_format_ref"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("coordinated_placements")])],
                 lists: &[],
@@ -379,7 +364,7 @@ impl PlacementDefinitionFormatOption {
                 own: &["applies_to_channels", "canonical_formats_only", "display_name", "experimental", "format_kind", "format_schema", "format_shape", "macro_resolution_capabilities", "params", "publisher_domain", "sample_render_url", "seller_preference", "technical_requirements_complete", "tracker_execution_contract", "v1_format_ref"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("custom")])],
                 lists: &[],
@@ -394,7 +379,7 @@ impl PlacementDefinitionFormatOption {
 rt::union!(PlacementDefinitionFormatOption {
     0 => FormatOptionId,
     1 => ProductFormatDeclaration
-});
+} blank: FormatOptionId);
 
 /// The schema `/properties/format_options/items/anyOf/0` in `core/placement-definition.json`.
 ///
@@ -412,11 +397,9 @@ pub struct PlacementDefinitionFormatOptionFormatOptionId {
 impl PlacementDefinitionFormatOptionFormatOptionId {
     /// Takes the required members. Every other is absent.
     pub fn new(format_option_id: impl Into<String>) -> Self {
-        Self {
-            format_option_id: format_option_id.into(),
-            locale_policy: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.format_option_id = format_option_id.into();
+        _new
     }
     /// Sets `locale_policy`.
     pub fn with_locale_policy(mut self, value: impl Into<CreativeLocalePolicy>) -> Self {
@@ -428,7 +411,7 @@ rt::object!(PlacementDefinitionFormatOptionFormatOptionId [] {
     format_option_id: "format_option_id"
 } {
     locale_policy: "locale_policy"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/identifiers/items` in `core/placement-definition.json`.
 ///
@@ -446,17 +429,16 @@ pub struct PlacementDefinitionIdentifier {
 impl PlacementDefinitionIdentifier {
     /// Takes the required members. Every other is absent.
     pub fn new(type_: impl Into<IdentifierTypes>, value: impl Into<String>) -> Self {
-        Self {
-            type_: type_.into(),
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(PlacementDefinitionIdentifier [] {
     type_: "type",
     value: "value"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/definitions/PublisherDoohPlacementAttributes` in `core/placement-definition.json`.
 ///
@@ -477,14 +459,9 @@ pub struct PublisherDoohPlacementAttributes {
 }
 impl PublisherDoohPlacementAttributes {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            loop_duration_seconds: None,
-            motion: None,
-            screen_resolution: None,
-            slot_duration_seconds: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `loop_duration_seconds`.
     pub fn with_loop_duration_seconds(mut self, value: impl Into<Integer>) -> Self {
@@ -511,6 +488,7 @@ impl PublisherDoohPlacementAttributes {
     }
 }
 impl Default for PublisherDoohPlacementAttributes {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -520,7 +498,7 @@ rt::object!(PublisherDoohPlacementAttributes [] {} {
     motion: "motion",
     screen_resolution: "screen_resolution",
     slot_duration_seconds: "slot_duration_seconds"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/PublisherDoohScreenResolution` in `core/placement-definition.json`.
 ///
@@ -538,14 +516,13 @@ pub struct PublisherDoohScreenResolution {
 impl PublisherDoohScreenResolution {
     /// Takes the required members. Every other is absent.
     pub fn new(width: impl Into<Integer>, height: impl Into<Integer>) -> Self {
-        Self {
-            width: width.into(),
-            height: height.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.width = width.into();
+        _new.height = height.into();
+        _new
     }
 }
 rt::object!(PublisherDoohScreenResolution [] {
     width: "width",
     height: "height"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

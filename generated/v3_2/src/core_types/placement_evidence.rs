@@ -27,14 +27,9 @@ pub struct PlacementEvidence {
 impl PlacementEvidence {
     /// Takes the required members. Every other is absent.
     pub fn new(url: impl Into<String>) -> Self {
-        Self {
-            url: url.into(),
-            captured_at: None,
-            latitude: None,
-            longitude: None,
-            notes: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new
     }
     /// Sets `captured_at`.
     pub fn with_captured_at(mut self, value: impl Into<String>) -> Self {
@@ -64,4 +59,4 @@ rt::object!(PlacementEvidence [] {
     latitude: "latitude",
     longitude: "longitude",
     notes: "notes"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::SellerAgentRef;
+use crate::core_types::seller_agent_ref::SellerAgentRef;
 
 /// The schema `core/placement-identity.json`.
 ///
@@ -20,19 +20,21 @@ pub enum PlacementIdentity {
     Other(Json),
 }
 impl From<PlacementIdentityPublisherRef> for PlacementIdentity {
+    #[inline]
     fn from(value: PlacementIdentityPublisherRef) -> Self {
         Self::PublisherRef(value)
     }
 }
 impl From<PlacementIdentitySellerInline> for PlacementIdentity {
+    #[inline]
     fn from(value: PlacementIdentitySellerInline) -> Self {
         Self::SellerInline(value)
     }
 }
 impl PlacementIdentity {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "PublisherRef", schema: "core/placement-identity.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PublisherRef", schema: "core/placement-identity.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("publisher_ref")])],
                 lists: &[],
@@ -42,8 +44,8 @@ impl PlacementIdentity {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "SellerInline", schema: "core/placement-identity.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SellerInline", schema: "core/placement-identity.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("seller_inline")])],
                 lists: &[],
@@ -81,17 +83,16 @@ impl PlacementIdentityPublisherRef {
         publisher_domain: impl Into<String>,
         placement_id: impl Into<String>,
     ) -> Self {
-        Self {
-            publisher_domain: publisher_domain.into(),
-            placement_id: placement_id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.publisher_domain = publisher_domain.into();
+        _new.placement_id = placement_id.into();
+        _new
     }
 }
 rt::object!(PlacementIdentityPublisherRef ["kind" = Text("publisher_ref")] {
     publisher_domain: "publisher_domain",
     placement_id: "placement_id"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/placement-identity.json`.
 ///
@@ -114,14 +115,13 @@ impl PlacementIdentitySellerInline {
         seller_agent: impl Into<SellerAgentRef>,
         placement_id: impl Into<String>,
     ) -> Self {
-        Self {
-            seller_agent: seller_agent.into(),
-            placement_id: placement_id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.seller_agent = seller_agent.into();
+        _new.placement_id = placement_id.into();
+        _new
     }
 }
 rt::object!(PlacementIdentitySellerInline ["kind" = Text("seller_inline")] {
     seller_agent: "seller_agent",
     placement_id: "placement_id"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -26,12 +26,10 @@ impl PlacementPresentation {
         canvas: impl Into<PlacementPresentationCanvas>,
         creative_slot: impl Into<PlacementPresentationCreativeSlot>,
     ) -> Self {
-        Self {
-            canvas: canvas.into(),
-            creative_slot: creative_slot.into(),
-            decorations: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.canvas = canvas.into();
+        _new.creative_slot = creative_slot.into();
+        _new
     }
     /// Sets `decorations`.
     pub fn with_decorations(
@@ -47,7 +45,7 @@ rt::object!(PlacementPresentation ["schema_version" = Text("1.0")] {
     creative_slot: "creative_slot"
 } {
     decorations: "decorations"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/definitions/box_decoration` in `core/placement-presentation.json`.
 ///
@@ -73,19 +71,18 @@ impl PlacementPresentationBoxDecoration {
         bounds: impl Into<PlacementPresentationRectangle>,
         fill_color: impl Into<String>,
     ) -> Self {
-        Self {
-            layer: layer.into(),
-            bounds: bounds.into(),
-            fill_color: fill_color.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.layer = layer.into();
+        _new.bounds = bounds.into();
+        _new.fill_color = fill_color.into();
+        _new
     }
 }
 rt::object!(PlacementPresentationBoxDecoration ["kind" = Text("box")] {
     layer: "layer",
     bounds: "bounds",
     fill_color: "fill_color"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/properties/canvas` in `core/placement-presentation.json`.
 ///
@@ -107,12 +104,10 @@ pub struct PlacementPresentationCanvas {
 impl PlacementPresentationCanvas {
     /// Takes the required members. Every other is absent.
     pub fn new(width: impl Into<Integer>, height: impl Into<Integer>) -> Self {
-        Self {
-            width: width.into(),
-            height: height.into(),
-            background_color: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.width = width.into();
+        _new.height = height.into();
+        _new
     }
     /// Sets `background_color`.
     pub fn with_background_color(mut self, value: impl Into<String>) -> Self {
@@ -125,7 +120,7 @@ rt::object!(PlacementPresentationCanvas [] {
     height: "height"
 } {
     background_color: "background_color"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/creative_slot` in `core/placement-presentation.json`.
 ///
@@ -157,14 +152,13 @@ impl PlacementPresentationCreativeSlot {
         height: impl Into<Integer>,
         fit: impl Into<PlacementPresentationCreativeSlotFit>,
     ) -> Self {
-        Self {
-            x: x.into(),
-            y: y.into(),
-            width: width.into(),
-            height: height.into(),
-            fit: fit.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.x = x.into();
+        _new.y = y.into();
+        _new.width = width.into();
+        _new.height = height.into();
+        _new.fit = fit.into();
+        _new
     }
 }
 rt::object!(PlacementPresentationCreativeSlot ["clip" = Flag(true)] {
@@ -173,14 +167,14 @@ rt::object!(PlacementPresentationCreativeSlot ["clip" = Flag(true)] {
     width: "width",
     height: "height",
     fit: "fit"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/properties/creative_slot/properties/fit` in `core/placement-presentation.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/placement-presentation.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PlacementPresentationCreativeSlotFit {
     /// `"contain"`.
@@ -216,24 +210,27 @@ pub enum PlacementPresentationDecoration {
     Other(Json),
 }
 impl From<PlacementPresentationBoxDecoration> for PlacementPresentationDecoration {
+    #[inline]
     fn from(value: PlacementPresentationBoxDecoration) -> Self {
         Self::Box(value)
     }
 }
 impl From<PlacementPresentationImageDecoration> for PlacementPresentationDecoration {
+    #[inline]
     fn from(value: PlacementPresentationImageDecoration) -> Self {
         Self::Image(value)
     }
 }
 impl From<PlacementPresentationTextDecoration> for PlacementPresentationDecoration {
+    #[inline]
     fn from(value: PlacementPresentationTextDecoration) -> Self {
         Self::Text(value)
     }
 }
 impl PlacementPresentationDecoration {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Box", schema: "core/placement-presentation.json#/properties/decorations/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Box", schema: "core/placement-presentation.json#/properties/decorations/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("box")])],
                 lists: &[],
@@ -243,8 +240,8 @@ impl PlacementPresentationDecoration {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Image", schema: "core/placement-presentation.json#/properties/decorations/items/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Image", schema: "core/placement-presentation.json#/properties/decorations/items/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("image")])],
                 lists: &[],
@@ -254,8 +251,8 @@ impl PlacementPresentationDecoration {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Text", schema: "core/placement-presentation.json#/properties/decorations/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "core/placement-presentation.json#/properties/decorations/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("text")])],
                 lists: &[],
@@ -300,13 +297,12 @@ impl PlacementPresentationImageDecoration {
         image_ref: impl Into<PlacementPresentationImageDecorationImageRef>,
         fit: impl Into<PlacementPresentationImageDecorationFit>,
     ) -> Self {
-        Self {
-            layer: layer.into(),
-            bounds: bounds.into(),
-            image_ref: image_ref.into(),
-            fit: fit.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.layer = layer.into();
+        _new.bounds = bounds.into();
+        _new.image_ref = image_ref.into();
+        _new.fit = fit.into();
+        _new
     }
 }
 rt::object!(PlacementPresentationImageDecoration ["kind" = Text("image")] {
@@ -314,14 +310,14 @@ rt::object!(PlacementPresentationImageDecoration ["kind" = Text("image")] {
     bounds: "bounds",
     image_ref: "image_ref",
     fit: "fit"
-} {} conditional: 0);
+} {} required: 4 conditional: 0);
 
 /// The schema `/definitions/image_decoration/properties/fit` in `core/placement-presentation.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/placement-presentation.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PlacementPresentationImageDecorationFit {
     /// `"contain"`.
@@ -357,24 +353,23 @@ pub struct PlacementPresentationImageDecorationImageRef {
 impl PlacementPresentationImageDecorationImageRef {
     /// Takes the required members. Every other is absent.
     pub fn new(uri: impl Into<String>, digest: impl Into<String>) -> Self {
-        Self {
-            uri: uri.into(),
-            digest: digest.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.uri = uri.into();
+        _new.digest = digest.into();
+        _new
     }
 }
 rt::object!(PlacementPresentationImageDecorationImageRef [] {
     uri: "uri",
     digest: "digest"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/definitions/layer` in `core/placement-presentation.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/placement-presentation.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PlacementPresentationLayer {
     /// `"behind_creative"`.
@@ -416,13 +411,12 @@ impl PlacementPresentationRectangle {
         width: impl Into<Integer>,
         height: impl Into<Integer>,
     ) -> Self {
-        Self {
-            x: x.into(),
-            y: y.into(),
-            width: width.into(),
-            height: height.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.x = x.into();
+        _new.y = y.into();
+        _new.width = width.into();
+        _new.height = height.into();
+        _new
     }
 }
 rt::object!(PlacementPresentationRectangle [] {
@@ -430,7 +424,7 @@ rt::object!(PlacementPresentationRectangle [] {
     y: "y",
     width: "width",
     height: "height"
-} {} conditional: 0);
+} {} required: 4 conditional: 0);
 
 /// The schema `/definitions/text_decoration` in `core/placement-presentation.json`.
 ///
@@ -462,14 +456,13 @@ impl PlacementPresentationTextDecoration {
         text_color: impl Into<String>,
         font_size: impl Into<Integer>,
     ) -> Self {
-        Self {
-            layer: layer.into(),
-            bounds: bounds.into(),
-            text: text.into(),
-            text_color: text_color.into(),
-            font_size: font_size.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.layer = layer.into();
+        _new.bounds = bounds.into();
+        _new.text = text.into();
+        _new.text_color = text_color.into();
+        _new.font_size = font_size.into();
+        _new
     }
 }
 rt::object!(PlacementPresentationTextDecoration ["kind" = Text("text")] {
@@ -478,4 +471,4 @@ rt::object!(PlacementPresentationTextDecoration ["kind" = Text("text")] {
     text: "text",
     text_color: "text_color",
     font_size: "font_size"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);

@@ -21,11 +21,9 @@ pub struct PlacementRef {
 impl PlacementRef {
     /// Takes the required members. Every other is absent.
     pub fn new(placement_id: impl Into<String>) -> Self {
-        Self {
-            placement_id: placement_id.into(),
-            publisher_domain: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.placement_id = placement_id.into();
+        _new
     }
     /// Sets `publisher_domain`.
     pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
@@ -37,4 +35,4 @@ rt::object!(PlacementRef [] {
     placement_id: "placement_id"
 } {
     publisher_domain: "publisher_domain"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::PlacementIdentity;
-use crate::PlacementRef;
+use crate::core_types::placement_identity::PlacementIdentity;
+use crate::core_types::placement_ref::PlacementRef;
 
 /// The schema `core/placement-selection.json`.
 ///
@@ -21,19 +21,21 @@ pub enum PlacementSelection {
     Other(Json),
 }
 impl From<PlacementSelectionDefault> for PlacementSelection {
+    #[inline]
     fn from(value: PlacementSelectionDefault) -> Self {
         Self::Default(value)
     }
 }
 impl From<PlacementSelectionSelected> for PlacementSelection {
+    #[inline]
     fn from(value: PlacementSelectionSelected) -> Self {
         Self::Selected(value)
     }
 }
 impl PlacementSelection {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Default", schema: "core/placement-selection.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Default", schema: "core/placement-selection.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("mode", &[rt::Constant::Text("default")])],
                 lists: &[],
@@ -43,8 +45,8 @@ impl PlacementSelection {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Selected", schema: "core/placement-selection.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Selected", schema: "core/placement-selection.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("mode", &[rt::Constant::Text("selected")])],
                 lists: &[],
@@ -76,11 +78,9 @@ pub struct PlacementSelectionDefault {
 }
 impl PlacementSelectionDefault {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            ext: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -89,13 +89,14 @@ impl PlacementSelectionDefault {
     }
 }
 impl Default for PlacementSelectionDefault {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(PlacementSelectionDefault ["mode" = Text("default")] {} {
     ext: "ext"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/0` in `core/placement-selection.json`.
 ///
@@ -117,11 +118,9 @@ impl PlacementSelectionSelected {
     pub fn new(
         placement_refs: impl Into<Vec<PlacementSelectionSelectedPlacementRef>>,
     ) -> Self {
-        Self {
-            placement_refs: placement_refs.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.placement_refs = placement_refs.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -133,7 +132,7 @@ rt::object!(PlacementSelectionSelected ["mode" = Text("selected")] {
     placement_refs: "placement_refs"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0/properties/placement_refs/items` in `core/placement-selection.json`.
 ///
@@ -149,19 +148,21 @@ pub enum PlacementSelectionSelectedPlacementRef {
     PlacementIdentity(PlacementIdentity),
 }
 impl From<PlacementRef> for PlacementSelectionSelectedPlacementRef {
+    #[inline]
     fn from(value: PlacementRef) -> Self {
         Self::PlacementId(value)
     }
 }
 impl From<PlacementIdentity> for PlacementSelectionSelectedPlacementRef {
+    #[inline]
     fn from(value: PlacementIdentity) -> Self {
         Self::PlacementIdentity(value)
     }
 }
 impl PlacementSelectionSelectedPlacementRef {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "PlacementId", schema: "core/placement-selection.json#/oneOf/0/properties/placement_refs/items/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PlacementId", schema: "core/placement-selection.json#/oneOf/0/properties/placement_refs/items/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -171,8 +172,8 @@ impl PlacementSelectionSelectedPlacementRef {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PlacementIdentity", schema: "core/placement-selection.json#/oneOf/0/properties/placement_refs/items/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PlacementIdentity", schema: "core/placement-selection.json#/oneOf/0/properties/placement_refs/items/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("publisher_ref")])],
                 lists: &[],
@@ -181,7 +182,7 @@ impl PlacementSelectionSelectedPlacementRef {
                 own: &["kind", "publisher_domain"],
                 is_closed: true
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("seller_inline")])],
                 lists: &[],
@@ -196,4 +197,4 @@ impl PlacementSelectionSelectedPlacementRef {
 rt::union!(PlacementSelectionSelectedPlacementRef {
     0 => PlacementId,
     1 => PlacementIdentity
-});
+} blank: PlacementId);

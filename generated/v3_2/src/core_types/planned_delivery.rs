@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AudienceSelector;
-use crate::BiddingPolicy;
-use crate::BudgetAllocation;
-use crate::Channels;
-use crate::FrequencyCap;
-use crate::Pacing;
+use crate::core_types::audience_selector::AudienceSelector;
+use crate::core_types::bidding_policy::BiddingPolicy;
+use crate::core_types::budget_allocation::BudgetAllocation;
+use crate::enums::channels::Channels;
+use crate::core_types::frequency_cap::FrequencyCap;
+use crate::enums::pacing::Pacing;
 
 /// The schema `core/planned-delivery.json`.
 ///
@@ -58,29 +58,9 @@ pub struct PlannedDelivery {
 }
 impl PlannedDelivery {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            audience_summary: None,
-            audience_targeting: None,
-            bidding: None,
-            budget_allocation: None,
-            budget_cap_timezone: None,
-            channels: None,
-            currency: None,
-            daily_budget_cap: None,
-            end_time: None,
-            enforced_policies: None,
-            ext: None,
-            frequency_cap: None,
-            geo: None,
-            media_buy_id: None,
-            pacing: None,
-            proposal_id: None,
-            proposal_terms_digest: None,
-            start_time: None,
-            total_budget: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `audience_summary`.
     pub fn with_audience_summary(mut self, value: impl Into<String>) -> Self {
@@ -182,6 +162,7 @@ impl PlannedDelivery {
     }
 }
 impl Default for PlannedDelivery {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -206,7 +187,7 @@ rt::object!(PlannedDelivery [] {} {
     proposal_terms_digest: "proposal_terms_digest",
     start_time: "start_time",
     total_budget: "total_budget"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/geo` in `core/planned-delivery.json`.
 ///
@@ -223,12 +204,9 @@ pub struct PlannedDeliveryGeo {
 }
 impl PlannedDeliveryGeo {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            countries: None,
-            regions: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `countries`.
     pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -242,6 +220,7 @@ impl PlannedDeliveryGeo {
     }
 }
 impl Default for PlannedDeliveryGeo {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -249,4 +228,4 @@ impl Default for PlannedDeliveryGeo {
 rt::object!(PlannedDeliveryGeo [] {} {
     countries: "countries",
     regions: "regions"
-} conditional: 0);
+} required: 0 conditional: 0);

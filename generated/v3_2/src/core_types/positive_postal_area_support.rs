@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::PostalAreaSupport;
+use crate::core_types::postal_area_support::PostalAreaSupport;
 
 /// The schema `core/positive-postal-area-support.json`.
 ///

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::LegacyPostalSystem;
-use crate::PostalSystem;
+use crate::enums::legacy_postal_system::LegacyPostalSystem;
+use crate::enums::postal_system::PostalSystem;
 
 /// The schema `core/postal-area.json`.
 ///
@@ -19,19 +19,21 @@ pub enum PostalArea {
     SystemValues(PostalAreaSystemValues),
 }
 impl From<PostalAreaCountry> for PostalArea {
+    #[inline]
     fn from(value: PostalAreaCountry) -> Self {
         Self::Country(value)
     }
 }
 impl From<PostalAreaSystemValues> for PostalArea {
+    #[inline]
     fn from(value: PostalAreaSystemValues) -> Self {
         Self::SystemValues(value)
     }
 }
 impl PostalArea {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Country", schema: "core/postal-area.json#/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Country", schema: "core/postal-area.json#/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("system", &[rt::Constant::Text("postal_code"), rt::Constant::Text("zip"), rt::Constant::Text("zip_plus_four"), rt::Constant::Text("outward"), rt::Constant::Text("full"), rt::Constant::Text("fsa"), rt::Constant::Text("plz"), rt::Constant::Text("code_postal"), rt::Constant::Text("postcode"), rt::Constant::Text("cep"), rt::Constant::Text("pin"), rt::Constant::Text("custom"), rt::Constant::Text("us_zip"), rt::Constant::Text("us_zip_plus_four"), rt::Constant::Text("gb_outward"), rt::Constant::Text("gb_full"), rt::Constant::Text("ca_fsa"), rt::Constant::Text("ca_full"), rt::Constant::Text("de_plz"), rt::Constant::Text("fr_code_postal"), rt::Constant::Text("au_postcode"), rt::Constant::Text("ch_plz"), rt::Constant::Text("at_plz")])],
@@ -41,8 +43,8 @@ impl PostalArea {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "SystemValues", schema: "core/postal-area.json#/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SystemValues", schema: "core/postal-area.json#/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("system", &[rt::Constant::Text("us_zip"), rt::Constant::Text("us_zip_plus_four"), rt::Constant::Text("gb_outward"), rt::Constant::Text("gb_full"), rt::Constant::Text("ca_fsa"), rt::Constant::Text("ca_full"), rt::Constant::Text("de_plz"), rt::Constant::Text("fr_code_postal"), rt::Constant::Text("au_postcode"), rt::Constant::Text("ch_plz"), rt::Constant::Text("at_plz")])],
@@ -57,7 +59,7 @@ impl PostalArea {
 rt::union!(PostalArea {
     0 => Country,
     1 => SystemValues
-});
+} blank: Country);
 
 /// The schema `/anyOf/0` in `core/postal-area.json`.
 ///
@@ -83,19 +85,18 @@ impl PostalAreaCountry {
         system: impl Into<PostalSystem>,
         values: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            country: country.into(),
-            system: system.into(),
-            values: values.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.country = country.into();
+        _new.system = system.into();
+        _new.values = values.into();
+        _new
     }
 }
 rt::object!(PostalAreaCountry [] {
     country: "country",
     system: "system",
     values: "values"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/anyOf/1` in `core/postal-area.json`.
 ///
@@ -118,14 +119,13 @@ impl PostalAreaSystemValues {
         system: impl Into<LegacyPostalSystem>,
         values: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            system: system.into(),
-            values: values.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.system = system.into();
+        _new.values = values.into();
+        _new
     }
 }
 rt::object!(PostalAreaSystemValues [] {
     system: "system",
     values: "values"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

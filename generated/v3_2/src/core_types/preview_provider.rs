@@ -24,17 +24,16 @@ impl PreviewProvider {
         agent_url: impl Into<String>,
         routes: impl Into<Vec<PreviewProviderRoute>>,
     ) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            routes: routes.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new.routes = routes.into();
+        _new
     }
 }
 rt::object!(PreviewProvider ["authority" = Text("publisher_designated")] {
     agent_url: "agent_url",
     routes: "routes"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/routes/items` in `core/preview-provider.json`.
 ///
@@ -59,12 +58,10 @@ impl PreviewProviderRoute {
         format_option_id: impl Into<String>,
         capability_id: impl Into<String>,
     ) -> Self {
-        Self {
-            format_option_id: format_option_id.into(),
-            capability_id: capability_id.into(),
-            covers_placement_presentation: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.format_option_id = format_option_id.into();
+        _new.capability_id = capability_id.into();
+        _new
     }
     /// Sets `covers_placement_presentation`.
     pub fn with_covers_placement_presentation(mut self, value: impl Into<bool>) -> Self {
@@ -77,4 +74,4 @@ rt::object!(PreviewProviderRoute [] {
     capability_id: "capability_id"
 } {
     covers_placement_presentation: "covers_placement_presentation"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -33,14 +33,13 @@ impl PreviewRendererMetadata {
         rendering_origin: impl Into<PreviewRendererMetadataRenderingOrigin>,
         tracking_suppressed: impl Into<bool>,
     ) -> Self {
-        Self {
-            renderer_id: renderer_id.into(),
-            version: version.into(),
-            export: export.into(),
-            rendering_origin: rendering_origin.into(),
-            tracking_suppressed: tracking_suppressed.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.renderer_id = renderer_id.into();
+        _new.version = version.into();
+        _new.export = export.into();
+        _new.rendering_origin = rendering_origin.into();
+        _new.tracking_suppressed = tracking_suppressed.into();
+        _new
     }
 }
 rt::object!(PreviewRendererMetadata [] {
@@ -49,14 +48,14 @@ rt::object!(PreviewRendererMetadata [] {
     export: "export",
     rendering_origin: "rendering_origin",
     tracking_suppressed: "tracking_suppressed"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/properties/rendering_origin` in `core/preview-renderer-metadata.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/preview-renderer-metadata.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PreviewRendererMetadataRenderingOrigin {
     /// `"agent_approximation"`.

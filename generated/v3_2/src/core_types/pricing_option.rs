@@ -2,16 +2,16 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CpaOption;
-use crate::CpcOption;
-use crate::CpcvOption;
-use crate::CpmOption;
-use crate::CppOption;
-use crate::CpvOption;
-use crate::FlatRateOption;
-use crate::RevenueShareOption;
-use crate::TimeOption;
-use crate::VcpmOption;
+use crate::pricing_options::cpa_option::CpaOption;
+use crate::pricing_options::cpc_option::CpcOption;
+use crate::pricing_options::cpcv_option::CpcvOption;
+use crate::pricing_options::cpm_option::CpmOption;
+use crate::pricing_options::cpp_option::CppOption;
+use crate::pricing_options::cpv_option::CpvOption;
+use crate::pricing_options::flat_rate_option::FlatRateOption;
+use crate::pricing_options::revenue_share_option::RevenueShareOption;
+use crate::pricing_options::time_option::TimeOption;
+use crate::pricing_options::vcpm_option::VcpmOption;
 
 /// The schema `core/pricing-option.json`.
 ///
@@ -43,59 +43,69 @@ pub enum PricingOption {
     Other(Json),
 }
 impl From<CpaOption> for PricingOption {
+    #[inline]
     fn from(value: CpaOption) -> Self {
         Self::Cpa(value)
     }
 }
 impl From<CpcOption> for PricingOption {
+    #[inline]
     fn from(value: CpcOption) -> Self {
         Self::Cpc(value)
     }
 }
 impl From<CpcvOption> for PricingOption {
+    #[inline]
     fn from(value: CpcvOption) -> Self {
         Self::Cpcv(value)
     }
 }
 impl From<CpmOption> for PricingOption {
+    #[inline]
     fn from(value: CpmOption) -> Self {
         Self::Cpm(value)
     }
 }
 impl From<CppOption> for PricingOption {
+    #[inline]
     fn from(value: CppOption) -> Self {
         Self::Cpp(value)
     }
 }
 impl From<CpvOption> for PricingOption {
+    #[inline]
     fn from(value: CpvOption) -> Self {
         Self::Cpv(value)
     }
 }
 impl From<FlatRateOption> for PricingOption {
+    #[inline]
     fn from(value: FlatRateOption) -> Self {
         Self::FlatRate(value)
     }
 }
 impl From<RevenueShareOption> for PricingOption {
+    #[inline]
     fn from(value: RevenueShareOption) -> Self {
         Self::RevenueShare(value)
     }
 }
 impl From<TimeOption> for PricingOption {
+    #[inline]
     fn from(value: TimeOption) -> Self {
         Self::Time(value)
     }
 }
 impl From<VcpmOption> for PricingOption {
+    #[inline]
     fn from(value: VcpmOption) -> Self {
         Self::Vcpm(value)
     }
 }
 impl PricingOption {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Cpa", schema: "core/pricing-option.json#/oneOf/6", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Cpa", schema: "core/pricing-option.json#/oneOf/6", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("cpa")])],
                 lists: &[],
@@ -105,8 +115,8 @@ impl PricingOption {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Cpc", schema: "core/pricing-option.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Cpc", schema: "core/pricing-option.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("cpc")])],
                 lists: &[],
@@ -116,8 +126,8 @@ impl PricingOption {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Cpcv", schema: "core/pricing-option.json#/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Cpcv", schema: "core/pricing-option.json#/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("cpcv")])],
                 lists: &[],
@@ -127,8 +137,8 @@ impl PricingOption {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Cpm", schema: "core/pricing-option.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Cpm", schema: "core/pricing-option.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("cpm")])],
                 lists: &[],
@@ -138,8 +148,8 @@ impl PricingOption {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Cpp", schema: "core/pricing-option.json#/oneOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Cpp", schema: "core/pricing-option.json#/oneOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("cpp")])],
                 lists: &[],
@@ -149,8 +159,8 @@ impl PricingOption {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Cpv", schema: "core/pricing-option.json#/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Cpv", schema: "core/pricing-option.json#/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("cpv")])],
                 lists: &[],
@@ -160,8 +170,8 @@ impl PricingOption {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "FlatRate", schema: "core/pricing-option.json#/oneOf/8", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "FlatRate", schema: "core/pricing-option.json#/oneOf/8", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("flat_rate")])],
                 lists: &[],
@@ -171,8 +181,8 @@ impl PricingOption {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "RevenueShare", schema: "core/pricing-option.json#/oneOf/7", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "RevenueShare", schema: "core/pricing-option.json#/oneOf/7", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("revenue_share")])],
                 lists: &[],
@@ -182,8 +192,8 @@ impl PricingOption {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Time", schema: "core/pricing-option.json#/oneOf/9", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Time", schema: "core/pricing-option.json#/oneOf/9", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("time")])],
                 lists: &[],
@@ -193,8 +203,8 @@ impl PricingOption {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Vcpm", schema: "core/pricing-option.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Vcpm", schema: "core/pricing-option.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pricing_model", &[rt::Constant::Text("vcpm")])],
                 lists: &[],

@@ -43,18 +43,15 @@ impl PrincipalChangedWebhook {
         changed_at: impl Into<String>,
         reason: impl Into<PrincipalChangedWebhookReason>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            notification_id: notification_id.into(),
-            fired_at: fired_at.into(),
-            subscriber_id: subscriber_id.into(),
-            agent_url: agent_url.into(),
-            changed_at: changed_at.into(),
-            reason: reason.into(),
-            destination_id: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.notification_id = notification_id.into();
+        _new.fired_at = fired_at.into();
+        _new.subscriber_id = subscriber_id.into();
+        _new.agent_url = agent_url.into();
+        _new.changed_at = changed_at.into();
+        _new.reason = reason.into();
+        _new
     }
     /// Sets `destination_id`.
     pub fn with_destination_id(mut self, value: impl Into<String>) -> Self {
@@ -78,14 +75,14 @@ rt::object!(PrincipalChangedWebhook ["notification_type" = Text("principal.chang
 } {
     destination_id: "destination_id",
     ext: "ext"
-} conditional: 0);
+} required: 7 conditional: 0);
 
 /// The schema `/properties/reason` in `core/principal-changed-webhook.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/principal-changed-webhook.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PrincipalChangedWebhookReason {
     /// `"declarations_intersection_changed"`.

@@ -24,13 +24,9 @@ pub struct PrincipalDeclarations {
 }
 impl PrincipalDeclarations {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            async_adcp_versions: None,
-            experimental_features: None,
-            webhook_signing_algorithms: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `async_adcp_versions`.
     pub fn with_async_adcp_versions(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -52,6 +48,7 @@ impl PrincipalDeclarations {
     }
 }
 impl Default for PrincipalDeclarations {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -60,14 +57,14 @@ rt::object!(PrincipalDeclarations [] {} {
     async_adcp_versions: "async_adcp_versions",
     experimental_features: "experimental_features",
     webhook_signing_algorithms: "webhook_signing_algorithms"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/webhook_signing_algorithms/items` in `core/principal-declarations.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/principal-declarations.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PrincipalDeclarationsWebhookSigningAlgorithm {
     /// `"ecdsa-p256-sha256"`.

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::PrincipalDeclarations;
+use crate::core_types::principal_declarations::PrincipalDeclarations;
 
 /// The schema `core/principal-declarations-state.json`.
 ///
@@ -29,13 +29,10 @@ impl PrincipalDeclarationsState {
         declared: impl Into<PrincipalDeclarations>,
         accepted: impl Into<PrincipalDeclarations>,
     ) -> Self {
-        Self {
-            declared: declared.into(),
-            accepted: accepted.into(),
-            exclusions: None,
-            selected_async_adcp_version: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.declared = declared.into();
+        _new.accepted = accepted.into();
+        _new
     }
     /// Sets `exclusions`.
     pub fn with_exclusions(
@@ -57,7 +54,7 @@ rt::object!(PrincipalDeclarationsState [] {
 } {
     exclusions: "exclusions",
     selected_async_adcp_version: "selected_async_adcp_version"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/exclusions/items` in `core/principal-declarations-state.json`.
 ///
@@ -83,26 +80,25 @@ impl PrincipalDeclarationsStateExclusion {
         value: impl Into<String>,
         reason: impl Into<String>,
     ) -> Self {
-        Self {
-            axis: axis.into(),
-            value: value.into(),
-            reason: reason.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.axis = axis.into();
+        _new.value = value.into();
+        _new.reason = reason.into();
+        _new
     }
 }
 rt::object!(PrincipalDeclarationsStateExclusion [] {
     axis: "axis",
     value: "value",
     reason: "reason"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/properties/exclusions/items/properties/axis` in `core/principal-declarations-state.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/principal-declarations-state.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PrincipalDeclarationsStateExclusionAxis {
     /// `"async_adcp_versions"`.

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AgentNotificationConfigState;
-use crate::AgentReportingDestinationState;
-use crate::PrincipalDeclarationsState;
+use crate::core_types::agent_notification_config_state::AgentNotificationConfigState;
+use crate::core_types::agent_reporting_destination_state::AgentReportingDestinationState;
+use crate::core_types::principal_declarations_state::PrincipalDeclarationsState;
 
 /// The schema `core/principal-state.json`.
 ///
@@ -27,14 +27,9 @@ pub struct PrincipalState {
 }
 impl PrincipalState {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            declarations: None,
-            notification_configs: None,
-            reporting_destinations: None,
-            retired_destinations: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `declarations`.
     pub fn with_declarations(
@@ -70,6 +65,7 @@ impl PrincipalState {
     }
 }
 impl Default for PrincipalState {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -79,7 +75,7 @@ rt::object!(PrincipalState [] {} {
     notification_configs: "notification_configs",
     reporting_destinations: "reporting_destinations",
     retired_destinations: "retired_destinations"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/retired_destinations/items` in `core/principal-state.json`.
 ///
@@ -104,12 +100,10 @@ impl PrincipalStateRetiredDestination {
         destination_id: impl Into<String>,
         destination_refs: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            destination_id: destination_id.into(),
-            destination_refs: destination_refs.into(),
-            revoked_at: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.destination_id = destination_id.into();
+        _new.destination_refs = destination_refs.into();
+        _new
     }
     /// Sets `revoked_at`.
     pub fn with_revoked_at(mut self, value: impl Into<String>) -> Self {
@@ -122,4 +116,4 @@ rt::object!(PrincipalStateRetiredDestination [] {
     destination_refs: "destination_refs"
 } {
     revoked_at: "revoked_at"
-} conditional: 0);
+} required: 2 conditional: 0);

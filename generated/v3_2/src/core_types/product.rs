@@ -2,53 +2,53 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ActionSource;
-use crate::AudienceActivationMethod;
-use crate::AudienceEvidence;
-use crate::AudienceEvidenceSelection;
-use crate::AudioDistributionType;
-use crate::BrandRef;
-use crate::CancellationPolicy;
-use crate::CatalogType;
-use crate::Channels;
-use crate::CollectionSelector;
-use crate::CreativePolicy;
-use crate::DataProviderSignalSelector;
-use crate::DeliveryForecast;
-use crate::DeliveryType;
-use crate::DemographicTargetingCapability;
-use crate::Exclusivity;
-use crate::FormatId;
-use crate::ImageAsset;
-use crate::Installment;
-use crate::InventoryListApplication;
-use crate::MeasurementReadiness;
-use crate::MeasurementTerms;
-use crate::MediaBuySupport;
-use crate::OutcomeMeasurement;
-use crate::PerformanceStandard;
-use crate::Placement;
-use crate::PricingOption;
-use crate::ProductAllowedAction;
-use crate::ProductCardReferenceAsset;
-use crate::ProductExecutionRequirement;
-use crate::ProductFormatDeclaration;
-use crate::ProductIdentity;
-use crate::ProductSignalTargetingOption;
-use crate::ProductTargetingResolution;
-use crate::PublisherPropertySelector;
-use crate::ReachUnit;
-use crate::ReportingCapabilities;
-use crate::ResponseType;
-use crate::SignalListing;
-use crate::SignalTargetingRules;
-use crate::SocialPlacementSurface;
-use crate::SponsoredPlacementType;
-use crate::TargetingOverlaySupport;
-use crate::UidType;
-use crate::VendorMetricOptimization;
-use crate::VideoPlacementType;
-use crate::ViewabilityStandard;
+use crate::enums::action_source::ActionSource;
+use crate::core_types::audience_activation_method::AudienceActivationMethod;
+use crate::core_types::audience_evidence::AudienceEvidence;
+use crate::core_types::audience_evidence_selection::AudienceEvidenceSelection;
+use crate::enums::audio_distribution_type::AudioDistributionType;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::cancellation_policy::CancellationPolicy;
+use crate::enums::catalog_type::CatalogType;
+use crate::enums::channels::Channels;
+use crate::core_types::collection_selector::CollectionSelector;
+use crate::core_types::creative_policy::CreativePolicy;
+use crate::core_types::data_provider_signal_selector::DataProviderSignalSelector;
+use crate::core_types::delivery_forecast::DeliveryForecast;
+use crate::enums::delivery_type::DeliveryType;
+use crate::core_types::demographic_targeting_capability::DemographicTargetingCapability;
+use crate::enums::exclusivity::Exclusivity;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::assets_image_asset::ImageAsset;
+use crate::core_types::installment::Installment;
+use crate::core_types::inventory_list_application::InventoryListApplication;
+use crate::core_types::measurement_readiness::MeasurementReadiness;
+use crate::core_types::measurement_terms::MeasurementTerms;
+use crate::core_types::media_buy_support::MediaBuySupport;
+use crate::core_types::outcome_measurement::OutcomeMeasurement;
+use crate::core_types::performance_standard::PerformanceStandard;
+use crate::core_types::placement::Placement;
+use crate::core_types::pricing_option::PricingOption;
+use crate::core_types::product_allowed_action::ProductAllowedAction;
+use crate::core_types::product_card_reference_asset::ProductCardReferenceAsset;
+use crate::core_types::product_execution_requirement::ProductExecutionRequirement;
+use crate::core_types::product_format_declaration::ProductFormatDeclaration;
+use crate::core_types::product_identity::ProductIdentity;
+use crate::core_types::product_signal_targeting_option::ProductSignalTargetingOption;
+use crate::core_types::product_targeting_resolution::ProductTargetingResolution;
+use crate::core_types::publisher_property_selector::PublisherPropertySelector;
+use crate::enums::reach_unit::ReachUnit;
+use crate::core_types::reporting_capabilities::ReportingCapabilities;
+use crate::enums::response_type::ResponseType;
+use crate::core_types::signal_listing::SignalListing;
+use crate::core_types::signal_targeting_rules::SignalTargetingRules;
+use crate::enums::social_placement_surface::SocialPlacementSurface;
+use crate::enums::sponsored_placement_type::SponsoredPlacementType;
+use crate::core_types::targeting_overlay_support::TargetingOverlaySupport;
+use crate::enums::uid_type::UidType;
+use crate::core_types::vendor_metric_optimization::VendorMetricOptimization;
+use crate::enums::video_placement_type::VideoPlacementType;
+use crate::enums::viewability_standard::ViewabilityStandard;
 
 /// The schema `core/product.json`.
 ///
@@ -190,69 +190,15 @@ impl Product {
         pricing_options: impl Into<Vec<PricingOption>>,
         reporting_capabilities: impl Into<ReportingCapabilities>,
     ) -> Self {
-        Self {
-            product_id: product_id.into(),
-            name: name.into(),
-            description: description.into(),
-            publisher_properties: publisher_properties.into(),
-            delivery_type: delivery_type.into(),
-            pricing_options: pricing_options.into(),
-            reporting_capabilities: reporting_capabilities.into(),
-            acceptance_policy_profile_ids: None,
-            allowed_actions: None,
-            audience_activation: None,
-            audience_evidence: None,
-            audience_evidence_selections: None,
-            audio_distribution_types: None,
-            brief_relevance: None,
-            cancellation_policy: None,
-            catalog_match: None,
-            catalog_types: None,
-            channels: None,
-            collection_targeting_allowed: None,
-            collections: None,
-            conversion_tracking: None,
-            creative_policy: None,
-            data_provider_signals: None,
-            delivery_measurement: None,
-            demographic_targeting: None,
-            enforced_policies: None,
-            exclusivity: None,
-            execution_requirements: None,
-            expires_at: None,
-            ext: None,
-            forecast: None,
-            format_ids: None,
-            format_options: None,
-            identity: None,
-            included_signals: None,
-            installments: None,
-            is_custom: None,
-            list_applications: None,
-            material_submission: None,
-            max_optimization_goals: None,
-            measurement_readiness: None,
-            measurement_terms: None,
-            media_buy_support: None,
-            metric_optimization: None,
-            outcome_measurement: None,
-            overlay_support: None,
-            performance_standards: None,
-            placements: None,
-            product_card: None,
-            product_card_detailed: None,
-            property_targeting_allowed: None,
-            signal_targeting_allowed: None,
-            signal_targeting_options: None,
-            signal_targeting_rules: None,
-            social_placement_surfaces: None,
-            sponsored_placement_types: None,
-            targeting_resolution: None,
-            trusted_match: None,
-            vendor_metric_optimization: None,
-            video_placement_types: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.product_id = product_id.into();
+        _new.name = name.into();
+        _new.description = description.into();
+        _new.publisher_properties = publisher_properties.into();
+        _new.delivery_type = delivery_type.into();
+        _new.pricing_options = pricing_options.into();
+        _new.reporting_capabilities = reporting_capabilities.into();
+        _new
     }
     /// Sets `acceptance_policy_profile_ids`.
     pub fn with_acceptance_policy_profile_ids(
@@ -672,7 +618,7 @@ rt::object!(Product [] {
     trusted_match: "trusted_match",
     vendor_metric_optimization: "vendor_metric_optimization",
     video_placement_types: "video_placement_types"
-} conditional: 0);
+} required: 7 conditional: 0);
 
 /// The schema `/properties/audience_activation` in `core/product.json`.
 ///
@@ -692,12 +638,9 @@ pub struct ProductAudienceActivation {
 impl ProductAudienceActivation {
     /// Takes the required members. Every other is absent.
     pub fn new(methods: impl Into<Vec<AudienceActivationMethod>>) -> Self {
-        Self {
-            methods: methods.into(),
-            notes: None,
-            preferred_method: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.methods = methods.into();
+        _new
     }
     /// Sets `notes`.
     pub fn with_notes(mut self, value: impl Into<String>) -> Self {
@@ -718,7 +661,7 @@ rt::object!(ProductAudienceActivation [] {
 } {
     notes: "notes",
     preferred_method: "preferred_method"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/catalog_match` in `core/product.json`.
 ///
@@ -740,13 +683,9 @@ pub struct ProductCatalogMatch {
 impl ProductCatalogMatch {
     /// Takes the required members. Every other is absent.
     pub fn new(submitted_count: impl Into<Integer>) -> Self {
-        Self {
-            submitted_count: submitted_count.into(),
-            matched_count: None,
-            matched_gtins: None,
-            matched_ids: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.submitted_count = submitted_count.into();
+        _new
     }
     /// Sets `matched_count`.
     pub fn with_matched_count(mut self, value: impl Into<Integer>) -> Self {
@@ -770,7 +709,7 @@ rt::object!(ProductCatalogMatch [] {
     matched_count: "matched_count",
     matched_gtins: "matched_gtins",
     matched_ids: "matched_ids"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/conversion_tracking` in `core/product.json`.
 ///
@@ -789,13 +728,9 @@ pub struct ProductConversionTracking {
 }
 impl ProductConversionTracking {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            action_sources: None,
-            platform_managed: None,
-            supported_targets: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `action_sources`.
     pub fn with_action_sources(mut self, value: impl Into<Vec<ActionSource>>) -> Self {
@@ -817,6 +752,7 @@ impl ProductConversionTracking {
     }
 }
 impl Default for ProductConversionTracking {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -825,12 +761,12 @@ rt::object!(ProductConversionTracking [] {} {
     action_sources: "action_sources",
     platform_managed: "platform_managed",
     supported_targets: "supported_targets"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/conversion_tracking/properties/supported_targets/items` in `core/product.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ProductConversionTrackingSupportedTarget {
     /// `"cost_per"`.
@@ -865,13 +801,9 @@ pub struct ProductDeliveryMeasurement {
 }
 impl ProductDeliveryMeasurement {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            notes: None,
-            provider: None,
-            vendors: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `notes`.
     pub fn with_notes(mut self, value: impl Into<String>) -> Self {
@@ -890,6 +822,7 @@ impl ProductDeliveryMeasurement {
     }
 }
 impl Default for ProductDeliveryMeasurement {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -898,7 +831,7 @@ rt::object!(ProductDeliveryMeasurement [] {} {
     notes: "notes",
     provider: "provider",
     vendors: "vendors"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/material_submission` in `core/product.json`.
 ///
@@ -919,14 +852,9 @@ pub struct ProductMaterialSubmission {
 }
 impl ProductMaterialSubmission {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            email: None,
-            ext: None,
-            instructions: None,
-            url: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `email`.
     pub fn with_email(mut self, value: impl Into<String>) -> Self {
@@ -950,6 +878,7 @@ impl ProductMaterialSubmission {
     }
 }
 impl Default for ProductMaterialSubmission {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -959,7 +888,7 @@ rt::object!(ProductMaterialSubmission [] {} {
     ext: "ext",
     instructions: "instructions",
     url: "url"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/metric_optimization` in `core/product.json`.
 ///
@@ -985,14 +914,9 @@ impl ProductMetricOptimization {
     pub fn new(
         supported_metrics: impl Into<Vec<ProductMetricOptimizationSupportedMetric>>,
     ) -> Self {
-        Self {
-            supported_metrics: supported_metrics.into(),
-            supported_reach_units: None,
-            supported_targets: None,
-            supported_view_durations: None,
-            supported_viewability_standards: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.supported_metrics = supported_metrics.into();
+        _new
     }
     /// Sets `supported_reach_units`.
     pub fn with_supported_reach_units(
@@ -1034,12 +958,12 @@ rt::object!(ProductMetricOptimization [] {
     supported_targets: "supported_targets",
     supported_view_durations: "supported_view_durations",
     supported_viewability_standards: "supported_viewability_standards"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/metric_optimization/properties/supported_metrics/items` in `core/product.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ProductMetricOptimizationSupportedMetric {
     /// `"attention_score"`.
@@ -1087,7 +1011,7 @@ rt::text_enum!(ProductMetricOptimizationSupportedMetric {
 /// The schema `/properties/metric_optimization/properties/supported_targets/items` in `core/product.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ProductMetricOptimizationSupportedTarget {
     /// `"cost_per"`.
@@ -1123,15 +1047,9 @@ pub struct ProductProductCard {
 }
 impl ProductProductCard {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            cta_label: None,
-            description: None,
-            image: None,
-            price_label: None,
-            title: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `cta_label`.
     pub fn with_cta_label(mut self, value: impl Into<String>) -> Self {
@@ -1160,6 +1078,7 @@ impl ProductProductCard {
     }
 }
 impl Default for ProductProductCard {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1170,7 +1089,7 @@ rt::object!(ProductProductCard [] {} {
     image: "image",
     price_label: "price_label",
     title: "title"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/product_card_detailed` in `core/product.json`.
 ///
@@ -1199,18 +1118,9 @@ pub struct ProductProductCardDetailed {
 }
 impl ProductProductCardDetailed {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            carousel_images: None,
-            cta_label: None,
-            description: None,
-            hero_image: None,
-            price_label: None,
-            reference_assets: None,
-            specifications: None,
-            title: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `carousel_images`.
     pub fn with_carousel_images(mut self, value: impl Into<Vec<ImageAsset>>) -> Self {
@@ -1260,6 +1170,7 @@ impl ProductProductCardDetailed {
     }
 }
 impl Default for ProductProductCardDetailed {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1273,7 +1184,7 @@ rt::object!(ProductProductCardDetailed [] {} {
     reference_assets: "reference_assets",
     specifications: "specifications",
     title: "title"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/product_card_detailed/properties/specifications/items` in `core/product.json`.
 ///
@@ -1291,17 +1202,16 @@ pub struct ProductProductCardDetailedSpecification {
 impl ProductProductCardDetailedSpecification {
     /// Takes the required members. Every other is absent.
     pub fn new(label: impl Into<String>, value: impl Into<String>) -> Self {
-        Self {
-            label: label.into(),
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.label = label.into();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(ProductProductCardDetailedSpecification [] {
     label: "label",
     value: "value"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/trusted_match` in `core/product.json`.
 ///
@@ -1325,14 +1235,9 @@ pub struct ProductTrustedMatch {
 impl ProductTrustedMatch {
     /// Takes the required members. Every other is absent.
     pub fn new(context_match: impl Into<bool>) -> Self {
-        Self {
-            context_match: context_match.into(),
-            dynamic_brands: None,
-            identity_match: None,
-            providers: None,
-            response_types: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.context_match = context_match.into();
+        _new
     }
     /// Sets `dynamic_brands`.
     pub fn with_dynamic_brands(mut self, value: impl Into<bool>) -> Self {
@@ -1365,7 +1270,7 @@ rt::object!(ProductTrustedMatch [] {
     identity_match: "identity_match",
     providers: "providers",
     response_types: "response_types"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/trusted_match/properties/providers/items` in `core/product.json`.
 ///
@@ -1389,14 +1294,9 @@ pub struct ProductTrustedMatchProvider {
 impl ProductTrustedMatchProvider {
     /// Takes the required members. Every other is absent.
     pub fn new(agent_url: impl Into<String>) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            context_match: None,
-            countries: None,
-            identity_match: None,
-            uid_types: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new
     }
     /// Sets `context_match`.
     pub fn with_context_match(mut self, value: impl Into<bool>) -> Self {
@@ -1426,4 +1326,4 @@ rt::object!(ProductTrustedMatchProvider [] {
     countries: "countries",
     identity_match: "identity_match",
     uid_types: "uid_types"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::DaypartTarget;
-use crate::DeliveryForecast;
-use crate::Pacing;
+use crate::core_types::daypart_target::DaypartTarget;
+use crate::core_types::delivery_forecast::DeliveryForecast;
+use crate::enums::pacing::Pacing;
 
 /// The schema `core/product-allocation.json`.
 ///
@@ -46,23 +46,9 @@ pub struct ProductAllocation {
 impl ProductAllocation {
     /// Takes the required members. Every other is absent.
     pub fn new(product_id: impl Into<String>) -> Self {
-        Self {
-            product_id: product_id.into(),
-            allocation_percentage: None,
-            daypart_targets: None,
-            end_time: None,
-            ext: None,
-            forecast: None,
-            max_spend_percentage: None,
-            min_spend_target_percentage: None,
-            pacing: None,
-            pricing_option_id: None,
-            rationale: None,
-            sequence: None,
-            start_time: None,
-            tags: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.product_id = product_id.into();
+        _new
     }
     /// Sets `allocation_percentage`.
     pub fn with_allocation_percentage(mut self, value: impl Into<Number>) -> Self {
@@ -146,4 +132,4 @@ rt::object!(ProductAllocation [] {
     sequence: "sequence",
     start_time: "start_time",
     tags: "tags"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AudienceEvidenceMethodology;
-use crate::AudienceResolutionMethod;
-use crate::AudienceSubjectType;
-use crate::BrandKey;
-use crate::Duration;
+use crate::enums::audience_evidence_methodology::AudienceEvidenceMethodology;
+use crate::enums::audience_resolution_method::AudienceResolutionMethod;
+use crate::enums::audience_subject_type::AudienceSubjectType;
+use crate::core_types::brand_key::BrandKey;
+use crate::core_types::duration::Duration;
 
 /// The schema `core/product-audience-evidence-requirements.json`.
 ///
@@ -61,25 +61,10 @@ impl ProductAudienceEvidenceRequirements {
         requirement_mode: impl Into<ProductAudienceEvidenceRequirementsRequirementMode>,
         evidence_presence: impl Into<ProductAudienceEvidenceRequirementsEvidencePresence>,
     ) -> Self {
-        Self {
-            requirement_mode: requirement_mode.into(),
-            evidence_presence: evidence_presence.into(),
-            accepted_attestation_claim_types: None,
-            accepted_attestation_issuers: None,
-            accepted_evidence_types: None,
-            accepted_methodologies: None,
-            accepted_providers: None,
-            accepted_resolution_methods: None,
-            accepted_subject_types: None,
-            excluded_methodologies: None,
-            excluded_providers: None,
-            ext: None,
-            independent_attestation_required: None,
-            maximum_age: None,
-            methodology_documentation_required: None,
-            minimum_confidence: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.requirement_mode = requirement_mode.into();
+        _new.evidence_presence = evidence_presence.into();
+        _new
     }
     /// Sets `accepted_attestation_claim_types`.
     pub fn with_accepted_attestation_claim_types(
@@ -199,7 +184,7 @@ rt::object!(ProductAudienceEvidenceRequirements [] {
     maximum_age: "maximum_age",
     methodology_documentation_required: "methodology_documentation_required",
     minimum_confidence: "minimum_confidence"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/accepted_attestation_issuers/items` in `core/product-audience-evidence-requirements.json`.
 ///
@@ -220,6 +205,7 @@ pub enum ProductAudienceEvidenceRequirementsAcceptedAttestationIssuer {
 }
 impl From<ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerAgent>
 for ProductAudienceEvidenceRequirementsAcceptedAttestationIssuer {
+    #[inline]
     fn from(
         value: ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerAgent,
     ) -> Self {
@@ -228,6 +214,7 @@ for ProductAudienceEvidenceRequirementsAcceptedAttestationIssuer {
 }
 impl From<ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerBrand>
 for ProductAudienceEvidenceRequirementsAcceptedAttestationIssuer {
+    #[inline]
     fn from(
         value: ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerBrand,
     ) -> Self {
@@ -236,6 +223,7 @@ for ProductAudienceEvidenceRequirementsAcceptedAttestationIssuer {
 }
 impl From<ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerOrigin>
 for ProductAudienceEvidenceRequirementsAcceptedAttestationIssuer {
+    #[inline]
     fn from(
         value: ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerOrigin,
     ) -> Self {
@@ -244,8 +232,8 @@ for ProductAudienceEvidenceRequirementsAcceptedAttestationIssuer {
 }
 impl ProductAudienceEvidenceRequirementsAcceptedAttestationIssuer {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Agent", schema: "core/product-audience-evidence-requirements.json#/properties/accepted_attestation_issuers/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Agent", schema: "core/product-audience-evidence-requirements.json#/properties/accepted_attestation_issuers/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("agent")])],
                 lists: &[],
@@ -255,8 +243,8 @@ impl ProductAudienceEvidenceRequirementsAcceptedAttestationIssuer {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Brand", schema: "core/product-audience-evidence-requirements.json#/properties/accepted_attestation_issuers/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Brand", schema: "core/product-audience-evidence-requirements.json#/properties/accepted_attestation_issuers/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("brand")])],
                 lists: &[],
@@ -266,8 +254,8 @@ impl ProductAudienceEvidenceRequirementsAcceptedAttestationIssuer {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Origin", schema: "core/product-audience-evidence-requirements.json#/properties/accepted_attestation_issuers/items/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Origin", schema: "core/product-audience-evidence-requirements.json#/properties/accepted_attestation_issuers/items/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("type", &[rt::Constant::Text("origin")])],
                 lists: &[],
@@ -303,11 +291,9 @@ pub struct ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerAgent {
 impl ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerAgent {
     /// Takes the required members. Every other is absent.
     pub fn new(agent_url: impl Into<String>) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -319,7 +305,7 @@ rt::object!(ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerAgent ["
     agent_url: "agent_url"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/accepted_attestation_issuers/items/oneOf/0` in `core/product-audience-evidence-requirements.json`.
 ///
@@ -339,11 +325,9 @@ pub struct ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerBrand {
 impl ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerBrand {
     /// Takes the required members. Every other is absent.
     pub fn new(brand: impl Into<BrandKey>) -> Self {
-        Self {
-            brand: brand.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.brand = brand.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -355,7 +339,7 @@ rt::object!(ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerBrand ["
     brand: "brand"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/accepted_attestation_issuers/items/oneOf/2` in `core/product-audience-evidence-requirements.json`.
 ///
@@ -375,11 +359,9 @@ pub struct ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerOrigin {
 impl ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerOrigin {
     /// Takes the required members. Every other is absent.
     pub fn new(origin: impl Into<String>) -> Self {
-        Self {
-            origin: origin.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.origin = origin.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -391,14 +373,14 @@ rt::object!(ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerOrigin [
     origin: "origin"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/accepted_evidence_types/items` in `core/product-audience-evidence-requirements.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product-audience-evidence-requirements.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ProductAudienceEvidenceRequirementsAcceptedEvidenceType {
     /// `"forecast"`.
@@ -421,7 +403,7 @@ rt::text_enum!(ProductAudienceEvidenceRequirementsAcceptedEvidenceType {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product-audience-evidence-requirements.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ProductAudienceEvidenceRequirementsEvidencePresence {
     /// `"required"`.
@@ -441,7 +423,7 @@ rt::text_enum!(ProductAudienceEvidenceRequirementsEvidencePresence {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product-audience-evidence-requirements.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ProductAudienceEvidenceRequirementsRequirementMode {
     /// `"preferred"`.

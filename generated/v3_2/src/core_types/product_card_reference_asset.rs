@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ImageAsset;
-use crate::MarkdownAsset;
-use crate::UrlAsset;
-use crate::VideoAsset;
+use crate::core_types::assets_image_asset::ImageAsset;
+use crate::core_types::assets_markdown_asset::MarkdownAsset;
+use crate::core_types::assets_url_asset::UrlAsset;
+use crate::core_types::assets_video_asset::VideoAsset;
 
 /// The schema `core/product-card-reference-asset.json`.
 ///
@@ -32,13 +32,10 @@ impl ProductCardReferenceAsset {
         role: impl Into<ProductCardReferenceAssetRole>,
         asset: impl Into<ProductCardReferenceAssetAsset>,
     ) -> Self {
-        Self {
-            role: role.into(),
-            asset: asset.into(),
-            description: None,
-            role_label: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.role = role.into();
+        _new.asset = asset.into();
+        _new
     }
     /// Sets `description`.
     pub fn with_description(mut self, value: impl Into<String>) -> Self {
@@ -57,7 +54,7 @@ rt::object!(ProductCardReferenceAsset [] {
 } {
     description: "description",
     role_label: "role_label"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/asset` in `core/product-card-reference-asset.json`.
 ///
@@ -79,29 +76,33 @@ pub enum ProductCardReferenceAssetAsset {
     Other(Json),
 }
 impl From<ImageAsset> for ProductCardReferenceAssetAsset {
+    #[inline]
     fn from(value: ImageAsset) -> Self {
         Self::Image(value)
     }
 }
 impl From<MarkdownAsset> for ProductCardReferenceAssetAsset {
+    #[inline]
     fn from(value: MarkdownAsset) -> Self {
         Self::Markdown(value)
     }
 }
 impl From<UrlAsset> for ProductCardReferenceAssetAsset {
+    #[inline]
     fn from(value: UrlAsset) -> Self {
         Self::Url(value)
     }
 }
 impl From<VideoAsset> for ProductCardReferenceAssetAsset {
+    #[inline]
     fn from(value: VideoAsset) -> Self {
         Self::Video(value)
     }
 }
 impl ProductCardReferenceAssetAsset {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Image", schema: "core/product-card-reference-asset.json#/properties/asset/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Image", schema: "core/product-card-reference-asset.json#/properties/asset/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("image")])],
                 lists: &[],
@@ -111,8 +112,8 @@ impl ProductCardReferenceAssetAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Markdown", schema: "core/product-card-reference-asset.json#/properties/asset/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Markdown", schema: "core/product-card-reference-asset.json#/properties/asset/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("markdown")])],
                 lists: &[],
@@ -122,8 +123,8 @@ impl ProductCardReferenceAssetAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Url", schema: "core/product-card-reference-asset.json#/properties/asset/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Url", schema: "core/product-card-reference-asset.json#/properties/asset/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -133,8 +134,8 @@ impl ProductCardReferenceAssetAsset {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Video", schema: "core/product-card-reference-asset.json#/properties/asset/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Video", schema: "core/product-card-reference-asset.json#/properties/asset/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("video")])],
                 lists: &[],
@@ -158,7 +159,7 @@ rt::union!(ProductCardReferenceAssetAsset {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product-card-reference-asset.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ProductCardReferenceAssetRole {
     /// `"coverage_map"`.

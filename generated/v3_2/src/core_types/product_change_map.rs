@@ -15,7 +15,7 @@ pub type ProductChangeMap = Map<ProductChangeMapEntry>;
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product-change-map.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ProductChangeMapEntry {
     /// `"include"`.

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Catalog;
-use crate::CatalogType;
-use crate::DownstreamConnectionRequirement;
-use crate::EventType;
+use crate::core_types::catalog::Catalog;
+use crate::enums::catalog_type::CatalogType;
+use crate::core_types::downstream_connection_requirement::DownstreamConnectionRequirement;
+use crate::enums::event_type::EventType;
 
 /// The schema `core/product-execution-requirement.json`.
 ///
@@ -25,25 +25,28 @@ pub enum ProductExecutionRequirement {
     Other(Json),
 }
 impl From<ProductExecutionRequirementCatalog> for ProductExecutionRequirement {
+    #[inline]
     fn from(value: ProductExecutionRequirementCatalog) -> Self {
         Self::Catalog(value)
     }
 }
 impl From<ProductExecutionRequirementDownstreamConnection>
 for ProductExecutionRequirement {
+    #[inline]
     fn from(value: ProductExecutionRequirementDownstreamConnection) -> Self {
         Self::DownstreamConnection(value)
     }
 }
 impl From<ProductExecutionRequirementEventSource> for ProductExecutionRequirement {
+    #[inline]
     fn from(value: ProductExecutionRequirementEventSource) -> Self {
         Self::EventSource(value)
     }
 }
 impl ProductExecutionRequirement {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Catalog", schema: "core/product-execution-requirement.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Catalog", schema: "core/product-execution-requirement.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("catalog")])],
                 lists: &[],
@@ -53,8 +56,8 @@ impl ProductExecutionRequirement {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "DownstreamConnection", schema: "core/product-execution-requirement.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "DownstreamConnection", schema: "core/product-execution-requirement.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("downstream_connection")])],
                 lists: &[],
@@ -64,8 +67,8 @@ impl ProductExecutionRequirement {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "EventSource", schema: "core/product-execution-requirement.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "EventSource", schema: "core/product-execution-requirement.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("event_source")])],
                 lists: &[],
@@ -101,11 +104,9 @@ pub struct ProductExecutionRequirementCatalog {
 impl ProductExecutionRequirementCatalog {
     /// Takes the required members. Every other is absent.
     pub fn new(catalog_types: impl Into<Vec<CatalogType>>) -> Self {
-        Self {
-            catalog_types: catalog_types.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.catalog_types = catalog_types.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -117,7 +118,7 @@ rt::object!(ProductExecutionRequirementCatalog ["kind" = Text("catalog")] {
     catalog_types: "catalog_types"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/2` in `core/product-execution-requirement.json`.
 ///
@@ -137,11 +138,9 @@ pub struct ProductExecutionRequirementDownstreamConnection {
 impl ProductExecutionRequirementDownstreamConnection {
     /// Takes the required members. Every other is absent.
     pub fn new(connection: impl Into<DownstreamConnectionRequirement>) -> Self {
-        Self {
-            connection: connection.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.connection = connection.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -153,7 +152,7 @@ rt::object!(ProductExecutionRequirementDownstreamConnection ["kind" = Text("down
     connection: "connection"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `core/product-execution-requirement.json`.
 ///
@@ -172,12 +171,9 @@ pub struct ProductExecutionRequirementEventSource {
 }
 impl ProductExecutionRequirementEventSource {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            event_types: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `event_types`.
     pub fn with_event_types(mut self, value: impl Into<Vec<EventType>>) -> Self {
@@ -191,6 +187,7 @@ impl ProductExecutionRequirementEventSource {
     }
 }
 impl Default for ProductExecutionRequirementEventSource {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -198,4 +195,4 @@ impl Default for ProductExecutionRequirementEventSource {
 rt::object!(ProductExecutionRequirementEventSource ["kind" = Text("event_source")] {} {
     event_types: "event_types",
     ext: "ext"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,34 +2,34 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AudienceEvidenceRequirements;
-use crate::AudioDistributionType;
-use crate::AvailableMetric;
-use crate::BrandRef;
-use crate::CanonicalFormatKind;
-use crate::Channels;
-use crate::CloudStorageProtocol;
-use crate::DeliveryType;
-use crate::DistanceUnit;
-use crate::Exclusivity;
-use crate::FormatId;
-use crate::FormatOptionRef;
-use crate::GeoLevel;
-use crate::MatchType;
-use crate::MediaBuyFeatures;
-use crate::MetroSystem;
-use crate::PerformanceStandard;
-use crate::PostalArea;
-use crate::PricingStructure;
-use crate::ProductFiltersSignalTargetingItemBinary;
-use crate::ProductFiltersSignalTargetingItemCategorical;
-use crate::ProductFiltersSignalTargetingItemNumeric;
-use crate::ResponseType;
-use crate::SocialPlacementSurface;
-use crate::SponsoredPlacementType;
-use crate::TransportMode;
-use crate::TravelTimeUnit;
-use crate::VideoPlacementType;
+use crate::core_types::audience_evidence_requirements::AudienceEvidenceRequirements;
+use crate::enums::audio_distribution_type::AudioDistributionType;
+use crate::enums::available_metric::AvailableMetric;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::canonical_format_kind::CanonicalFormatKind;
+use crate::enums::channels::Channels;
+use crate::enums::cloud_storage_protocol::CloudStorageProtocol;
+use crate::enums::delivery_type::DeliveryType;
+use crate::enums::distance_unit::DistanceUnit;
+use crate::enums::exclusivity::Exclusivity;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::format_option_ref::FormatOptionRef;
+use crate::enums::geo_level::GeoLevel;
+use crate::enums::match_type::MatchType;
+use crate::core_types::media_buy_features::MediaBuyFeatures;
+use crate::enums::metro_system::MetroSystem;
+use crate::core_types::performance_standard::PerformanceStandard;
+use crate::core_types::postal_area::PostalArea;
+use crate::enums::pricing_structure::PricingStructure;
+use crate::core_types::signal_targeting::ProductFiltersSignalTargetingItemBinary;
+use crate::core_types::signal_targeting::ProductFiltersSignalTargetingItemCategorical;
+use crate::core_types::signal_targeting::ProductFiltersSignalTargetingItemNumeric;
+use crate::enums::response_type::ResponseType;
+use crate::enums::social_placement_surface::SocialPlacementSurface;
+use crate::enums::sponsored_placement_type::SponsoredPlacementType;
+use crate::enums::transport_mode::TransportMode;
+use crate::enums::travel_time_unit::TravelTimeUnit;
+use crate::enums::video_placement_type::VideoPlacementType;
 
 /// The schema `core/product-filters.json`.
 ///
@@ -112,45 +112,9 @@ pub struct ProductFilters {
 }
 impl ProductFilters {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            audience_activation_methods: None,
-            audience_evidence_requirements: None,
-            audio_distribution_types: None,
-            budget_range: None,
-            channels: None,
-            countries: None,
-            delivery_type: None,
-            end_date: None,
-            exclusivity: None,
-            ext: None,
-            format_ids: None,
-            format_kinds: None,
-            format_option_refs: None,
-            geo_proximity: None,
-            is_fixed_price: None,
-            keywords: None,
-            metros: None,
-            min_exposures: None,
-            postal_areas: None,
-            pricing_currencies: None,
-            pricing_structures: None,
-            regions: None,
-            required_axe_integrations: None,
-            required_features: None,
-            required_geo_targeting: None,
-            required_metrics: None,
-            required_performance_standards: None,
-            required_vendor_metrics: None,
-            signal_targeting: None,
-            social_placement_surfaces: None,
-            sponsored_placement_types: None,
-            standard_formats_only: None,
-            start_date: None,
-            trusted_match: None,
-            video_placement_types: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `audience_activation_methods`.
     pub fn with_audience_activation_methods(
@@ -386,6 +350,7 @@ impl ProductFilters {
     }
 }
 impl Default for ProductFilters {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -426,7 +391,7 @@ rt::object!(ProductFilters [] {} {
     start_date: "start_date",
     trusted_match: "trusted_match",
     video_placement_types: "video_placement_types"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/audience_activation_methods/items` in `core/product-filters.json`.
 ///
@@ -451,44 +416,50 @@ pub enum ProductFiltersAudienceActivationMethod {
 }
 impl From<ProductFiltersAudienceActivationMethodCleanRoom>
 for ProductFiltersAudienceActivationMethod {
+    #[inline]
     fn from(value: ProductFiltersAudienceActivationMethodCleanRoom) -> Self {
         Self::CleanRoom(value)
     }
 }
 impl From<ProductFiltersAudienceActivationMethodDatasetQuery>
 for ProductFiltersAudienceActivationMethod {
+    #[inline]
     fn from(value: ProductFiltersAudienceActivationMethodDatasetQuery) -> Self {
         Self::DatasetQuery(value)
     }
 }
 impl From<ProductFiltersAudienceActivationMethodFileTransfer>
 for ProductFiltersAudienceActivationMethod {
+    #[inline]
     fn from(value: ProductFiltersAudienceActivationMethodFileTransfer) -> Self {
         Self::FileTransfer(value)
     }
 }
 impl From<ProductFiltersAudienceActivationMethodPlatformDistribution>
 for ProductFiltersAudienceActivationMethod {
+    #[inline]
     fn from(value: ProductFiltersAudienceActivationMethodPlatformDistribution) -> Self {
         Self::PlatformDistribution(value)
     }
 }
 impl From<ProductFiltersAudienceActivationMethodSyncAudiences>
 for ProductFiltersAudienceActivationMethod {
+    #[inline]
     fn from(value: ProductFiltersAudienceActivationMethodSyncAudiences) -> Self {
         Self::SyncAudiences(value)
     }
 }
 impl From<ProductFiltersAudienceActivationMethodTmpIdentityMatch>
 for ProductFiltersAudienceActivationMethod {
+    #[inline]
     fn from(value: ProductFiltersAudienceActivationMethodTmpIdentityMatch) -> Self {
         Self::TmpIdentityMatch(value)
     }
 }
 impl ProductFiltersAudienceActivationMethod {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "CleanRoom", schema: "core/product-filters.json#/properties/audience_activation_methods/items/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CleanRoom", schema: "core/product-filters.json#/properties/audience_activation_methods/items/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("clean_room")])],
                 lists: &[],
@@ -498,8 +469,8 @@ impl ProductFiltersAudienceActivationMethod {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "DatasetQuery", schema: "core/product-filters.json#/properties/audience_activation_methods/items/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "DatasetQuery", schema: "core/product-filters.json#/properties/audience_activation_methods/items/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("dataset_query")])],
                 lists: &[],
@@ -509,8 +480,8 @@ impl ProductFiltersAudienceActivationMethod {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "FileTransfer", schema: "core/product-filters.json#/properties/audience_activation_methods/items/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "FileTransfer", schema: "core/product-filters.json#/properties/audience_activation_methods/items/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("file_transfer")])],
                 lists: &[],
@@ -520,8 +491,8 @@ impl ProductFiltersAudienceActivationMethod {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "PlatformDistribution", schema: "core/product-filters.json#/properties/audience_activation_methods/items/oneOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PlatformDistribution", schema: "core/product-filters.json#/properties/audience_activation_methods/items/oneOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("platform_distribution")])],
                 lists: &[],
@@ -531,8 +502,8 @@ impl ProductFiltersAudienceActivationMethod {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "SyncAudiences", schema: "core/product-filters.json#/properties/audience_activation_methods/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SyncAudiences", schema: "core/product-filters.json#/properties/audience_activation_methods/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("sync_audiences")])],
                 lists: &[],
@@ -542,8 +513,8 @@ impl ProductFiltersAudienceActivationMethod {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "TmpIdentityMatch", schema: "core/product-filters.json#/properties/audience_activation_methods/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "TmpIdentityMatch", schema: "core/product-filters.json#/properties/audience_activation_methods/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("tmp_identity_match")])],
                 lists: &[],
@@ -579,11 +550,9 @@ pub struct ProductFiltersAudienceActivationMethodCleanRoom {
 }
 impl ProductFiltersAudienceActivationMethodCleanRoom {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            vendor: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `vendor`.
     pub fn with_vendor(mut self, value: impl Into<BrandRef>) -> Self {
@@ -592,13 +561,14 @@ impl ProductFiltersAudienceActivationMethodCleanRoom {
     }
 }
 impl Default for ProductFiltersAudienceActivationMethodCleanRoom {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(ProductFiltersAudienceActivationMethodCleanRoom ["pattern" = Text("clean_room")] {} {
     vendor: "vendor"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/audience_activation_methods/items/oneOf/3` in `core/product-filters.json`.
 ///
@@ -615,11 +585,9 @@ pub struct ProductFiltersAudienceActivationMethodDatasetQuery {
 }
 impl ProductFiltersAudienceActivationMethodDatasetQuery {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            vendor: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `vendor`.
     pub fn with_vendor(mut self, value: impl Into<BrandRef>) -> Self {
@@ -628,13 +596,14 @@ impl ProductFiltersAudienceActivationMethodDatasetQuery {
     }
 }
 impl Default for ProductFiltersAudienceActivationMethodDatasetQuery {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(ProductFiltersAudienceActivationMethodDatasetQuery ["pattern" = Text("dataset_query")] {} {
     vendor: "vendor"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/audience_activation_methods/items/oneOf/2` in `core/product-filters.json`.
 ///
@@ -657,13 +626,9 @@ pub struct ProductFiltersAudienceActivationMethodFileTransfer {
 }
 impl ProductFiltersAudienceActivationMethodFileTransfer {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            directions: None,
-            transport: None,
-            vendor: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `directions`.
     pub fn with_directions(
@@ -687,6 +652,7 @@ impl ProductFiltersAudienceActivationMethodFileTransfer {
     }
 }
 impl Default for ProductFiltersAudienceActivationMethodFileTransfer {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -695,12 +661,12 @@ rt::object!(ProductFiltersAudienceActivationMethodFileTransfer ["pattern" = Text
     directions: "directions",
     transport: "transport",
     vendor: "vendor"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/audience_activation_methods/items/oneOf/2/properties/directions/items` in `core/product-filters.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product-filters.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ProductFiltersAudienceActivationMethodFileTransferDirection {
     /// `"buyer_to_seller"`.
@@ -730,11 +696,9 @@ pub struct ProductFiltersAudienceActivationMethodPlatformDistribution {
 }
 impl ProductFiltersAudienceActivationMethodPlatformDistribution {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            vendor: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `vendor`.
     pub fn with_vendor(mut self, value: impl Into<BrandRef>) -> Self {
@@ -743,13 +707,14 @@ impl ProductFiltersAudienceActivationMethodPlatformDistribution {
     }
 }
 impl Default for ProductFiltersAudienceActivationMethodPlatformDistribution {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(ProductFiltersAudienceActivationMethodPlatformDistribution ["pattern" = Text("platform_distribution")] {} {
     vendor: "vendor"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/audience_activation_methods/items/oneOf/0` in `core/product-filters.json`.
 ///
@@ -764,16 +729,18 @@ pub struct ProductFiltersAudienceActivationMethodSyncAudiences {
 }
 impl ProductFiltersAudienceActivationMethodSyncAudiences {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self { extra: Map::new() }
+        rt::Codec::blank()
     }
 }
 impl Default for ProductFiltersAudienceActivationMethodSyncAudiences {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(ProductFiltersAudienceActivationMethodSyncAudiences ["pattern" = Text("sync_audiences")] {} {} conditional: 0);
+rt::object!(ProductFiltersAudienceActivationMethodSyncAudiences ["pattern" = Text("sync_audiences")] {} {} required: 0 conditional: 0);
 
 /// The schema `/properties/audience_activation_methods/items/oneOf/1` in `core/product-filters.json`.
 ///
@@ -792,11 +759,9 @@ pub struct ProductFiltersAudienceActivationMethodTmpIdentityMatch {
 }
 impl ProductFiltersAudienceActivationMethodTmpIdentityMatch {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            buyer_agent: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `buyer_agent`.
     pub fn with_buyer_agent(
@@ -810,13 +775,14 @@ impl ProductFiltersAudienceActivationMethodTmpIdentityMatch {
     }
 }
 impl Default for ProductFiltersAudienceActivationMethodTmpIdentityMatch {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(ProductFiltersAudienceActivationMethodTmpIdentityMatch ["pattern" = Text("tmp_identity_match")] {} {
     buyer_agent: "buyer_agent"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/audience_activation_methods/items/oneOf/1/properties/buyer_agent` in `core/product-filters.json`.
 ///
@@ -832,15 +798,14 @@ pub struct ProductFiltersAudienceActivationMethodTmpIdentityMatchBuyerAgent {
 impl ProductFiltersAudienceActivationMethodTmpIdentityMatchBuyerAgent {
     /// Takes the required members. Every other is absent.
     pub fn new(agent_url: impl Into<String>) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new
     }
 }
 rt::object!(ProductFiltersAudienceActivationMethodTmpIdentityMatchBuyerAgent [] {
     agent_url: "agent_url"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/budget_range` in `core/product-filters.json`.
 ///
@@ -860,12 +825,9 @@ pub struct ProductFiltersBudgetRange {
 impl ProductFiltersBudgetRange {
     /// Takes the required members. Every other is absent.
     pub fn new(currency: impl Into<String>) -> Self {
-        Self {
-            currency: currency.into(),
-            max: None,
-            min: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.currency = currency.into();
+        _new
     }
     /// Sets `max`.
     pub fn with_max(mut self, value: impl Into<Number>) -> Self {
@@ -883,7 +845,7 @@ rt::object!(ProductFiltersBudgetRange [] {
 } {
     max: "max",
     min: "min"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/geo_proximity/items` in `core/product-filters.json`.
 ///
@@ -910,17 +872,9 @@ pub struct ProductFiltersGeoProximityItem {
 }
 impl ProductFiltersGeoProximityItem {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            geometry: None,
-            label: None,
-            lat: None,
-            lng: None,
-            radius: None,
-            transport_mode: None,
-            travel_time: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `geometry`.
     pub fn with_geometry(
@@ -968,6 +922,7 @@ impl ProductFiltersGeoProximityItem {
     }
 }
 impl Default for ProductFiltersGeoProximityItem {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -980,7 +935,7 @@ rt::object!(ProductFiltersGeoProximityItem [] {} {
     radius: "radius",
     transport_mode: "transport_mode",
     travel_time: "travel_time"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/geo_proximity/items/properties/geometry` in `core/product-filters.json`.
 ///
@@ -1001,22 +956,21 @@ impl ProductFiltersGeoProximityItemGeometry {
         type_: impl Into<ProductFiltersGeoProximityItemGeometryType>,
         coordinates: impl Into<Vec<Json>>,
     ) -> Self {
-        Self {
-            type_: type_.into(),
-            coordinates: coordinates.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.coordinates = coordinates.into();
+        _new
     }
 }
 rt::object!(ProductFiltersGeoProximityItemGeometry [] {
     type_: "type",
     coordinates: "coordinates"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/geo_proximity/items/properties/geometry/properties/type` in `core/product-filters.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product-filters.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ProductFiltersGeoProximityItemGeometryType {
     /// `"MultiPolygon"`.
@@ -1047,17 +1001,16 @@ pub struct ProductFiltersGeoProximityItemRadius {
 impl ProductFiltersGeoProximityItemRadius {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<Number>, unit: impl Into<DistanceUnit>) -> Self {
-        Self {
-            value: value.into(),
-            unit: unit.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new.unit = unit.into();
+        _new
     }
 }
 rt::object!(ProductFiltersGeoProximityItemRadius [] {
     value: "value",
     unit: "unit"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/geo_proximity/items/properties/travel_time` in `core/product-filters.json`.
 ///
@@ -1075,17 +1028,16 @@ pub struct ProductFiltersGeoProximityItemTravelTime {
 impl ProductFiltersGeoProximityItemTravelTime {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<Number>, unit: impl Into<TravelTimeUnit>) -> Self {
-        Self {
-            value: value.into(),
-            unit: unit.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new.unit = unit.into();
+        _new
     }
 }
 rt::object!(ProductFiltersGeoProximityItemTravelTime [] {
     value: "value",
     unit: "unit"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/keywords/items` in `core/product-filters.json`.
 ///
@@ -1103,11 +1055,9 @@ pub struct ProductFiltersKeyword {
 impl ProductFiltersKeyword {
     /// Takes the required members. Every other is absent.
     pub fn new(keyword: impl Into<String>) -> Self {
-        Self {
-            keyword: keyword.into(),
-            match_type: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.keyword = keyword.into();
+        _new
     }
     /// Sets `match_type`.
     pub fn with_match_type(mut self, value: impl Into<MatchType>) -> Self {
@@ -1119,7 +1069,7 @@ rt::object!(ProductFiltersKeyword [] {
     keyword: "keyword"
 } {
     match_type: "match_type"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/metros/items` in `core/product-filters.json`.
 ///
@@ -1137,17 +1087,16 @@ pub struct ProductFiltersMetro {
 impl ProductFiltersMetro {
     /// Takes the required members. Every other is absent.
     pub fn new(system: impl Into<MetroSystem>, code: impl Into<String>) -> Self {
-        Self {
-            system: system.into(),
-            code: code.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.system = system.into();
+        _new.code = code.into();
+        _new
     }
 }
 rt::object!(ProductFiltersMetro [] {
     system: "system",
     code: "code"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/required_geo_targeting/items` in `core/product-filters.json`.
 ///
@@ -1167,12 +1116,9 @@ pub struct ProductFiltersRequiredGeoTargetingItem {
 impl ProductFiltersRequiredGeoTargetingItem {
     /// Takes the required members. Every other is absent.
     pub fn new(level: impl Into<GeoLevel>) -> Self {
-        Self {
-            level: level.into(),
-            country: None,
-            system: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.level = level.into();
+        _new
     }
     /// Sets `country`.
     pub fn with_country(mut self, value: impl Into<String>) -> Self {
@@ -1190,7 +1136,7 @@ rt::object!(ProductFiltersRequiredGeoTargetingItem [] {
 } {
     country: "country",
     system: "system"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/required_vendor_metrics/items` in `core/product-filters.json`.
 ///
@@ -1207,12 +1153,9 @@ pub struct ProductFiltersRequiredVendorMetric {
 }
 impl ProductFiltersRequiredVendorMetric {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            metric_id: None,
-            vendor: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `metric_id`.
     pub fn with_metric_id(mut self, value: impl Into<String>) -> Self {
@@ -1226,6 +1169,7 @@ impl ProductFiltersRequiredVendorMetric {
     }
 }
 impl Default for ProductFiltersRequiredVendorMetric {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1233,7 +1177,7 @@ impl Default for ProductFiltersRequiredVendorMetric {
 rt::object!(ProductFiltersRequiredVendorMetric [] {} {
     metric_id: "metric_id",
     vendor: "vendor"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/signal_targeting/items` in `core/product-filters.json`.
 ///
@@ -1252,26 +1196,29 @@ pub enum ProductFiltersSignalTargetingItem {
 }
 impl From<ProductFiltersSignalTargetingItemBinary>
 for ProductFiltersSignalTargetingItem {
+    #[inline]
     fn from(value: ProductFiltersSignalTargetingItemBinary) -> Self {
         Self::Binary(value)
     }
 }
 impl From<ProductFiltersSignalTargetingItemCategorical>
 for ProductFiltersSignalTargetingItem {
+    #[inline]
     fn from(value: ProductFiltersSignalTargetingItemCategorical) -> Self {
         Self::Categorical(value)
     }
 }
 impl From<ProductFiltersSignalTargetingItemNumeric>
 for ProductFiltersSignalTargetingItem {
+    #[inline]
     fn from(value: ProductFiltersSignalTargetingItemNumeric) -> Self {
         Self::Numeric(value)
     }
 }
 impl ProductFiltersSignalTargetingItem {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Binary", schema: "core/signal-targeting.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Binary", schema: "core/signal-targeting.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("binary")])],
                 lists: &[],
@@ -1281,8 +1228,8 @@ impl ProductFiltersSignalTargetingItem {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Categorical", schema: "core/signal-targeting.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Categorical", schema: "core/signal-targeting.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("categorical")])],
                 lists: &[],
@@ -1292,8 +1239,8 @@ impl ProductFiltersSignalTargetingItem {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Numeric", schema: "core/signal-targeting.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Numeric", schema: "core/signal-targeting.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("numeric")])],
                 lists: &[],
@@ -1314,7 +1261,7 @@ rt::union!(ProductFiltersSignalTargetingItem {
 /// The schema `/properties/signal_targeting/items/properties/targeting_mode` in `core/product-filters.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product-filters.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ProductFiltersSignalTargetingItemTargetingMode {
     /// `"exclude"`.
@@ -1344,12 +1291,9 @@ pub struct ProductFiltersTrustedMatch {
 }
 impl ProductFiltersTrustedMatch {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            providers: None,
-            response_types: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `providers`.
     pub fn with_providers(
@@ -1366,6 +1310,7 @@ impl ProductFiltersTrustedMatch {
     }
 }
 impl Default for ProductFiltersTrustedMatch {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1373,7 +1318,7 @@ impl Default for ProductFiltersTrustedMatch {
 rt::object!(ProductFiltersTrustedMatch [] {} {
     providers: "providers",
     response_types: "response_types"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/trusted_match/properties/providers/items` in `core/product-filters.json`.
 ///
@@ -1393,12 +1338,9 @@ pub struct ProductFiltersTrustedMatchProvider {
 impl ProductFiltersTrustedMatchProvider {
     /// Takes the required members. Every other is absent.
     pub fn new(agent_url: impl Into<String>) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            context_match: None,
-            identity_match: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new
     }
     /// Sets `context_match`.
     pub fn with_context_match(mut self, value: impl Into<bool>) -> Self {
@@ -1416,4 +1358,4 @@ rt::object!(ProductFiltersTrustedMatchProvider [] {
 } {
     context_match: "context_match",
     identity_match: "identity_match"
-} conditional: 0);
+} required: 1 conditional: 0);

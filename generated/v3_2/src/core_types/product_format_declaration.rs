@@ -2,31 +2,31 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalFormatAgentPlacement;
-use crate::CanonicalFormatAudioDaast;
-use crate::CanonicalFormatAudioHosted;
-use crate::CanonicalFormatAudioVast;
-use crate::CanonicalFormatCoordinatedPlacements;
-use crate::CanonicalFormatDisplayTag;
-use crate::CanonicalFormatHtml5;
-use crate::CanonicalFormatImage;
-use crate::CanonicalFormatImageCarousel;
-use crate::CanonicalFormatNativeInFeed;
-use crate::CanonicalFormatResponsiveCreative;
-use crate::CanonicalFormatSellerRenderedStatefulDisplay;
-use crate::CanonicalFormatSponsoredPlacement;
-use crate::CanonicalFormatVideoHosted;
-use crate::CanonicalFormatVideoVast;
-use crate::Channels;
-use crate::CreativeLocalePolicy;
-use crate::DaastVersion;
-use crate::FormatId;
-use crate::MacroResolutionCapability;
-use crate::PlacementRef;
-use crate::PlatformExtensionRef;
-use crate::ReferenceRenderer;
-use crate::TrackerExecutionContract;
-use crate::VastVersion;
+use crate::formats::canonical_agent_placement::CanonicalFormatAgentPlacement;
+use crate::formats::canonical_audio_daast::CanonicalFormatAudioDaast;
+use crate::formats::canonical_audio_hosted::CanonicalFormatAudioHosted;
+use crate::formats::canonical_audio_vast::CanonicalFormatAudioVast;
+use crate::formats::canonical_coordinated_placements::CanonicalFormatCoordinatedPlacements;
+use crate::formats::canonical_display_tag::CanonicalFormatDisplayTag;
+use crate::formats::canonical_html5::CanonicalFormatHtml5;
+use crate::formats::canonical_image::CanonicalFormatImage;
+use crate::formats::canonical_image_carousel::CanonicalFormatImageCarousel;
+use crate::formats::canonical_native_in_feed::CanonicalFormatNativeInFeed;
+use crate::formats::canonical_responsive_creative::CanonicalFormatResponsiveCreative;
+use crate::formats::canonical_seller_rendered_stateful_display::CanonicalFormatSellerRenderedStatefulDisplay;
+use crate::formats::canonical_sponsored_placement::CanonicalFormatSponsoredPlacement;
+use crate::formats::canonical_video_hosted::CanonicalFormatVideoHosted;
+use crate::formats::canonical_video_vast::CanonicalFormatVideoVast;
+use crate::enums::channels::Channels;
+use crate::core_types::creative_locale_policy::CreativeLocalePolicy;
+use crate::enums::daast_version::DaastVersion;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::macro_resolution_capability::MacroResolutionCapability;
+use crate::core_types::placement_ref::PlacementRef;
+use crate::core_types::platform_extension_ref::PlatformExtensionRef;
+use crate::core_types::reference_renderer::ReferenceRenderer;
+use crate::core_types::tracker_execution_contract::TrackerExecutionContract;
+use crate::enums::vast_version::VastVersion;
 
 /// The schema `/oneOf/12` in `core/product-format-declaration.json`.
 ///
@@ -82,29 +82,9 @@ pub struct AdagentsJsonCommunityFormatRegistryFormatAgentPlacement {
 impl AdagentsJsonCommunityFormatRegistryFormatAgentPlacement {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatAgentPlacement>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            applies_to_property_ids: None,
-            applies_to_property_tags: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_revision: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            publisher_domain: None,
-            reference_renderer: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -245,7 +225,7 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatAgentPlacement ["format_kin
     technical_requirements_complete: "technical_requirements_complete",
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/8` in `core/product-format-declaration.json`.
 ///
@@ -301,29 +281,9 @@ pub struct AdagentsJsonCommunityFormatRegistryFormatAudioDaast {
 impl AdagentsJsonCommunityFormatRegistryFormatAudioDaast {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatAudioDaast>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            applies_to_property_ids: None,
-            applies_to_property_tags: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_revision: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            publisher_domain: None,
-            reference_renderer: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -464,7 +424,7 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatAudioDaast ["format_kind" =
     technical_requirements_complete: "technical_requirements_complete",
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/6` in `core/product-format-declaration.json`.
 ///
@@ -520,29 +480,9 @@ pub struct AdagentsJsonCommunityFormatRegistryFormatAudioHosted {
 impl AdagentsJsonCommunityFormatRegistryFormatAudioHosted {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatAudioHosted>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            applies_to_property_ids: None,
-            applies_to_property_tags: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_revision: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            publisher_domain: None,
-            reference_renderer: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -683,7 +623,7 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatAudioHosted ["format_kind" 
     technical_requirements_complete: "technical_requirements_complete",
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/7` in `core/product-format-declaration.json`.
 ///
@@ -739,29 +679,9 @@ pub struct AdagentsJsonCommunityFormatRegistryFormatAudioVast {
 impl AdagentsJsonCommunityFormatRegistryFormatAudioVast {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatAudioVast>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            applies_to_property_ids: None,
-            applies_to_property_tags: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_revision: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            publisher_domain: None,
-            reference_renderer: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -902,7 +822,7 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatAudioVast ["format_kind" = 
     technical_requirements_complete: "technical_requirements_complete",
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/14` in `core/product-format-declaration.json`.
 ///
@@ -958,29 +878,9 @@ pub struct AdagentsJsonCommunityFormatRegistryFormatCoordinatedPlacements {
 impl AdagentsJsonCommunityFormatRegistryFormatCoordinatedPlacements {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatCoordinatedPlacements>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            applies_to_property_ids: None,
-            applies_to_property_tags: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_revision: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            publisher_domain: None,
-            reference_renderer: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -1121,7 +1021,7 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatCoordinatedPlacements ["for
     technical_requirements_complete: "technical_requirements_complete",
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/15` in `core/product-format-declaration.json`.
 ///
@@ -1177,29 +1077,9 @@ pub struct AdagentsJsonCommunityFormatRegistryFormatCustom {
 impl AdagentsJsonCommunityFormatRegistryFormatCustom {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<Map<Json>>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            applies_to_property_ids: None,
-            applies_to_property_tags: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_revision: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            publisher_domain: None,
-            reference_renderer: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -1340,7 +1220,7 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatCustom ["format_kind" = Tex
     technical_requirements_complete: "technical_requirements_complete",
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/2` in `core/product-format-declaration.json`.
 ///
@@ -1396,29 +1276,9 @@ pub struct AdagentsJsonCommunityFormatRegistryFormatDisplayTag {
 impl AdagentsJsonCommunityFormatRegistryFormatDisplayTag {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatDisplayTag>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            applies_to_property_ids: None,
-            applies_to_property_tags: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_revision: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            publisher_domain: None,
-            reference_renderer: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -1559,7 +1419,7 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatDisplayTag ["format_kind" =
     technical_requirements_complete: "technical_requirements_complete",
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/product-format-declaration.json`.
 ///
@@ -1615,29 +1475,9 @@ pub struct AdagentsJsonCommunityFormatRegistryFormatHtml5 {
 impl AdagentsJsonCommunityFormatRegistryFormatHtml5 {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatHtml5>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            applies_to_property_ids: None,
-            applies_to_property_tags: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_revision: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            publisher_domain: None,
-            reference_renderer: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -1778,7 +1618,7 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatHtml5 ["format_kind" = Text
     technical_requirements_complete: "technical_requirements_complete",
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `core/product-format-declaration.json`.
 ///
@@ -1834,29 +1674,9 @@ pub struct AdagentsJsonCommunityFormatRegistryFormatImage {
 impl AdagentsJsonCommunityFormatRegistryFormatImage {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatImage>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            applies_to_property_ids: None,
-            applies_to_property_tags: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_revision: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            publisher_domain: None,
-            reference_renderer: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -1997,7 +1817,7 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatImage ["format_kind" = Text
     technical_requirements_complete: "technical_requirements_complete",
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/3` in `core/product-format-declaration.json`.
 ///
@@ -2053,29 +1873,9 @@ pub struct AdagentsJsonCommunityFormatRegistryFormatImageCarousel {
 impl AdagentsJsonCommunityFormatRegistryFormatImageCarousel {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatImageCarousel>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            applies_to_property_ids: None,
-            applies_to_property_tags: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_revision: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            publisher_domain: None,
-            reference_renderer: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -2216,7 +2016,7 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatImageCarousel ["format_kind
     technical_requirements_complete: "technical_requirements_complete",
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/10` in `core/product-format-declaration.json`.
 ///
@@ -2272,29 +2072,9 @@ pub struct AdagentsJsonCommunityFormatRegistryFormatNativeInFeed {
 impl AdagentsJsonCommunityFormatRegistryFormatNativeInFeed {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatNativeInFeed>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            applies_to_property_ids: None,
-            applies_to_property_tags: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_revision: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            publisher_domain: None,
-            reference_renderer: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -2435,7 +2215,7 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatNativeInFeed ["format_kind"
     technical_requirements_complete: "technical_requirements_complete",
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/11` in `core/product-format-declaration.json`.
 ///
@@ -2491,29 +2271,9 @@ pub struct AdagentsJsonCommunityFormatRegistryFormatResponsiveCreative {
 impl AdagentsJsonCommunityFormatRegistryFormatResponsiveCreative {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatResponsiveCreative>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            applies_to_property_ids: None,
-            applies_to_property_tags: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_revision: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            publisher_domain: None,
-            reference_renderer: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -2654,7 +2414,7 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatResponsiveCreative ["format
     technical_requirements_complete: "technical_requirements_complete",
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/13` in `core/product-format-declaration.json`.
 ///
@@ -2710,29 +2470,9 @@ pub struct AdagentsJsonCommunityFormatRegistryFormatSellerRenderedStatefulDispla
 impl AdagentsJsonCommunityFormatRegistryFormatSellerRenderedStatefulDisplay {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatSellerRenderedStatefulDisplay>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            applies_to_property_ids: None,
-            applies_to_property_tags: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_revision: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            publisher_domain: None,
-            reference_renderer: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -2873,7 +2613,7 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatSellerRenderedStatefulDispl
     technical_requirements_complete: "technical_requirements_complete",
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/9` in `core/product-format-declaration.json`.
 ///
@@ -2929,29 +2669,9 @@ pub struct AdagentsJsonCommunityFormatRegistryFormatSponsoredPlacement {
 impl AdagentsJsonCommunityFormatRegistryFormatSponsoredPlacement {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatSponsoredPlacement>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            applies_to_property_ids: None,
-            applies_to_property_tags: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_revision: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            publisher_domain: None,
-            reference_renderer: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -3092,7 +2812,7 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatSponsoredPlacement ["format
     technical_requirements_complete: "technical_requirements_complete",
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/4` in `core/product-format-declaration.json`.
 ///
@@ -3148,29 +2868,9 @@ pub struct AdagentsJsonCommunityFormatRegistryFormatVideoHosted {
 impl AdagentsJsonCommunityFormatRegistryFormatVideoHosted {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatVideoHosted>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            applies_to_property_ids: None,
-            applies_to_property_tags: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_revision: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            publisher_domain: None,
-            reference_renderer: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -3311,7 +3011,7 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatVideoHosted ["format_kind" 
     technical_requirements_complete: "technical_requirements_complete",
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/5` in `core/product-format-declaration.json`.
 ///
@@ -3367,29 +3067,9 @@ pub struct AdagentsJsonCommunityFormatRegistryFormatVideoVast {
 impl AdagentsJsonCommunityFormatRegistryFormatVideoVast {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatVideoVast>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            applies_to_property_ids: None,
-            applies_to_property_tags: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_revision: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            publisher_domain: None,
-            reference_renderer: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -3530,7 +3210,7 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatVideoVast ["format_kind" = 
     technical_requirements_complete: "technical_requirements_complete",
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/12` in `core/product-format-declaration.json`.
 ///
@@ -3590,31 +3270,9 @@ pub struct PackageFormatSnapshotAgentPlacement {
 impl PackageFormatSnapshotAgentPlacement {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatAgentPlacement>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            execution_daast_version: None,
-            execution_vast_version: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            placement_refs: None,
-            product_id: None,
-            product_snapshot_digest: None,
-            publisher_domain: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            tracker_execution_contract_digest: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -3764,7 +3422,7 @@ rt::object!(PackageFormatSnapshotAgentPlacement ["format_kind" = Text("agent_pla
     tracker_execution_contract: "tracker_execution_contract",
     tracker_execution_contract_digest: "tracker_execution_contract_digest",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/8` in `core/product-format-declaration.json`.
 ///
@@ -3824,31 +3482,9 @@ pub struct PackageFormatSnapshotAudioDaast {
 impl PackageFormatSnapshotAudioDaast {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatAudioDaast>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            execution_daast_version: None,
-            execution_vast_version: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            placement_refs: None,
-            product_id: None,
-            product_snapshot_digest: None,
-            publisher_domain: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            tracker_execution_contract_digest: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -3998,7 +3634,7 @@ rt::object!(PackageFormatSnapshotAudioDaast ["format_kind" = Text("audio_daast")
     tracker_execution_contract: "tracker_execution_contract",
     tracker_execution_contract_digest: "tracker_execution_contract_digest",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/6` in `core/product-format-declaration.json`.
 ///
@@ -4058,31 +3694,9 @@ pub struct PackageFormatSnapshotAudioHosted {
 impl PackageFormatSnapshotAudioHosted {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatAudioHosted>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            execution_daast_version: None,
-            execution_vast_version: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            placement_refs: None,
-            product_id: None,
-            product_snapshot_digest: None,
-            publisher_domain: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            tracker_execution_contract_digest: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -4232,7 +3846,7 @@ rt::object!(PackageFormatSnapshotAudioHosted ["format_kind" = Text("audio_hosted
     tracker_execution_contract: "tracker_execution_contract",
     tracker_execution_contract_digest: "tracker_execution_contract_digest",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/7` in `core/product-format-declaration.json`.
 ///
@@ -4292,31 +3906,9 @@ pub struct PackageFormatSnapshotAudioVast {
 impl PackageFormatSnapshotAudioVast {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatAudioVast>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            execution_daast_version: None,
-            execution_vast_version: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            placement_refs: None,
-            product_id: None,
-            product_snapshot_digest: None,
-            publisher_domain: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            tracker_execution_contract_digest: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -4466,7 +4058,7 @@ rt::object!(PackageFormatSnapshotAudioVast ["format_kind" = Text("audio_vast")] 
     tracker_execution_contract: "tracker_execution_contract",
     tracker_execution_contract_digest: "tracker_execution_contract_digest",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/14` in `core/product-format-declaration.json`.
 ///
@@ -4526,31 +4118,9 @@ pub struct PackageFormatSnapshotCoordinatedPlacements {
 impl PackageFormatSnapshotCoordinatedPlacements {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatCoordinatedPlacements>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            execution_daast_version: None,
-            execution_vast_version: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            placement_refs: None,
-            product_id: None,
-            product_snapshot_digest: None,
-            publisher_domain: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            tracker_execution_contract_digest: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -4700,7 +4270,7 @@ rt::object!(PackageFormatSnapshotCoordinatedPlacements ["format_kind" = Text("co
     tracker_execution_contract: "tracker_execution_contract",
     tracker_execution_contract_digest: "tracker_execution_contract_digest",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/15` in `core/product-format-declaration.json`.
 ///
@@ -4760,31 +4330,9 @@ pub struct PackageFormatSnapshotCustom {
 impl PackageFormatSnapshotCustom {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<Map<Json>>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            execution_daast_version: None,
-            execution_vast_version: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            placement_refs: None,
-            product_id: None,
-            product_snapshot_digest: None,
-            publisher_domain: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            tracker_execution_contract_digest: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -4934,7 +4482,7 @@ rt::object!(PackageFormatSnapshotCustom ["format_kind" = Text("custom")] {
     tracker_execution_contract: "tracker_execution_contract",
     tracker_execution_contract_digest: "tracker_execution_contract_digest",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/2` in `core/product-format-declaration.json`.
 ///
@@ -4994,31 +4542,9 @@ pub struct PackageFormatSnapshotDisplayTag {
 impl PackageFormatSnapshotDisplayTag {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatDisplayTag>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            execution_daast_version: None,
-            execution_vast_version: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            placement_refs: None,
-            product_id: None,
-            product_snapshot_digest: None,
-            publisher_domain: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            tracker_execution_contract_digest: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -5168,7 +4694,7 @@ rt::object!(PackageFormatSnapshotDisplayTag ["format_kind" = Text("display_tag")
     tracker_execution_contract: "tracker_execution_contract",
     tracker_execution_contract_digest: "tracker_execution_contract_digest",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/product-format-declaration.json`.
 ///
@@ -5228,31 +4754,9 @@ pub struct PackageFormatSnapshotHtml5 {
 impl PackageFormatSnapshotHtml5 {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatHtml5>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            execution_daast_version: None,
-            execution_vast_version: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            placement_refs: None,
-            product_id: None,
-            product_snapshot_digest: None,
-            publisher_domain: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            tracker_execution_contract_digest: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -5402,7 +4906,7 @@ rt::object!(PackageFormatSnapshotHtml5 ["format_kind" = Text("html5")] {
     tracker_execution_contract: "tracker_execution_contract",
     tracker_execution_contract_digest: "tracker_execution_contract_digest",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `core/product-format-declaration.json`.
 ///
@@ -5462,31 +4966,9 @@ pub struct PackageFormatSnapshotImage {
 impl PackageFormatSnapshotImage {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatImage>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            execution_daast_version: None,
-            execution_vast_version: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            placement_refs: None,
-            product_id: None,
-            product_snapshot_digest: None,
-            publisher_domain: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            tracker_execution_contract_digest: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -5636,7 +5118,7 @@ rt::object!(PackageFormatSnapshotImage ["format_kind" = Text("image")] {
     tracker_execution_contract: "tracker_execution_contract",
     tracker_execution_contract_digest: "tracker_execution_contract_digest",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/3` in `core/product-format-declaration.json`.
 ///
@@ -5696,31 +5178,9 @@ pub struct PackageFormatSnapshotImageCarousel {
 impl PackageFormatSnapshotImageCarousel {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatImageCarousel>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            execution_daast_version: None,
-            execution_vast_version: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            placement_refs: None,
-            product_id: None,
-            product_snapshot_digest: None,
-            publisher_domain: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            tracker_execution_contract_digest: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -5870,7 +5330,7 @@ rt::object!(PackageFormatSnapshotImageCarousel ["format_kind" = Text("image_caro
     tracker_execution_contract: "tracker_execution_contract",
     tracker_execution_contract_digest: "tracker_execution_contract_digest",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/10` in `core/product-format-declaration.json`.
 ///
@@ -5930,31 +5390,9 @@ pub struct PackageFormatSnapshotNativeInFeed {
 impl PackageFormatSnapshotNativeInFeed {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatNativeInFeed>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            execution_daast_version: None,
-            execution_vast_version: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            placement_refs: None,
-            product_id: None,
-            product_snapshot_digest: None,
-            publisher_domain: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            tracker_execution_contract_digest: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -6104,7 +5542,7 @@ rt::object!(PackageFormatSnapshotNativeInFeed ["format_kind" = Text("native_in_f
     tracker_execution_contract: "tracker_execution_contract",
     tracker_execution_contract_digest: "tracker_execution_contract_digest",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/11` in `core/product-format-declaration.json`.
 ///
@@ -6164,31 +5602,9 @@ pub struct PackageFormatSnapshotResponsiveCreative {
 impl PackageFormatSnapshotResponsiveCreative {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatResponsiveCreative>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            execution_daast_version: None,
-            execution_vast_version: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            placement_refs: None,
-            product_id: None,
-            product_snapshot_digest: None,
-            publisher_domain: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            tracker_execution_contract_digest: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -6338,7 +5754,7 @@ rt::object!(PackageFormatSnapshotResponsiveCreative ["format_kind" = Text("respo
     tracker_execution_contract: "tracker_execution_contract",
     tracker_execution_contract_digest: "tracker_execution_contract_digest",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/13` in `core/product-format-declaration.json`.
 ///
@@ -6398,31 +5814,9 @@ pub struct PackageFormatSnapshotSellerRenderedStatefulDisplay {
 impl PackageFormatSnapshotSellerRenderedStatefulDisplay {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatSellerRenderedStatefulDisplay>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            execution_daast_version: None,
-            execution_vast_version: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            placement_refs: None,
-            product_id: None,
-            product_snapshot_digest: None,
-            publisher_domain: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            tracker_execution_contract_digest: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -6572,7 +5966,7 @@ rt::object!(PackageFormatSnapshotSellerRenderedStatefulDisplay ["format_kind" = 
     tracker_execution_contract: "tracker_execution_contract",
     tracker_execution_contract_digest: "tracker_execution_contract_digest",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/9` in `core/product-format-declaration.json`.
 ///
@@ -6632,31 +6026,9 @@ pub struct PackageFormatSnapshotSponsoredPlacement {
 impl PackageFormatSnapshotSponsoredPlacement {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatSponsoredPlacement>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            execution_daast_version: None,
-            execution_vast_version: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            placement_refs: None,
-            product_id: None,
-            product_snapshot_digest: None,
-            publisher_domain: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            tracker_execution_contract_digest: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -6806,7 +6178,7 @@ rt::object!(PackageFormatSnapshotSponsoredPlacement ["format_kind" = Text("spons
     tracker_execution_contract: "tracker_execution_contract",
     tracker_execution_contract_digest: "tracker_execution_contract_digest",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/4` in `core/product-format-declaration.json`.
 ///
@@ -6866,31 +6238,9 @@ pub struct PackageFormatSnapshotVideoHosted {
 impl PackageFormatSnapshotVideoHosted {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatVideoHosted>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            execution_daast_version: None,
-            execution_vast_version: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            placement_refs: None,
-            product_id: None,
-            product_snapshot_digest: None,
-            publisher_domain: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            tracker_execution_contract_digest: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -7040,7 +6390,7 @@ rt::object!(PackageFormatSnapshotVideoHosted ["format_kind" = Text("video_hosted
     tracker_execution_contract: "tracker_execution_contract",
     tracker_execution_contract_digest: "tracker_execution_contract_digest",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/5` in `core/product-format-declaration.json`.
 ///
@@ -7100,31 +6450,9 @@ pub struct PackageFormatSnapshotVideoVast {
 impl PackageFormatSnapshotVideoVast {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatVideoVast>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            execution_daast_version: None,
-            execution_vast_version: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            placement_refs: None,
-            product_id: None,
-            product_snapshot_digest: None,
-            publisher_domain: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            tracker_execution_contract_digest: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -7274,7 +6602,7 @@ rt::object!(PackageFormatSnapshotVideoVast ["format_kind" = Text("video_vast")] 
     tracker_execution_contract: "tracker_execution_contract",
     tracker_execution_contract_digest: "tracker_execution_contract_digest",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `core/product-format-declaration.json`.
 ///
@@ -7320,90 +6648,106 @@ pub enum ProductFormatDeclaration {
     Other(Json),
 }
 impl From<ProductFormatDeclarationAgentPlacement> for ProductFormatDeclaration {
+    #[inline]
     fn from(value: ProductFormatDeclarationAgentPlacement) -> Self {
         Self::AgentPlacement(value)
     }
 }
 impl From<ProductFormatDeclarationAudioDaast> for ProductFormatDeclaration {
+    #[inline]
     fn from(value: ProductFormatDeclarationAudioDaast) -> Self {
         Self::AudioDaast(value)
     }
 }
 impl From<ProductFormatDeclarationAudioHosted> for ProductFormatDeclaration {
+    #[inline]
     fn from(value: ProductFormatDeclarationAudioHosted) -> Self {
         Self::AudioHosted(value)
     }
 }
 impl From<ProductFormatDeclarationAudioVast> for ProductFormatDeclaration {
+    #[inline]
     fn from(value: ProductFormatDeclarationAudioVast) -> Self {
         Self::AudioVast(value)
     }
 }
 impl From<ProductFormatDeclarationCoordinatedPlacements> for ProductFormatDeclaration {
+    #[inline]
     fn from(value: ProductFormatDeclarationCoordinatedPlacements) -> Self {
         Self::CoordinatedPlacements(value)
     }
 }
 impl From<ProductFormatDeclarationCustom> for ProductFormatDeclaration {
+    #[inline]
     fn from(value: ProductFormatDeclarationCustom) -> Self {
         Self::Custom(value)
     }
 }
 impl From<ProductFormatDeclarationDisplayTag> for ProductFormatDeclaration {
+    #[inline]
     fn from(value: ProductFormatDeclarationDisplayTag) -> Self {
         Self::DisplayTag(value)
     }
 }
 impl From<ProductFormatDeclarationHtml5> for ProductFormatDeclaration {
+    #[inline]
     fn from(value: ProductFormatDeclarationHtml5) -> Self {
         Self::Html5(value)
     }
 }
 impl From<ProductFormatDeclarationImage> for ProductFormatDeclaration {
+    #[inline]
     fn from(value: ProductFormatDeclarationImage) -> Self {
         Self::Image(value)
     }
 }
 impl From<ProductFormatDeclarationImageCarousel> for ProductFormatDeclaration {
+    #[inline]
     fn from(value: ProductFormatDeclarationImageCarousel) -> Self {
         Self::ImageCarousel(value)
     }
 }
 impl From<ProductFormatDeclarationNativeInFeed> for ProductFormatDeclaration {
+    #[inline]
     fn from(value: ProductFormatDeclarationNativeInFeed) -> Self {
         Self::NativeInFeed(value)
     }
 }
 impl From<ProductFormatDeclarationResponsiveCreative> for ProductFormatDeclaration {
+    #[inline]
     fn from(value: ProductFormatDeclarationResponsiveCreative) -> Self {
         Self::ResponsiveCreative(value)
     }
 }
 impl From<ProductFormatDeclarationSellerRenderedStatefulDisplay>
 for ProductFormatDeclaration {
+    #[inline]
     fn from(value: ProductFormatDeclarationSellerRenderedStatefulDisplay) -> Self {
         Self::SellerRenderedStatefulDisplay(value)
     }
 }
 impl From<ProductFormatDeclarationSponsoredPlacement> for ProductFormatDeclaration {
+    #[inline]
     fn from(value: ProductFormatDeclarationSponsoredPlacement) -> Self {
         Self::SponsoredPlacement(value)
     }
 }
 impl From<ProductFormatDeclarationVideoHosted> for ProductFormatDeclaration {
+    #[inline]
     fn from(value: ProductFormatDeclarationVideoHosted) -> Self {
         Self::VideoHosted(value)
     }
 }
 impl From<ProductFormatDeclarationVideoVast> for ProductFormatDeclaration {
+    #[inline]
     fn from(value: ProductFormatDeclarationVideoVast) -> Self {
         Self::VideoVast(value)
     }
 }
 impl ProductFormatDeclaration {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "AgentPlacement", schema: "core/product-format-declaration.json#/oneOf/12", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AgentPlacement", schema: "core/product-format-declaration.json#/oneOf/12", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("agent_placement")])],
                 lists: &[],
@@ -7413,8 +6757,8 @@ impl ProductFormatDeclaration {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "AudioDaast", schema: "core/product-format-declaration.json#/oneOf/8", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AudioDaast", schema: "core/product-format-declaration.json#/oneOf/8", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_daast")])],
                 lists: &[],
@@ -7424,8 +6768,8 @@ impl ProductFormatDeclaration {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "AudioHosted", schema: "core/product-format-declaration.json#/oneOf/6", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AudioHosted", schema: "core/product-format-declaration.json#/oneOf/6", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_hosted")])],
                 lists: &[],
@@ -7435,8 +6779,8 @@ impl ProductFormatDeclaration {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "AudioVast", schema: "core/product-format-declaration.json#/oneOf/7", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AudioVast", schema: "core/product-format-declaration.json#/oneOf/7", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_vast")])],
                 lists: &[],
@@ -7446,8 +6790,8 @@ impl ProductFormatDeclaration {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "CoordinatedPlacements", schema: "core/product-format-declaration.json#/oneOf/14", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CoordinatedPlacements", schema: "core/product-format-declaration.json#/oneOf/14", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("coordinated_placements")])],
                 lists: &[],
@@ -7457,8 +6801,8 @@ impl ProductFormatDeclaration {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Custom", schema: "core/product-format-declaration.json#/oneOf/15", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Custom", schema: "core/product-format-declaration.json#/oneOf/15", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("custom")])],
                 lists: &[],
@@ -7468,8 +6812,8 @@ impl ProductFormatDeclaration {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "DisplayTag", schema: "core/product-format-declaration.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "DisplayTag", schema: "core/product-format-declaration.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("display_tag")])],
                 lists: &[],
@@ -7479,8 +6823,8 @@ impl ProductFormatDeclaration {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Html5", schema: "core/product-format-declaration.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Html5", schema: "core/product-format-declaration.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("html5")])],
                 lists: &[],
@@ -7490,8 +6834,8 @@ impl ProductFormatDeclaration {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Image", schema: "core/product-format-declaration.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Image", schema: "core/product-format-declaration.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image")])],
                 lists: &[],
@@ -7501,8 +6845,8 @@ impl ProductFormatDeclaration {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "ImageCarousel", schema: "core/product-format-declaration.json#/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ImageCarousel", schema: "core/product-format-declaration.json#/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image_carousel")])],
                 lists: &[],
@@ -7512,8 +6856,8 @@ impl ProductFormatDeclaration {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "NativeInFeed", schema: "core/product-format-declaration.json#/oneOf/10", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "NativeInFeed", schema: "core/product-format-declaration.json#/oneOf/10", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("native_in_feed")])],
                 lists: &[],
@@ -7523,8 +6867,8 @@ impl ProductFormatDeclaration {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "ResponsiveCreative", schema: "core/product-format-declaration.json#/oneOf/11", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ResponsiveCreative", schema: "core/product-format-declaration.json#/oneOf/11", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("responsive_creative")])],
                 lists: &[],
@@ -7534,8 +6878,8 @@ impl ProductFormatDeclaration {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SellerRenderedStatefulDisplay", schema: "core/product-format-declaration.json#/oneOf/13", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SellerRenderedStatefulDisplay", schema: "core/product-format-declaration.json#/oneOf/13", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("seller_rendered_stateful_display")])],
                 lists: &[],
@@ -7545,8 +6889,8 @@ impl ProductFormatDeclaration {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SponsoredPlacement", schema: "core/product-format-declaration.json#/oneOf/9", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SponsoredPlacement", schema: "core/product-format-declaration.json#/oneOf/9", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("sponsored_placement")])],
                 lists: &[],
@@ -7556,8 +6900,8 @@ impl ProductFormatDeclaration {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "VideoHosted", schema: "core/product-format-declaration.json#/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "VideoHosted", schema: "core/product-format-declaration.json#/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_hosted")])],
                 lists: &[],
@@ -7567,8 +6911,8 @@ impl ProductFormatDeclaration {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "VideoVast", schema: "core/product-format-declaration.json#/oneOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "VideoVast", schema: "core/product-format-declaration.json#/oneOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_vast")])],
                 lists: &[],
@@ -7645,25 +6989,9 @@ pub struct ProductFormatDeclarationAgentPlacement {
 impl ProductFormatDeclarationAgentPlacement {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatAgentPlacement>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            publisher_domain: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -7771,7 +7099,7 @@ rt::object!(ProductFormatDeclarationAgentPlacement ["format_kind" = Text("agent_
     technical_requirements_complete: "technical_requirements_complete",
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/8` in `core/product-format-declaration.json`.
 ///
@@ -7819,25 +7147,9 @@ pub struct ProductFormatDeclarationAudioDaast {
 impl ProductFormatDeclarationAudioDaast {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatAudioDaast>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            publisher_domain: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -7945,7 +7257,7 @@ rt::object!(ProductFormatDeclarationAudioDaast ["format_kind" = Text("audio_daas
     technical_requirements_complete: "technical_requirements_complete",
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/6` in `core/product-format-declaration.json`.
 ///
@@ -7993,25 +7305,9 @@ pub struct ProductFormatDeclarationAudioHosted {
 impl ProductFormatDeclarationAudioHosted {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatAudioHosted>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            publisher_domain: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -8119,7 +7415,7 @@ rt::object!(ProductFormatDeclarationAudioHosted ["format_kind" = Text("audio_hos
     technical_requirements_complete: "technical_requirements_complete",
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/7` in `core/product-format-declaration.json`.
 ///
@@ -8167,25 +7463,9 @@ pub struct ProductFormatDeclarationAudioVast {
 impl ProductFormatDeclarationAudioVast {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatAudioVast>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            publisher_domain: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -8293,7 +7573,7 @@ rt::object!(ProductFormatDeclarationAudioVast ["format_kind" = Text("audio_vast"
     technical_requirements_complete: "technical_requirements_complete",
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/14` in `core/product-format-declaration.json`.
 ///
@@ -8341,25 +7621,9 @@ pub struct ProductFormatDeclarationCoordinatedPlacements {
 impl ProductFormatDeclarationCoordinatedPlacements {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatCoordinatedPlacements>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            publisher_domain: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -8467,7 +7731,7 @@ rt::object!(ProductFormatDeclarationCoordinatedPlacements ["format_kind" = Text(
     technical_requirements_complete: "technical_requirements_complete",
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/15` in `core/product-format-declaration.json`.
 ///
@@ -8515,25 +7779,9 @@ pub struct ProductFormatDeclarationCustom {
 impl ProductFormatDeclarationCustom {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<Map<Json>>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            publisher_domain: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -8641,7 +7889,7 @@ rt::object!(ProductFormatDeclarationCustom ["format_kind" = Text("custom")] {
     technical_requirements_complete: "technical_requirements_complete",
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/2` in `core/product-format-declaration.json`.
 ///
@@ -8689,25 +7937,9 @@ pub struct ProductFormatDeclarationDisplayTag {
 impl ProductFormatDeclarationDisplayTag {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatDisplayTag>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            publisher_domain: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -8815,7 +8047,7 @@ rt::object!(ProductFormatDeclarationDisplayTag ["format_kind" = Text("display_ta
     technical_requirements_complete: "technical_requirements_complete",
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/product-format-declaration.json`.
 ///
@@ -8863,25 +8095,9 @@ pub struct ProductFormatDeclarationHtml5 {
 impl ProductFormatDeclarationHtml5 {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatHtml5>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            publisher_domain: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -8989,7 +8205,7 @@ rt::object!(ProductFormatDeclarationHtml5 ["format_kind" = Text("html5")] {
     technical_requirements_complete: "technical_requirements_complete",
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `core/product-format-declaration.json`.
 ///
@@ -9037,25 +8253,9 @@ pub struct ProductFormatDeclarationImage {
 impl ProductFormatDeclarationImage {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatImage>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            publisher_domain: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -9163,7 +8363,7 @@ rt::object!(ProductFormatDeclarationImage ["format_kind" = Text("image")] {
     technical_requirements_complete: "technical_requirements_complete",
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/3` in `core/product-format-declaration.json`.
 ///
@@ -9211,25 +8411,9 @@ pub struct ProductFormatDeclarationImageCarousel {
 impl ProductFormatDeclarationImageCarousel {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatImageCarousel>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            publisher_domain: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -9337,7 +8521,7 @@ rt::object!(ProductFormatDeclarationImageCarousel ["format_kind" = Text("image_c
     technical_requirements_complete: "technical_requirements_complete",
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/10` in `core/product-format-declaration.json`.
 ///
@@ -9385,25 +8569,9 @@ pub struct ProductFormatDeclarationNativeInFeed {
 impl ProductFormatDeclarationNativeInFeed {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatNativeInFeed>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            publisher_domain: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -9511,7 +8679,7 @@ rt::object!(ProductFormatDeclarationNativeInFeed ["format_kind" = Text("native_i
     technical_requirements_complete: "technical_requirements_complete",
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/11` in `core/product-format-declaration.json`.
 ///
@@ -9559,25 +8727,9 @@ pub struct ProductFormatDeclarationResponsiveCreative {
 impl ProductFormatDeclarationResponsiveCreative {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatResponsiveCreative>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            publisher_domain: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -9685,14 +8837,14 @@ rt::object!(ProductFormatDeclarationResponsiveCreative ["format_kind" = Text("re
     technical_requirements_complete: "technical_requirements_complete",
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/seller_preference` in `core/product-format-declaration.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product-format-declaration.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ProductFormatDeclarationSellerPreference {
     /// `"accepted"`.
@@ -9756,25 +8908,9 @@ pub struct ProductFormatDeclarationSellerRenderedStatefulDisplay {
 impl ProductFormatDeclarationSellerRenderedStatefulDisplay {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatSellerRenderedStatefulDisplay>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            publisher_domain: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -9882,7 +9018,7 @@ rt::object!(ProductFormatDeclarationSellerRenderedStatefulDisplay ["format_kind"
     technical_requirements_complete: "technical_requirements_complete",
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/9` in `core/product-format-declaration.json`.
 ///
@@ -9930,25 +9066,9 @@ pub struct ProductFormatDeclarationSponsoredPlacement {
 impl ProductFormatDeclarationSponsoredPlacement {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatSponsoredPlacement>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            publisher_domain: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -10056,7 +9176,7 @@ rt::object!(ProductFormatDeclarationSponsoredPlacement ["format_kind" = Text("sp
     technical_requirements_complete: "technical_requirements_complete",
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/4` in `core/product-format-declaration.json`.
 ///
@@ -10104,25 +9224,9 @@ pub struct ProductFormatDeclarationVideoHosted {
 impl ProductFormatDeclarationVideoHosted {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatVideoHosted>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            publisher_domain: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -10230,7 +9334,7 @@ rt::object!(ProductFormatDeclarationVideoHosted ["format_kind" = Text("video_hos
     technical_requirements_complete: "technical_requirements_complete",
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/5` in `core/product-format-declaration.json`.
 ///
@@ -10278,25 +9382,9 @@ pub struct ProductFormatDeclarationVideoVast {
 impl ProductFormatDeclarationVideoVast {
     /// Takes the required members. Every other is absent.
     pub fn new(params: impl Into<CanonicalFormatVideoVast>) -> Self {
-        Self {
-            params: params.into(),
-            applies_to_channels: None,
-            canonical_formats_only: None,
-            display_name: None,
-            experimental: None,
-            format_option_id: None,
-            format_schema: None,
-            format_shape: None,
-            locale_policy: None,
-            macro_resolution_capabilities: None,
-            publisher_domain: None,
-            sample_render_url: None,
-            seller_preference: None,
-            technical_requirements_complete: None,
-            tracker_execution_contract: None,
-            v1_format_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new
     }
     /// Sets `applies_to_channels`.
     pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -10404,4 +9492,4 @@ rt::object!(ProductFormatDeclarationVideoVast ["format_kind" = Text("video_vast"
     technical_requirements_complete: "technical_requirements_complete",
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -21,11 +21,9 @@ pub struct ProductIdentity {
 impl ProductIdentity {
     /// Takes the required members. Every other is absent.
     pub fn new(persistent_identifier: impl Into<bool>) -> Self {
-        Self {
-            persistent_identifier: persistent_identifier.into(),
-            reach_methodology: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.persistent_identifier = persistent_identifier.into();
+        _new
     }
     /// Sets `reach_methodology`.
     pub fn with_reach_methodology(mut self, value: impl Into<String>) -> Self {
@@ -37,4 +35,4 @@ rt::object!(ProductIdentity [] {
     persistent_identifier: "persistent_identifier"
 } {
     reach_methodology: "reach_methodology"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,28 +2,28 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AudioDistributionType;
-use crate::AvailableMetric;
-use crate::BrandKey;
-use crate::BudgetRange;
-use crate::CanonicalFormatKind;
-use crate::CanonicalMediaBuyFeatures;
-use crate::Channels;
-use crate::DeliveryType;
-use crate::Exclusivity;
-use crate::FormatOptionRef;
-use crate::MetroSystem;
-use crate::PerformanceStandardMetric;
-use crate::PostalArea;
-use crate::PricingStructure;
-use crate::ProductAudienceEvidenceRequirements;
-use crate::PropertyListRef;
-use crate::ResponseType;
-use crate::SocialPlacementSurface;
-use crate::SponsoredPlacementType;
-use crate::TargetingGeoProximityItem;
-use crate::VideoPlacementType;
-use crate::ViewabilityStandard;
+use crate::enums::audio_distribution_type::AudioDistributionType;
+use crate::enums::available_metric::AvailableMetric;
+use crate::core_types::brand_key::BrandKey;
+use crate::core_types::budget_range::BudgetRange;
+use crate::core_types::canonical_format_kind::CanonicalFormatKind;
+use crate::core_types::canonical_media_buy_features::CanonicalMediaBuyFeatures;
+use crate::enums::channels::Channels;
+use crate::enums::delivery_type::DeliveryType;
+use crate::enums::exclusivity::Exclusivity;
+use crate::core_types::format_option_ref::FormatOptionRef;
+use crate::enums::metro_system::MetroSystem;
+use crate::enums::performance_standard_metric::PerformanceStandardMetric;
+use crate::core_types::postal_area::PostalArea;
+use crate::enums::pricing_structure::PricingStructure;
+use crate::core_types::product_audience_evidence_requirements::ProductAudienceEvidenceRequirements;
+use crate::core_types::property_list_ref::PropertyListRef;
+use crate::enums::response_type::ResponseType;
+use crate::enums::social_placement_surface::SocialPlacementSurface;
+use crate::enums::sponsored_placement_type::SponsoredPlacementType;
+use crate::core_types::targeting::TargetingGeoProximityItem;
+use crate::enums::video_placement_type::VideoPlacementType;
+use crate::enums::viewability_standard::ViewabilityStandard;
 
 /// The schema `core/product-offer-filters.json`.
 ///
@@ -102,41 +102,9 @@ pub struct ProductOfferFilters {
 }
 impl ProductOfferFilters {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            audience_evidence_requirements: None,
-            audio_distribution_types: None,
-            availability_horizon: None,
-            budget_range: None,
-            channels: None,
-            countries: None,
-            delivery_type: None,
-            end_date: None,
-            exclusivity: None,
-            ext: None,
-            format_kinds: None,
-            format_option_refs: None,
-            geo_proximity: None,
-            is_fixed_price: None,
-            metros: None,
-            min_exposures: None,
-            postal_areas: None,
-            pricing_currencies: None,
-            pricing_structures: None,
-            property_list: None,
-            regions: None,
-            required_features: None,
-            required_metrics: None,
-            required_performance_standards: None,
-            required_vendor_metrics: None,
-            social_placement_surfaces: None,
-            sponsored_placement_types: None,
-            standard_formats_only: None,
-            start_date: None,
-            trusted_match: None,
-            video_placement_types: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `audience_evidence_requirements`.
     pub fn with_audience_evidence_requirements(
@@ -343,6 +311,7 @@ impl ProductOfferFilters {
     }
 }
 impl Default for ProductOfferFilters {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -379,7 +348,7 @@ rt::object!(ProductOfferFilters [] {} {
     start_date: "start_date",
     trusted_match: "trusted_match",
     video_placement_types: "video_placement_types"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/availability_horizon` in `core/product-offer-filters.json`.
 ///
@@ -399,17 +368,16 @@ pub struct ProductOfferFiltersAvailabilityHorizon {
 impl ProductOfferFiltersAvailabilityHorizon {
     /// Takes the required members. Every other is absent.
     pub fn new(start_time: impl Into<String>, end_time: impl Into<String>) -> Self {
-        Self {
-            start_time: start_time.into(),
-            end_time: end_time.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.start_time = start_time.into();
+        _new.end_time = end_time.into();
+        _new
     }
 }
 rt::object!(ProductOfferFiltersAvailabilityHorizon [] {
     start_time: "start_time",
     end_time: "end_time"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/metros/items` in `core/product-offer-filters.json`.
 ///
@@ -429,17 +397,16 @@ pub struct ProductOfferFiltersMetro {
 impl ProductOfferFiltersMetro {
     /// Takes the required members. Every other is absent.
     pub fn new(system: impl Into<MetroSystem>, code: impl Into<String>) -> Self {
-        Self {
-            system: system.into(),
-            code: code.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.system = system.into();
+        _new.code = code.into();
+        _new
     }
 }
 rt::object!(ProductOfferFiltersMetro [] {
     system: "system",
     code: "code"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/required_performance_standards/items` in `core/product-offer-filters.json`.
 ///
@@ -467,13 +434,11 @@ impl ProductOfferFiltersRequiredPerformanceStandard {
         threshold: impl Into<Number>,
         vendor: impl Into<BrandKey>,
     ) -> Self {
-        Self {
-            metric: metric.into(),
-            threshold: threshold.into(),
-            vendor: vendor.into(),
-            standard: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.metric = metric.into();
+        _new.threshold = threshold.into();
+        _new.vendor = vendor.into();
+        _new
     }
     /// Sets `standard`.
     pub fn with_standard(mut self, value: impl Into<ViewabilityStandard>) -> Self {
@@ -487,7 +452,7 @@ rt::object!(ProductOfferFiltersRequiredPerformanceStandard [] {
     vendor: "vendor"
 } {
     standard: "standard"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/required_vendor_metrics/items` in `core/product-offer-filters.json`.
 ///
@@ -506,12 +471,9 @@ pub struct ProductOfferFiltersRequiredVendorMetric {
 }
 impl ProductOfferFiltersRequiredVendorMetric {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            metric_id: None,
-            vendor: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `metric_id`.
     pub fn with_metric_id(mut self, value: impl Into<String>) -> Self {
@@ -525,6 +487,7 @@ impl ProductOfferFiltersRequiredVendorMetric {
     }
 }
 impl Default for ProductOfferFiltersRequiredVendorMetric {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -532,7 +495,7 @@ impl Default for ProductOfferFiltersRequiredVendorMetric {
 rt::object!(ProductOfferFiltersRequiredVendorMetric [] {} {
     metric_id: "metric_id",
     vendor: "vendor"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/trusted_match` in `core/product-offer-filters.json`.
 ///
@@ -551,12 +514,9 @@ pub struct ProductOfferFiltersTrustedMatch {
 }
 impl ProductOfferFiltersTrustedMatch {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            providers: None,
-            response_types: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `providers`.
     pub fn with_providers(
@@ -573,6 +533,7 @@ impl ProductOfferFiltersTrustedMatch {
     }
 }
 impl Default for ProductOfferFiltersTrustedMatch {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -580,7 +541,7 @@ impl Default for ProductOfferFiltersTrustedMatch {
 rt::object!(ProductOfferFiltersTrustedMatch [] {} {
     providers: "providers",
     response_types: "response_types"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/trusted_match/properties/providers/items` in `core/product-offer-filters.json`.
 ///
@@ -602,12 +563,9 @@ pub struct ProductOfferFiltersTrustedMatchProvider {
 impl ProductOfferFiltersTrustedMatchProvider {
     /// Takes the required members. Every other is absent.
     pub fn new(agent_url: impl Into<String>) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            context_match: None,
-            identity_match: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new
     }
     /// Sets `context_match`.
     pub fn with_context_match(mut self, value: impl Into<bool>) -> Self {
@@ -625,4 +583,4 @@ rt::object!(ProductOfferFiltersTrustedMatchProvider [] {
 } {
     context_match: "context_match",
     identity_match: "identity_match"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::TargetingModification;
+use crate::core_types::targeting_modification::TargetingModification;
 
 /// The schema `core/product-targeting-resolution.json`.
 ///
@@ -24,12 +24,9 @@ pub struct ProductTargetingResolution {
 impl ProductTargetingResolution {
     /// Takes the required members. Every other is absent.
     pub fn new(modifications: impl Into<Vec<TargetingModification>>) -> Self {
-        Self {
-            modifications: modifications.into(),
-            effective_targeting_digest: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.modifications = modifications.into();
+        _new
     }
     /// Sets `effective_targeting_digest`.
     pub fn with_effective_targeting_digest(mut self, value: impl Into<String>) -> Self {
@@ -47,4 +44,4 @@ rt::object!(ProductTargetingResolution [] {
 } {
     effective_targeting_digest: "effective_targeting_digest",
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -24,14 +24,13 @@ impl PropertyRef {
         publisher_domain: impl Into<String>,
         property_id: impl Into<String>,
     ) -> Self {
-        Self {
-            publisher_domain: publisher_domain.into(),
-            property_id: property_id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.publisher_domain = publisher_domain.into();
+        _new.property_id = property_id.into();
+        _new
     }
 }
 rt::object!(PropertyRef [] {
     publisher_domain: "publisher_domain",
     property_id: "property_id"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

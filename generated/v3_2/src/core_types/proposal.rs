@@ -2,13 +2,13 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BudgetAllocation;
-use crate::DeliveryForecast;
-use crate::FrequencyCap;
-use crate::InsertionOrder;
-use crate::Pacing;
-use crate::ProductAllocation;
-use crate::ProposalStatus;
+use crate::core_types::budget_allocation::BudgetAllocation;
+use crate::core_types::delivery_forecast::DeliveryForecast;
+use crate::core_types::frequency_cap::FrequencyCap;
+use crate::core_types::insertion_order::InsertionOrder;
+use crate::enums::pacing::Pacing;
+use crate::core_types::product_allocation::ProductAllocation;
+use crate::enums::proposal_status::ProposalStatus;
 
 /// The schema `core/proposal.json`.
 ///
@@ -54,23 +54,11 @@ impl Proposal {
         name: impl Into<String>,
         allocations: impl Into<Vec<ProductAllocation>>,
     ) -> Self {
-        Self {
-            proposal_id: proposal_id.into(),
-            name: name.into(),
-            allocations: allocations.into(),
-            brief_alignment: None,
-            budget_allocation: None,
-            description: None,
-            expires_at: None,
-            ext: None,
-            forecast: None,
-            frequency_cap: None,
-            insertion_order: None,
-            pacing: None,
-            proposal_status: None,
-            total_budget_guidance: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.proposal_id = proposal_id.into();
+        _new.name = name.into();
+        _new.allocations = allocations.into();
+        _new
     }
     /// Sets `brief_alignment`.
     pub fn with_brief_alignment(mut self, value: impl Into<String>) -> Self {
@@ -147,7 +135,7 @@ rt::object!(Proposal [] {
     pacing: "pacing",
     proposal_status: "proposal_status",
     total_budget_guidance: "total_budget_guidance"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/total_budget_guidance` in `core/proposal.json`.
 ///
@@ -168,14 +156,9 @@ pub struct ProposalTotalBudgetGuidance {
 }
 impl ProposalTotalBudgetGuidance {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            currency: None,
-            max: None,
-            min: None,
-            recommended: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `currency`.
     pub fn with_currency(mut self, value: impl Into<String>) -> Self {
@@ -199,6 +182,7 @@ impl ProposalTotalBudgetGuidance {
     }
 }
 impl Default for ProposalTotalBudgetGuidance {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -208,4 +192,4 @@ rt::object!(ProposalTotalBudgetGuidance [] {} {
     max: "max",
     min: "min",
     recommended: "recommended"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
+use crate::core_types::error::Error;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
 
 /// The schema `core/protocol-envelope.json`.
 ///
@@ -40,20 +40,9 @@ pub struct ProtocolEnvelope {
 impl ProtocolEnvelope {
     /// Takes the required members. Every other is absent.
     pub fn new(status: impl Into<TaskStatus>) -> Self {
-        Self {
-            status: status.into(),
-            adcp_error: None,
-            context: None,
-            context_id: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -122,4 +111,4 @@ rt::object!(ProtocolEnvelope [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::C2paWatermarkAction;
-use crate::DigitalSourceType;
-use crate::DisclosurePersistence;
-use crate::DisclosurePosition;
-use crate::EmbeddedProvenanceMethod;
-use crate::WatermarkMediaType;
+use crate::enums::c2pa_watermark_action::C2paWatermarkAction;
+use crate::enums::digital_source_type::DigitalSourceType;
+use crate::enums::disclosure_persistence::DisclosurePersistence;
+use crate::enums::disclosure_position::DisclosurePosition;
+use crate::enums::embedded_provenance_method::EmbeddedProvenanceMethod;
+use crate::enums::watermark_media_type::WatermarkMediaType;
 
 /// The schema `core/provenance.json`.
 ///
@@ -46,23 +46,9 @@ pub struct Provenance {
 }
 impl Provenance {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            ai_tool: None,
-            c2pa: None,
-            created_time: None,
-            declared_at: None,
-            declared_by: None,
-            digital_source_type: None,
-            disclosure: None,
-            embedded_provenance: None,
-            ext: None,
-            human_oversight: None,
-            synthetic_depiction: None,
-            verification: None,
-            watermarks: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `ai_tool`.
     pub fn with_ai_tool(mut self, value: impl Into<ProvenanceAiTool>) -> Self {
@@ -146,6 +132,7 @@ impl Provenance {
     }
 }
 impl Default for Provenance {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -164,7 +151,7 @@ rt::object!(Provenance [] {} {
     synthetic_depiction: "synthetic_depiction",
     verification: "verification",
     watermarks: "watermarks"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/ai_tool` in `core/provenance.json`.
 ///
@@ -184,12 +171,9 @@ pub struct ProvenanceAiTool {
 impl ProvenanceAiTool {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            provider: None,
-            version: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new
     }
     /// Sets `provider`.
     pub fn with_provider(mut self, value: impl Into<String>) -> Self {
@@ -207,7 +191,7 @@ rt::object!(ProvenanceAiTool [] {
 } {
     provider: "provider",
     version: "version"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/c2pa` in `core/provenance.json`.
 ///
@@ -223,15 +207,14 @@ pub struct ProvenanceC2pa {
 impl ProvenanceC2pa {
     /// Takes the required members. Every other is absent.
     pub fn new(manifest_url: impl Into<String>) -> Self {
-        Self {
-            manifest_url: manifest_url.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.manifest_url = manifest_url.into();
+        _new
     }
 }
 rt::object!(ProvenanceC2pa [] {
     manifest_url: "manifest_url"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/declared_by` in `core/provenance.json`.
 ///
@@ -249,11 +232,9 @@ pub struct ProvenanceDeclaredBy {
 impl ProvenanceDeclaredBy {
     /// Takes the required members. Every other is absent.
     pub fn new(role: impl Into<ProvenanceDeclaredByRole>) -> Self {
-        Self {
-            role: role.into(),
-            agent_url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.role = role.into();
+        _new
     }
     /// Sets `agent_url`.
     pub fn with_agent_url(mut self, value: impl Into<String>) -> Self {
@@ -265,12 +246,12 @@ rt::object!(ProvenanceDeclaredBy [] {
     role: "role"
 } {
     agent_url: "agent_url"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/declared_by/properties/role` in `core/provenance.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/provenance.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ProvenanceDeclaredByRole {
     /// `"advertiser"`.
@@ -310,11 +291,9 @@ pub struct ProvenanceDisclosure {
 impl ProvenanceDisclosure {
     /// Takes the required members. Every other is absent.
     pub fn new(required: impl Into<bool>) -> Self {
-        Self {
-            required: required.into(),
-            jurisdictions: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.required = required.into();
+        _new
     }
     /// Sets `jurisdictions`.
     pub fn with_jurisdictions(
@@ -329,7 +308,7 @@ rt::object!(ProvenanceDisclosure [] {
     required: "required"
 } {
     jurisdictions: "jurisdictions"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/disclosure/properties/jurisdictions/items` in `core/provenance.json`.
 ///
@@ -353,14 +332,10 @@ pub struct ProvenanceDisclosureJurisdiction {
 impl ProvenanceDisclosureJurisdiction {
     /// Takes the required members. Every other is absent.
     pub fn new(country: impl Into<String>, regulation: impl Into<String>) -> Self {
-        Self {
-            country: country.into(),
-            regulation: regulation.into(),
-            label_text: None,
-            region: None,
-            render_guidance: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.country = country.into();
+        _new.regulation = regulation.into();
+        _new
     }
     /// Sets `label_text`.
     pub fn with_label_text(mut self, value: impl Into<String>) -> Self {
@@ -388,7 +363,7 @@ rt::object!(ProvenanceDisclosureJurisdiction [] {
     label_text: "label_text",
     region: "region",
     render_guidance: "render_guidance"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/disclosure/properties/jurisdictions/items/properties/render_guidance` in `core/provenance.json`.
 ///
@@ -409,14 +384,9 @@ pub struct ProvenanceDisclosureJurisdictionRenderGuidance {
 }
 impl ProvenanceDisclosureJurisdictionRenderGuidance {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            ext: None,
-            min_duration_ms: None,
-            persistence: None,
-            positions: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -440,6 +410,7 @@ impl ProvenanceDisclosureJurisdictionRenderGuidance {
     }
 }
 impl Default for ProvenanceDisclosureJurisdictionRenderGuidance {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -449,7 +420,7 @@ rt::object!(ProvenanceDisclosureJurisdictionRenderGuidance [] {} {
     min_duration_ms: "min_duration_ms",
     persistence: "persistence",
     positions: "positions"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/embedded_provenance/items` in `core/provenance.json`.
 ///
@@ -476,14 +447,10 @@ impl ProvenanceEmbeddedProvenanceItem {
         method: impl Into<EmbeddedProvenanceMethod>,
         provider: impl Into<String>,
     ) -> Self {
-        Self {
-            method: method.into(),
-            provider: provider.into(),
-            embedded_at: None,
-            standard: None,
-            verify_agent: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.method = method.into();
+        _new.provider = provider.into();
+        _new
     }
     /// Sets `embedded_at`.
     pub fn with_embedded_at(mut self, value: impl Into<String>) -> Self {
@@ -511,7 +478,7 @@ rt::object!(ProvenanceEmbeddedProvenanceItem [] {
     embedded_at: "embedded_at",
     standard: "standard",
     verify_agent: "verify_agent"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/embedded_provenance/items/properties/verify_agent` in `core/provenance.json`.
 ///
@@ -529,11 +496,9 @@ pub struct ProvenanceEmbeddedProvenanceItemVerifyAgent {
 impl ProvenanceEmbeddedProvenanceItemVerifyAgent {
     /// Takes the required members. Every other is absent.
     pub fn new(agent_url: impl Into<String>) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            feature_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new
     }
     /// Sets `feature_id`.
     pub fn with_feature_id(mut self, value: impl Into<String>) -> Self {
@@ -545,12 +510,12 @@ rt::object!(ProvenanceEmbeddedProvenanceItemVerifyAgent [] {
     agent_url: "agent_url"
 } {
     feature_id: "feature_id"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/human_oversight` in `core/provenance.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/provenance.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ProvenanceHumanOversight {
     /// `"directed"`.
@@ -599,14 +564,10 @@ impl ProvenanceVerificationItem {
         verified_by: impl Into<String>,
         result: impl Into<ProvenanceVerificationItemResult>,
     ) -> Self {
-        Self {
-            verified_by: verified_by.into(),
-            result: result.into(),
-            confidence: None,
-            details_url: None,
-            verified_time: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.verified_by = verified_by.into();
+        _new.result = result.into();
+        _new
     }
     /// Sets `confidence`.
     pub fn with_confidence(mut self, value: impl Into<Number>) -> Self {
@@ -631,12 +592,12 @@ rt::object!(ProvenanceVerificationItem [] {
     confidence: "confidence",
     details_url: "details_url",
     verified_time: "verified_time"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/verification/items/properties/result` in `core/provenance.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/provenance.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ProvenanceVerificationItemResult {
     /// `"ai_generated"`.
@@ -682,14 +643,10 @@ impl ProvenanceWatermark {
         media_type: impl Into<WatermarkMediaType>,
         provider: impl Into<String>,
     ) -> Self {
-        Self {
-            media_type: media_type.into(),
-            provider: provider.into(),
-            c2pa_action: None,
-            embedded_at: None,
-            verify_agent: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.media_type = media_type.into();
+        _new.provider = provider.into();
+        _new
     }
     /// Sets `c2pa_action`.
     pub fn with_c2pa_action(mut self, value: impl Into<C2paWatermarkAction>) -> Self {
@@ -717,7 +674,7 @@ rt::object!(ProvenanceWatermark [] {
     c2pa_action: "c2pa_action",
     embedded_at: "embedded_at",
     verify_agent: "verify_agent"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/watermarks/items/properties/verify_agent` in `core/provenance.json`.
 ///
@@ -735,11 +692,9 @@ pub struct ProvenanceWatermarkVerifyAgent {
 impl ProvenanceWatermarkVerifyAgent {
     /// Takes the required members. Every other is absent.
     pub fn new(agent_url: impl Into<String>) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            feature_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new
     }
     /// Sets `feature_id`.
     pub fn with_feature_id(mut self, value: impl Into<String>) -> Self {
@@ -751,4 +706,4 @@ rt::object!(ProvenanceWatermarkVerifyAgent [] {
     agent_url: "agent_url"
 } {
     feature_id: "feature_id"
-} conditional: 0);
+} required: 1 conditional: 0);

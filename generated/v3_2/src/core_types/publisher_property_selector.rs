@@ -19,24 +19,27 @@ pub enum PublisherPropertySelector {
     Other(Json),
 }
 impl From<PublisherPropertySelectorAll> for PublisherPropertySelector {
+    #[inline]
     fn from(value: PublisherPropertySelectorAll) -> Self {
         Self::All(value)
     }
 }
 impl From<PublisherPropertySelectorById> for PublisherPropertySelector {
+    #[inline]
     fn from(value: PublisherPropertySelectorById) -> Self {
         Self::ById(value)
     }
 }
 impl From<PublisherPropertySelectorByTag> for PublisherPropertySelector {
+    #[inline]
     fn from(value: PublisherPropertySelectorByTag) -> Self {
         Self::ByTag(value)
     }
 }
 impl PublisherPropertySelector {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "All", schema: "core/publisher-property-selector.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "All", schema: "core/publisher-property-selector.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("selection_type", &[rt::Constant::Text("all")])],
                 lists: &[],
@@ -46,8 +49,8 @@ impl PublisherPropertySelector {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "ById", schema: "core/publisher-property-selector.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ById", schema: "core/publisher-property-selector.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("selection_type", &[rt::Constant::Text("by_id")])],
                 lists: &[],
@@ -57,8 +60,8 @@ impl PublisherPropertySelector {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "ByTag", schema: "core/publisher-property-selector.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ByTag", schema: "core/publisher-property-selector.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("selection_type", &[rt::Constant::Text("by_tag")])],
                 lists: &[],
@@ -93,12 +96,9 @@ pub struct PublisherPropertySelectorAll {
 }
 impl PublisherPropertySelectorAll {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            publisher_domain: None,
-            publisher_domains: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `publisher_domain`.
     pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
@@ -112,6 +112,7 @@ impl PublisherPropertySelectorAll {
     }
 }
 impl Default for PublisherPropertySelectorAll {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -119,7 +120,7 @@ impl Default for PublisherPropertySelectorAll {
 rt::object!(PublisherPropertySelectorAll ["selection_type" = Text("all")] {} {
     publisher_domain: "publisher_domain",
     publisher_domains: "publisher_domains"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/publisher-property-selector.json`.
 ///
@@ -142,17 +143,16 @@ impl PublisherPropertySelectorById {
         publisher_domain: impl Into<String>,
         property_ids: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            publisher_domain: publisher_domain.into(),
-            property_ids: property_ids.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.publisher_domain = publisher_domain.into();
+        _new.property_ids = property_ids.into();
+        _new
     }
 }
 rt::object!(PublisherPropertySelectorById ["selection_type" = Text("by_id")] {
     publisher_domain: "publisher_domain",
     property_ids: "property_ids"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/2` in `core/publisher-property-selector.json`.
 ///
@@ -174,12 +174,9 @@ pub struct PublisherPropertySelectorByTag {
 impl PublisherPropertySelectorByTag {
     /// Takes the required members. Every other is absent.
     pub fn new(property_tags: impl Into<Vec<String>>) -> Self {
-        Self {
-            property_tags: property_tags.into(),
-            publisher_domain: None,
-            publisher_domains: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.property_tags = property_tags.into();
+        _new
     }
     /// Sets `publisher_domain`.
     pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
@@ -197,4 +194,4 @@ rt::object!(PublisherPropertySelectorByTag ["selection_type" = Text("by_tag")] {
 } {
     publisher_domain: "publisher_domain",
     publisher_domains: "publisher_domains"
-} conditional: 0);
+} required: 1 conditional: 0);

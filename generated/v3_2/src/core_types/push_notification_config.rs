@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AuthScheme;
+use crate::enums::auth_scheme::AuthScheme;
 
 /// The schema `core/push-notification-config.json`.
 ///
@@ -24,13 +24,9 @@ pub struct PushNotificationConfig {
 impl PushNotificationConfig {
     /// Takes the required members. Every other is absent.
     pub fn new(url: impl Into<String>) -> Self {
-        Self {
-            url: url.into(),
-            authentication: None,
-            operation_id: None,
-            token: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new
     }
     /// Sets `authentication`.
     pub fn with_authentication(
@@ -57,7 +53,7 @@ rt::object!(PushNotificationConfig [] {
     authentication: "authentication",
     operation_id: "operation_id",
     token: "token"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/authentication` in `core/push-notification-config.json`.
 ///
@@ -80,14 +76,13 @@ impl PushNotificationConfigAuthentication {
         schemes: impl Into<Vec<AuthScheme>>,
         credentials: impl Into<String>,
     ) -> Self {
-        Self {
-            schemes: schemes.into(),
-            credentials: credentials.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.schemes = schemes.into();
+        _new.credentials = credentials.into();
+        _new
     }
 }
 rt::object!(PushNotificationConfigAuthentication [] {
     schemes: "schemes",
     credentials: "credentials"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

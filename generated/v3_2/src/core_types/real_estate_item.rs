@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::OfferingAssetGroup;
-use crate::Price;
+use crate::core_types::offering_asset_group::OfferingAssetGroup;
+use crate::core_types::price::Price;
 
 /// The schema `core/real-estate-item.json`.
 ///
@@ -57,27 +57,11 @@ impl RealEstateItem {
         title: impl Into<String>,
         address: impl Into<RealEstateItemAddress>,
     ) -> Self {
-        Self {
-            listing_id: listing_id.into(),
-            title: title.into(),
-            address: address.into(),
-            area: None,
-            assets: None,
-            bathrooms: None,
-            bedrooms: None,
-            description: None,
-            ext: None,
-            image_url: None,
-            listing_type: None,
-            location: None,
-            neighborhood: None,
-            price: None,
-            property_type: None,
-            tags: None,
-            url: None,
-            year_built: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.listing_id = listing_id.into();
+        _new.title = title.into();
+        _new.address = address.into();
+        _new
     }
     /// Sets `area`.
     pub fn with_area(mut self, value: impl Into<RealEstateItemArea>) -> Self {
@@ -181,7 +165,7 @@ rt::object!(RealEstateItem [] {
     tags: "tags",
     url: "url",
     year_built: "year_built"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/address` in `core/real-estate-item.json`.
 ///
@@ -204,15 +188,9 @@ pub struct RealEstateItemAddress {
 }
 impl RealEstateItemAddress {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            city: None,
-            country: None,
-            postal_code: None,
-            region: None,
-            street: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `city`.
     pub fn with_city(mut self, value: impl Into<String>) -> Self {
@@ -241,6 +219,7 @@ impl RealEstateItemAddress {
     }
 }
 impl Default for RealEstateItemAddress {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -251,7 +230,7 @@ rt::object!(RealEstateItemAddress [] {} {
     postal_code: "postal_code",
     region: "region",
     street: "street"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/area` in `core/real-estate-item.json`.
 ///
@@ -272,22 +251,21 @@ impl RealEstateItemArea {
         value: impl Into<Number>,
         unit: impl Into<RealEstateItemAreaUnit>,
     ) -> Self {
-        Self {
-            value: value.into(),
-            unit: unit.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new.unit = unit.into();
+        _new
     }
 }
 rt::object!(RealEstateItemArea [] {
     value: "value",
     unit: "unit"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/area/properties/unit` in `core/real-estate-item.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/real-estate-item.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RealEstateItemAreaUnit {
     /// `"sqft"`.
@@ -305,7 +283,7 @@ rt::text_enum!(RealEstateItemAreaUnit {
 /// The schema `/properties/listing_type` in `core/real-estate-item.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/real-estate-item.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RealEstateItemListingType {
     /// `"for_rent"`.
@@ -336,22 +314,21 @@ pub struct RealEstateItemLocation {
 impl RealEstateItemLocation {
     /// Takes the required members. Every other is absent.
     pub fn new(lat: impl Into<Number>, lng: impl Into<Number>) -> Self {
-        Self {
-            lat: lat.into(),
-            lng: lng.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.lat = lat.into();
+        _new.lng = lng.into();
+        _new
     }
 }
 rt::object!(RealEstateItemLocation [] {
     lat: "lat",
     lng: "lng"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/property_type` in `core/real-estate-item.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/real-estate-item.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RealEstateItemPropertyType {
     /// `"apartment"`.

@@ -35,15 +35,13 @@ impl ReferenceRenderer {
         integrity: impl Into<String>,
         provenance: impl Into<ReferenceRendererProvenance>,
     ) -> Self {
-        Self {
-            package: package.into(),
-            version: version.into(),
-            export: export.into(),
-            integrity: integrity.into(),
-            provenance: provenance.into(),
-            format_revision: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.package = package.into();
+        _new.version = version.into();
+        _new.export = export.into();
+        _new.integrity = integrity.into();
+        _new.provenance = provenance.into();
+        _new
     }
     /// Sets `format_revision`.
     pub fn with_format_revision(mut self, value: impl Into<String>) -> Self {
@@ -59,7 +57,7 @@ rt::object!(ReferenceRenderer ["runtime" = Text("browser-esm")] {
     provenance: "provenance"
 } {
     format_revision: "format_revision"
-} conditional: 0);
+} required: 5 conditional: 0);
 
 /// The schema `/properties/provenance` in `core/reference-renderer.json`.
 ///
@@ -82,14 +80,13 @@ impl ReferenceRendererProvenance {
         source_repository: impl Into<String>,
         workflow_path: impl Into<String>,
     ) -> Self {
-        Self {
-            source_repository: source_repository.into(),
-            workflow_path: workflow_path.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.source_repository = source_repository.into();
+        _new.workflow_path = workflow_path.into();
+        _new
     }
 }
 rt::object!(ReferenceRendererProvenance [] {
     source_repository: "source_repository",
     workflow_path: "workflow_path"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -2,19 +2,19 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AdagentsJson;
-use crate::AdcpProtocol;
-use crate::AgentSigningKey;
-use crate::CanonicalFormatKind;
-use crate::Collection;
-use crate::CollectionKind;
-use crate::CollectionSelector;
-use crate::DistributionIdentifierType;
-use crate::FormatId;
-use crate::Identifier;
-use crate::Property;
-use crate::PublisherPropertySelector;
-use crate::Warning;
+use crate::documents::adagents::AdagentsJson;
+use crate::enums::adcp_protocol::AdcpProtocol;
+use crate::core_types::agent_signing_key::AgentSigningKey;
+use crate::core_types::canonical_format_kind::CanonicalFormatKind;
+use crate::core_types::collection::Collection;
+use crate::enums::collection_kind::CollectionKind;
+use crate::core_types::collection_selector::CollectionSelector;
+use crate::enums::distribution_identifier_type::DistributionIdentifierType;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::identifier::Identifier;
+use crate::core_types::property::Property;
+use crate::core_types::publisher_property_selector::PublisherPropertySelector;
+use crate::core_types::warning::Warning;
 
 /// The schema `core/registry-event.json`.
 ///
@@ -68,109 +68,129 @@ pub enum RegistryEvent {
     Other(Json),
 }
 impl From<RegistryEventAgentComplianceChanged> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventAgentComplianceChanged) -> Self {
         Self::AgentComplianceChanged(value)
     }
 }
 impl From<RegistryEventAgentDiscovered> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventAgentDiscovered) -> Self {
         Self::AgentDiscovered(value)
     }
 }
 impl From<RegistryEventAgentProfileUpdated> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventAgentProfileUpdated) -> Self {
         Self::AgentProfileUpdated(value)
     }
 }
 impl From<RegistryEventAgentRemoved> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventAgentRemoved) -> Self {
         Self::AgentRemoved(value)
     }
 }
 impl From<RegistryEventAgentVerificationEarned> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventAgentVerificationEarned) -> Self {
         Self::AgentVerificationEarned(value)
     }
 }
 impl From<RegistryEventAgentVerificationLost> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventAgentVerificationLost) -> Self {
         Self::AgentVerificationLost(value)
     }
 }
 impl From<RegistryEventAuthorizationGranted> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventAuthorizationGranted) -> Self {
         Self::AuthorizationGranted(value)
     }
 }
 impl From<RegistryEventAuthorizationModified> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventAuthorizationModified) -> Self {
         Self::AuthorizationModified(value)
     }
 }
 impl From<RegistryEventAuthorizationRevoked> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventAuthorizationRevoked) -> Self {
         Self::AuthorizationRevoked(value)
     }
 }
 impl From<RegistryEventCollectionCreated> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventCollectionCreated) -> Self {
         Self::CollectionCreated(value)
     }
 }
 impl From<RegistryEventCollectionMerged> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventCollectionMerged) -> Self {
         Self::CollectionMerged(value)
     }
 }
 impl From<RegistryEventCollectionRemoved> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventCollectionRemoved) -> Self {
         Self::CollectionRemoved(value)
     }
 }
 impl From<RegistryEventCollectionUpdated> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventCollectionUpdated) -> Self {
         Self::CollectionUpdated(value)
     }
 }
 impl From<RegistryEventPropertyCreated> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventPropertyCreated) -> Self {
         Self::PropertyCreated(value)
     }
 }
 impl From<RegistryEventPropertyMerged> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventPropertyMerged) -> Self {
         Self::PropertyMerged(value)
     }
 }
 impl From<RegistryEventPropertyReactivated> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventPropertyReactivated) -> Self {
         Self::PropertyReactivated(value)
     }
 }
 impl From<RegistryEventPropertyStale> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventPropertyStale) -> Self {
         Self::PropertyStale(value)
     }
 }
 impl From<RegistryEventPropertyUpdated> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventPropertyUpdated) -> Self {
         Self::PropertyUpdated(value)
     }
 }
 impl From<RegistryEventPublisherAdagentsChanged> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventPublisherAdagentsChanged) -> Self {
         Self::PublisherAdagentsChanged(value)
     }
 }
 impl From<RegistryEventPublisherAdagentsDiscovered> for RegistryEvent {
+    #[inline]
     fn from(value: RegistryEventPublisherAdagentsDiscovered) -> Self {
         Self::PublisherAdagentsDiscovered(value)
     }
 }
 impl RegistryEvent {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "AgentComplianceChanged", schema: "core/registry-event.json#/oneOf/12", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AgentComplianceChanged", schema: "core/registry-event.json#/oneOf/12", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("agent")]), ("event_type", &[rt::Constant::Text("agent.compliance_changed")])],
                 lists: &[],
@@ -180,8 +200,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "AgentDiscovered", schema: "core/registry-event.json#/oneOf/9", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AgentDiscovered", schema: "core/registry-event.json#/oneOf/9", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("agent")]), ("event_type", &[rt::Constant::Text("agent.discovered")])],
                 lists: &[],
@@ -191,8 +211,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "AgentProfileUpdated", schema: "core/registry-event.json#/oneOf/11", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AgentProfileUpdated", schema: "core/registry-event.json#/oneOf/11", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("agent")]), ("event_type", &[rt::Constant::Text("agent.profile_updated")])],
                 lists: &[],
@@ -202,8 +222,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "AgentRemoved", schema: "core/registry-event.json#/oneOf/10", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AgentRemoved", schema: "core/registry-event.json#/oneOf/10", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("agent")]), ("event_type", &[rt::Constant::Text("agent.removed")])],
                 lists: &[],
@@ -213,8 +233,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "AgentVerificationEarned", schema: "core/registry-event.json#/oneOf/13", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AgentVerificationEarned", schema: "core/registry-event.json#/oneOf/13", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("agent")]), ("event_type", &[rt::Constant::Text("agent.verification_earned")])],
                 lists: &[],
@@ -224,8 +244,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "AgentVerificationLost", schema: "core/registry-event.json#/oneOf/14", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AgentVerificationLost", schema: "core/registry-event.json#/oneOf/14", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("agent")]), ("event_type", &[rt::Constant::Text("agent.verification_lost")])],
                 lists: &[],
@@ -235,8 +255,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "AuthorizationGranted", schema: "core/registry-event.json#/oneOf/17", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AuthorizationGranted", schema: "core/registry-event.json#/oneOf/17", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("authorization")]), ("event_type", &[rt::Constant::Text("authorization.granted")])],
                 lists: &[],
@@ -246,8 +266,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "AuthorizationModified", schema: "core/registry-event.json#/oneOf/19", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AuthorizationModified", schema: "core/registry-event.json#/oneOf/19", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("authorization")]), ("event_type", &[rt::Constant::Text("authorization.modified")])],
                 lists: &[],
@@ -257,8 +277,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "AuthorizationRevoked", schema: "core/registry-event.json#/oneOf/18", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AuthorizationRevoked", schema: "core/registry-event.json#/oneOf/18", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("authorization")]), ("event_type", &[rt::Constant::Text("authorization.revoked")])],
                 lists: &[],
@@ -268,8 +288,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "CollectionCreated", schema: "core/registry-event.json#/oneOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CollectionCreated", schema: "core/registry-event.json#/oneOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("collection")]), ("event_type", &[rt::Constant::Text("collection.created")])],
                 lists: &[],
@@ -279,8 +299,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "CollectionMerged", schema: "core/registry-event.json#/oneOf/7", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CollectionMerged", schema: "core/registry-event.json#/oneOf/7", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("collection")]), ("event_type", &[rt::Constant::Text("collection.merged")])],
                 lists: &[],
@@ -290,8 +310,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "CollectionRemoved", schema: "core/registry-event.json#/oneOf/8", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CollectionRemoved", schema: "core/registry-event.json#/oneOf/8", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("collection")]), ("event_type", &[rt::Constant::Text("collection.removed")])],
                 lists: &[],
@@ -301,8 +321,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "CollectionUpdated", schema: "core/registry-event.json#/oneOf/6", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CollectionUpdated", schema: "core/registry-event.json#/oneOf/6", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("collection")]), ("event_type", &[rt::Constant::Text("collection.updated")])],
                 lists: &[],
@@ -312,8 +332,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PropertyCreated", schema: "core/registry-event.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PropertyCreated", schema: "core/registry-event.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("property")]), ("event_type", &[rt::Constant::Text("property.created")])],
                 lists: &[],
@@ -323,8 +343,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PropertyMerged", schema: "core/registry-event.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PropertyMerged", schema: "core/registry-event.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("property")]), ("event_type", &[rt::Constant::Text("property.merged")])],
                 lists: &[],
@@ -334,8 +354,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PropertyReactivated", schema: "core/registry-event.json#/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PropertyReactivated", schema: "core/registry-event.json#/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("property")]), ("event_type", &[rt::Constant::Text("property.reactivated")])],
                 lists: &[],
@@ -345,8 +365,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PropertyStale", schema: "core/registry-event.json#/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PropertyStale", schema: "core/registry-event.json#/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("property")]), ("event_type", &[rt::Constant::Text("property.stale")])],
                 lists: &[],
@@ -356,8 +376,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PropertyUpdated", schema: "core/registry-event.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PropertyUpdated", schema: "core/registry-event.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("property")]), ("event_type", &[rt::Constant::Text("property.updated")])],
                 lists: &[],
@@ -367,8 +387,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PublisherAdagentsChanged", schema: "core/registry-event.json#/oneOf/16", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PublisherAdagentsChanged", schema: "core/registry-event.json#/oneOf/16", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("publisher")]), ("event_type", &[rt::Constant::Text("publisher.adagents_changed")])],
                 lists: &[],
@@ -378,8 +398,8 @@ impl RegistryEvent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PublisherAdagentsDiscovered", schema: "core/registry-event.json#/oneOf/15", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PublisherAdagentsDiscovered", schema: "core/registry-event.json#/oneOf/15", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("entity_type", &[rt::Constant::Text("publisher")]), ("event_type", &[rt::Constant::Text("publisher.adagents_discovered")])],
                 lists: &[],
@@ -444,14 +464,13 @@ impl RegistryEventAgentComplianceChanged {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventAgentComplianceChanged ["entity_type" = Text("agent"), "event_type" = Text("agent.compliance_changed")] {
@@ -460,7 +479,7 @@ rt::object!(RegistryEventAgentComplianceChanged ["entity_type" = Text("agent"), 
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/oneOf/9` in `core/registry-event.json`.
 ///
@@ -492,14 +511,13 @@ impl RegistryEventAgentDiscovered {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventAgentDiscovered ["entity_type" = Text("agent"), "event_type" = Text("agent.discovered")] {
@@ -508,7 +526,7 @@ rt::object!(RegistryEventAgentDiscovered ["entity_type" = Text("agent"), "event_
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/$defs/agentProfilePayload` in `core/registry-event.json`.
 ///
@@ -555,26 +573,9 @@ pub struct RegistryEventAgentProfilePayload {
 }
 impl RegistryEventAgentProfilePayload {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            agent_url: None,
-            categories: None,
-            category_taxonomy: None,
-            channels: None,
-            delivery_types: None,
-            format_ids: None,
-            format_kinds: None,
-            has_tmp: None,
-            markets: None,
-            name: None,
-            property_count: None,
-            property_types: None,
-            publisher_count: None,
-            tags: None,
-            type_: None,
-            updated_at: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `agent_url`.
     pub fn with_agent_url(mut self, value: impl Into<String>) -> Self {
@@ -664,6 +665,7 @@ impl RegistryEventAgentProfilePayload {
     }
 }
 impl Default for RegistryEventAgentProfilePayload {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -685,14 +687,14 @@ rt::object!(RegistryEventAgentProfilePayload [] {} {
     tags: "tags",
     type_: "type",
     updated_at: "updated_at"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/$defs/agentProfilePayload/properties/type` in `core/registry-event.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/registry-event.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RegistryEventAgentProfilePayloadType {
     /// `"creative"`.
@@ -749,14 +751,13 @@ impl RegistryEventAgentProfileUpdated {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventAgentProfileUpdated ["entity_type" = Text("agent"), "event_type" = Text("agent.profile_updated")] {
@@ -765,7 +766,7 @@ rt::object!(RegistryEventAgentProfileUpdated ["entity_type" = Text("agent"), "ev
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/oneOf/11/properties/payload` in `core/registry-event.json`.
 ///
@@ -815,26 +816,9 @@ pub struct RegistryEventAgentProfileUpdatedPayload {
 impl RegistryEventAgentProfileUpdatedPayload {
     /// Takes the required members. Every other is absent.
     pub fn new(agent_url: impl Into<String>) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            categories: None,
-            category_taxonomy: None,
-            changed_fields: None,
-            channels: None,
-            delivery_types: None,
-            format_ids: None,
-            format_kinds: None,
-            has_tmp: None,
-            markets: None,
-            name: None,
-            property_count: None,
-            property_types: None,
-            publisher_count: None,
-            tags: None,
-            type_: None,
-            updated_at: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new
     }
     /// Sets `categories`.
     pub fn with_categories(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -942,7 +926,7 @@ rt::object!(RegistryEventAgentProfileUpdatedPayload [] {
     tags: "tags",
     type_: "type",
     updated_at: "updated_at"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/10` in `core/registry-event.json`.
 ///
@@ -974,14 +958,13 @@ impl RegistryEventAgentRemoved {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventAgentRemoved ["entity_type" = Text("agent"), "event_type" = Text("agent.removed")] {
@@ -990,7 +973,7 @@ rt::object!(RegistryEventAgentRemoved ["entity_type" = Text("agent"), "event_typ
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/oneOf/10/properties/payload` in `core/registry-event.json`.
 ///
@@ -1010,11 +993,9 @@ pub struct RegistryEventAgentRemovedPayload {
 impl RegistryEventAgentRemovedPayload {
     /// Takes the required members. Every other is absent.
     pub fn new(agent_url: impl Into<String>) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            removed_from_publishers: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new
     }
     /// Sets `removed_from_publishers`.
     pub fn with_removed_from_publishers(
@@ -1029,7 +1010,7 @@ rt::object!(RegistryEventAgentRemovedPayload [] {
     agent_url: "agent_url"
 } {
     removed_from_publishers: "removed_from_publishers"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/13` in `core/registry-event.json`.
 ///
@@ -1061,14 +1042,13 @@ impl RegistryEventAgentVerificationEarned {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventAgentVerificationEarned ["entity_type" = Text("agent"), "event_type" = Text("agent.verification_earned")] {
@@ -1077,7 +1057,7 @@ rt::object!(RegistryEventAgentVerificationEarned ["entity_type" = Text("agent"),
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/oneOf/13/properties/payload` in `core/registry-event.json`.
 ///
@@ -1109,14 +1089,11 @@ impl RegistryEventAgentVerificationEarnedPayload {
         role: impl Into<AdcpProtocol>,
         verified_specialisms: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            role: role.into(),
-            verified_specialisms: verified_specialisms.into(),
-            adcp_version: None,
-            grading_profile: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new.role = role.into();
+        _new.verified_specialisms = verified_specialisms.into();
+        _new
     }
     /// Sets `adcp_version`.
     pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
@@ -1139,14 +1116,14 @@ rt::object!(RegistryEventAgentVerificationEarnedPayload [] {
 } {
     adcp_version: "adcp_version",
     grading_profile: "grading_profile"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/13/properties/payload/properties/grading_profile` in `core/registry-event.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/registry-event.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RegistryEventAgentVerificationEarnedPayloadGradingProfile {
     /// `"legacy"`.
@@ -1191,14 +1168,13 @@ impl RegistryEventAgentVerificationLost {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventAgentVerificationLost ["entity_type" = Text("agent"), "event_type" = Text("agent.verification_lost")] {
@@ -1207,7 +1183,7 @@ rt::object!(RegistryEventAgentVerificationLost ["entity_type" = Text("agent"), "
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/oneOf/14/properties/payload` in `core/registry-event.json`.
 ///
@@ -1237,14 +1213,11 @@ impl RegistryEventAgentVerificationLostPayload {
         role: impl Into<AdcpProtocol>,
         reason: impl Into<String>,
     ) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            role: role.into(),
-            reason: reason.into(),
-            adcp_version: None,
-            grading_profile: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new.role = role.into();
+        _new.reason = reason.into();
+        _new
     }
     /// Sets `adcp_version`.
     pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
@@ -1267,14 +1240,14 @@ rt::object!(RegistryEventAgentVerificationLostPayload [] {
 } {
     adcp_version: "adcp_version",
     grading_profile: "grading_profile"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/14/properties/payload/properties/grading_profile` in `core/registry-event.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/registry-event.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RegistryEventAgentVerificationLostPayloadGradingProfile {
     /// `"legacy"`.
@@ -1319,14 +1292,13 @@ impl RegistryEventAuthorizationGranted {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventAuthorizationGranted ["entity_type" = Text("authorization"), "event_type" = Text("authorization.granted")] {
@@ -1335,7 +1307,7 @@ rt::object!(RegistryEventAuthorizationGranted ["entity_type" = Text("authorizati
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/oneOf/19` in `core/registry-event.json`.
 ///
@@ -1367,14 +1339,13 @@ impl RegistryEventAuthorizationModified {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventAuthorizationModified ["entity_type" = Text("authorization"), "event_type" = Text("authorization.modified")] {
@@ -1383,7 +1354,7 @@ rt::object!(RegistryEventAuthorizationModified ["entity_type" = Text("authorizat
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/$defs/authorizationPayload` in `core/registry-event.json`.
 ///
@@ -1460,38 +1431,10 @@ impl RegistryEventAuthorizationPayload {
         agent_url: impl Into<String>,
         publisher_domain: impl Into<String>,
     ) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            publisher_domain: publisher_domain.into(),
-            agent_url_canonical: None,
-            authorization_type: None,
-            authorized_for: None,
-            collections: None,
-            countries: None,
-            created_at: None,
-            created_by: None,
-            delegation_type: None,
-            disputed: None,
-            effective_from: None,
-            effective_until: None,
-            evidence: None,
-            exclusive: None,
-            expires_at: None,
-            id: None,
-            override_applied: None,
-            override_reason: None,
-            placement_ids: None,
-            placement_tags: None,
-            properties: None,
-            property_id_slug: None,
-            property_ids: None,
-            property_rid: None,
-            property_tags: None,
-            publisher_properties: None,
-            signing_keys: None,
-            updated_at: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new.publisher_domain = publisher_domain.into();
+        _new
     }
     /// Sets `agent_url_canonical`.
     pub fn with_agent_url_canonical(mut self, value: impl Into<String>) -> Self {
@@ -1675,14 +1618,14 @@ rt::object!(RegistryEventAuthorizationPayload [] {
     publisher_properties: "publisher_properties",
     signing_keys: "signing_keys",
     updated_at: "updated_at"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/$defs/authorizationPayload/properties/authorization_type` in `core/registry-event.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/registry-event.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RegistryEventAuthorizationPayloadAuthorizationType {
     /// `"inline_properties"`.
@@ -1714,7 +1657,7 @@ rt::text_enum!(RegistryEventAuthorizationPayloadAuthorizationType {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/registry-event.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RegistryEventAuthorizationPayloadDelegationType {
     /// `"ad_network"`.
@@ -1737,7 +1680,7 @@ rt::text_enum!(RegistryEventAuthorizationPayloadDelegationType {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/registry-event.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RegistryEventAuthorizationPayloadEvidence {
     /// `"adagents_json"`.
@@ -1788,14 +1731,13 @@ impl RegistryEventAuthorizationRevoked {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventAuthorizationRevoked ["entity_type" = Text("authorization"), "event_type" = Text("authorization.revoked")] {
@@ -1804,14 +1746,14 @@ rt::object!(RegistryEventAuthorizationRevoked ["entity_type" = Text("authorizati
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/$defs/classification` in `core/registry-event.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/registry-event.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RegistryEventClassification {
     /// `"ad_infra"`.
@@ -1865,14 +1807,13 @@ impl RegistryEventCollectionCreated {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventCollectionCreated ["entity_type" = Text("collection"), "event_type" = Text("collection.created")] {
@@ -1881,7 +1822,7 @@ rt::object!(RegistryEventCollectionCreated ["entity_type" = Text("collection"), 
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/$defs/collectionIdentifier` in `core/registry-event.json`.
 ///
@@ -1907,19 +1848,18 @@ impl RegistryEventCollectionIdentifier {
         type_: impl Into<DistributionIdentifierType>,
         value: impl Into<String>,
     ) -> Self {
-        Self {
-            publisher_domain: publisher_domain.into(),
-            type_: type_.into(),
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.publisher_domain = publisher_domain.into();
+        _new.type_ = type_.into();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(RegistryEventCollectionIdentifier [] {
     publisher_domain: "publisher_domain",
     type_: "type",
     value: "value"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/oneOf/7` in `core/registry-event.json`.
 ///
@@ -1951,14 +1891,13 @@ impl RegistryEventCollectionMerged {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventCollectionMerged ["entity_type" = Text("collection"), "event_type" = Text("collection.merged")] {
@@ -1967,7 +1906,7 @@ rt::object!(RegistryEventCollectionMerged ["entity_type" = Text("collection"), "
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/oneOf/7/properties/payload` in `core/registry-event.json`.
 ///
@@ -1989,12 +1928,10 @@ pub struct RegistryEventCollectionMergedPayload {
 impl RegistryEventCollectionMergedPayload {
     /// Takes the required members. Every other is absent.
     pub fn new(alias_rid: impl Into<String>, canonical_rid: impl Into<String>) -> Self {
-        Self {
-            alias_rid: alias_rid.into(),
-            canonical_rid: canonical_rid.into(),
-            evidence: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.alias_rid = alias_rid.into();
+        _new.canonical_rid = canonical_rid.into();
+        _new
     }
     /// Sets `evidence`.
     pub fn with_evidence(mut self, value: impl Into<String>) -> Self {
@@ -2007,7 +1944,7 @@ rt::object!(RegistryEventCollectionMergedPayload [] {
     canonical_rid: "canonical_rid"
 } {
     evidence: "evidence"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/$defs/collectionPayload` in `core/registry-event.json`.
 ///
@@ -2042,20 +1979,9 @@ pub struct RegistryEventCollectionPayload {
 }
 impl RegistryEventCollectionPayload {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            changed_fields: None,
-            collection: None,
-            collection_id: None,
-            collection_rid: None,
-            identifiers: None,
-            kind: None,
-            name: None,
-            publisher_domain: None,
-            source: None,
-            status: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `changed_fields`.
     pub fn with_changed_fields(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -2115,6 +2041,7 @@ impl RegistryEventCollectionPayload {
     }
 }
 impl Default for RegistryEventCollectionPayload {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2130,14 +2057,14 @@ rt::object!(RegistryEventCollectionPayload [] {} {
     publisher_domain: "publisher_domain",
     source: "source",
     status: "status"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/$defs/collectionPayload/properties/status` in `core/registry-event.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/registry-event.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RegistryEventCollectionPayloadStatus {
     /// `"active"`.
@@ -2185,14 +2112,13 @@ impl RegistryEventCollectionRemoved {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventCollectionRemoved ["entity_type" = Text("collection"), "event_type" = Text("collection.removed")] {
@@ -2201,7 +2127,7 @@ rt::object!(RegistryEventCollectionRemoved ["entity_type" = Text("collection"), 
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/oneOf/6` in `core/registry-event.json`.
 ///
@@ -2233,14 +2159,13 @@ impl RegistryEventCollectionUpdated {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventCollectionUpdated ["entity_type" = Text("collection"), "event_type" = Text("collection.updated")] {
@@ -2249,7 +2174,7 @@ rt::object!(RegistryEventCollectionUpdated ["entity_type" = Text("collection"), 
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/$defs/compliancePayload` in `core/registry-event.json`.
 ///
@@ -2288,17 +2213,14 @@ impl RegistryEventCompliancePayload {
         storyboards_passing: impl Into<Integer>,
         storyboards_total: impl Into<Integer>,
     ) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            previous_status: previous_status.into(),
-            current_status: current_status.into(),
-            tracks: tracks.into(),
-            storyboards_passing: storyboards_passing.into(),
-            storyboards_total: storyboards_total.into(),
-            headline: None,
-            storyboards: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new.previous_status = previous_status.into();
+        _new.current_status = current_status.into();
+        _new.tracks = tracks.into();
+        _new.storyboards_passing = storyboards_passing.into();
+        _new.storyboards_total = storyboards_total.into();
+        _new
     }
     /// Sets `headline`.
     pub fn with_headline(mut self, value: impl Into<Nullable<String>>) -> Self {
@@ -2324,7 +2246,7 @@ rt::object!(RegistryEventCompliancePayload [] {
 } {
     headline: "headline",
     storyboards: "storyboards"
-} conditional: 0);
+} required: 6 conditional: 0);
 
 /// The schema `/$defs/compliancePayload/properties/storyboards/items` in `core/registry-event.json`.
 ///
@@ -2351,13 +2273,10 @@ impl RegistryEventCompliancePayloadStoryboard {
         storyboard_id: impl Into<String>,
         status: impl Into<RegistryEventStoryboardStatus>,
     ) -> Self {
-        Self {
-            storyboard_id: storyboard_id.into(),
-            status: status.into(),
-            steps_passed: None,
-            steps_total: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.storyboard_id = storyboard_id.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `steps_passed`.
     pub fn with_steps_passed(mut self, value: impl Into<Integer>) -> Self {
@@ -2376,14 +2295,14 @@ rt::object!(RegistryEventCompliancePayloadStoryboard [] {
 } {
     steps_passed: "steps_passed",
     steps_total: "steps_total"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/$defs/compliancePayload/properties/tracks/additionalProperties` in `core/registry-event.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/registry-event.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RegistryEventCompliancePayloadTracksEntry {
     /// `"fail"`.
@@ -2421,7 +2340,7 @@ rt::text_enum!(RegistryEventCompliancePayloadTracksEntry {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/registry-event.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RegistryEventComplianceStatus {
     /// `"degraded"`.
@@ -2472,14 +2391,13 @@ impl RegistryEventPropertyCreated {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventPropertyCreated ["entity_type" = Text("property"), "event_type" = Text("property.created")] {
@@ -2488,7 +2406,7 @@ rt::object!(RegistryEventPropertyCreated ["entity_type" = Text("property"), "eve
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/oneOf/2` in `core/registry-event.json`.
 ///
@@ -2520,14 +2438,13 @@ impl RegistryEventPropertyMerged {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventPropertyMerged ["entity_type" = Text("property"), "event_type" = Text("property.merged")] {
@@ -2536,7 +2453,7 @@ rt::object!(RegistryEventPropertyMerged ["entity_type" = Text("property"), "even
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/oneOf/2/properties/payload` in `core/registry-event.json`.
 ///
@@ -2558,12 +2475,10 @@ pub struct RegistryEventPropertyMergedPayload {
 impl RegistryEventPropertyMergedPayload {
     /// Takes the required members. Every other is absent.
     pub fn new(alias_rid: impl Into<String>, canonical_rid: impl Into<String>) -> Self {
-        Self {
-            alias_rid: alias_rid.into(),
-            canonical_rid: canonical_rid.into(),
-            evidence: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.alias_rid = alias_rid.into();
+        _new.canonical_rid = canonical_rid.into();
+        _new
     }
     /// Sets `evidence`.
     pub fn with_evidence(mut self, value: impl Into<String>) -> Self {
@@ -2576,7 +2491,7 @@ rt::object!(RegistryEventPropertyMergedPayload [] {
     canonical_rid: "canonical_rid"
 } {
     evidence: "evidence"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/$defs/propertyPayload` in `core/registry-event.json`.
 ///
@@ -2605,17 +2520,9 @@ pub struct RegistryEventPropertyPayload {
 }
 impl RegistryEventPropertyPayload {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            changed_fields: None,
-            classification: None,
-            identifiers: None,
-            property: None,
-            property_rid: None,
-            publisher_domain: None,
-            source: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `changed_fields`.
     pub fn with_changed_fields(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -2657,6 +2564,7 @@ impl RegistryEventPropertyPayload {
     }
 }
 impl Default for RegistryEventPropertyPayload {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2669,7 +2577,7 @@ rt::object!(RegistryEventPropertyPayload [] {} {
     property_rid: "property_rid",
     publisher_domain: "publisher_domain",
     source: "source"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/4` in `core/registry-event.json`.
 ///
@@ -2701,14 +2609,13 @@ impl RegistryEventPropertyReactivated {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventPropertyReactivated ["entity_type" = Text("property"), "event_type" = Text("property.reactivated")] {
@@ -2717,7 +2624,7 @@ rt::object!(RegistryEventPropertyReactivated ["entity_type" = Text("property"), 
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/oneOf/4/properties/payload` in `core/registry-event.json`.
 ///
@@ -2749,17 +2656,9 @@ pub struct RegistryEventPropertyReactivatedPayload {
 impl RegistryEventPropertyReactivatedPayload {
     /// Takes the required members. Every other is absent.
     pub fn new(property_rid: impl Into<String>) -> Self {
-        Self {
-            property_rid: property_rid.into(),
-            changed_fields: None,
-            classification: None,
-            identifiers: None,
-            property: None,
-            publisher_domain: None,
-            reactivated_at: None,
-            source: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.property_rid = property_rid.into();
+        _new
     }
     /// Sets `changed_fields`.
     pub fn with_changed_fields(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -2810,14 +2709,14 @@ rt::object!(RegistryEventPropertyReactivatedPayload [] {
     publisher_domain: "publisher_domain",
     reactivated_at: "reactivated_at",
     source: "source"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/$defs/propertySource` in `core/registry-event.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/registry-event.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RegistryEventPropertySource {
     /// `"authoritative"`.
@@ -2865,14 +2764,13 @@ impl RegistryEventPropertyStale {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventPropertyStale ["entity_type" = Text("property"), "event_type" = Text("property.stale")] {
@@ -2881,7 +2779,7 @@ rt::object!(RegistryEventPropertyStale ["entity_type" = Text("property"), "event
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/oneOf/3/properties/payload` in `core/registry-event.json`.
 ///
@@ -2903,12 +2801,9 @@ pub struct RegistryEventPropertyStalePayload {
 impl RegistryEventPropertyStalePayload {
     /// Takes the required members. Every other is absent.
     pub fn new(property_rid: impl Into<String>) -> Self {
-        Self {
-            property_rid: property_rid.into(),
-            last_resolved_at: None,
-            reason: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.property_rid = property_rid.into();
+        _new
     }
     /// Sets `last_resolved_at`.
     pub fn with_last_resolved_at(mut self, value: impl Into<String>) -> Self {
@@ -2926,7 +2821,7 @@ rt::object!(RegistryEventPropertyStalePayload [] {
 } {
     last_resolved_at: "last_resolved_at",
     reason: "reason"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/registry-event.json`.
 ///
@@ -2958,14 +2853,13 @@ impl RegistryEventPropertyUpdated {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventPropertyUpdated ["entity_type" = Text("property"), "event_type" = Text("property.updated")] {
@@ -2974,7 +2868,7 @@ rt::object!(RegistryEventPropertyUpdated ["entity_type" = Text("property"), "eve
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/oneOf/16` in `core/registry-event.json`.
 ///
@@ -3006,14 +2900,13 @@ impl RegistryEventPublisherAdagentsChanged {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventPublisherAdagentsChanged ["entity_type" = Text("publisher"), "event_type" = Text("publisher.adagents_changed")] {
@@ -3022,7 +2915,7 @@ rt::object!(RegistryEventPublisherAdagentsChanged ["entity_type" = Text("publish
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/oneOf/15` in `core/registry-event.json`.
 ///
@@ -3054,14 +2947,13 @@ impl RegistryEventPublisherAdagentsDiscovered {
         actor: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            event_id: event_id.into(),
-            entity_id: entity_id.into(),
-            payload: payload.into(),
-            actor: actor.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_id = event_id.into();
+        _new.entity_id = entity_id.into();
+        _new.payload = payload.into();
+        _new.actor = actor.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(RegistryEventPublisherAdagentsDiscovered ["entity_type" = Text("publisher"), "event_type" = Text("publisher.adagents_discovered")] {
@@ -3070,7 +2962,7 @@ rt::object!(RegistryEventPublisherAdagentsDiscovered ["entity_type" = Text("publ
     payload: "payload",
     actor: "actor",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/$defs/publisherAdagentsPayload` in `core/registry-event.json`.
 ///
@@ -3115,25 +3007,9 @@ pub struct RegistryEventPublisherAdagentsPayload {
 }
 impl RegistryEventPublisherAdagentsPayload {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            agent_count: None,
-            agents_added: None,
-            agents_removed: None,
-            changed_fields: None,
-            collection_count: None,
-            discovery_method: None,
-            domain: None,
-            format_count: None,
-            manager_domain: None,
-            placement_count: None,
-            properties_added: None,
-            properties_removed: None,
-            property_count: None,
-            publisher_domain: None,
-            source: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `agent_count`.
     pub fn with_agent_count(mut self, value: impl Into<Integer>) -> Self {
@@ -3212,6 +3088,7 @@ impl RegistryEventPublisherAdagentsPayload {
     }
 }
 impl Default for RegistryEventPublisherAdagentsPayload {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -3232,14 +3109,14 @@ rt::object!(RegistryEventPublisherAdagentsPayload [] {} {
     property_count: "property_count",
     publisher_domain: "publisher_domain",
     source: "source"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/$defs/storyboardStatus` in `core/registry-event.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/registry-event.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RegistryEventStoryboardStatus {
     /// `"failing"`.

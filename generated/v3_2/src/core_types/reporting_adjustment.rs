@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ReportingControlTotal;
+use crate::core_types::reporting_control_total::ReportingControlTotal;
 
 /// The schema `core/reporting-adjustment.json`.
 ///
@@ -44,18 +44,15 @@ impl ReportingAdjustment {
         correction_observed_at: impl Into<String>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            reporting_adjustment_id: reporting_adjustment_id.into(),
-            adjusts_reporting_revision_id: adjusts_reporting_revision_id.into(),
-            reason_code: reason_code.into(),
-            accounting_period: accounting_period.into(),
-            control_total_deltas: control_total_deltas.into(),
-            correction_observed_at: correction_observed_at.into(),
-            created_at: created_at.into(),
-            canonical_adjustment_sha256: None,
-            reason_detail: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.reporting_adjustment_id = reporting_adjustment_id.into();
+        _new.adjusts_reporting_revision_id = adjusts_reporting_revision_id.into();
+        _new.reason_code = reason_code.into();
+        _new.accounting_period = accounting_period.into();
+        _new.control_total_deltas = control_total_deltas.into();
+        _new.correction_observed_at = correction_observed_at.into();
+        _new.created_at = created_at.into();
+        _new
     }
     /// Sets `canonical_adjustment_sha256`.
     pub fn with_canonical_adjustment_sha256(mut self, value: impl Into<String>) -> Self {
@@ -79,7 +76,7 @@ rt::object!(ReportingAdjustment [] {
 } {
     canonical_adjustment_sha256: "canonical_adjustment_sha256",
     reason_detail: "reason_detail"
-} conditional: 0);
+} required: 7 conditional: 0);
 
 /// The schema `/properties/accounting_period` in `core/reporting-adjustment.json`.
 ///
@@ -99,24 +96,23 @@ pub struct ReportingAdjustmentAccountingPeriod {
 impl ReportingAdjustmentAccountingPeriod {
     /// Takes the required members. Every other is absent.
     pub fn new(start: impl Into<String>, end: impl Into<String>) -> Self {
-        Self {
-            start: start.into(),
-            end: end.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.start = start.into();
+        _new.end = end.into();
+        _new
     }
 }
 rt::object!(ReportingAdjustmentAccountingPeriod [] {
     start: "start",
     end: "end"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/reason_code` in `core/reporting-adjustment.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-adjustment.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingAdjustmentReasonCode {
     /// `"commercial_adjustment"`.

@@ -42,18 +42,14 @@ impl ReportingAdjustmentReceipt {
         observed_adjustment_sha256: impl Into<String>,
         observed_at: impl Into<String>,
     ) -> Self {
-        Self {
-            reporting_receipt_id: reporting_receipt_id.into(),
-            reporting_adjustment_id: reporting_adjustment_id.into(),
-            adjusts_reporting_revision_id: adjusts_reporting_revision_id.into(),
-            status: status.into(),
-            observed_adjustment_sha256: observed_adjustment_sha256.into(),
-            observed_at: observed_at.into(),
-            received_at: None,
-            rejection_codes: None,
-            supersedes_reporting_receipt_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.reporting_receipt_id = reporting_receipt_id.into();
+        _new.reporting_adjustment_id = reporting_adjustment_id.into();
+        _new.adjusts_reporting_revision_id = adjusts_reporting_revision_id.into();
+        _new.status = status.into();
+        _new.observed_adjustment_sha256 = observed_adjustment_sha256.into();
+        _new.observed_at = observed_at.into();
+        _new
     }
     /// Sets `received_at`.
     pub fn with_received_at(mut self, value: impl Into<String>) -> Self {
@@ -85,14 +81,14 @@ rt::object!(ReportingAdjustmentReceipt [] {
     received_at: "received_at",
     rejection_codes: "rejection_codes",
     supersedes_reporting_receipt_id: "supersedes_reporting_receipt_id"
-} conditional: 0);
+} required: 6 conditional: 0);
 
 /// The schema `/properties/status` in `core/reporting-adjustment-receipt.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-adjustment-receipt.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingAdjustmentReceiptStatus {
     /// `"accepted"`.

@@ -30,13 +30,12 @@ impl ReportingCanonicalContentDigest {
         canonicalization_uri: impl Into<String>,
         canonicalization_sha256: impl Into<String>,
     ) -> Self {
-        Self {
-            value: value.into(),
-            canonicalization_id: canonicalization_id.into(),
-            canonicalization_uri: canonicalization_uri.into(),
-            canonicalization_sha256: canonicalization_sha256.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new.canonicalization_id = canonicalization_id.into();
+        _new.canonicalization_uri = canonicalization_uri.into();
+        _new.canonicalization_sha256 = canonicalization_sha256.into();
+        _new
     }
 }
 rt::object!(ReportingCanonicalContentDigest ["algorithm" = Text("sha256")] {
@@ -44,4 +43,4 @@ rt::object!(ReportingCanonicalContentDigest ["algorithm" = Text("sha256")] {
     canonicalization_id: "canonicalization_id",
     canonicalization_uri: "canonicalization_uri",
     canonicalization_sha256: "canonicalization_sha256"
-} {} conditional: 0);
+} {} required: 4 conditional: 0);

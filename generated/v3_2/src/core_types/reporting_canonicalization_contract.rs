@@ -27,19 +27,18 @@ impl ReportingCanonicalizationContract {
         primary_keys: impl Into<Vec<String>>,
         golden_vectors: impl Into<ReportingCanonicalizationContractGoldenVectors>,
     ) -> Self {
-        Self {
-            schema_sha256: schema_sha256.into(),
-            primary_keys: primary_keys.into(),
-            golden_vectors: golden_vectors.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.schema_sha256 = schema_sha256.into();
+        _new.primary_keys = primary_keys.into();
+        _new.golden_vectors = golden_vectors.into();
+        _new
     }
 }
 rt::object!(ReportingCanonicalizationContract ["algorithm" = Text("adcp_jcs_rows_v1"), "contract_version" = Text("1.0"), "media_type" = Text("application/vnd.adcp.reporting-canonicalization+json")] {
     schema_sha256: "schema_sha256",
     primary_keys: "primary_keys",
     golden_vectors: "golden_vectors"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/properties/golden_vectors` in `core/reporting-canonicalization-contract.json`.
 ///
@@ -70,12 +69,10 @@ impl ReportingCanonicalizationContractGoldenVectors {
             ReportingCanonicalizationContractGoldenVectorsOrderingEncoding,
         >,
     ) -> Self {
-        Self {
-            empty_report: empty_report.into(),
-            ordering_encoding: ordering_encoding.into(),
-            additional: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.empty_report = empty_report.into();
+        _new.ordering_encoding = ordering_encoding.into();
+        _new
     }
     /// Sets `additional`.
     pub fn with_additional(
@@ -93,7 +90,7 @@ rt::object!(ReportingCanonicalizationContractGoldenVectors [] {
     ordering_encoding: "ordering_encoding"
 } {
     additional: "additional"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/golden_vectors/properties/additional/items` in `core/reporting-canonicalization-contract.json`.
 ///
@@ -122,13 +119,12 @@ impl ReportingCanonicalizationContractGoldenVectorsAdditionalItem {
         canonical_utf8_base64: impl Into<String>,
         sha256: impl Into<String>,
     ) -> Self {
-        Self {
-            name: name.into(),
-            input_rows: input_rows.into(),
-            canonical_utf8_base64: canonical_utf8_base64.into(),
-            sha256: sha256.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new.input_rows = input_rows.into();
+        _new.canonical_utf8_base64 = canonical_utf8_base64.into();
+        _new.sha256 = sha256.into();
+        _new
     }
 }
 rt::object!(ReportingCanonicalizationContractGoldenVectorsAdditionalItem ["purpose" = Text("additional")] {
@@ -136,7 +132,7 @@ rt::object!(ReportingCanonicalizationContractGoldenVectorsAdditionalItem ["purpo
     input_rows: "input_rows",
     canonical_utf8_base64: "canonical_utf8_base64",
     sha256: "sha256"
-} {} conditional: 0);
+} {} required: 4 conditional: 0);
 
 /// The schema `/properties/golden_vectors/properties/empty_report` in `core/reporting-canonicalization-contract.json`.
 ///
@@ -156,17 +152,16 @@ pub struct ReportingCanonicalizationContractGoldenVectorsEmptyReport {
 impl ReportingCanonicalizationContractGoldenVectorsEmptyReport {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>, input_rows: impl Into<Vec<Json>>) -> Self {
-        Self {
-            name: name.into(),
-            input_rows: input_rows.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new.input_rows = input_rows.into();
+        _new
     }
 }
 rt::object!(ReportingCanonicalizationContractGoldenVectorsEmptyReport ["canonical_utf8_base64" = Text("W10="), "purpose" = Text("empty_report"), "sha256" = Text("4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945")] {
     name: "name",
     input_rows: "input_rows"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/golden_vectors/properties/ordering_encoding` in `core/reporting-canonicalization-contract.json`.
 ///
@@ -195,13 +190,12 @@ impl ReportingCanonicalizationContractGoldenVectorsOrderingEncoding {
         canonical_utf8_base64: impl Into<String>,
         sha256: impl Into<String>,
     ) -> Self {
-        Self {
-            name: name.into(),
-            input_rows: input_rows.into(),
-            canonical_utf8_base64: canonical_utf8_base64.into(),
-            sha256: sha256.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new.input_rows = input_rows.into();
+        _new.canonical_utf8_base64 = canonical_utf8_base64.into();
+        _new.sha256 = sha256.into();
+        _new
     }
 }
 rt::object!(ReportingCanonicalizationContractGoldenVectorsOrderingEncoding ["purpose" = Text("ordering_encoding")] {
@@ -209,4 +203,4 @@ rt::object!(ReportingCanonicalizationContractGoldenVectorsOrderingEncoding ["pur
     input_rows: "input_rows",
     canonical_utf8_base64: "canonical_utf8_base64",
     sha256: "sha256"
-} {} conditional: 0);
+} {} required: 4 conditional: 0);

@@ -59,26 +59,15 @@ impl ReportingConsumerStatus {
         consumer_status: impl Into<ReportingConsumerStatusConsumerStatus>,
         status_as_of: impl Into<String>,
     ) -> Self {
-        Self {
-            reporting_status_id: reporting_status_id.into(),
-            delivery_config_id: delivery_config_id.into(),
-            delivery_config_version: delivery_config_version.into(),
-            report_definition_id: report_definition_id.into(),
-            period: period.into(),
-            consumer_status: consumer_status.into(),
-            status_as_of: status_as_of.into(),
-            consumer_commit_ref: None,
-            failure_code: None,
-            mismatch_code: None,
-            observed_revision_content_sha256: None,
-            recorded_at: None,
-            reporting_obligation_id: None,
-            reporting_revision_id: None,
-            seller_ledger_as_of: None,
-            seller_ledger_snapshot_id: None,
-            supersedes_reporting_status_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.reporting_status_id = reporting_status_id.into();
+        _new.delivery_config_id = delivery_config_id.into();
+        _new.delivery_config_version = delivery_config_version.into();
+        _new.report_definition_id = report_definition_id.into();
+        _new.period = period.into();
+        _new.consumer_status = consumer_status.into();
+        _new.status_as_of = status_as_of.into();
+        _new
     }
     /// Sets `consumer_commit_ref`.
     pub fn with_consumer_commit_ref(mut self, value: impl Into<String>) -> Self {
@@ -162,14 +151,14 @@ rt::object!(ReportingConsumerStatus [] {
     seller_ledger_as_of: "seller_ledger_as_of",
     seller_ledger_snapshot_id: "seller_ledger_snapshot_id",
     supersedes_reporting_status_id: "supersedes_reporting_status_id"
-} conditional: 0);
+} required: 7 conditional: 0);
 
 /// The schema `/properties/consumer_status` in `core/reporting-consumer-status.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-consumer-status.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingConsumerStatusConsumerStatus {
     /// `"content_mismatch"`.
@@ -198,7 +187,7 @@ rt::text_enum!(ReportingConsumerStatusConsumerStatus {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-consumer-status.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingConsumerStatusFailureCode {
     /// `"access_denied"`.
@@ -227,7 +216,7 @@ rt::text_enum!(ReportingConsumerStatusFailureCode {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-consumer-status.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingConsumerStatusMismatchCode {
     /// `"coverage_short"`.
@@ -278,16 +267,15 @@ impl ReportingConsumerStatusPeriod {
         end: impl Into<String>,
         source_timezone: impl Into<String>,
     ) -> Self {
-        Self {
-            start: start.into(),
-            end: end.into(),
-            source_timezone: source_timezone.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.start = start.into();
+        _new.end = end.into();
+        _new.source_timezone = source_timezone.into();
+        _new
     }
 }
 rt::object!(ReportingConsumerStatusPeriod [] {
     start: "start",
     end: "end",
     source_timezone: "source_timezone"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);

@@ -19,19 +19,21 @@ pub enum ReportingControlTotal {
     Other(Json),
 }
 impl From<ReportingControlTotalDecimal> for ReportingControlTotal {
+    #[inline]
     fn from(value: ReportingControlTotalDecimal) -> Self {
         Self::Decimal(value)
     }
 }
 impl From<ReportingControlTotalInteger> for ReportingControlTotal {
+    #[inline]
     fn from(value: ReportingControlTotalInteger) -> Self {
         Self::Integer(value)
     }
 }
 impl ReportingControlTotal {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Decimal", schema: "core/reporting-control-total.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Decimal", schema: "core/reporting-control-total.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("decimal")])],
                 lists: &[],
@@ -41,8 +43,8 @@ impl ReportingControlTotal {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Integer", schema: "core/reporting-control-total.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Integer", schema: "core/reporting-control-total.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("integer")])],
                 lists: &[],
@@ -79,12 +81,10 @@ pub struct ReportingControlTotalDecimal {
 impl ReportingControlTotalDecimal {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>, value: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            value: value.into(),
-            unit: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new.value = value.into();
+        _new
     }
     /// Sets `unit`.
     pub fn with_unit(mut self, value: impl Into<String>) -> Self {
@@ -97,7 +97,7 @@ rt::object!(ReportingControlTotalDecimal ["value_type" = Text("decimal")] {
     value: "value"
 } {
     unit: "unit"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0` in `core/reporting-control-total.json`.
 ///
@@ -119,12 +119,10 @@ pub struct ReportingControlTotalInteger {
 impl ReportingControlTotalInteger {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>, value: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            value: value.into(),
-            unit: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new.value = value.into();
+        _new
     }
     /// Sets `unit`.
     pub fn with_unit(mut self, value: impl Into<String>) -> Self {
@@ -137,4 +135,4 @@ rt::object!(ReportingControlTotalInteger ["value_type" = Text("integer")] {
     value: "value"
 } {
     unit: "unit"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -54,21 +54,20 @@ impl ReportingCoverage {
         unknown_package_ids: impl Into<Vec<String>>,
         limitations: impl Into<Vec<ReportingCoverageLimitation>>,
     ) -> Self {
-        Self {
-            status: status.into(),
-            evaluated_at: evaluated_at.into(),
-            media_buy_ids: media_buy_ids.into(),
-            fully_covered_media_buy_ids: fully_covered_media_buy_ids.into(),
-            partially_covered_media_buy_ids: partially_covered_media_buy_ids.into(),
-            unsupported_media_buy_ids: unsupported_media_buy_ids.into(),
-            unknown_media_buy_ids: unknown_media_buy_ids.into(),
-            package_ids: package_ids.into(),
-            covered_package_ids: covered_package_ids.into(),
-            unsupported_package_ids: unsupported_package_ids.into(),
-            unknown_package_ids: unknown_package_ids.into(),
-            limitations: limitations.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.status = status.into();
+        _new.evaluated_at = evaluated_at.into();
+        _new.media_buy_ids = media_buy_ids.into();
+        _new.fully_covered_media_buy_ids = fully_covered_media_buy_ids.into();
+        _new.partially_covered_media_buy_ids = partially_covered_media_buy_ids.into();
+        _new.unsupported_media_buy_ids = unsupported_media_buy_ids.into();
+        _new.unknown_media_buy_ids = unknown_media_buy_ids.into();
+        _new.package_ids = package_ids.into();
+        _new.covered_package_ids = covered_package_ids.into();
+        _new.unsupported_package_ids = unsupported_package_ids.into();
+        _new.unknown_package_ids = unknown_package_ids.into();
+        _new.limitations = limitations.into();
+        _new
     }
 }
 rt::object!(ReportingCoverage [] {
@@ -84,7 +83,7 @@ rt::object!(ReportingCoverage [] {
     unsupported_package_ids: "unsupported_package_ids",
     unknown_package_ids: "unknown_package_ids",
     limitations: "limitations"
-} {} conditional: 0);
+} {} required: 12 conditional: 0);
 
 /// The schema `/properties/limitations/items` in `core/reporting-coverage.json`.
 ///
@@ -109,12 +108,10 @@ impl ReportingCoverageLimitation {
         reason: impl Into<ReportingCoverageLimitationReason>,
         media_buy_id: impl Into<String>,
     ) -> Self {
-        Self {
-            reason: reason.into(),
-            media_buy_id: media_buy_id.into(),
-            package_ids: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.reason = reason.into();
+        _new.media_buy_id = media_buy_id.into();
+        _new
     }
     /// Sets `package_ids`.
     pub fn with_package_ids(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -127,14 +124,14 @@ rt::object!(ReportingCoverageLimitation [] {
     media_buy_id: "media_buy_id"
 } {
     package_ids: "package_ids"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/limitations/items/properties/reason` in `core/reporting-coverage.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-coverage.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingCoverageLimitationReason {
     /// `"account_entitlement_unavailable"`.
@@ -163,7 +160,7 @@ rt::text_enum!(ReportingCoverageLimitationReason {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-coverage.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingCoverageStatus {
     /// `"full"`.

@@ -8,7 +8,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-dataset-share-destination.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingCloud {
     /// `"aws"`.
@@ -43,20 +43,22 @@ pub enum ReportingDatasetShareDestination {
 }
 impl From<ReportingDatasetShareDestinationExisting>
 for ReportingDatasetShareDestination {
+    #[inline]
     fn from(value: ReportingDatasetShareDestinationExisting) -> Self {
         Self::Existing(value)
     }
 }
 impl From<ReportingDatasetShareDestinationProvision>
 for ReportingDatasetShareDestination {
+    #[inline]
     fn from(value: ReportingDatasetShareDestinationProvision) -> Self {
         Self::Provision(value)
     }
 }
 impl ReportingDatasetShareDestination {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Existing", schema: "core/reporting-dataset-share-destination.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Existing", schema: "core/reporting-dataset-share-destination.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("mode", &[rt::Constant::Text("existing")])],
                 lists: &[],
@@ -66,8 +68,8 @@ impl ReportingDatasetShareDestination {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Provision", schema: "core/reporting-dataset-share-destination.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Provision", schema: "core/reporting-dataset-share-destination.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("mode", &[rt::Constant::Text("provision")])],
                 lists: &[],
@@ -100,15 +102,14 @@ pub struct ReportingDatasetShareDestinationExisting {
 impl ReportingDatasetShareDestinationExisting {
     /// Takes the required members. Every other is absent.
     pub fn new(destination_ref: impl Into<String>) -> Self {
-        Self {
-            destination_ref: destination_ref.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.destination_ref = destination_ref.into();
+        _new
     }
 }
 rt::object!(ReportingDatasetShareDestinationExisting ["mode" = Text("existing")] {
     destination_ref: "destination_ref"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/reporting-dataset-share-destination.json`.
 ///
@@ -134,19 +135,18 @@ impl ReportingDatasetShareDestinationProvision {
         access_mode: impl Into<String>,
         recipient: impl Into<ReportingDatasetShareDestinationProvisionRecipient>,
     ) -> Self {
-        Self {
-            provider: provider.into(),
-            access_mode: access_mode.into(),
-            recipient: recipient.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.provider = provider.into();
+        _new.access_mode = access_mode.into();
+        _new.recipient = recipient.into();
+        _new
     }
 }
 rt::object!(ReportingDatasetShareDestinationProvision ["mode" = Text("provision")] {
     provider: "provider",
     access_mode: "access_mode",
     recipient: "recipient"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/oneOf/1/properties/provider` in `core/reporting-dataset-share-destination.json`.
 ///
@@ -164,15 +164,14 @@ pub struct ReportingDatasetShareDestinationProvisionProvider {
 impl ReportingDatasetShareDestinationProvisionProvider {
     /// Takes the required members. Every other is absent.
     pub fn new(domain: impl Into<String>) -> Self {
-        Self {
-            domain: domain.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.domain = domain.into();
+        _new
     }
 }
 rt::object!(ReportingDatasetShareDestinationProvisionProvider [] {
     domain: "domain"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1/properties/recipient` in `core/reporting-dataset-share-destination.json`.
 ///
@@ -194,12 +193,9 @@ pub struct ReportingDatasetShareDestinationProvisionRecipient {
 impl ReportingDatasetShareDestinationProvisionRecipient {
     /// Takes the required members. Every other is absent.
     pub fn new(identity: impl Into<String>) -> Self {
-        Self {
-            identity: identity.into(),
-            cloud: None,
-            region: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.identity = identity.into();
+        _new
     }
     /// Sets `cloud`.
     pub fn with_cloud(mut self, value: impl Into<ReportingCloud>) -> Self {
@@ -217,4 +213,4 @@ rt::object!(ReportingDatasetShareDestinationProvisionRecipient [] {
 } {
     cloud: "cloud",
     region: "region"
-} conditional: 0);
+} required: 1 conditional: 0);

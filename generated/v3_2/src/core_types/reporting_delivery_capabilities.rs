@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ReportingDeliveryOffering;
-use crate::ReportingReliabilityStatistics;
+use crate::core_types::reporting_delivery_offering::ReportingDeliveryOffering;
+use crate::core_types::reporting_reliability_statistics::ReportingReliabilityStatistics;
 
 /// The schema `core/reporting-delivery-capabilities.json`.
 ///
@@ -59,27 +59,12 @@ impl ReportingDeliveryCapabilities {
         automated_recovery_window_seconds: impl Into<Integer>,
         status_retention_days: impl Into<Integer>,
     ) -> Self {
-        Self {
-            offerings: offerings.into(),
-            automated_recovery_window_seconds: automated_recovery_window_seconds.into(),
-            status_retention_days: status_retention_days.into(),
-            authorization_revocation_seconds: None,
-            consumer_mismatch_escalation_seconds: None,
-            consumer_status_task: None,
-            ledger_notification: None,
-            managed_delivery: None,
-            operations_contact: None,
-            readiness_notification: None,
-            receipt_task: None,
-            reconciled_billing: None,
-            reliability_statistics: None,
-            reliable_reporting_version: None,
-            resource_retention_days: None,
-            revision_content_task: None,
-            status_notification: None,
-            supports_webhook_activity: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.offerings = offerings.into();
+        _new.automated_recovery_window_seconds = automated_recovery_window_seconds
+            .into();
+        _new.status_retention_days = status_retention_days.into();
+        _new
     }
     /// Sets `authorization_revocation_seconds`.
     pub fn with_authorization_revocation_seconds(
@@ -189,7 +174,7 @@ rt::object!(ReportingDeliveryCapabilities ["configuration_task" = Text("sync_acc
     revision_content_task: "revision_content_task",
     status_notification: "status_notification",
     supports_webhook_activity: "supports_webhook_activity"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/operations_contact` in `core/reporting-delivery-capabilities.json`.
 ///
@@ -208,12 +193,9 @@ pub struct ReportingDeliveryCapabilitiesOperationsContact {
 }
 impl ReportingDeliveryCapabilitiesOperationsContact {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            email: None,
-            url: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `email`.
     pub fn with_email(mut self, value: impl Into<String>) -> Self {
@@ -227,6 +209,7 @@ impl ReportingDeliveryCapabilitiesOperationsContact {
     }
 }
 impl Default for ReportingDeliveryCapabilitiesOperationsContact {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -234,4 +217,4 @@ impl Default for ReportingDeliveryCapabilitiesOperationsContact {
 rt::object!(ReportingDeliveryCapabilitiesOperationsContact [] {} {
     email: "email",
     url: "url"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ReportingDeliveryMethod;
-use crate::ReportingFeedPurpose;
-use crate::ReportingFinality;
-use crate::ReportingReconciliationMode;
-use crate::ReportingSchedule;
+use crate::core_types::reporting_delivery_method::ReportingDeliveryMethod;
+use crate::core_types::reporting_delivery_offering::ReportingFeedPurpose;
+use crate::enums::reporting_finality::ReportingFinality;
+use crate::core_types::reporting_reconciliation_mode::ReportingReconciliationMode;
+use crate::core_types::reporting_schedule::ReportingSchedule;
 
 /// The schema `core/reporting-delivery-config.json`.
 ///
@@ -65,24 +65,20 @@ impl ReportingDeliveryConfig {
         reconciliation_mode: impl Into<ReportingReconciliationMode>,
         schedule: impl Into<ReportingSchedule>,
     ) -> Self {
-        Self {
-            delivery_config_id: delivery_config_id.into(),
-            delivery_config_version: delivery_config_version.into(),
-            offering_id: offering_id.into(),
-            active: active.into(),
-            feed_purpose: feed_purpose.into(),
-            report_definition_id: report_definition_id.into(),
-            reporting_profile: reporting_profile.into(),
-            scope: scope.into(),
-            coverage_requirement: coverage_requirement.into(),
-            required_finality: required_finality.into(),
-            reconciliation_mode: reconciliation_mode.into(),
-            schedule: schedule.into(),
-            authoritative_party: None,
-            method: None,
-            revocation_effective_at: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.delivery_config_id = delivery_config_id.into();
+        _new.delivery_config_version = delivery_config_version.into();
+        _new.offering_id = offering_id.into();
+        _new.active = active.into();
+        _new.feed_purpose = feed_purpose.into();
+        _new.report_definition_id = report_definition_id.into();
+        _new.reporting_profile = reporting_profile.into();
+        _new.scope = scope.into();
+        _new.coverage_requirement = coverage_requirement.into();
+        _new.required_finality = required_finality.into();
+        _new.reconciliation_mode = reconciliation_mode.into();
+        _new.schedule = schedule.into();
+        _new
     }
     /// Sets `authoritative_party`.
     pub fn with_authoritative_party(
@@ -120,14 +116,14 @@ rt::object!(ReportingDeliveryConfig [] {
     authoritative_party: "authoritative_party",
     method: "method",
     revocation_effective_at: "revocation_effective_at"
-} conditional: 0);
+} required: 12 conditional: 0);
 
 /// The schema `/properties/authoritative_party` in `core/reporting-delivery-config.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-delivery-config.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingDeliveryConfigAuthoritativeParty {
     /// `"consumer"`.
@@ -147,7 +143,7 @@ rt::text_enum!(ReportingDeliveryConfigAuthoritativeParty {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-delivery-config.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingDeliveryConfigCoverageRequirement {
     /// `"allow_partial"`.
@@ -179,12 +175,9 @@ pub struct ReportingDeliveryConfigScope {
 }
 impl ReportingDeliveryConfigScope {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            all_media_buys: None,
-            media_buy_ids: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `all_media_buys`.
     pub fn with_all_media_buys(mut self, value: impl Into<bool>) -> Self {
@@ -198,6 +191,7 @@ impl ReportingDeliveryConfigScope {
     }
 }
 impl Default for ReportingDeliveryConfigScope {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -205,4 +199,4 @@ impl Default for ReportingDeliveryConfigScope {
 rt::object!(ReportingDeliveryConfigScope [] {} {
     all_media_buys: "all_media_buys",
     media_buy_ids: "media_buy_ids"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,16 +2,16 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ReportingCoverage;
-use crate::ReportingDeliveryConfig;
-use crate::ReportingStatusIssue;
+use crate::core_types::reporting_coverage::ReportingCoverage;
+use crate::core_types::reporting_delivery_config::ReportingDeliveryConfig;
+use crate::core_types::reporting_status_issue::ReportingStatusIssue;
 
 /// The schema `/definitions/ReportingDeliveryConfigLifecycleState` in `core/reporting-delivery-config-state.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-delivery-config-state.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingDeliveryConfigLifecycleState {
     /// `"action_required"`.
@@ -74,20 +74,10 @@ impl ReportingDeliveryConfigState {
         configuration: impl Into<ReportingDeliveryConfig>,
         state: impl Into<ReportingDeliveryConfigLifecycleState>,
     ) -> Self {
-        Self {
-            configuration: configuration.into(),
-            state: state.into(),
-            activated_at: None,
-            current_coverage: None,
-            deactivated_at: None,
-            destination_ref: None,
-            issues: None,
-            publication_stopped_at: None,
-            seller_managed_access_ends_at: None,
-            setup: None,
-            validated_at: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.configuration = configuration.into();
+        _new.state = state.into();
+        _new
     }
     /// Sets `activated_at`.
     pub fn with_activated_at(mut self, value: impl Into<String>) -> Self {
@@ -154,7 +144,7 @@ rt::object!(ReportingDeliveryConfigState [] {
     seller_managed_access_ends_at: "seller_managed_access_ends_at",
     setup: "setup",
     validated_at: "validated_at"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/setup` in `core/reporting-delivery-config-state.json`.
 ///
@@ -181,13 +171,10 @@ impl ReportingDeliveryConfigStateSetup {
         action: impl Into<ReportingDeliveryConfigStateSetupAction>,
         message: impl Into<String>,
     ) -> Self {
-        Self {
-            action: action.into(),
-            message: message.into(),
-            expires_at: None,
-            url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.action = action.into();
+        _new.message = message.into();
+        _new
     }
     /// Sets `expires_at`.
     pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
@@ -206,14 +193,14 @@ rt::object!(ReportingDeliveryConfigStateSetup [] {
 } {
     expires_at: "expires_at",
     url: "url"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/setup/properties/action` in `core/reporting-delivery-config-state.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-delivery-config-state.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingDeliveryConfigStateSetupAction {
     /// `"activate_recipient"`.

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ReportingDatasetShareDestination;
-use crate::ReportingWriteDestination;
+use crate::core_types::reporting_dataset_share_destination::ReportingDatasetShareDestination;
+use crate::core_types::reporting_write_destination::ReportingWriteDestination;
 
 /// The schema `core/reporting-delivery-method.json`.
 ///
@@ -23,24 +23,27 @@ pub enum ReportingDeliveryMethod {
     Other(Json),
 }
 impl From<ReportingDeliveryMethodDatasetShare> for ReportingDeliveryMethod {
+    #[inline]
     fn from(value: ReportingDeliveryMethodDatasetShare) -> Self {
         Self::DatasetShare(value)
     }
 }
 impl From<ReportingDeliveryMethodFileTransfer> for ReportingDeliveryMethod {
+    #[inline]
     fn from(value: ReportingDeliveryMethodFileTransfer) -> Self {
         Self::FileTransfer(value)
     }
 }
 impl From<ReportingDeliveryMethodWarehouseMaterialization> for ReportingDeliveryMethod {
+    #[inline]
     fn from(value: ReportingDeliveryMethodWarehouseMaterialization) -> Self {
         Self::WarehouseMaterialization(value)
     }
 }
 impl ReportingDeliveryMethod {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "DatasetShare", schema: "core/reporting-delivery-method.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "DatasetShare", schema: "core/reporting-delivery-method.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("dataset_share")])],
                 lists: &[],
@@ -50,8 +53,8 @@ impl ReportingDeliveryMethod {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "FileTransfer", schema: "core/reporting-delivery-method.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "FileTransfer", schema: "core/reporting-delivery-method.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("file_transfer")])],
                 lists: &[],
@@ -61,8 +64,8 @@ impl ReportingDeliveryMethod {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "WarehouseMaterialization", schema: "core/reporting-delivery-method.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "WarehouseMaterialization", schema: "core/reporting-delivery-method.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("pattern", &[rt::Constant::Text("warehouse_materialization")])],
                 lists: &[],
@@ -104,19 +107,18 @@ impl ReportingDeliveryMethodDatasetShare {
         orchestration: impl Into<ReportingOrchestration>,
         destination: impl Into<ReportingDatasetShareDestination>,
     ) -> Self {
-        Self {
-            transport: transport.into(),
-            orchestration: orchestration.into(),
-            destination: destination.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.transport = transport.into();
+        _new.orchestration = orchestration.into();
+        _new.destination = destination.into();
+        _new
     }
 }
 rt::object!(ReportingDeliveryMethodDatasetShare ["pattern" = Text("dataset_share")] {
     transport: "transport",
     orchestration: "orchestration",
     destination: "destination"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/oneOf/0` in `core/reporting-delivery-method.json`.
 ///
@@ -145,13 +147,12 @@ impl ReportingDeliveryMethodFileTransfer {
         destination: impl Into<ReportingWriteDestination>,
         format: impl Into<ReportingDeliveryMethodFileTransferFormat>,
     ) -> Self {
-        Self {
-            transport: transport.into(),
-            orchestration: orchestration.into(),
-            destination: destination.into(),
-            format: format.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.transport = transport.into();
+        _new.orchestration = orchestration.into();
+        _new.destination = destination.into();
+        _new.format = format.into();
+        _new
     }
 }
 rt::object!(ReportingDeliveryMethodFileTransfer ["pattern" = Text("file_transfer")] {
@@ -159,14 +160,14 @@ rt::object!(ReportingDeliveryMethodFileTransfer ["pattern" = Text("file_transfer
     orchestration: "orchestration",
     destination: "destination",
     format: "format"
-} {} conditional: 0);
+} {} required: 4 conditional: 0);
 
 /// The schema `/oneOf/0/properties/format` in `core/reporting-delivery-method.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-delivery-method.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingDeliveryMethodFileTransferFormat {
     /// `"avro"`.
@@ -214,26 +215,25 @@ impl ReportingDeliveryMethodWarehouseMaterialization {
         orchestration: impl Into<ReportingOrchestration>,
         destination: impl Into<ReportingWriteDestination>,
     ) -> Self {
-        Self {
-            transport: transport.into(),
-            orchestration: orchestration.into(),
-            destination: destination.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.transport = transport.into();
+        _new.orchestration = orchestration.into();
+        _new.destination = destination.into();
+        _new
     }
 }
 rt::object!(ReportingDeliveryMethodWarehouseMaterialization ["pattern" = Text("warehouse_materialization")] {
     transport: "transport",
     orchestration: "orchestration",
     destination: "destination"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/definitions/ReportingOrchestration` in `core/reporting-delivery-method.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-delivery-method.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingOrchestration {
     /// `"consumer_managed"`.

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Pacing;
-use crate::ReportingCloud;
-use crate::ReportingFinality;
-use crate::ReportingOrchestration;
-use crate::ReportingReconciliationMode;
-use crate::ReportingScheduleOffering;
+use crate::enums::pacing::Pacing;
+use crate::core_types::reporting_dataset_share_destination::ReportingCloud;
+use crate::enums::reporting_finality::ReportingFinality;
+use crate::core_types::reporting_delivery_method::ReportingOrchestration;
+use crate::core_types::reporting_reconciliation_mode::ReportingReconciliationMode;
+use crate::core_types::reporting_schedule_offering::ReportingScheduleOffering;
 
 /// The schema `core/reporting-delivery-offering.json`.
 ///
@@ -53,19 +53,17 @@ impl ReportingDeliveryOffering {
         supported_finality: impl Into<Vec<ReportingFinality>>,
         reconciliation_mode: impl Into<ReportingReconciliationMode>,
     ) -> Self {
-        Self {
-            offering_id: offering_id.into(),
-            feed_purpose: feed_purpose.into(),
-            report_definition_id: report_definition_id.into(),
-            report_definition_uri: report_definition_uri.into(),
-            report_definition_sha256: report_definition_sha256.into(),
-            reporting_profile: reporting_profile.into(),
-            schedule: schedule.into(),
-            supported_finality: supported_finality.into(),
-            reconciliation_mode: reconciliation_mode.into(),
-            method: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.offering_id = offering_id.into();
+        _new.feed_purpose = feed_purpose.into();
+        _new.report_definition_id = report_definition_id.into();
+        _new.report_definition_uri = report_definition_uri.into();
+        _new.report_definition_sha256 = report_definition_sha256.into();
+        _new.reporting_profile = reporting_profile.into();
+        _new.schedule = schedule.into();
+        _new.supported_finality = supported_finality.into();
+        _new.reconciliation_mode = reconciliation_mode.into();
+        _new
     }
     /// Sets `method`.
     pub fn with_method(
@@ -88,7 +86,7 @@ rt::object!(ReportingDeliveryOffering [] {
     reconciliation_mode: "reconciliation_mode"
 } {
     method: "method"
-} conditional: 0);
+} required: 9 conditional: 0);
 
 /// The schema `/properties/method` in `core/reporting-delivery-offering.json`.
 ///
@@ -127,18 +125,12 @@ impl ReportingDeliveryOfferingMethod {
         orchestration: impl Into<ReportingOrchestration>,
         destination_modes: impl Into<Vec<ReportingDeliveryOfferingMethodDestinationMode>>,
     ) -> Self {
-        Self {
-            pattern: pattern.into(),
-            transport: transport.into(),
-            orchestration: orchestration.into(),
-            destination_modes: destination_modes.into(),
-            access_mode: None,
-            format: None,
-            producer_identity: None,
-            provider: None,
-            reader_compatibility: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.pattern = pattern.into();
+        _new.transport = transport.into();
+        _new.orchestration = orchestration.into();
+        _new.destination_modes = destination_modes.into();
+        _new
     }
     /// Sets `access_mode`.
     pub fn with_access_mode(mut self, value: impl Into<String>) -> Self {
@@ -186,14 +178,14 @@ rt::object!(ReportingDeliveryOfferingMethod [] {
     producer_identity: "producer_identity",
     provider: "provider",
     reader_compatibility: "reader_compatibility"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/method/properties/destination_modes/items` in `core/reporting-delivery-offering.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-delivery-offering.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingDeliveryOfferingMethodDestinationMode {
     /// `"existing"`.
@@ -213,7 +205,7 @@ rt::text_enum!(ReportingDeliveryOfferingMethodDestinationMode {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-delivery-offering.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingDeliveryOfferingMethodFormat {
     /// `"avro"`.
@@ -262,13 +254,10 @@ impl ReportingDeliveryOfferingMethodProducerIdentity {
         provider: impl Into<ReportingDeliveryOfferingMethodProducerIdentityProvider>,
         identity: impl Into<String>,
     ) -> Self {
-        Self {
-            provider: provider.into(),
-            identity: identity.into(),
-            cloud: None,
-            region: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.provider = provider.into();
+        _new.identity = identity.into();
+        _new
     }
     /// Sets `cloud`.
     pub fn with_cloud(mut self, value: impl Into<ReportingCloud>) -> Self {
@@ -287,7 +276,7 @@ rt::object!(ReportingDeliveryOfferingMethodProducerIdentity [] {
 } {
     cloud: "cloud",
     region: "region"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/method/properties/producer_identity/properties/provider` in `core/reporting-delivery-offering.json`.
 ///
@@ -305,15 +294,14 @@ pub struct ReportingDeliveryOfferingMethodProducerIdentityProvider {
 impl ReportingDeliveryOfferingMethodProducerIdentityProvider {
     /// Takes the required members. Every other is absent.
     pub fn new(domain: impl Into<String>) -> Self {
-        Self {
-            domain: domain.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.domain = domain.into();
+        _new
     }
 }
 rt::object!(ReportingDeliveryOfferingMethodProducerIdentityProvider [] {
     domain: "domain"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/method/properties/provider` in `core/reporting-delivery-offering.json`.
 ///
@@ -331,15 +319,14 @@ pub struct ReportingDeliveryOfferingMethodProvider {
 impl ReportingDeliveryOfferingMethodProvider {
     /// Takes the required members. Every other is absent.
     pub fn new(domain: impl Into<String>) -> Self {
-        Self {
-            domain: domain.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.domain = domain.into();
+        _new
     }
 }
 rt::object!(ReportingDeliveryOfferingMethodProvider [] {
     domain: "domain"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/reporting_profile` in `core/reporting-delivery-offering.json`.
 ///
@@ -384,20 +371,14 @@ impl ReportingDeliveryOfferingReportingProfile {
         grain: impl Into<String>,
         primary_keys: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            id: id.into(),
-            version: version.into(),
-            schema_uri: schema_uri.into(),
-            schema_sha256: schema_sha256.into(),
-            grain: grain.into(),
-            primary_keys: primary_keys.into(),
-            canonicalization_contract_version: None,
-            canonicalization_id: None,
-            canonicalization_media_type: None,
-            canonicalization_sha256: None,
-            canonicalization_uri: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.id = id.into();
+        _new.version = version.into();
+        _new.schema_uri = schema_uri.into();
+        _new.schema_sha256 = schema_sha256.into();
+        _new.grain = grain.into();
+        _new.primary_keys = primary_keys.into();
+        _new
     }
     /// Sets `canonicalization_contract_version`.
     pub fn with_canonicalization_contract_version(
@@ -441,14 +422,14 @@ rt::object!(ReportingDeliveryOfferingReportingProfile ["schema_dialect" = Text("
     canonicalization_media_type: "canonicalization_media_type",
     canonicalization_sha256: "canonicalization_sha256",
     canonicalization_uri: "canonicalization_uri"
-} conditional: 0);
+} required: 6 conditional: 0);
 
 /// The schema `/definitions/ReportingDeliveryPattern` in `core/reporting-delivery-offering.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-delivery-offering.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingDeliveryPattern {
     /// `"dataset_share"`.
@@ -471,7 +452,7 @@ rt::text_enum!(ReportingDeliveryPattern {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-delivery-offering.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingFeedPurpose {
     /// `"analytics"`.

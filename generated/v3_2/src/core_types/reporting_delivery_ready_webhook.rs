@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ReportingFeedPurpose;
-use crate::ReportingFinality;
+use crate::core_types::reporting_delivery_offering::ReportingFeedPurpose;
+use crate::enums::reporting_finality::ReportingFinality;
 
 /// The schema `core/reporting-delivery-ready-webhook.json`.
 ///
@@ -59,22 +59,21 @@ impl ReportingDeliveryReadyWebhook {
         finality: impl Into<ReportingFinality>,
         data_through: impl Into<Nullable<String>>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            notification_id: notification_id.into(),
-            fired_at: fired_at.into(),
-            subscriber_id: subscriber_id.into(),
-            account_id: account_id.into(),
-            delivery_config_id: delivery_config_id.into(),
-            delivery_config_version: delivery_config_version.into(),
-            feed_purpose: feed_purpose.into(),
-            reporting_revision_id: reporting_revision_id.into(),
-            reporting_materialization_id: reporting_materialization_id.into(),
-            readiness: readiness.into(),
-            finality: finality.into(),
-            data_through: data_through.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.notification_id = notification_id.into();
+        _new.fired_at = fired_at.into();
+        _new.subscriber_id = subscriber_id.into();
+        _new.account_id = account_id.into();
+        _new.delivery_config_id = delivery_config_id.into();
+        _new.delivery_config_version = delivery_config_version.into();
+        _new.feed_purpose = feed_purpose.into();
+        _new.reporting_revision_id = reporting_revision_id.into();
+        _new.reporting_materialization_id = reporting_materialization_id.into();
+        _new.readiness = readiness.into();
+        _new.finality = finality.into();
+        _new.data_through = data_through.into();
+        _new
     }
 }
 rt::object!(ReportingDeliveryReadyWebhook ["notification_type" = Text("reporting.delivery_ready")] {
@@ -91,14 +90,14 @@ rt::object!(ReportingDeliveryReadyWebhook ["notification_type" = Text("reporting
     readiness: "readiness",
     finality: "finality",
     data_through: "data_through"
-} {} conditional: 0);
+} {} required: 13 conditional: 0);
 
 /// The schema `/properties/readiness` in `core/reporting-delivery-ready-webhook.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-delivery-ready-webhook.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingDeliveryReadyWebhookReadiness {
     /// `"available"`.

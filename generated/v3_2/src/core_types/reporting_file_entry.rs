@@ -34,15 +34,12 @@ impl ReportingFileEntry {
         sha256: impl Into<String>,
         row_count: impl Into<Integer>,
     ) -> Self {
-        Self {
-            object_ref: object_ref.into(),
-            size_bytes: size_bytes.into(),
-            sha256: sha256.into(),
-            row_count: row_count.into(),
-            native_version_ref: None,
-            partition: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.object_ref = object_ref.into();
+        _new.size_bytes = size_bytes.into();
+        _new.sha256 = sha256.into();
+        _new.row_count = row_count.into();
+        _new
     }
     /// Sets `native_version_ref`.
     pub fn with_native_version_ref(mut self, value: impl Into<String>) -> Self {
@@ -63,4 +60,4 @@ rt::object!(ReportingFileEntry [] {
 } {
     native_version_ref: "native_version_ref",
     partition: "partition"
-} conditional: 0);
+} required: 4 conditional: 0);

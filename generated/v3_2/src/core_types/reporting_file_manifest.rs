@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ReportingControlTotal;
-use crate::ReportingFileCompression;
-use crate::ReportingFileEntry;
+use crate::core_types::reporting_control_total::ReportingControlTotal;
+use crate::core_types::reporting_file_compression::ReportingFileCompression;
+use crate::core_types::reporting_file_entry::ReportingFileEntry;
 
 /// The schema `core/reporting-file-manifest.json`.
 ///
@@ -54,20 +54,19 @@ impl ReportingFileManifest {
         control_totals: impl Into<Vec<ReportingControlTotal>>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            reporting_revision_id: reporting_revision_id.into(),
-            reporting_obligation_id: reporting_obligation_id.into(),
-            reporting_materialization_id: reporting_materialization_id.into(),
-            period: period.into(),
-            format: format.into(),
-            compression: compression.into(),
-            files: files.into(),
-            total_size_bytes: total_size_bytes.into(),
-            row_count: row_count.into(),
-            control_totals: control_totals.into(),
-            created_at: created_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.reporting_revision_id = reporting_revision_id.into();
+        _new.reporting_obligation_id = reporting_obligation_id.into();
+        _new.reporting_materialization_id = reporting_materialization_id.into();
+        _new.period = period.into();
+        _new.format = format.into();
+        _new.compression = compression.into();
+        _new.files = files.into();
+        _new.total_size_bytes = total_size_bytes.into();
+        _new.row_count = row_count.into();
+        _new.control_totals = control_totals.into();
+        _new.created_at = created_at.into();
+        _new
     }
 }
 rt::object!(ReportingFileManifest ["complete" = Flag(true), "manifest_version" = Text("1.0")] {
@@ -82,14 +81,14 @@ rt::object!(ReportingFileManifest ["complete" = Flag(true), "manifest_version" =
     row_count: "row_count",
     control_totals: "control_totals",
     created_at: "created_at"
-} {} conditional: 0);
+} {} required: 11 conditional: 0);
 
 /// The schema `/properties/format` in `core/reporting-file-manifest.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-file-manifest.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingFileManifestFormat {
     /// `"avro"`.
@@ -137,16 +136,15 @@ impl ReportingFileManifestPeriod {
         end: impl Into<String>,
         source_timezone: impl Into<String>,
     ) -> Self {
-        Self {
-            start: start.into(),
-            end: end.into(),
-            source_timezone: source_timezone.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.start = start.into();
+        _new.end = end.into();
+        _new.source_timezone = source_timezone.into();
+        _new
     }
 }
 rt::object!(ReportingFileManifestPeriod [] {
     start: "start",
     end: "end",
     source_timezone: "source_timezone"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ReportingFinality;
+use crate::enums::reporting_finality::ReportingFinality;
 
 /// The schema `core/reporting-ledger-changed-webhook.json`.
 ///
@@ -49,21 +49,14 @@ impl ReportingLedgerChangedWebhook {
         account_id: impl Into<String>,
         change_kind: impl Into<ReportingLedgerChangedWebhookChangeKind>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            notification_id: notification_id.into(),
-            fired_at: fired_at.into(),
-            subscriber_id: subscriber_id.into(),
-            account_id: account_id.into(),
-            change_kind: change_kind.into(),
-            adjusts_reporting_revision_id: None,
-            ext: None,
-            finality: None,
-            reporting_adjustment_id: None,
-            reporting_revision_id: None,
-            supersedes_reporting_revision_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.notification_id = notification_id.into();
+        _new.fired_at = fired_at.into();
+        _new.subscriber_id = subscriber_id.into();
+        _new.account_id = account_id.into();
+        _new.change_kind = change_kind.into();
+        _new
     }
     /// Sets `adjusts_reporting_revision_id`.
     pub fn with_adjusts_reporting_revision_id(
@@ -116,14 +109,14 @@ rt::object!(ReportingLedgerChangedWebhook ["notification_type" = Text("reporting
     reporting_adjustment_id: "reporting_adjustment_id",
     reporting_revision_id: "reporting_revision_id",
     supersedes_reporting_revision_id: "supersedes_reporting_revision_id"
-} conditional: 0);
+} required: 6 conditional: 0);
 
 /// The schema `/properties/change_kind` in `core/reporting-ledger-changed-webhook.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-ledger-changed-webhook.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingLedgerChangedWebhookChangeKind {
     /// `"adjustment_published"`.

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ReportingFeedPurpose;
-use crate::ReportingResource;
-use crate::ReportingVerification;
+use crate::core_types::reporting_delivery_offering::ReportingFeedPurpose;
+use crate::core_types::reporting_resource::ReportingResource;
+use crate::core_types::reporting_verification::ReportingVerification;
 
 /// The schema `core/reporting-materialization.json`.
 ///
@@ -66,26 +66,19 @@ impl ReportingMaterialization {
         status: impl Into<ReportingMaterializationStatus>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            reporting_materialization_id: reporting_materialization_id.into(),
-            reporting_revision_id: reporting_revision_id.into(),
-            reporting_obligation_id: reporting_obligation_id.into(),
-            delivery_config_id: delivery_config_id.into(),
-            delivery_config_version: delivery_config_version.into(),
-            destination_ref: destination_ref.into(),
-            feed_purpose: feed_purpose.into(),
-            method: method.into(),
-            attempt: attempt.into(),
-            status: status.into(),
-            created_at: created_at.into(),
-            failed_at: None,
-            failure_code: None,
-            ready_at: None,
-            resource: None,
-            transport: None,
-            verification: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.reporting_materialization_id = reporting_materialization_id.into();
+        _new.reporting_revision_id = reporting_revision_id.into();
+        _new.reporting_obligation_id = reporting_obligation_id.into();
+        _new.delivery_config_id = delivery_config_id.into();
+        _new.delivery_config_version = delivery_config_version.into();
+        _new.destination_ref = destination_ref.into();
+        _new.feed_purpose = feed_purpose.into();
+        _new.method = method.into();
+        _new.attempt = attempt.into();
+        _new.status = status.into();
+        _new.created_at = created_at.into();
+        _new
     }
     /// Sets `failed_at`.
     pub fn with_failed_at(mut self, value: impl Into<String>) -> Self {
@@ -137,14 +130,14 @@ rt::object!(ReportingMaterialization [] {
     resource: "resource",
     transport: "transport",
     verification: "verification"
-} conditional: 0);
+} required: 11 conditional: 0);
 
 /// The schema `/properties/method` in `core/reporting-materialization.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-materialization.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingMaterializationMethod {
     /// `"dataset_share"`.
@@ -167,7 +160,7 @@ rt::text_enum!(ReportingMaterializationMethod {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-materialization.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingMaterializationStatus {
     /// `"available"`.

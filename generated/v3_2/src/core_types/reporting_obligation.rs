@@ -2,13 +2,13 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ReportingCoverage;
-use crate::ReportingFeedPurpose;
-use crate::ReportingFinality;
-use crate::ReportingHealth;
-use crate::ReportingReconciliationMode;
-use crate::ReportingSchedule;
-use crate::ReportingStatusIssue;
+use crate::core_types::reporting_coverage::ReportingCoverage;
+use crate::core_types::reporting_delivery_offering::ReportingFeedPurpose;
+use crate::enums::reporting_finality::ReportingFinality;
+use crate::enums::reporting_health::ReportingHealth;
+use crate::core_types::reporting_reconciliation_mode::ReportingReconciliationMode;
+use crate::core_types::reporting_schedule::ReportingSchedule;
+use crate::core_types::reporting_status_issue::ReportingStatusIssue;
 
 /// The schema `core/reporting-obligation.json`.
 ///
@@ -109,41 +109,28 @@ impl ReportingObligation {
         revision_count: impl Into<Integer>,
         issues: impl Into<Vec<ReportingStatusIssue>>,
     ) -> Self {
-        Self {
-            reporting_obligation_id: reporting_obligation_id.into(),
-            delivery_config_id: delivery_config_id.into(),
-            delivery_config_version: delivery_config_version.into(),
-            report_definition_id: report_definition_id.into(),
-            feed_purpose: feed_purpose.into(),
-            reporting_profile: reporting_profile.into(),
-            account_id: account_id.into(),
-            media_buy_ids: media_buy_ids.into(),
-            scope_resolved_at: scope_resolved_at.into(),
-            coverage: coverage.into(),
-            period: period.into(),
-            expected_at: expected_at.into(),
-            schedule: schedule.into(),
-            required_finality: required_finality.into(),
-            reconciliation_mode: reconciliation_mode.into(),
-            reconciliation_status: reconciliation_status.into(),
-            health: health.into(),
-            production_status: production_status.into(),
-            revision_count: revision_count.into(),
-            issues: issues.into(),
-            accepted_adjustment_receipt_count: None,
-            accepted_receipt_count: None,
-            adjustment_count: None,
-            adjustment_receipt_count: None,
-            consumer_status_count: None,
-            current_consumer_status_id: None,
-            destination_ref: None,
-            materialization_count: None,
-            pending_adjustment_count: None,
-            receipt_count: None,
-            resource_retained_until: None,
-            successful_materialization_count: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.reporting_obligation_id = reporting_obligation_id.into();
+        _new.delivery_config_id = delivery_config_id.into();
+        _new.delivery_config_version = delivery_config_version.into();
+        _new.report_definition_id = report_definition_id.into();
+        _new.feed_purpose = feed_purpose.into();
+        _new.reporting_profile = reporting_profile.into();
+        _new.account_id = account_id.into();
+        _new.media_buy_ids = media_buy_ids.into();
+        _new.scope_resolved_at = scope_resolved_at.into();
+        _new.coverage = coverage.into();
+        _new.period = period.into();
+        _new.expected_at = expected_at.into();
+        _new.schedule = schedule.into();
+        _new.required_finality = required_finality.into();
+        _new.reconciliation_mode = reconciliation_mode.into();
+        _new.reconciliation_status = reconciliation_status.into();
+        _new.health = health.into();
+        _new.production_status = production_status.into();
+        _new.revision_count = revision_count.into();
+        _new.issues = issues.into();
+        _new
     }
     /// Sets `accepted_adjustment_receipt_count`.
     pub fn with_accepted_adjustment_receipt_count(
@@ -246,7 +233,7 @@ rt::object!(ReportingObligation [] {
     receipt_count: "receipt_count",
     resource_retained_until: "resource_retained_until",
     successful_materialization_count: "successful_materialization_count"
-} conditional: 0);
+} required: 20 conditional: 0);
 
 /// The schema `/properties/period` in `core/reporting-obligation.json`.
 ///
@@ -272,26 +259,25 @@ impl ReportingObligationPeriod {
         end: impl Into<String>,
         source_timezone: impl Into<String>,
     ) -> Self {
-        Self {
-            start: start.into(),
-            end: end.into(),
-            source_timezone: source_timezone.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.start = start.into();
+        _new.end = end.into();
+        _new.source_timezone = source_timezone.into();
+        _new
     }
 }
 rt::object!(ReportingObligationPeriod [] {
     start: "start",
     end: "end",
     source_timezone: "source_timezone"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/properties/production_status` in `core/reporting-obligation.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-obligation.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingObligationProductionStatus {
     /// `"failed"`.
@@ -317,7 +303,7 @@ rt::text_enum!(ReportingObligationProductionStatus {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-obligation.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingObligationReconciliationStatus {
     /// `"accepted"`.

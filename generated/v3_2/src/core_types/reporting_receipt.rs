@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ReportingCanonicalContentDigest;
-use crate::ReportingControlTotal;
-use crate::ReportingVerificationProfile;
+use crate::core_types::reporting_canonical_content_digest::ReportingCanonicalContentDigest;
+use crate::core_types::reporting_control_total::ReportingControlTotal;
+use crate::core_types::reporting_verification_profile::ReportingVerificationProfile;
 
 /// The schema `core/reporting-receipt.json`.
 ///
@@ -62,25 +62,17 @@ impl ReportingReceipt {
         observed_control_totals: impl Into<Vec<ReportingControlTotal>>,
         observed_at: impl Into<String>,
     ) -> Self {
-        Self {
-            reporting_receipt_id: reporting_receipt_id.into(),
-            reporting_obligation_id: reporting_obligation_id.into(),
-            reporting_revision_id: reporting_revision_id.into(),
-            reporting_materialization_id: reporting_materialization_id.into(),
-            status: status.into(),
-            verification_profile: verification_profile.into(),
-            observed_row_count: observed_row_count.into(),
-            observed_control_totals: observed_control_totals.into(),
-            observed_at: observed_at.into(),
-            consumer_commit_ref: None,
-            observed_canonical_content_digest: None,
-            observed_manifest_sha256: None,
-            observed_native_version_ref: None,
-            received_at: None,
-            rejection_codes: None,
-            supersedes_reporting_receipt_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.reporting_receipt_id = reporting_receipt_id.into();
+        _new.reporting_obligation_id = reporting_obligation_id.into();
+        _new.reporting_revision_id = reporting_revision_id.into();
+        _new.reporting_materialization_id = reporting_materialization_id.into();
+        _new.status = status.into();
+        _new.verification_profile = verification_profile.into();
+        _new.observed_row_count = observed_row_count.into();
+        _new.observed_control_totals = observed_control_totals.into();
+        _new.observed_at = observed_at.into();
+        _new
     }
     /// Sets `consumer_commit_ref`.
     pub fn with_consumer_commit_ref(mut self, value: impl Into<String>) -> Self {
@@ -142,14 +134,14 @@ rt::object!(ReportingReceipt [] {
     received_at: "received_at",
     rejection_codes: "rejection_codes",
     supersedes_reporting_receipt_id: "supersedes_reporting_receipt_id"
-} conditional: 0);
+} required: 9 conditional: 0);
 
 /// The schema `/properties/status` in `core/reporting-receipt.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-receipt.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingReceiptStatus {
     /// `"accepted"`.

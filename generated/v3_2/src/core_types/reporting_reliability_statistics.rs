@@ -21,17 +21,16 @@ pub struct LatencyPercentiles {
 impl LatencyPercentiles {
     /// Takes the required members. Every other is absent.
     pub fn new(p50: impl Into<Integer>, p95: impl Into<Integer>) -> Self {
-        Self {
-            p50: p50.into(),
-            p95: p95.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.p50 = p50.into();
+        _new.p95 = p95.into();
+        _new
     }
 }
 rt::object!(LatencyPercentiles [] {
     p50: "p50",
     p95: "p95"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/definitions/ReportingReliabilityMeasurementPeriod` in `core/reporting-reliability-statistics.json`.
 ///
@@ -51,17 +50,16 @@ pub struct ReportingReliabilityMeasurementPeriod {
 impl ReportingReliabilityMeasurementPeriod {
     /// Takes the required members. Every other is absent.
     pub fn new(start: impl Into<String>, end: impl Into<String>) -> Self {
-        Self {
-            start: start.into(),
-            end: end.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.start = start.into();
+        _new.end = end.into();
+        _new
     }
 }
 rt::object!(ReportingReliabilityMeasurementPeriod [] {
     start: "start",
     end: "end"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `core/reporting-reliability-statistics.json`.
 ///
@@ -108,19 +106,16 @@ impl ReportingReliabilityStatistics {
         publication_latency_seconds: impl Into<LatencyPercentiles>,
         evidence: impl Into<ReportingReliabilityStatisticsEvidence>,
     ) -> Self {
-        Self {
-            offering_id: offering_id.into(),
-            measurement_period: measurement_period.into(),
-            obligations_due: obligations_due.into(),
-            obligations_on_time: obligations_on_time.into(),
-            official_revisions_published: official_revisions_published.into(),
-            official_revisions_adjusted: official_revisions_adjusted.into(),
-            publication_latency_seconds: publication_latency_seconds.into(),
-            evidence: evidence.into(),
-            adjustment_latency_seconds: None,
-            adjustment_magnitude: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.offering_id = offering_id.into();
+        _new.measurement_period = measurement_period.into();
+        _new.obligations_due = obligations_due.into();
+        _new.obligations_on_time = obligations_on_time.into();
+        _new.official_revisions_published = official_revisions_published.into();
+        _new.official_revisions_adjusted = official_revisions_adjusted.into();
+        _new.publication_latency_seconds = publication_latency_seconds.into();
+        _new.evidence = evidence.into();
+        _new
     }
     /// Sets `adjustment_latency_seconds`.
     pub fn with_adjustment_latency_seconds(
@@ -151,7 +146,7 @@ rt::object!(ReportingReliabilityStatistics [] {
 } {
     adjustment_latency_seconds: "adjustment_latency_seconds",
     adjustment_magnitude: "adjustment_magnitude"
-} conditional: 0);
+} required: 8 conditional: 0);
 
 /// The schema `/properties/adjustment_magnitude/items` in `core/reporting-reliability-statistics.json`.
 ///
@@ -183,14 +178,13 @@ impl ReportingReliabilityStatisticsAdjustmentMagnitudeItem {
         p50_absolute_delta: impl Into<String>,
         p95_absolute_delta: impl Into<String>,
     ) -> Self {
-        Self {
-            control_total_name: control_total_name.into(),
-            unit: unit.into(),
-            sample_count: sample_count.into(),
-            p50_absolute_delta: p50_absolute_delta.into(),
-            p95_absolute_delta: p95_absolute_delta.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.control_total_name = control_total_name.into();
+        _new.unit = unit.into();
+        _new.sample_count = sample_count.into();
+        _new.p50_absolute_delta = p50_absolute_delta.into();
+        _new.p95_absolute_delta = p95_absolute_delta.into();
+        _new
     }
 }
 rt::object!(ReportingReliabilityStatisticsAdjustmentMagnitudeItem [] {
@@ -199,7 +193,7 @@ rt::object!(ReportingReliabilityStatisticsAdjustmentMagnitudeItem [] {
     sample_count: "sample_count",
     p50_absolute_delta: "p50_absolute_delta",
     p95_absolute_delta: "p95_absolute_delta"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/properties/evidence` in `core/reporting-reliability-statistics.json`.
 ///
@@ -226,13 +220,10 @@ impl ReportingReliabilityStatisticsEvidence {
         basis: impl Into<ReportingReliabilityStatisticsEvidenceBasis>,
         generated_at: impl Into<String>,
     ) -> Self {
-        Self {
-            basis: basis.into(),
-            generated_at: generated_at.into(),
-            attestation_sha256: None,
-            attestation_uri: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.basis = basis.into();
+        _new.generated_at = generated_at.into();
+        _new
     }
     /// Sets `attestation_sha256`.
     pub fn with_attestation_sha256(mut self, value: impl Into<String>) -> Self {
@@ -251,14 +242,14 @@ rt::object!(ReportingReliabilityStatisticsEvidence [] {
 } {
     attestation_sha256: "attestation_sha256",
     attestation_uri: "attestation_uri"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/evidence/properties/basis` in `core/reporting-reliability-statistics.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-reliability-statistics.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingReliabilityStatisticsEvidenceBasis {
     /// `"reporting_ledger"`.

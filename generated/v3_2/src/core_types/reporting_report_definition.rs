@@ -8,7 +8,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-report-definition.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportCalendarTimezoneBasis {
     /// `"account_timezone"`.
@@ -74,19 +74,18 @@ impl ReportingReportDefinition {
         restatement_policy: impl Into<ReportingReportDefinitionRestatementPolicy>,
         finality_policies: impl Into<Vec<ReportingReportDefinitionFinalityPolicy>>,
     ) -> Self {
-        Self {
-            contract_version: contract_version.into(),
-            report_definition_id: report_definition_id.into(),
-            reporting_profile: reporting_profile.into(),
-            grain: grain.into(),
-            source: source.into(),
-            calendar: calendar.into(),
-            metrics: metrics.into(),
-            dimensions: dimensions.into(),
-            restatement_policy: restatement_policy.into(),
-            finality_policies: finality_policies.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.contract_version = contract_version.into();
+        _new.report_definition_id = report_definition_id.into();
+        _new.reporting_profile = reporting_profile.into();
+        _new.grain = grain.into();
+        _new.source = source.into();
+        _new.calendar = calendar.into();
+        _new.metrics = metrics.into();
+        _new.dimensions = dimensions.into();
+        _new.restatement_policy = restatement_policy.into();
+        _new.finality_policies = finality_policies.into();
+        _new
     }
 }
 rt::object!(ReportingReportDefinition ["media_type" = Text("application/vnd.adcp.reporting-definition+json")] {
@@ -100,7 +99,7 @@ rt::object!(ReportingReportDefinition ["media_type" = Text("application/vnd.adcp
     dimensions: "dimensions",
     restatement_policy: "restatement_policy",
     finality_policies: "finality_policies"
-} {} conditional: 0);
+} {} required: 10 conditional: 0);
 
 /// The schema `/properties/calendar` in `core/reporting-report-definition.json`.
 ///
@@ -120,11 +119,9 @@ pub struct ReportingReportDefinitionCalendar {
 impl ReportingReportDefinitionCalendar {
     /// Takes the required members. Every other is absent.
     pub fn new(timezone_basis: impl Into<ReportCalendarTimezoneBasis>) -> Self {
-        Self {
-            timezone_basis: timezone_basis.into(),
-            timezone: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.timezone_basis = timezone_basis.into();
+        _new
     }
     /// Sets `timezone`.
     pub fn with_timezone(mut self, value: impl Into<String>) -> Self {
@@ -136,14 +133,14 @@ rt::object!(ReportingReportDefinitionCalendar [] {
     timezone_basis: "timezone_basis"
 } {
     timezone: "timezone"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/contract_version` in `core/reporting-report-definition.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-report-definition.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingReportDefinitionContractVersion {
     /// `"1.0"`.
@@ -177,26 +174,29 @@ pub enum ReportingReportDefinitionFinalityPolicy {
 }
 impl From<ReportingReportDefinitionFinalityPolicyContractualCutoff>
 for ReportingReportDefinitionFinalityPolicy {
+    #[inline]
     fn from(value: ReportingReportDefinitionFinalityPolicyContractualCutoff) -> Self {
         Self::ContractualCutoff(value)
     }
 }
 impl From<ReportingReportDefinitionFinalityPolicySourceFinal>
 for ReportingReportDefinitionFinalityPolicy {
+    #[inline]
     fn from(value: ReportingReportDefinitionFinalityPolicySourceFinal) -> Self {
         Self::SourceFinal(value)
     }
 }
 impl From<ReportingReportDefinitionFinalityPolicyStabilized>
 for ReportingReportDefinitionFinalityPolicy {
+    #[inline]
     fn from(value: ReportingReportDefinitionFinalityPolicyStabilized) -> Self {
         Self::Stabilized(value)
     }
 }
 impl ReportingReportDefinitionFinalityPolicy {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "ContractualCutoff", schema: "core/reporting-report-definition.json#/properties/finality_policies/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ContractualCutoff", schema: "core/reporting-report-definition.json#/properties/finality_policies/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("basis", &[rt::Constant::Text("contractual_cutoff")])],
                 lists: &[],
@@ -206,8 +206,8 @@ impl ReportingReportDefinitionFinalityPolicy {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "SourceFinal", schema: "core/reporting-report-definition.json#/properties/finality_policies/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SourceFinal", schema: "core/reporting-report-definition.json#/properties/finality_policies/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("basis", &[rt::Constant::Text("source_final")])],
                 lists: &[],
@@ -217,8 +217,8 @@ impl ReportingReportDefinitionFinalityPolicy {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Stabilized", schema: "core/reporting-report-definition.json#/properties/finality_policies/items/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Stabilized", schema: "core/reporting-report-definition.json#/properties/finality_policies/items/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("basis", &[rt::Constant::Text("stabilized")])],
                 lists: &[],
@@ -257,17 +257,16 @@ impl ReportingReportDefinitionFinalityPolicyContractualCutoff {
         finality_policy_id: impl Into<String>,
         duration_after_period_end: impl Into<String>,
     ) -> Self {
-        Self {
-            finality_policy_id: finality_policy_id.into(),
-            duration_after_period_end: duration_after_period_end.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.finality_policy_id = finality_policy_id.into();
+        _new.duration_after_period_end = duration_after_period_end.into();
+        _new
     }
 }
 rt::object!(ReportingReportDefinitionFinalityPolicyContractualCutoff ["basis" = Text("contractual_cutoff")] {
     finality_policy_id: "finality_policy_id",
     duration_after_period_end: "duration_after_period_end"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/finality_policies/items/oneOf/0` in `core/reporting-report-definition.json`.
 ///
@@ -290,17 +289,16 @@ impl ReportingReportDefinitionFinalityPolicySourceFinal {
         finality_policy_id: impl Into<String>,
         source_signal: impl Into<String>,
     ) -> Self {
-        Self {
-            finality_policy_id: finality_policy_id.into(),
-            source_signal: source_signal.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.finality_policy_id = finality_policy_id.into();
+        _new.source_signal = source_signal.into();
+        _new
     }
 }
 rt::object!(ReportingReportDefinitionFinalityPolicySourceFinal ["basis" = Text("source_final")] {
     finality_policy_id: "finality_policy_id",
     source_signal: "source_signal"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/finality_policies/items/oneOf/2` in `core/reporting-report-definition.json`.
 ///
@@ -326,19 +324,18 @@ impl ReportingReportDefinitionFinalityPolicyStabilized {
         minimum_age: impl Into<String>,
         unchanged_for: impl Into<String>,
     ) -> Self {
-        Self {
-            finality_policy_id: finality_policy_id.into(),
-            minimum_age: minimum_age.into(),
-            unchanged_for: unchanged_for.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.finality_policy_id = finality_policy_id.into();
+        _new.minimum_age = minimum_age.into();
+        _new.unchanged_for = unchanged_for.into();
+        _new
     }
 }
 rt::object!(ReportingReportDefinitionFinalityPolicyStabilized ["basis" = Text("stabilized")] {
     finality_policy_id: "finality_policy_id",
     minimum_age: "minimum_age",
     unchanged_for: "unchanged_for"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/properties/metrics/items` in `core/reporting-report-definition.json`.
 ///
@@ -366,13 +363,11 @@ impl ReportingReportDefinitionMetric {
         source_expression: impl Into<String>,
         aggregation: impl Into<ReportingReportDefinitionMetricAggregation>,
     ) -> Self {
-        Self {
-            name: name.into(),
-            source_expression: source_expression.into(),
-            aggregation: aggregation.into(),
-            unit: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new.source_expression = source_expression.into();
+        _new.aggregation = aggregation.into();
+        _new
     }
     /// Sets `unit`.
     pub fn with_unit(mut self, value: impl Into<String>) -> Self {
@@ -386,14 +381,14 @@ rt::object!(ReportingReportDefinitionMetric [] {
     aggregation: "aggregation"
 } {
     unit: "unit"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/metrics/items/properties/aggregation` in `core/reporting-report-definition.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-report-definition.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingReportDefinitionMetricAggregation {
     /// `"average"`.
@@ -444,11 +439,9 @@ pub struct ReportingReportDefinitionRestatementPolicy {
 impl ReportingReportDefinitionRestatementPolicy {
     /// Takes the required members. Every other is absent.
     pub fn new(source_requery_duration: impl Into<String>) -> Self {
-        Self {
-            source_requery_duration: source_requery_duration.into(),
-            official_correction_mode: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.source_requery_duration = source_requery_duration.into();
+        _new
     }
     /// Sets `official_correction_mode`.
     pub fn with_official_correction_mode(mut self, value: impl Into<String>) -> Self {
@@ -460,7 +453,7 @@ rt::object!(ReportingReportDefinitionRestatementPolicy ["emit_only_on_content_ch
     source_requery_duration: "source_requery_duration"
 } {
     official_correction_mode: "official_correction_mode"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/source` in `core/reporting-report-definition.json`.
 ///
@@ -489,13 +482,12 @@ impl ReportingReportDefinitionSource {
         api_version: impl Into<String>,
         query_semantics: impl Into<Map<Json>>,
     ) -> Self {
-        Self {
-            provider: provider.into(),
-            system: system.into(),
-            api_version: api_version.into(),
-            query_semantics: query_semantics.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.provider = provider.into();
+        _new.system = system.into();
+        _new.api_version = api_version.into();
+        _new.query_semantics = query_semantics.into();
+        _new
     }
 }
 rt::object!(ReportingReportDefinitionSource [] {
@@ -503,7 +495,7 @@ rt::object!(ReportingReportDefinitionSource [] {
     system: "system",
     api_version: "api_version",
     query_semantics: "query_semantics"
-} {} conditional: 0);
+} {} required: 4 conditional: 0);
 
 /// The schema `/properties/source/properties/provider` in `core/reporting-report-definition.json`.
 ///
@@ -521,12 +513,11 @@ pub struct ReportingReportDefinitionSourceProvider {
 impl ReportingReportDefinitionSourceProvider {
     /// Takes the required members. Every other is absent.
     pub fn new(domain: impl Into<String>) -> Self {
-        Self {
-            domain: domain.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.domain = domain.into();
+        _new
     }
 }
 rt::object!(ReportingReportDefinitionSourceProvider [] {
     domain: "domain"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

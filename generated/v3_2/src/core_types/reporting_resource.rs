@@ -41,18 +41,13 @@ impl ReportingResource {
         immutability: impl Into<ReportingResourceImmutability>,
         expires_at: impl Into<String>,
     ) -> Self {
-        Self {
-            resource_ref: resource_ref.into(),
-            kind: kind.into(),
-            location: location.into(),
-            immutability: immutability.into(),
-            expires_at: expires_at.into(),
-            manifest_sha256: None,
-            manifest_version: None,
-            native_version_ref: None,
-            reader_compatibility: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.resource_ref = resource_ref.into();
+        _new.kind = kind.into();
+        _new.location = location.into();
+        _new.immutability = immutability.into();
+        _new.expires_at = expires_at.into();
+        _new
     }
     /// Sets `manifest_sha256`.
     pub fn with_manifest_sha256(mut self, value: impl Into<String>) -> Self {
@@ -86,14 +81,14 @@ rt::object!(ReportingResource [] {
     manifest_version: "manifest_version",
     native_version_ref: "native_version_ref",
     reader_compatibility: "reader_compatibility"
-} conditional: 0);
+} required: 5 conditional: 0);
 
 /// The schema `/properties/immutability` in `core/reporting-resource.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-resource.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingResourceImmutability {
     /// `"immutable_location"`.
@@ -113,7 +108,7 @@ rt::text_enum!(ReportingResourceImmutability {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-resource.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingResourceKind {
     /// `"dataset"`.

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ReportingCanonicalContentDigest;
-use crate::ReportingControlTotal;
-use crate::ReportingCoverage;
-use crate::ReportingFinality;
+use crate::core_types::reporting_canonical_content_digest::ReportingCanonicalContentDigest;
+use crate::core_types::reporting_control_total::ReportingControlTotal;
+use crate::core_types::reporting_coverage::ReportingCoverage;
+use crate::enums::reporting_finality::ReportingFinality;
 
 /// The schema `core/reporting-revision.json`.
 ///
@@ -92,34 +92,28 @@ impl ReportingRevision {
         control_totals: impl Into<Vec<ReportingControlTotal>>,
         created_at: impl Into<String>,
     ) -> Self {
-        Self {
-            reporting_revision_id: reporting_revision_id.into(),
-            revision_content_sha256: revision_content_sha256.into(),
-            report_definition_id: report_definition_id.into(),
-            report_definition_uri: report_definition_uri.into(),
-            report_definition_sha256: report_definition_sha256.into(),
-            reporting_profile: reporting_profile.into(),
-            schema_version: schema_version.into(),
-            schema_uri: schema_uri.into(),
-            schema_sha256: schema_sha256.into(),
-            account_id: account_id.into(),
-            media_buy_ids: media_buy_ids.into(),
-            coverage: coverage.into(),
-            period: period.into(),
-            finality: finality.into(),
-            observed_at: observed_at.into(),
-            data_through: data_through.into(),
-            data_through_precision: data_through_precision.into(),
-            row_count: row_count.into(),
-            control_totals: control_totals.into(),
-            created_at: created_at.into(),
-            canonical_content_digest: None,
-            finality_basis: None,
-            finality_policy_id: None,
-            finalized_at: None,
-            supersedes_reporting_revision_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.reporting_revision_id = reporting_revision_id.into();
+        _new.revision_content_sha256 = revision_content_sha256.into();
+        _new.report_definition_id = report_definition_id.into();
+        _new.report_definition_uri = report_definition_uri.into();
+        _new.report_definition_sha256 = report_definition_sha256.into();
+        _new.reporting_profile = reporting_profile.into();
+        _new.schema_version = schema_version.into();
+        _new.schema_uri = schema_uri.into();
+        _new.schema_sha256 = schema_sha256.into();
+        _new.account_id = account_id.into();
+        _new.media_buy_ids = media_buy_ids.into();
+        _new.coverage = coverage.into();
+        _new.period = period.into();
+        _new.finality = finality.into();
+        _new.observed_at = observed_at.into();
+        _new.data_through = data_through.into();
+        _new.data_through_precision = data_through_precision.into();
+        _new.row_count = row_count.into();
+        _new.control_totals = control_totals.into();
+        _new.created_at = created_at.into();
+        _new
     }
     /// Sets `canonical_content_digest`.
     pub fn with_canonical_content_digest(
@@ -183,14 +177,14 @@ rt::object!(ReportingRevision ["schema_dialect" = Text("https://json-schema.org/
     finality_policy_id: "finality_policy_id",
     finalized_at: "finalized_at",
     supersedes_reporting_revision_id: "supersedes_reporting_revision_id"
-} conditional: 0);
+} required: 20 conditional: 0);
 
 /// The schema `/properties/data_through_precision` in `core/reporting-revision.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-revision.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingRevisionDataThroughPrecision {
     /// `"exact"`.
@@ -213,7 +207,7 @@ rt::text_enum!(ReportingRevisionDataThroughPrecision {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-revision.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingRevisionFinalityBasis {
     /// `"contractual_cutoff"`.
@@ -255,16 +249,15 @@ impl ReportingRevisionPeriod {
         end: impl Into<String>,
         source_timezone: impl Into<String>,
     ) -> Self {
-        Self {
-            start: start.into(),
-            end: end.into(),
-            source_timezone: source_timezone.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.start = start.into();
+        _new.end = end.into();
+        _new.source_timezone = source_timezone.into();
+        _new
     }
 }
 rt::object!(ReportingRevisionPeriod [] {
     start: "start",
     end: "end",
     source_timezone: "source_timezone"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);

@@ -31,14 +31,11 @@ impl ReportingSchedule {
         alignment: impl Into<ReportingScheduleAlignment>,
         delivery_sla: impl Into<String>,
     ) -> Self {
-        Self {
-            period_duration: period_duration.into(),
-            alignment: alignment.into(),
-            delivery_sla: delivery_sla.into(),
-            period_anchor: None,
-            period_timezone: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.period_duration = period_duration.into();
+        _new.alignment = alignment.into();
+        _new.delivery_sla = delivery_sla.into();
+        _new
     }
     /// Sets `period_anchor`.
     pub fn with_period_anchor(mut self, value: impl Into<String>) -> Self {
@@ -58,14 +55,14 @@ rt::object!(ReportingSchedule [] {
 } {
     period_anchor: "period_anchor",
     period_timezone: "period_timezone"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/definitions/ReportingScheduleAlignment` in `core/reporting-schedule.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-schedule.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingScheduleAlignment {
     /// `"account_timezone"`.

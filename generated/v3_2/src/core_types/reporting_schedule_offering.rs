@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ReportingScheduleAlignment;
+use crate::core_types::reporting_schedule::ReportingScheduleAlignment;
 
 /// The schema `core/reporting-schedule-offering.json`.
 ///
@@ -36,16 +36,11 @@ impl ReportingScheduleOffering {
         alignment: impl Into<ReportingScheduleAlignment>,
         delivery_sla: impl Into<String>,
     ) -> Self {
-        Self {
-            period_duration: period_duration.into(),
-            alignment: alignment.into(),
-            delivery_sla: delivery_sla.into(),
-            period_anchor: None,
-            period_anchor_policy: None,
-            period_timezone: None,
-            period_timezone_policy: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.period_duration = period_duration.into();
+        _new.alignment = alignment.into();
+        _new.delivery_sla = delivery_sla.into();
+        _new
     }
     /// Sets `period_anchor`.
     pub fn with_period_anchor(mut self, value: impl Into<String>) -> Self {
@@ -83,14 +78,14 @@ rt::object!(ReportingScheduleOffering [] {
     period_anchor_policy: "period_anchor_policy",
     period_timezone: "period_timezone",
     period_timezone_policy: "period_timezone_policy"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/period_anchor_policy` in `core/reporting-schedule-offering.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-schedule-offering.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingScheduleOfferingPeriodAnchorPolicy {
     /// `"configurable"`.
@@ -110,7 +105,7 @@ rt::text_enum!(ReportingScheduleOfferingPeriodAnchorPolicy {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-schedule-offering.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingScheduleOfferingPeriodTimezonePolicy {
     /// `"account_resolved"`.

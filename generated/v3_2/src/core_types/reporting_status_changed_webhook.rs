@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ReportingFeedPurpose;
-use crate::ReportingHealth;
+use crate::core_types::reporting_delivery_offering::ReportingFeedPurpose;
+use crate::enums::reporting_health::ReportingHealth;
 
 /// The schema `core/reporting-status-changed-webhook.json`.
 ///
@@ -55,22 +55,17 @@ impl ReportingStatusChangedWebhook {
         feed_purpose: impl Into<ReportingFeedPurpose>,
         health: impl Into<ReportingHealth>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            notification_id: notification_id.into(),
-            fired_at: fired_at.into(),
-            subscriber_id: subscriber_id.into(),
-            account_id: account_id.into(),
-            delivery_config_id: delivery_config_id.into(),
-            delivery_config_version: delivery_config_version.into(),
-            feed_purpose: feed_purpose.into(),
-            health: health.into(),
-            ext: None,
-            issue_ids: None,
-            previous_health: None,
-            reporting_obligation_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.notification_id = notification_id.into();
+        _new.fired_at = fired_at.into();
+        _new.subscriber_id = subscriber_id.into();
+        _new.account_id = account_id.into();
+        _new.delivery_config_id = delivery_config_id.into();
+        _new.delivery_config_version = delivery_config_version.into();
+        _new.feed_purpose = feed_purpose.into();
+        _new.health = health.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -108,4 +103,4 @@ rt::object!(ReportingStatusChangedWebhook ["notification_type" = Text("reporting
     issue_ids: "issue_ids",
     previous_health: "previous_health",
     reporting_obligation_id: "reporting_obligation_id"
-} conditional: 0);
+} required: 9 conditional: 0);

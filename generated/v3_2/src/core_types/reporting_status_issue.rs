@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ReportingFeedPurpose;
+use crate::core_types::reporting_delivery_offering::ReportingFeedPurpose;
 
 /// The schema `core/reporting-status-issue.json`.
 ///
@@ -64,29 +64,13 @@ impl ReportingStatusIssue {
         responsible_party: impl Into<ReportingStatusIssueResponsibleParty>,
         recommended_action: impl Into<ReportingStatusIssueRecommendedAction>,
     ) -> Self {
-        Self {
-            issue_id: issue_id.into(),
-            code: code.into(),
-            severity: severity.into(),
-            responsible_party: responsible_party.into(),
-            recommended_action: recommended_action.into(),
-            delivery_config_id: None,
-            delivery_config_version: None,
-            expected_at: None,
-            external_ref: None,
-            feed_purpose: None,
-            issue_state: None,
-            media_buy_ids: None,
-            message: None,
-            opened_at: None,
-            package_ids: None,
-            period_end: None,
-            period_start: None,
-            reporting_obligation_id: None,
-            reporting_revision_id: None,
-            reporting_status_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.issue_id = issue_id.into();
+        _new.code = code.into();
+        _new.severity = severity.into();
+        _new.responsible_party = responsible_party.into();
+        _new.recommended_action = recommended_action.into();
+        _new
     }
     /// Sets `delivery_config_id`.
     pub fn with_delivery_config_id(mut self, value: impl Into<String>) -> Self {
@@ -189,14 +173,14 @@ rt::object!(ReportingStatusIssue [] {
     reporting_obligation_id: "reporting_obligation_id",
     reporting_revision_id: "reporting_revision_id",
     reporting_status_id: "reporting_status_id"
-} conditional: 0);
+} required: 5 conditional: 0);
 
 /// The schema `/properties/code` in `core/reporting-status-issue.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-status-issue.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingStatusIssueCode {
     /// `"ACCESS_REQUIRED"`.
@@ -255,7 +239,7 @@ rt::text_enum!(ReportingStatusIssueCode {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-status-issue.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingStatusIssueIssueState {
     /// `"acknowledged"`.
@@ -281,7 +265,7 @@ rt::text_enum!(ReportingStatusIssueIssueState {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-status-issue.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingStatusIssueRecommendedAction {
     /// `"change_reporting_scope"`.
@@ -319,7 +303,7 @@ rt::text_enum!(ReportingStatusIssueRecommendedAction {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-status-issue.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingStatusIssueResponsibleParty {
     /// `"buyer"`.
@@ -342,7 +326,7 @@ rt::text_enum!(ReportingStatusIssueResponsibleParty {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-status-issue.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingStatusSeverity {
     /// `"action_required"`.

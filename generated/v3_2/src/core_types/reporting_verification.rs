@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Destination;
-use crate::ReportingCanonicalContentDigest;
-use crate::ReportingControlTotal;
-use crate::ReportingVerificationProfile;
+use crate::core_types::destination::Destination;
+use crate::core_types::reporting_canonical_content_digest::ReportingCanonicalContentDigest;
+use crate::core_types::reporting_control_total::ReportingControlTotal;
+use crate::core_types::reporting_verification_profile::ReportingVerificationProfile;
 
 /// The schema `core/reporting-verification.json`.
 ///
@@ -43,17 +43,13 @@ impl ReportingVerification {
         row_count: impl Into<Integer>,
         control_totals: impl Into<Vec<ReportingControlTotal>>,
     ) -> Self {
-        Self {
-            verified_at: verified_at.into(),
-            verification_path: verification_path.into(),
-            verification_profile: verification_profile.into(),
-            row_count: row_count.into(),
-            control_totals: control_totals.into(),
-            canonical_content_digest: None,
-            native_commit_evidence: None,
-            physical_checksums: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.verified_at = verified_at.into();
+        _new.verification_path = verification_path.into();
+        _new.verification_profile = verification_profile.into();
+        _new.row_count = row_count.into();
+        _new.control_totals = control_totals.into();
+        _new
     }
     /// Sets `canonical_content_digest`.
     pub fn with_canonical_content_digest(
@@ -90,7 +86,7 @@ rt::object!(ReportingVerification [] {
     canonical_content_digest: "canonical_content_digest",
     native_commit_evidence: "native_commit_evidence",
     physical_checksums: "physical_checksums"
-} conditional: 0);
+} required: 5 conditional: 0);
 
 /// The schema `/properties/native_commit_evidence` in `core/reporting-verification.json`.
 ///
@@ -115,24 +111,23 @@ impl ReportingVerificationNativeCommitEvidence {
             ReportingVerificationNativeCommitEvidenceObservedThrough,
         >,
     ) -> Self {
-        Self {
-            native_version_ref: native_version_ref.into(),
-            observed_through: observed_through.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.native_version_ref = native_version_ref.into();
+        _new.observed_through = observed_through.into();
+        _new
     }
 }
 rt::object!(ReportingVerificationNativeCommitEvidence [] {
     native_version_ref: "native_version_ref",
     observed_through: "observed_through"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/native_commit_evidence/properties/observed_through` in `core/reporting-verification.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-verification.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingVerificationNativeCommitEvidenceObservedThrough {
     /// `"destination"`.
@@ -164,20 +159,22 @@ pub enum ReportingVerificationPhysicalChecksum {
 }
 impl From<ReportingVerificationPhysicalChecksumSha256>
 for ReportingVerificationPhysicalChecksum {
+    #[inline]
     fn from(value: ReportingVerificationPhysicalChecksumSha256) -> Self {
         Self::Sha256(value)
     }
 }
 impl From<ReportingVerificationPhysicalChecksumSha512>
 for ReportingVerificationPhysicalChecksum {
+    #[inline]
     fn from(value: ReportingVerificationPhysicalChecksumSha512) -> Self {
         Self::Sha512(value)
     }
 }
 impl ReportingVerificationPhysicalChecksum {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Sha256", schema: "core/reporting-verification.json#/properties/physical_checksums/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Sha256", schema: "core/reporting-verification.json#/properties/physical_checksums/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("algorithm", &[rt::Constant::Text("sha256")])],
                 lists: &[],
@@ -187,8 +184,8 @@ impl ReportingVerificationPhysicalChecksum {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Sha512", schema: "core/reporting-verification.json#/properties/physical_checksums/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Sha512", schema: "core/reporting-verification.json#/properties/physical_checksums/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("algorithm", &[rt::Constant::Text("sha512")])],
                 lists: &[],
@@ -223,17 +220,16 @@ pub struct ReportingVerificationPhysicalChecksumSha256 {
 impl ReportingVerificationPhysicalChecksumSha256 {
     /// Takes the required members. Every other is absent.
     pub fn new(object_ref: impl Into<String>, value: impl Into<String>) -> Self {
-        Self {
-            object_ref: object_ref.into(),
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.object_ref = object_ref.into();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(ReportingVerificationPhysicalChecksumSha256 ["algorithm" = Text("sha256")] {
     object_ref: "object_ref",
     value: "value"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/physical_checksums/items/oneOf/1` in `core/reporting-verification.json`.
 ///
@@ -253,24 +249,23 @@ pub struct ReportingVerificationPhysicalChecksumSha512 {
 impl ReportingVerificationPhysicalChecksumSha512 {
     /// Takes the required members. Every other is absent.
     pub fn new(object_ref: impl Into<String>, value: impl Into<String>) -> Self {
-        Self {
-            object_ref: object_ref.into(),
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.object_ref = object_ref.into();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(ReportingVerificationPhysicalChecksumSha512 ["algorithm" = Text("sha512")] {
     object_ref: "object_ref",
     value: "value"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/verification_path` in `core/reporting-verification.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-verification.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingVerificationVerificationPath {
     /// `"destination"`.

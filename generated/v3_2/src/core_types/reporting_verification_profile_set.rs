@@ -15,7 +15,7 @@ pub type ReportingVerificationProfileSet = Vec<ReportingVerificationProfileSetIt
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-verification-profile-set.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingVerificationProfileSetItem {
     /// `"canonical_digest"`.

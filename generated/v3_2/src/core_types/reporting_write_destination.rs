@@ -19,19 +19,21 @@ pub enum ReportingWriteDestination {
     Other(Json),
 }
 impl From<ReportingWriteDestinationExisting> for ReportingWriteDestination {
+    #[inline]
     fn from(value: ReportingWriteDestinationExisting) -> Self {
         Self::Existing(value)
     }
 }
 impl From<ReportingWriteDestinationProvision> for ReportingWriteDestination {
+    #[inline]
     fn from(value: ReportingWriteDestinationProvision) -> Self {
         Self::Provision(value)
     }
 }
 impl ReportingWriteDestination {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Existing", schema: "core/reporting-write-destination.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Existing", schema: "core/reporting-write-destination.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("mode", &[rt::Constant::Text("existing")])],
                 lists: &[],
@@ -41,8 +43,8 @@ impl ReportingWriteDestination {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Provision", schema: "core/reporting-write-destination.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Provision", schema: "core/reporting-write-destination.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("mode", &[rt::Constant::Text("provision")])],
                 lists: &[],
@@ -75,15 +77,14 @@ pub struct ReportingWriteDestinationExisting {
 impl ReportingWriteDestinationExisting {
     /// Takes the required members. Every other is absent.
     pub fn new(destination_ref: impl Into<String>) -> Self {
-        Self {
-            destination_ref: destination_ref.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.destination_ref = destination_ref.into();
+        _new
     }
 }
 rt::object!(ReportingWriteDestinationExisting ["mode" = Text("existing")] {
     destination_ref: "destination_ref"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/reporting-write-destination.json`.
 ///
@@ -108,12 +109,10 @@ impl ReportingWriteDestinationProvision {
         provider: impl Into<ReportingWriteDestinationProvisionProvider>,
         location: impl Into<String>,
     ) -> Self {
-        Self {
-            provider: provider.into(),
-            location: location.into(),
-            access_mode: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.provider = provider.into();
+        _new.location = location.into();
+        _new
     }
     /// Sets `access_mode`.
     pub fn with_access_mode(mut self, value: impl Into<String>) -> Self {
@@ -126,7 +125,7 @@ rt::object!(ReportingWriteDestinationProvision ["mode" = Text("provision")] {
     location: "location"
 } {
     access_mode: "access_mode"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1/properties/provider` in `core/reporting-write-destination.json`.
 ///
@@ -144,12 +143,11 @@ pub struct ReportingWriteDestinationProvisionProvider {
 impl ReportingWriteDestinationProvisionProvider {
     /// Takes the required members. Every other is absent.
     pub fn new(domain: impl Into<String>) -> Self {
-        Self {
-            domain: domain.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.domain = domain.into();
+        _new
     }
 }
 rt::object!(ReportingWriteDestinationProvisionProvider [] {
     domain: "domain"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::DaastVersion;
-use crate::PlacementRef;
-use crate::ProductFormatDeclaration;
-use crate::VastVersion;
+use crate::enums::daast_version::DaastVersion;
+use crate::core_types::placement_ref::PlacementRef;
+use crate::core_types::product_format_declaration::ProductFormatDeclaration;
+use crate::enums::vast_version::VastVersion;
 
 /// The schema `core/representation-destination.json`.
 ///
@@ -34,14 +34,10 @@ impl RepresentationDestination {
         product_id: impl Into<String>,
         format_option: impl Into<ProductFormatDeclaration>,
     ) -> Self {
-        Self {
-            product_id: product_id.into(),
-            format_option: format_option.into(),
-            execution_daast_version: None,
-            execution_vast_version: None,
-            placement_refs: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.product_id = product_id.into();
+        _new.format_option = format_option.into();
+        _new
     }
     /// Sets `execution_daast_version`.
     pub fn with_execution_daast_version(
@@ -69,4 +65,4 @@ rt::object!(RepresentationDestination [] {
     execution_daast_version: "execution_daast_version",
     execution_vast_version: "execution_vast_version",
     placement_refs: "placement_refs"
-} conditional: 0);
+} required: 2 conditional: 0);

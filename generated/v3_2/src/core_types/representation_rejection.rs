@@ -29,13 +29,11 @@ impl RepresentationRejection {
         code: impl Into<RepresentationRejectionCode>,
         message: impl Into<String>,
     ) -> Self {
-        Self {
-            representation_id: representation_id.into(),
-            code: code.into(),
-            message: message.into(),
-            details: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.representation_id = representation_id.into();
+        _new.code = code.into();
+        _new.message = message.into();
+        _new
     }
     /// Sets `details`.
     pub fn with_details(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -49,14 +47,14 @@ rt::object!(RepresentationRejection [] {
     message: "message"
 } {
     details: "details"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/code` in `core/representation-rejection.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/representation-rejection.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RepresentationRejectionCode {
     /// `"asset_requirement_failed"`.

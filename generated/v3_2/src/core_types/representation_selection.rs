@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::DaastVersion;
-use crate::RepresentationSelectionStrategy;
-use crate::VastVersion;
+use crate::enums::daast_version::DaastVersion;
+use crate::enums::representation_selection_strategy::RepresentationSelectionStrategy;
+use crate::enums::vast_version::VastVersion;
 
 /// The schema `core/representation-selection.json`.
 ///
@@ -46,18 +46,15 @@ impl RepresentationSelection {
         selected_output_digest: impl Into<String>,
         resolved_by: impl Into<RepresentationSelectionResolvedBy>,
     ) -> Self {
-        Self {
-            creative_id: creative_id.into(),
-            revision_id: revision_id.into(),
-            revision_content_digest: revision_content_digest.into(),
-            selected_representation_id: selected_representation_id.into(),
-            strategy: strategy.into(),
-            selected_output_digest: selected_output_digest.into(),
-            resolved_by: resolved_by.into(),
-            execution_daast_version: None,
-            execution_vast_version: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.creative_id = creative_id.into();
+        _new.revision_id = revision_id.into();
+        _new.revision_content_digest = revision_content_digest.into();
+        _new.selected_representation_id = selected_representation_id.into();
+        _new.strategy = strategy.into();
+        _new.selected_output_digest = selected_output_digest.into();
+        _new.resolved_by = resolved_by.into();
+        _new
     }
     /// Sets `execution_daast_version`.
     pub fn with_execution_daast_version(
@@ -84,14 +81,14 @@ rt::object!(RepresentationSelection [] {
 } {
     execution_daast_version: "execution_daast_version",
     execution_vast_version: "execution_vast_version"
-} conditional: 0);
+} required: 7 conditional: 0);
 
 /// The schema `/properties/resolved_by` in `core/representation-selection.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/representation-selection.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RepresentationSelectionResolvedBy {
     /// `"buyer"`.

@@ -36,21 +36,9 @@ pub struct AudioAssetRequirements {
 }
 impl AudioAssetRequirements {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            channels: None,
-            formats: None,
-            loudness_lufs: None,
-            loudness_tolerance_db: None,
-            max_bitrate_kbps: None,
-            max_duration_ms: None,
-            max_file_size_kb: None,
-            min_bitrate_kbps: None,
-            min_duration_ms: None,
-            sample_rates: None,
-            true_peak_dbfs: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `channels`.
     pub fn with_channels(
@@ -115,6 +103,7 @@ impl AudioAssetRequirements {
     }
 }
 impl Default for AudioAssetRequirements {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -131,12 +120,12 @@ rt::object!(AudioAssetRequirements [] {} {
     min_duration_ms: "min_duration_ms",
     sample_rates: "sample_rates",
     true_peak_dbfs: "true_peak_dbfs"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/channels/items` in `core/requirements/audio-asset-requirements.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/requirements/audio-asset-requirements.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AudioAssetRequirementsChannel {
     /// `"mono"`.
@@ -154,7 +143,7 @@ rt::text_enum!(AudioAssetRequirementsChannel {
 /// The schema `/properties/formats/items` in `core/requirements/audio-asset-requirements.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/requirements/audio-asset-requirements.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AudioAssetRequirementsFormat {
     /// `"aac"`.

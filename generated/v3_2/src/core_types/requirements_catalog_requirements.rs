@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CatalogFieldBinding;
-use crate::CatalogType;
-use crate::FeedFormat;
-use crate::OfferingAssetConstraint;
+use crate::core_types::requirements_catalog_field_binding::CatalogFieldBinding;
+use crate::enums::catalog_type::CatalogType;
+use crate::enums::feed_format::FeedFormat;
+use crate::core_types::requirements_offering_asset_constraint::OfferingAssetConstraint;
 
 /// The schema `core/requirements/catalog-requirements.json`.
 ///
@@ -35,17 +35,9 @@ pub struct CatalogRequirements {
 impl CatalogRequirements {
     /// Takes the required members. Every other is absent.
     pub fn new(catalog_type: impl Into<CatalogType>) -> Self {
-        Self {
-            catalog_type: catalog_type.into(),
-            feed_formats: None,
-            field_bindings: None,
-            max_items: None,
-            min_items: None,
-            offering_asset_constraints: None,
-            required: None,
-            required_fields: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.catalog_type = catalog_type.into();
+        _new
     }
     /// Sets `feed_formats`.
     pub fn with_feed_formats(mut self, value: impl Into<Vec<FeedFormat>>) -> Self {
@@ -99,4 +91,4 @@ rt::object!(CatalogRequirements [] {
     offering_asset_constraints: "offering_asset_constraints",
     required: "required",
     required_fields: "required_fields"
-} conditional: 0);
+} required: 1 conditional: 0);

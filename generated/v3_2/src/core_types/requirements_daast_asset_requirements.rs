@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::DaastVersion;
+use crate::enums::daast_version::DaastVersion;
 
 /// The schema `core/requirements/daast-asset-requirements.json`.
 ///
@@ -19,12 +19,9 @@ pub struct DaastAssetRequirements {
 }
 impl DaastAssetRequirements {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            daast_version: None,
-            daast_versions: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `daast_version`.
     pub fn with_daast_version(mut self, value: impl Into<DaastVersion>) -> Self {
@@ -38,6 +35,7 @@ impl DaastAssetRequirements {
     }
 }
 impl Default for DaastAssetRequirements {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -45,4 +43,4 @@ impl Default for DaastAssetRequirements {
 rt::object!(DaastAssetRequirements [] {} {
     daast_version: "daast_version",
     daast_versions: "daast_versions"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -24,15 +24,9 @@ pub struct JavascriptAssetRequirements {
 }
 impl JavascriptAssetRequirements {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            allowed_external_domains: None,
-            external_resources_allowed: None,
-            max_file_size_kb: None,
-            module_type: None,
-            strict_mode_required: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `allowed_external_domains`.
     pub fn with_allowed_external_domains(
@@ -67,6 +61,7 @@ impl JavascriptAssetRequirements {
     }
 }
 impl Default for JavascriptAssetRequirements {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -77,12 +72,12 @@ rt::object!(JavascriptAssetRequirements [] {} {
     max_file_size_kb: "max_file_size_kb",
     module_type: "module_type",
     strict_mode_required: "strict_mode_required"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/module_type` in `core/requirements/javascript-asset-requirements.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/requirements/javascript-asset-requirements.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum JavascriptAssetRequirementsModuleType {
     /// `"iife"`.

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AssetContentType;
-use crate::AssetRequirements;
+use crate::enums::asset_content_type::AssetContentType;
+use crate::core_types::requirements_asset_requirements::AssetRequirements;
 
 /// The schema `core/requirements/offering-asset-constraint.json`.
 ///
@@ -34,16 +34,10 @@ impl OfferingAssetConstraint {
         asset_group_id: impl Into<String>,
         asset_type: impl Into<AssetContentType>,
     ) -> Self {
-        Self {
-            asset_group_id: asset_group_id.into(),
-            asset_type: asset_type.into(),
-            asset_requirements: None,
-            ext: None,
-            max_count: None,
-            min_count: None,
-            required: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_group_id = asset_group_id.into();
+        _new.asset_type = asset_type.into();
+        _new
     }
     /// Sets `asset_requirements`.
     pub fn with_asset_requirements(
@@ -83,4 +77,4 @@ rt::object!(OfferingAssetConstraint [] {
     max_count: "max_count",
     min_count: "min_count",
     required: "required"
-} conditional: 0);
+} required: 2 conditional: 0);

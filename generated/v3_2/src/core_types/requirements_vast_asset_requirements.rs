@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::VastMediaFileRequirements;
-use crate::VastVersion;
+use crate::core_types::vast_media_file_requirements::VastMediaFileRequirements;
+use crate::enums::vast_version::VastVersion;
 
 /// The schema `core/requirements/vast-asset-requirements.json`.
 ///
@@ -22,13 +22,9 @@ pub struct VastAssetRequirements {
 }
 impl VastAssetRequirements {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            media_file_requirements: None,
-            vast_version: None,
-            vast_versions: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `media_file_requirements`.
     pub fn with_media_file_requirements(
@@ -50,6 +46,7 @@ impl VastAssetRequirements {
     }
 }
 impl Default for VastAssetRequirements {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -58,4 +55,4 @@ rt::object!(VastAssetRequirements [] {} {
     media_file_requirements: "media_file_requirements",
     vast_version: "vast_version",
     vast_versions: "vast_versions"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AudioChannelLayout;
-use crate::FrameRateType;
-use crate::GopType;
-use crate::MoovAtomPosition;
-use crate::ScanType;
+use crate::enums::audio_channel_layout::AudioChannelLayout;
+use crate::enums::frame_rate_type::FrameRateType;
+use crate::enums::gop_type::GopType;
+use crate::enums::moov_atom_position::MoovAtomPosition;
+use crate::enums::scan_type::ScanType;
 
 /// The schema `core/requirements/video-asset-requirements.json`.
 ///
@@ -71,36 +71,9 @@ pub struct VideoAssetRequirements {
 }
 impl VideoAssetRequirements {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            aspect_ratio: None,
-            audio_channels: None,
-            audio_codecs: None,
-            audio_required: None,
-            audio_sample_rates: None,
-            codecs: None,
-            containers: None,
-            frame_rate_type: None,
-            frame_rates: None,
-            gop_type: None,
-            loudness_lufs: None,
-            loudness_tolerance_db: None,
-            max_bitrate_kbps: None,
-            max_duration_ms: None,
-            max_file_size_kb: None,
-            max_gop_interval_seconds: None,
-            max_height: None,
-            max_width: None,
-            min_bitrate_kbps: None,
-            min_duration_ms: None,
-            min_gop_interval_seconds: None,
-            min_height: None,
-            min_width: None,
-            moov_atom_position: None,
-            scan_type: None,
-            true_peak_dbfs: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `aspect_ratio`.
     pub fn with_aspect_ratio(mut self, value: impl Into<String>) -> Self {
@@ -249,6 +222,7 @@ impl VideoAssetRequirements {
     }
 }
 impl Default for VideoAssetRequirements {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -280,12 +254,12 @@ rt::object!(VideoAssetRequirements [] {} {
     moov_atom_position: "moov_atom_position",
     scan_type: "scan_type",
     true_peak_dbfs: "true_peak_dbfs"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/audio_codecs/items` in `core/requirements/video-asset-requirements.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/requirements/video-asset-requirements.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum VideoAssetRequirementsAudioCodec {
     /// `"aac"`.
@@ -321,7 +295,7 @@ rt::text_enum!(VideoAssetRequirementsAudioCodec {
 /// The schema `/properties/codecs/items` in `core/requirements/video-asset-requirements.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/requirements/video-asset-requirements.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum VideoAssetRequirementsCodec {
     /// `"av1"`.
@@ -351,7 +325,7 @@ rt::text_enum!(VideoAssetRequirementsCodec {
 /// The schema `/properties/containers/items` in `core/requirements/video-asset-requirements.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/requirements/video-asset-requirements.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum VideoAssetRequirementsContainer {
     /// `"avi"`.

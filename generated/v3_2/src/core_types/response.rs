@@ -21,12 +21,9 @@ pub struct Response {
 impl Response {
     /// Takes the required members. Every other is absent.
     pub fn new(message: impl Into<String>) -> Self {
-        Self {
-            message: message.into(),
-            context_id: None,
-            data: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.message = message.into();
+        _new
     }
     /// Sets `context_id`.
     pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
@@ -44,4 +41,4 @@ rt::object!(Response [] {
 } {
     context_id: "context_id",
     data: "data"
-} conditional: 0);
+} required: 1 conditional: 0);

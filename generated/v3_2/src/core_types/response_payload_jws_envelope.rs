@@ -27,19 +27,18 @@ impl ResponsePayloadJwsEnvelope {
         payload: impl Into<ResponsePayloadJwsEnvelopeResponsePayload>,
         signature: impl Into<String>,
     ) -> Self {
-        Self {
-            protected: protected.into(),
-            payload: payload.into(),
-            signature: signature.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.protected = protected.into();
+        _new.payload = payload.into();
+        _new.signature = signature.into();
+        _new
     }
 }
 rt::object!(ResponsePayloadJwsEnvelope [] {
     protected: "protected",
     payload: "payload",
     signature: "signature"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/definitions/response_payload` in `core/response-payload-jws-envelope.json`.
 ///
@@ -77,16 +76,15 @@ impl ResponsePayloadJwsEnvelopeResponsePayload {
         exp: impl Into<Integer>,
         response: impl Into<Map<Json>>,
     ) -> Self {
-        Self {
-            task: task.into(),
-            brand_domain: brand_domain.into(),
-            agent_url: agent_url.into(),
-            request_hash: request_hash.into(),
-            iat: iat.into(),
-            exp: exp.into(),
-            response: response.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.task = task.into();
+        _new.brand_domain = brand_domain.into();
+        _new.agent_url = agent_url.into();
+        _new.request_hash = request_hash.into();
+        _new.iat = iat.into();
+        _new.exp = exp.into();
+        _new.response = response.into();
+        _new
     }
 }
 rt::object!(ResponsePayloadJwsEnvelopeResponsePayload ["typ" = Text("adcp-response-payload+jws")] {
@@ -97,14 +95,14 @@ rt::object!(ResponsePayloadJwsEnvelopeResponsePayload ["typ" = Text("adcp-respon
     iat: "iat",
     exp: "exp",
     response: "response"
-} {} conditional: 0);
+} {} required: 7 conditional: 0);
 
 /// The schema `/definitions/response_payload/properties/task` in `core/response-payload-jws-envelope.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/response-payload-jws-envelope.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ResponsePayloadJwsEnvelopeResponsePayloadTask {
     /// `"verify_brand_claim"`.

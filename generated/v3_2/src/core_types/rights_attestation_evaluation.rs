@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AttestationEvaluation;
-use crate::AttestationReference;
+use crate::core_types::attestation_evaluation::AttestationEvaluation;
+use crate::core_types::attestation_reference::AttestationReference;
 
 /// The schema `core/rights-attestation-evaluation.json`.
 ///
@@ -34,14 +34,12 @@ impl RightsAttestationEvaluation {
         reference: impl Into<AttestationReference>,
         evaluation: impl Into<AttestationEvaluation>,
     ) -> Self {
-        Self {
-            rights_id: rights_id.into(),
-            content_digest: content_digest.into(),
-            reference: reference.into(),
-            evaluation: evaluation.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.rights_id = rights_id.into();
+        _new.content_digest = content_digest.into();
+        _new.reference = reference.into();
+        _new.evaluation = evaluation.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -56,4 +54,4 @@ rt::object!(RightsAttestationEvaluation [] {
     evaluation: "evaluation"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 4 conditional: 0);

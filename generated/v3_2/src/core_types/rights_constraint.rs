@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AttestationReference;
-use crate::BrandRef;
-use crate::RightType;
-use crate::RightUse;
+use crate::core_types::attestation_reference::AttestationReference;
+use crate::core_types::brand_ref::BrandRef;
+use crate::enums::right_type::RightType;
+use crate::enums::right_use::RightUse;
 
 /// The schema `core/rights-constraint.json`.
 ///
@@ -61,28 +61,11 @@ impl RightsConstraint {
         rights_agent: impl Into<RightsConstraintRightsAgent>,
         uses: impl Into<Vec<RightUse>>,
     ) -> Self {
-        Self {
-            rights_id: rights_id.into(),
-            rights_agent: rights_agent.into(),
-            uses: uses.into(),
-            approval_status: None,
-            attestation_refs: None,
-            content_digest: None,
-            countries: None,
-            creative_approval_required: None,
-            disclosure: None,
-            excluded_countries: None,
-            ext: None,
-            grant_status: None,
-            impression_cap: None,
-            restrictions: None,
-            right_type: None,
-            rights_holder: None,
-            valid_from: None,
-            valid_until: None,
-            verification_url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.rights_id = rights_id.into();
+        _new.rights_agent = rights_agent.into();
+        _new.uses = uses.into();
+        _new
     }
     /// Sets `approval_status`.
     pub fn with_approval_status(
@@ -198,12 +181,12 @@ rt::object!(RightsConstraint [] {
     valid_from: "valid_from",
     valid_until: "valid_until",
     verification_url: "verification_url"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/approval_status` in `core/rights-constraint.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/rights-constraint.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RightsConstraintApprovalStatus {
     /// `"approved"`.
@@ -237,11 +220,9 @@ pub struct RightsConstraintDisclosure {
 impl RightsConstraintDisclosure {
     /// Takes the required members. Every other is absent.
     pub fn new(required: impl Into<bool>) -> Self {
-        Self {
-            required: required.into(),
-            text: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.required = required.into();
+        _new
     }
     /// Sets `text`.
     pub fn with_text(mut self, value: impl Into<String>) -> Self {
@@ -253,12 +234,12 @@ rt::object!(RightsConstraintDisclosure [] {
     required: "required"
 } {
     text: "text"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/grant_status` in `core/rights-constraint.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/rights-constraint.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RightsConstraintGrantStatus {
     /// `"active"`.
@@ -292,14 +273,13 @@ pub struct RightsConstraintRightsAgent {
 impl RightsConstraintRightsAgent {
     /// Takes the required members. Every other is absent.
     pub fn new(url: impl Into<String>, id: impl Into<String>) -> Self {
-        Self {
-            url: url.into(),
-            id: id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new.id = id.into();
+        _new
     }
 }
 rt::object!(RightsConstraintRightsAgent [] {
     url: "url",
     id: "id"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

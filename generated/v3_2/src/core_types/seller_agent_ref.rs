@@ -19,11 +19,9 @@ pub struct SellerAgentRef {
 impl SellerAgentRef {
     /// Takes the required members. Every other is absent.
     pub fn new(agent_url: impl Into<String>) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new
     }
     /// Sets `id`.
     pub fn with_id(mut self, value: impl Into<String>) -> Self {
@@ -35,4 +33,4 @@ rt::object!(SellerAgentRef [] {
     agent_url: "agent_url"
 } {
     id: "id"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ConsentBasis;
-use crate::DemographicPredicate;
-use crate::RestrictedAttribute;
-use crate::SignalModelingDisclosure;
+use crate::enums::consent_basis::ConsentBasis;
+use crate::core_types::demographic_predicate::DemographicPredicate;
+use crate::enums::restricted_attribute::RestrictedAttribute;
+use crate::core_types::signal_modeling_disclosure::SignalModelingDisclosure;
 
 /// The schema `core/signal-definition-enrichment.json`.
 ///
@@ -60,30 +60,9 @@ pub struct SignalDefinitionEnrichment {
 }
 impl SignalDefinitionEnrichment {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            art9_basis: None,
-            audience_expansion: None,
-            consent_basis: None,
-            countries: None,
-            criteria_url: None,
-            data_sources: None,
-            data_subject_rights: None,
-            demographic_predicate: None,
-            device_expansion: None,
-            dts_compliant_version: None,
-            last_updated: None,
-            lookback_window: None,
-            methodology: None,
-            modeling: None,
-            onboarder: None,
-            policy_categories: None,
-            refresh_cadence: None,
-            restricted_attributes: None,
-            segmentation_criteria: None,
-            taxonomy: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `art9_basis`.
     pub fn with_art9_basis(
@@ -220,6 +199,7 @@ impl SignalDefinitionEnrichment {
     }
 }
 impl Default for SignalDefinitionEnrichment {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -245,14 +225,14 @@ rt::object!(SignalDefinitionEnrichment [] {} {
     restricted_attributes: "restricted_attributes",
     segmentation_criteria: "segmentation_criteria",
     taxonomy: "taxonomy"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/art9_basis` in `core/signal-definition-enrichment.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/signal-definition-enrichment.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionEnrichmentArt9Basis {
     /// `"explicit_consent"`.
@@ -278,7 +258,7 @@ rt::text_enum!(SignalDefinitionEnrichmentArt9Basis {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/signal-definition-enrichment.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionEnrichmentDataSource {
     /// `"app_behavior"`.
@@ -362,13 +342,9 @@ impl SignalDefinitionEnrichmentDataSubjectRights {
     pub fn new(
         channels: impl Into<Vec<SignalDefinitionEnrichmentDataSubjectRightsChannel>>,
     ) -> Self {
-        Self {
-            channels: channels.into(),
-            ccpa_opt_out_url: None,
-            response_sla_days: None,
-            upstream_source_domain: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.channels = channels.into();
+        _new
     }
     /// Sets `ccpa_opt_out_url`.
     pub fn with_ccpa_opt_out_url(mut self, value: impl Into<String>) -> Self {
@@ -392,7 +368,7 @@ rt::object!(SignalDefinitionEnrichmentDataSubjectRights [] {
     ccpa_opt_out_url: "ccpa_opt_out_url",
     response_sla_days: "response_sla_days",
     upstream_source_domain: "upstream_source_domain"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/data_subject_rights/properties/channels/items` in `core/signal-definition-enrichment.json`.
 ///
@@ -420,14 +396,9 @@ impl SignalDefinitionEnrichmentDataSubjectRightsChannel {
     pub fn new(
         rights: impl Into<Vec<SignalDefinitionEnrichmentDataSubjectRightsChannelRight>>,
     ) -> Self {
-        Self {
-            rights: rights.into(),
-            countries: None,
-            email: None,
-            languages: None,
-            url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.rights = rights.into();
+        _new
     }
     /// Sets `countries`.
     pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -457,14 +428,14 @@ rt::object!(SignalDefinitionEnrichmentDataSubjectRightsChannel [] {
     email: "email",
     languages: "languages",
     url: "url"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/data_subject_rights/properties/channels/items/properties/rights/items` in `core/signal-definition-enrichment.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/signal-definition-enrichment.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionEnrichmentDataSubjectRightsChannelRight {
     /// `"access"`.
@@ -493,7 +464,7 @@ rt::text_enum!(SignalDefinitionEnrichmentDataSubjectRightsChannelRight {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/signal-definition-enrichment.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionEnrichmentLookbackWindow {
     /// `"annually"`.
@@ -531,7 +502,7 @@ rt::text_enum!(SignalDefinitionEnrichmentLookbackWindow {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/signal-definition-enrichment.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionEnrichmentMethodology {
     /// `"declared"`.
@@ -584,14 +555,12 @@ impl SignalDefinitionEnrichmentModeling {
         training_data_jurisdictions: impl Into<Vec<String>>,
         ai_act_risk_class: impl Into<SignalDefinitionEnrichmentModelingAiActRiskClass>,
     ) -> Self {
-        Self {
-            method: method.into(),
-            seed_source: seed_source.into(),
-            training_data_jurisdictions: training_data_jurisdictions.into(),
-            ai_act_risk_class: ai_act_risk_class.into(),
-            disclosure: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.method = method.into();
+        _new.seed_source = seed_source.into();
+        _new.training_data_jurisdictions = training_data_jurisdictions.into();
+        _new.ai_act_risk_class = ai_act_risk_class.into();
+        _new
     }
     /// Sets `disclosure`.
     pub fn with_disclosure(
@@ -609,14 +578,14 @@ rt::object!(SignalDefinitionEnrichmentModeling [] {
     ai_act_risk_class: "ai_act_risk_class"
 } {
     disclosure: "disclosure"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/modeling/properties/ai_act_risk_class` in `core/signal-definition-enrichment.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/signal-definition-enrichment.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionEnrichmentModelingAiActRiskClass {
     /// `"high_risk"`.
@@ -639,7 +608,7 @@ rt::text_enum!(SignalDefinitionEnrichmentModelingAiActRiskClass {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/signal-definition-enrichment.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionEnrichmentModelingMethod {
     /// `"embedding"`.
@@ -681,24 +650,23 @@ impl SignalDefinitionEnrichmentModelingSeedSource {
         type_: impl Into<SignalDefinitionEnrichmentModelingSeedSourceType>,
         provider_signed: impl Into<bool>,
     ) -> Self {
-        Self {
-            type_: type_.into(),
-            provider_signed: provider_signed.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.provider_signed = provider_signed.into();
+        _new
     }
 }
 rt::object!(SignalDefinitionEnrichmentModelingSeedSource [] {
     type_: "type",
     provider_signed: "provider_signed"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/modeling/properties/seed_source/properties/type` in `core/signal-definition-enrichment.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/signal-definition-enrichment.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionEnrichmentModelingSeedSourceType {
     /// `"behavioral"`.
@@ -748,13 +716,9 @@ impl SignalDefinitionEnrichmentOnboarder {
     pub fn new(
         match_keys: impl Into<Vec<SignalDefinitionEnrichmentOnboarderMatchKey>>,
     ) -> Self {
-        Self {
-            match_keys: match_keys.into(),
-            pre_onboarding_audience_expansion: None,
-            pre_onboarding_device_expansion: None,
-            pre_onboarding_precision_level: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.match_keys = match_keys.into();
+        _new
     }
     /// Sets `pre_onboarding_audience_expansion`.
     pub fn with_pre_onboarding_audience_expansion(
@@ -787,14 +751,14 @@ rt::object!(SignalDefinitionEnrichmentOnboarder [] {
     pre_onboarding_audience_expansion: "pre_onboarding_audience_expansion",
     pre_onboarding_device_expansion: "pre_onboarding_device_expansion",
     pre_onboarding_precision_level: "pre_onboarding_precision_level"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/onboarder/properties/match_keys/items` in `core/signal-definition-enrichment.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/signal-definition-enrichment.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionEnrichmentOnboarderMatchKey {
     /// `"address"`.
@@ -838,7 +802,7 @@ rt::text_enum!(SignalDefinitionEnrichmentOnboarderMatchKey {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/signal-definition-enrichment.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionEnrichmentOnboarderPreOnboardingPrecisionLevel {
     /// `"business"`.
@@ -864,7 +828,7 @@ rt::text_enum!(SignalDefinitionEnrichmentOnboarderPreOnboardingPrecisionLevel {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/signal-definition-enrichment.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionEnrichmentRefreshCadence {
     /// `"annually"`.
@@ -930,16 +894,10 @@ impl SignalDefinitionEnrichmentTaxonomy {
         ref_: impl Into<String>,
         values: impl Into<Vec<SignalDefinitionEnrichmentTaxonomyValue>>,
     ) -> Self {
-        Self {
-            ref_: ref_.into(),
-            values: values.into(),
-            etag: None,
-            parent_match_behavior: None,
-            segtax: None,
-            value_mappings: None,
-            version: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.ref_ = ref_.into();
+        _new.values = values.into();
+        _new
     }
     /// Sets `etag`.
     pub fn with_etag(mut self, value: impl Into<String>) -> Self {
@@ -982,14 +940,14 @@ rt::object!(SignalDefinitionEnrichmentTaxonomy [] {
     segtax: "segtax",
     value_mappings: "value_mappings",
     version: "version"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/taxonomy/properties/parent_match_behavior` in `core/signal-definition-enrichment.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/signal-definition-enrichment.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalDefinitionEnrichmentTaxonomyParentMatchBehavior {
     /// `"descendants_supported"`.
@@ -1027,12 +985,9 @@ pub struct SignalDefinitionEnrichmentTaxonomyValue {
 impl SignalDefinitionEnrichmentTaxonomyValue {
     /// Takes the required members. Every other is absent.
     pub fn new(id: impl Into<String>) -> Self {
-        Self {
-            id: id.into(),
-            modifiers: None,
-            path: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.id = id.into();
+        _new
     }
     /// Sets `modifiers`.
     pub fn with_modifiers(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -1050,7 +1005,7 @@ rt::object!(SignalDefinitionEnrichmentTaxonomyValue [] {
 } {
     modifiers: "modifiers",
     path: "path"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/taxonomy/properties/value_mappings/items` in `core/signal-definition-enrichment.json`.
 ///
@@ -1074,13 +1029,10 @@ pub struct SignalDefinitionEnrichmentTaxonomyValueMapping {
 impl SignalDefinitionEnrichmentTaxonomyValueMapping {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<String>, taxonomy_value_id: impl Into<String>) -> Self {
-        Self {
-            value: value.into(),
-            taxonomy_value_id: taxonomy_value_id.into(),
-            modifiers: None,
-            path: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new.taxonomy_value_id = taxonomy_value_id.into();
+        _new
     }
     /// Sets `modifiers`.
     pub fn with_modifiers(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -1099,4 +1051,4 @@ rt::object!(SignalDefinitionEnrichmentTaxonomyValueMapping [] {
 } {
     modifiers: "modifiers",
     path: "path"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Product;
-use crate::SignalSource;
+use crate::core_types::product::Product;
+use crate::enums::signal_source::SignalSource;
 
 /// The schema `core/signal-ref.json`.
 ///
@@ -23,24 +23,27 @@ pub enum SignalRef {
     Other(Json),
 }
 impl From<SignalRefDataProvider> for SignalRef {
+    #[inline]
     fn from(value: SignalRefDataProvider) -> Self {
         Self::DataProvider(value)
     }
 }
 impl From<SignalRefProduct> for SignalRef {
+    #[inline]
     fn from(value: SignalRefProduct) -> Self {
         Self::Product(value)
     }
 }
 impl From<SignalRefSignalSource> for SignalRef {
+    #[inline]
     fn from(value: SignalRefSignalSource) -> Self {
         Self::SignalSource(value)
     }
 }
 impl SignalRef {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "DataProvider", schema: "core/signal-ref.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "DataProvider", schema: "core/signal-ref.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("data_provider")])],
                 lists: &[],
@@ -50,8 +53,8 @@ impl SignalRef {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Product", schema: "core/signal-ref.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Product", schema: "core/signal-ref.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("product")])],
                 lists: &[],
@@ -61,8 +64,8 @@ impl SignalRef {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SignalSource", schema: "core/signal-ref.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SignalSource", schema: "core/signal-ref.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("signal_source")])],
                 lists: &[],
@@ -101,17 +104,16 @@ impl SignalRefDataProvider {
         data_provider_domain: impl Into<String>,
         signal_id: impl Into<String>,
     ) -> Self {
-        Self {
-            data_provider_domain: data_provider_domain.into(),
-            signal_id: signal_id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.data_provider_domain = data_provider_domain.into();
+        _new.signal_id = signal_id.into();
+        _new
     }
 }
 rt::object!(SignalRefDataProvider ["scope" = Text("data_provider")] {
     data_provider_domain: "data_provider_domain",
     signal_id: "signal_id"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0` in `core/signal-ref.json`.
 ///
@@ -129,15 +131,14 @@ pub struct SignalRefProduct {
 impl SignalRefProduct {
     /// Takes the required members. Every other is absent.
     pub fn new(signal_id: impl Into<String>) -> Self {
-        Self {
-            signal_id: signal_id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.signal_id = signal_id.into();
+        _new
     }
 }
 rt::object!(SignalRefProduct ["scope" = Text("product")] {
     signal_id: "signal_id"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/oneOf/2` in `core/signal-ref.json`.
 ///
@@ -160,14 +161,13 @@ impl SignalRefSignalSource {
         signal_source_url: impl Into<String>,
         signal_id: impl Into<String>,
     ) -> Self {
-        Self {
-            signal_source_url: signal_source_url.into(),
-            signal_id: signal_id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.signal_source_url = signal_source_url.into();
+        _new.signal_id = signal_id.into();
+        _new
     }
 }
 rt::object!(SignalRefSignalSource ["scope" = Text("signal_source")] {
     signal_source_url: "signal_source_url",
     signal_id: "signal_id"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

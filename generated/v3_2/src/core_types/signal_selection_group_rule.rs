@@ -27,14 +27,9 @@ pub struct SignalSelectionGroupRule {
 impl SignalSelectionGroupRule {
     /// Takes the required members. Every other is absent.
     pub fn new(selection_group: impl Into<String>) -> Self {
-        Self {
-            selection_group: selection_group.into(),
-            max_selected_signals: None,
-            min_selected_signals: None,
-            selection_mode: None,
-            targeting_mode: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.selection_group = selection_group.into();
+        _new
     }
     /// Sets `max_selected_signals`.
     pub fn with_max_selected_signals(mut self, value: impl Into<Integer>) -> Self {
@@ -70,14 +65,14 @@ rt::object!(SignalSelectionGroupRule [] {
     min_selected_signals: "min_selected_signals",
     selection_mode: "selection_mode",
     targeting_mode: "targeting_mode"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/selection_mode` in `core/signal-selection-group-rule.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/signal-selection-group-rule.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalSelectionGroupRuleSelectionMode {
     /// `"fixed"`.
@@ -100,7 +95,7 @@ rt::text_enum!(SignalSelectionGroupRuleSelectionMode {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/signal-selection-group-rule.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalSelectionGroupRuleTargetingMode {
     /// `"exclude"`.

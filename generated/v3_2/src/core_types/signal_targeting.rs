@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ProductFiltersSignalTargetingItemTargetingMode;
-use crate::SignalId;
-use crate::SignalRef;
+use crate::core_types::product_filters::ProductFiltersSignalTargetingItemTargetingMode;
+use crate::core_types::signal_id::SignalId;
+use crate::core_types::signal_ref::SignalRef;
 
 /// The schema `/oneOf/0` in `core/signal-targeting.json`.
 ///
@@ -28,13 +28,9 @@ pub struct BuildCreativeRequestSignalConditionBinary {
 impl BuildCreativeRequestSignalConditionBinary {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<bool>) -> Self {
-        Self {
-            value: value.into(),
-            signal_agent_segment_id: None,
-            signal_id: None,
-            signal_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new
     }
     /// Sets `signal_agent_segment_id`.
     pub fn with_signal_agent_segment_id(mut self, value: impl Into<String>) -> Self {
@@ -58,7 +54,7 @@ rt::object!(BuildCreativeRequestSignalConditionBinary ["value_type" = Text("bina
     signal_agent_segment_id: "signal_agent_segment_id",
     signal_id: "signal_id",
     signal_ref: "signal_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/signal-targeting.json`.
 ///
@@ -82,13 +78,9 @@ pub struct BuildCreativeRequestSignalConditionCategorical {
 impl BuildCreativeRequestSignalConditionCategorical {
     /// Takes the required members. Every other is absent.
     pub fn new(values: impl Into<Vec<String>>) -> Self {
-        Self {
-            values: values.into(),
-            signal_agent_segment_id: None,
-            signal_id: None,
-            signal_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.values = values.into();
+        _new
     }
     /// Sets `signal_agent_segment_id`.
     pub fn with_signal_agent_segment_id(mut self, value: impl Into<String>) -> Self {
@@ -112,7 +104,7 @@ rt::object!(BuildCreativeRequestSignalConditionCategorical ["value_type" = Text(
     signal_agent_segment_id: "signal_agent_segment_id",
     signal_id: "signal_id",
     signal_ref: "signal_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/2` in `core/signal-targeting.json`.
 ///
@@ -137,15 +129,9 @@ pub struct BuildCreativeRequestSignalConditionNumeric {
 }
 impl BuildCreativeRequestSignalConditionNumeric {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            max_value: None,
-            min_value: None,
-            signal_agent_segment_id: None,
-            signal_id: None,
-            signal_ref: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `max_value`.
     pub fn with_max_value(mut self, value: impl Into<Number>) -> Self {
@@ -174,6 +160,7 @@ impl BuildCreativeRequestSignalConditionNumeric {
     }
 }
 impl Default for BuildCreativeRequestSignalConditionNumeric {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -184,7 +171,7 @@ rt::object!(BuildCreativeRequestSignalConditionNumeric ["value_type" = Text("num
     signal_agent_segment_id: "signal_agent_segment_id",
     signal_id: "signal_id",
     signal_ref: "signal_ref"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/0` in `core/signal-targeting.json`.
 ///
@@ -208,13 +195,9 @@ pub struct ProductFiltersSignalTargetingItemBinary {
 impl ProductFiltersSignalTargetingItemBinary {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<bool>) -> Self {
-        Self {
-            value: value.into(),
-            signal_id: None,
-            signal_ref: None,
-            targeting_mode: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new
     }
     /// Sets `signal_id`.
     pub fn with_signal_id(mut self, value: impl Into<SignalId>) -> Self {
@@ -241,7 +224,7 @@ rt::object!(ProductFiltersSignalTargetingItemBinary ["value_type" = Text("binary
     signal_id: "signal_id",
     signal_ref: "signal_ref",
     targeting_mode: "targeting_mode"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/signal-targeting.json`.
 ///
@@ -265,13 +248,9 @@ pub struct ProductFiltersSignalTargetingItemCategorical {
 impl ProductFiltersSignalTargetingItemCategorical {
     /// Takes the required members. Every other is absent.
     pub fn new(values: impl Into<Vec<String>>) -> Self {
-        Self {
-            values: values.into(),
-            signal_id: None,
-            signal_ref: None,
-            targeting_mode: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.values = values.into();
+        _new
     }
     /// Sets `signal_id`.
     pub fn with_signal_id(mut self, value: impl Into<SignalId>) -> Self {
@@ -298,7 +277,7 @@ rt::object!(ProductFiltersSignalTargetingItemCategorical ["value_type" = Text("c
     signal_id: "signal_id",
     signal_ref: "signal_ref",
     targeting_mode: "targeting_mode"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/2` in `core/signal-targeting.json`.
 ///
@@ -323,15 +302,9 @@ pub struct ProductFiltersSignalTargetingItemNumeric {
 }
 impl ProductFiltersSignalTargetingItemNumeric {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            max_value: None,
-            min_value: None,
-            signal_id: None,
-            signal_ref: None,
-            targeting_mode: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `max_value`.
     pub fn with_max_value(mut self, value: impl Into<Number>) -> Self {
@@ -363,6 +336,7 @@ impl ProductFiltersSignalTargetingItemNumeric {
     }
 }
 impl Default for ProductFiltersSignalTargetingItemNumeric {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -373,7 +347,7 @@ rt::object!(ProductFiltersSignalTargetingItemNumeric ["value_type" = Text("numer
     signal_id: "signal_id",
     signal_ref: "signal_ref",
     targeting_mode: "targeting_mode"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `core/signal-targeting.json`.
 ///
@@ -391,24 +365,27 @@ pub enum SignalTargeting {
     Other(Json),
 }
 impl From<SignalTargetingBinary> for SignalTargeting {
+    #[inline]
     fn from(value: SignalTargetingBinary) -> Self {
         Self::Binary(value)
     }
 }
 impl From<SignalTargetingCategorical> for SignalTargeting {
+    #[inline]
     fn from(value: SignalTargetingCategorical) -> Self {
         Self::Categorical(value)
     }
 }
 impl From<SignalTargetingNumeric> for SignalTargeting {
+    #[inline]
     fn from(value: SignalTargetingNumeric) -> Self {
         Self::Numeric(value)
     }
 }
 impl SignalTargeting {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Binary", schema: "core/signal-targeting.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Binary", schema: "core/signal-targeting.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("binary")])],
                 lists: &[],
@@ -418,8 +395,8 @@ impl SignalTargeting {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Categorical", schema: "core/signal-targeting.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Categorical", schema: "core/signal-targeting.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("categorical")])],
                 lists: &[],
@@ -429,8 +406,8 @@ impl SignalTargeting {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Numeric", schema: "core/signal-targeting.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Numeric", schema: "core/signal-targeting.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("numeric")])],
                 lists: &[],
@@ -468,12 +445,9 @@ pub struct SignalTargetingBinary {
 impl SignalTargetingBinary {
     /// Takes the required members. Every other is absent.
     pub fn new(value: impl Into<bool>) -> Self {
-        Self {
-            value: value.into(),
-            signal_id: None,
-            signal_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new
     }
     /// Sets `signal_id`.
     pub fn with_signal_id(mut self, value: impl Into<SignalId>) -> Self {
@@ -491,7 +465,7 @@ rt::object!(SignalTargetingBinary ["value_type" = Text("binary")] {
 } {
     signal_id: "signal_id",
     signal_ref: "signal_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/signal-targeting.json`.
 ///
@@ -513,12 +487,9 @@ pub struct SignalTargetingCategorical {
 impl SignalTargetingCategorical {
     /// Takes the required members. Every other is absent.
     pub fn new(values: impl Into<Vec<String>>) -> Self {
-        Self {
-            values: values.into(),
-            signal_id: None,
-            signal_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.values = values.into();
+        _new
     }
     /// Sets `signal_id`.
     pub fn with_signal_id(mut self, value: impl Into<SignalId>) -> Self {
@@ -536,7 +507,7 @@ rt::object!(SignalTargetingCategorical ["value_type" = Text("categorical")] {
 } {
     signal_id: "signal_id",
     signal_ref: "signal_ref"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/2` in `core/signal-targeting.json`.
 ///
@@ -559,14 +530,9 @@ pub struct SignalTargetingNumeric {
 }
 impl SignalTargetingNumeric {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            max_value: None,
-            min_value: None,
-            signal_id: None,
-            signal_ref: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `max_value`.
     pub fn with_max_value(mut self, value: impl Into<Number>) -> Self {
@@ -590,6 +556,7 @@ impl SignalTargetingNumeric {
     }
 }
 impl Default for SignalTargetingNumeric {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -599,4 +566,4 @@ rt::object!(SignalTargetingNumeric ["value_type" = Text("numeric")] {} {
     min_value: "min_value",
     signal_id: "signal_id",
     signal_ref: "signal_ref"
-} conditional: 0);
+} required: 0 conditional: 0);

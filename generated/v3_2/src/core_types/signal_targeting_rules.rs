@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::SignalSelectionGroupRule;
+use crate::core_types::signal_selection_group_rule::SignalSelectionGroupRule;
 
 /// The schema `core/signal-targeting-rules.json`.
 ///
@@ -33,18 +33,9 @@ pub struct SignalTargetingRules {
 }
 impl SignalTargetingRules {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            max_selected_per_group: None,
-            max_selected_signals: None,
-            max_signal_targeting_groups: None,
-            max_signals_per_targeting_group: None,
-            min_selected_signals: None,
-            resolution_model: None,
-            selection_group_rules: None,
-            selection_mode: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `max_selected_per_group`.
     pub fn with_max_selected_per_group(mut self, value: impl Into<Integer>) -> Self {
@@ -103,6 +94,7 @@ impl SignalTargetingRules {
     }
 }
 impl Default for SignalTargetingRules {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -116,14 +108,14 @@ rt::object!(SignalTargetingRules [] {} {
     resolution_model: "resolution_model",
     selection_group_rules: "selection_group_rules",
     selection_mode: "selection_mode"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/resolution_model` in `core/signal-targeting-rules.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/signal-targeting-rules.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalTargetingRulesResolutionModel {
     /// `"direct_targeting"`.
@@ -143,7 +135,7 @@ rt::text_enum!(SignalTargetingRulesResolutionModel {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/signal-targeting-rules.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalTargetingRulesSelectionMode {
     /// `"fixed"`.

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AvailableMetric;
+use crate::enums::available_metric::AvailableMetric;
 
 /// The schema `core/spot-reporting-capability.json`.
 ///
@@ -20,12 +20,11 @@ pub struct SpotReportingCapability {
 impl SpotReportingCapability {
     /// Takes the required members. Every other is absent.
     pub fn new(available_metrics: impl Into<Vec<AvailableMetric>>) -> Self {
-        Self {
-            available_metrics: available_metrics.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.available_metrics = available_metrics.into();
+        _new
     }
 }
 rt::object!(SpotReportingCapability [] {
     available_metrics: "available_metrics"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

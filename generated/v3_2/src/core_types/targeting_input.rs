@@ -2,27 +2,27 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BrowserFamily;
-use crate::CollectionListRef;
-use crate::CollectionSelection;
-use crate::DaypartTarget;
-use crate::DemographicTargetingIntent;
-use crate::DevicePlatform;
-use crate::DeviceType;
-use crate::FrequencyCap;
-use crate::GeoMetro;
-use crate::GeoPlaceArea;
-use crate::MatchType;
-use crate::NegativeKeyword;
-use crate::PackageSignalTargetingGroups;
-use crate::PlacementSelection;
-use crate::PostalArea;
-use crate::PropertyListRef;
-use crate::SignalTargeting;
-use crate::TargetingAgeRestriction;
-use crate::TargetingGeoMetrosExcludeItem;
-use crate::TargetingGeoProximityItem;
-use crate::TargetingStoreCatchment;
+use crate::enums::browser_family::BrowserFamily;
+use crate::core_types::collection_list_ref::CollectionListRef;
+use crate::core_types::collection_selection::CollectionSelection;
+use crate::core_types::daypart_target::DaypartTarget;
+use crate::core_types::demographic_targeting_intent::DemographicTargetingIntent;
+use crate::enums::device_platform::DevicePlatform;
+use crate::enums::device_type::DeviceType;
+use crate::core_types::frequency_cap::FrequencyCap;
+use crate::core_types::geo_metro::GeoMetro;
+use crate::core_types::geo_place_area::GeoPlaceArea;
+use crate::enums::match_type::MatchType;
+use crate::core_types::negative_keyword::NegativeKeyword;
+use crate::core_types::package_signal_targeting_groups::PackageSignalTargetingGroups;
+use crate::core_types::placement_selection::PlacementSelection;
+use crate::core_types::postal_area::PostalArea;
+use crate::core_types::property_list_ref::PropertyListRef;
+use crate::core_types::signal_targeting::SignalTargeting;
+use crate::core_types::targeting::TargetingAgeRestriction;
+use crate::core_types::targeting::TargetingGeoMetrosExcludeItem;
+use crate::core_types::targeting::TargetingGeoProximityItem;
+use crate::core_types::targeting::TargetingStoreCatchment;
 
 /// The schema `core/targeting-input.json`.
 ///
@@ -111,47 +111,9 @@ pub struct TargetingInput {
 }
 impl TargetingInput {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            age_restriction: None,
-            audience_exclude: None,
-            audience_include: None,
-            axe_exclude_segment: None,
-            axe_include_segment: None,
-            browser: None,
-            browser_exclude: None,
-            collection_list: None,
-            collection_list_exclude: None,
-            collection_selection: None,
-            daypart_targets: None,
-            demographics: None,
-            device_platform: None,
-            device_platform_exclude: None,
-            device_type: None,
-            device_type_exclude: None,
-            frequency_cap: None,
-            geo_countries: None,
-            geo_countries_exclude: None,
-            geo_metros: None,
-            geo_metros_exclude: None,
-            geo_places: None,
-            geo_places_exclude: None,
-            geo_postal_areas: None,
-            geo_postal_areas_exclude: None,
-            geo_proximity: None,
-            geo_regions: None,
-            geo_regions_exclude: None,
-            keyword_targets: None,
-            language: None,
-            negative_keywords: None,
-            placement_selection: None,
-            property_list: None,
-            property_list_exclude: None,
-            signal_targeting: None,
-            signal_targeting_groups: None,
-            store_catchments: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `age_restriction`.
     pub fn with_age_restriction(
@@ -442,6 +404,7 @@ impl TargetingInput {
     }
 }
 impl Default for TargetingInput {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -484,7 +447,7 @@ rt::object!(TargetingInput [] {} {
     signal_targeting: "signal_targeting",
     signal_targeting_groups: "signal_targeting_groups",
     store_catchments: "store_catchments"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/keyword_targets/items` in `core/targeting-input.json`.
 ///
@@ -506,12 +469,10 @@ pub struct TargetingInputKeywordTarget {
 impl TargetingInputKeywordTarget {
     /// Takes the required members. Every other is absent.
     pub fn new(keyword: impl Into<String>, match_type: impl Into<MatchType>) -> Self {
-        Self {
-            keyword: keyword.into(),
-            match_type: match_type.into(),
-            bid_price: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.keyword = keyword.into();
+        _new.match_type = match_type.into();
+        _new
     }
     /// Sets `bid_price`.
     pub fn with_bid_price(mut self, value: impl Into<Number>) -> Self {
@@ -524,4 +485,4 @@ rt::object!(TargetingInputKeywordTarget [] {
     match_type: "match_type"
 } {
     bid_price: "bid_price"
-} conditional: 0);
+} required: 2 conditional: 0);

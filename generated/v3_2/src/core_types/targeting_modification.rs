@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::DevicePlatform;
-use crate::DeviceType;
+use crate::enums::device_platform::DevicePlatform;
+use crate::enums::device_type::DeviceType;
 
 /// The schema `core/targeting-modification.json`.
 ///
@@ -21,19 +21,21 @@ pub enum TargetingModification {
     Other(Json),
 }
 impl From<TargetingModificationRemoveValues> for TargetingModification {
+    #[inline]
     fn from(value: TargetingModificationRemoveValues) -> Self {
         Self::RemoveValues(value)
     }
 }
 impl From<TargetingModificationReplace> for TargetingModification {
+    #[inline]
     fn from(value: TargetingModificationReplace) -> Self {
         Self::Replace(value)
     }
 }
 impl TargetingModification {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "RemoveValues", schema: "core/targeting-modification.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "RemoveValues", schema: "core/targeting-modification.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("operation", &[rt::Constant::Text("remove_values")])],
                 lists: &[],
@@ -43,8 +45,8 @@ impl TargetingModification {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Replace", schema: "core/targeting-modification.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Replace", schema: "core/targeting-modification.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("operation", &[rt::Constant::Text("replace")])],
                 lists: &[],
@@ -89,14 +91,11 @@ impl TargetingModificationRemoveValues {
         values: impl Into<Vec<String>>,
         reason: impl Into<String>,
     ) -> Self {
-        Self {
-            path: path.into(),
-            values: values.into(),
-            reason: reason.into(),
-            ext: None,
-            selector: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.path = path.into();
+        _new.values = values.into();
+        _new.reason = reason.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -119,14 +118,14 @@ rt::object!(TargetingModificationRemoveValues ["operation" = Text("remove_values
 } {
     ext: "ext",
     selector: "selector"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/1/properties/path` in `core/targeting-modification.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/targeting-modification.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum TargetingModificationRemoveValuesPath {
     /// `"/audience_exclude"`.
@@ -198,17 +197,16 @@ pub struct TargetingModificationRemoveValuesSelector {
 impl TargetingModificationRemoveValuesSelector {
     /// Takes the required members. Every other is absent.
     pub fn new(country: impl Into<String>, system: impl Into<String>) -> Self {
-        Self {
-            country: country.into(),
-            system: system.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.country = country.into();
+        _new.system = system.into();
+        _new
     }
 }
 rt::object!(TargetingModificationRemoveValuesSelector [] {
     country: "country",
     system: "system"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0` in `core/targeting-modification.json`.
 ///
@@ -236,13 +234,11 @@ impl TargetingModificationReplace {
         applied: impl Into<Json>,
         reason: impl Into<String>,
     ) -> Self {
-        Self {
-            path: path.into(),
-            applied: applied.into(),
-            reason: reason.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.path = path.into();
+        _new.applied = applied.into();
+        _new.reason = reason.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -256,4 +252,4 @@ rt::object!(TargetingModificationReplace ["operation" = Text("replace")] {
     reason: "reason"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 3 conditional: 0);

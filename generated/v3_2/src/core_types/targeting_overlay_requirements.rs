@@ -2,16 +2,16 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BrowserFamily;
-use crate::DaypartTimezoneMode;
-use crate::FrequencyCapRequirements;
-use crate::GeoPlaceRequirement;
-use crate::GeoRegionRequirement;
-use crate::MatchType;
-use crate::MetroSystem;
-use crate::PositivePostalAreaSupport;
-use crate::PostalAreaSupport;
-use crate::TransportMode;
+use crate::enums::browser_family::BrowserFamily;
+use crate::enums::daypart_timezone_mode::DaypartTimezoneMode;
+use crate::core_types::frequency_cap_requirements::FrequencyCapRequirements;
+use crate::core_types::geo_place_requirement::GeoPlaceRequirement;
+use crate::core_types::geo_region_requirement::GeoRegionRequirement;
+use crate::enums::match_type::MatchType;
+use crate::enums::metro_system::MetroSystem;
+use crate::core_types::positive_postal_area_support::PositivePostalAreaSupport;
+use crate::core_types::postal_area_support::PostalAreaSupport;
+use crate::enums::transport_mode::TransportMode;
 
 /// The schema `core/targeting-overlay-requirements.json`.
 ///
@@ -98,45 +98,9 @@ pub struct TargetingOverlayRequirements {
 }
 impl TargetingOverlayRequirements {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            age_restriction: None,
-            audience_exclude: None,
-            audience_include: None,
-            browser: None,
-            browser_exclude: None,
-            collection_list: None,
-            collection_list_exclude: None,
-            daypart_targets: None,
-            demographics: None,
-            device_platform: None,
-            device_platform_exclude: None,
-            device_type: None,
-            device_type_exclude: None,
-            ext: None,
-            frequency_cap: None,
-            frequency_cap_support: None,
-            geo_countries: None,
-            geo_countries_exclude: None,
-            geo_metros: None,
-            geo_metros_exclude: None,
-            geo_places: None,
-            geo_places_exclude: None,
-            geo_postal_areas: None,
-            geo_postal_areas_exclude: None,
-            geo_proximity: None,
-            geo_regions: None,
-            geo_regions_exclude: None,
-            keyword_targets: None,
-            language: None,
-            negative_keywords: None,
-            placement_selection: None,
-            property_list: None,
-            property_list_exclude: None,
-            signal_targeting_groups: None,
-            store_catchments: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `age_restriction`.
     pub fn with_age_restriction(mut self, value: impl Into<bool>) -> Self {
@@ -360,6 +324,7 @@ impl TargetingOverlayRequirements {
     }
 }
 impl Default for TargetingOverlayRequirements {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -400,7 +365,7 @@ rt::object!(TargetingOverlayRequirements [] {} {
     property_list_exclude: "property_list_exclude",
     signal_targeting_groups: "signal_targeting_groups",
     store_catchments: "store_catchments"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/browserRequirement` in `core/targeting-overlay-requirements.json`.
 ///
@@ -416,20 +381,22 @@ pub enum TargetingOverlayRequirementsBrowserRequirement {
     Object(TargetingOverlayRequirementsBrowserRequirementObject),
 }
 impl From<bool> for TargetingOverlayRequirementsBrowserRequirement {
+    #[inline]
     fn from(value: bool) -> Self {
         Self::Bool(value)
     }
 }
 impl From<TargetingOverlayRequirementsBrowserRequirementObject>
 for TargetingOverlayRequirementsBrowserRequirement {
+    #[inline]
     fn from(value: TargetingOverlayRequirementsBrowserRequirementObject) -> Self {
         Self::Object(value)
     }
 }
 impl TargetingOverlayRequirementsBrowserRequirement {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Bool", schema: "core/targeting-overlay-requirements.json#/definitions/browserRequirement/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Bool", schema: "core/targeting-overlay-requirements.json#/definitions/browserRequirement/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 2,
                 tags: &[],
                 lists: &[],
@@ -439,8 +406,8 @@ impl TargetingOverlayRequirementsBrowserRequirement {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Object", schema: "core/targeting-overlay-requirements.json#/definitions/browserRequirement/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Object", schema: "core/targeting-overlay-requirements.json#/definitions/browserRequirement/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -455,7 +422,7 @@ impl TargetingOverlayRequirementsBrowserRequirement {
 rt::union!(TargetingOverlayRequirementsBrowserRequirement {
     0 => Bool,
     1 => Object
-});
+} blank: Bool);
 
 /// The schema `/definitions/browserRequirement/anyOf/1` in `core/targeting-overlay-requirements.json`.
 ///
@@ -473,15 +440,14 @@ pub struct TargetingOverlayRequirementsBrowserRequirementObject {
 impl TargetingOverlayRequirementsBrowserRequirementObject {
     /// Takes the required members. Every other is absent.
     pub fn new(families: impl Into<Vec<BrowserFamily>>) -> Self {
-        Self {
-            families: families.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.families = families.into();
+        _new
     }
 }
 rt::object!(TargetingOverlayRequirementsBrowserRequirementObject [] {
     families: "families"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/definitions/daypartRequirement` in `core/targeting-overlay-requirements.json`.
 ///
@@ -497,20 +463,22 @@ pub enum TargetingOverlayRequirementsDaypartRequirement {
     Object(TargetingOverlayRequirementsDaypartRequirementObject),
 }
 impl From<bool> for TargetingOverlayRequirementsDaypartRequirement {
+    #[inline]
     fn from(value: bool) -> Self {
         Self::Bool(value)
     }
 }
 impl From<TargetingOverlayRequirementsDaypartRequirementObject>
 for TargetingOverlayRequirementsDaypartRequirement {
+    #[inline]
     fn from(value: TargetingOverlayRequirementsDaypartRequirementObject) -> Self {
         Self::Object(value)
     }
 }
 impl TargetingOverlayRequirementsDaypartRequirement {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Bool", schema: "core/targeting-overlay-requirements.json#/definitions/daypartRequirement/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Bool", schema: "core/targeting-overlay-requirements.json#/definitions/daypartRequirement/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 2,
                 tags: &[],
                 lists: &[],
@@ -520,8 +488,8 @@ impl TargetingOverlayRequirementsDaypartRequirement {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Object", schema: "core/targeting-overlay-requirements.json#/definitions/daypartRequirement/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Object", schema: "core/targeting-overlay-requirements.json#/definitions/daypartRequirement/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -536,7 +504,7 @@ impl TargetingOverlayRequirementsDaypartRequirement {
 rt::union!(TargetingOverlayRequirementsDaypartRequirement {
     0 => Bool,
     1 => Object
-});
+} blank: Bool);
 
 /// The schema `/definitions/daypartRequirement/anyOf/1` in `core/targeting-overlay-requirements.json`.
 ///
@@ -556,11 +524,9 @@ pub struct TargetingOverlayRequirementsDaypartRequirementObject {
 impl TargetingOverlayRequirementsDaypartRequirementObject {
     /// Takes the required members. Every other is absent.
     pub fn new(timezone_modes: impl Into<Vec<DaypartTimezoneMode>>) -> Self {
-        Self {
-            timezone_modes: timezone_modes.into(),
-            iana_timezones: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.timezone_modes = timezone_modes.into();
+        _new
     }
     /// Sets `iana_timezones`.
     pub fn with_iana_timezones(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -572,7 +538,7 @@ rt::object!(TargetingOverlayRequirementsDaypartRequirementObject [] {
     timezone_modes: "timezone_modes"
 } {
     iana_timezones: "iana_timezones"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/demographics` in `core/targeting-overlay-requirements.json`.
 ///
@@ -588,20 +554,22 @@ pub enum TargetingOverlayRequirementsDemographics {
     Object(TargetingOverlayRequirementsDemographicsObject),
 }
 impl From<bool> for TargetingOverlayRequirementsDemographics {
+    #[inline]
     fn from(value: bool) -> Self {
         Self::Bool(value)
     }
 }
 impl From<TargetingOverlayRequirementsDemographicsObject>
 for TargetingOverlayRequirementsDemographics {
+    #[inline]
     fn from(value: TargetingOverlayRequirementsDemographicsObject) -> Self {
         Self::Object(value)
     }
 }
 impl TargetingOverlayRequirementsDemographics {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Bool", schema: "core/targeting-overlay-requirements.json#/properties/demographics/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Bool", schema: "core/targeting-overlay-requirements.json#/properties/demographics/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 2,
                 tags: &[],
                 lists: &[],
@@ -611,8 +579,8 @@ impl TargetingOverlayRequirementsDemographics {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Object", schema: "core/targeting-overlay-requirements.json#/properties/demographics/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Object", schema: "core/targeting-overlay-requirements.json#/properties/demographics/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("age", &[rt::Constant::Flag(true)])],
                 lists: &[],
@@ -627,7 +595,7 @@ impl TargetingOverlayRequirementsDemographics {
 rt::union!(TargetingOverlayRequirementsDemographics {
     0 => Bool,
     1 => Object
-});
+} blank: Bool);
 
 /// The schema `/properties/demographics/anyOf/1` in `core/targeting-overlay-requirements.json`.
 ///
@@ -642,16 +610,18 @@ pub struct TargetingOverlayRequirementsDemographicsObject {
 }
 impl TargetingOverlayRequirementsDemographicsObject {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self { extra: Map::new() }
+        rt::Codec::blank()
     }
 }
 impl Default for TargetingOverlayRequirementsDemographicsObject {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(TargetingOverlayRequirementsDemographicsObject ["age" = Flag(true)] {} {} conditional: 0);
+rt::object!(TargetingOverlayRequirementsDemographicsObject ["age" = Flag(true)] {} {} required: 0 conditional: 0);
 
 /// The schema `/properties/geo_postal_areas` in `core/targeting-overlay-requirements.json`.
 ///
@@ -667,19 +637,21 @@ pub enum TargetingOverlayRequirementsGeoPostalAreas {
     PositivePostalAreaSupport(PostalAreaSupport),
 }
 impl From<bool> for TargetingOverlayRequirementsGeoPostalAreas {
+    #[inline]
     fn from(value: bool) -> Self {
         Self::Bool(value)
     }
 }
 impl From<PostalAreaSupport> for TargetingOverlayRequirementsGeoPostalAreas {
+    #[inline]
     fn from(value: PostalAreaSupport) -> Self {
         Self::PositivePostalAreaSupport(value)
     }
 }
 impl TargetingOverlayRequirementsGeoPostalAreas {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Bool", schema: "core/targeting-overlay-requirements.json#/properties/geo_postal_areas/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Bool", schema: "core/targeting-overlay-requirements.json#/properties/geo_postal_areas/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 2,
                 tags: &[],
                 lists: &[],
@@ -689,8 +661,8 @@ impl TargetingOverlayRequirementsGeoPostalAreas {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PositivePostalAreaSupport", schema: "core/targeting-overlay-requirements.json#/properties/geo_postal_areas/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PositivePostalAreaSupport", schema: "core/targeting-overlay-requirements.json#/properties/geo_postal_areas/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("at_plz", &[rt::Constant::Flag(true)]), ("au_postcode", &[rt::Constant::Flag(true)]), ("ca_fsa", &[rt::Constant::Flag(true)]), ("ca_full", &[rt::Constant::Flag(true)]), ("ch_plz", &[rt::Constant::Flag(true)]), ("de_plz", &[rt::Constant::Flag(true)]), ("fr_code_postal", &[rt::Constant::Flag(true)]), ("gb_full", &[rt::Constant::Flag(true)]), ("gb_outward", &[rt::Constant::Flag(true)]), ("us_zip", &[rt::Constant::Flag(true)]), ("us_zip_plus_four", &[rt::Constant::Flag(true)])],
                 lists: &[],
@@ -705,7 +677,7 @@ impl TargetingOverlayRequirementsGeoPostalAreas {
 rt::union!(TargetingOverlayRequirementsGeoPostalAreas {
     0 => Bool,
     1 => PositivePostalAreaSupport
-});
+} blank: Bool);
 
 /// The schema `/properties/geo_postal_areas_exclude` in `core/targeting-overlay-requirements.json`.
 ///
@@ -721,19 +693,21 @@ pub enum TargetingOverlayRequirementsGeoPostalAreasExclude {
     PositivePostalAreaSupport(PostalAreaSupport),
 }
 impl From<bool> for TargetingOverlayRequirementsGeoPostalAreasExclude {
+    #[inline]
     fn from(value: bool) -> Self {
         Self::Bool(value)
     }
 }
 impl From<PostalAreaSupport> for TargetingOverlayRequirementsGeoPostalAreasExclude {
+    #[inline]
     fn from(value: PostalAreaSupport) -> Self {
         Self::PositivePostalAreaSupport(value)
     }
 }
 impl TargetingOverlayRequirementsGeoPostalAreasExclude {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Bool", schema: "core/targeting-overlay-requirements.json#/properties/geo_postal_areas_exclude/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Bool", schema: "core/targeting-overlay-requirements.json#/properties/geo_postal_areas_exclude/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 2,
                 tags: &[],
                 lists: &[],
@@ -743,8 +717,8 @@ impl TargetingOverlayRequirementsGeoPostalAreasExclude {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PositivePostalAreaSupport", schema: "core/targeting-overlay-requirements.json#/properties/geo_postal_areas_exclude/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PositivePostalAreaSupport", schema: "core/targeting-overlay-requirements.json#/properties/geo_postal_areas_exclude/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("at_plz", &[rt::Constant::Flag(true)]), ("au_postcode", &[rt::Constant::Flag(true)]), ("ca_fsa", &[rt::Constant::Flag(true)]), ("ca_full", &[rt::Constant::Flag(true)]), ("ch_plz", &[rt::Constant::Flag(true)]), ("de_plz", &[rt::Constant::Flag(true)]), ("fr_code_postal", &[rt::Constant::Flag(true)]), ("gb_full", &[rt::Constant::Flag(true)]), ("gb_outward", &[rt::Constant::Flag(true)]), ("us_zip", &[rt::Constant::Flag(true)]), ("us_zip_plus_four", &[rt::Constant::Flag(true)])],
                 lists: &[],
@@ -759,7 +733,7 @@ impl TargetingOverlayRequirementsGeoPostalAreasExclude {
 rt::union!(TargetingOverlayRequirementsGeoPostalAreasExclude {
     0 => Bool,
     1 => PositivePostalAreaSupport
-});
+} blank: Bool);
 
 /// The schema `/properties/geo_proximity` in `core/targeting-overlay-requirements.json`.
 ///
@@ -775,20 +749,22 @@ pub enum TargetingOverlayRequirementsGeoProximity {
     Object(TargetingOverlayRequirementsGeoProximityObject),
 }
 impl From<bool> for TargetingOverlayRequirementsGeoProximity {
+    #[inline]
     fn from(value: bool) -> Self {
         Self::Bool(value)
     }
 }
 impl From<TargetingOverlayRequirementsGeoProximityObject>
 for TargetingOverlayRequirementsGeoProximity {
+    #[inline]
     fn from(value: TargetingOverlayRequirementsGeoProximityObject) -> Self {
         Self::Object(value)
     }
 }
 impl TargetingOverlayRequirementsGeoProximity {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Bool", schema: "core/targeting-overlay-requirements.json#/properties/geo_proximity/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Bool", schema: "core/targeting-overlay-requirements.json#/properties/geo_proximity/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 2,
                 tags: &[],
                 lists: &[],
@@ -798,8 +774,8 @@ impl TargetingOverlayRequirementsGeoProximity {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Object", schema: "core/targeting-overlay-requirements.json#/properties/geo_proximity/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Object", schema: "core/targeting-overlay-requirements.json#/properties/geo_proximity/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("geometry", &[rt::Constant::Flag(true)]), ("radius", &[rt::Constant::Flag(true)]), ("travel_time", &[rt::Constant::Flag(true)])],
                 lists: &[],
@@ -814,7 +790,7 @@ impl TargetingOverlayRequirementsGeoProximity {
 rt::union!(TargetingOverlayRequirementsGeoProximity {
     0 => Bool,
     1 => Object
-});
+} blank: Bool);
 
 /// The schema `/properties/geo_proximity/anyOf/1` in `core/targeting-overlay-requirements.json`.
 ///
@@ -837,14 +813,9 @@ pub struct TargetingOverlayRequirementsGeoProximityObject {
 }
 impl TargetingOverlayRequirementsGeoProximityObject {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            geometry: None,
-            radius: None,
-            transport_modes: None,
-            travel_time: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `geometry`.
     pub fn with_geometry(mut self, value: impl Into<bool>) -> Self {
@@ -868,6 +839,7 @@ impl TargetingOverlayRequirementsGeoProximityObject {
     }
 }
 impl Default for TargetingOverlayRequirementsGeoProximityObject {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -877,7 +849,7 @@ rt::object!(TargetingOverlayRequirementsGeoProximityObject [] {} {
     radius: "radius",
     transport_modes: "transport_modes",
     travel_time: "travel_time"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/geo_regions` in `core/targeting-overlay-requirements.json`.
 ///
@@ -893,19 +865,21 @@ pub enum TargetingOverlayRequirementsGeoRegions {
     GeoRegionRequirement(GeoRegionRequirement),
 }
 impl From<bool> for TargetingOverlayRequirementsGeoRegions {
+    #[inline]
     fn from(value: bool) -> Self {
         Self::Bool(value)
     }
 }
 impl From<GeoRegionRequirement> for TargetingOverlayRequirementsGeoRegions {
+    #[inline]
     fn from(value: GeoRegionRequirement) -> Self {
         Self::GeoRegionRequirement(value)
     }
 }
 impl TargetingOverlayRequirementsGeoRegions {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Bool", schema: "core/targeting-overlay-requirements.json#/properties/geo_regions/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Bool", schema: "core/targeting-overlay-requirements.json#/properties/geo_regions/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 2,
                 tags: &[],
                 lists: &[],
@@ -915,8 +889,8 @@ impl TargetingOverlayRequirementsGeoRegions {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "GeoRegionRequirement", schema: "core/targeting-overlay-requirements.json#/properties/geo_regions/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "GeoRegionRequirement", schema: "core/targeting-overlay-requirements.json#/properties/geo_regions/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -931,7 +905,7 @@ impl TargetingOverlayRequirementsGeoRegions {
 rt::union!(TargetingOverlayRequirementsGeoRegions {
     0 => Bool,
     1 => GeoRegionRequirement
-});
+} blank: Bool);
 
 /// The schema `/properties/geo_regions_exclude` in `core/targeting-overlay-requirements.json`.
 ///
@@ -947,19 +921,21 @@ pub enum TargetingOverlayRequirementsGeoRegionsExclude {
     GeoRegionRequirement(GeoRegionRequirement),
 }
 impl From<bool> for TargetingOverlayRequirementsGeoRegionsExclude {
+    #[inline]
     fn from(value: bool) -> Self {
         Self::Bool(value)
     }
 }
 impl From<GeoRegionRequirement> for TargetingOverlayRequirementsGeoRegionsExclude {
+    #[inline]
     fn from(value: GeoRegionRequirement) -> Self {
         Self::GeoRegionRequirement(value)
     }
 }
 impl TargetingOverlayRequirementsGeoRegionsExclude {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Bool", schema: "core/targeting-overlay-requirements.json#/properties/geo_regions_exclude/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Bool", schema: "core/targeting-overlay-requirements.json#/properties/geo_regions_exclude/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 2,
                 tags: &[],
                 lists: &[],
@@ -969,8 +945,8 @@ impl TargetingOverlayRequirementsGeoRegionsExclude {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "GeoRegionRequirement", schema: "core/targeting-overlay-requirements.json#/properties/geo_regions_exclude/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "GeoRegionRequirement", schema: "core/targeting-overlay-requirements.json#/properties/geo_regions_exclude/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -985,7 +961,7 @@ impl TargetingOverlayRequirementsGeoRegionsExclude {
 rt::union!(TargetingOverlayRequirementsGeoRegionsExclude {
     0 => Bool,
     1 => GeoRegionRequirement
-});
+} blank: Bool);
 
 /// The schema `/definitions/keywordRequirement` in `core/targeting-overlay-requirements.json`.
 ///
@@ -1001,20 +977,22 @@ pub enum TargetingOverlayRequirementsKeywordRequirement {
     Object(TargetingOverlayRequirementsKeywordRequirementObject),
 }
 impl From<bool> for TargetingOverlayRequirementsKeywordRequirement {
+    #[inline]
     fn from(value: bool) -> Self {
         Self::Bool(value)
     }
 }
 impl From<TargetingOverlayRequirementsKeywordRequirementObject>
 for TargetingOverlayRequirementsKeywordRequirement {
+    #[inline]
     fn from(value: TargetingOverlayRequirementsKeywordRequirementObject) -> Self {
         Self::Object(value)
     }
 }
 impl TargetingOverlayRequirementsKeywordRequirement {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Bool", schema: "core/targeting-overlay-requirements.json#/definitions/keywordRequirement/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Bool", schema: "core/targeting-overlay-requirements.json#/definitions/keywordRequirement/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 2,
                 tags: &[],
                 lists: &[],
@@ -1024,8 +1002,8 @@ impl TargetingOverlayRequirementsKeywordRequirement {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Object", schema: "core/targeting-overlay-requirements.json#/definitions/keywordRequirement/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Object", schema: "core/targeting-overlay-requirements.json#/definitions/keywordRequirement/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -1040,7 +1018,7 @@ impl TargetingOverlayRequirementsKeywordRequirement {
 rt::union!(TargetingOverlayRequirementsKeywordRequirement {
     0 => Bool,
     1 => Object
-});
+} blank: Bool);
 
 /// The schema `/definitions/keywordRequirement/anyOf/1` in `core/targeting-overlay-requirements.json`.
 ///
@@ -1058,15 +1036,14 @@ pub struct TargetingOverlayRequirementsKeywordRequirementObject {
 impl TargetingOverlayRequirementsKeywordRequirementObject {
     /// Takes the required members. Every other is absent.
     pub fn new(supported_match_types: impl Into<Vec<MatchType>>) -> Self {
-        Self {
-            supported_match_types: supported_match_types.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.supported_match_types = supported_match_types.into();
+        _new
     }
 }
 rt::object!(TargetingOverlayRequirementsKeywordRequirementObject [] {
     supported_match_types: "supported_match_types"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/definitions/metroRequirement` in `core/targeting-overlay-requirements.json`.
 ///
@@ -1082,20 +1059,22 @@ pub enum TargetingOverlayRequirementsMetroRequirement {
     Object(TargetingOverlayRequirementsMetroRequirementObject),
 }
 impl From<bool> for TargetingOverlayRequirementsMetroRequirement {
+    #[inline]
     fn from(value: bool) -> Self {
         Self::Bool(value)
     }
 }
 impl From<TargetingOverlayRequirementsMetroRequirementObject>
 for TargetingOverlayRequirementsMetroRequirement {
+    #[inline]
     fn from(value: TargetingOverlayRequirementsMetroRequirementObject) -> Self {
         Self::Object(value)
     }
 }
 impl TargetingOverlayRequirementsMetroRequirement {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Bool", schema: "core/targeting-overlay-requirements.json#/definitions/metroRequirement/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Bool", schema: "core/targeting-overlay-requirements.json#/definitions/metroRequirement/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 2,
                 tags: &[],
                 lists: &[],
@@ -1105,8 +1084,8 @@ impl TargetingOverlayRequirementsMetroRequirement {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Object", schema: "core/targeting-overlay-requirements.json#/definitions/metroRequirement/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Object", schema: "core/targeting-overlay-requirements.json#/definitions/metroRequirement/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -1121,7 +1100,7 @@ impl TargetingOverlayRequirementsMetroRequirement {
 rt::union!(TargetingOverlayRequirementsMetroRequirement {
     0 => Bool,
     1 => Object
-});
+} blank: Bool);
 
 /// The schema `/definitions/metroRequirement/anyOf/1` in `core/targeting-overlay-requirements.json`.
 ///
@@ -1139,12 +1118,11 @@ pub struct TargetingOverlayRequirementsMetroRequirementObject {
 impl TargetingOverlayRequirementsMetroRequirementObject {
     /// Takes the required members. Every other is absent.
     pub fn new(systems: impl Into<Vec<MetroSystem>>) -> Self {
-        Self {
-            systems: systems.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.systems = systems.into();
+        _new
     }
 }
 rt::object!(TargetingOverlayRequirementsMetroRequirementObject [] {
     systems: "systems"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

@@ -2,15 +2,15 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BrowserFamily;
-use crate::DaypartTimezoneMode;
-use crate::FrequencyCapConstraints;
-use crate::GeoRegionSupport;
-use crate::MatchType;
-use crate::MetroSystem;
-use crate::PositivePostalAreaSupport;
-use crate::PostalAreaSupport;
-use crate::TransportMode;
+use crate::enums::browser_family::BrowserFamily;
+use crate::enums::daypart_timezone_mode::DaypartTimezoneMode;
+use crate::core_types::frequency_cap_constraints::FrequencyCapConstraints;
+use crate::core_types::geo_region_support::GeoRegionSupport;
+use crate::enums::match_type::MatchType;
+use crate::enums::metro_system::MetroSystem;
+use crate::core_types::positive_postal_area_support::PositivePostalAreaSupport;
+use crate::core_types::postal_area_support::PostalAreaSupport;
+use crate::enums::transport_mode::TransportMode;
 
 /// The schema `core/targeting-overlay-support.json`.
 ///
@@ -95,45 +95,9 @@ pub struct TargetingOverlaySupport {
 }
 impl TargetingOverlaySupport {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            age_restriction: None,
-            audience_exclude: None,
-            audience_include: None,
-            browser: None,
-            browser_exclude: None,
-            collection_list: None,
-            collection_list_exclude: None,
-            daypart_targets: None,
-            demographics: None,
-            device_platform: None,
-            device_platform_exclude: None,
-            device_type: None,
-            device_type_exclude: None,
-            ext: None,
-            frequency_cap: None,
-            frequency_cap_support: None,
-            geo_countries: None,
-            geo_countries_exclude: None,
-            geo_metros: None,
-            geo_metros_exclude: None,
-            geo_places: None,
-            geo_places_exclude: None,
-            geo_postal_areas: None,
-            geo_postal_areas_exclude: None,
-            geo_proximity: None,
-            geo_regions: None,
-            geo_regions_exclude: None,
-            keyword_targets: None,
-            language: None,
-            negative_keywords: None,
-            placement_selection: None,
-            property_list: None,
-            property_list_exclude: None,
-            signal_targeting_groups: None,
-            store_catchments: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `age_restriction`.
     pub fn with_age_restriction(mut self, value: impl Into<bool>) -> Self {
@@ -369,6 +333,7 @@ impl TargetingOverlaySupport {
     }
 }
 impl Default for TargetingOverlaySupport {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -409,7 +374,7 @@ rt::object!(TargetingOverlaySupport [] {} {
     property_list_exclude: "property_list_exclude",
     signal_targeting_groups: "signal_targeting_groups",
     store_catchments: "store_catchments"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/browserSupport` in `core/targeting-overlay-support.json`.
 ///
@@ -425,20 +390,22 @@ pub enum TargetingOverlaySupportBrowserSupport {
     Object(TargetingOverlaySupportBrowserSupportObject),
 }
 impl From<bool> for TargetingOverlaySupportBrowserSupport {
+    #[inline]
     fn from(value: bool) -> Self {
         Self::Bool(value)
     }
 }
 impl From<TargetingOverlaySupportBrowserSupportObject>
 for TargetingOverlaySupportBrowserSupport {
+    #[inline]
     fn from(value: TargetingOverlaySupportBrowserSupportObject) -> Self {
         Self::Object(value)
     }
 }
 impl TargetingOverlaySupportBrowserSupport {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Bool", schema: "core/targeting-overlay-support.json#/definitions/browserSupport/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Bool", schema: "core/targeting-overlay-support.json#/definitions/browserSupport/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 2,
                 tags: &[],
                 lists: &[],
@@ -448,8 +415,8 @@ impl TargetingOverlaySupportBrowserSupport {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Object", schema: "core/targeting-overlay-support.json#/definitions/browserSupport/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Object", schema: "core/targeting-overlay-support.json#/definitions/browserSupport/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -464,7 +431,7 @@ impl TargetingOverlaySupportBrowserSupport {
 rt::union!(TargetingOverlaySupportBrowserSupport {
     0 => Bool,
     1 => Object
-});
+} blank: Bool);
 
 /// The schema `/definitions/browserSupport/anyOf/1` in `core/targeting-overlay-support.json`.
 ///
@@ -484,11 +451,9 @@ pub struct TargetingOverlaySupportBrowserSupportObject {
 impl TargetingOverlaySupportBrowserSupportObject {
     /// Takes the required members. Every other is absent.
     pub fn new(families: impl Into<Vec<BrowserFamily>>) -> Self {
-        Self {
-            families: families.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.families = families.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -500,7 +465,7 @@ rt::object!(TargetingOverlaySupportBrowserSupportObject [] {
     families: "families"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/definitions/countrySupport` in `core/targeting-overlay-support.json`.
 ///
@@ -516,20 +481,22 @@ pub enum TargetingOverlaySupportCountrySupport {
     Object(TargetingOverlaySupportCountrySupportObject),
 }
 impl From<bool> for TargetingOverlaySupportCountrySupport {
+    #[inline]
     fn from(value: bool) -> Self {
         Self::Bool(value)
     }
 }
 impl From<TargetingOverlaySupportCountrySupportObject>
 for TargetingOverlaySupportCountrySupport {
+    #[inline]
     fn from(value: TargetingOverlaySupportCountrySupportObject) -> Self {
         Self::Object(value)
     }
 }
 impl TargetingOverlaySupportCountrySupport {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Bool", schema: "core/targeting-overlay-support.json#/definitions/countrySupport/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Bool", schema: "core/targeting-overlay-support.json#/definitions/countrySupport/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 2,
                 tags: &[],
                 lists: &[],
@@ -539,8 +506,8 @@ impl TargetingOverlaySupportCountrySupport {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Object", schema: "core/targeting-overlay-support.json#/definitions/countrySupport/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Object", schema: "core/targeting-overlay-support.json#/definitions/countrySupport/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -555,7 +522,7 @@ impl TargetingOverlaySupportCountrySupport {
 rt::union!(TargetingOverlaySupportCountrySupport {
     0 => Bool,
     1 => Object
-});
+} blank: Bool);
 
 /// The schema `/definitions/countrySupport/anyOf/1` in `core/targeting-overlay-support.json`.
 ///
@@ -575,11 +542,9 @@ pub struct TargetingOverlaySupportCountrySupportObject {
 impl TargetingOverlaySupportCountrySupportObject {
     /// Takes the required members. Every other is absent.
     pub fn new(max_values_per_package: impl Into<Integer>) -> Self {
-        Self {
-            max_values_per_package: max_values_per_package.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.max_values_per_package = max_values_per_package.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -591,7 +556,7 @@ rt::object!(TargetingOverlaySupportCountrySupportObject [] {
     max_values_per_package: "max_values_per_package"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/definitions/daypartSupport` in `core/targeting-overlay-support.json`.
 ///
@@ -607,20 +572,22 @@ pub enum TargetingOverlaySupportDaypartSupport {
     Object(TargetingOverlaySupportDaypartSupportObject),
 }
 impl From<bool> for TargetingOverlaySupportDaypartSupport {
+    #[inline]
     fn from(value: bool) -> Self {
         Self::Bool(value)
     }
 }
 impl From<TargetingOverlaySupportDaypartSupportObject>
 for TargetingOverlaySupportDaypartSupport {
+    #[inline]
     fn from(value: TargetingOverlaySupportDaypartSupportObject) -> Self {
         Self::Object(value)
     }
 }
 impl TargetingOverlaySupportDaypartSupport {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Bool", schema: "core/targeting-overlay-support.json#/definitions/daypartSupport/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Bool", schema: "core/targeting-overlay-support.json#/definitions/daypartSupport/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 2,
                 tags: &[],
                 lists: &[],
@@ -630,8 +597,8 @@ impl TargetingOverlaySupportDaypartSupport {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Object", schema: "core/targeting-overlay-support.json#/definitions/daypartSupport/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Object", schema: "core/targeting-overlay-support.json#/definitions/daypartSupport/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -646,7 +613,7 @@ impl TargetingOverlaySupportDaypartSupport {
 rt::union!(TargetingOverlaySupportDaypartSupport {
     0 => Bool,
     1 => Object
-});
+} blank: Bool);
 
 /// The schema `/definitions/daypartSupport/anyOf/1` in `core/targeting-overlay-support.json`.
 ///
@@ -668,12 +635,9 @@ pub struct TargetingOverlaySupportDaypartSupportObject {
 impl TargetingOverlaySupportDaypartSupportObject {
     /// Takes the required members. Every other is absent.
     pub fn new(timezone_modes: impl Into<Vec<DaypartTimezoneMode>>) -> Self {
-        Self {
-            timezone_modes: timezone_modes.into(),
-            ext: None,
-            iana_timezones: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.timezone_modes = timezone_modes.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -694,7 +658,7 @@ rt::object!(TargetingOverlaySupportDaypartSupportObject [] {
 } {
     ext: "ext",
     iana_timezones: "iana_timezones"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/definitions/daypartSupport/anyOf/1/properties/iana_timezones` in `core/targeting-overlay-support.json`.
 ///
@@ -710,19 +674,21 @@ pub enum TargetingOverlaySupportDaypartSupportObjectIanaTimezones {
     List(Vec<String>),
 }
 impl From<bool> for TargetingOverlaySupportDaypartSupportObjectIanaTimezones {
+    #[inline]
     fn from(value: bool) -> Self {
         Self::Bool(value)
     }
 }
 impl From<Vec<String>> for TargetingOverlaySupportDaypartSupportObjectIanaTimezones {
+    #[inline]
     fn from(value: Vec<String>) -> Self {
         Self::List(value)
     }
 }
 impl TargetingOverlaySupportDaypartSupportObjectIanaTimezones {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Bool", schema: "core/targeting-overlay-support.json#/definitions/daypartSupport/anyOf/1/properties/iana_timezones/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Bool", schema: "core/targeting-overlay-support.json#/definitions/daypartSupport/anyOf/1/properties/iana_timezones/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 2,
                 tags: &[],
                 lists: &[],
@@ -732,8 +698,8 @@ impl TargetingOverlaySupportDaypartSupportObjectIanaTimezones {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "List", schema: "core/targeting-overlay-support.json#/definitions/daypartSupport/anyOf/1/properties/iana_timezones/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "List", schema: "core/targeting-overlay-support.json#/definitions/daypartSupport/anyOf/1/properties/iana_timezones/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 32,
                 tags: &[],
                 lists: &[],
@@ -748,7 +714,7 @@ impl TargetingOverlaySupportDaypartSupportObjectIanaTimezones {
 rt::union!(TargetingOverlaySupportDaypartSupportObjectIanaTimezones {
     0 => Bool,
     1 => List
-});
+} blank: Bool);
 
 /// The schema `/properties/demographics` in `core/targeting-overlay-support.json`.
 ///
@@ -764,20 +730,22 @@ pub enum TargetingOverlaySupportDemographics {
     Object(TargetingOverlaySupportDemographicsObject),
 }
 impl From<bool> for TargetingOverlaySupportDemographics {
+    #[inline]
     fn from(value: bool) -> Self {
         Self::Bool(value)
     }
 }
 impl From<TargetingOverlaySupportDemographicsObject>
 for TargetingOverlaySupportDemographics {
+    #[inline]
     fn from(value: TargetingOverlaySupportDemographicsObject) -> Self {
         Self::Object(value)
     }
 }
 impl TargetingOverlaySupportDemographics {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Bool", schema: "core/targeting-overlay-support.json#/properties/demographics/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Bool", schema: "core/targeting-overlay-support.json#/properties/demographics/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 2,
                 tags: &[],
                 lists: &[],
@@ -787,8 +755,8 @@ impl TargetingOverlaySupportDemographics {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Object", schema: "core/targeting-overlay-support.json#/properties/demographics/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Object", schema: "core/targeting-overlay-support.json#/properties/demographics/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("age", &[rt::Constant::Flag(true)])],
                 lists: &[],
@@ -803,7 +771,7 @@ impl TargetingOverlaySupportDemographics {
 rt::union!(TargetingOverlaySupportDemographics {
     0 => Bool,
     1 => Object
-});
+} blank: Bool);
 
 /// The schema `/properties/demographics/anyOf/1` in `core/targeting-overlay-support.json`.
 ///
@@ -820,11 +788,9 @@ pub struct TargetingOverlaySupportDemographicsObject {
 }
 impl TargetingOverlaySupportDemographicsObject {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            ext: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -833,13 +799,14 @@ impl TargetingOverlaySupportDemographicsObject {
     }
 }
 impl Default for TargetingOverlaySupportDemographicsObject {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(TargetingOverlaySupportDemographicsObject ["age" = Flag(true)] {} {
     ext: "ext"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/geo_postal_areas` in `core/targeting-overlay-support.json`.
 ///
@@ -855,19 +822,21 @@ pub enum TargetingOverlaySupportGeoPostalAreas {
     PositivePostalAreaSupport(PostalAreaSupport),
 }
 impl From<bool> for TargetingOverlaySupportGeoPostalAreas {
+    #[inline]
     fn from(value: bool) -> Self {
         Self::Bool(value)
     }
 }
 impl From<PostalAreaSupport> for TargetingOverlaySupportGeoPostalAreas {
+    #[inline]
     fn from(value: PostalAreaSupport) -> Self {
         Self::PositivePostalAreaSupport(value)
     }
 }
 impl TargetingOverlaySupportGeoPostalAreas {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Bool", schema: "core/targeting-overlay-support.json#/properties/geo_postal_areas/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Bool", schema: "core/targeting-overlay-support.json#/properties/geo_postal_areas/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 2,
                 tags: &[],
                 lists: &[],
@@ -877,8 +846,8 @@ impl TargetingOverlaySupportGeoPostalAreas {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PositivePostalAreaSupport", schema: "core/targeting-overlay-support.json#/properties/geo_postal_areas/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PositivePostalAreaSupport", schema: "core/targeting-overlay-support.json#/properties/geo_postal_areas/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("at_plz", &[rt::Constant::Flag(true)]), ("au_postcode", &[rt::Constant::Flag(true)]), ("ca_fsa", &[rt::Constant::Flag(true)]), ("ca_full", &[rt::Constant::Flag(true)]), ("ch_plz", &[rt::Constant::Flag(true)]), ("de_plz", &[rt::Constant::Flag(true)]), ("fr_code_postal", &[rt::Constant::Flag(true)]), ("gb_full", &[rt::Constant::Flag(true)]), ("gb_outward", &[rt::Constant::Flag(true)]), ("us_zip", &[rt::Constant::Flag(true)]), ("us_zip_plus_four", &[rt::Constant::Flag(true)])],
                 lists: &[],
@@ -893,7 +862,7 @@ impl TargetingOverlaySupportGeoPostalAreas {
 rt::union!(TargetingOverlaySupportGeoPostalAreas {
     0 => Bool,
     1 => PositivePostalAreaSupport
-});
+} blank: Bool);
 
 /// The schema `/properties/geo_postal_areas_exclude` in `core/targeting-overlay-support.json`.
 ///
@@ -909,19 +878,21 @@ pub enum TargetingOverlaySupportGeoPostalAreasExclude {
     PositivePostalAreaSupport(PostalAreaSupport),
 }
 impl From<bool> for TargetingOverlaySupportGeoPostalAreasExclude {
+    #[inline]
     fn from(value: bool) -> Self {
         Self::Bool(value)
     }
 }
 impl From<PostalAreaSupport> for TargetingOverlaySupportGeoPostalAreasExclude {
+    #[inline]
     fn from(value: PostalAreaSupport) -> Self {
         Self::PositivePostalAreaSupport(value)
     }
 }
 impl TargetingOverlaySupportGeoPostalAreasExclude {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Bool", schema: "core/targeting-overlay-support.json#/properties/geo_postal_areas_exclude/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Bool", schema: "core/targeting-overlay-support.json#/properties/geo_postal_areas_exclude/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 2,
                 tags: &[],
                 lists: &[],
@@ -931,8 +902,8 @@ impl TargetingOverlaySupportGeoPostalAreasExclude {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PositivePostalAreaSupport", schema: "core/targeting-overlay-support.json#/properties/geo_postal_areas_exclude/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PositivePostalAreaSupport", schema: "core/targeting-overlay-support.json#/properties/geo_postal_areas_exclude/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("at_plz", &[rt::Constant::Flag(true)]), ("au_postcode", &[rt::Constant::Flag(true)]), ("ca_fsa", &[rt::Constant::Flag(true)]), ("ca_full", &[rt::Constant::Flag(true)]), ("ch_plz", &[rt::Constant::Flag(true)]), ("de_plz", &[rt::Constant::Flag(true)]), ("fr_code_postal", &[rt::Constant::Flag(true)]), ("gb_full", &[rt::Constant::Flag(true)]), ("gb_outward", &[rt::Constant::Flag(true)]), ("us_zip", &[rt::Constant::Flag(true)]), ("us_zip_plus_four", &[rt::Constant::Flag(true)])],
                 lists: &[],
@@ -947,7 +918,7 @@ impl TargetingOverlaySupportGeoPostalAreasExclude {
 rt::union!(TargetingOverlaySupportGeoPostalAreasExclude {
     0 => Bool,
     1 => PositivePostalAreaSupport
-});
+} blank: Bool);
 
 /// The schema `/properties/geo_proximity` in `core/targeting-overlay-support.json`.
 ///
@@ -963,20 +934,22 @@ pub enum TargetingOverlaySupportGeoProximity {
     Object(TargetingOverlaySupportGeoProximityObject),
 }
 impl From<bool> for TargetingOverlaySupportGeoProximity {
+    #[inline]
     fn from(value: bool) -> Self {
         Self::Bool(value)
     }
 }
 impl From<TargetingOverlaySupportGeoProximityObject>
 for TargetingOverlaySupportGeoProximity {
+    #[inline]
     fn from(value: TargetingOverlaySupportGeoProximityObject) -> Self {
         Self::Object(value)
     }
 }
 impl TargetingOverlaySupportGeoProximity {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Bool", schema: "core/targeting-overlay-support.json#/properties/geo_proximity/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Bool", schema: "core/targeting-overlay-support.json#/properties/geo_proximity/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 2,
                 tags: &[],
                 lists: &[],
@@ -986,8 +959,8 @@ impl TargetingOverlaySupportGeoProximity {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Object", schema: "core/targeting-overlay-support.json#/properties/geo_proximity/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Object", schema: "core/targeting-overlay-support.json#/properties/geo_proximity/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("geometry", &[rt::Constant::Flag(true)]), ("radius", &[rt::Constant::Flag(true)]), ("travel_time", &[rt::Constant::Flag(true)])],
                 lists: &[],
@@ -1002,7 +975,7 @@ impl TargetingOverlaySupportGeoProximity {
 rt::union!(TargetingOverlaySupportGeoProximity {
     0 => Bool,
     1 => Object
-});
+} blank: Bool);
 
 /// The schema `/properties/geo_proximity/anyOf/1` in `core/targeting-overlay-support.json`.
 ///
@@ -1029,16 +1002,9 @@ pub struct TargetingOverlaySupportGeoProximityObject {
 }
 impl TargetingOverlaySupportGeoProximityObject {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            ext: None,
-            geometry: None,
-            max_values_per_package: None,
-            radius: None,
-            transport_modes: None,
-            travel_time: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -1072,6 +1038,7 @@ impl TargetingOverlaySupportGeoProximityObject {
     }
 }
 impl Default for TargetingOverlaySupportGeoProximityObject {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1083,7 +1050,7 @@ rt::object!(TargetingOverlaySupportGeoProximityObject [] {} {
     radius: "radius",
     transport_modes: "transport_modes",
     travel_time: "travel_time"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/geo_regions` in `core/targeting-overlay-support.json`.
 ///
@@ -1099,19 +1066,21 @@ pub enum TargetingOverlaySupportGeoRegions {
     GeoRegionSupport(GeoRegionSupport),
 }
 impl From<bool> for TargetingOverlaySupportGeoRegions {
+    #[inline]
     fn from(value: bool) -> Self {
         Self::Bool(value)
     }
 }
 impl From<GeoRegionSupport> for TargetingOverlaySupportGeoRegions {
+    #[inline]
     fn from(value: GeoRegionSupport) -> Self {
         Self::GeoRegionSupport(value)
     }
 }
 impl TargetingOverlaySupportGeoRegions {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Bool", schema: "core/targeting-overlay-support.json#/properties/geo_regions/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Bool", schema: "core/targeting-overlay-support.json#/properties/geo_regions/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 2,
                 tags: &[],
                 lists: &[],
@@ -1121,8 +1090,8 @@ impl TargetingOverlaySupportGeoRegions {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "GeoRegionSupport", schema: "core/targeting-overlay-support.json#/properties/geo_regions/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "GeoRegionSupport", schema: "core/targeting-overlay-support.json#/properties/geo_regions/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -1137,7 +1106,7 @@ impl TargetingOverlaySupportGeoRegions {
 rt::union!(TargetingOverlaySupportGeoRegions {
     0 => Bool,
     1 => GeoRegionSupport
-});
+} blank: Bool);
 
 /// The schema `/properties/geo_regions_exclude` in `core/targeting-overlay-support.json`.
 ///
@@ -1153,19 +1122,21 @@ pub enum TargetingOverlaySupportGeoRegionsExclude {
     GeoRegionSupport(GeoRegionSupport),
 }
 impl From<bool> for TargetingOverlaySupportGeoRegionsExclude {
+    #[inline]
     fn from(value: bool) -> Self {
         Self::Bool(value)
     }
 }
 impl From<GeoRegionSupport> for TargetingOverlaySupportGeoRegionsExclude {
+    #[inline]
     fn from(value: GeoRegionSupport) -> Self {
         Self::GeoRegionSupport(value)
     }
 }
 impl TargetingOverlaySupportGeoRegionsExclude {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Bool", schema: "core/targeting-overlay-support.json#/properties/geo_regions_exclude/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Bool", schema: "core/targeting-overlay-support.json#/properties/geo_regions_exclude/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 2,
                 tags: &[],
                 lists: &[],
@@ -1175,8 +1146,8 @@ impl TargetingOverlaySupportGeoRegionsExclude {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "GeoRegionSupport", schema: "core/targeting-overlay-support.json#/properties/geo_regions_exclude/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "GeoRegionSupport", schema: "core/targeting-overlay-support.json#/properties/geo_regions_exclude/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -1191,7 +1162,7 @@ impl TargetingOverlaySupportGeoRegionsExclude {
 rt::union!(TargetingOverlaySupportGeoRegionsExclude {
     0 => Bool,
     1 => GeoRegionSupport
-});
+} blank: Bool);
 
 /// The schema `/definitions/keywordSupport` in `core/targeting-overlay-support.json`.
 ///
@@ -1207,20 +1178,22 @@ pub enum TargetingOverlaySupportKeywordSupport {
     Object(TargetingOverlaySupportKeywordSupportObject),
 }
 impl From<bool> for TargetingOverlaySupportKeywordSupport {
+    #[inline]
     fn from(value: bool) -> Self {
         Self::Bool(value)
     }
 }
 impl From<TargetingOverlaySupportKeywordSupportObject>
 for TargetingOverlaySupportKeywordSupport {
+    #[inline]
     fn from(value: TargetingOverlaySupportKeywordSupportObject) -> Self {
         Self::Object(value)
     }
 }
 impl TargetingOverlaySupportKeywordSupport {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Bool", schema: "core/targeting-overlay-support.json#/definitions/keywordSupport/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Bool", schema: "core/targeting-overlay-support.json#/definitions/keywordSupport/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 2,
                 tags: &[],
                 lists: &[],
@@ -1230,8 +1203,8 @@ impl TargetingOverlaySupportKeywordSupport {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Object", schema: "core/targeting-overlay-support.json#/definitions/keywordSupport/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Object", schema: "core/targeting-overlay-support.json#/definitions/keywordSupport/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -1246,7 +1219,7 @@ impl TargetingOverlaySupportKeywordSupport {
 rt::union!(TargetingOverlaySupportKeywordSupport {
     0 => Bool,
     1 => Object
-});
+} blank: Bool);
 
 /// The schema `/definitions/keywordSupport/anyOf/1` in `core/targeting-overlay-support.json`.
 ///
@@ -1266,11 +1239,9 @@ pub struct TargetingOverlaySupportKeywordSupportObject {
 impl TargetingOverlaySupportKeywordSupportObject {
     /// Takes the required members. Every other is absent.
     pub fn new(supported_match_types: impl Into<Vec<MatchType>>) -> Self {
-        Self {
-            supported_match_types: supported_match_types.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.supported_match_types = supported_match_types.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -1282,7 +1253,7 @@ rt::object!(TargetingOverlaySupportKeywordSupportObject [] {
     supported_match_types: "supported_match_types"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/definitions/metroSupport` in `core/targeting-overlay-support.json`.
 ///
@@ -1298,20 +1269,22 @@ pub enum TargetingOverlaySupportMetroSupport {
     Object(TargetingOverlaySupportMetroSupportObject),
 }
 impl From<bool> for TargetingOverlaySupportMetroSupport {
+    #[inline]
     fn from(value: bool) -> Self {
         Self::Bool(value)
     }
 }
 impl From<TargetingOverlaySupportMetroSupportObject>
 for TargetingOverlaySupportMetroSupport {
+    #[inline]
     fn from(value: TargetingOverlaySupportMetroSupportObject) -> Self {
         Self::Object(value)
     }
 }
 impl TargetingOverlaySupportMetroSupport {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Bool", schema: "core/targeting-overlay-support.json#/definitions/metroSupport/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Bool", schema: "core/targeting-overlay-support.json#/definitions/metroSupport/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 2,
                 tags: &[],
                 lists: &[],
@@ -1321,8 +1294,8 @@ impl TargetingOverlaySupportMetroSupport {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Object", schema: "core/targeting-overlay-support.json#/definitions/metroSupport/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Object", schema: "core/targeting-overlay-support.json#/definitions/metroSupport/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -1337,7 +1310,7 @@ impl TargetingOverlaySupportMetroSupport {
 rt::union!(TargetingOverlaySupportMetroSupport {
     0 => Bool,
     1 => Object
-});
+} blank: Bool);
 
 /// The schema `/definitions/metroSupport/anyOf/1` in `core/targeting-overlay-support.json`.
 ///
@@ -1361,13 +1334,9 @@ pub struct TargetingOverlaySupportMetroSupportObject {
 impl TargetingOverlaySupportMetroSupportObject {
     /// Takes the required members. Every other is absent.
     pub fn new(systems: impl Into<Vec<MetroSystem>>) -> Self {
-        Self {
-            systems: systems.into(),
-            ext: None,
-            max_packages: None,
-            max_values_per_package: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.systems = systems.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -1391,7 +1360,7 @@ rt::object!(TargetingOverlaySupportMetroSupportObject [] {
     ext: "ext",
     max_packages: "max_packages",
     max_values_per_package: "max_values_per_package"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/definitions/placeCatalogSupport` in `core/targeting-overlay-support.json`.
 ///
@@ -1419,13 +1388,11 @@ impl TargetingOverlaySupportPlaceCatalogSupport {
         current_version: impl Into<String>,
         system_versions: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            countries: countries.into(),
-            current_version: current_version.into(),
-            system_versions: system_versions.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.countries = countries.into();
+        _new.current_version = current_version.into();
+        _new.system_versions = system_versions.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -1439,7 +1406,7 @@ rt::object!(TargetingOverlaySupportPlaceCatalogSupport [] {
     system_versions: "system_versions"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/definitions/placeSupport` in `core/targeting-overlay-support.json`.
 ///
@@ -1465,13 +1432,9 @@ impl TargetingOverlaySupportPlaceSupport {
     pub fn new(
         systems: impl Into<Map<TargetingOverlaySupportPlaceCatalogSupport>>,
     ) -> Self {
-        Self {
-            systems: systems.into(),
-            ext: None,
-            max_packages: None,
-            max_values_per_package: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.systems = systems.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -1495,7 +1458,7 @@ rt::object!(TargetingOverlaySupportPlaceSupport [] {
     ext: "ext",
     max_packages: "max_packages",
     max_values_per_package: "max_values_per_package"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/placement_selection` in `core/targeting-overlay-support.json`.
 ///
@@ -1511,20 +1474,22 @@ pub enum TargetingOverlaySupportPlacementSelection {
     Object(TargetingOverlaySupportPlacementSelectionObject),
 }
 impl From<bool> for TargetingOverlaySupportPlacementSelection {
+    #[inline]
     fn from(value: bool) -> Self {
         Self::Bool(value)
     }
 }
 impl From<TargetingOverlaySupportPlacementSelectionObject>
 for TargetingOverlaySupportPlacementSelection {
+    #[inline]
     fn from(value: TargetingOverlaySupportPlacementSelectionObject) -> Self {
         Self::Object(value)
     }
 }
 impl TargetingOverlaySupportPlacementSelection {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Bool", schema: "core/targeting-overlay-support.json#/properties/placement_selection/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Bool", schema: "core/targeting-overlay-support.json#/properties/placement_selection/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 2,
                 tags: &[],
                 lists: &[],
@@ -1534,8 +1499,8 @@ impl TargetingOverlaySupportPlacementSelection {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Object", schema: "core/targeting-overlay-support.json#/properties/placement_selection/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Object", schema: "core/targeting-overlay-support.json#/properties/placement_selection/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -1550,7 +1515,7 @@ impl TargetingOverlaySupportPlacementSelection {
 rt::union!(TargetingOverlaySupportPlacementSelection {
     0 => Bool,
     1 => Object
-});
+} blank: Bool);
 
 /// The schema `/properties/placement_selection/anyOf/1` in `core/targeting-overlay-support.json`.
 ///
@@ -1571,13 +1536,9 @@ pub struct TargetingOverlaySupportPlacementSelectionObject {
 }
 impl TargetingOverlaySupportPlacementSelectionObject {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            ext: None,
-            max_packages: None,
-            max_values_per_package: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -1596,6 +1557,7 @@ impl TargetingOverlaySupportPlacementSelectionObject {
     }
 }
 impl Default for TargetingOverlaySupportPlacementSelectionObject {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1604,4 +1566,4 @@ rt::object!(TargetingOverlaySupportPlacementSelectionObject [] {} {
     ext: "ext",
     max_packages: "max_packages",
     max_values_per_package: "max_values_per_package"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -18,11 +18,9 @@ pub struct TargetingUnknownAgeEligibilityConstraint {
 }
 impl TargetingUnknownAgeEligibilityConstraint {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            demographics: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `demographics`.
     pub fn with_demographics(
@@ -34,13 +32,14 @@ impl TargetingUnknownAgeEligibilityConstraint {
     }
 }
 impl Default for TargetingUnknownAgeEligibilityConstraint {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(TargetingUnknownAgeEligibilityConstraint [] {} {
     demographics: "demographics"
-} conditional: 1);
+} required: 0 conditional: 1);
 
 /// The schema `/then/properties/demographics` in `core/targeting-unknown-age-eligibility-constraint.json`.
 ///
@@ -57,11 +56,9 @@ pub struct TargetingUnknownAgeEligibilityConstraintDemographics {
 }
 impl TargetingUnknownAgeEligibilityConstraintDemographics {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            age: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `age`.
     pub fn with_age(
@@ -73,13 +70,14 @@ impl TargetingUnknownAgeEligibilityConstraintDemographics {
     }
 }
 impl Default for TargetingUnknownAgeEligibilityConstraintDemographics {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(TargetingUnknownAgeEligibilityConstraintDemographics [] {} {
     age: "age"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/then/properties/demographics/properties/age` in `core/targeting-unknown-age-eligibility-constraint.json`.
 ///
@@ -96,11 +94,9 @@ pub struct TargetingUnknownAgeEligibilityConstraintDemographicsAge {
 }
 impl TargetingUnknownAgeEligibilityConstraintDemographicsAge {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            include_unknown: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `include_unknown`.
     pub fn with_include_unknown(mut self, value: impl Into<bool>) -> Self {
@@ -109,10 +105,11 @@ impl TargetingUnknownAgeEligibilityConstraintDemographicsAge {
     }
 }
 impl Default for TargetingUnknownAgeEligibilityConstraintDemographicsAge {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(TargetingUnknownAgeEligibilityConstraintDemographicsAge [] {} {
     include_unknown: "include_unknown"
-} conditional: 0);
+} required: 0 conditional: 0);

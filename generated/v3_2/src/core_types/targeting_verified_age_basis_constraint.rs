@@ -18,11 +18,9 @@ pub struct TargetingVerifiedAgeBasisConstraint {
 }
 impl TargetingVerifiedAgeBasisConstraint {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            demographics: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `demographics`.
     pub fn with_demographics(
@@ -34,13 +32,14 @@ impl TargetingVerifiedAgeBasisConstraint {
     }
 }
 impl Default for TargetingVerifiedAgeBasisConstraint {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(TargetingVerifiedAgeBasisConstraint [] {} {
     demographics: "demographics"
-} conditional: 1);
+} required: 0 conditional: 1);
 
 /// The schema `/then/properties/demographics` in `core/targeting-verified-age-basis-constraint.json`.
 ///
@@ -57,11 +56,9 @@ pub struct TargetingVerifiedAgeBasisConstraintDemographics {
 }
 impl TargetingVerifiedAgeBasisConstraintDemographics {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            age: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `age`.
     pub fn with_age(
@@ -73,13 +70,14 @@ impl TargetingVerifiedAgeBasisConstraintDemographics {
     }
 }
 impl Default for TargetingVerifiedAgeBasisConstraintDemographics {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(TargetingVerifiedAgeBasisConstraintDemographics [] {} {
     age: "age"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/then/properties/demographics/properties/age` in `core/targeting-verified-age-basis-constraint.json`.
 ///
@@ -96,11 +94,9 @@ pub struct TargetingVerifiedAgeBasisConstraintDemographicsAge {
 }
 impl TargetingVerifiedAgeBasisConstraintDemographicsAge {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            accepted_bases: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `accepted_bases`.
     pub fn with_accepted_bases(mut self, value: impl Into<Json>) -> Self {
@@ -109,10 +105,11 @@ impl TargetingVerifiedAgeBasisConstraintDemographicsAge {
     }
 }
 impl Default for TargetingVerifiedAgeBasisConstraintDemographicsAge {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(TargetingVerifiedAgeBasisConstraintDemographicsAge [] {} {
     accepted_bases: "accepted_bases"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
+use crate::core_types::account_ref::AccountRef;
 
 /// The schema `core/tasks-get-request.json`.
 ///
@@ -32,17 +32,9 @@ pub struct TasksGetRequest {
 impl TasksGetRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(task_id: impl Into<String>) -> Self {
-        Self {
-            task_id: task_id.into(),
-            account: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            ext: None,
-            include_history: None,
-            include_result: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.task_id = task_id.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -90,4 +82,4 @@ rt::object!(TasksGetRequest [] {
     ext: "ext",
     include_history: "include_history",
     include_result: "include_result"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::TrackerExecutionSelector;
+use crate::core_types::tracker_execution_selector::TrackerExecutionSelector;
 
 /// The schema `core/tracker-execution-contract.json`.
 ///
@@ -25,14 +25,13 @@ impl TrackerExecutionContract {
         complete: impl Into<bool>,
         honored: impl Into<Vec<TrackerExecutionSelector>>,
     ) -> Self {
-        Self {
-            complete: complete.into(),
-            honored: honored.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.complete = complete.into();
+        _new.honored = honored.into();
+        _new
     }
 }
 rt::object!(TrackerExecutionContract [] {
     complete: "complete",
     honored: "honored"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -2,15 +2,15 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::DaastTrackerConstraintsDaastEvent;
-use crate::DaastTrackerConstraintsDaastTarget;
-use crate::DaastVersion;
-use crate::PixelTrackingEvent;
-use crate::TrackerExecutionActor;
-use crate::TrackerFiringPath;
-use crate::VastTrackerConstraintsVastEvent;
-use crate::VastTrackerConstraintsVastTarget;
-use crate::VastVersion;
+use crate::core_types::daast_tracker_constraints::DaastTrackerConstraintsDaastEvent;
+use crate::core_types::daast_tracker_constraints::DaastTrackerConstraintsDaastTarget;
+use crate::enums::daast_version::DaastVersion;
+use crate::enums::pixel_tracking_event::PixelTrackingEvent;
+use crate::enums::tracker_execution_actor::TrackerExecutionActor;
+use crate::enums::tracker_firing_path::TrackerFiringPath;
+use crate::core_types::vast_tracker_constraints::VastTrackerConstraintsVastEvent;
+use crate::core_types::vast_tracker_constraints::VastTrackerConstraintsVastTarget;
+use crate::enums::vast_version::VastVersion;
 
 /// The schema `core/tracker-execution-selector.json`.
 ///
@@ -30,24 +30,27 @@ pub enum TrackerExecutionSelector {
     Other(Json),
 }
 impl From<TrackerExecutionSelectorDaastTracker> for TrackerExecutionSelector {
+    #[inline]
     fn from(value: TrackerExecutionSelectorDaastTracker) -> Self {
         Self::DaastTracker(value)
     }
 }
 impl From<TrackerExecutionSelectorPixelTracker> for TrackerExecutionSelector {
+    #[inline]
     fn from(value: TrackerExecutionSelectorPixelTracker) -> Self {
         Self::PixelTracker(value)
     }
 }
 impl From<TrackerExecutionSelectorVastTracker> for TrackerExecutionSelector {
+    #[inline]
     fn from(value: TrackerExecutionSelectorVastTracker) -> Self {
         Self::VastTracker(value)
     }
 }
 impl TrackerExecutionSelector {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "DaastTracker", schema: "core/tracker-execution-selector.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "DaastTracker", schema: "core/tracker-execution-selector.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast_tracker")])],
                 lists: &[],
@@ -57,8 +60,8 @@ impl TrackerExecutionSelector {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "PixelTracker", schema: "core/tracker-execution-selector.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PixelTracker", schema: "core/tracker-execution-selector.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("pixel_tracker")]), ("method", &[rt::Constant::Text("img")])],
                 lists: &[],
@@ -68,8 +71,8 @@ impl TrackerExecutionSelector {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "VastTracker", schema: "core/tracker-execution-selector.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "VastTracker", schema: "core/tracker-execution-selector.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast_tracker")])],
                 lists: &[],
@@ -122,16 +125,14 @@ impl TrackerExecutionSelectorDaastTracker {
         execution_actor: impl Into<TrackerExecutionActor>,
         firing_paths: impl Into<Vec<TrackerFiringPath>>,
     ) -> Self {
-        Self {
-            selector_id: selector_id.into(),
-            daast_versions: daast_versions.into(),
-            daast_event: daast_event.into(),
-            target: target.into(),
-            execution_actor: execution_actor.into(),
-            firing_paths: firing_paths.into(),
-            offset: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.selector_id = selector_id.into();
+        _new.daast_versions = daast_versions.into();
+        _new.daast_event = daast_event.into();
+        _new.target = target.into();
+        _new.execution_actor = execution_actor.into();
+        _new.firing_paths = firing_paths.into();
+        _new
     }
     /// Sets `offset`.
     pub fn with_offset(mut self, value: impl Into<String>) -> Self {
@@ -148,7 +149,7 @@ rt::object!(TrackerExecutionSelectorDaastTracker ["asset_type" = Text("daast_tra
     firing_paths: "firing_paths"
 } {
     offset: "offset"
-} conditional: 0);
+} required: 6 conditional: 0);
 
 /// The schema `/oneOf/0` in `core/tracker-execution-selector.json`.
 ///
@@ -179,14 +180,12 @@ impl TrackerExecutionSelectorPixelTracker {
         execution_actor: impl Into<TrackerExecutionActor>,
         firing_paths: impl Into<Vec<TrackerFiringPath>>,
     ) -> Self {
-        Self {
-            selector_id: selector_id.into(),
-            event: event.into(),
-            execution_actor: execution_actor.into(),
-            firing_paths: firing_paths.into(),
-            custom_event_name: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.selector_id = selector_id.into();
+        _new.event = event.into();
+        _new.execution_actor = execution_actor.into();
+        _new.firing_paths = firing_paths.into();
+        _new
     }
     /// Sets `custom_event_name`.
     pub fn with_custom_event_name(mut self, value: impl Into<String>) -> Self {
@@ -201,7 +200,7 @@ rt::object!(TrackerExecutionSelectorPixelTracker ["asset_type" = Text("pixel_tra
     firing_paths: "firing_paths"
 } {
     custom_event_name: "custom_event_name"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/oneOf/1` in `core/tracker-execution-selector.json`.
 ///
@@ -238,16 +237,14 @@ impl TrackerExecutionSelectorVastTracker {
         execution_actor: impl Into<TrackerExecutionActor>,
         firing_paths: impl Into<Vec<TrackerFiringPath>>,
     ) -> Self {
-        Self {
-            selector_id: selector_id.into(),
-            vast_versions: vast_versions.into(),
-            vast_event: vast_event.into(),
-            target: target.into(),
-            execution_actor: execution_actor.into(),
-            firing_paths: firing_paths.into(),
-            offset: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.selector_id = selector_id.into();
+        _new.vast_versions = vast_versions.into();
+        _new.vast_event = vast_event.into();
+        _new.target = target.into();
+        _new.execution_actor = execution_actor.into();
+        _new.firing_paths = firing_paths.into();
+        _new
     }
     /// Sets `offset`.
     pub fn with_offset(mut self, value: impl Into<String>) -> Self {
@@ -264,4 +261,4 @@ rt::object!(TrackerExecutionSelectorVastTracker ["asset_type" = Text("vast_track
     firing_paths: "firing_paths"
 } {
     offset: "offset"
-} conditional: 0);
+} required: 6 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::VastMediaDeliveryMethod;
+use crate::enums::vast_media_delivery_method::VastMediaDeliveryMethod;
 
 /// The schema `core/vast-media-file-requirements.json`.
 ///
@@ -39,21 +39,9 @@ pub struct VastMediaFileRequirements {
 }
 impl VastMediaFileRequirements {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            codecs: None,
-            containers: None,
-            delivery_methods: None,
-            max_bitrate_kbps: None,
-            max_file_size_bytes: None,
-            max_height: None,
-            max_width: None,
-            mime_types: None,
-            min_bitrate_kbps: None,
-            min_height: None,
-            min_width: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `codecs`.
     pub fn with_codecs(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -115,6 +103,7 @@ impl VastMediaFileRequirements {
     }
 }
 impl Default for VastMediaFileRequirements {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -131,4 +120,4 @@ rt::object!(VastMediaFileRequirements [] {} {
     min_bitrate_kbps: "min_bitrate_kbps",
     min_height: "min_height",
     min_width: "min_width"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::VastVersion;
+use crate::enums::vast_version::VastVersion;
 
 /// The schema `core/vast-tracker-constraints.json`.
 ///
@@ -25,14 +25,9 @@ pub struct VastTrackerConstraints {
 }
 impl VastTrackerConstraints {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            offset: None,
-            target: None,
-            vast_event: None,
-            vast_versions: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `offset`.
     pub fn with_offset(mut self, value: impl Into<String>) -> Self {
@@ -62,6 +57,7 @@ impl VastTrackerConstraints {
     }
 }
 impl Default for VastTrackerConstraints {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -71,14 +67,14 @@ rt::object!(VastTrackerConstraints [] {} {
     target: "target",
     vast_event: "vast_event",
     vast_versions: "vast_versions"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/vast_event` in `core/vast-tracker-constraints.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/vast-tracker-constraints.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum VastTrackerConstraintsVastEvent {
     /// `"acceptInvitation"`.
@@ -173,7 +169,7 @@ rt::text_enum!(VastTrackerConstraintsVastEvent {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/vast-tracker-constraints.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum VastTrackerConstraintsVastTarget {
     /// `"companion"`.

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::OfferingAssetGroup;
-use crate::Price;
+use crate::core_types::offering_asset_group::OfferingAssetGroup;
+use crate::core_types::price::Price;
 
 /// The schema `core/vehicle-item.json`.
 ///
@@ -65,30 +65,13 @@ impl VehicleItem {
         model: impl Into<String>,
         year: impl Into<Integer>,
     ) -> Self {
-        Self {
-            vehicle_id: vehicle_id.into(),
-            title: title.into(),
-            make: make.into(),
-            model: model.into(),
-            year: year.into(),
-            assets: None,
-            body_style: None,
-            condition: None,
-            ext: None,
-            exterior_color: None,
-            fuel_type: None,
-            image_url: None,
-            interior_color: None,
-            location: None,
-            mileage: None,
-            price: None,
-            tags: None,
-            transmission: None,
-            trim: None,
-            url: None,
-            vin: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.vehicle_id = vehicle_id.into();
+        _new.title = title.into();
+        _new.make = make.into();
+        _new.model = model.into();
+        _new.year = year.into();
+        _new
     }
     /// Sets `assets`.
     pub fn with_assets(mut self, value: impl Into<Vec<OfferingAssetGroup>>) -> Self {
@@ -197,12 +180,12 @@ rt::object!(VehicleItem [] {
     trim: "trim",
     url: "url",
     vin: "vin"
-} conditional: 0);
+} required: 5 conditional: 0);
 
 /// The schema `/properties/body_style` in `core/vehicle-item.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/vehicle-item.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum VehicleItemBodyStyle {
     /// `"convertible"`.
@@ -238,7 +221,7 @@ rt::text_enum!(VehicleItemBodyStyle {
 /// The schema `/properties/condition` in `core/vehicle-item.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/vehicle-item.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum VehicleItemCondition {
     /// `"certified_pre_owned"`.
@@ -259,7 +242,7 @@ rt::text_enum!(VehicleItemCondition {
 /// The schema `/properties/fuel_type` in `core/vehicle-item.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/vehicle-item.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum VehicleItemFuelType {
     /// `"diesel"`.
@@ -299,17 +282,16 @@ pub struct VehicleItemLocation {
 impl VehicleItemLocation {
     /// Takes the required members. Every other is absent.
     pub fn new(lat: impl Into<Number>, lng: impl Into<Number>) -> Self {
-        Self {
-            lat: lat.into(),
-            lng: lng.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.lat = lat.into();
+        _new.lng = lng.into();
+        _new
     }
 }
 rt::object!(VehicleItemLocation [] {
     lat: "lat",
     lng: "lng"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/mileage` in `core/vehicle-item.json`.
 ///
@@ -330,22 +312,21 @@ impl VehicleItemMileage {
         value: impl Into<Number>,
         unit: impl Into<VehicleItemMileageUnit>,
     ) -> Self {
-        Self {
-            value: value.into(),
-            unit: unit.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.value = value.into();
+        _new.unit = unit.into();
+        _new
     }
 }
 rt::object!(VehicleItemMileage [] {
     value: "value",
     unit: "unit"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/mileage/properties/unit` in `core/vehicle-item.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/vehicle-item.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum VehicleItemMileageUnit {
     /// `"km"`.
@@ -363,7 +344,7 @@ rt::text_enum!(VehicleItemMileageUnit {
 /// The schema `/properties/transmission` in `core/vehicle-item.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/vehicle-item.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum VehicleItemTransmission {
     /// `"automatic"`.

@@ -2,13 +2,13 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AttributionMethodology;
-use crate::BrandRef;
-use crate::CompletionSource;
-use crate::Duration;
-use crate::LiftDimension;
-use crate::VendorRelationship;
-use crate::ViewabilityStandard;
+use crate::enums::attribution_methodology::AttributionMethodology;
+use crate::core_types::brand_ref::BrandRef;
+use crate::enums::completion_source::CompletionSource;
+use crate::core_types::duration::Duration;
+use crate::enums::lift_dimension::LiftDimension;
+use crate::enums::vendor_relationship::VendorRelationship;
+use crate::enums::viewability_standard::ViewabilityStandard;
 
 /// The schema `core/vendor-metric-value.json`.
 ///
@@ -48,19 +48,11 @@ impl VendorMetricValue {
         metric_id: impl Into<String>,
         value: impl Into<Number>,
     ) -> Self {
-        Self {
-            vendor: vendor.into(),
-            metric_id: metric_id.into(),
-            value: value.into(),
-            breakdown: None,
-            measurable_impressions: None,
-            measurable_play_seconds: None,
-            measurable_plays: None,
-            qualifier: None,
-            unit: None,
-            vendor_relationship: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.vendor = vendor.into();
+        _new.metric_id = metric_id.into();
+        _new.value = value.into();
+        _new
     }
     /// Sets `breakdown`.
     pub fn with_breakdown(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -116,7 +108,7 @@ rt::object!(VendorMetricValue [] {
     qualifier: "qualifier",
     unit: "unit",
     vendor_relationship: "vendor_relationship"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/qualifier` in `core/vendor-metric-value.json`.
 ///
@@ -141,15 +133,9 @@ pub struct VendorMetricValueQualifier {
 }
 impl VendorMetricValueQualifier {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            attribution_methodology: None,
-            attribution_window: None,
-            completion_source: None,
-            lift_dimension: None,
-            viewability_standard: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `attribution_methodology`.
     pub fn with_attribution_methodology(
@@ -184,6 +170,7 @@ impl VendorMetricValueQualifier {
     }
 }
 impl Default for VendorMetricValueQualifier {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -194,4 +181,4 @@ rt::object!(VendorMetricValueQualifier [] {} {
     completion_source: "completion_source",
     lift_dimension: "lift_dimension",
     viewability_standard: "viewability_standard"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::MediaBuy;
+use crate::core_types::media_buy::MediaBuy;
 
 /// The schema `core/verification-token-claims.json`.
 ///
@@ -51,21 +51,16 @@ impl VerificationTokenClaims {
         verified_specialisms: impl Into<Vec<String>>,
         verification_modes: impl Into<Vec<VerificationTokenMode>>,
     ) -> Self {
-        Self {
-            sub: sub.into(),
-            jti: jti.into(),
-            iat: iat.into(),
-            exp: exp.into(),
-            agent_url: agent_url.into(),
-            role: role.into(),
-            verified_specialisms: verified_specialisms.into(),
-            verification_modes: verification_modes.into(),
-            adcp_version: None,
-            first_failing_spec_at: None,
-            grading_profile: None,
-            protocol_version: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.sub = sub.into();
+        _new.jti = jti.into();
+        _new.iat = iat.into();
+        _new.exp = exp.into();
+        _new.agent_url = agent_url.into();
+        _new.role = role.into();
+        _new.verified_specialisms = verified_specialisms.into();
+        _new.verification_modes = verification_modes.into();
+        _new
     }
     /// Sets `adcp_version`.
     pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
@@ -105,14 +100,14 @@ rt::object!(VerificationTokenClaims ["aud" = Text("aao-verification"), "iss" = T
     first_failing_spec_at: "first_failing_spec_at",
     grading_profile: "grading_profile",
     protocol_version: "protocol_version"
-} conditional: 0);
+} required: 8 conditional: 0);
 
 /// The schema `/properties/role` in `core/verification-token-claims.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/verification-token-claims.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum VerificationTokenClaimsRole {
     /// `"brand"`.
@@ -144,7 +139,7 @@ rt::text_enum!(VerificationTokenClaimsRole {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/verification-token-claims.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum VerificationTokenGradingProfile {
     /// `"legacy"`.
@@ -164,7 +159,7 @@ rt::text_enum!(VerificationTokenGradingProfile {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/verification-token-claims.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum VerificationTokenMode {
     /// `"live"`.

@@ -20,12 +20,9 @@ pub struct VersionEnvelope {
 }
 impl VersionEnvelope {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            adcp_major_version: None,
-            adcp_version: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -39,6 +36,7 @@ impl VersionEnvelope {
     }
 }
 impl Default for VersionEnvelope {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -46,4 +44,4 @@ impl Default for VersionEnvelope {
 rt::object!(VersionEnvelope [] {} {
     adcp_major_version: "adcp_major_version",
     adcp_version: "adcp_version"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::WarningCode;
-use crate::WarningResource;
+use crate::enums::warning_code::WarningCode;
+use crate::core_types::warning_resource::WarningResource;
 
 /// The schema `core/warning.json`.
 ///
@@ -33,14 +33,11 @@ impl Warning {
         message: impl Into<String>,
         affected_resource: impl Into<WarningResource>,
     ) -> Self {
-        Self {
-            code: code.into(),
-            message: message.into(),
-            affected_resource: affected_resource.into(),
-            details: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.code = code.into();
+        _new.message = message.into();
+        _new.affected_resource = affected_resource.into();
+        _new
     }
     /// Sets `details`.
     pub fn with_details(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -60,4 +57,4 @@ rt::object!(Warning [] {
 } {
     details: "details",
     ext: "ext"
-} conditional: 0);
+} required: 3 conditional: 0);

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CreativeAssignment;
-use crate::MediaBuy;
-use crate::Package;
+use crate::core_types::creative_assignment::CreativeAssignment;
+use crate::core_types::media_buy::MediaBuy;
+use crate::core_types::package::Package;
 
 /// The schema `core/warning-resource.json`.
 ///
@@ -28,13 +28,9 @@ pub struct WarningResource {
 impl WarningResource {
     /// Takes the required members. Every other is absent.
     pub fn new(resource_type: impl Into<WarningResourceResourceType>) -> Self {
-        Self {
-            resource_type: resource_type.into(),
-            creative_id: None,
-            media_buy_id: None,
-            package_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.resource_type = resource_type.into();
+        _new
     }
     /// Sets `creative_id`.
     pub fn with_creative_id(mut self, value: impl Into<String>) -> Self {
@@ -58,14 +54,14 @@ rt::object!(WarningResource [] {
     creative_id: "creative_id",
     media_buy_id: "media_buy_id",
     package_id: "package_id"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/resource_type` in `core/warning-resource.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/warning-resource.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum WarningResourceResourceType {
     /// `"creative"`.

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Account;
-use crate::WholesaleFeedEvent;
+use crate::core_types::account::Account;
+use crate::core_types::wholesale_feed_event::WholesaleFeedEvent;
 
 /// The schema `core/wholesale-feed-webhook.json`.
 ///
@@ -53,21 +53,17 @@ impl WholesaleFeedWebhook {
         event: impl Into<WholesaleFeedEvent>,
         account_id: impl Into<String>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            notification_id: notification_id.into(),
-            notification_type: notification_type.into(),
-            fired_at: fired_at.into(),
-            subscriber_id: subscriber_id.into(),
-            wholesale_feed_version: wholesale_feed_version.into(),
-            cache_scope: cache_scope.into(),
-            event: event.into(),
-            account_id: account_id.into(),
-            ext: None,
-            previous_wholesale_feed_version: None,
-            product_payload_view: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.notification_id = notification_id.into();
+        _new.notification_type = notification_type.into();
+        _new.fired_at = fired_at.into();
+        _new.subscriber_id = subscriber_id.into();
+        _new.wholesale_feed_version = wholesale_feed_version.into();
+        _new.cache_scope = cache_scope.into();
+        _new.event = event.into();
+        _new.account_id = account_id.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -105,14 +101,14 @@ rt::object!(WholesaleFeedWebhook [] {
     ext: "ext",
     previous_wholesale_feed_version: "previous_wholesale_feed_version",
     product_payload_view: "product_payload_view"
-} conditional: 0);
+} required: 9 conditional: 0);
 
 /// The schema `/properties/cache_scope` in `core/wholesale-feed-webhook.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/wholesale-feed-webhook.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum WholesaleFeedWebhookCacheScope {
     /// `"account"`.
@@ -132,7 +128,7 @@ rt::text_enum!(WholesaleFeedWebhookCacheScope {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/wholesale-feed-webhook.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum WholesaleFeedWebhookNotificationType {
     /// `"product.created"`.
@@ -173,7 +169,7 @@ rt::text_enum!(WholesaleFeedWebhookNotificationType {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/wholesale-feed-webhook.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum WholesaleFeedWebhookProductPayloadView {
     /// `"canonical"`.

@@ -2,43 +2,43 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AcceptancePolicyProfile;
-use crate::AcceptancePolicyRule;
-use crate::Account;
-use crate::AudienceEvidence;
-use crate::Catalog;
-use crate::Collection;
-use crate::CollectionList;
-use crate::ContentStandards;
-use crate::CreativeRepresentation;
-use crate::Impairment;
-use crate::Installment;
-use crate::MacroDeclaration;
-use crate::MediaBuy;
-use crate::Offering;
-use crate::OperatorUnit;
-use crate::Package;
-use crate::Placement;
-use crate::Product;
-use crate::Property;
-use crate::PropertyList;
-use crate::Proposal;
-use crate::ReportingAdjustment;
-use crate::ReportingConsumerStatus;
-use crate::ReportingDeliveryConfig;
-use crate::ReportingMaterialization;
-use crate::ReportingObligation;
-use crate::ReportingReceipt;
-use crate::ReportingResource;
-use crate::ReportingRevision;
-use crate::TrackerExecutionSelector;
-use crate::Transformer;
-use crate::VendorPricingOption;
+use crate::media_buy::acceptance_policy_profile::AcceptancePolicyProfile;
+use crate::media_buy::acceptance_policy_rule::AcceptancePolicyRule;
+use crate::core_types::account::Account;
+use crate::core_types::audience_evidence::AudienceEvidence;
+use crate::core_types::catalog::Catalog;
+use crate::core_types::collection::Collection;
+use crate::collection::collection_list::CollectionList;
+use crate::content_standards::content_standards::ContentStandards;
+use crate::core_types::creative_representation::CreativeRepresentation;
+use crate::core_types::impairment::Impairment;
+use crate::core_types::installment::Installment;
+use crate::core_types::macro_declaration::MacroDeclaration;
+use crate::core_types::media_buy::MediaBuy;
+use crate::core_types::offering::Offering;
+use crate::core_types::operator_unit::OperatorUnit;
+use crate::core_types::package::Package;
+use crate::core_types::placement::Placement;
+use crate::core_types::product::Product;
+use crate::core_types::property::Property;
+use crate::property::property_list::PropertyList;
+use crate::core_types::proposal::Proposal;
+use crate::core_types::reporting_adjustment::ReportingAdjustment;
+use crate::core_types::reporting_consumer_status::ReportingConsumerStatus;
+use crate::core_types::reporting_delivery_config::ReportingDeliveryConfig;
+use crate::core_types::reporting_materialization::ReportingMaterialization;
+use crate::core_types::reporting_obligation::ReportingObligation;
+use crate::core_types::reporting_receipt::ReportingReceipt;
+use crate::core_types::reporting_resource::ReportingResource;
+use crate::core_types::reporting_revision::ReportingRevision;
+use crate::core_types::tracker_execution_selector::TrackerExecutionSelector;
+use crate::core_types::transformer::Transformer;
+use crate::core_types::vendor_pricing_option::VendorPricingOption;
 
 /// The schema `core/x-entity-types.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/x-entity-types.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum XEntityTypes {
     /// `"acceptance_policy_profile"`. Added in 3.2.

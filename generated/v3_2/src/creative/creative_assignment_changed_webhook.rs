@@ -50,20 +50,18 @@ impl CreativeAssignmentChangedWebhook {
         change_kind: impl Into<CreativeAssignmentChangedWebhookChangeKind>,
         observed_at: impl Into<String>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            notification_id: notification_id.into(),
-            fired_at: fired_at.into(),
-            subscriber_id: subscriber_id.into(),
-            account_id: account_id.into(),
-            media_buy_id: media_buy_id.into(),
-            package_id: package_id.into(),
-            creative_id: creative_id.into(),
-            change_kind: change_kind.into(),
-            observed_at: observed_at.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.notification_id = notification_id.into();
+        _new.fired_at = fired_at.into();
+        _new.subscriber_id = subscriber_id.into();
+        _new.account_id = account_id.into();
+        _new.media_buy_id = media_buy_id.into();
+        _new.package_id = package_id.into();
+        _new.creative_id = creative_id.into();
+        _new.change_kind = change_kind.into();
+        _new.observed_at = observed_at.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -84,14 +82,14 @@ rt::object!(CreativeAssignmentChangedWebhook ["notification_type" = Text("creati
     observed_at: "observed_at"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 10 conditional: 0);
 
 /// The schema `/properties/change_kind` in `creative/creative-assignment-changed-webhook.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/creative/creative-assignment-changed-webhook.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CreativeAssignmentChangedWebhookChangeKind {
     /// `"approval_changed"`.

@@ -35,19 +35,10 @@ pub struct CreativeFeatureResult {
 impl CreativeFeatureResult {
     /// Takes the required members. Every other is absent.
     pub fn new(feature_id: impl Into<String>, value: impl Into<Json>) -> Self {
-        Self {
-            feature_id: feature_id.into(),
-            value: value.into(),
-            confidence: None,
-            details: None,
-            expires_at: None,
-            ext: None,
-            measured_at: None,
-            methodology_version: None,
-            policy_id: None,
-            unit: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.feature_id = feature_id.into();
+        _new.value = value.into();
+        _new
     }
     /// Sets `confidence`.
     pub fn with_confidence(mut self, value: impl Into<Number>) -> Self {
@@ -102,4 +93,4 @@ rt::object!(CreativeFeatureResult [] {
     methodology_version: "methodology_version",
     policy_id: "policy_id",
     unit: "unit"
-} conditional: 0);
+} required: 2 conditional: 0);

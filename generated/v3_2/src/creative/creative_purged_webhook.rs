@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CreativeEventReasonCode;
+use crate::enums::creative_event_reason_code::CreativeEventReasonCode;
 
 /// The schema `creative/creative-purged-webhook.json`.
 ///
@@ -53,21 +53,18 @@ impl CreativePurgedWebhook {
         reason_code: impl Into<CreativeEventReasonCode>,
         initiator: impl Into<CreativePurgedWebhookInitiator>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            notification_id: notification_id.into(),
-            fired_at: fired_at.into(),
-            subscriber_id: subscriber_id.into(),
-            account_id: account_id.into(),
-            creative_id: creative_id.into(),
-            purge_kind: purge_kind.into(),
-            purged_at: purged_at.into(),
-            reason_code: reason_code.into(),
-            initiator: initiator.into(),
-            ext: None,
-            reason_detail: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.notification_id = notification_id.into();
+        _new.fired_at = fired_at.into();
+        _new.subscriber_id = subscriber_id.into();
+        _new.account_id = account_id.into();
+        _new.creative_id = creative_id.into();
+        _new.purge_kind = purge_kind.into();
+        _new.purged_at = purged_at.into();
+        _new.reason_code = reason_code.into();
+        _new.initiator = initiator.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -94,14 +91,14 @@ rt::object!(CreativePurgedWebhook ["notification_type" = Text("creative.purged")
 } {
     ext: "ext",
     reason_detail: "reason_detail"
-} conditional: 0);
+} required: 10 conditional: 0);
 
 /// The schema `/properties/initiator` in `creative/creative-purged-webhook.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/creative/creative-purged-webhook.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CreativePurgedWebhookInitiator {
     /// `"seller"`.
@@ -121,7 +118,7 @@ rt::text_enum!(CreativePurgedWebhookInitiator {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/creative/creative-purged-webhook.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CreativePurgedWebhookPurgeKind {
     /// `"hard"`.

@@ -27,14 +27,9 @@ pub struct GetCreativeFeaturesSubmitted {
 impl GetCreativeFeaturesSubmitted {
     /// Takes the required members. Every other is absent.
     pub fn new(task_id: impl Into<String>) -> Self {
-        Self {
-            task_id: task_id.into(),
-            context: None,
-            evaluation_id: None,
-            ext: None,
-            message: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.task_id = task_id.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -64,5 +59,5 @@ rt::object!(GetCreativeFeaturesSubmitted ["status" = Text("submitted")] {
     evaluation_id: "evaluation_id",
     ext: "ext",
     message: "message"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(GetCreativeFeaturesSubmitted);

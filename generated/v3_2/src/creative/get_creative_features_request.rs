@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::CreativeManifest;
-use crate::PushNotificationConfig;
+use crate::core_types::account_ref::AccountRef;
+use crate::core_types::creative_manifest::CreativeManifest;
+use crate::core_types::push_notification_config::PushNotificationConfig;
 
 /// A tool's message, as `creative/get-creative-features-request.json` describes it.
 ///
@@ -36,18 +36,9 @@ pub struct GetCreativeFeaturesRequest {
 impl GetCreativeFeaturesRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(creative_manifest: impl Into<CreativeManifest>) -> Self {
-        Self {
-            creative_manifest: creative_manifest.into(),
-            account: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            ext: None,
-            feature_ids: None,
-            idempotency_key: None,
-            push_notification_config: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.creative_manifest = creative_manifest.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -104,5 +95,5 @@ rt::object!(GetCreativeFeaturesRequest [] {
     feature_ids: "feature_ids",
     idempotency_key: "idempotency_key",
     push_notification_config: "push_notification_config"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(GetCreativeFeaturesRequest);

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AuditObservation;
-use crate::CreativeConsumption;
-use crate::CreativeFeatureResult;
-use crate::Error;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
+use crate::creative::audit_observation::AuditObservation;
+use crate::core_types::creative_consumption::CreativeConsumption;
+use crate::creative::creative_feature_result::CreativeFeatureResult;
+use crate::core_types::error::Error;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `creative/get-creative-features-response.json` describes it.
 ///
@@ -23,24 +23,27 @@ pub enum GetCreativeFeaturesResponse {
     Success(GetCreativeFeaturesResponseSuccess),
 }
 impl From<GetCreativeFeaturesResponseError> for GetCreativeFeaturesResponse {
+    #[inline]
     fn from(value: GetCreativeFeaturesResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<GetCreativeFeaturesResponseSubmitted> for GetCreativeFeaturesResponse {
+    #[inline]
     fn from(value: GetCreativeFeaturesResponseSubmitted) -> Self {
         Self::Submitted(value)
     }
 }
 impl From<GetCreativeFeaturesResponseSuccess> for GetCreativeFeaturesResponse {
+    #[inline]
     fn from(value: GetCreativeFeaturesResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl GetCreativeFeaturesResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "creative/get-creative-features-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "creative/get-creative-features-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -50,8 +53,8 @@ impl GetCreativeFeaturesResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Submitted", schema: "creative/get-creative-features-response.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Submitted", schema: "creative/get-creative-features-response.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -61,8 +64,8 @@ impl GetCreativeFeaturesResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "creative/get-creative-features-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "creative/get-creative-features-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -78,7 +81,7 @@ rt::union!(GetCreativeFeaturesResponse {
     0 => Error,
     1 => Submitted,
     2 => Success
-});
+} blank: Submitted);
 rt::message!(GetCreativeFeaturesResponse);
 
 /// The schema `/oneOf/1` in `creative/get-creative-features-response.json`.
@@ -125,25 +128,10 @@ pub struct GetCreativeFeaturesResponseError {
 impl GetCreativeFeaturesResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            errors: errors.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            evaluation_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -237,7 +225,7 @@ rt::object!(GetCreativeFeaturesResponseError [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/2` in `creative/get-creative-features-response.json`.
 ///
@@ -281,23 +269,9 @@ pub struct GetCreativeFeaturesResponseSubmitted {
 impl GetCreativeFeaturesResponseSubmitted {
     /// Takes the required members. Every other is absent.
     pub fn new(task_id: impl Into<String>) -> Self {
-        Self {
-            task_id: task_id.into(),
-            context: None,
-            evaluation_id: None,
-            ext: None,
-            message: None,
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context_id: None,
-            governance_context: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.task_id = task_id.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -384,7 +358,7 @@ rt::object!(GetCreativeFeaturesResponseSubmitted ["status" = Text("submitted")] 
     push_notification_config: "push_notification_config",
     replayed: "replayed",
     timestamp: "timestamp"
-} conditional: 9);
+} required: 1 conditional: 9);
 
 /// The schema `/oneOf/0` in `creative/get-creative-features-response.json`.
 ///
@@ -445,31 +419,10 @@ impl GetCreativeFeaturesResponseSuccess {
         results: impl Into<Vec<CreativeFeatureResult>>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            results: results.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            audit_observations: None,
-            consumption: None,
-            context: None,
-            context_id: None,
-            currency: None,
-            detail_url: None,
-            evaluation_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            pricing_option_id: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            vendor_cost: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.results = results.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -602,4 +555,4 @@ rt::object!(GetCreativeFeaturesResponseSuccess [] {
     task_id: "task_id",
     timestamp: "timestamp",
     vendor_cost: "vendor_cost"
-} conditional: 0);
+} required: 2 conditional: 0);

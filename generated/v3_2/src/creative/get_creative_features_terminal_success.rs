@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AuditObservation;
-use crate::CreativeConsumption;
-use crate::CreativeFeatureResult;
+use crate::creative::audit_observation::AuditObservation;
+use crate::core_types::creative_consumption::CreativeConsumption;
+use crate::creative::creative_feature_result::CreativeFeatureResult;
 
 /// The schema `creative/get-creative-features-terminal-success.json`.
 ///
@@ -40,19 +40,9 @@ pub struct GetCreativeFeaturesTerminalSuccess {
 impl GetCreativeFeaturesTerminalSuccess {
     /// Takes the required members. Every other is absent.
     pub fn new(results: impl Into<Vec<CreativeFeatureResult>>) -> Self {
-        Self {
-            results: results.into(),
-            audit_observations: None,
-            consumption: None,
-            context: None,
-            currency: None,
-            detail_url: None,
-            evaluation_id: None,
-            ext: None,
-            pricing_option_id: None,
-            vendor_cost: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.results = results.into();
+        _new
     }
     /// Sets `audit_observations`.
     pub fn with_audit_observations(
@@ -115,4 +105,4 @@ rt::object!(GetCreativeFeaturesTerminalSuccess [] {
     ext: "ext",
     pricing_option_id: "pricing_option_id",
     vendor_cost: "vendor_cost"
-} conditional: 0);
+} required: 1 conditional: 0);

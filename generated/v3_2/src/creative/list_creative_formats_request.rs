@@ -2,13 +2,13 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::AssetContentType;
-use crate::DisclosurePersistence;
-use crate::DisclosurePosition;
-use crate::FormatId;
-use crate::PaginationRequest;
-use crate::WcagLevel;
+use crate::core_types::account_ref::AccountRef;
+use crate::enums::asset_content_type::AssetContentType;
+use crate::enums::disclosure_persistence::DisclosurePersistence;
+use crate::enums::disclosure_position::DisclosurePosition;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::pagination_request::PaginationRequest;
+use crate::enums::wcag_level::WcagLevel;
 
 /// The schema `creative/list-creative-formats-request.json`.
 ///
@@ -65,31 +65,9 @@ pub struct CreativeListCreativeFormatsRequest {
 }
 impl CreativeListCreativeFormatsRequest {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            account: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            asset_types: None,
-            context: None,
-            disclosure_persistence: None,
-            disclosure_positions: None,
-            ext: None,
-            format_ids: None,
-            include_pricing: None,
-            input_format_ids: None,
-            is_responsive: None,
-            max_height: None,
-            max_width: None,
-            min_height: None,
-            min_width: None,
-            name_search: None,
-            output_format_ids: None,
-            pagination: None,
-            type_: None,
-            wcag_level: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -207,6 +185,7 @@ impl CreativeListCreativeFormatsRequest {
     }
 }
 impl Default for CreativeListCreativeFormatsRequest {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -233,12 +212,12 @@ rt::object!(CreativeListCreativeFormatsRequest [] {} {
     pagination: "pagination",
     type_: "type",
     wcag_level: "wcag_level"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/type` in `creative/list-creative-formats-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/creative/list-creative-formats-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ListCreativeFormatsRequestType {
     /// `"audio"`.

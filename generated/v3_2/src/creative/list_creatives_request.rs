@@ -2,13 +2,13 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::CreativeFilters;
-use crate::CreativeSortField;
-use crate::FormatId;
-use crate::FormatOptionRef;
-use crate::PaginationRequest;
-use crate::SortDirection;
+use crate::core_types::account_ref::AccountRef;
+use crate::core_types::creative_filters::CreativeFilters;
+use crate::enums::creative_sort_field::CreativeSortField;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::format_option_ref::FormatOptionRef;
+use crate::core_types::pagination_request::PaginationRequest;
+use crate::enums::sort_direction::SortDirection;
 
 /// A tool's message, as `creative/list-creatives-request.json` describes it.
 ///
@@ -59,29 +59,9 @@ pub struct ListCreativesRequest {
 }
 impl ListCreativesRequest {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            account: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            assignment_limit: None,
-            assignment_projection: None,
-            context: None,
-            ext: None,
-            fields: None,
-            filters: None,
-            include_assignments: None,
-            include_items: None,
-            include_pricing: None,
-            include_purged: None,
-            include_snapshot: None,
-            include_variables: None,
-            include_webhook_activity: None,
-            pagination: None,
-            sort: None,
-            webhook_activity_limit: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -186,6 +166,7 @@ impl ListCreativesRequest {
     }
 }
 impl Default for ListCreativesRequest {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -210,13 +191,13 @@ rt::object!(ListCreativesRequest [] {} {
     pagination: "pagination",
     sort: "sort",
     webhook_activity_limit: "webhook_activity_limit"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(ListCreativesRequest);
 
 /// The schema `/properties/assignment_projection` in `creative/list-creatives-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/creative/list-creatives-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ListCreativesRequestAssignmentProjection {
     /// `"all"`.
@@ -234,7 +215,7 @@ rt::text_enum!(ListCreativesRequestAssignmentProjection {
 /// The schema `/properties/fields/items` in `creative/list-creatives-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/creative/list-creatives-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ListCreativesRequestField {
     /// `"assets"`. Added in 3.2.
@@ -318,12 +299,9 @@ pub struct ListCreativesRequestSort {
 }
 impl ListCreativesRequestSort {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            direction: None,
-            field: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `direction`.
     pub fn with_direction(mut self, value: impl Into<SortDirection>) -> Self {
@@ -337,6 +315,7 @@ impl ListCreativesRequestSort {
     }
 }
 impl Default for ListCreativesRequestSort {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -344,4 +323,4 @@ impl Default for ListCreativesRequestSort {
 rt::object!(ListCreativesRequestSort [] {} {
     direction: "direction",
     field: "field"
-} conditional: 0);
+} required: 0 conditional: 0);

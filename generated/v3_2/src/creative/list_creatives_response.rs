@@ -2,33 +2,33 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Account;
-use crate::AssetUnion;
-use crate::CanonicalFormatKind;
-use crate::CreativeApprovalScope;
-use crate::CreativeApprovalStatus;
-use crate::CreativeAssets;
-use crate::CreativeEventReasonCode;
-use crate::CreativeItem;
-use crate::CreativeLocalizationReadback;
-use crate::CreativeStatus;
-use crate::CreativeVariable;
-use crate::Error;
-use crate::FormatId;
-use crate::FormatOptionRef;
-use crate::Indicator;
-use crate::IndicatorScope;
-use crate::IndicatorType;
-use crate::PaginationResponse;
-use crate::PushNotificationConfig;
-use crate::RepresentationSelection;
-use crate::RightsAttestationEvaluation;
-use crate::RightsConstraint;
-use crate::SnapshotUnavailableReason;
-use crate::SortDirection;
-use crate::TaskStatus;
-use crate::VendorPricingOption;
-use crate::WebhookActivityRecord;
+use crate::core_types::account::Account;
+use crate::core_types::assets_asset_union::AssetUnion;
+use crate::core_types::canonical_format_kind::CanonicalFormatKind;
+use crate::core_types::creative_approval_scope::CreativeApprovalScope;
+use crate::enums::creative_approval_status::CreativeApprovalStatus;
+use crate::core_types::creative_assets::CreativeAssets;
+use crate::enums::creative_event_reason_code::CreativeEventReasonCode;
+use crate::core_types::creative_item::CreativeItem;
+use crate::core_types::creative_localization_readback::CreativeLocalizationReadback;
+use crate::enums::creative_status::CreativeStatus;
+use crate::core_types::creative_variable::CreativeVariable;
+use crate::core_types::error::Error;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::format_option_ref::FormatOptionRef;
+use crate::core_types::indicator::Indicator;
+use crate::core_types::indicator_scope::IndicatorScope;
+use crate::enums::indicator_type::IndicatorType;
+use crate::core_types::pagination_response::PaginationResponse;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::core_types::representation_selection::RepresentationSelection;
+use crate::core_types::rights_attestation_evaluation::RightsAttestationEvaluation;
+use crate::core_types::rights_constraint::RightsConstraint;
+use crate::enums::snapshot_unavailable_reason::SnapshotUnavailableReason;
+use crate::enums::sort_direction::SortDirection;
+use crate::enums::task_status::TaskStatus;
+use crate::core_types::vendor_pricing_option::VendorPricingOption;
+use crate::core_types::webhook_activity_record::WebhookActivityRecord;
 
 /// A tool's message, as `creative/list-creatives-response.json` describes it.
 ///
@@ -89,30 +89,12 @@ impl ListCreativesResponse {
         creatives: impl Into<Vec<ListCreativesResponseCreative>>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            query_summary: query_summary.into(),
-            pagination: pagination.into(),
-            creatives: creatives.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            errors: None,
-            ext: None,
-            format_summary: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            sandbox: None,
-            status_summary: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.query_summary = query_summary.into();
+        _new.pagination = pagination.into();
+        _new.creatives = creatives.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -232,7 +214,7 @@ rt::object!(ListCreativesResponse [] {
     status_summary: "status_summary",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 4 conditional: 0);
 rt::message!(ListCreativesResponse);
 
 /// The schema `/properties/creatives/items` in `creative/list-creatives-response.json`.
@@ -311,37 +293,13 @@ impl ListCreativesResponseCreative {
         created_date: impl Into<String>,
         updated_date: impl Into<String>,
     ) -> Self {
-        Self {
-            creative_id: creative_id.into(),
-            name: name.into(),
-            status: status.into(),
-            created_date: created_date.into(),
-            updated_date: updated_date.into(),
-            account: None,
-            assets: None,
-            assignments: None,
-            component_assets: None,
-            concept_id: None,
-            concept_name: None,
-            format_id: None,
-            format_kind: None,
-            format_option_ref: None,
-            items: None,
-            localization: None,
-            localization_unavailable: None,
-            pricing_options: None,
-            purge: None,
-            representation_selection: None,
-            revision_id: None,
-            rights: None,
-            rights_attestation_evaluations: None,
-            snapshot: None,
-            snapshot_unavailable_reason: None,
-            tags: None,
-            variables: None,
-            webhook_activity: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.creative_id = creative_id.into();
+        _new.name = name.into();
+        _new.status = status.into();
+        _new.created_date = created_date.into();
+        _new.updated_date = updated_date.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<Account>) -> Self {
@@ -525,7 +483,7 @@ rt::object!(ListCreativesResponseCreative [] {
     tags: "tags",
     variables: "variables",
     webhook_activity: "webhook_activity"
-} conditional: 0);
+} required: 5 conditional: 0);
 
 /// The schema `/properties/creatives/items/properties/assets` in `creative/list-creatives-response.json`.
 ///
@@ -540,11 +498,9 @@ pub struct ListCreativesResponseCreativeAssets {
 }
 impl ListCreativesResponseCreativeAssets {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            entries: Map::new(),
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Adds one of `entries`.
     pub fn with_entry(
@@ -557,11 +513,12 @@ impl ListCreativesResponseCreativeAssets {
     }
 }
 impl Default for ListCreativesResponseCreativeAssets {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(ListCreativesResponseCreativeAssets [] {} {} conditional: 0 entries: [
+rt::object!(ListCreativesResponseCreativeAssets [] {} {} required: 0 conditional: 0 entries: [
     rt::Pattern::automaton("^[a-z0-9_]+$",b"\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x02\x01\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01",3,&[0, 0, 0, 3, 3, 3, 0, 0, 9, 3, 0, 9])
 ]);
 
@@ -579,19 +536,21 @@ pub enum ListCreativesResponseCreativeAssetsEntry {
     Other(Json),
 }
 impl From<AssetUnion> for ListCreativesResponseCreativeAssetsEntry {
+    #[inline]
     fn from(value: AssetUnion) -> Self {
         Self::AssetUnion(value)
     }
 }
 impl From<Vec<AssetUnion>> for ListCreativesResponseCreativeAssetsEntry {
+    #[inline]
     fn from(value: Vec<AssetUnion>) -> Self {
         Self::List(value)
     }
 }
 impl ListCreativesResponseCreativeAssetsEntry {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "AssetUnion", schema: "creative/list-creatives-response.json#/properties/creatives/items/properties/assets/patternProperties/^[a-z0-9_]+$/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AssetUnion", schema: "creative/list-creatives-response.json#/properties/creatives/items/properties/assets/patternProperties/^[a-z0-9_]+$/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("image")])],
                 lists: &[],
@@ -600,7 +559,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["alt_text", "breakpoint_id", "file_size_bytes", "focal_point", "format", "height", "pixel_ratio", "provenance", "state_id", "url", "width"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("video")])],
                 lists: &[],
@@ -609,7 +568,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["audio_bit_depth", "audio_bitrate_kbps", "audio_channels", "audio_codec", "audio_description_url", "audio_loudness_lufs", "audio_sampling_rate_hz", "audio_true_peak_dbfs", "captions_url", "chroma_subsampling", "color_space", "container_format", "duration_ms", "file_size_bytes", "frame_rate", "frame_rate_type", "gop_interval_seconds", "gop_type", "has_audio", "hdr_format", "height", "moov_atom_position", "provenance", "scan_type", "transcript_url", "url", "video_bit_depth", "video_bitrate_kbps", "video_codec", "width"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("audio")])],
                 lists: &[],
@@ -618,7 +577,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["bit_depth", "bitrate_kbps", "channels", "codec", "container_format", "duration_ms", "file_size_bytes", "loudness_lufs", "provenance", "sampling_rate_hz", "transcript_url", "true_peak_dbfs", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("delivery_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -627,7 +586,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["audio_description_url", "captions_url", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "url", "vast_version", "vpaid_enabled"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("delivery_type", &[rt::Constant::Text("inline")])],
                 lists: &[],
@@ -636,7 +595,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["audio_description_url", "captions_url", "content", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "vast_version", "vpaid_enabled"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("display_tag")]), ("delivery_type", &[rt::Constant::Text("tag_url")])],
                 lists: &[],
@@ -645,7 +604,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["delivery_type", "macro_declarations", "provenance", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("display_tag")]), ("delivery_type", &[rt::Constant::Text("inline_markup")])],
                 lists: &[],
@@ -654,7 +613,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["delivery_type", "macro_declarations", "markup", "markup_type", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("display_tag")]), ("delivery_type", &[rt::Constant::Text("paired_redirect")])],
                 lists: &[],
@@ -663,7 +622,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["ad_request_url", "clickthrough_url", "delivery_type", "macro_declarations", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("text")])],
                 lists: &[],
@@ -672,7 +631,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["content", "language", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -681,7 +640,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["description", "macro_declarations", "provenance", "state_id", "url", "url_type"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("html")])],
                 lists: &[],
@@ -690,7 +649,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["accessibility", "content", "provenance", "version"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("javascript")])],
                 lists: &[],
@@ -699,7 +658,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["accessibility", "content", "module_type", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("zip")])],
                 lists: &[],
@@ -708,7 +667,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["accessibility", "allowed_inner_extensions", "backup_image_url", "digest", "entry_point", "max_file_size_kb", "provenance", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("webhook")])],
                 lists: &[],
@@ -717,7 +676,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["method", "provenance", "required_macros", "response_type", "security", "supported_macros", "timeout_ms", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("css")])],
                 lists: &[],
@@ -726,7 +685,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["content", "media", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("delivery_type", &[rt::Constant::Text("url")])],
                 lists: &[],
@@ -735,7 +694,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["companion_ads", "daast_version", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "transcript_url", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("delivery_type", &[rt::Constant::Text("inline")])],
                 lists: &[],
@@ -744,7 +703,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["companion_ads", "content", "daast_version", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "transcript_url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("markdown")])],
                 lists: &[],
@@ -753,7 +712,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["allow_raw_html", "content", "language", "markdown_flavor"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("brief")])],
                 lists: &[],
@@ -762,7 +721,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["audience", "compliance", "messaging", "name", "objective", "reference_assets", "territory", "tone"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("catalog")])],
                 lists: &[],
@@ -771,7 +730,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["catalog_id", "category", "content_id_type", "conversion_events", "feed_field_mappings", "feed_format", "gtins", "ids", "items", "name", "query", "tags", "type", "update_frequency", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("published_post")])],
                 lists: &[],
@@ -780,7 +739,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["identity_ref", "platform", "platform_post_id", "post_url", "provenance", "published_at", "reference_authorization"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("card")])],
                 lists: &[],
@@ -789,7 +748,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["cta", "description", "headline", "landing_page_url", "media", "platform_extensions", "provenance"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("pixel_tracker")])],
                 lists: &[],
@@ -798,7 +757,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["custom_event_name", "event", "macro_declarations", "method", "provenance", "url"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("vast_tracker")])],
                 lists: &[],
@@ -807,7 +766,7 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 own: &["macro_declarations", "offset", "provenance", "target", "url", "vast_event"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("asset_type", &[rt::Constant::Text("daast_tracker")])],
                 lists: &[],
@@ -817,8 +776,8 @@ impl ListCreativesResponseCreativeAssetsEntry {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "List", schema: "creative/list-creatives-response.json#/properties/creatives/items/properties/assets/patternProperties/^[a-z0-9_]+$/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "List", schema: "creative/list-creatives-response.json#/properties/creatives/items/properties/assets/patternProperties/^[a-z0-9_]+$/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 32,
                 tags: &[],
                 lists: &[],
@@ -859,14 +818,9 @@ pub struct ListCreativesResponseCreativeAssignments {
 impl ListCreativesResponseCreativeAssignments {
     /// Takes the required members. Every other is absent.
     pub fn new(assignment_count: impl Into<Integer>) -> Self {
-        Self {
-            assignment_count: assignment_count.into(),
-            assigned_packages: None,
-            assignments_truncated: None,
-            matching_assignment_count: None,
-            returned_assignment_count: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.assignment_count = assignment_count.into();
+        _new
     }
     /// Sets `assigned_packages`.
     pub fn with_assigned_packages(
@@ -899,7 +853,7 @@ rt::object!(ListCreativesResponseCreativeAssignments [] {
     assignments_truncated: "assignments_truncated",
     matching_assignment_count: "matching_assignment_count",
     returned_assignment_count: "returned_assignment_count"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/creatives/items/properties/assignments/properties/assigned_packages/items` in `creative/list-creatives-response.json`.
 ///
@@ -933,19 +887,10 @@ pub struct ListCreativesResponseCreativeAssignmentsAssignedPackage {
 impl ListCreativesResponseCreativeAssignmentsAssignedPackage {
     /// Takes the required members. Every other is absent.
     pub fn new(package_id: impl Into<String>, assigned_date: impl Into<String>) -> Self {
-        Self {
-            package_id: package_id.into(),
-            assigned_date: assigned_date.into(),
-            approval_scopes: None,
-            approval_status: None,
-            indicator_types_evaluated: None,
-            indicators: None,
-            indicators_as_of: None,
-            indicators_evaluated_scope: None,
-            media_buy_id: None,
-            rejection_reason: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.package_id = package_id.into();
+        _new.assigned_date = assigned_date.into();
+        _new
     }
     /// Sets `approval_scopes`.
     pub fn with_approval_scopes(
@@ -1012,7 +957,7 @@ rt::object!(ListCreativesResponseCreativeAssignmentsAssignedPackage [] {
     indicators_evaluated_scope: "indicators_evaluated_scope",
     media_buy_id: "media_buy_id",
     rejection_reason: "rejection_reason"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/creatives/items/properties/localization_unavailable` in `creative/list-creatives-response.json`.
 ///
@@ -1030,17 +975,16 @@ pub struct ListCreativesResponseCreativeLocalizationUnavailable {
 impl ListCreativesResponseCreativeLocalizationUnavailable {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>, retryable: impl Into<bool>) -> Self {
-        Self {
-            errors: errors.into(),
-            retryable: retryable.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new.retryable = retryable.into();
+        _new
     }
 }
 rt::object!(ListCreativesResponseCreativeLocalizationUnavailable [] {
     errors: "errors",
     retryable: "retryable"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/creatives/items/properties/purge` in `creative/list-creatives-response.json`.
 ///
@@ -1063,17 +1007,16 @@ impl ListCreativesResponseCreativePurge {
         at: impl Into<String>,
         reason_code: impl Into<CreativeEventReasonCode>,
     ) -> Self {
-        Self {
-            at: at.into(),
-            reason_code: reason_code.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.at = at.into();
+        _new.reason_code = reason_code.into();
+        _new
     }
 }
 rt::object!(ListCreativesResponseCreativePurge ["kind" = Text("soft")] {
     at: "at",
     reason_code: "reason_code"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/creatives/items/properties/snapshot` in `creative/list-creatives-response.json`.
 ///
@@ -1099,13 +1042,11 @@ impl ListCreativesResponseCreativeSnapshot {
         staleness_seconds: impl Into<Integer>,
         impressions: impl Into<Integer>,
     ) -> Self {
-        Self {
-            as_of: as_of.into(),
-            staleness_seconds: staleness_seconds.into(),
-            impressions: impressions.into(),
-            last_served: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.as_of = as_of.into();
+        _new.staleness_seconds = staleness_seconds.into();
+        _new.impressions = impressions.into();
+        _new
     }
     /// Sets `last_served`.
     pub fn with_last_served(mut self, value: impl Into<String>) -> Self {
@@ -1119,7 +1060,7 @@ rt::object!(ListCreativesResponseCreativeSnapshot [] {
     impressions: "impressions"
 } {
     last_served: "last_served"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/format_summary` in `creative/list-creatives-response.json`.
 ///
@@ -1134,11 +1075,9 @@ pub struct ListCreativesResponseFormatSummary {
 }
 impl ListCreativesResponseFormatSummary {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            entries: Map::new(),
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Adds one of `entries`.
     pub fn with_entry(
@@ -1151,11 +1090,12 @@ impl ListCreativesResponseFormatSummary {
     }
 }
 impl Default for ListCreativesResponseFormatSummary {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(ListCreativesResponseFormatSummary [] {} {} conditional: 0 entries: [
+rt::object!(ListCreativesResponseFormatSummary [] {} {} required: 0 conditional: 0 entries: [
     rt::Pattern::automaton("^[a-zA-Z0-9_-]+$",b"\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x02\x01\x01\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x01\x01\x01\x01\x01\x01\x01\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x01\x01\x01\x01\x02\x01\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01",3,&[0, 0, 0, 3, 3, 3, 0, 0, 9, 3, 0, 9])
 ]);
 
@@ -1182,13 +1122,10 @@ impl ListCreativesResponseQuerySummary {
         total_matching: impl Into<Integer>,
         returned: impl Into<Integer>,
     ) -> Self {
-        Self {
-            total_matching: total_matching.into(),
-            returned: returned.into(),
-            filters_applied: None,
-            sort_applied: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.total_matching = total_matching.into();
+        _new.returned = returned.into();
+        _new
     }
     /// Sets `filters_applied`.
     pub fn with_filters_applied(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -1210,7 +1147,7 @@ rt::object!(ListCreativesResponseQuerySummary [] {
 } {
     filters_applied: "filters_applied",
     sort_applied: "sort_applied"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/query_summary/properties/sort_applied` in `creative/list-creatives-response.json`.
 ///
@@ -1227,12 +1164,9 @@ pub struct ListCreativesResponseQuerySummarySortApplied {
 }
 impl ListCreativesResponseQuerySummarySortApplied {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            direction: None,
-            field: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `direction`.
     pub fn with_direction(mut self, value: impl Into<SortDirection>) -> Self {
@@ -1246,6 +1180,7 @@ impl ListCreativesResponseQuerySummarySortApplied {
     }
 }
 impl Default for ListCreativesResponseQuerySummarySortApplied {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1253,7 +1188,7 @@ impl Default for ListCreativesResponseQuerySummarySortApplied {
 rt::object!(ListCreativesResponseQuerySummarySortApplied [] {} {
     direction: "direction",
     field: "field"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/status_summary` in `creative/list-creatives-response.json`.
 ///
@@ -1276,15 +1211,9 @@ pub struct ListCreativesResponseStatusSummary {
 }
 impl ListCreativesResponseStatusSummary {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            approved: None,
-            archived: None,
-            pending_review: None,
-            processing: None,
-            rejected: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `approved`.
     pub fn with_approved(mut self, value: impl Into<Integer>) -> Self {
@@ -1313,6 +1242,7 @@ impl ListCreativesResponseStatusSummary {
     }
 }
 impl Default for ListCreativesResponseStatusSummary {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1323,4 +1253,4 @@ rt::object!(ListCreativesResponseStatusSummary [] {} {
     pending_review: "pending_review",
     processing: "processing",
     rejected: "rejected"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CreativeManifest;
-use crate::CreativeQuality;
-use crate::FormatId;
-use crate::PreviewOutputFormat;
-use crate::PushNotificationConfig;
+use crate::core_types::creative_manifest::CreativeManifest;
+use crate::enums::creative_quality::CreativeQuality;
+use crate::core_types::format_id::FormatId;
+use crate::enums::preview_output_format::PreviewOutputFormat;
+use crate::core_types::push_notification_config::PushNotificationConfig;
 
 /// A tool's message, as `creative/preview-creative-request.json` describes it.
 ///
@@ -56,27 +56,9 @@ pub struct PreviewCreativeRequest {
 impl PreviewCreativeRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(request_type: impl Into<PreviewCreativeRequestRequestType>) -> Self {
-        Self {
-            request_type: request_type.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            allow_async: None,
-            context: None,
-            creative_id: None,
-            creative_manifest: None,
-            ext: None,
-            format_id: None,
-            inputs: None,
-            item_limit: None,
-            output_format: None,
-            push_notification_config: None,
-            quality: None,
-            requests: None,
-            target_capability_id: None,
-            template_id: None,
-            variant_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.request_type = request_type.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -193,7 +175,7 @@ rt::object!(PreviewCreativeRequest [] {
     target_capability_id: "target_capability_id",
     template_id: "template_id",
     variant_id: "variant_id"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(PreviewCreativeRequest);
 
 /// The schema `/properties/inputs/items` in `creative/preview-creative-request.json`.
@@ -214,12 +196,9 @@ pub struct PreviewCreativeRequestInput {
 impl PreviewCreativeRequestInput {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            context_description: None,
-            macros: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new
     }
     /// Sets `context_description`.
     pub fn with_context_description(mut self, value: impl Into<String>) -> Self {
@@ -237,7 +216,7 @@ rt::object!(PreviewCreativeRequestInput [] {
 } {
     context_description: "context_description",
     macros: "macros"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/requests/items` in `creative/preview-creative-request.json`.
 ///
@@ -268,19 +247,9 @@ pub struct PreviewCreativeRequestRequest {
 }
 impl PreviewCreativeRequestRequest {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            creative_id: None,
-            creative_manifest: None,
-            format_id: None,
-            inputs: None,
-            item_limit: None,
-            output_format: None,
-            quality: None,
-            target_capability_id: None,
-            template_id: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `creative_id`.
     pub fn with_creative_id(mut self, value: impl Into<String>) -> Self {
@@ -332,6 +301,7 @@ impl PreviewCreativeRequestRequest {
     }
 }
 impl Default for PreviewCreativeRequestRequest {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -346,7 +316,7 @@ rt::object!(PreviewCreativeRequestRequest [] {} {
     quality: "quality",
     target_capability_id: "target_capability_id",
     template_id: "template_id"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/requests/items/properties/inputs/items` in `creative/preview-creative-request.json`.
 ///
@@ -366,12 +336,9 @@ pub struct PreviewCreativeRequestRequestInput {
 impl PreviewCreativeRequestRequestInput {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            context_description: None,
-            macros: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new
     }
     /// Sets `context_description`.
     pub fn with_context_description(mut self, value: impl Into<String>) -> Self {
@@ -389,12 +356,12 @@ rt::object!(PreviewCreativeRequestRequestInput [] {
 } {
     context_description: "context_description",
     macros: "macros"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/request_type` in `creative/preview-creative-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/creative/preview-creative-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PreviewCreativeRequestRequestType {
     /// `"batch"`.

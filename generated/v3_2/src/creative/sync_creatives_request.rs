@@ -2,22 +2,22 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::CanonicalFormatKind;
-use crate::CreativeAssetAssets;
-use crate::CreativeAssetInput;
-use crate::CreativeAssets;
-use crate::CreativeLocalization;
-use crate::CreativeStatus;
-use crate::FormatId;
-use crate::FormatOptionRef;
-use crate::IndustryIdentifier;
-use crate::PlacementRef;
-use crate::Provenance;
-use crate::PushNotificationConfig;
-use crate::RepresentationSelection;
-use crate::RightsConstraint;
-use crate::ValidationMode;
+use crate::core_types::account_ref::AccountRef;
+use crate::core_types::canonical_format_kind::CanonicalFormatKind;
+use crate::core_types::creative_asset::CreativeAssetAssets;
+use crate::core_types::creative_asset::CreativeAssetInput;
+use crate::core_types::creative_assets::CreativeAssets;
+use crate::core_types::creative_localization::CreativeLocalization;
+use crate::enums::creative_status::CreativeStatus;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::format_option_ref::FormatOptionRef;
+use crate::core_types::industry_identifier::IndustryIdentifier;
+use crate::core_types::placement_ref::PlacementRef;
+use crate::core_types::provenance::Provenance;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::core_types::representation_selection::RepresentationSelection;
+use crate::core_types::rights_constraint::RightsConstraint;
+use crate::enums::validation_mode::ValidationMode;
 
 /// A tool's message, as `creative/sync-creatives-request.json` describes it.
 ///
@@ -62,23 +62,10 @@ impl SyncCreativesRequest {
         idempotency_key: impl Into<String>,
         account: impl Into<AccountRef>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            account: account.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            assignment_operations: None,
-            assignments: None,
-            context: None,
-            creative_ids: None,
-            creatives: None,
-            delete_missing: None,
-            dry_run: None,
-            ext: None,
-            push_notification_config: None,
-            validation_mode: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.account = account.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -169,7 +156,7 @@ rt::object!(SyncCreativesRequest [] {
     ext: "ext",
     push_notification_config: "push_notification_config",
     validation_mode: "validation_mode"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(SyncCreativesRequest);
 
 /// The schema `/properties/assignments/items` in `creative/sync-creatives-request.json`.
@@ -192,13 +179,10 @@ pub struct SyncCreativesRequestAssignment {
 impl SyncCreativesRequestAssignment {
     /// Takes the required members. Every other is absent.
     pub fn new(creative_id: impl Into<String>, package_id: impl Into<String>) -> Self {
-        Self {
-            creative_id: creative_id.into(),
-            package_id: package_id.into(),
-            placement_ids: None,
-            weight: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.creative_id = creative_id.into();
+        _new.package_id = package_id.into();
+        _new
     }
     /// Sets `placement_ids`.
     pub fn with_placement_ids(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -217,7 +201,7 @@ rt::object!(SyncCreativesRequestAssignment [] {
 } {
     placement_ids: "placement_ids",
     weight: "weight"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assignment_operations/items` in `creative/sync-creatives-request.json`.
 ///
@@ -236,26 +220,29 @@ pub enum SyncCreativesRequestAssignmentOperation {
 }
 impl From<SyncCreativesRequestAssignmentOperationAssign>
 for SyncCreativesRequestAssignmentOperation {
+    #[inline]
     fn from(value: SyncCreativesRequestAssignmentOperationAssign) -> Self {
         Self::Assign(value)
     }
 }
 impl From<SyncCreativesRequestAssignmentOperationReplace>
 for SyncCreativesRequestAssignmentOperation {
+    #[inline]
     fn from(value: SyncCreativesRequestAssignmentOperationReplace) -> Self {
         Self::Replace(value)
     }
 }
 impl From<SyncCreativesRequestAssignmentOperationUnassign>
 for SyncCreativesRequestAssignmentOperation {
+    #[inline]
     fn from(value: SyncCreativesRequestAssignmentOperationUnassign) -> Self {
         Self::Unassign(value)
     }
 }
 impl SyncCreativesRequestAssignmentOperation {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Assign", schema: "creative/sync-creatives-request.json#/properties/assignment_operations/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Assign", schema: "creative/sync-creatives-request.json#/properties/assignment_operations/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("operation", &[rt::Constant::Text("assign")])],
                 lists: &[],
@@ -265,8 +252,8 @@ impl SyncCreativesRequestAssignmentOperation {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Replace", schema: "creative/sync-creatives-request.json#/properties/assignment_operations/items/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Replace", schema: "creative/sync-creatives-request.json#/properties/assignment_operations/items/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("operation", &[rt::Constant::Text("replace")])],
                 lists: &[],
@@ -276,8 +263,8 @@ impl SyncCreativesRequestAssignmentOperation {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Unassign", schema: "creative/sync-creatives-request.json#/properties/assignment_operations/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Unassign", schema: "creative/sync-creatives-request.json#/properties/assignment_operations/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("operation", &[rt::Constant::Text("unassign")])],
                 lists: &[],
@@ -317,13 +304,10 @@ pub struct SyncCreativesRequestAssignmentOperationAssign {
 impl SyncCreativesRequestAssignmentOperationAssign {
     /// Takes the required members. Every other is absent.
     pub fn new(creative_id: impl Into<String>, package_id: impl Into<String>) -> Self {
-        Self {
-            creative_id: creative_id.into(),
-            package_id: package_id.into(),
-            placement_ids: None,
-            weight: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.creative_id = creative_id.into();
+        _new.package_id = package_id.into();
+        _new
     }
     /// Sets `placement_ids`.
     pub fn with_placement_ids(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -342,7 +326,7 @@ rt::object!(SyncCreativesRequestAssignmentOperationAssign ["operation" = Text("a
 } {
     placement_ids: "placement_ids",
     weight: "weight"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/assignment_operations/items/oneOf/2` in `creative/sync-creatives-request.json`.
 ///
@@ -372,14 +356,11 @@ impl SyncCreativesRequestAssignmentOperationReplace {
         replaces_creative_id: impl Into<String>,
         package_id: impl Into<String>,
     ) -> Self {
-        Self {
-            creative_id: creative_id.into(),
-            replaces_creative_id: replaces_creative_id.into(),
-            package_id: package_id.into(),
-            placement_ids: None,
-            weight: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.creative_id = creative_id.into();
+        _new.replaces_creative_id = replaces_creative_id.into();
+        _new.package_id = package_id.into();
+        _new
     }
     /// Sets `placement_ids`.
     pub fn with_placement_ids(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -399,7 +380,7 @@ rt::object!(SyncCreativesRequestAssignmentOperationReplace ["operation" = Text("
 } {
     placement_ids: "placement_ids",
     weight: "weight"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/assignment_operations/items/oneOf/1` in `creative/sync-creatives-request.json`.
 ///
@@ -419,17 +400,16 @@ pub struct SyncCreativesRequestAssignmentOperationUnassign {
 impl SyncCreativesRequestAssignmentOperationUnassign {
     /// Takes the required members. Every other is absent.
     pub fn new(creative_id: impl Into<String>, package_id: impl Into<String>) -> Self {
-        Self {
-            creative_id: creative_id.into(),
-            package_id: package_id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.creative_id = creative_id.into();
+        _new.package_id = package_id.into();
+        _new
     }
 }
 rt::object!(SyncCreativesRequestAssignmentOperationUnassign ["operation" = Text("unassign")] {
     creative_id: "creative_id",
     package_id: "package_id"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/creatives/items` in `creative/sync-creatives-request.json`.
 ///
@@ -485,28 +465,11 @@ impl SyncCreativesRequestCreative {
         name: impl Into<String>,
         assets: impl Into<CreativeAssetAssets>,
     ) -> Self {
-        Self {
-            creative_id: creative_id.into(),
-            name: name.into(),
-            assets: assets.into(),
-            component_assets: None,
-            format_id: None,
-            format_kind: None,
-            format_option_ref: None,
-            industry_identifiers: None,
-            inputs: None,
-            localization: None,
-            placement_ids: None,
-            placement_refs: None,
-            provenance: None,
-            representation_selection: None,
-            revision_id: None,
-            rights: None,
-            status: None,
-            tags: None,
-            weight: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.creative_id = creative_id.into();
+        _new.name = name.into();
+        _new.assets = assets.into();
+        _new
     }
     /// Sets `component_assets`.
     pub fn with_component_assets(
@@ -622,4 +585,4 @@ rt::object!(SyncCreativesRequestCreative [] {
     status: "status",
     tags: "tags",
     weight: "weight"
-} conditional: 0);
+} required: 3 conditional: 0);

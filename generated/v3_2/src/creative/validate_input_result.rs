@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::MacroResolutionResult;
-use crate::Product;
+use crate::core_types::macro_resolution_result::MacroResolutionResult;
+use crate::core_types::product::Product;
 
 /// The schema `creative/validate-input-result.json`.
 ///
@@ -32,14 +32,10 @@ impl ValidateInputResult {
         target: impl Into<ValidateInputResultTarget>,
         result_kind: impl Into<ValidateInputResultResultKind>,
     ) -> Self {
-        Self {
-            target: target.into(),
-            result_kind: result_kind.into(),
-            macro_resolution_results: None,
-            violations: None,
-            warnings: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.target = target.into();
+        _new.result_kind = result_kind.into();
+        _new
     }
     /// Sets `macro_resolution_results`.
     pub fn with_macro_resolution_results(
@@ -73,14 +69,14 @@ rt::object!(ValidateInputResult [] {
     macro_resolution_results: "macro_resolution_results",
     violations: "violations",
     warnings: "warnings"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/result_kind` in `creative/validate-input-result.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/creative/validate-input-result.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ValidateInputResultResultKind {
     /// `"unvalidatable_nondeterministic"`.
@@ -119,24 +115,23 @@ impl ValidateInputResultTarget {
         kind: impl Into<ValidateInputResultTargetKind>,
         id: impl Into<String>,
     ) -> Self {
-        Self {
-            kind: kind.into(),
-            id: id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.kind = kind.into();
+        _new.id = id.into();
+        _new
     }
 }
 rt::object!(ValidateInputResultTarget [] {
     kind: "kind",
     id: "id"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/target/properties/kind` in `creative/validate-input-result.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/creative/validate-input-result.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ValidateInputResultTargetKind {
     /// `"canonical"`.
@@ -181,14 +176,10 @@ pub struct ValidateInputResultViolation {
 impl ValidateInputResultViolation {
     /// Takes the required members. Every other is absent.
     pub fn new(rule: impl Into<String>, field: impl Into<String>) -> Self {
-        Self {
-            rule: rule.into(),
-            field: field.into(),
-            expected: None,
-            predicted: None,
-            retry_with: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.rule = rule.into();
+        _new.field = field.into();
+        _new
     }
     /// Sets `expected`.
     pub fn with_expected(mut self, value: impl Into<Json>) -> Self {
@@ -213,7 +204,7 @@ rt::object!(ValidateInputResultViolation [] {
     expected: "expected",
     predicted: "predicted",
     retry_with: "retry_with"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/warnings/items` in `creative/validate-input-result.json`.
 ///
@@ -235,12 +226,9 @@ pub struct ValidateInputResultWarning {
 impl ValidateInputResultWarning {
     /// Takes the required members. Every other is absent.
     pub fn new(rule: impl Into<String>) -> Self {
-        Self {
-            rule: rule.into(),
-            expected: None,
-            predicted: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.rule = rule.into();
+        _new
     }
     /// Sets `expected`.
     pub fn with_expected(mut self, value: impl Into<Json>) -> Self {
@@ -258,4 +246,4 @@ rt::object!(ValidateInputResultWarning [] {
 } {
     expected: "expected",
     predicted: "predicted"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -19,15 +19,14 @@ pub struct VideoBrief {
 impl VideoBrief {
     /// Takes the required members. Every other is absent.
     pub fn new(segments: impl Into<Vec<VideoBriefSegment>>) -> Self {
-        Self {
-            segments: segments.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.segments = segments.into();
+        _new
     }
 }
 rt::object!(VideoBrief [] {
     segments: "segments"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/segments/items` in `creative/video-brief.json`.
 ///
@@ -57,14 +56,11 @@ impl VideoBriefSegment {
         duration_ms: impl Into<Integer>,
         prompt: impl Into<String>,
     ) -> Self {
-        Self {
-            order: order.into(),
-            duration_ms: duration_ms.into(),
-            prompt: prompt.into(),
-            caption: None,
-            vo: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.order = order.into();
+        _new.duration_ms = duration_ms.into();
+        _new.prompt = prompt.into();
+        _new
     }
     /// Sets `caption`.
     pub fn with_caption(mut self, value: impl Into<String>) -> Self {
@@ -84,4 +80,4 @@ rt::object!(VideoBriefSegment [] {
 } {
     caption: "caption",
     vo: "vo"
-} conditional: 0);
+} required: 3 conditional: 0);

@@ -2,30 +2,30 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AdagentsJsonCommunityFormatRegistryFormatAgentPlacement;
-use crate::AdagentsJsonCommunityFormatRegistryFormatAudioDaast;
-use crate::AdagentsJsonCommunityFormatRegistryFormatAudioHosted;
-use crate::AdagentsJsonCommunityFormatRegistryFormatAudioVast;
-use crate::AdagentsJsonCommunityFormatRegistryFormatCoordinatedPlacements;
-use crate::AdagentsJsonCommunityFormatRegistryFormatCustom;
-use crate::AdagentsJsonCommunityFormatRegistryFormatDisplayTag;
-use crate::AdagentsJsonCommunityFormatRegistryFormatHtml5;
-use crate::AdagentsJsonCommunityFormatRegistryFormatImage;
-use crate::AdagentsJsonCommunityFormatRegistryFormatImageCarousel;
-use crate::AdagentsJsonCommunityFormatRegistryFormatNativeInFeed;
-use crate::AdagentsJsonCommunityFormatRegistryFormatResponsiveCreative;
-use crate::AdagentsJsonCommunityFormatRegistryFormatSellerRenderedStatefulDisplay;
-use crate::AdagentsJsonCommunityFormatRegistryFormatSponsoredPlacement;
-use crate::AdagentsJsonCommunityFormatRegistryFormatVideoHosted;
-use crate::AdagentsJsonCommunityFormatRegistryFormatVideoVast;
-use crate::AgentEncryptionKey;
-use crate::AgentSigningKey;
-use crate::Collection;
-use crate::CollectionSelector;
-use crate::PlacementDefinition;
-use crate::Property;
-use crate::PublisherPropertySelector;
-use crate::SignalDefinition;
+use crate::core_types::product_format_declaration::AdagentsJsonCommunityFormatRegistryFormatAgentPlacement;
+use crate::core_types::product_format_declaration::AdagentsJsonCommunityFormatRegistryFormatAudioDaast;
+use crate::core_types::product_format_declaration::AdagentsJsonCommunityFormatRegistryFormatAudioHosted;
+use crate::core_types::product_format_declaration::AdagentsJsonCommunityFormatRegistryFormatAudioVast;
+use crate::core_types::product_format_declaration::AdagentsJsonCommunityFormatRegistryFormatCoordinatedPlacements;
+use crate::core_types::product_format_declaration::AdagentsJsonCommunityFormatRegistryFormatCustom;
+use crate::core_types::product_format_declaration::AdagentsJsonCommunityFormatRegistryFormatDisplayTag;
+use crate::core_types::product_format_declaration::AdagentsJsonCommunityFormatRegistryFormatHtml5;
+use crate::core_types::product_format_declaration::AdagentsJsonCommunityFormatRegistryFormatImage;
+use crate::core_types::product_format_declaration::AdagentsJsonCommunityFormatRegistryFormatImageCarousel;
+use crate::core_types::product_format_declaration::AdagentsJsonCommunityFormatRegistryFormatNativeInFeed;
+use crate::core_types::product_format_declaration::AdagentsJsonCommunityFormatRegistryFormatResponsiveCreative;
+use crate::core_types::product_format_declaration::AdagentsJsonCommunityFormatRegistryFormatSellerRenderedStatefulDisplay;
+use crate::core_types::product_format_declaration::AdagentsJsonCommunityFormatRegistryFormatSponsoredPlacement;
+use crate::core_types::product_format_declaration::AdagentsJsonCommunityFormatRegistryFormatVideoHosted;
+use crate::core_types::product_format_declaration::AdagentsJsonCommunityFormatRegistryFormatVideoVast;
+use crate::core_types::agent_encryption_key::AgentEncryptionKey;
+use crate::core_types::agent_signing_key::AgentSigningKey;
+use crate::core_types::collection::Collection;
+use crate::core_types::collection_selector::CollectionSelector;
+use crate::core_types::placement_definition::PlacementDefinition;
+use crate::core_types::property::Property;
+use crate::core_types::publisher_property_selector::PublisherPropertySelector;
+use crate::core_types::signal_definition::SignalDefinition;
 
 /// The schema `adagents.json`.
 ///
@@ -39,19 +39,21 @@ pub enum AdagentsJson {
     CommunityFormatRegistry(AdagentsJsonCommunityFormatRegistry),
 }
 impl From<AdagentsJsonAuthoritativeLocation> for AdagentsJson {
+    #[inline]
     fn from(value: AdagentsJsonAuthoritativeLocation) -> Self {
         Self::AuthoritativeLocation(value)
     }
 }
 impl From<AdagentsJsonCommunityFormatRegistry> for AdagentsJson {
+    #[inline]
     fn from(value: AdagentsJsonCommunityFormatRegistry) -> Self {
         Self::CommunityFormatRegistry(value)
     }
 }
 impl AdagentsJson {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "AuthoritativeLocation", schema: "adagents.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AuthoritativeLocation", schema: "adagents.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -61,8 +63,8 @@ impl AdagentsJson {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "CommunityFormatRegistry", schema: "adagents.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CommunityFormatRegistry", schema: "adagents.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("catalog_role", &[rt::Constant::Text("community_format_registry")])],
                 lists: &[],
@@ -77,7 +79,7 @@ impl AdagentsJson {
 rt::union!(AdagentsJson {
     0 => AuthoritativeLocation,
     1 => CommunityFormatRegistry
-});
+} blank: AuthoritativeLocation);
 
 /// The schema `/oneOf/0` in `adagents.json`.
 ///
@@ -97,12 +99,9 @@ pub struct AdagentsJsonAuthoritativeLocation {
 impl AdagentsJsonAuthoritativeLocation {
     /// Takes the required members. Every other is absent.
     pub fn new(authoritative_location: impl Into<String>) -> Self {
-        Self {
-            authoritative_location: authoritative_location.into(),
-            schema: None,
-            last_updated: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.authoritative_location = authoritative_location.into();
+        _new
     }
     /// Sets `schema`.
     pub fn with_schema(mut self, value: impl Into<String>) -> Self {
@@ -120,7 +119,7 @@ rt::object!(AdagentsJsonAuthoritativeLocation [] {
 } {
     schema: "$schema",
     last_updated: "last_updated"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1` in `adagents.json`.
 ///
@@ -178,26 +177,9 @@ impl AdagentsJsonCommunityFormatRegistry {
             Vec<AdagentsJsonCommunityFormatRegistryAuthorizedAgent>,
         >,
     ) -> Self {
-        Self {
-            authorized_agents: authorized_agents.into(),
-            schema: None,
-            catalog_etag: None,
-            catalog_role: None,
-            collections: None,
-            contact: None,
-            formats: None,
-            last_updated: None,
-            placement_tags: None,
-            placements: None,
-            properties: None,
-            property_features: None,
-            revoked_publisher_domains: None,
-            signal_tags: None,
-            signals: None,
-            superseded_by: None,
-            tags: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.authorized_agents = authorized_agents.into();
+        _new
     }
     /// Sets `schema`.
     pub fn with_schema(mut self, value: impl Into<String>) -> Self {
@@ -323,7 +305,7 @@ rt::object!(AdagentsJsonCommunityFormatRegistry [] {
     signals: "signals",
     superseded_by: "superseded_by",
     tags: "tags"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1/properties/authorized_agents/items` in `adagents.json`.
 ///
@@ -350,6 +332,7 @@ pub enum AdagentsJsonCommunityFormatRegistryAuthorizedAgent {
 }
 impl From<AdagentsJsonCommunityFormatRegistryAuthorizedAgentInlineProperties>
 for AdagentsJsonCommunityFormatRegistryAuthorizedAgent {
+    #[inline]
     fn from(
         value: AdagentsJsonCommunityFormatRegistryAuthorizedAgentInlineProperties,
     ) -> Self {
@@ -358,6 +341,7 @@ for AdagentsJsonCommunityFormatRegistryAuthorizedAgent {
 }
 impl From<AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyIds>
 for AdagentsJsonCommunityFormatRegistryAuthorizedAgent {
+    #[inline]
     fn from(
         value: AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyIds,
     ) -> Self {
@@ -366,6 +350,7 @@ for AdagentsJsonCommunityFormatRegistryAuthorizedAgent {
 }
 impl From<AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyTags>
 for AdagentsJsonCommunityFormatRegistryAuthorizedAgent {
+    #[inline]
     fn from(
         value: AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyTags,
     ) -> Self {
@@ -374,6 +359,7 @@ for AdagentsJsonCommunityFormatRegistryAuthorizedAgent {
 }
 impl From<AdagentsJsonCommunityFormatRegistryAuthorizedAgentPublisherProperties>
 for AdagentsJsonCommunityFormatRegistryAuthorizedAgent {
+    #[inline]
     fn from(
         value: AdagentsJsonCommunityFormatRegistryAuthorizedAgentPublisherProperties,
     ) -> Self {
@@ -382,12 +368,14 @@ for AdagentsJsonCommunityFormatRegistryAuthorizedAgent {
 }
 impl From<AdagentsJsonCommunityFormatRegistryAuthorizedAgentSignalIds>
 for AdagentsJsonCommunityFormatRegistryAuthorizedAgent {
+    #[inline]
     fn from(value: AdagentsJsonCommunityFormatRegistryAuthorizedAgentSignalIds) -> Self {
         Self::SignalIds(value)
     }
 }
 impl From<AdagentsJsonCommunityFormatRegistryAuthorizedAgentSignalTags>
 for AdagentsJsonCommunityFormatRegistryAuthorizedAgent {
+    #[inline]
     fn from(
         value: AdagentsJsonCommunityFormatRegistryAuthorizedAgentSignalTags,
     ) -> Self {
@@ -396,8 +384,8 @@ for AdagentsJsonCommunityFormatRegistryAuthorizedAgent {
 }
 impl AdagentsJsonCommunityFormatRegistryAuthorizedAgent {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "InlineProperties", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "InlineProperties", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("inline_properties")])],
                 lists: &[],
@@ -407,8 +395,8 @@ impl AdagentsJsonCommunityFormatRegistryAuthorizedAgent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PropertyIds", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PropertyIds", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("property_ids")])],
                 lists: &[],
@@ -418,8 +406,8 @@ impl AdagentsJsonCommunityFormatRegistryAuthorizedAgent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PropertyTags", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PropertyTags", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("property_tags")])],
                 lists: &[],
@@ -429,8 +417,8 @@ impl AdagentsJsonCommunityFormatRegistryAuthorizedAgent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "PublisherProperties", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PublisherProperties", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("publisher_properties")])],
                 lists: &[],
@@ -440,8 +428,8 @@ impl AdagentsJsonCommunityFormatRegistryAuthorizedAgent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SignalIds", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SignalIds", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("signal_ids")])],
                 lists: &[],
@@ -451,8 +439,8 @@ impl AdagentsJsonCommunityFormatRegistryAuthorizedAgent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SignalTags", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SignalTags", schema: "adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("authorization_type", &[rt::Constant::Text("signal_tags")])],
                 lists: &[],
@@ -521,23 +509,11 @@ impl AdagentsJsonCommunityFormatRegistryAuthorizedAgentInlineProperties {
         url: impl Into<String>,
         authorized_for: impl Into<String>,
     ) -> Self {
-        Self {
-            properties: properties.into(),
-            url: url.into(),
-            authorized_for: authorized_for.into(),
-            collections: None,
-            countries: None,
-            delegation_type: None,
-            effective_from: None,
-            effective_until: None,
-            encryption_keys: None,
-            exclusive: None,
-            last_updated: None,
-            placement_ids: None,
-            placement_tags: None,
-            signing_keys: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.properties = properties.into();
+        _new.url = url.into();
+        _new.authorized_for = authorized_for.into();
+        _new
     }
     /// Sets `collections`.
     pub fn with_collections(
@@ -622,12 +598,12 @@ rt::object!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentInlineProperties [
     placement_ids: "placement_ids",
     placement_tags: "placement_tags",
     signing_keys: "signing_keys"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/2/properties/delegation_type` in `adagents.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/adagents.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AdagentsJsonCommunityFormatRegistryAuthorizedAgentInlinePropertiesDelegationType {
     /// `"ad_network"`.
@@ -693,23 +669,11 @@ impl AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyIds {
         url: impl Into<String>,
         authorized_for: impl Into<String>,
     ) -> Self {
-        Self {
-            property_ids: property_ids.into(),
-            url: url.into(),
-            authorized_for: authorized_for.into(),
-            collections: None,
-            countries: None,
-            delegation_type: None,
-            effective_from: None,
-            effective_until: None,
-            encryption_keys: None,
-            exclusive: None,
-            last_updated: None,
-            placement_ids: None,
-            placement_tags: None,
-            signing_keys: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.property_ids = property_ids.into();
+        _new.url = url.into();
+        _new.authorized_for = authorized_for.into();
+        _new
     }
     /// Sets `collections`.
     pub fn with_collections(
@@ -794,12 +758,12 @@ rt::object!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyIds ["auth
     placement_ids: "placement_ids",
     placement_tags: "placement_tags",
     signing_keys: "signing_keys"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/0/properties/delegation_type` in `adagents.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/adagents.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyIdsDelegationType {
     /// `"ad_network"`.
@@ -865,23 +829,11 @@ impl AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyTags {
         url: impl Into<String>,
         authorized_for: impl Into<String>,
     ) -> Self {
-        Self {
-            property_tags: property_tags.into(),
-            url: url.into(),
-            authorized_for: authorized_for.into(),
-            collections: None,
-            countries: None,
-            delegation_type: None,
-            effective_from: None,
-            effective_until: None,
-            encryption_keys: None,
-            exclusive: None,
-            last_updated: None,
-            placement_ids: None,
-            placement_tags: None,
-            signing_keys: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.property_tags = property_tags.into();
+        _new.url = url.into();
+        _new.authorized_for = authorized_for.into();
+        _new
     }
     /// Sets `collections`.
     pub fn with_collections(
@@ -966,12 +918,12 @@ rt::object!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyTags ["aut
     placement_ids: "placement_ids",
     placement_tags: "placement_tags",
     signing_keys: "signing_keys"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/1/properties/delegation_type` in `adagents.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/adagents.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyTagsDelegationType {
     /// `"ad_network"`.
@@ -1037,23 +989,11 @@ impl AdagentsJsonCommunityFormatRegistryAuthorizedAgentPublisherProperties {
         url: impl Into<String>,
         authorized_for: impl Into<String>,
     ) -> Self {
-        Self {
-            publisher_properties: publisher_properties.into(),
-            url: url.into(),
-            authorized_for: authorized_for.into(),
-            collections: None,
-            countries: None,
-            delegation_type: None,
-            effective_from: None,
-            effective_until: None,
-            encryption_keys: None,
-            exclusive: None,
-            last_updated: None,
-            placement_ids: None,
-            placement_tags: None,
-            signing_keys: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.publisher_properties = publisher_properties.into();
+        _new.url = url.into();
+        _new.authorized_for = authorized_for.into();
+        _new
     }
     /// Sets `collections`.
     pub fn with_collections(
@@ -1138,12 +1078,12 @@ rt::object!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentPublisherPropertie
     placement_ids: "placement_ids",
     placement_tags: "placement_tags",
     signing_keys: "signing_keys"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/3/properties/delegation_type` in `adagents.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/adagents.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AdagentsJsonCommunityFormatRegistryAuthorizedAgentPublisherPropertiesDelegationType {
     /// `"ad_network"`.
@@ -1191,15 +1131,11 @@ impl AdagentsJsonCommunityFormatRegistryAuthorizedAgentSignalIds {
         url: impl Into<String>,
         authorized_for: impl Into<String>,
     ) -> Self {
-        Self {
-            signal_ids: signal_ids.into(),
-            url: url.into(),
-            authorized_for: authorized_for.into(),
-            encryption_keys: None,
-            last_updated: None,
-            signing_keys: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.signal_ids = signal_ids.into();
+        _new.url = url.into();
+        _new.authorized_for = authorized_for.into();
+        _new
     }
     /// Sets `encryption_keys`.
     pub fn with_encryption_keys(
@@ -1228,7 +1164,7 @@ rt::object!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentSignalIds ["author
     encryption_keys: "encryption_keys",
     last_updated: "last_updated",
     signing_keys: "signing_keys"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/5` in `adagents.json`.
 ///
@@ -1260,15 +1196,11 @@ impl AdagentsJsonCommunityFormatRegistryAuthorizedAgentSignalTags {
         url: impl Into<String>,
         authorized_for: impl Into<String>,
     ) -> Self {
-        Self {
-            signal_tags: signal_tags.into(),
-            url: url.into(),
-            authorized_for: authorized_for.into(),
-            encryption_keys: None,
-            last_updated: None,
-            signing_keys: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.signal_tags = signal_tags.into();
+        _new.url = url.into();
+        _new.authorized_for = authorized_for.into();
+        _new
     }
     /// Sets `encryption_keys`.
     pub fn with_encryption_keys(
@@ -1297,7 +1229,7 @@ rt::object!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentSignalTags ["autho
     encryption_keys: "encryption_keys",
     last_updated: "last_updated",
     signing_keys: "signing_keys"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/1/properties/contact` in `adagents.json`.
 ///
@@ -1323,15 +1255,9 @@ pub struct AdagentsJsonCommunityFormatRegistryContact {
 impl AdagentsJsonCommunityFormatRegistryContact {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            domain: None,
-            email: None,
-            privacy_policy_url: None,
-            seller_id: None,
-            tag_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new
     }
     /// Sets `domain`.
     pub fn with_domain(mut self, value: impl Into<String>) -> Self {
@@ -1367,7 +1293,7 @@ rt::object!(AdagentsJsonCommunityFormatRegistryContact [] {
     privacy_policy_url: "privacy_policy_url",
     seller_id: "seller_id",
     tag_id: "tag_id"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1/properties/formats/items` in `adagents.json`.
 ///
@@ -1416,30 +1342,35 @@ pub enum AdagentsJsonCommunityFormatRegistryFormat {
 }
 impl From<AdagentsJsonCommunityFormatRegistryFormatAgentPlacement>
 for AdagentsJsonCommunityFormatRegistryFormat {
+    #[inline]
     fn from(value: AdagentsJsonCommunityFormatRegistryFormatAgentPlacement) -> Self {
         Self::AgentPlacement(value)
     }
 }
 impl From<AdagentsJsonCommunityFormatRegistryFormatAudioDaast>
 for AdagentsJsonCommunityFormatRegistryFormat {
+    #[inline]
     fn from(value: AdagentsJsonCommunityFormatRegistryFormatAudioDaast) -> Self {
         Self::AudioDaast(value)
     }
 }
 impl From<AdagentsJsonCommunityFormatRegistryFormatAudioHosted>
 for AdagentsJsonCommunityFormatRegistryFormat {
+    #[inline]
     fn from(value: AdagentsJsonCommunityFormatRegistryFormatAudioHosted) -> Self {
         Self::AudioHosted(value)
     }
 }
 impl From<AdagentsJsonCommunityFormatRegistryFormatAudioVast>
 for AdagentsJsonCommunityFormatRegistryFormat {
+    #[inline]
     fn from(value: AdagentsJsonCommunityFormatRegistryFormatAudioVast) -> Self {
         Self::AudioVast(value)
     }
 }
 impl From<AdagentsJsonCommunityFormatRegistryFormatCoordinatedPlacements>
 for AdagentsJsonCommunityFormatRegistryFormat {
+    #[inline]
     fn from(
         value: AdagentsJsonCommunityFormatRegistryFormatCoordinatedPlacements,
     ) -> Self {
@@ -1448,48 +1379,56 @@ for AdagentsJsonCommunityFormatRegistryFormat {
 }
 impl From<AdagentsJsonCommunityFormatRegistryFormatCustom>
 for AdagentsJsonCommunityFormatRegistryFormat {
+    #[inline]
     fn from(value: AdagentsJsonCommunityFormatRegistryFormatCustom) -> Self {
         Self::Custom(value)
     }
 }
 impl From<AdagentsJsonCommunityFormatRegistryFormatDisplayTag>
 for AdagentsJsonCommunityFormatRegistryFormat {
+    #[inline]
     fn from(value: AdagentsJsonCommunityFormatRegistryFormatDisplayTag) -> Self {
         Self::DisplayTag(value)
     }
 }
 impl From<AdagentsJsonCommunityFormatRegistryFormatHtml5>
 for AdagentsJsonCommunityFormatRegistryFormat {
+    #[inline]
     fn from(value: AdagentsJsonCommunityFormatRegistryFormatHtml5) -> Self {
         Self::Html5(value)
     }
 }
 impl From<AdagentsJsonCommunityFormatRegistryFormatImage>
 for AdagentsJsonCommunityFormatRegistryFormat {
+    #[inline]
     fn from(value: AdagentsJsonCommunityFormatRegistryFormatImage) -> Self {
         Self::Image(value)
     }
 }
 impl From<AdagentsJsonCommunityFormatRegistryFormatImageCarousel>
 for AdagentsJsonCommunityFormatRegistryFormat {
+    #[inline]
     fn from(value: AdagentsJsonCommunityFormatRegistryFormatImageCarousel) -> Self {
         Self::ImageCarousel(value)
     }
 }
 impl From<AdagentsJsonCommunityFormatRegistryFormatNativeInFeed>
 for AdagentsJsonCommunityFormatRegistryFormat {
+    #[inline]
     fn from(value: AdagentsJsonCommunityFormatRegistryFormatNativeInFeed) -> Self {
         Self::NativeInFeed(value)
     }
 }
 impl From<AdagentsJsonCommunityFormatRegistryFormatResponsiveCreative>
 for AdagentsJsonCommunityFormatRegistryFormat {
+    #[inline]
     fn from(value: AdagentsJsonCommunityFormatRegistryFormatResponsiveCreative) -> Self {
         Self::ResponsiveCreative(value)
     }
 }
 impl From<AdagentsJsonCommunityFormatRegistryFormatSellerRenderedStatefulDisplay>
 for AdagentsJsonCommunityFormatRegistryFormat {
+    #[inline]
     fn from(
         value: AdagentsJsonCommunityFormatRegistryFormatSellerRenderedStatefulDisplay,
     ) -> Self {
@@ -1498,26 +1437,29 @@ for AdagentsJsonCommunityFormatRegistryFormat {
 }
 impl From<AdagentsJsonCommunityFormatRegistryFormatSponsoredPlacement>
 for AdagentsJsonCommunityFormatRegistryFormat {
+    #[inline]
     fn from(value: AdagentsJsonCommunityFormatRegistryFormatSponsoredPlacement) -> Self {
         Self::SponsoredPlacement(value)
     }
 }
 impl From<AdagentsJsonCommunityFormatRegistryFormatVideoHosted>
 for AdagentsJsonCommunityFormatRegistryFormat {
+    #[inline]
     fn from(value: AdagentsJsonCommunityFormatRegistryFormatVideoHosted) -> Self {
         Self::VideoHosted(value)
     }
 }
 impl From<AdagentsJsonCommunityFormatRegistryFormatVideoVast>
 for AdagentsJsonCommunityFormatRegistryFormat {
+    #[inline]
     fn from(value: AdagentsJsonCommunityFormatRegistryFormatVideoVast) -> Self {
         Self::VideoVast(value)
     }
 }
 impl AdagentsJsonCommunityFormatRegistryFormat {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "AgentPlacement", schema: "core/product-format-declaration.json#/oneOf/12", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AgentPlacement", schema: "core/product-format-declaration.json#/oneOf/12", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("agent_placement")])],
                 lists: &[],
@@ -1527,8 +1469,8 @@ impl AdagentsJsonCommunityFormatRegistryFormat {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "AudioDaast", schema: "core/product-format-declaration.json#/oneOf/8", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AudioDaast", schema: "core/product-format-declaration.json#/oneOf/8", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_daast")])],
                 lists: &[],
@@ -1538,8 +1480,8 @@ impl AdagentsJsonCommunityFormatRegistryFormat {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "AudioHosted", schema: "core/product-format-declaration.json#/oneOf/6", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AudioHosted", schema: "core/product-format-declaration.json#/oneOf/6", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_hosted")])],
                 lists: &[],
@@ -1549,8 +1491,8 @@ impl AdagentsJsonCommunityFormatRegistryFormat {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "AudioVast", schema: "core/product-format-declaration.json#/oneOf/7", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AudioVast", schema: "core/product-format-declaration.json#/oneOf/7", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_vast")])],
                 lists: &[],
@@ -1560,8 +1502,8 @@ impl AdagentsJsonCommunityFormatRegistryFormat {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "CoordinatedPlacements", schema: "core/product-format-declaration.json#/oneOf/14", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CoordinatedPlacements", schema: "core/product-format-declaration.json#/oneOf/14", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("coordinated_placements")])],
                 lists: &[],
@@ -1571,8 +1513,8 @@ impl AdagentsJsonCommunityFormatRegistryFormat {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Custom", schema: "core/product-format-declaration.json#/oneOf/15", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Custom", schema: "core/product-format-declaration.json#/oneOf/15", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("custom")])],
                 lists: &[],
@@ -1582,8 +1524,8 @@ impl AdagentsJsonCommunityFormatRegistryFormat {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "DisplayTag", schema: "core/product-format-declaration.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "DisplayTag", schema: "core/product-format-declaration.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("display_tag")])],
                 lists: &[],
@@ -1593,8 +1535,8 @@ impl AdagentsJsonCommunityFormatRegistryFormat {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Html5", schema: "core/product-format-declaration.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Html5", schema: "core/product-format-declaration.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("html5")])],
                 lists: &[],
@@ -1604,8 +1546,8 @@ impl AdagentsJsonCommunityFormatRegistryFormat {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Image", schema: "core/product-format-declaration.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Image", schema: "core/product-format-declaration.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image")])],
                 lists: &[],
@@ -1615,8 +1557,8 @@ impl AdagentsJsonCommunityFormatRegistryFormat {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "ImageCarousel", schema: "core/product-format-declaration.json#/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ImageCarousel", schema: "core/product-format-declaration.json#/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image_carousel")])],
                 lists: &[],
@@ -1626,8 +1568,8 @@ impl AdagentsJsonCommunityFormatRegistryFormat {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "NativeInFeed", schema: "core/product-format-declaration.json#/oneOf/10", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "NativeInFeed", schema: "core/product-format-declaration.json#/oneOf/10", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("native_in_feed")])],
                 lists: &[],
@@ -1637,8 +1579,8 @@ impl AdagentsJsonCommunityFormatRegistryFormat {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "ResponsiveCreative", schema: "core/product-format-declaration.json#/oneOf/11", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ResponsiveCreative", schema: "core/product-format-declaration.json#/oneOf/11", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("responsive_creative")])],
                 lists: &[],
@@ -1648,8 +1590,8 @@ impl AdagentsJsonCommunityFormatRegistryFormat {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SellerRenderedStatefulDisplay", schema: "core/product-format-declaration.json#/oneOf/13", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SellerRenderedStatefulDisplay", schema: "core/product-format-declaration.json#/oneOf/13", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("seller_rendered_stateful_display")])],
                 lists: &[],
@@ -1659,8 +1601,8 @@ impl AdagentsJsonCommunityFormatRegistryFormat {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SponsoredPlacement", schema: "core/product-format-declaration.json#/oneOf/9", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SponsoredPlacement", schema: "core/product-format-declaration.json#/oneOf/9", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("sponsored_placement")])],
                 lists: &[],
@@ -1670,8 +1612,8 @@ impl AdagentsJsonCommunityFormatRegistryFormat {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "VideoHosted", schema: "core/product-format-declaration.json#/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "VideoHosted", schema: "core/product-format-declaration.json#/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_hosted")])],
                 lists: &[],
@@ -1681,8 +1623,8 @@ impl AdagentsJsonCommunityFormatRegistryFormat {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "VideoVast", schema: "core/product-format-declaration.json#/oneOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "VideoVast", schema: "core/product-format-declaration.json#/oneOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_vast")])],
                 lists: &[],
@@ -1729,17 +1671,16 @@ pub struct AdagentsJsonCommunityFormatRegistryPlacementTagsEntry {
 impl AdagentsJsonCommunityFormatRegistryPlacementTagsEntry {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>, description: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            description: description.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new.description = description.into();
+        _new
     }
 }
 rt::object!(AdagentsJsonCommunityFormatRegistryPlacementTagsEntry [] {
     name: "name",
     description: "description"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1/properties/property_features/items` in `adagents.json`.
 ///
@@ -1765,13 +1706,11 @@ impl AdagentsJsonCommunityFormatRegistryPropertyFeature {
         name: impl Into<String>,
         features: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            url: url.into(),
-            name: name.into(),
-            features: features.into(),
-            publisher_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new.name = name.into();
+        _new.features = features.into();
+        _new
     }
     /// Sets `publisher_id`.
     pub fn with_publisher_id(mut self, value: impl Into<String>) -> Self {
@@ -1785,7 +1724,7 @@ rt::object!(AdagentsJsonCommunityFormatRegistryPropertyFeature [] {
     features: "features"
 } {
     publisher_id: "publisher_id"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/1/properties/revoked_publisher_domains/items` in `adagents.json`.
 ///
@@ -1808,12 +1747,10 @@ impl AdagentsJsonCommunityFormatRegistryRevokedPublisherDomain {
         publisher_domain: impl Into<String>,
         revoked_at: impl Into<String>,
     ) -> Self {
-        Self {
-            publisher_domain: publisher_domain.into(),
-            revoked_at: revoked_at.into(),
-            reason: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.publisher_domain = publisher_domain.into();
+        _new.revoked_at = revoked_at.into();
+        _new
     }
     /// Sets `reason`.
     pub fn with_reason(
@@ -1829,12 +1766,12 @@ rt::object!(AdagentsJsonCommunityFormatRegistryRevokedPublisherDomain [] {
     revoked_at: "revoked_at"
 } {
     reason: "reason"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1/properties/revoked_publisher_domains/items/properties/reason` in `adagents.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/adagents.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AdagentsJsonCommunityFormatRegistryRevokedPublisherDomainReason {
     /// `"compliance_violation"`.
@@ -1871,17 +1808,16 @@ pub struct AdagentsJsonCommunityFormatRegistrySignalTagsEntry {
 impl AdagentsJsonCommunityFormatRegistrySignalTagsEntry {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>, description: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            description: description.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new.description = description.into();
+        _new
     }
 }
 rt::object!(AdagentsJsonCommunityFormatRegistrySignalTagsEntry [] {
     name: "name",
     description: "description"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1/properties/tags/additionalProperties` in `adagents.json`.
 ///
@@ -1899,14 +1835,13 @@ pub struct AdagentsJsonCommunityFormatRegistryTagsEntry {
 impl AdagentsJsonCommunityFormatRegistryTagsEntry {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>, description: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            description: description.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new.description = description.into();
+        _new
     }
 }
 rt::object!(AdagentsJsonCommunityFormatRegistryTagsEntry [] {
     name: "name",
     description: "description"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

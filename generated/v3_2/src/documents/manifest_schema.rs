@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Account;
-use crate::Collection;
-use crate::ContentStandards;
-use crate::MediaBuy;
-use crate::Property;
+use crate::core_types::account::Account;
+use crate::core_types::collection::Collection;
+use crate::content_standards::content_standards::ContentStandards;
+use crate::core_types::media_buy::MediaBuy;
+use crate::core_types::property::Property;
 
 /// The schema `manifest.schema.json`.
 ///
@@ -44,17 +44,15 @@ impl ManifestSchemaJson {
         error_code_policy: impl Into<ManifestSchemaJsonErrorCodePolicy>,
         specialisms: impl Into<Map<ManifestSchemaJsonSpecialismsEntry>>,
     ) -> Self {
-        Self {
-            adcp_version: adcp_version.into(),
-            generated_at: generated_at.into(),
-            tools: tools.into(),
-            task_result_resolution: task_result_resolution.into(),
-            error_codes: error_codes.into(),
-            error_code_policy: error_code_policy.into(),
-            specialisms: specialisms.into(),
-            schema: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.adcp_version = adcp_version.into();
+        _new.generated_at = generated_at.into();
+        _new.tools = tools.into();
+        _new.task_result_resolution = task_result_resolution.into();
+        _new.error_codes = error_codes.into();
+        _new.error_code_policy = error_code_policy.into();
+        _new.specialisms = specialisms.into();
+        _new
     }
     /// Sets `schema`.
     pub fn with_schema(mut self, value: impl Into<String>) -> Self {
@@ -72,7 +70,7 @@ rt::object!(ManifestSchemaJson [] {
     specialisms: "specialisms"
 } {
     schema: "$schema"
-} conditional: 0);
+} required: 7 conditional: 0);
 
 /// The schema `/properties/error_code_policy` in `manifest.schema.json`.
 ///
@@ -95,22 +93,21 @@ impl ManifestSchemaJsonErrorCodePolicy {
         >,
         note: impl Into<String>,
     ) -> Self {
-        Self {
-            default_unknown_recovery: default_unknown_recovery.into(),
-            note: note.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.default_unknown_recovery = default_unknown_recovery.into();
+        _new.note = note.into();
+        _new
     }
 }
 rt::object!(ManifestSchemaJsonErrorCodePolicy [] {
     default_unknown_recovery: "default_unknown_recovery",
     note: "note"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/error_code_policy/properties/default_unknown_recovery` in `manifest.schema.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/manifest.schema.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ManifestSchemaJsonErrorCodePolicyDefaultUnknownRecovery {
     /// `"correctable"`.
@@ -152,13 +149,11 @@ impl ManifestSchemaJsonErrorCodesEntry {
         description: impl Into<String>,
         suggestion: impl Into<String>,
     ) -> Self {
-        Self {
-            recovery: recovery.into(),
-            description: description.into(),
-            suggestion: suggestion.into(),
-            added_in: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.recovery = recovery.into();
+        _new.description = description.into();
+        _new.suggestion = suggestion.into();
+        _new
     }
     /// Sets `added_in`.
     pub fn with_added_in(mut self, value: impl Into<String>) -> Self {
@@ -172,12 +167,12 @@ rt::object!(ManifestSchemaJsonErrorCodesEntry [] {
     suggestion: "suggestion"
 } {
     added_in: "added_in"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/error_codes/additionalProperties/properties/recovery` in `manifest.schema.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/manifest.schema.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ManifestSchemaJsonErrorCodesEntryRecovery {
     /// `"correctable"`.
@@ -219,13 +214,11 @@ impl ManifestSchemaJsonSpecialismsEntry {
         entry_point_tools: impl Into<Vec<String>>,
         exercised_tools: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            protocol: protocol.into(),
-            entry_point_tools: entry_point_tools.into(),
-            exercised_tools: exercised_tools.into(),
-            title: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.protocol = protocol.into();
+        _new.entry_point_tools = entry_point_tools.into();
+        _new.exercised_tools = exercised_tools.into();
+        _new
     }
     /// Sets `title`.
     pub fn with_title(mut self, value: impl Into<String>) -> Self {
@@ -239,7 +232,7 @@ rt::object!(ManifestSchemaJsonSpecialismsEntry [] {
     exercised_tools: "exercised_tools"
 } {
     title: "title"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/task_result_resolution` in `manifest.schema.json`.
 ///
@@ -257,15 +250,14 @@ pub struct ManifestSchemaJsonTaskResultResolution {
 impl ManifestSchemaJsonTaskResultResolution {
     /// Takes the required members. Every other is absent.
     pub fn new(terminal_schema_overrides: impl Into<Map<String>>) -> Self {
-        Self {
-            terminal_schema_overrides: terminal_schema_overrides.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.terminal_schema_overrides = terminal_schema_overrides.into();
+        _new
     }
 }
 rt::object!(ManifestSchemaJsonTaskResultResolution ["discriminator_field" = Text("task_type"), "terminal_schema_pointer_template" = Text("/tools/{task_type}/response_schema")] {
     terminal_schema_overrides: "terminal_schema_overrides"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/tools/additionalProperties` in `manifest.schema.json`.
 ///
@@ -313,22 +305,13 @@ impl ManifestSchemaJsonToolsEntry {
         response_schema: impl Into<String>,
         async_response_schemas: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            protocol: protocol.into(),
-            mutating: mutating.into(),
-            request_schema: request_schema.into(),
-            response_schema: response_schema.into(),
-            async_response_schemas: async_response_schemas.into(),
-            added_in: None,
-            deprecated_in: None,
-            idempotency_requirement: None,
-            legacy_fallback: None,
-            operation_family: None,
-            specialisms: None,
-            summary: None,
-            superseded_by: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.protocol = protocol.into();
+        _new.mutating = mutating.into();
+        _new.request_schema = request_schema.into();
+        _new.response_schema = response_schema.into();
+        _new.async_response_schemas = async_response_schemas.into();
+        _new
     }
     /// Sets `added_in`.
     pub fn with_added_in(mut self, value: impl Into<String>) -> Self {
@@ -392,12 +375,12 @@ rt::object!(ManifestSchemaJsonToolsEntry [] {
     specialisms: "specialisms",
     summary: "summary",
     superseded_by: "superseded_by"
-} conditional: 0);
+} required: 5 conditional: 0);
 
 /// The schema `/properties/tools/additionalProperties/properties/idempotency_requirement` in `manifest.schema.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/manifest.schema.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ManifestSchemaJsonToolsEntryIdempotencyRequirement {
     /// `"none"`.
@@ -431,11 +414,9 @@ pub struct ManifestSchemaJsonToolsEntryLegacyFallback {
 impl ManifestSchemaJsonToolsEntryLegacyFallback {
     /// Takes the required members. Every other is absent.
     pub fn new(mode: impl Into<ManifestSchemaJsonToolsEntryLegacyFallbackMode>) -> Self {
-        Self {
-            mode: mode.into(),
-            tool: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.mode = mode.into();
+        _new
     }
     /// Sets `tool`.
     pub fn with_tool(mut self, value: impl Into<String>) -> Self {
@@ -447,12 +428,12 @@ rt::object!(ManifestSchemaJsonToolsEntryLegacyFallback [] {
     mode: "mode"
 } {
     tool: "tool"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/tools/additionalProperties/properties/legacy_fallback/properties/mode` in `manifest.schema.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/manifest.schema.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ManifestSchemaJsonToolsEntryLegacyFallbackMode {
     /// `"direct"`.
@@ -473,7 +454,7 @@ rt::text_enum!(ManifestSchemaJsonToolsEntryLegacyFallbackMode {
 /// The schema `/properties/tools/additionalProperties/properties/protocol` in `manifest.schema.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/manifest.schema.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ManifestSchemaJsonToolsEntryProtocol {
     /// `"a2ui"`.

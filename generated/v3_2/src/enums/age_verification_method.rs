@@ -6,7 +6,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 /// The schema `enums/age-verification-method.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/enums/age-verification-method.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AgeVerificationMethod {
     /// `"credit_card"`.

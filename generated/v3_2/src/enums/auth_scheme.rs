@@ -8,7 +8,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 /// **Deprecated.**
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/enums/auth-scheme.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AuthScheme {
     /// `"Bearer"`.

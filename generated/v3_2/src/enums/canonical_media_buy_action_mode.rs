@@ -8,7 +8,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/enums/canonical-media-buy-action-mode.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalMediaBuyActionMode {
     /// `"conditional_self_serve"`.

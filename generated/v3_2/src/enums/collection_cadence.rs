@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Event;
+use crate::core_types::event::Event;
 
 /// The schema `enums/collection-cadence.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/enums/collection-cadence.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CollectionCadence {
     /// `"daily"`.

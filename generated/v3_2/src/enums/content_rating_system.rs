@@ -6,7 +6,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 /// The schema `enums/content-rating-system.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/enums/content-rating-system.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ContentRatingSystem {
     /// `"acb"`.

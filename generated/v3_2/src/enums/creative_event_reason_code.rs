@@ -8,7 +8,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/enums/creative-event-reason-code.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CreativeEventReasonCode {
     /// `"account_closed"`.

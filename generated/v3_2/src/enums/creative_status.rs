@@ -6,7 +6,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 /// The schema `enums/creative-status.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/enums/creative-status.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CreativeStatus {
     /// `"approved"`.

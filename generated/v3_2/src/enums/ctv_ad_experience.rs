@@ -2,14 +2,14 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Overlay;
+use crate::core_types::overlay::Overlay;
 
 /// The schema `enums/ctv-ad-experience.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/enums/ctv-ad-experience.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CtvAdExperience {
     /// `"in_scene"`.

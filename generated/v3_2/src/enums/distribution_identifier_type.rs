@@ -6,7 +6,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 /// The schema `enums/distribution-identifier-type.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/enums/distribution-identifier-type.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum DistributionIdentifierType {
     /// `"amazon_music_id"`.

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Warning;
+use crate::core_types::warning::Warning;
 
 /// The schema `enums/escalation-severity.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/enums/escalation-severity.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum EscalationSeverity {
     /// `"critical"`.

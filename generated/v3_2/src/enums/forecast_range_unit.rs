@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Package;
+use crate::core_types::package::Package;
 
 /// The schema `enums/forecast-range-unit.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/enums/forecast-range-unit.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ForecastRangeUnit {
     /// `"availability"`.

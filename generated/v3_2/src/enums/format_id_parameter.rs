@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Duration;
+use crate::core_types::duration::Duration;
 
 /// The schema `enums/format-id-parameter.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/enums/format-id-parameter.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum FormatIdParameter {
     /// `"dimensions"`.

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::PostalArea;
+use crate::core_types::postal_area::PostalArea;
 
 /// The schema `enums/geo-level.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/enums/geo-level.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GeoLevel {
     /// `"country"`.

@@ -6,7 +6,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 /// The schema `enums/payment-terms.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/enums/payment-terms.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PaymentTerms {
     /// `"net_15"`.

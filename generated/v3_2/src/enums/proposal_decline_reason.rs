@@ -2,14 +2,14 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Price;
+use crate::core_types::price::Price;
 
 /// The schema `enums/proposal-decline-reason.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/enums/proposal-decline-reason.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ProposalDeclineReason {
     /// `"audience_fit"`.

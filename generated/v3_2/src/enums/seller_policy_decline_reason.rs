@@ -2,14 +2,14 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::FrequencyCap;
+use crate::core_types::frequency_cap::FrequencyCap;
 
 /// The schema `enums/seller-policy-decline-reason.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/enums/seller-policy-decline-reason.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SellerPolicyDeclineReason {
     /// `"contract_terms"`.

@@ -6,7 +6,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 /// The schema `enums/snapshot-unavailable-reason.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/enums/snapshot-unavailable-reason.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SnapshotUnavailableReason {
     /// `"SNAPSHOT_PERMISSION_DENIED"`.

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
+use crate::core_types::error::Error;
 
 /// The schema `enums/vast-tracking-event.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/enums/vast-tracking-event.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum VastTrackingEvent {
     /// `"acceptInvitation"`. Added in 3.1.

@@ -23,11 +23,9 @@ impl AccessibilityViolationDetails {
     pub fn new(
         violations: impl Into<Vec<AccessibilityViolationDetailsViolation>>,
     ) -> Self {
-        Self {
-            violations: violations.into(),
-            truncated: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.violations = violations.into();
+        _new
     }
     /// Sets `truncated`.
     pub fn with_truncated(mut self, value: impl Into<bool>) -> Self {
@@ -39,7 +37,7 @@ rt::object!(AccessibilityViolationDetails [] {
     violations: "violations"
 } {
     truncated: "truncated"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/violations/items` in `error-details/accessibility-violation.json`.
 ///
@@ -73,15 +71,13 @@ impl AccessibilityViolationDetailsViolation {
         required_level: impl Into<String>,
         failure_kind: impl Into<String>,
     ) -> Self {
-        Self {
-            pointer: pointer.into(),
-            criterion: criterion.into(),
-            criterion_source: criterion_source.into(),
-            required_level: required_level.into(),
-            failure_kind: failure_kind.into(),
-            remediation: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.pointer = pointer.into();
+        _new.criterion = criterion.into();
+        _new.criterion_source = criterion_source.into();
+        _new.required_level = required_level.into();
+        _new.failure_kind = failure_kind.into();
+        _new
     }
     /// Sets `remediation`.
     pub fn with_remediation(mut self, value: impl Into<String>) -> Self {
@@ -97,4 +93,4 @@ rt::object!(AccessibilityViolationDetailsViolation [] {
     failure_kind: "failure_kind"
 } {
     remediation: "remediation"
-} conditional: 0);
+} required: 5 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalAccountRef;
+use crate::core_types::canonical_account_ref::CanonicalAccountRef;
 
 /// The schema `error-details/account-moved.json`.
 ///
@@ -22,11 +22,9 @@ pub struct AccountMovedDetails {
 impl AccountMovedDetails {
     /// Takes the required members. Every other is absent.
     pub fn new(current_account: impl Into<CanonicalAccountRef>) -> Self {
-        Self {
-            current_account: current_account.into(),
-            revision: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.current_account = current_account.into();
+        _new
     }
     /// Sets `revision`.
     pub fn with_revision(mut self, value: impl Into<Integer>) -> Self {
@@ -38,4 +36,4 @@ rt::object!(AccountMovedDetails [] {
     current_account: "current_account"
 } {
     revision: "revision"
-} conditional: 0);
+} required: 1 conditional: 0);

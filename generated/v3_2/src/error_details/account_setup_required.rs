@@ -18,12 +18,9 @@ pub struct AccountSetupRequiredDetails {
 }
 impl AccountSetupRequiredDetails {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            setup_steps: None,
-            setup_url: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `setup_steps`.
     pub fn with_setup_steps(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -37,6 +34,7 @@ impl AccountSetupRequiredDetails {
     }
 }
 impl Default for AccountSetupRequiredDetails {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -44,4 +42,4 @@ impl Default for AccountSetupRequiredDetails {
 rt::object!(AccountSetupRequiredDetails [] {} {
     setup_steps: "setup_steps",
     setup_url: "setup_url"
-} conditional: 0);
+} required: 0 conditional: 0);

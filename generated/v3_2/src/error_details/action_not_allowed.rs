@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ActionNotAllowedReason;
-use crate::MediaBuyAvailableAction;
-use crate::MediaBuyAvailableActionId;
-use crate::SellerPolicyDeclineReason;
+use crate::enums::action_not_allowed_reason::ActionNotAllowedReason;
+use crate::core_types::media_buy_available_action::MediaBuyAvailableAction;
+use crate::core_types::media_buy_available_action_id::MediaBuyAvailableActionId;
+use crate::enums::seller_policy_decline_reason::SellerPolicyDeclineReason;
 
 /// The schema `error-details/action-not-allowed.json`.
 ///
@@ -32,13 +32,10 @@ impl ActionNotAllowedDetails {
         attempted_action: impl Into<MediaBuyAvailableActionId>,
         reason: impl Into<ActionNotAllowedReason>,
     ) -> Self {
-        Self {
-            attempted_action: attempted_action.into(),
-            reason: reason.into(),
-            currently_available_actions: None,
-            decline_reason: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.attempted_action = attempted_action.into();
+        _new.reason = reason.into();
+        _new
     }
     /// Sets `currently_available_actions`.
     pub fn with_currently_available_actions(
@@ -63,4 +60,4 @@ rt::object!(ActionNotAllowedDetails [] {
 } {
     currently_available_actions: "currently_available_actions",
     decline_reason: "decline_reason"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -16,13 +16,15 @@ pub struct AgentPermissionDeniedDetails {
 }
 impl AgentPermissionDeniedDetails {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self { extra: Map::new() }
+        rt::Codec::blank()
     }
 }
 impl Default for AgentPermissionDeniedDetails {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(AgentPermissionDeniedDetails ["reason" = Text("sandbox_only"), "scope" = Text("agent")] {} {} conditional: 0);
+rt::object!(AgentPermissionDeniedDetails ["reason" = Text("sandbox_only"), "scope" = Text("agent")] {} {} required: 0 conditional: 0);

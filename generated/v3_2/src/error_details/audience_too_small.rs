@@ -18,12 +18,9 @@ pub struct AudienceTooSmallDetails {
 }
 impl AudienceTooSmallDetails {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            current_size: None,
-            minimum_size: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `current_size`.
     pub fn with_current_size(mut self, value: impl Into<Number>) -> Self {
@@ -37,6 +34,7 @@ impl AudienceTooSmallDetails {
     }
 }
 impl Default for AudienceTooSmallDetails {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -44,4 +42,4 @@ impl Default for AudienceTooSmallDetails {
 rt::object!(AudienceTooSmallDetails [] {} {
     current_size: "current_size",
     minimum_size: "minimum_size"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BillingParty;
+use crate::enums::billing_party::BillingParty;
 
 /// The schema `error-details/billing-not-permitted-for-agent.json`.
 ///
@@ -22,11 +22,9 @@ pub struct BillingNotPermittedForAgentDetails {
 impl BillingNotPermittedForAgentDetails {
     /// Takes the required members. Every other is absent.
     pub fn new(rejected_billing: impl Into<BillingParty>) -> Self {
-        Self {
-            rejected_billing: rejected_billing.into(),
-            suggested_billing: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.rejected_billing = rejected_billing.into();
+        _new
     }
     /// Sets `suggested_billing`.
     pub fn with_suggested_billing(mut self, value: impl Into<BillingParty>) -> Self {
@@ -38,4 +36,4 @@ rt::object!(BillingNotPermittedForAgentDetails [] {
     rejected_billing: "rejected_billing"
 } {
     suggested_billing: "suggested_billing"
-} conditional: 0);
+} required: 1 conditional: 0);

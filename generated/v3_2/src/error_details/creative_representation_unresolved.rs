@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::RepresentationRejection;
+use crate::core_types::representation_rejection::RepresentationRejection;
 
 /// The schema `error-details/creative-representation-unresolved.json`.
 ///
@@ -22,12 +22,11 @@ impl CreativeRepresentationUnresolvedDetails {
     pub fn new(
         representation_rejections: impl Into<Vec<RepresentationRejection>>,
     ) -> Self {
-        Self {
-            representation_rejections: representation_rejections.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.representation_rejections = representation_rejections.into();
+        _new
     }
 }
 rt::object!(CreativeRepresentationUnresolvedDetails [] {
     representation_rejections: "representation_rejections"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

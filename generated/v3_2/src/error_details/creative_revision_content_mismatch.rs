@@ -21,14 +21,13 @@ pub struct CreativeRevisionContentMismatchDetails {
 impl CreativeRevisionContentMismatchDetails {
     /// Takes the required members. Every other is absent.
     pub fn new(creative_id: impl Into<String>, revision_id: impl Into<String>) -> Self {
-        Self {
-            creative_id: creative_id.into(),
-            revision_id: revision_id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.creative_id = creative_id.into();
+        _new.revision_id = revision_id.into();
+        _new
     }
 }
 rt::object!(CreativeRevisionContentMismatchDetails [] {
     creative_id: "creative_id",
     revision_id: "revision_id"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

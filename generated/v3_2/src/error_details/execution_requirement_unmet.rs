@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ProductExecutionRequirement;
+use crate::core_types::product_execution_requirement::ProductExecutionRequirement;
 
 /// The schema `error-details/execution-requirement-unmet.json`.
 ///
@@ -24,15 +24,14 @@ impl ExecutionRequirementUnmetDetails {
             Vec<ExecutionRequirementUnmetDetailsUnmetRequirement>,
         >,
     ) -> Self {
-        Self {
-            unmet_requirements: unmet_requirements.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.unmet_requirements = unmet_requirements.into();
+        _new
     }
 }
 rt::object!(ExecutionRequirementUnmetDetails [] {
     unmet_requirements: "unmet_requirements"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/unmet_requirements/items` in `error-details/execution-requirement-unmet.json`.
 ///
@@ -61,13 +60,12 @@ impl ExecutionRequirementUnmetDetailsUnmetRequirement {
         reason: impl Into<ExecutionRequirementUnmetDetailsUnmetRequirementReason>,
         requirement: impl Into<ProductExecutionRequirement>,
     ) -> Self {
-        Self {
-            product_id: product_id.into(),
-            field: field.into(),
-            reason: reason.into(),
-            requirement: requirement.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.product_id = product_id.into();
+        _new.field = field.into();
+        _new.reason = reason.into();
+        _new.requirement = requirement.into();
+        _new
     }
 }
 rt::object!(ExecutionRequirementUnmetDetailsUnmetRequirement [] {
@@ -75,14 +73,14 @@ rt::object!(ExecutionRequirementUnmetDetailsUnmetRequirement [] {
     field: "field",
     reason: "reason",
     requirement: "requirement"
-} {} conditional: 0);
+} {} required: 4 conditional: 0);
 
 /// The schema `/properties/unmet_requirements/items/properties/reason` in `error-details/execution-requirement-unmet.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/error-details/execution-requirement-unmet.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ExecutionRequirementUnmetDetailsUnmetRequirementReason {
     /// `"ineligible"`.

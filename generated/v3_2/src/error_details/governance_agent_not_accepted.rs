@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AcceptedGovernanceAgents;
+use crate::governance::accepted_governance_agents::AcceptedGovernanceAgents;
 
 /// The schema `error-details/governance-agent-not-accepted.json`.
 ///
@@ -21,20 +21,22 @@ pub enum GovernanceAgentNotAcceptedDetails {
 }
 impl From<GovernanceAgentNotAcceptedDetailsDisclosed>
 for GovernanceAgentNotAcceptedDetails {
+    #[inline]
     fn from(value: GovernanceAgentNotAcceptedDetailsDisclosed) -> Self {
         Self::Disclosed(value)
     }
 }
 impl From<GovernanceAgentNotAcceptedDetailsOpaque>
 for GovernanceAgentNotAcceptedDetails {
+    #[inline]
     fn from(value: GovernanceAgentNotAcceptedDetailsOpaque) -> Self {
         Self::Opaque(value)
     }
 }
 impl GovernanceAgentNotAcceptedDetails {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Disclosed", schema: "error-details/governance-agent-not-accepted.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Disclosed", schema: "error-details/governance-agent-not-accepted.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("disclosure", &[rt::Constant::Text("disclosed")])],
                 lists: &[],
@@ -44,8 +46,8 @@ impl GovernanceAgentNotAcceptedDetails {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Opaque", schema: "error-details/governance-agent-not-accepted.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Opaque", schema: "error-details/governance-agent-not-accepted.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("disclosure", &[rt::Constant::Text("opaque")])],
                 lists: &[],
@@ -83,17 +85,16 @@ impl GovernanceAgentNotAcceptedDetailsDisclosed {
         attempted_agent_origin: impl Into<String>,
         accepted_governance_agents: impl Into<AcceptedGovernanceAgents>,
     ) -> Self {
-        Self {
-            attempted_agent_origin: attempted_agent_origin.into(),
-            accepted_governance_agents: accepted_governance_agents.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.attempted_agent_origin = attempted_agent_origin.into();
+        _new.accepted_governance_agents = accepted_governance_agents.into();
+        _new
     }
 }
 rt::object!(GovernanceAgentNotAcceptedDetailsDisclosed ["disclosure" = Text("disclosed")] {
     attempted_agent_origin: "attempted_agent_origin",
     accepted_governance_agents: "accepted_governance_agents"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1` in `error-details/governance-agent-not-accepted.json`.
 ///
@@ -110,11 +111,9 @@ pub struct GovernanceAgentNotAcceptedDetailsOpaque {
 }
 impl GovernanceAgentNotAcceptedDetailsOpaque {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            rejection_ref: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `rejection_ref`.
     pub fn with_rejection_ref(mut self, value: impl Into<String>) -> Self {
@@ -123,10 +122,11 @@ impl GovernanceAgentNotAcceptedDetailsOpaque {
     }
 }
 impl Default for GovernanceAgentNotAcceptedDetailsOpaque {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(GovernanceAgentNotAcceptedDetailsOpaque ["disclosure" = Text("opaque")] {} {
     rejection_ref: "rejection_ref"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::MacroResolutionResult;
+use crate::core_types::macro_resolution_result::MacroResolutionResult;
 
 /// The schema `error-details/macro-resolution-failed.json`.
 ///
@@ -20,12 +20,11 @@ pub struct MacroResolutionFailedDetails {
 impl MacroResolutionFailedDetails {
     /// Takes the required members. Every other is absent.
     pub fn new(macro_resolution_results: impl Into<Vec<MacroResolutionResult>>) -> Self {
-        Self {
-            macro_resolution_results: macro_resolution_results.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.macro_resolution_results = macro_resolution_results.into();
+        _new
     }
 }
 rt::object!(MacroResolutionFailedDetails [] {
     macro_resolution_results: "macro_resolution_results"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

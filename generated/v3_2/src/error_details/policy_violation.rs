@@ -26,16 +26,9 @@ pub struct PolicyViolationDetails {
 }
 impl PolicyViolationDetails {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            category: None,
-            origin: None,
-            policy_id: None,
-            policy_url: None,
-            seller_policy_ref: None,
-            violated_rules: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `category`.
     pub fn with_category(mut self, value: impl Into<String>) -> Self {
@@ -72,6 +65,7 @@ impl PolicyViolationDetails {
     }
 }
 impl Default for PolicyViolationDetails {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -83,12 +77,12 @@ rt::object!(PolicyViolationDetails [] {} {
     policy_url: "policy_url",
     seller_policy_ref: "seller_policy_ref",
     violated_rules: "violated_rules"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/origin` in `error-details/policy-violation.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/error-details/policy-violation.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PolicyViolationDetailsOrigin {
     /// `"buyer_plan"`.

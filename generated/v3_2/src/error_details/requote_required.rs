@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::SellerPolicyDeclineReason;
+use crate::enums::seller_policy_decline_reason::SellerPolicyDeclineReason;
 
 /// The schema `error-details/requote-required.json`.
 ///
@@ -23,13 +23,9 @@ pub struct RequoteRequiredDetails {
 }
 impl RequoteRequiredDetails {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            change_term_id: None,
-            decline_reason: None,
-            envelope_field: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `change_term_id`.
     pub fn with_change_term_id(mut self, value: impl Into<String>) -> Self {
@@ -54,6 +50,7 @@ impl RequoteRequiredDetails {
     }
 }
 impl Default for RequoteRequiredDetails {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -62,7 +59,7 @@ rt::object!(RequoteRequiredDetails [] {} {
     change_term_id: "change_term_id",
     decline_reason: "decline_reason",
     envelope_field: "envelope_field"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/envelope_field` in `error-details/requote-required.json`.
 ///
@@ -78,19 +75,21 @@ pub enum RequoteRequiredDetailsEnvelopeField {
     Text(String),
 }
 impl From<Vec<String>> for RequoteRequiredDetailsEnvelopeField {
+    #[inline]
     fn from(value: Vec<String>) -> Self {
         Self::List(value)
     }
 }
 impl From<String> for RequoteRequiredDetailsEnvelopeField {
+    #[inline]
     fn from(value: String) -> Self {
         Self::Text(value)
     }
 }
 impl RequoteRequiredDetailsEnvelopeField {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "List", schema: "error-details/requote-required.json#/properties/envelope_field/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "List", schema: "error-details/requote-required.json#/properties/envelope_field/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 32,
                 tags: &[],
                 lists: &[],
@@ -100,8 +99,8 @@ impl RequoteRequiredDetailsEnvelopeField {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "error-details/requote-required.json#/properties/envelope_field/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "error-details/requote-required.json#/properties/envelope_field/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 16,
                 tags: &[],
                 lists: &[],
@@ -116,4 +115,4 @@ impl RequoteRequiredDetailsEnvelopeField {
 rt::union!(RequoteRequiredDetailsEnvelopeField {
     0 => List,
     1 => Text
-});
+} blank: List);

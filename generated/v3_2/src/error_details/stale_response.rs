@@ -25,13 +25,9 @@ pub struct StaleResponseDetails {
 impl StaleResponseDetails {
     /// Takes the required members. Every other is absent.
     pub fn new(cache_age_seconds: impl Into<Integer>) -> Self {
-        Self {
-            cache_age_seconds: cache_age_seconds.into(),
-            freshness_target_seconds: None,
-            original_error: None,
-            upstream: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.cache_age_seconds = cache_age_seconds.into();
+        _new
     }
     /// Sets `freshness_target_seconds`.
     pub fn with_freshness_target_seconds(mut self, value: impl Into<Integer>) -> Self {
@@ -61,7 +57,7 @@ rt::object!(StaleResponseDetails ["served_from_cache" = Flag(true)] {
     freshness_target_seconds: "freshness_target_seconds",
     original_error: "original_error",
     upstream: "upstream"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/original_error` in `error-details/stale-response.json`.
 ///
@@ -80,12 +76,9 @@ pub struct StaleResponseDetailsOriginalError {
 }
 impl StaleResponseDetailsOriginalError {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            code: None,
-            message: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `code`.
     pub fn with_code(mut self, value: impl Into<String>) -> Self {
@@ -99,6 +92,7 @@ impl StaleResponseDetailsOriginalError {
     }
 }
 impl Default for StaleResponseDetailsOriginalError {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -106,7 +100,7 @@ impl Default for StaleResponseDetailsOriginalError {
 rt::object!(StaleResponseDetailsOriginalError [] {} {
     code: "code",
     message: "message"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/upstream` in `error-details/stale-response.json`.
 ///
@@ -125,12 +119,9 @@ pub struct StaleResponseDetailsUpstream {
 }
 impl StaleResponseDetailsUpstream {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            name: None,
-            url: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `name`.
     pub fn with_name(mut self, value: impl Into<String>) -> Self {
@@ -144,6 +135,7 @@ impl StaleResponseDetailsUpstream {
     }
 }
 impl Default for StaleResponseDetailsUpstream {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -151,4 +143,4 @@ impl Default for StaleResponseDetailsUpstream {
 rt::object!(StaleResponseDetailsUpstream [] {} {
     name: "name",
     url: "url"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -24,14 +24,13 @@ impl UnsupportedRefinementDimensionDetails {
         unsupported_dimension: impl Into<String>,
         supported_dimensions: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            unsupported_dimension: unsupported_dimension.into(),
-            supported_dimensions: supported_dimensions.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.unsupported_dimension = unsupported_dimension.into();
+        _new.supported_dimensions = supported_dimensions.into();
+        _new
     }
 }
 rt::object!(UnsupportedRefinementDimensionDetails [] {
     unsupported_dimension: "unsupported_dimension",
     supported_dimensions: "supported_dimensions"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

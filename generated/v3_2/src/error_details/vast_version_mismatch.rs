@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::FormatOptionRef;
-use crate::VastVersion;
+use crate::core_types::format_option_ref::FormatOptionRef;
+use crate::enums::vast_version::VastVersion;
 
 /// The schema `error-details/vast-version-mismatch.json`.
 ///
@@ -34,18 +34,9 @@ pub struct VastVersionMismatchDetails {
 }
 impl VastVersionMismatchDetails {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            asset_vast_version: None,
-            document_role: None,
-            format_option_ref: None,
-            mismatch_reason: None,
-            observed_document_vast_version: None,
-            product_vast_versions: None,
-            seller_vast_versions: None,
-            supported_versions: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `asset_vast_version`.
     pub fn with_asset_vast_version(mut self, value: impl Into<VastVersion>) -> Self {
@@ -107,6 +98,7 @@ impl VastVersionMismatchDetails {
     }
 }
 impl Default for VastVersionMismatchDetails {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -120,14 +112,14 @@ rt::object!(VastVersionMismatchDetails [] {} {
     product_vast_versions: "product_vast_versions",
     seller_vast_versions: "seller_vast_versions",
     supported_versions: "supported_versions"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/document_role` in `error-details/vast-version-mismatch.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/error-details/vast-version-mismatch.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum VastVersionMismatchDetailsDocumentRole {
     /// `"submitted"`.
@@ -150,7 +142,7 @@ rt::text_enum!(VastVersionMismatchDetailsDocumentRole {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/error-details/vast-version-mismatch.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum VastVersionMismatchDetailsMismatchReason {
     /// `"asset_outside_acceptance"`.

@@ -38,17 +38,12 @@ impl ExtensionMeta {
         valid_from: impl Into<String>,
         properties: impl Into<Map<Json>>,
     ) -> Self {
-        Self {
-            title: title.into(),
-            description: description.into(),
-            valid_from: valid_from.into(),
-            properties: properties.into(),
-            additional_properties: None,
-            docs_url: None,
-            required: None,
-            valid_until: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.title = title.into();
+        _new.description = description.into();
+        _new.valid_from = valid_from.into();
+        _new.properties = properties.into();
+        _new
     }
     /// Sets `additional_properties`.
     pub fn with_additional_properties(mut self, value: impl Into<Json>) -> Self {
@@ -81,4 +76,4 @@ rt::object!(ExtensionMeta ["$schema" = Text("http://json-schema.org/draft-07/sch
     docs_url: "docs_url",
     required: "required",
     valid_until: "valid_until"
-} conditional: 0);
+} required: 4 conditional: 0);

@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalFormatBaseCompositionModel;
-use crate::CanonicalFormatBaseReferenceMutability;
-use crate::CanonicalFormatBaseSlot;
-use crate::DownstreamConnectionRequirement;
-use crate::PlatformExtensionRef;
+use crate::formats::canonical_base::CanonicalFormatBaseCompositionModel;
+use crate::formats::canonical_base::CanonicalFormatBaseReferenceMutability;
+use crate::formats::canonical_base::CanonicalFormatBaseSlot;
+use crate::core_types::downstream_connection_requirement::DownstreamConnectionRequirement;
+use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 
 /// The schema `formats/canonical/audio_hosted.json`.
 ///
@@ -81,40 +81,9 @@ pub struct CanonicalFormatAudioHosted {
 }
 impl CanonicalFormatAudioHosted {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            asset_source: None,
-            audio_channels: None,
-            audio_codecs: None,
-            audio_sample_rates: None,
-            brand_name_max_chars: None,
-            buyer_asset_acceptance: None,
-            companion_image_aspect_ratio: None,
-            companion_image_max_file_size_kb: None,
-            companion_image_required: None,
-            composition_model: None,
-            deprecated: None,
-            duration_ms_exact: None,
-            duration_ms_range: None,
-            experimental: None,
-            loudness_lufs: None,
-            loudness_tolerance_db: None,
-            max_bitrate_kbps: None,
-            max_file_size_mb: None,
-            migration_target_version: None,
-            min_bitrate_kbps: None,
-            platform_extensions: None,
-            production_window_business_days: None,
-            provenance_required: None,
-            reference_mutability: None,
-            required_connections: None,
-            since_version: None,
-            slots: None,
-            synthesis_nondeterministic: None,
-            true_peak_dbfs: None,
-            v1_translatable: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `asset_source`.
     pub fn with_asset_source(
@@ -304,6 +273,7 @@ impl CanonicalFormatAudioHosted {
     }
 }
 impl Default for CanonicalFormatAudioHosted {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -339,14 +309,14 @@ rt::object!(CanonicalFormatAudioHosted [] {} {
     synthesis_nondeterministic: "synthesis_nondeterministic",
     true_peak_dbfs: "true_peak_dbfs",
     v1_translatable: "v1_translatable"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/asset_source` in `formats/canonical/audio_hosted.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/audio_hosted.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatAudioHostedAssetSource {
     /// `"agent_synthesized"`.
@@ -378,7 +348,7 @@ rt::text_enum!(CanonicalFormatAudioHostedAssetSource {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/audio_hosted.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatAudioHostedAudioChannel {
     /// `"mono"`.
@@ -398,7 +368,7 @@ rt::text_enum!(CanonicalFormatAudioHostedAudioChannel {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/audio_hosted.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatAudioHostedAudioCodec {
     /// `"aac"`.
@@ -427,7 +397,7 @@ rt::text_enum!(CanonicalFormatAudioHostedAudioCodec {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/audio_hosted.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatAudioHostedBuyerAssetAcceptance {
     /// `"accepted"`.

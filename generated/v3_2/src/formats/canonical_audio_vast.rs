@@ -2,13 +2,13 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalFormatBaseCompositionModel;
-use crate::CanonicalFormatBaseReferenceMutability;
-use crate::CanonicalFormatBaseSlot;
-use crate::DownstreamConnectionRequirement;
-use crate::PlatformExtensionRef;
-use crate::VastMediaFileRequirements;
-use crate::VastVersion;
+use crate::formats::canonical_base::CanonicalFormatBaseCompositionModel;
+use crate::formats::canonical_base::CanonicalFormatBaseReferenceMutability;
+use crate::formats::canonical_base::CanonicalFormatBaseSlot;
+use crate::core_types::downstream_connection_requirement::DownstreamConnectionRequirement;
+use crate::core_types::platform_extension_ref::PlatformExtensionRef;
+use crate::core_types::vast_media_file_requirements::VastMediaFileRequirements;
+use crate::enums::vast_version::VastVersion;
 
 /// The schema `formats/canonical/audio_vast.json`.
 ///
@@ -67,32 +67,9 @@ pub struct CanonicalFormatAudioVast {
 }
 impl CanonicalFormatAudioVast {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            companion_image_required: None,
-            composition_model: None,
-            deprecated: None,
-            duration_ms_exact: None,
-            duration_ms_range: None,
-            experimental: None,
-            max_wrapper_depth: None,
-            media_file_requirements: None,
-            migration_target_version: None,
-            platform_extensions: None,
-            production_window_business_days: None,
-            provenance_required: None,
-            reference_mutability: None,
-            required_connections: None,
-            since_version: None,
-            skippable_after_ms: None,
-            slots: None,
-            ssl_required: None,
-            synthesis_nondeterministic: None,
-            v1_translatable: None,
-            vast_version: None,
-            vast_versions: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `companion_image_required`.
     pub fn with_companion_image_required(mut self, value: impl Into<bool>) -> Self {
@@ -224,6 +201,7 @@ impl CanonicalFormatAudioVast {
     }
 }
 impl Default for CanonicalFormatAudioVast {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -251,4 +229,4 @@ rt::object!(CanonicalFormatAudioVast [] {} {
     v1_translatable: "v1_translatable",
     vast_version: "vast_version",
     vast_versions: "vast_versions"
-} conditional: 0);
+} required: 0 conditional: 0);

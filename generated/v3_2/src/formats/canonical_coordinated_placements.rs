@@ -2,28 +2,28 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalFormatAgentPlacement;
-use crate::CanonicalFormatAudioDaast;
-use crate::CanonicalFormatAudioHosted;
-use crate::CanonicalFormatBaseCompositionModel;
-use crate::CanonicalFormatBaseReferenceMutability;
-use crate::CanonicalFormatBaseSlot;
-use crate::CanonicalFormatDisplayTag;
-use crate::CanonicalFormatHtml5;
-use crate::CanonicalFormatImage;
-use crate::CanonicalFormatImageCarousel;
-use crate::CanonicalFormatNativeInFeed;
-use crate::CanonicalFormatResponsiveCreative;
-use crate::CanonicalFormatSellerRenderedStatefulDisplay;
-use crate::CanonicalFormatSponsoredPlacement;
-use crate::CanonicalFormatVideoHosted;
-use crate::CanonicalFormatVideoVast;
-use crate::CanvasConstraint;
-use crate::Catalog;
-use crate::DownstreamConnectionRequirement;
-use crate::FormatOptionRef;
-use crate::PlacementRef;
-use crate::PlatformExtensionRef;
+use crate::formats::canonical_agent_placement::CanonicalFormatAgentPlacement;
+use crate::formats::canonical_audio_daast::CanonicalFormatAudioDaast;
+use crate::formats::canonical_audio_hosted::CanonicalFormatAudioHosted;
+use crate::formats::canonical_base::CanonicalFormatBaseCompositionModel;
+use crate::formats::canonical_base::CanonicalFormatBaseReferenceMutability;
+use crate::formats::canonical_base::CanonicalFormatBaseSlot;
+use crate::formats::canonical_display_tag::CanonicalFormatDisplayTag;
+use crate::formats::canonical_html5::CanonicalFormatHtml5;
+use crate::formats::canonical_image::CanonicalFormatImage;
+use crate::formats::canonical_image_carousel::CanonicalFormatImageCarousel;
+use crate::formats::canonical_native_in_feed::CanonicalFormatNativeInFeed;
+use crate::formats::canonical_responsive_creative::CanonicalFormatResponsiveCreative;
+use crate::formats::canonical_seller_rendered_stateful_display::CanonicalFormatSellerRenderedStatefulDisplay;
+use crate::formats::canonical_sponsored_placement::CanonicalFormatSponsoredPlacement;
+use crate::formats::canonical_video_hosted::CanonicalFormatVideoHosted;
+use crate::formats::canonical_video_vast::CanonicalFormatVideoVast;
+use crate::core_types::canvas_constraint::CanvasConstraint;
+use crate::core_types::catalog::Catalog;
+use crate::core_types::downstream_connection_requirement::DownstreamConnectionRequirement;
+use crate::core_types::format_option_ref::FormatOptionRef;
+use crate::core_types::placement_ref::PlacementRef;
+use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 
 /// The schema `formats/canonical/coordinated_placements.json`.
 ///
@@ -71,24 +71,9 @@ impl CanonicalFormatCoordinatedPlacements {
     pub fn new(
         components: impl Into<Vec<CanonicalFormatCoordinatedPlacementsComponent>>,
     ) -> Self {
-        Self {
-            components: components.into(),
-            composition_model: None,
-            deprecated: None,
-            experimental: None,
-            migration_target_version: None,
-            platform_extensions: None,
-            production_window_business_days: None,
-            provenance_required: None,
-            reference_mutability: None,
-            required_connections: None,
-            shared_slots: None,
-            since_version: None,
-            slots: None,
-            synthesis_nondeterministic: None,
-            v1_translatable: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.components = components.into();
+        _new
     }
     /// Sets `composition_model`.
     pub fn with_composition_model(
@@ -196,7 +181,7 @@ rt::object!(CanonicalFormatCoordinatedPlacements [] {
     slots: "slots",
     synthesis_nondeterministic: "synthesis_nondeterministic",
     v1_translatable: "v1_translatable"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/components/items` in `formats/canonical/coordinated_placements.json`.
 ///
@@ -213,12 +198,14 @@ pub enum CanonicalFormatCoordinatedPlacementsComponent {
 }
 impl From<CanonicalFormatCoordinatedPlacementsComponentFormatKind>
 for CanonicalFormatCoordinatedPlacementsComponent {
+    #[inline]
     fn from(value: CanonicalFormatCoordinatedPlacementsComponentFormatKind) -> Self {
         Self::FormatKind(value)
     }
 }
 impl From<CanonicalFormatCoordinatedPlacementsComponentFormatOptionRef>
 for CanonicalFormatCoordinatedPlacementsComponent {
+    #[inline]
     fn from(
         value: CanonicalFormatCoordinatedPlacementsComponentFormatOptionRef,
     ) -> Self {
@@ -227,8 +214,8 @@ for CanonicalFormatCoordinatedPlacementsComponent {
 }
 impl CanonicalFormatCoordinatedPlacementsComponent {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "FormatKind", schema: "formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "FormatKind", schema: "formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image")])],
                 lists: &[],
@@ -237,7 +224,7 @@ impl CanonicalFormatCoordinatedPlacementsComponent {
                 own: &["format_kind", "params"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("html5")])],
                 lists: &[],
@@ -246,7 +233,7 @@ impl CanonicalFormatCoordinatedPlacementsComponent {
                 own: &["format_kind", "params"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("display_tag")])],
                 lists: &[],
@@ -255,7 +242,7 @@ impl CanonicalFormatCoordinatedPlacementsComponent {
                 own: &["format_kind", "params"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image_carousel")])],
                 lists: &[],
@@ -264,7 +251,7 @@ impl CanonicalFormatCoordinatedPlacementsComponent {
                 own: &["format_kind", "params"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_hosted")])],
                 lists: &[],
@@ -273,7 +260,7 @@ impl CanonicalFormatCoordinatedPlacementsComponent {
                 own: &["format_kind", "params"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_vast")])],
                 lists: &[],
@@ -282,7 +269,7 @@ impl CanonicalFormatCoordinatedPlacementsComponent {
                 own: &["format_kind", "params"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_hosted")])],
                 lists: &[],
@@ -291,7 +278,7 @@ impl CanonicalFormatCoordinatedPlacementsComponent {
                 own: &["format_kind", "params"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_daast")])],
                 lists: &[],
@@ -300,7 +287,7 @@ impl CanonicalFormatCoordinatedPlacementsComponent {
                 own: &["format_kind", "params"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("sponsored_placement")])],
                 lists: &[],
@@ -309,7 +296,7 @@ impl CanonicalFormatCoordinatedPlacementsComponent {
                 own: &["format_kind", "params"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("native_in_feed")])],
                 lists: &[],
@@ -318,7 +305,7 @@ impl CanonicalFormatCoordinatedPlacementsComponent {
                 own: &["format_kind", "params"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("responsive_creative")])],
                 lists: &[],
@@ -327,7 +314,7 @@ impl CanonicalFormatCoordinatedPlacementsComponent {
                 own: &["format_kind", "params"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("agent_placement")])],
                 lists: &[],
@@ -336,7 +323,7 @@ impl CanonicalFormatCoordinatedPlacementsComponent {
                 own: &["format_kind", "params"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("seller_rendered_stateful_display")])],
                 lists: &[],
@@ -346,8 +333,8 @@ impl CanonicalFormatCoordinatedPlacementsComponent {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "FormatOptionRef", schema: "formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "FormatOptionRef", schema: "formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -362,7 +349,7 @@ impl CanonicalFormatCoordinatedPlacementsComponent {
 rt::union!(CanonicalFormatCoordinatedPlacementsComponent {
     0 => FormatKind,
     1 => FormatOptionRef
-});
+} blank: FormatKind);
 
 /// The schema `/properties/components/items/anyOf/1` in `formats/canonical/coordinated_placements.json`.
 ///
@@ -411,6 +398,7 @@ pub enum CanonicalFormatCoordinatedPlacementsComponentFormatKind {
 }
 impl From<CanonicalFormatCoordinatedPlacementsComponentFormatKindAgentPlacement>
 for CanonicalFormatCoordinatedPlacementsComponentFormatKind {
+    #[inline]
     fn from(
         value: CanonicalFormatCoordinatedPlacementsComponentFormatKindAgentPlacement,
     ) -> Self {
@@ -419,6 +407,7 @@ for CanonicalFormatCoordinatedPlacementsComponentFormatKind {
 }
 impl From<CanonicalFormatCoordinatedPlacementsComponentFormatKindAudioDaast>
 for CanonicalFormatCoordinatedPlacementsComponentFormatKind {
+    #[inline]
     fn from(
         value: CanonicalFormatCoordinatedPlacementsComponentFormatKindAudioDaast,
     ) -> Self {
@@ -427,6 +416,7 @@ for CanonicalFormatCoordinatedPlacementsComponentFormatKind {
 }
 impl From<CanonicalFormatCoordinatedPlacementsComponentFormatKindAudioHosted>
 for CanonicalFormatCoordinatedPlacementsComponentFormatKind {
+    #[inline]
     fn from(
         value: CanonicalFormatCoordinatedPlacementsComponentFormatKindAudioHosted,
     ) -> Self {
@@ -435,6 +425,7 @@ for CanonicalFormatCoordinatedPlacementsComponentFormatKind {
 }
 impl From<CanonicalFormatCoordinatedPlacementsComponentFormatKindDisplayTag>
 for CanonicalFormatCoordinatedPlacementsComponentFormatKind {
+    #[inline]
     fn from(
         value: CanonicalFormatCoordinatedPlacementsComponentFormatKindDisplayTag,
     ) -> Self {
@@ -443,6 +434,7 @@ for CanonicalFormatCoordinatedPlacementsComponentFormatKind {
 }
 impl From<CanonicalFormatCoordinatedPlacementsComponentFormatKindHtml5>
 for CanonicalFormatCoordinatedPlacementsComponentFormatKind {
+    #[inline]
     fn from(
         value: CanonicalFormatCoordinatedPlacementsComponentFormatKindHtml5,
     ) -> Self {
@@ -451,6 +443,7 @@ for CanonicalFormatCoordinatedPlacementsComponentFormatKind {
 }
 impl From<CanonicalFormatCoordinatedPlacementsComponentFormatKindImage>
 for CanonicalFormatCoordinatedPlacementsComponentFormatKind {
+    #[inline]
     fn from(
         value: CanonicalFormatCoordinatedPlacementsComponentFormatKindImage,
     ) -> Self {
@@ -459,6 +452,7 @@ for CanonicalFormatCoordinatedPlacementsComponentFormatKind {
 }
 impl From<CanonicalFormatCoordinatedPlacementsComponentFormatKindImageCarousel>
 for CanonicalFormatCoordinatedPlacementsComponentFormatKind {
+    #[inline]
     fn from(
         value: CanonicalFormatCoordinatedPlacementsComponentFormatKindImageCarousel,
     ) -> Self {
@@ -467,6 +461,7 @@ for CanonicalFormatCoordinatedPlacementsComponentFormatKind {
 }
 impl From<CanonicalFormatCoordinatedPlacementsComponentFormatKindNativeInFeed>
 for CanonicalFormatCoordinatedPlacementsComponentFormatKind {
+    #[inline]
     fn from(
         value: CanonicalFormatCoordinatedPlacementsComponentFormatKindNativeInFeed,
     ) -> Self {
@@ -475,6 +470,7 @@ for CanonicalFormatCoordinatedPlacementsComponentFormatKind {
 }
 impl From<CanonicalFormatCoordinatedPlacementsComponentFormatKindResponsiveCreative>
 for CanonicalFormatCoordinatedPlacementsComponentFormatKind {
+    #[inline]
     fn from(
         value: CanonicalFormatCoordinatedPlacementsComponentFormatKindResponsiveCreative,
     ) -> Self {
@@ -484,6 +480,7 @@ for CanonicalFormatCoordinatedPlacementsComponentFormatKind {
 impl From<
     CanonicalFormatCoordinatedPlacementsComponentFormatKindSellerRenderedStatefulDisplay,
 > for CanonicalFormatCoordinatedPlacementsComponentFormatKind {
+    #[inline]
     fn from(
         value: CanonicalFormatCoordinatedPlacementsComponentFormatKindSellerRenderedStatefulDisplay,
     ) -> Self {
@@ -492,6 +489,7 @@ impl From<
 }
 impl From<CanonicalFormatCoordinatedPlacementsComponentFormatKindSponsoredPlacement>
 for CanonicalFormatCoordinatedPlacementsComponentFormatKind {
+    #[inline]
     fn from(
         value: CanonicalFormatCoordinatedPlacementsComponentFormatKindSponsoredPlacement,
     ) -> Self {
@@ -500,6 +498,7 @@ for CanonicalFormatCoordinatedPlacementsComponentFormatKind {
 }
 impl From<CanonicalFormatCoordinatedPlacementsComponentFormatKindVideoHosted>
 for CanonicalFormatCoordinatedPlacementsComponentFormatKind {
+    #[inline]
     fn from(
         value: CanonicalFormatCoordinatedPlacementsComponentFormatKindVideoHosted,
     ) -> Self {
@@ -508,6 +507,7 @@ for CanonicalFormatCoordinatedPlacementsComponentFormatKind {
 }
 impl From<CanonicalFormatCoordinatedPlacementsComponentFormatKindVideoVast>
 for CanonicalFormatCoordinatedPlacementsComponentFormatKind {
+    #[inline]
     fn from(
         value: CanonicalFormatCoordinatedPlacementsComponentFormatKindVideoVast,
     ) -> Self {
@@ -516,8 +516,8 @@ for CanonicalFormatCoordinatedPlacementsComponentFormatKind {
 }
 impl CanonicalFormatCoordinatedPlacementsComponentFormatKind {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "AgentPlacement", schema: "formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/11", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AgentPlacement", schema: "formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/11", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("agent_placement")])],
                 lists: &[],
@@ -527,8 +527,8 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKind {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "AudioDaast", schema: "formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/7", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AudioDaast", schema: "formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/7", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_daast")])],
                 lists: &[],
@@ -538,8 +538,8 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKind {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "AudioHosted", schema: "formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/6", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AudioHosted", schema: "formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/6", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("audio_hosted")])],
                 lists: &[],
@@ -549,8 +549,8 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKind {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "DisplayTag", schema: "formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "DisplayTag", schema: "formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("display_tag")])],
                 lists: &[],
@@ -560,8 +560,8 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKind {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Html5", schema: "formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Html5", schema: "formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("html5")])],
                 lists: &[],
@@ -571,8 +571,8 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKind {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Image", schema: "formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Image", schema: "formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image")])],
                 lists: &[],
@@ -582,8 +582,8 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKind {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "ImageCarousel", schema: "formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ImageCarousel", schema: "formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("image_carousel")])],
                 lists: &[],
@@ -593,8 +593,8 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKind {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "NativeInFeed", schema: "formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/9", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "NativeInFeed", schema: "formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/9", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("native_in_feed")])],
                 lists: &[],
@@ -604,8 +604,8 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKind {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "ResponsiveCreative", schema: "formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/10", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ResponsiveCreative", schema: "formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/10", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("responsive_creative")])],
                 lists: &[],
@@ -615,8 +615,8 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKind {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SellerRenderedStatefulDisplay", schema: "formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/12", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SellerRenderedStatefulDisplay", schema: "formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/12", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("seller_rendered_stateful_display")])],
                 lists: &[],
@@ -626,8 +626,8 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKind {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "SponsoredPlacement", schema: "formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/8", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SponsoredPlacement", schema: "formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/8", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("sponsored_placement")])],
                 lists: &[],
@@ -637,8 +637,8 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKind {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "VideoHosted", schema: "formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "VideoHosted", schema: "formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_hosted")])],
                 lists: &[],
@@ -648,8 +648,8 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKind {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "VideoVast", schema: "formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "VideoVast", schema: "formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("format_kind", &[rt::Constant::Text("video_vast")])],
                 lists: &[],
@@ -715,17 +715,12 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKindAgentPlacement {
         placement_ref: impl Into<PlacementRef>,
         required: impl Into<bool>,
     ) -> Self {
-        Self {
-            params: params.into(),
-            component_id: component_id.into(),
-            placement_ref: placement_ref.into(),
-            required: required.into(),
-            canvas_constraints: None,
-            format_option_ref: None,
-            sequence: None,
-            serving_policy: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new.component_id = component_id.into();
+        _new.placement_ref = placement_ref.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `canvas_constraints`.
     pub fn with_canvas_constraints(
@@ -765,7 +760,7 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindAgentPlacemen
     format_option_ref: "format_option_ref",
     sequence: "sequence",
     serving_policy: "serving_policy"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/components/items/anyOf/1/oneOf/7` in `formats/canonical/coordinated_placements.json`.
 ///
@@ -805,17 +800,12 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKindAudioDaast {
         placement_ref: impl Into<PlacementRef>,
         required: impl Into<bool>,
     ) -> Self {
-        Self {
-            params: params.into(),
-            component_id: component_id.into(),
-            placement_ref: placement_ref.into(),
-            required: required.into(),
-            canvas_constraints: None,
-            format_option_ref: None,
-            sequence: None,
-            serving_policy: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new.component_id = component_id.into();
+        _new.placement_ref = placement_ref.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `canvas_constraints`.
     pub fn with_canvas_constraints(
@@ -855,7 +845,7 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindAudioDaast ["
     format_option_ref: "format_option_ref",
     sequence: "sequence",
     serving_policy: "serving_policy"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/components/items/anyOf/1/oneOf/6` in `formats/canonical/coordinated_placements.json`.
 ///
@@ -895,17 +885,12 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKindAudioHosted {
         placement_ref: impl Into<PlacementRef>,
         required: impl Into<bool>,
     ) -> Self {
-        Self {
-            params: params.into(),
-            component_id: component_id.into(),
-            placement_ref: placement_ref.into(),
-            required: required.into(),
-            canvas_constraints: None,
-            format_option_ref: None,
-            sequence: None,
-            serving_policy: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new.component_id = component_id.into();
+        _new.placement_ref = placement_ref.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `canvas_constraints`.
     pub fn with_canvas_constraints(
@@ -945,7 +930,7 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindAudioHosted [
     format_option_ref: "format_option_ref",
     sequence: "sequence",
     serving_policy: "serving_policy"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/components/items/anyOf/1/oneOf/2` in `formats/canonical/coordinated_placements.json`.
 ///
@@ -985,17 +970,12 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKindDisplayTag {
         placement_ref: impl Into<PlacementRef>,
         required: impl Into<bool>,
     ) -> Self {
-        Self {
-            params: params.into(),
-            component_id: component_id.into(),
-            placement_ref: placement_ref.into(),
-            required: required.into(),
-            canvas_constraints: None,
-            format_option_ref: None,
-            sequence: None,
-            serving_policy: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new.component_id = component_id.into();
+        _new.placement_ref = placement_ref.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `canvas_constraints`.
     pub fn with_canvas_constraints(
@@ -1035,7 +1015,7 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindDisplayTag ["
     format_option_ref: "format_option_ref",
     sequence: "sequence",
     serving_policy: "serving_policy"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/components/items/anyOf/1/oneOf/1` in `formats/canonical/coordinated_placements.json`.
 ///
@@ -1075,17 +1055,12 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKindHtml5 {
         placement_ref: impl Into<PlacementRef>,
         required: impl Into<bool>,
     ) -> Self {
-        Self {
-            params: params.into(),
-            component_id: component_id.into(),
-            placement_ref: placement_ref.into(),
-            required: required.into(),
-            canvas_constraints: None,
-            format_option_ref: None,
-            sequence: None,
-            serving_policy: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new.component_id = component_id.into();
+        _new.placement_ref = placement_ref.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `canvas_constraints`.
     pub fn with_canvas_constraints(
@@ -1125,7 +1100,7 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindHtml5 ["forma
     format_option_ref: "format_option_ref",
     sequence: "sequence",
     serving_policy: "serving_policy"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/components/items/anyOf/1/oneOf/0` in `formats/canonical/coordinated_placements.json`.
 ///
@@ -1165,17 +1140,12 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKindImage {
         placement_ref: impl Into<PlacementRef>,
         required: impl Into<bool>,
     ) -> Self {
-        Self {
-            params: params.into(),
-            component_id: component_id.into(),
-            placement_ref: placement_ref.into(),
-            required: required.into(),
-            canvas_constraints: None,
-            format_option_ref: None,
-            sequence: None,
-            serving_policy: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new.component_id = component_id.into();
+        _new.placement_ref = placement_ref.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `canvas_constraints`.
     pub fn with_canvas_constraints(
@@ -1215,7 +1185,7 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindImage ["forma
     format_option_ref: "format_option_ref",
     sequence: "sequence",
     serving_policy: "serving_policy"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/components/items/anyOf/1/oneOf/3` in `formats/canonical/coordinated_placements.json`.
 ///
@@ -1255,17 +1225,12 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKindImageCarousel {
         placement_ref: impl Into<PlacementRef>,
         required: impl Into<bool>,
     ) -> Self {
-        Self {
-            params: params.into(),
-            component_id: component_id.into(),
-            placement_ref: placement_ref.into(),
-            required: required.into(),
-            canvas_constraints: None,
-            format_option_ref: None,
-            sequence: None,
-            serving_policy: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new.component_id = component_id.into();
+        _new.placement_ref = placement_ref.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `canvas_constraints`.
     pub fn with_canvas_constraints(
@@ -1305,7 +1270,7 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindImageCarousel
     format_option_ref: "format_option_ref",
     sequence: "sequence",
     serving_policy: "serving_policy"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/components/items/anyOf/1/oneOf/9` in `formats/canonical/coordinated_placements.json`.
 ///
@@ -1345,17 +1310,12 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKindNativeInFeed {
         placement_ref: impl Into<PlacementRef>,
         required: impl Into<bool>,
     ) -> Self {
-        Self {
-            params: params.into(),
-            component_id: component_id.into(),
-            placement_ref: placement_ref.into(),
-            required: required.into(),
-            canvas_constraints: None,
-            format_option_ref: None,
-            sequence: None,
-            serving_policy: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new.component_id = component_id.into();
+        _new.placement_ref = placement_ref.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `canvas_constraints`.
     pub fn with_canvas_constraints(
@@ -1395,7 +1355,7 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindNativeInFeed 
     format_option_ref: "format_option_ref",
     sequence: "sequence",
     serving_policy: "serving_policy"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/components/items/anyOf/1/oneOf/10` in `formats/canonical/coordinated_placements.json`.
 ///
@@ -1435,17 +1395,12 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKindResponsiveCreative {
         placement_ref: impl Into<PlacementRef>,
         required: impl Into<bool>,
     ) -> Self {
-        Self {
-            params: params.into(),
-            component_id: component_id.into(),
-            placement_ref: placement_ref.into(),
-            required: required.into(),
-            canvas_constraints: None,
-            format_option_ref: None,
-            sequence: None,
-            serving_policy: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new.component_id = component_id.into();
+        _new.placement_ref = placement_ref.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `canvas_constraints`.
     pub fn with_canvas_constraints(
@@ -1485,7 +1440,7 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindResponsiveCre
     format_option_ref: "format_option_ref",
     sequence: "sequence",
     serving_policy: "serving_policy"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/components/items/anyOf/1/oneOf/12` in `formats/canonical/coordinated_placements.json`.
 ///
@@ -1525,17 +1480,12 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKindSellerRenderedStatef
         placement_ref: impl Into<PlacementRef>,
         required: impl Into<bool>,
     ) -> Self {
-        Self {
-            params: params.into(),
-            component_id: component_id.into(),
-            placement_ref: placement_ref.into(),
-            required: required.into(),
-            canvas_constraints: None,
-            format_option_ref: None,
-            sequence: None,
-            serving_policy: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new.component_id = component_id.into();
+        _new.placement_ref = placement_ref.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `canvas_constraints`.
     pub fn with_canvas_constraints(
@@ -1575,7 +1525,7 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindSellerRendere
     format_option_ref: "format_option_ref",
     sequence: "sequence",
     serving_policy: "serving_policy"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/components/items/anyOf/1/oneOf/8` in `formats/canonical/coordinated_placements.json`.
 ///
@@ -1615,17 +1565,12 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKindSponsoredPlacement {
         placement_ref: impl Into<PlacementRef>,
         required: impl Into<bool>,
     ) -> Self {
-        Self {
-            params: params.into(),
-            component_id: component_id.into(),
-            placement_ref: placement_ref.into(),
-            required: required.into(),
-            canvas_constraints: None,
-            format_option_ref: None,
-            sequence: None,
-            serving_policy: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new.component_id = component_id.into();
+        _new.placement_ref = placement_ref.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `canvas_constraints`.
     pub fn with_canvas_constraints(
@@ -1665,7 +1610,7 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindSponsoredPlac
     format_option_ref: "format_option_ref",
     sequence: "sequence",
     serving_policy: "serving_policy"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/components/items/anyOf/1/oneOf/4` in `formats/canonical/coordinated_placements.json`.
 ///
@@ -1705,17 +1650,12 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKindVideoHosted {
         placement_ref: impl Into<PlacementRef>,
         required: impl Into<bool>,
     ) -> Self {
-        Self {
-            params: params.into(),
-            component_id: component_id.into(),
-            placement_ref: placement_ref.into(),
-            required: required.into(),
-            canvas_constraints: None,
-            format_option_ref: None,
-            sequence: None,
-            serving_policy: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new.component_id = component_id.into();
+        _new.placement_ref = placement_ref.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `canvas_constraints`.
     pub fn with_canvas_constraints(
@@ -1755,7 +1695,7 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindVideoHosted [
     format_option_ref: "format_option_ref",
     sequence: "sequence",
     serving_policy: "serving_policy"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/components/items/anyOf/1/oneOf/5` in `formats/canonical/coordinated_placements.json`.
 ///
@@ -1795,17 +1735,12 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatKindVideoVast {
         placement_ref: impl Into<PlacementRef>,
         required: impl Into<bool>,
     ) -> Self {
-        Self {
-            params: params.into(),
-            component_id: component_id.into(),
-            placement_ref: placement_ref.into(),
-            required: required.into(),
-            canvas_constraints: None,
-            format_option_ref: None,
-            sequence: None,
-            serving_policy: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.params = params.into();
+        _new.component_id = component_id.into();
+        _new.placement_ref = placement_ref.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `canvas_constraints`.
     pub fn with_canvas_constraints(
@@ -1845,7 +1780,7 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindVideoVast ["f
     format_option_ref: "format_option_ref",
     sequence: "sequence",
     serving_policy: "serving_policy"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/components/items/anyOf/0` in `formats/canonical/coordinated_placements.json`.
 ///
@@ -1888,18 +1823,12 @@ impl CanonicalFormatCoordinatedPlacementsComponentFormatOptionRef {
         placement_ref: impl Into<PlacementRef>,
         required: impl Into<bool>,
     ) -> Self {
-        Self {
-            format_option_ref: format_option_ref.into(),
-            component_id: component_id.into(),
-            placement_ref: placement_ref.into(),
-            required: required.into(),
-            canvas_constraints: None,
-            format_kind: None,
-            params: None,
-            sequence: None,
-            serving_policy: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.format_option_ref = format_option_ref.into();
+        _new.component_id = component_id.into();
+        _new.placement_ref = placement_ref.into();
+        _new.required = required.into();
+        _new
     }
     /// Sets `canvas_constraints`.
     pub fn with_canvas_constraints(
@@ -1946,14 +1875,14 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatOptionRef [] {
     params: "params",
     sequence: "sequence",
     serving_policy: "serving_policy"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/components/items/properties/serving_policy` in `formats/canonical/coordinated_placements.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/coordinated_placements.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatCoordinatedPlacementsComponentServingPolicy {
     /// `"seller_served_only"`.
@@ -1998,15 +1927,11 @@ impl CanonicalFormatCoordinatedPlacementsSharedSlot {
         asset_type: impl Into<CanonicalFormatCoordinatedPlacementsSharedSlotAssetType>,
         consumed_by: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            asset_group_id: asset_group_id.into(),
-            asset_type: asset_type.into(),
-            consumed_by: consumed_by.into(),
-            max: None,
-            min: None,
-            required: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.asset_group_id = asset_group_id.into();
+        _new.asset_type = asset_type.into();
+        _new.consumed_by = consumed_by.into();
+        _new
     }
     /// Sets `max`.
     pub fn with_max(mut self, value: impl Into<Integer>) -> Self {
@@ -2032,14 +1957,14 @@ rt::object!(CanonicalFormatCoordinatedPlacementsSharedSlot [] {
     max: "max",
     min: "min",
     required: "required"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/shared_slots/items/properties/asset_type` in `formats/canonical/coordinated_placements.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/coordinated_placements.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatCoordinatedPlacementsSharedSlotAssetType {
     /// `"audio"`.

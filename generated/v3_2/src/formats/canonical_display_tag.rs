@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalFormatBaseCompositionModel;
-use crate::CanonicalFormatBaseReferenceMutability;
-use crate::CanonicalFormatBaseSlot;
-use crate::DownstreamConnectionRequirement;
-use crate::PlatformExtensionRef;
+use crate::formats::canonical_base::CanonicalFormatBaseCompositionModel;
+use crate::formats::canonical_base::CanonicalFormatBaseReferenceMutability;
+use crate::formats::canonical_base::CanonicalFormatBaseSlot;
+use crate::core_types::downstream_connection_requirement::DownstreamConnectionRequirement;
+use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 
 /// The schema `formats/canonical/display_tag.json`.
 ///
@@ -79,38 +79,9 @@ pub struct CanonicalFormatDisplayTag {
 }
 impl CanonicalFormatDisplayTag {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            backup_image_max_size_kb: None,
-            backup_image_required: None,
-            composition_model: None,
-            deprecated: None,
-            experimental: None,
-            height: None,
-            max_height: None,
-            max_redirect_depth: None,
-            max_response_time_ms: None,
-            max_width: None,
-            migration_target_version: None,
-            min_height: None,
-            min_width: None,
-            om_sdk_required: None,
-            platform_extensions: None,
-            production_window_business_days: None,
-            provenance_required: None,
-            reference_mutability: None,
-            required_connections: None,
-            since_version: None,
-            sizes: None,
-            slots: None,
-            ssl_required: None,
-            supported_delivery_types: None,
-            supported_tag_types: None,
-            synthesis_nondeterministic: None,
-            v1_translatable: None,
-            width: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `backup_image_max_size_kb`.
     pub fn with_backup_image_max_size_kb(mut self, value: impl Into<Integer>) -> Self {
@@ -278,6 +249,7 @@ impl CanonicalFormatDisplayTag {
     }
 }
 impl Default for CanonicalFormatDisplayTag {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -311,7 +283,7 @@ rt::object!(CanonicalFormatDisplayTag [] {} {
     synthesis_nondeterministic: "synthesis_nondeterministic",
     v1_translatable: "v1_translatable",
     width: "width"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/sizes/items` in `formats/canonical/display_tag.json`.
 ///
@@ -331,24 +303,23 @@ pub struct CanonicalFormatDisplayTagSize {
 impl CanonicalFormatDisplayTagSize {
     /// Takes the required members. Every other is absent.
     pub fn new(width: impl Into<Integer>, height: impl Into<Integer>) -> Self {
-        Self {
-            width: width.into(),
-            height: height.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.width = width.into();
+        _new.height = height.into();
+        _new
     }
 }
 rt::object!(CanonicalFormatDisplayTagSize [] {
     width: "width",
     height: "height"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/supported_delivery_types/items` in `formats/canonical/display_tag.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/display_tag.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatDisplayTagSupportedDeliveryType {
     /// `"inline_markup"`.
@@ -371,7 +342,7 @@ rt::text_enum!(CanonicalFormatDisplayTagSupportedDeliveryType {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/display_tag.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatDisplayTagSupportedTagType {
     /// `"1x1_redirect"`.

@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalFormatBaseCompositionModel;
-use crate::CanonicalFormatBaseReferenceMutability;
-use crate::CanonicalFormatBaseSlot;
-use crate::DownstreamConnectionRequirement;
-use crate::PlatformExtensionRef;
+use crate::formats::canonical_base::CanonicalFormatBaseCompositionModel;
+use crate::formats::canonical_base::CanonicalFormatBaseReferenceMutability;
+use crate::formats::canonical_base::CanonicalFormatBaseSlot;
+use crate::core_types::downstream_connection_requirement::DownstreamConnectionRequirement;
+use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 
 /// The schema `formats/canonical/html5.json`.
 ///
@@ -85,42 +85,9 @@ pub struct CanonicalFormatHtml5 {
 }
 impl CanonicalFormatHtml5 {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            backup_image_max_size_kb: None,
-            backup_image_required: None,
-            clicktag_macro: None,
-            composition_model: None,
-            deprecated: None,
-            experimental: None,
-            height: None,
-            host_initiated_subload: None,
-            max_animation_duration_ms: None,
-            max_cpu_load_percent: None,
-            max_height: None,
-            max_initial_load_kb: None,
-            max_polite_load_kb: None,
-            max_width: None,
-            migration_target_version: None,
-            min_height: None,
-            min_width: None,
-            mraid_required: None,
-            mraid_version: None,
-            om_sdk_required: None,
-            platform_extensions: None,
-            production_window_business_days: None,
-            provenance_required: None,
-            reference_mutability: None,
-            required_connections: None,
-            since_version: None,
-            sizes: None,
-            slots: None,
-            ssl_required: None,
-            synthesis_nondeterministic: None,
-            v1_translatable: None,
-            width: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `backup_image_max_size_kb`.
     pub fn with_backup_image_max_size_kb(mut self, value: impl Into<Integer>) -> Self {
@@ -308,6 +275,7 @@ impl CanonicalFormatHtml5 {
     }
 }
 impl Default for CanonicalFormatHtml5 {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -345,14 +313,14 @@ rt::object!(CanonicalFormatHtml5 [] {} {
     synthesis_nondeterministic: "synthesis_nondeterministic",
     v1_translatable: "v1_translatable",
     width: "width"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/clicktag_macro` in `formats/canonical/html5.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/html5.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatHtml5ClicktagMacro {
     /// `"clickTAG"`.
@@ -372,7 +340,7 @@ rt::text_enum!(CanonicalFormatHtml5ClicktagMacro {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/html5.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatHtml5MraidVersion {
     /// `"2.0"`.
@@ -405,14 +373,13 @@ pub struct CanonicalFormatHtml5Size {
 impl CanonicalFormatHtml5Size {
     /// Takes the required members. Every other is absent.
     pub fn new(width: impl Into<Integer>, height: impl Into<Integer>) -> Self {
-        Self {
-            width: width.into(),
-            height: height.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.width = width.into();
+        _new.height = height.into();
+        _new
     }
 }
 rt::object!(CanonicalFormatHtml5Size [] {
     width: "width",
     height: "height"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

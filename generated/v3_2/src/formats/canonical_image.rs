@@ -2,14 +2,14 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ActivationMethod;
-use crate::CanonicalFormatBaseCompositionModel;
-use crate::CanonicalFormatBaseReferenceMutability;
-use crate::CanonicalFormatBaseSlot;
-use crate::CtvAdExperience;
-use crate::DownstreamConnectionRequirement;
-use crate::MotionLevel;
-use crate::PlatformExtensionRef;
+use crate::enums::activation_method::ActivationMethod;
+use crate::formats::canonical_base::CanonicalFormatBaseCompositionModel;
+use crate::formats::canonical_base::CanonicalFormatBaseReferenceMutability;
+use crate::formats::canonical_base::CanonicalFormatBaseSlot;
+use crate::enums::ctv_ad_experience::CtvAdExperience;
+use crate::core_types::downstream_connection_requirement::DownstreamConnectionRequirement;
+use crate::enums::motion_level::MotionLevel;
+use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 
 /// The schema `formats/canonical/image.json`.
 ///
@@ -90,43 +90,9 @@ pub struct CanonicalFormatImage {
 }
 impl CanonicalFormatImage {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            activation_methods: None,
-            aspect_ratio: None,
-            asset_source: None,
-            body_text_max_chars: None,
-            buyer_asset_acceptance: None,
-            composition_model: None,
-            cta_values: None,
-            ctv_ad_experience: None,
-            deprecated: None,
-            experimental: None,
-            headline_max_chars: None,
-            height: None,
-            image_formats: None,
-            max_file_size_kb: None,
-            max_height: None,
-            max_width: None,
-            migration_target_version: None,
-            min_height: None,
-            min_width: None,
-            motion_level: None,
-            pixel_ratios: None,
-            platform_extensions: None,
-            production_window_business_days: None,
-            provenance_required: None,
-            reference_mutability: None,
-            required_connections: None,
-            since_version: None,
-            sizes: None,
-            slots: None,
-            ssl_required: None,
-            synthesis_nondeterministic: None,
-            v1_translatable: None,
-            width: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `activation_methods`.
     pub fn with_activation_methods(
@@ -325,6 +291,7 @@ impl CanonicalFormatImage {
     }
 }
 impl Default for CanonicalFormatImage {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -363,14 +330,14 @@ rt::object!(CanonicalFormatImage [] {} {
     synthesis_nondeterministic: "synthesis_nondeterministic",
     v1_translatable: "v1_translatable",
     width: "width"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/asset_source` in `formats/canonical/image.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/image.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatImageAssetSource {
     /// `"agent_synthesized"`.
@@ -402,7 +369,7 @@ rt::text_enum!(CanonicalFormatImageAssetSource {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/image.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatImageBuyerAssetAcceptance {
     /// `"accepted"`.
@@ -422,7 +389,7 @@ rt::text_enum!(CanonicalFormatImageBuyerAssetAcceptance {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/image.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatImageImageFormat {
     /// `"gif"`.
@@ -467,14 +434,13 @@ pub struct CanonicalFormatImageSize {
 impl CanonicalFormatImageSize {
     /// Takes the required members. Every other is absent.
     pub fn new(width: impl Into<Integer>, height: impl Into<Integer>) -> Self {
-        Self {
-            width: width.into(),
-            height: height.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.width = width.into();
+        _new.height = height.into();
+        _new
     }
 }
 rt::object!(CanonicalFormatImageSize [] {
     width: "width",
     height: "height"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

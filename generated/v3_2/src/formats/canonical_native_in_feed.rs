@@ -2,14 +2,14 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ActivationMethod;
-use crate::CanonicalFormatBaseCompositionModel;
-use crate::CanonicalFormatBaseReferenceMutability;
-use crate::CanonicalFormatBaseSlot;
-use crate::CtvAdExperience;
-use crate::DownstreamConnectionRequirement;
-use crate::MotionLevel;
-use crate::PlatformExtensionRef;
+use crate::enums::activation_method::ActivationMethod;
+use crate::formats::canonical_base::CanonicalFormatBaseCompositionModel;
+use crate::formats::canonical_base::CanonicalFormatBaseReferenceMutability;
+use crate::formats::canonical_base::CanonicalFormatBaseSlot;
+use crate::enums::ctv_ad_experience::CtvAdExperience;
+use crate::core_types::downstream_connection_requirement::DownstreamConnectionRequirement;
+use crate::enums::motion_level::MotionLevel;
+use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 
 /// The schema `formats/canonical/native_in_feed.json`.
 ///
@@ -82,39 +82,9 @@ pub struct CanonicalFormatNativeInFeed {
 }
 impl CanonicalFormatNativeInFeed {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            activation_methods: None,
-            asset_source: None,
-            body_text_max_chars: None,
-            buyer_asset_acceptance: None,
-            composition_model: None,
-            cta_max_chars: None,
-            cta_values: None,
-            ctv_ad_experience: None,
-            deprecated: None,
-            experimental: None,
-            focus_behavior: None,
-            icon_size: None,
-            image_formats: None,
-            main_image_sizes: None,
-            max_image_file_size_kb: None,
-            menu_placement: None,
-            migration_target_version: None,
-            motion_level: None,
-            platform_extensions: None,
-            production_window_business_days: None,
-            provenance_required: None,
-            reference_mutability: None,
-            required_connections: None,
-            since_version: None,
-            slots: None,
-            ssl_required: None,
-            synthesis_nondeterministic: None,
-            title_max_chars: None,
-            v1_translatable: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `activation_methods`.
     pub fn with_activation_methods(
@@ -302,6 +272,7 @@ impl CanonicalFormatNativeInFeed {
     }
 }
 impl Default for CanonicalFormatNativeInFeed {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -336,14 +307,14 @@ rt::object!(CanonicalFormatNativeInFeed [] {} {
     synthesis_nondeterministic: "synthesis_nondeterministic",
     title_max_chars: "title_max_chars",
     v1_translatable: "v1_translatable"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/asset_source` in `formats/canonical/native_in_feed.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/native_in_feed.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatNativeInFeedAssetSource {
     /// `"agent_synthesized"`.
@@ -372,7 +343,7 @@ rt::text_enum!(CanonicalFormatNativeInFeedAssetSource {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/native_in_feed.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatNativeInFeedBuyerAssetAcceptance {
     /// `"accepted"`.
@@ -392,7 +363,7 @@ rt::text_enum!(CanonicalFormatNativeInFeedBuyerAssetAcceptance {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/native_in_feed.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatNativeInFeedFocusBehavior {
     /// `"autoplay_muted"`.
@@ -428,24 +399,23 @@ pub struct CanonicalFormatNativeInFeedIconSize {
 impl CanonicalFormatNativeInFeedIconSize {
     /// Takes the required members. Every other is absent.
     pub fn new(width: impl Into<Integer>, height: impl Into<Integer>) -> Self {
-        Self {
-            width: width.into(),
-            height: height.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.width = width.into();
+        _new.height = height.into();
+        _new
     }
 }
 rt::object!(CanonicalFormatNativeInFeedIconSize [] {
     width: "width",
     height: "height"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/image_formats/items` in `formats/canonical/native_in_feed.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/native_in_feed.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatNativeInFeedImageFormat {
     /// `"gif"`.
@@ -487,24 +457,23 @@ pub struct CanonicalFormatNativeInFeedMainImageSize {
 impl CanonicalFormatNativeInFeedMainImageSize {
     /// Takes the required members. Every other is absent.
     pub fn new(width: impl Into<Integer>, height: impl Into<Integer>) -> Self {
-        Self {
-            width: width.into(),
-            height: height.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.width = width.into();
+        _new.height = height.into();
+        _new
     }
 }
 rt::object!(CanonicalFormatNativeInFeedMainImageSize [] {
     width: "width",
     height: "height"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/menu_placement` in `formats/canonical/native_in_feed.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/native_in_feed.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatNativeInFeedMenuPlacement {
     /// `"headline_banner"`.

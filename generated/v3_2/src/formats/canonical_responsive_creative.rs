@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalFormatBaseCompositionModel;
-use crate::CanonicalFormatBaseReferenceMutability;
-use crate::CanonicalFormatBaseSlot;
-use crate::DownstreamConnectionRequirement;
-use crate::PlatformExtensionRef;
+use crate::formats::canonical_base::CanonicalFormatBaseCompositionModel;
+use crate::formats::canonical_base::CanonicalFormatBaseReferenceMutability;
+use crate::formats::canonical_base::CanonicalFormatBaseSlot;
+use crate::core_types::downstream_connection_requirement::DownstreamConnectionRequirement;
+use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 
 /// The schema `formats/canonical/responsive_creative.json`.
 ///
@@ -99,49 +99,9 @@ pub struct CanonicalFormatResponsiveCreative {
 }
 impl CanonicalFormatResponsiveCreative {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            asset_image_max_file_size_kb: None,
-            business_name_max_chars: None,
-            composition_model: None,
-            deprecated: None,
-            description_max_chars: None,
-            descriptions_max: None,
-            descriptions_min: None,
-            experimental: None,
-            headline_max_chars: None,
-            headlines_max: None,
-            headlines_min: None,
-            images_landscape_aspect_ratio: None,
-            images_landscape_max: None,
-            images_landscape_min: None,
-            images_square_max: None,
-            images_square_min: None,
-            images_vertical_max: None,
-            images_vertical_min: None,
-            logo_aspect_ratios: None,
-            logo_max: None,
-            logo_min: None,
-            long_headline_max_chars: None,
-            long_headlines_max: None,
-            long_headlines_min: None,
-            migration_target_version: None,
-            platform_extensions: None,
-            production_window_business_days: None,
-            provenance_required: None,
-            reference_mutability: None,
-            required_connections: None,
-            since_version: None,
-            slots: None,
-            supports_catalog_input: None,
-            synthesis_nondeterministic: None,
-            v1_translatable: None,
-            video_max_duration_ms: None,
-            video_min_duration_ms: None,
-            videos_max: None,
-            videos_min: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `asset_image_max_file_size_kb`.
     pub fn with_asset_image_max_file_size_kb(
@@ -361,6 +321,7 @@ impl CanonicalFormatResponsiveCreative {
     }
 }
 impl Default for CanonicalFormatResponsiveCreative {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -405,4 +366,4 @@ rt::object!(CanonicalFormatResponsiveCreative [] {} {
     video_min_duration_ms: "video_min_duration_ms",
     videos_max: "videos_max",
     videos_min: "videos_min"
-} conditional: 0);
+} required: 0 conditional: 0);

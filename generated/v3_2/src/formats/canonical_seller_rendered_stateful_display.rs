@@ -2,13 +2,13 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalFormatBaseCompositionModel;
-use crate::CanonicalFormatBaseReferenceMutability;
-use crate::CanonicalFormatBaseSlot;
-use crate::CanvasConstraint;
-use crate::DownstreamConnectionRequirement;
-use crate::Overlay;
-use crate::PlatformExtensionRef;
+use crate::formats::canonical_base::CanonicalFormatBaseCompositionModel;
+use crate::formats::canonical_base::CanonicalFormatBaseReferenceMutability;
+use crate::formats::canonical_base::CanonicalFormatBaseSlot;
+use crate::core_types::canvas_constraint::CanvasConstraint;
+use crate::core_types::downstream_connection_requirement::DownstreamConnectionRequirement;
+use crate::core_types::overlay::Overlay;
+use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 
 /// The schema `formats/canonical/seller_rendered_stateful_display.json`.
 ///
@@ -90,38 +90,11 @@ impl CanonicalFormatSellerRenderedStatefulDisplay {
             CanonicalFormatSellerRenderedStatefulDisplayUserControls,
         >,
     ) -> Self {
-        Self {
-            states: states.into(),
-            initial_state_id: initial_state_id.into(),
-            user_controls: user_controls.into(),
-            aspect_ratio: None,
-            canvas_constraints: None,
-            clickthrough: None,
-            composition_model: None,
-            containers: None,
-            deprecated: None,
-            duration_ms_exact: None,
-            duration_ms_range: None,
-            experimental: None,
-            max_initial_load_kb: None,
-            max_subload_kb: None,
-            migration_target_version: None,
-            platform_extensions: None,
-            polite_load: None,
-            production_window_business_days: None,
-            provenance_required: None,
-            reference_mutability: None,
-            required_connections: None,
-            reveal: None,
-            since_version: None,
-            slots: None,
-            supply_mode: None,
-            synthesis_nondeterministic: None,
-            transitions: None,
-            v1_translatable: None,
-            video_playback: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.states = states.into();
+        _new.initial_state_id = initial_state_id.into();
+        _new.user_controls = user_controls.into();
+        _new
     }
     /// Sets `aspect_ratio`.
     pub fn with_aspect_ratio(mut self, value: impl Into<String>) -> Self {
@@ -324,14 +297,14 @@ rt::object!(CanonicalFormatSellerRenderedStatefulDisplay [] {
     transitions: "transitions",
     v1_translatable: "v1_translatable",
     video_playback: "video_playback"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/clickthrough` in `formats/canonical/seller_rendered_stateful_display.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/seller_rendered_stateful_display.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatSellerRenderedStatefulDisplayClickthrough {
     /// `"none"`.
@@ -354,7 +327,7 @@ rt::text_enum!(CanonicalFormatSellerRenderedStatefulDisplayClickthrough {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/seller_rendered_stateful_display.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatSellerRenderedStatefulDisplayContainer {
     /// `"mov"`.
@@ -377,7 +350,7 @@ rt::text_enum!(CanonicalFormatSellerRenderedStatefulDisplayContainer {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/seller_rendered_stateful_display.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatSellerRenderedStatefulDisplayReveal {
     /// `"clip_window"`.
@@ -430,16 +403,12 @@ impl CanonicalFormatSellerRenderedStatefulDisplayState {
         >,
         close_affordance: impl Into<bool>,
     ) -> Self {
-        Self {
-            state_id: state_id.into(),
-            anchoring: anchoring.into(),
-            breakpoints: breakpoints.into(),
-            close_affordance: close_affordance.into(),
-            max_animation_s: None,
-            motion: None,
-            slot_bindings: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.state_id = state_id.into();
+        _new.anchoring = anchoring.into();
+        _new.breakpoints = breakpoints.into();
+        _new.close_affordance = close_affordance.into();
+        _new
     }
     /// Sets `max_animation_s`.
     pub fn with_max_animation_s(mut self, value: impl Into<Number>) -> Self {
@@ -469,14 +438,14 @@ rt::object!(CanonicalFormatSellerRenderedStatefulDisplayState [] {
     max_animation_s: "max_animation_s",
     motion: "motion",
     slot_bindings: "slot_bindings"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/states/items/properties/anchoring` in `formats/canonical/seller_rendered_stateful_display.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/seller_rendered_stateful_display.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatSellerRenderedStatefulDisplayStateAnchoring {
     /// `"fullscreen_overlay"`.
@@ -535,17 +504,9 @@ pub struct CanonicalFormatSellerRenderedStatefulDisplayStateBreakpoint {
 impl CanonicalFormatSellerRenderedStatefulDisplayStateBreakpoint {
     /// Takes the required members. Every other is absent.
     pub fn new(breakpoint_id: impl Into<String>) -> Self {
-        Self {
-            breakpoint_id: breakpoint_id.into(),
-            canvas_aspect_ratio: None,
-            height: None,
-            height_range: None,
-            viewport_height_percent: None,
-            width: None,
-            width_mode: None,
-            width_range: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.breakpoint_id = breakpoint_id.into();
+        _new
     }
     /// Sets `canvas_aspect_ratio`.
     pub fn with_canvas_aspect_ratio(mut self, value: impl Into<String>) -> Self {
@@ -598,14 +559,14 @@ rt::object!(CanonicalFormatSellerRenderedStatefulDisplayStateBreakpoint [] {
     width: "width",
     width_mode: "width_mode",
     width_range: "width_range"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/states/items/properties/breakpoints/items/properties/width_mode` in `formats/canonical/seller_rendered_stateful_display.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/seller_rendered_stateful_display.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatSellerRenderedStatefulDisplayStateBreakpointWidthMode {
     /// `"full_bleed"`.
@@ -625,7 +586,7 @@ rt::text_enum!(CanonicalFormatSellerRenderedStatefulDisplayStateBreakpointWidthM
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/seller_rendered_stateful_display.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatSellerRenderedStatefulDisplayStateMotion {
     /// `"animated"`.
@@ -645,7 +606,7 @@ rt::text_enum!(CanonicalFormatSellerRenderedStatefulDisplayStateMotion {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/seller_rendered_stateful_display.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatSellerRenderedStatefulDisplaySupplyMode {
     /// `"components"`.
@@ -723,24 +684,13 @@ impl CanonicalFormatSellerRenderedStatefulDisplayTransition {
             CanonicalFormatSellerRenderedStatefulDisplayTransitionTransitionMode,
         >,
     ) -> Self {
-        Self {
-            transition_id: transition_id.into(),
-            from_state_id: from_state_id.into(),
-            to_state_id: to_state_id.into(),
-            trigger: trigger.into(),
-            transition_mode: transition_mode.into(),
-            delay_ms: None,
-            direction: None,
-            duration_ms: None,
-            input: None,
-            media_event: None,
-            preserve_playback: None,
-            scroll_end_percent: None,
-            scroll_reference: None,
-            scroll_start_percent: None,
-            scroll_threshold_percent: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.transition_id = transition_id.into();
+        _new.from_state_id = from_state_id.into();
+        _new.to_state_id = to_state_id.into();
+        _new.trigger = trigger.into();
+        _new.transition_mode = transition_mode.into();
+        _new
     }
     /// Sets `delay_ms`.
     pub fn with_delay_ms(mut self, value: impl Into<Integer>) -> Self {
@@ -826,14 +776,14 @@ rt::object!(CanonicalFormatSellerRenderedStatefulDisplayTransition [] {
     scroll_reference: "scroll_reference",
     scroll_start_percent: "scroll_start_percent",
     scroll_threshold_percent: "scroll_threshold_percent"
-} conditional: 0);
+} required: 5 conditional: 0);
 
 /// The schema `/properties/transitions/items/properties/direction` in `formats/canonical/seller_rendered_stateful_display.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/seller_rendered_stateful_display.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatSellerRenderedStatefulDisplayTransitionDirection {
     /// `"down"`.
@@ -853,7 +803,7 @@ rt::text_enum!(CanonicalFormatSellerRenderedStatefulDisplayTransitionDirection {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/seller_rendered_stateful_display.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatSellerRenderedStatefulDisplayTransitionInput {
     /// `"collapse_control"`.
@@ -894,7 +844,7 @@ rt::text_enum!(CanonicalFormatSellerRenderedStatefulDisplayTransitionInput {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/seller_rendered_stateful_display.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatSellerRenderedStatefulDisplayTransitionMediaEvent {
     /// `"video_complete"`.
@@ -914,7 +864,7 @@ rt::text_enum!(CanonicalFormatSellerRenderedStatefulDisplayTransitionMediaEvent 
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/seller_rendered_stateful_display.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatSellerRenderedStatefulDisplayTransitionScrollReference {
     /// `"containing_scroller_progress"`.
@@ -934,7 +884,7 @@ rt::text_enum!(CanonicalFormatSellerRenderedStatefulDisplayTransitionScrollRefer
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/seller_rendered_stateful_display.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatSellerRenderedStatefulDisplayTransitionTransitionMode {
     /// `"animated"`.
@@ -957,7 +907,7 @@ rt::text_enum!(CanonicalFormatSellerRenderedStatefulDisplayTransitionTransitionM
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/seller_rendered_stateful_display.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatSellerRenderedStatefulDisplayTransitionTrigger {
     /// `"in_view_timer"`.
@@ -1002,24 +952,23 @@ pub struct CanonicalFormatSellerRenderedStatefulDisplayUserControls {
 impl CanonicalFormatSellerRenderedStatefulDisplayUserControls {
     /// Takes the required members. Every other is absent.
     pub fn new(dismissible: impl Into<bool>, user_collapsible: impl Into<bool>) -> Self {
-        Self {
-            dismissible: dismissible.into(),
-            user_collapsible: user_collapsible.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.dismissible = dismissible.into();
+        _new.user_collapsible = user_collapsible.into();
+        _new
     }
 }
 rt::object!(CanonicalFormatSellerRenderedStatefulDisplayUserControls [] {
     dismissible: "dismissible",
     user_collapsible: "user_collapsible"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/video_playback` in `formats/canonical/seller_rendered_stateful_display.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/seller_rendered_stateful_display.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatSellerRenderedStatefulDisplayVideoPlayback {
     /// `"auto_muted"`.

@@ -2,13 +2,13 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalFormatBaseCompositionModel;
-use crate::CanonicalFormatBaseReferenceMutability;
-use crate::CanonicalFormatBaseSlot;
-use crate::CatalogType;
-use crate::CtvAdExperience;
-use crate::DownstreamConnectionRequirement;
-use crate::PlatformExtensionRef;
+use crate::formats::canonical_base::CanonicalFormatBaseCompositionModel;
+use crate::formats::canonical_base::CanonicalFormatBaseReferenceMutability;
+use crate::formats::canonical_base::CanonicalFormatBaseSlot;
+use crate::enums::catalog_type::CatalogType;
+use crate::enums::ctv_ad_experience::CtvAdExperience;
+use crate::core_types::downstream_connection_requirement::DownstreamConnectionRequirement;
+use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 
 /// The schema `formats/canonical/sponsored_placement.json`.
 ///
@@ -71,32 +71,9 @@ pub struct CanonicalFormatSponsoredPlacement {
 }
 impl CanonicalFormatSponsoredPlacement {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            composition_model: None,
-            ctv_ad_experience: None,
-            deprecated: None,
-            experimental: None,
-            fanout_mode: None,
-            hero_asset_supported: None,
-            item_production_model: None,
-            max_items: None,
-            migration_target_version: None,
-            min_items: None,
-            platform_extensions: None,
-            production_window_business_days: None,
-            provenance_required: None,
-            reference_mutability: None,
-            required_catalog_fields: None,
-            required_connections: None,
-            since_version: None,
-            slots: None,
-            supported_catalog_types: None,
-            supported_id_types: None,
-            synthesis_nondeterministic: None,
-            v1_translatable: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `composition_model`.
     pub fn with_composition_model(
@@ -240,6 +217,7 @@ impl CanonicalFormatSponsoredPlacement {
     }
 }
 impl Default for CanonicalFormatSponsoredPlacement {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -267,14 +245,14 @@ rt::object!(CanonicalFormatSponsoredPlacement [] {} {
     supported_id_types: "supported_id_types",
     synthesis_nondeterministic: "synthesis_nondeterministic",
     v1_translatable: "v1_translatable"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/fanout_mode` in `formats/canonical/sponsored_placement.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/sponsored_placement.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatSponsoredPlacementFanoutMode {
     /// `"multi_item_in_creative"`.
@@ -297,7 +275,7 @@ rt::text_enum!(CanonicalFormatSponsoredPlacementFanoutMode {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/sponsored_placement.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatSponsoredPlacementItemProductionModel {
     /// `"agent_synthesized"`.
@@ -323,7 +301,7 @@ rt::text_enum!(CanonicalFormatSponsoredPlacementItemProductionModel {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/sponsored_placement.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatSponsoredPlacementSupportedIdType {
     /// `"app_id"`.

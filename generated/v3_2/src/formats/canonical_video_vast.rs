@@ -2,16 +2,16 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ActivationMethod;
-use crate::CanonicalFormatBaseCompositionModel;
-use crate::CanonicalFormatBaseReferenceMutability;
-use crate::CanonicalFormatBaseSlot;
-use crate::CtvAdExperience;
-use crate::DownstreamConnectionRequirement;
-use crate::MotionLevel;
-use crate::PlatformExtensionRef;
-use crate::VastMediaFileRequirements;
-use crate::VastVersion;
+use crate::enums::activation_method::ActivationMethod;
+use crate::formats::canonical_base::CanonicalFormatBaseCompositionModel;
+use crate::formats::canonical_base::CanonicalFormatBaseReferenceMutability;
+use crate::formats::canonical_base::CanonicalFormatBaseSlot;
+use crate::enums::ctv_ad_experience::CtvAdExperience;
+use crate::core_types::downstream_connection_requirement::DownstreamConnectionRequirement;
+use crate::enums::motion_level::MotionLevel;
+use crate::core_types::platform_extension_ref::PlatformExtensionRef;
+use crate::core_types::vast_media_file_requirements::VastMediaFileRequirements;
+use crate::enums::vast_version::VastVersion;
 
 /// The schema `formats/canonical/video_vast.json`.
 ///
@@ -96,45 +96,9 @@ pub struct CanonicalFormatVideoVast {
 }
 impl CanonicalFormatVideoVast {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            activation_methods: None,
-            aspect_ratio: None,
-            composition_model: None,
-            creative_type: None,
-            ctv_ad_experience: None,
-            deprecated: None,
-            duration_ms_exact: None,
-            duration_ms_range: None,
-            experimental: None,
-            linear_required: None,
-            max_height: None,
-            max_width: None,
-            max_wrapper_depth: None,
-            media_file_requirements: None,
-            migration_target_version: None,
-            min_height: None,
-            min_width: None,
-            motion_level: None,
-            orientation: None,
-            platform_extensions: None,
-            production_window_business_days: None,
-            provenance_required: None,
-            reference_mutability: None,
-            required_connections: None,
-            simid_supported: None,
-            since_version: None,
-            skippable_after_ms: None,
-            slots: None,
-            ssl_required: None,
-            synthesis_nondeterministic: None,
-            v1_translatable: None,
-            vast_version: None,
-            vast_versions: None,
-            vpaid_enabled: None,
-            vpaid_version: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `activation_methods`.
     pub fn with_activation_methods(
@@ -343,6 +307,7 @@ impl CanonicalFormatVideoVast {
     }
 }
 impl Default for CanonicalFormatVideoVast {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -383,14 +348,14 @@ rt::object!(CanonicalFormatVideoVast [] {} {
     vast_versions: "vast_versions",
     vpaid_enabled: "vpaid_enabled",
     vpaid_version: "vpaid_version"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/creative_type` in `formats/canonical/video_vast.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/video_vast.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatVideoVastCreativeType {
     /// `"either"`.
@@ -413,7 +378,7 @@ rt::text_enum!(CanonicalFormatVideoVastCreativeType {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/video_vast.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatVideoVastOrientation {
     /// `"horizontal"`.
@@ -436,7 +401,7 @@ rt::text_enum!(CanonicalFormatVideoVastOrientation {
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/video_vast.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatVideoVastVpaidVersion {
     /// `"1.0"`.

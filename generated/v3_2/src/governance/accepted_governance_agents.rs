@@ -19,15 +19,14 @@ pub struct AcceptedGovernanceAgents {
 impl AcceptedGovernanceAgents {
     /// Takes the required members. Every other is absent.
     pub fn new(any_of: impl Into<Vec<AcceptedGovernanceAgentsAnyOfItem>>) -> Self {
-        Self {
-            any_of: any_of.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.any_of = any_of.into();
+        _new
     }
 }
 rt::object!(AcceptedGovernanceAgents [] {
     any_of: "any_of"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/any_of/items` in `governance/accepted-governance-agents.json`.
 ///
@@ -46,20 +45,22 @@ pub enum AcceptedGovernanceAgentsAnyOfItem {
 }
 impl From<AcceptedGovernanceAgentsAnyOfItemAgentUrl>
 for AcceptedGovernanceAgentsAnyOfItem {
+    #[inline]
     fn from(value: AcceptedGovernanceAgentsAnyOfItemAgentUrl) -> Self {
         Self::AgentUrl(value)
     }
 }
 impl From<AcceptedGovernanceAgentsAnyOfItemVerification>
 for AcceptedGovernanceAgentsAnyOfItem {
+    #[inline]
     fn from(value: AcceptedGovernanceAgentsAnyOfItemVerification) -> Self {
         Self::Verification(value)
     }
 }
 impl AcceptedGovernanceAgentsAnyOfItem {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "AgentUrl", schema: "governance/accepted-governance-agents.json#/properties/any_of/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AgentUrl", schema: "governance/accepted-governance-agents.json#/properties/any_of/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("agent_url")])],
                 lists: &[],
@@ -69,8 +70,8 @@ impl AcceptedGovernanceAgentsAnyOfItem {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Verification", schema: "governance/accepted-governance-agents.json#/properties/any_of/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Verification", schema: "governance/accepted-governance-agents.json#/properties/any_of/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("verification")])],
                 lists: &[],
@@ -103,15 +104,14 @@ pub struct AcceptedGovernanceAgentsAnyOfItemAgentUrl {
 impl AcceptedGovernanceAgentsAnyOfItemAgentUrl {
     /// Takes the required members. Every other is absent.
     pub fn new(agent_url: impl Into<String>) -> Self {
-        Self {
-            agent_url: agent_url.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.agent_url = agent_url.into();
+        _new
     }
 }
 rt::object!(AcceptedGovernanceAgentsAnyOfItemAgentUrl ["kind" = Text("agent_url")] {
     agent_url: "agent_url"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/any_of/items/oneOf/1` in `governance/accepted-governance-agents.json`.
 ///
@@ -147,14 +147,13 @@ impl AcceptedGovernanceAgentsAnyOfItemVerification {
         >,
         max_age_seconds: impl Into<Integer>,
     ) -> Self {
-        Self {
-            registry: registry.into(),
-            role: role.into(),
-            adcp_version: adcp_version.into(),
-            verification_modes: verification_modes.into(),
-            max_age_seconds: max_age_seconds.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.registry = registry.into();
+        _new.role = role.into();
+        _new.adcp_version = adcp_version.into();
+        _new.verification_modes = verification_modes.into();
+        _new.max_age_seconds = max_age_seconds.into();
+        _new
     }
 }
 rt::object!(AcceptedGovernanceAgentsAnyOfItemVerification ["kind" = Text("verification")] {
@@ -163,14 +162,14 @@ rt::object!(AcceptedGovernanceAgentsAnyOfItemVerification ["kind" = Text("verifi
     adcp_version: "adcp_version",
     verification_modes: "verification_modes",
     max_age_seconds: "max_age_seconds"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/properties/any_of/items/oneOf/1/properties/verification_modes/items` in `governance/accepted-governance-agents.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/accepted-governance-agents.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AcceptedGovernanceAgentsAnyOfItemVerificationVerificationMode {
     /// `"live"`.

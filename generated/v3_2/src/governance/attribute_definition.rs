@@ -35,17 +35,11 @@ impl AttributeDefinition {
         name: impl Into<String>,
         description: impl Into<String>,
     ) -> Self {
-        Self {
-            attribute_id: attribute_id.into(),
-            name: name.into(),
-            description: description.into(),
-            excludes: None,
-            guidance: None,
-            includes: None,
-            regulatory_basis: None,
-            signal_patterns: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.attribute_id = attribute_id.into();
+        _new.name = name.into();
+        _new.description = description.into();
+        _new
     }
     /// Sets `excludes`.
     pub fn with_excludes(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -86,7 +80,7 @@ rt::object!(AttributeDefinition [] {
     includes: "includes",
     regulatory_basis: "regulatory_basis",
     signal_patterns: "signal_patterns"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/regulatory_basis/items` in `governance/attribute-definition.json`.
 ///
@@ -106,12 +100,10 @@ pub struct AttributeDefinitionRegulatoryBasisItem {
 impl AttributeDefinitionRegulatoryBasisItem {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>, summary: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            summary: summary.into(),
-            jurisdictions: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new.summary = summary.into();
+        _new
     }
     /// Sets `jurisdictions`.
     pub fn with_jurisdictions(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -124,4 +116,4 @@ rt::object!(AttributeDefinitionRegulatoryBasisItem [] {
     summary: "summary"
 } {
     jurisdictions: "jurisdictions"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AudienceSelector;
+use crate::core_types::audience_selector::AudienceSelector;
 
 /// The schema `governance/audience-constraints.json`.
 ///
@@ -19,12 +19,9 @@ pub struct AudienceConstraints {
 }
 impl AudienceConstraints {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            exclude: None,
-            include: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `exclude`.
     pub fn with_exclude(mut self, value: impl Into<Vec<AudienceSelector>>) -> Self {
@@ -38,6 +35,7 @@ impl AudienceConstraints {
     }
 }
 impl Default for AudienceConstraints {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -45,4 +43,4 @@ impl Default for AudienceConstraints {
 rt::object!(AudienceConstraints [] {} {
     exclude: "exclude",
     include: "include"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AttestationReference;
-use crate::BusinessEntity;
-use crate::CanonicalProposal;
-use crate::GovernancePhase;
-use crate::PlannedDelivery;
-use crate::PurchaseType;
+use crate::core_types::attestation_reference::AttestationReference;
+use crate::core_types::business_entity::BusinessEntity;
+use crate::core_types::canonical_proposal::CanonicalProposal;
+use crate::enums::governance_phase::GovernancePhase;
+use crate::core_types::planned_delivery::PlannedDelivery;
+use crate::enums::purchase_type::PurchaseType;
 
 /// A tool's message, as `governance/check-governance-request.json` describes it.
 ///
@@ -63,30 +63,9 @@ pub struct CheckGovernanceRequest {
 impl CheckGovernanceRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(caller: impl Into<String>) -> Self {
-        Self {
-            caller: caller.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            consultation_context: None,
-            context: None,
-            delivery_metrics: None,
-            execution_commitment: None,
-            ext: None,
-            governance_context: None,
-            invoice_recipient: None,
-            modification_summary: None,
-            payload: None,
-            phase: None,
-            plan_id: None,
-            planned_delivery: None,
-            proposal: None,
-            proposed_commitment: None,
-            purchase_type: None,
-            runtime_attestations: None,
-            target_agent: None,
-            tool: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.caller = caller.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -224,7 +203,7 @@ rt::object!(CheckGovernanceRequest [] {
     runtime_attestations: "runtime_attestations",
     target_agent: "target_agent",
     tool: "tool"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(CheckGovernanceRequest);
 
 /// The schema `/properties/delivery_metrics` in `governance/check-governance-request.json`.
@@ -271,23 +250,9 @@ impl CheckGovernanceRequestDeliveryMetrics {
     pub fn new(
         reporting_period: impl Into<CheckGovernanceRequestDeliveryMetricsReportingPeriod>,
     ) -> Self {
-        Self {
-            reporting_period: reporting_period.into(),
-            audience_distribution: None,
-            channel_distribution: None,
-            cumulative_impressions: None,
-            cumulative_spend: None,
-            currency: None,
-            geo_distribution: None,
-            impressions: None,
-            issued_at: None,
-            pacing: None,
-            sequence: None,
-            spend: None,
-            statement_digest: None,
-            statement_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.reporting_period = reporting_period.into();
+        _new
     }
     /// Sets `audience_distribution`.
     pub fn with_audience_distribution(
@@ -377,7 +342,7 @@ rt::object!(CheckGovernanceRequestDeliveryMetrics [] {
     spend: "spend",
     statement_digest: "statement_digest",
     statement_id: "statement_id"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/delivery_metrics/properties/audience_distribution` in `governance/check-governance-request.json`.
 ///
@@ -404,13 +369,10 @@ impl CheckGovernanceRequestDeliveryMetricsAudienceDistribution {
         >,
         indices: impl Into<Map<Number>>,
     ) -> Self {
-        Self {
-            baseline: baseline.into(),
-            indices: indices.into(),
-            baseline_description: None,
-            cumulative_indices: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.baseline = baseline.into();
+        _new.indices = indices.into();
+        _new
     }
     /// Sets `baseline_description`.
     pub fn with_baseline_description(mut self, value: impl Into<String>) -> Self {
@@ -429,12 +391,12 @@ rt::object!(CheckGovernanceRequestDeliveryMetricsAudienceDistribution [] {
 } {
     baseline_description: "baseline_description",
     cumulative_indices: "cumulative_indices"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/delivery_metrics/properties/audience_distribution/properties/baseline` in `governance/check-governance-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/check-governance-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CheckGovernanceRequestDeliveryMetricsAudienceDistributionBaseline {
     /// `"census"`.
@@ -455,7 +417,7 @@ rt::text_enum!(CheckGovernanceRequestDeliveryMetricsAudienceDistributionBaseline
 /// The schema `/properties/delivery_metrics/properties/pacing` in `governance/check-governance-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/check-governance-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CheckGovernanceRequestDeliveryMetricsPacing {
     /// `"ahead"`.
@@ -489,17 +451,16 @@ pub struct CheckGovernanceRequestDeliveryMetricsReportingPeriod {
 impl CheckGovernanceRequestDeliveryMetricsReportingPeriod {
     /// Takes the required members. Every other is absent.
     pub fn new(start: impl Into<String>, end: impl Into<String>) -> Self {
-        Self {
-            start: start.into(),
-            end: end.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.start = start.into();
+        _new.end = end.into();
+        _new
     }
 }
 rt::object!(CheckGovernanceRequestDeliveryMetricsReportingPeriod [] {
     start: "start",
     end: "end"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/execution_commitment` in `governance/check-governance-request.json`.
 ///
@@ -517,17 +478,16 @@ pub struct CheckGovernanceRequestExecutionCommitment {
 impl CheckGovernanceRequestExecutionCommitment {
     /// Takes the required members. Every other is absent.
     pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        Self {
-            amount: amount.into(),
-            currency: currency.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.amount = amount.into();
+        _new.currency = currency.into();
+        _new
     }
 }
 rt::object!(CheckGovernanceRequestExecutionCommitment [] {
     amount: "amount",
     currency: "currency"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/proposed_commitment` in `governance/check-governance-request.json`.
 ///
@@ -545,14 +505,13 @@ pub struct CheckGovernanceRequestProposedCommitment {
 impl CheckGovernanceRequestProposedCommitment {
     /// Takes the required members. Every other is absent.
     pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        Self {
-            amount: amount.into(),
-            currency: currency.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.amount = amount.into();
+        _new.currency = currency.into();
+        _new
     }
 }
 rt::object!(CheckGovernanceRequestProposedCommitment [] {
     amount: "amount",
     currency: "currency"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AttestationEvaluation;
-use crate::EscalationSeverity;
-use crate::GovernanceDecision;
-use crate::GovernanceMode;
+use crate::core_types::attestation_evaluation::AttestationEvaluation;
+use crate::enums::escalation_severity::EscalationSeverity;
+use crate::enums::governance_decision::GovernanceDecision;
+use crate::enums::governance_mode::GovernanceMode;
 
 /// A tool's message, as `governance/check-governance-response.json` describes it.
 ///
@@ -65,30 +65,11 @@ impl CheckGovernanceResponse {
         verdict: impl Into<GovernanceDecision>,
         explanation: impl Into<String>,
     ) -> Self {
-        Self {
-            check_id: check_id.into(),
-            verdict: verdict.into(),
-            explanation: explanation.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            categories_evaluated: None,
-            check_type: None,
-            conditions: None,
-            consultation_context: None,
-            context: None,
-            delivery_statement: None,
-            expires_at: None,
-            ext: None,
-            findings: None,
-            governance_context: None,
-            mode: None,
-            next_check: None,
-            plan_id: None,
-            policies_evaluated: None,
-            runtime_attestation_binding_digest: None,
-            runtime_attestation_evaluations: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.check_id = check_id.into();
+        _new.verdict = verdict.into();
+        _new.explanation = explanation.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -222,13 +203,13 @@ rt::object!(CheckGovernanceResponse [] {
     policies_evaluated: "policies_evaluated",
     runtime_attestation_binding_digest: "runtime_attestation_binding_digest",
     runtime_attestation_evaluations: "runtime_attestation_evaluations"
-} conditional: 0);
+} required: 3 conditional: 0);
 rt::message!(CheckGovernanceResponse);
 
 /// The schema `/properties/check_type` in `governance/check-governance-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/check-governance-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CheckGovernanceResponseCheckType {
     /// `"execution"`.
@@ -261,12 +242,10 @@ pub struct CheckGovernanceResponseCondition {
 impl CheckGovernanceResponseCondition {
     /// Takes the required members. Every other is absent.
     pub fn new(field: impl Into<String>, reason: impl Into<String>) -> Self {
-        Self {
-            field: field.into(),
-            reason: reason.into(),
-            required_value: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.field = field.into();
+        _new.reason = reason.into();
+        _new
     }
     /// Sets `required_value`.
     pub fn with_required_value(mut self, value: impl Into<Json>) -> Self {
@@ -279,7 +258,7 @@ rt::object!(CheckGovernanceResponseCondition [] {
     reason: "reason"
 } {
     required_value: "required_value"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/delivery_statement` in `governance/check-governance-response.json`.
 ///
@@ -325,18 +304,17 @@ impl CheckGovernanceResponseDeliveryStatement {
             CheckGovernanceResponseDeliveryStatementCanonicalPayload,
         >,
     ) -> Self {
-        Self {
-            statement_id: statement_id.into(),
-            statement_digest: statement_digest.into(),
-            sequence: sequence.into(),
-            issued_at: issued_at.into(),
-            seller_reference: seller_reference.into(),
-            reporting_period: reporting_period.into(),
-            cumulative_spend: cumulative_spend.into(),
-            currency: currency.into(),
-            canonical_payload: canonical_payload.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.statement_id = statement_id.into();
+        _new.statement_digest = statement_digest.into();
+        _new.sequence = sequence.into();
+        _new.issued_at = issued_at.into();
+        _new.seller_reference = seller_reference.into();
+        _new.reporting_period = reporting_period.into();
+        _new.cumulative_spend = cumulative_spend.into();
+        _new.currency = currency.into();
+        _new.canonical_payload = canonical_payload.into();
+        _new
     }
 }
 rt::object!(CheckGovernanceResponseDeliveryStatement [] {
@@ -349,7 +327,7 @@ rt::object!(CheckGovernanceResponseDeliveryStatement [] {
     cumulative_spend: "cumulative_spend",
     currency: "currency",
     canonical_payload: "canonical_payload"
-} {} conditional: 0);
+} {} required: 9 conditional: 0);
 
 /// The schema `/properties/delivery_statement/properties/canonical_payload` in `governance/check-governance-response.json`.
 ///
@@ -370,17 +348,16 @@ impl CheckGovernanceResponseDeliveryStatementCanonicalPayload {
         seller_reference: impl Into<String>,
         delivery_metrics: impl Into<Map<Json>>,
     ) -> Self {
-        Self {
-            seller_reference: seller_reference.into(),
-            delivery_metrics: delivery_metrics.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.seller_reference = seller_reference.into();
+        _new.delivery_metrics = delivery_metrics.into();
+        _new
     }
 }
 rt::object!(CheckGovernanceResponseDeliveryStatementCanonicalPayload [] {
     seller_reference: "seller_reference",
     delivery_metrics: "delivery_metrics"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/delivery_statement/properties/reporting_period` in `governance/check-governance-response.json`.
 ///
@@ -398,17 +375,16 @@ pub struct CheckGovernanceResponseDeliveryStatementReportingPeriod {
 impl CheckGovernanceResponseDeliveryStatementReportingPeriod {
     /// Takes the required members. Every other is absent.
     pub fn new(start: impl Into<String>, end: impl Into<String>) -> Self {
-        Self {
-            start: start.into(),
-            end: end.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.start = start.into();
+        _new.end = end.into();
+        _new
     }
 }
 rt::object!(CheckGovernanceResponseDeliveryStatementReportingPeriod [] {
     start: "start",
     end: "end"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/findings/items` in `governance/check-governance-response.json`.
 ///
@@ -444,18 +420,11 @@ impl CheckGovernanceResponseFinding {
         severity: impl Into<EscalationSeverity>,
         explanation: impl Into<String>,
     ) -> Self {
-        Self {
-            category_id: category_id.into(),
-            severity: severity.into(),
-            explanation: explanation.into(),
-            attestation_reference_digest: None,
-            confidence: None,
-            details: None,
-            policy_id: None,
-            source_plan_id: None,
-            uncertainty_reason: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.category_id = category_id.into();
+        _new.severity = severity.into();
+        _new.explanation = explanation.into();
+        _new
     }
     /// Sets `attestation_reference_digest`.
     pub fn with_attestation_reference_digest(
@@ -502,4 +471,4 @@ rt::object!(CheckGovernanceResponseFinding [] {
     policy_id: "policy_id",
     source_plan_id: "source_plan_id",
     uncertainty_reason: "uncertainty_reason"
-} conditional: 0);
+} required: 3 conditional: 0);

@@ -2,17 +2,17 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AttestationEvaluation;
-use crate::AttestationReference;
-use crate::Error;
-use crate::EscalationSeverity;
-use crate::GovernanceDecision;
-use crate::GovernanceMode;
-use crate::OutcomeType;
-use crate::PurchaseType;
-use crate::PushNotificationConfig;
-use crate::ReportedOutcomeError;
-use crate::TaskStatus;
+use crate::core_types::attestation_evaluation::AttestationEvaluation;
+use crate::core_types::attestation_reference::AttestationReference;
+use crate::core_types::error::Error;
+use crate::enums::escalation_severity::EscalationSeverity;
+use crate::enums::governance_decision::GovernanceDecision;
+use crate::enums::governance_mode::GovernanceMode;
+use crate::enums::outcome_type::OutcomeType;
+use crate::enums::purchase_type::PurchaseType;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::governance::reported_outcome_error::ReportedOutcomeError;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `governance/get-plan-audit-logs-response.json` describes it.
 ///
@@ -59,24 +59,10 @@ impl GetPlanAuditLogsResponse {
         plans: impl Into<Vec<GetPlanAuditLogsResponsePlan>>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            plans: plans.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.plans = plans.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -164,7 +150,7 @@ rt::object!(GetPlanAuditLogsResponse [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(GetPlanAuditLogsResponse);
 
 /// The schema `/properties/plans/items` in `governance/get-plan-audit-logs-response.json`.
@@ -204,17 +190,14 @@ impl GetPlanAuditLogsResponsePlan {
         governed_actions: impl Into<Vec<GetPlanAuditLogsResponsePlanGovernedAction>>,
         summary: impl Into<GetPlanAuditLogsResponsePlanSummary>,
     ) -> Self {
-        Self {
-            plan_id: plan_id.into(),
-            plan_version: plan_version.into(),
-            status: status.into(),
-            budget: budget.into(),
-            governed_actions: governed_actions.into(),
-            summary: summary.into(),
-            channel_allocation: None,
-            entries_: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.plan_id = plan_id.into();
+        _new.plan_version = plan_version.into();
+        _new.status = status.into();
+        _new.budget = budget.into();
+        _new.governed_actions = governed_actions.into();
+        _new.summary = summary.into();
+        _new
     }
     /// Sets `channel_allocation`.
     pub fn with_channel_allocation(
@@ -243,7 +226,7 @@ rt::object!(GetPlanAuditLogsResponsePlan [] {
 } {
     channel_allocation: "channel_allocation",
     entries_: "entries"
-} conditional: 0);
+} required: 6 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/budget` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -280,22 +263,9 @@ pub struct GetPlanAuditLogsResponsePlanBudget {
 }
 impl GetPlanAuditLogsResponsePlanBudget {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            accounting_mode: None,
-            adjustments_reported: None,
-            adjustments_verified: None,
-            authorized: None,
-            committed: None,
-            gross_committed: None,
-            headroom_restored: None,
-            ledger_committed: None,
-            net_committed: None,
-            net_cost: None,
-            remaining: None,
-            utilization_pct: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `accounting_mode`.
     pub fn with_accounting_mode(
@@ -362,6 +332,7 @@ impl GetPlanAuditLogsResponsePlanBudget {
     }
 }
 impl Default for GetPlanAuditLogsResponsePlanBudget {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -379,12 +350,12 @@ rt::object!(GetPlanAuditLogsResponsePlanBudget [] {} {
     net_cost: "net_cost",
     remaining: "remaining",
     utilization_pct: "utilization_pct"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/budget/properties/accounting_mode` in `governance/get-plan-audit-logs-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/get-plan-audit-logs-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetPlanAuditLogsResponsePlanBudgetAccountingMode {
     /// `"gross_commitment"`.
@@ -414,12 +385,9 @@ pub struct GetPlanAuditLogsResponsePlanChannelAllocationEntry {
 }
 impl GetPlanAuditLogsResponsePlanChannelAllocationEntry {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            committed: None,
-            pct: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `committed`.
     pub fn with_committed(mut self, value: impl Into<Number>) -> Self {
@@ -433,6 +401,7 @@ impl GetPlanAuditLogsResponsePlanChannelAllocationEntry {
     }
 }
 impl Default for GetPlanAuditLogsResponsePlanChannelAllocationEntry {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -440,7 +409,7 @@ impl Default for GetPlanAuditLogsResponsePlanChannelAllocationEntry {
 rt::object!(GetPlanAuditLogsResponsePlanChannelAllocationEntry [] {} {
     committed: "committed",
     pct: "pct"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/entries/items` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -546,50 +515,11 @@ impl GetPlanAuditLogsResponsePlanEntry {
         type_: impl Into<GetPlanAuditLogsResponsePlanEntryType>,
         timestamp: impl Into<String>,
     ) -> Self {
-        Self {
-            id: id.into(),
-            type_: type_.into(),
-            timestamp: timestamp.into(),
-            adjustment_state: None,
-            adjustment_type: None,
-            amount: None,
-            caller: None,
-            categories_evaluated: None,
-            check_type: None,
-            committed_budget: None,
-            delivery: None,
-            delivery_period_state: None,
-            delivery_reconciliation_status: None,
-            delivery_statement: None,
-            effective_at: None,
-            error: None,
-            evidence: None,
-            explanation: None,
-            findings: None,
-            governance_context: None,
-            headroom_restored: None,
-            mode: None,
-            outcome: None,
-            outcome_id: None,
-            outcome_status: None,
-            plan_hash: None,
-            plan_id: None,
-            policies_evaluated: None,
-            purchase_type: None,
-            reason: None,
-            reported_committed_budget: None,
-            review_reason: None,
-            reviewed_at: None,
-            reviewed_by: None,
-            runtime_attestation_binding_digest: None,
-            runtime_attestations: None,
-            seller_adjustment_id: None,
-            seller_reference: None,
-            tool: None,
-            verdict: None,
-            verified_amount: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.id = id.into();
+        _new.type_ = type_.into();
+        _new.timestamp = timestamp.into();
+        _new
     }
     /// Sets `adjustment_state`.
     pub fn with_adjustment_state(
@@ -861,12 +791,12 @@ rt::object!(GetPlanAuditLogsResponsePlanEntry [] {
     tool: "tool",
     verdict: "verdict",
     verified_amount: "verified_amount"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/adjustment_state` in `governance/get-plan-audit-logs-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/get-plan-audit-logs-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetPlanAuditLogsResponsePlanEntryAdjustmentState {
     /// `"disputed"`.
@@ -887,7 +817,7 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanEntryAdjustmentState {
 /// The schema `/properties/plans/items/properties/entries/items/properties/adjustment_type` in `governance/get-plan-audit-logs-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/get-plan-audit-logs-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetPlanAuditLogsResponsePlanEntryAdjustmentType {
     /// `"credit"`.
@@ -924,22 +854,21 @@ pub struct GetPlanAuditLogsResponsePlanEntryAmount {
 impl GetPlanAuditLogsResponsePlanEntryAmount {
     /// Takes the required members. Every other is absent.
     pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        Self {
-            amount: amount.into(),
-            currency: currency.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.amount = amount.into();
+        _new.currency = currency.into();
+        _new
     }
 }
 rt::object!(GetPlanAuditLogsResponsePlanEntryAmount [] {
     amount: "amount",
     currency: "currency"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/check_type` in `governance/get-plan-audit-logs-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/get-plan-audit-logs-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetPlanAuditLogsResponsePlanEntryCheckType {
     /// `"execution"`.
@@ -987,20 +916,9 @@ pub struct GetPlanAuditLogsResponsePlanEntryDelivery {
 }
 impl GetPlanAuditLogsResponsePlanEntryDelivery {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            cumulative_spend: None,
-            currency: None,
-            impressions: None,
-            observation_id: None,
-            observed_at: None,
-            period_closed: None,
-            reporting_period: None,
-            seller_statement_digest: None,
-            seller_statement_id: None,
-            source: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `cumulative_spend`.
     pub fn with_cumulative_spend(mut self, value: impl Into<Number>) -> Self {
@@ -1060,6 +978,7 @@ impl GetPlanAuditLogsResponsePlanEntryDelivery {
     }
 }
 impl Default for GetPlanAuditLogsResponsePlanEntryDelivery {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1075,12 +994,12 @@ rt::object!(GetPlanAuditLogsResponsePlanEntryDelivery [] {} {
     seller_statement_digest: "seller_statement_digest",
     seller_statement_id: "seller_statement_id",
     source: "source"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/delivery_period_state` in `governance/get-plan-audit-logs-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/get-plan-audit-logs-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetPlanAuditLogsResponsePlanEntryDeliveryPeriodState {
     /// `"closed"`.
@@ -1098,7 +1017,7 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanEntryDeliveryPeriodState {
 /// The schema `/properties/plans/items/properties/entries/items/properties/delivery_reconciliation_status` in `governance/get-plan-audit-logs-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/get-plan-audit-logs-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetPlanAuditLogsResponsePlanEntryDeliveryReconciliationStatus {
     /// `"closed_unresolved"`.
@@ -1138,22 +1057,21 @@ pub struct GetPlanAuditLogsResponsePlanEntryDeliveryReportingPeriod {
 impl GetPlanAuditLogsResponsePlanEntryDeliveryReportingPeriod {
     /// Takes the required members. Every other is absent.
     pub fn new(start: impl Into<String>, end: impl Into<String>) -> Self {
-        Self {
-            start: start.into(),
-            end: end.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.start = start.into();
+        _new.end = end.into();
+        _new
     }
 }
 rt::object!(GetPlanAuditLogsResponsePlanEntryDeliveryReportingPeriod [] {
     start: "start",
     end: "end"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/delivery/properties/source` in `governance/get-plan-audit-logs-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/get-plan-audit-logs-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetPlanAuditLogsResponsePlanEntryDeliverySource {
     /// `"buyer_measurement"`.
@@ -1212,18 +1130,17 @@ impl GetPlanAuditLogsResponsePlanEntryDeliveryStatement {
             GetPlanAuditLogsResponsePlanEntryDeliveryStatementCanonicalPayload,
         >,
     ) -> Self {
-        Self {
-            statement_id: statement_id.into(),
-            statement_digest: statement_digest.into(),
-            sequence: sequence.into(),
-            issued_at: issued_at.into(),
-            seller_reference: seller_reference.into(),
-            cumulative_spend: cumulative_spend.into(),
-            currency: currency.into(),
-            reporting_period: reporting_period.into(),
-            canonical_payload: canonical_payload.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.statement_id = statement_id.into();
+        _new.statement_digest = statement_digest.into();
+        _new.sequence = sequence.into();
+        _new.issued_at = issued_at.into();
+        _new.seller_reference = seller_reference.into();
+        _new.cumulative_spend = cumulative_spend.into();
+        _new.currency = currency.into();
+        _new.reporting_period = reporting_period.into();
+        _new.canonical_payload = canonical_payload.into();
+        _new
     }
 }
 rt::object!(GetPlanAuditLogsResponsePlanEntryDeliveryStatement [] {
@@ -1236,7 +1153,7 @@ rt::object!(GetPlanAuditLogsResponsePlanEntryDeliveryStatement [] {
     currency: "currency",
     reporting_period: "reporting_period",
     canonical_payload: "canonical_payload"
-} {} conditional: 0);
+} {} required: 9 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/delivery_statement/properties/canonical_payload` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -1257,17 +1174,16 @@ impl GetPlanAuditLogsResponsePlanEntryDeliveryStatementCanonicalPayload {
         seller_reference: impl Into<String>,
         delivery_metrics: impl Into<Map<Json>>,
     ) -> Self {
-        Self {
-            seller_reference: seller_reference.into(),
-            delivery_metrics: delivery_metrics.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.seller_reference = seller_reference.into();
+        _new.delivery_metrics = delivery_metrics.into();
+        _new
     }
 }
 rt::object!(GetPlanAuditLogsResponsePlanEntryDeliveryStatementCanonicalPayload [] {
     seller_reference: "seller_reference",
     delivery_metrics: "delivery_metrics"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/delivery_statement/properties/reporting_period` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -1285,17 +1201,16 @@ pub struct GetPlanAuditLogsResponsePlanEntryDeliveryStatementReportingPeriod {
 impl GetPlanAuditLogsResponsePlanEntryDeliveryStatementReportingPeriod {
     /// Takes the required members. Every other is absent.
     pub fn new(start: impl Into<String>, end: impl Into<String>) -> Self {
-        Self {
-            start: start.into(),
-            end: end.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.start = start.into();
+        _new.end = end.into();
+        _new
     }
 }
 rt::object!(GetPlanAuditLogsResponsePlanEntryDeliveryStatementReportingPeriod [] {
     start: "start",
     end: "end"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/evidence` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -1322,13 +1237,12 @@ impl GetPlanAuditLogsResponsePlanEntryEvidence {
         digest: impl Into<String>,
         issued_at: impl Into<String>,
     ) -> Self {
-        Self {
-            evidence_id: evidence_id.into(),
-            evidence_type: evidence_type.into(),
-            digest: digest.into(),
-            issued_at: issued_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.evidence_id = evidence_id.into();
+        _new.evidence_type = evidence_type.into();
+        _new.digest = digest.into();
+        _new.issued_at = issued_at.into();
+        _new
     }
 }
 rt::object!(GetPlanAuditLogsResponsePlanEntryEvidence [] {
@@ -1336,12 +1250,12 @@ rt::object!(GetPlanAuditLogsResponsePlanEntryEvidence [] {
     evidence_type: "evidence_type",
     digest: "digest",
     issued_at: "issued_at"
-} {} conditional: 0);
+} {} required: 4 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/evidence/properties/evidence_type` in `governance/get-plan-audit-logs-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/get-plan-audit-logs-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetPlanAuditLogsResponsePlanEntryEvidenceEvidenceType {
     /// `"credit_note"`.
@@ -1396,18 +1310,11 @@ impl GetPlanAuditLogsResponsePlanEntryFinding {
         severity: impl Into<EscalationSeverity>,
         explanation: impl Into<String>,
     ) -> Self {
-        Self {
-            category_id: category_id.into(),
-            severity: severity.into(),
-            explanation: explanation.into(),
-            attestation_reference_digest: None,
-            confidence: None,
-            details: None,
-            policy_id: None,
-            source_plan_id: None,
-            uncertainty_reason: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.category_id = category_id.into();
+        _new.severity = severity.into();
+        _new.explanation = explanation.into();
+        _new
     }
     /// Sets `attestation_reference_digest`.
     pub fn with_attestation_reference_digest(
@@ -1454,7 +1361,7 @@ rt::object!(GetPlanAuditLogsResponsePlanEntryFinding [] {
     policy_id: "policy_id",
     source_plan_id: "source_plan_id",
     uncertainty_reason: "uncertainty_reason"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/runtime_attestations/items` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -1475,22 +1382,21 @@ impl GetPlanAuditLogsResponsePlanEntryRuntimeAttestation {
         reference: impl Into<AttestationReference>,
         evaluation: impl Into<AttestationEvaluation>,
     ) -> Self {
-        Self {
-            reference: reference.into(),
-            evaluation: evaluation.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.reference = reference.into();
+        _new.evaluation = evaluation.into();
+        _new
     }
 }
 rt::object!(GetPlanAuditLogsResponsePlanEntryRuntimeAttestation [] {
     reference: "reference",
     evaluation: "evaluation"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/type` in `governance/get-plan-audit-logs-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/get-plan-audit-logs-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetPlanAuditLogsResponsePlanEntryType {
     /// `"adjustment"`. Added in 3.2.
@@ -1566,26 +1472,13 @@ impl GetPlanAuditLogsResponsePlanGovernedAction {
         committed: impl Into<Number>,
         check_count: impl Into<Integer>,
     ) -> Self {
-        Self {
-            governance_context: governance_context.into(),
-            purchase_type: purchase_type.into(),
-            status: status.into(),
-            committed: committed.into(),
-            check_count: check_count.into(),
-            adjustments_reported: None,
-            adjustments_verified: None,
-            buyer_observed_spend: None,
-            conservative_exposure: None,
-            delivery_period_state: None,
-            delivery_reconciliation_status: None,
-            delivery_reporting_period: None,
-            headroom_restored: None,
-            net_committed: None,
-            net_cost: None,
-            seller_reference: None,
-            seller_reported_spend: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.governance_context = governance_context.into();
+        _new.purchase_type = purchase_type.into();
+        _new.status = status.into();
+        _new.committed = committed.into();
+        _new.check_count = check_count.into();
+        _new
     }
     /// Sets `adjustments_reported`.
     pub fn with_adjustments_reported(mut self, value: impl Into<Number>) -> Self {
@@ -1680,12 +1573,12 @@ rt::object!(GetPlanAuditLogsResponsePlanGovernedAction [] {
     net_cost: "net_cost",
     seller_reference: "seller_reference",
     seller_reported_spend: "seller_reported_spend"
-} conditional: 0);
+} required: 5 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/governed_actions/items/properties/delivery_period_state` in `governance/get-plan-audit-logs-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/get-plan-audit-logs-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetPlanAuditLogsResponsePlanGovernedActionDeliveryPeriodState {
     /// `"closed"`.
@@ -1703,7 +1596,7 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanGovernedActionDeliveryPeriodState {
 /// The schema `/properties/plans/items/properties/governed_actions/items/properties/delivery_reconciliation_status` in `governance/get-plan-audit-logs-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/get-plan-audit-logs-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetPlanAuditLogsResponsePlanGovernedActionDeliveryReconciliationStatus {
     /// `"closed_unresolved"`.
@@ -1743,22 +1636,21 @@ pub struct GetPlanAuditLogsResponsePlanGovernedActionDeliveryReportingPeriod {
 impl GetPlanAuditLogsResponsePlanGovernedActionDeliveryReportingPeriod {
     /// Takes the required members. Every other is absent.
     pub fn new(start: impl Into<String>, end: impl Into<String>) -> Self {
-        Self {
-            start: start.into(),
-            end: end.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.start = start.into();
+        _new.end = end.into();
+        _new
     }
 }
 rt::object!(GetPlanAuditLogsResponsePlanGovernedActionDeliveryReportingPeriod [] {
     start: "start",
     end: "end"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/governed_actions/items/properties/status` in `governance/get-plan-audit-logs-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/get-plan-audit-logs-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetPlanAuditLogsResponsePlanGovernedActionStatus {
     /// `"active"`.
@@ -1779,7 +1671,7 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanGovernedActionStatus {
 /// The schema `/properties/plans/items/properties/status` in `governance/get-plan-audit-logs-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/get-plan-audit-logs-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetPlanAuditLogsResponsePlanStatus {
     /// `"active"`.
@@ -1824,18 +1716,9 @@ pub struct GetPlanAuditLogsResponsePlanSummary {
 }
 impl GetPlanAuditLogsResponsePlanSummary {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            adjustments_reported: None,
-            adjustments_verified: None,
-            checks_performed: None,
-            drift_metrics: None,
-            escalations: None,
-            findings_count: None,
-            outcomes_reported: None,
-            statuses: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `adjustments_reported`.
     pub fn with_adjustments_reported(mut self, value: impl Into<Integer>) -> Self {
@@ -1888,6 +1771,7 @@ impl GetPlanAuditLogsResponsePlanSummary {
     }
 }
 impl Default for GetPlanAuditLogsResponsePlanSummary {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1901,7 +1785,7 @@ rt::object!(GetPlanAuditLogsResponsePlanSummary [] {} {
     findings_count: "findings_count",
     outcomes_reported: "outcomes_reported",
     statuses: "statuses"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/summary/properties/drift_metrics` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -1928,16 +1812,9 @@ pub struct GetPlanAuditLogsResponsePlanSummaryDriftMetrics {
 }
 impl GetPlanAuditLogsResponsePlanSummaryDriftMetrics {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            auto_approval_rate: None,
-            escalation_rate: None,
-            escalation_rate_trend: None,
-            human_override_rate: None,
-            mean_confidence: None,
-            thresholds: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `auto_approval_rate`.
     pub fn with_auto_approval_rate(mut self, value: impl Into<Number>) -> Self {
@@ -1979,6 +1856,7 @@ impl GetPlanAuditLogsResponsePlanSummaryDriftMetrics {
     }
 }
 impl Default for GetPlanAuditLogsResponsePlanSummaryDriftMetrics {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1990,12 +1868,12 @@ rt::object!(GetPlanAuditLogsResponsePlanSummaryDriftMetrics [] {} {
     human_override_rate: "human_override_rate",
     mean_confidence: "mean_confidence",
     thresholds: "thresholds"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/summary/properties/drift_metrics/properties/escalation_rate_trend` in `governance/get-plan-audit-logs-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/get-plan-audit-logs-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetPlanAuditLogsResponsePlanSummaryDriftMetricsEscalationRateTrend {
     /// `"declining"`.
@@ -2032,14 +1910,9 @@ pub struct GetPlanAuditLogsResponsePlanSummaryDriftMetricsThresholds {
 }
 impl GetPlanAuditLogsResponsePlanSummaryDriftMetricsThresholds {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            auto_approval_rate_max: None,
-            escalation_rate_max: None,
-            escalation_rate_min: None,
-            human_override_rate_max: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `auto_approval_rate_max`.
     pub fn with_auto_approval_rate_max(mut self, value: impl Into<Number>) -> Self {
@@ -2063,6 +1936,7 @@ impl GetPlanAuditLogsResponsePlanSummaryDriftMetricsThresholds {
     }
 }
 impl Default for GetPlanAuditLogsResponsePlanSummaryDriftMetricsThresholds {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2072,7 +1946,7 @@ rt::object!(GetPlanAuditLogsResponsePlanSummaryDriftMetricsThresholds [] {} {
     escalation_rate_max: "escalation_rate_max",
     escalation_rate_min: "escalation_rate_min",
     human_override_rate_max: "human_override_rate_max"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/summary/properties/escalations/items` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -2094,13 +1968,10 @@ pub struct GetPlanAuditLogsResponsePlanSummaryEscalation {
 impl GetPlanAuditLogsResponsePlanSummaryEscalation {
     /// Takes the required members. Every other is absent.
     pub fn new(check_id: impl Into<String>, reason: impl Into<String>) -> Self {
-        Self {
-            check_id: check_id.into(),
-            reason: reason.into(),
-            resolution: None,
-            resolved_at: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.check_id = check_id.into();
+        _new.reason = reason.into();
+        _new
     }
     /// Sets `resolution`.
     pub fn with_resolution(mut self, value: impl Into<String>) -> Self {
@@ -2119,7 +1990,7 @@ rt::object!(GetPlanAuditLogsResponsePlanSummaryEscalation [] {
 } {
     resolution: "resolution",
     resolved_at: "resolved_at"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/summary/properties/statuses` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -2140,14 +2011,9 @@ pub struct GetPlanAuditLogsResponsePlanSummaryStatuses {
 }
 impl GetPlanAuditLogsResponsePlanSummaryStatuses {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            approved: None,
-            conditions: None,
-            denied: None,
-            human_reviewed: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `approved`.
     pub fn with_approved(mut self, value: impl Into<Integer>) -> Self {
@@ -2171,6 +2037,7 @@ impl GetPlanAuditLogsResponsePlanSummaryStatuses {
     }
 }
 impl Default for GetPlanAuditLogsResponsePlanSummaryStatuses {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2180,4 +2047,4 @@ rt::object!(GetPlanAuditLogsResponsePlanSummaryStatuses [] {} {
     conditions: "conditions",
     denied: "denied",
     human_reviewed: "human_reviewed"
-} conditional: 0);
+} required: 0 conditional: 0);

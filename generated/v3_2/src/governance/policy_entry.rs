@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AcceptancePolicyProfile;
-use crate::Channels;
-use crate::GovernanceDomain;
-use crate::PolicyCategory;
-use crate::PolicyEnforcement;
+use crate::media_buy::acceptance_policy_profile::AcceptancePolicyProfile;
+use crate::enums::channels::Channels;
+use crate::enums::governance_domain::GovernanceDomain;
+use crate::enums::policy_category::PolicyCategory;
+use crate::enums::policy_enforcement::PolicyEnforcement;
 
 /// The schema `governance/policy-entry.json`.
 ///
@@ -70,32 +70,11 @@ impl PolicyEntry {
         enforcement: impl Into<PolicyEnforcement>,
         policy: impl Into<String>,
     ) -> Self {
-        Self {
-            policy_id: policy_id.into(),
-            enforcement: enforcement.into(),
-            policy: policy.into(),
-            acceptance_profile: None,
-            category: None,
-            channels: None,
-            description: None,
-            effective_date: None,
-            exemplars: None,
-            ext: None,
-            governance_domains: None,
-            guidance: None,
-            issuer: None,
-            jurisdictions: None,
-            name: None,
-            policy_categories: None,
-            region_aliases: None,
-            requires_human_review: None,
-            source: None,
-            source_name: None,
-            source_url: None,
-            sunset_date: None,
-            version: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.policy_id = policy_id.into();
+        _new.enforcement = enforcement.into();
+        _new.policy = policy.into();
+        _new
     }
     /// Sets `acceptance_profile`.
     pub fn with_acceptance_profile(
@@ -229,7 +208,7 @@ rt::object!(PolicyEntry [] {
     source_url: "source_url",
     sunset_date: "sunset_date",
     version: "version"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/$defs/exemplar` in `governance/policy-entry.json`.
 ///
@@ -247,17 +226,16 @@ pub struct PolicyEntryExemplar {
 impl PolicyEntryExemplar {
     /// Takes the required members. Every other is absent.
     pub fn new(scenario: impl Into<String>, explanation: impl Into<String>) -> Self {
-        Self {
-            scenario: scenario.into(),
-            explanation: explanation.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.scenario = scenario.into();
+        _new.explanation = explanation.into();
+        _new
     }
 }
 rt::object!(PolicyEntryExemplar [] {
     scenario: "scenario",
     explanation: "explanation"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/exemplars` in `governance/policy-entry.json`.
 ///
@@ -274,12 +252,9 @@ pub struct PolicyEntryExemplars {
 }
 impl PolicyEntryExemplars {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            fail: None,
-            pass: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `fail`.
     pub fn with_fail(mut self, value: impl Into<Vec<PolicyEntryExemplar>>) -> Self {
@@ -293,6 +268,7 @@ impl PolicyEntryExemplars {
     }
 }
 impl Default for PolicyEntryExemplars {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -300,7 +276,7 @@ impl Default for PolicyEntryExemplars {
 rt::object!(PolicyEntryExemplars [] {} {
     fail: "fail",
     pass: "pass"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/issuer` in `governance/policy-entry.json`.
 ///
@@ -318,11 +294,9 @@ pub struct PolicyEntryIssuer {
 impl PolicyEntryIssuer {
     /// Takes the required members. Every other is absent.
     pub fn new(domain: impl Into<String>) -> Self {
-        Self {
-            domain: domain.into(),
-            name: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.domain = domain.into();
+        _new
     }
     /// Sets `name`.
     pub fn with_name(mut self, value: impl Into<String>) -> Self {
@@ -334,12 +308,12 @@ rt::object!(PolicyEntryIssuer [] {
     domain: "domain"
 } {
     name: "name"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/source` in `governance/policy-entry.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/policy-entry.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PolicyEntrySource {
     /// `"inline"`.

@@ -21,12 +21,9 @@ pub struct PolicyRef {
 impl PolicyRef {
     /// Takes the required members. Every other is absent.
     pub fn new(policy_id: impl Into<String>) -> Self {
-        Self {
-            policy_id: policy_id.into(),
-            config: None,
-            version: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.policy_id = policy_id.into();
+        _new
     }
     /// Sets `config`.
     pub fn with_config(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -44,4 +41,4 @@ rt::object!(PolicyRef [] {
 } {
     config: "config",
     version: "version"
-} conditional: 0);
+} required: 1 conditional: 0);

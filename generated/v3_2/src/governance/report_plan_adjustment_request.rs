@@ -55,26 +55,11 @@ impl ReportPlanAdjustmentRequest {
         plan_id: impl Into<String>,
         idempotency_key: impl Into<String>,
     ) -> Self {
-        Self {
-            action: action.into(),
-            plan_id: plan_id.into(),
-            idempotency_key: idempotency_key.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            adjustment_id: None,
-            adjustment_type: None,
-            amount: None,
-            context: None,
-            decision: None,
-            effective_at: None,
-            evidence: None,
-            ext: None,
-            outcome_id: None,
-            reason: None,
-            seller_adjustment_id: None,
-            seller_reference: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.action = action.into();
+        _new.plan_id = plan_id.into();
+        _new.idempotency_key = idempotency_key.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -178,7 +163,7 @@ rt::object!(ReportPlanAdjustmentRequest [] {
     reason: "reason",
     seller_adjustment_id: "seller_adjustment_id",
     seller_reference: "seller_reference"
-} conditional: 0);
+} required: 3 conditional: 0);
 rt::message!(ReportPlanAdjustmentRequest);
 
 /// The schema `/properties/action` in `governance/report-plan-adjustment-request.json`.
@@ -186,7 +171,7 @@ rt::message!(ReportPlanAdjustmentRequest);
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/report-plan-adjustment-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportPlanAdjustmentRequestAction {
     /// `"report"`.
@@ -206,7 +191,7 @@ rt::text_enum!(ReportPlanAdjustmentRequestAction {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/report-plan-adjustment-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportPlanAdjustmentRequestAdjustmentType {
     /// `"credit"`.
@@ -245,24 +230,23 @@ pub struct ReportPlanAdjustmentRequestAmount {
 impl ReportPlanAdjustmentRequestAmount {
     /// Takes the required members. Every other is absent.
     pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        Self {
-            amount: amount.into(),
-            currency: currency.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.amount = amount.into();
+        _new.currency = currency.into();
+        _new
     }
 }
 rt::object!(ReportPlanAdjustmentRequestAmount [] {
     amount: "amount",
     currency: "currency"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/decision` in `governance/report-plan-adjustment-request.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/report-plan-adjustment-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportPlanAdjustmentRequestDecision {
     /// `"accept"`.
@@ -304,13 +288,12 @@ impl ReportPlanAdjustmentRequestEvidence {
         digest: impl Into<String>,
         issued_at: impl Into<String>,
     ) -> Self {
-        Self {
-            evidence_id: evidence_id.into(),
-            evidence_type: evidence_type.into(),
-            digest: digest.into(),
-            issued_at: issued_at.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.evidence_id = evidence_id.into();
+        _new.evidence_type = evidence_type.into();
+        _new.digest = digest.into();
+        _new.issued_at = issued_at.into();
+        _new
     }
 }
 rt::object!(ReportPlanAdjustmentRequestEvidence [] {
@@ -318,14 +301,14 @@ rt::object!(ReportPlanAdjustmentRequestEvidence [] {
     evidence_type: "evidence_type",
     digest: "digest",
     issued_at: "issued_at"
-} {} conditional: 0);
+} {} required: 4 conditional: 0);
 
 /// The schema `/properties/evidence/properties/evidence_type` in `governance/report-plan-adjustment-request.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/report-plan-adjustment-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportPlanAdjustmentRequestEvidenceEvidenceType {
     /// `"credit_note"`.

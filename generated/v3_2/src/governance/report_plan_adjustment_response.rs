@@ -46,20 +46,14 @@ impl ReportPlanAdjustmentResponse {
         headroom_restored: impl Into<Number>,
         plan_summary: impl Into<ReportPlanAdjustmentResponsePlanSummary>,
     ) -> Self {
-        Self {
-            adjustment_id: adjustment_id.into(),
-            adjustment_state: adjustment_state.into(),
-            adjustment_type: adjustment_type.into(),
-            amount: amount.into(),
-            headroom_restored: headroom_restored.into(),
-            plan_summary: plan_summary.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            ext: None,
-            replayed: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.adjustment_id = adjustment_id.into();
+        _new.adjustment_state = adjustment_state.into();
+        _new.adjustment_type = adjustment_type.into();
+        _new.amount = amount.into();
+        _new.headroom_restored = headroom_restored.into();
+        _new.plan_summary = plan_summary.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -100,7 +94,7 @@ rt::object!(ReportPlanAdjustmentResponse [] {
     context: "context",
     ext: "ext",
     replayed: "replayed"
-} conditional: 0);
+} required: 6 conditional: 0);
 rt::message!(ReportPlanAdjustmentResponse);
 
 /// The schema `/properties/adjustment_state` in `governance/report-plan-adjustment-response.json`.
@@ -108,7 +102,7 @@ rt::message!(ReportPlanAdjustmentResponse);
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/report-plan-adjustment-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportPlanAdjustmentResponseAdjustmentState {
     /// `"disputed"`.
@@ -131,7 +125,7 @@ rt::text_enum!(ReportPlanAdjustmentResponseAdjustmentState {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/report-plan-adjustment-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportPlanAdjustmentResponseAdjustmentType {
     /// `"credit"`.
@@ -170,17 +164,16 @@ pub struct ReportPlanAdjustmentResponseAmount {
 impl ReportPlanAdjustmentResponseAmount {
     /// Takes the required members. Every other is absent.
     pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        Self {
-            amount: amount.into(),
-            currency: currency.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.amount = amount.into();
+        _new.currency = currency.into();
+        _new
     }
 }
 rt::object!(ReportPlanAdjustmentResponseAmount [] {
     amount: "amount",
     currency: "currency"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/plan_summary` in `governance/report-plan-adjustment-response.json`.
 ///
@@ -226,18 +219,17 @@ impl ReportPlanAdjustmentResponsePlanSummary {
         net_committed: impl Into<Number>,
         budget_remaining: impl Into<Number>,
     ) -> Self {
-        Self {
-            accounting_mode: accounting_mode.into(),
-            gross_committed: gross_committed.into(),
-            adjustments_reported: adjustments_reported.into(),
-            adjustments_verified: adjustments_verified.into(),
-            net_cost: net_cost.into(),
-            headroom_restored: headroom_restored.into(),
-            ledger_committed: ledger_committed.into(),
-            net_committed: net_committed.into(),
-            budget_remaining: budget_remaining.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.accounting_mode = accounting_mode.into();
+        _new.gross_committed = gross_committed.into();
+        _new.adjustments_reported = adjustments_reported.into();
+        _new.adjustments_verified = adjustments_verified.into();
+        _new.net_cost = net_cost.into();
+        _new.headroom_restored = headroom_restored.into();
+        _new.ledger_committed = ledger_committed.into();
+        _new.net_committed = net_committed.into();
+        _new.budget_remaining = budget_remaining.into();
+        _new
     }
 }
 rt::object!(ReportPlanAdjustmentResponsePlanSummary [] {
@@ -250,14 +242,14 @@ rt::object!(ReportPlanAdjustmentResponsePlanSummary [] {
     ledger_committed: "ledger_committed",
     net_committed: "net_committed",
     budget_remaining: "budget_remaining"
-} {} conditional: 0);
+} {} required: 9 conditional: 0);
 
 /// The schema `/properties/plan_summary/properties/accounting_mode` in `governance/report-plan-adjustment-response.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/report-plan-adjustment-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportPlanAdjustmentResponsePlanSummaryAccountingMode {
     /// `"gross_commitment"`.

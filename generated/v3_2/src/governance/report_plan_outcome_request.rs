@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::OutcomeType;
-use crate::PlannedDelivery;
-use crate::PurchaseType;
-use crate::ReportedOutcomeError;
+use crate::enums::outcome_type::OutcomeType;
+use crate::core_types::planned_delivery::PlannedDelivery;
+use crate::enums::purchase_type::PurchaseType;
+use crate::governance::reported_outcome_error::ReportedOutcomeError;
 
 /// A tool's message, as `governance/report-plan-outcome-request.json` describes it.
 ///
@@ -49,22 +49,11 @@ impl ReportPlanOutcomeRequest {
         plan_id: impl Into<String>,
         outcome: impl Into<OutcomeType>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            plan_id: plan_id.into(),
-            outcome: outcome.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            check_id: None,
-            context: None,
-            delivery: None,
-            error: None,
-            ext: None,
-            governance_context: None,
-            purchase_type: None,
-            seller_response: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.plan_id = plan_id.into();
+        _new.outcome = outcome.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -138,7 +127,7 @@ rt::object!(ReportPlanOutcomeRequest [] {
     governance_context: "governance_context",
     purchase_type: "purchase_type",
     seller_response: "seller_response"
-} conditional: 0);
+} required: 3 conditional: 0);
 rt::message!(ReportPlanOutcomeRequest);
 
 /// The schema `/properties/delivery` in `governance/report-plan-outcome-request.json`.
@@ -180,19 +169,14 @@ impl ReportPlanOutcomeRequestDelivery {
         cumulative_spend: impl Into<Number>,
         currency: impl Into<String>,
     ) -> Self {
-        Self {
-            observation_id: observation_id.into(),
-            source: source.into(),
-            observed_at: observed_at.into(),
-            reporting_period: reporting_period.into(),
-            cumulative_spend: cumulative_spend.into(),
-            currency: currency.into(),
-            impressions: None,
-            period_closed: None,
-            seller_statement_digest: None,
-            seller_statement_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.observation_id = observation_id.into();
+        _new.source = source.into();
+        _new.observed_at = observed_at.into();
+        _new.reporting_period = reporting_period.into();
+        _new.cumulative_spend = cumulative_spend.into();
+        _new.currency = currency.into();
+        _new
     }
     /// Sets `impressions`.
     pub fn with_impressions(mut self, value: impl Into<Integer>) -> Self {
@@ -227,7 +211,7 @@ rt::object!(ReportPlanOutcomeRequestDelivery [] {
     period_closed: "period_closed",
     seller_statement_digest: "seller_statement_digest",
     seller_statement_id: "seller_statement_id"
-} conditional: 0);
+} required: 6 conditional: 0);
 
 /// The schema `/properties/delivery/properties/reporting_period` in `governance/report-plan-outcome-request.json`.
 ///
@@ -245,22 +229,21 @@ pub struct ReportPlanOutcomeRequestDeliveryReportingPeriod {
 impl ReportPlanOutcomeRequestDeliveryReportingPeriod {
     /// Takes the required members. Every other is absent.
     pub fn new(start: impl Into<String>, end: impl Into<String>) -> Self {
-        Self {
-            start: start.into(),
-            end: end.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.start = start.into();
+        _new.end = end.into();
+        _new
     }
 }
 rt::object!(ReportPlanOutcomeRequestDeliveryReportingPeriod [] {
     start: "start",
     end: "end"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/delivery/properties/source` in `governance/report-plan-outcome-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/report-plan-outcome-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportPlanOutcomeRequestDeliverySource {
     /// `"buyer_measurement"`.
@@ -296,15 +279,9 @@ pub struct ReportPlanOutcomeRequestSellerResponse {
 }
 impl ReportPlanOutcomeRequestSellerResponse {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            committed_budget: None,
-            creative_deadline: None,
-            packages: None,
-            planned_delivery: None,
-            seller_reference: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `committed_budget`.
     pub fn with_committed_budget(mut self, value: impl Into<Number>) -> Self {
@@ -336,6 +313,7 @@ impl ReportPlanOutcomeRequestSellerResponse {
     }
 }
 impl Default for ReportPlanOutcomeRequestSellerResponse {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -346,7 +324,7 @@ rt::object!(ReportPlanOutcomeRequestSellerResponse [] {} {
     packages: "packages",
     planned_delivery: "planned_delivery",
     seller_reference: "seller_reference"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/seller_response/properties/packages/items` in `governance/report-plan-outcome-request.json`.
 ///
@@ -361,11 +339,9 @@ pub struct ReportPlanOutcomeRequestSellerResponsePackage {
 }
 impl ReportPlanOutcomeRequestSellerResponsePackage {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            budget: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `budget`.
     pub fn with_budget(mut self, value: impl Into<Number>) -> Self {
@@ -374,10 +350,11 @@ impl ReportPlanOutcomeRequestSellerResponsePackage {
     }
 }
 impl Default for ReportPlanOutcomeRequestSellerResponsePackage {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(ReportPlanOutcomeRequestSellerResponsePackage [] {} {
     budget: "budget"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::EscalationSeverity;
+use crate::enums::escalation_severity::EscalationSeverity;
 
 /// A tool's message, as `governance/report-plan-outcome-response.json` describes it.
 ///
@@ -45,21 +45,10 @@ impl ReportPlanOutcomeResponse {
         outcome_id: impl Into<String>,
         outcome_state: impl Into<ReportPlanOutcomeResponseOutcomeState>,
     ) -> Self {
-        Self {
-            outcome_id: outcome_id.into(),
-            outcome_state: outcome_state.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            committed_budget: None,
-            context: None,
-            delivery_period_state: None,
-            delivery_reconciliation_status: None,
-            ext: None,
-            findings: None,
-            plan_summary: None,
-            replayed: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.outcome_id = outcome_id.into();
+        _new.outcome_state = outcome_state.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -138,13 +127,13 @@ rt::object!(ReportPlanOutcomeResponse [] {
     findings: "findings",
     plan_summary: "plan_summary",
     replayed: "replayed"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(ReportPlanOutcomeResponse);
 
 /// The schema `/properties/delivery_period_state` in `governance/report-plan-outcome-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/report-plan-outcome-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportPlanOutcomeResponseDeliveryPeriodState {
     /// `"closed"`.
@@ -162,7 +151,7 @@ rt::text_enum!(ReportPlanOutcomeResponseDeliveryPeriodState {
 /// The schema `/properties/delivery_reconciliation_status` in `governance/report-plan-outcome-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/report-plan-outcome-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportPlanOutcomeResponseDeliveryReconciliationStatus {
     /// `"closed_unresolved"`.
@@ -210,13 +199,11 @@ impl ReportPlanOutcomeResponseFinding {
         severity: impl Into<EscalationSeverity>,
         explanation: impl Into<String>,
     ) -> Self {
-        Self {
-            category_id: category_id.into(),
-            severity: severity.into(),
-            explanation: explanation.into(),
-            details: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.category_id = category_id.into();
+        _new.severity = severity.into();
+        _new.explanation = explanation.into();
+        _new
     }
     /// Sets `details`.
     pub fn with_details(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -230,12 +217,12 @@ rt::object!(ReportPlanOutcomeResponseFinding [] {
     explanation: "explanation"
 } {
     details: "details"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/outcome_state` in `governance/report-plan-outcome-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/report-plan-outcome-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportPlanOutcomeResponseOutcomeState {
     /// `"accepted"`.
@@ -265,12 +252,9 @@ pub struct ReportPlanOutcomeResponsePlanSummary {
 }
 impl ReportPlanOutcomeResponsePlanSummary {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            budget_remaining: None,
-            total_committed: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `budget_remaining`.
     pub fn with_budget_remaining(mut self, value: impl Into<Number>) -> Self {
@@ -284,6 +268,7 @@ impl ReportPlanOutcomeResponsePlanSummary {
     }
 }
 impl Default for ReportPlanOutcomeResponsePlanSummary {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -291,4 +276,4 @@ impl Default for ReportPlanOutcomeResponsePlanSummary {
 rt::object!(ReportPlanOutcomeResponsePlanSummary [] {} {
     budget_remaining: "budget_remaining",
     total_committed: "total_committed"
-} conditional: 0);
+} required: 0 conditional: 0);

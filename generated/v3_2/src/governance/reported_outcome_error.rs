@@ -32,18 +32,9 @@ pub struct ReportedOutcomeError {
 }
 impl ReportedOutcomeError {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            classification_source: None,
-            code: None,
-            details: None,
-            ext: None,
-            field: None,
-            message: None,
-            recovery: None,
-            suggestion: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `classification_source`.
     pub fn with_classification_source(
@@ -99,6 +90,7 @@ impl ReportedOutcomeError {
     }
 }
 impl Default for ReportedOutcomeError {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -112,7 +104,7 @@ rt::object!(ReportedOutcomeError [] {} {
     message: "message",
     recovery: "recovery",
     suggestion: "suggestion"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/bounded_value` in `governance/reported-outcome-error.json`.
 ///
@@ -131,25 +123,28 @@ pub enum ReportedOutcomeErrorBoundedValue {
 }
 impl From<Vec<Nullable<ReportedOutcomeErrorBoundedValueLevel2>>>
 for ReportedOutcomeErrorBoundedValue {
+    #[inline]
     fn from(value: Vec<Nullable<ReportedOutcomeErrorBoundedValueLevel2>>) -> Self {
         Self::List(value)
     }
 }
 impl From<Map<Nullable<ReportedOutcomeErrorBoundedValueLevel2>>>
 for ReportedOutcomeErrorBoundedValue {
+    #[inline]
     fn from(value: Map<Nullable<ReportedOutcomeErrorBoundedValueLevel2>>) -> Self {
         Self::Object(value)
     }
 }
 impl From<Json> for ReportedOutcomeErrorBoundedValue {
+    #[inline]
     fn from(value: Json) -> Self {
         Self::Value(value)
     }
 }
 impl ReportedOutcomeErrorBoundedValue {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "List", schema: "governance/reported-outcome-error.json#/definitions/bounded_value/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "List", schema: "governance/reported-outcome-error.json#/definitions/bounded_value/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 32,
                 tags: &[],
                 lists: &[],
@@ -159,8 +154,8 @@ impl ReportedOutcomeErrorBoundedValue {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Object", schema: "governance/reported-outcome-error.json#/definitions/bounded_value/anyOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Object", schema: "governance/reported-outcome-error.json#/definitions/bounded_value/anyOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -170,8 +165,8 @@ impl ReportedOutcomeErrorBoundedValue {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Value", schema: "governance/reported-outcome-error.json#/definitions/bounded_value/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Value", schema: "governance/reported-outcome-error.json#/definitions/bounded_value/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 30,
                 tags: &[],
                 lists: &[],
@@ -187,7 +182,7 @@ rt::union!(ReportedOutcomeErrorBoundedValue {
     0 => List,
     1 => Object,
     2 => Value
-});
+} blank: List);
 
 /// The schema `/definitions/bounded_value_level_2` in `governance/reported-outcome-error.json`.
 ///
@@ -206,25 +201,28 @@ pub enum ReportedOutcomeErrorBoundedValueLevel2 {
 }
 impl From<Vec<Nullable<ReportedOutcomeErrorBoundedValueLevel3>>>
 for ReportedOutcomeErrorBoundedValueLevel2 {
+    #[inline]
     fn from(value: Vec<Nullable<ReportedOutcomeErrorBoundedValueLevel3>>) -> Self {
         Self::List(value)
     }
 }
 impl From<Map<Nullable<ReportedOutcomeErrorBoundedValueLevel3>>>
 for ReportedOutcomeErrorBoundedValueLevel2 {
+    #[inline]
     fn from(value: Map<Nullable<ReportedOutcomeErrorBoundedValueLevel3>>) -> Self {
         Self::Object(value)
     }
 }
 impl From<Json> for ReportedOutcomeErrorBoundedValueLevel2 {
+    #[inline]
     fn from(value: Json) -> Self {
         Self::Value(value)
     }
 }
 impl ReportedOutcomeErrorBoundedValueLevel2 {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "List", schema: "governance/reported-outcome-error.json#/definitions/bounded_value_level_2/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "List", schema: "governance/reported-outcome-error.json#/definitions/bounded_value_level_2/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 32,
                 tags: &[],
                 lists: &[],
@@ -234,8 +232,8 @@ impl ReportedOutcomeErrorBoundedValueLevel2 {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Object", schema: "governance/reported-outcome-error.json#/definitions/bounded_value_level_2/anyOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Object", schema: "governance/reported-outcome-error.json#/definitions/bounded_value_level_2/anyOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -245,8 +243,8 @@ impl ReportedOutcomeErrorBoundedValueLevel2 {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Value", schema: "governance/reported-outcome-error.json#/definitions/bounded_value_level_2/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Value", schema: "governance/reported-outcome-error.json#/definitions/bounded_value_level_2/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 30,
                 tags: &[],
                 lists: &[],
@@ -262,7 +260,7 @@ rt::union!(ReportedOutcomeErrorBoundedValueLevel2 {
     0 => List,
     1 => Object,
     2 => Value
-});
+} blank: List);
 
 /// The schema `/definitions/bounded_value_level_3` in `governance/reported-outcome-error.json`.
 ///
@@ -280,24 +278,27 @@ pub enum ReportedOutcomeErrorBoundedValueLevel3 {
     Value(Json),
 }
 impl From<Vec<Json>> for ReportedOutcomeErrorBoundedValueLevel3 {
+    #[inline]
     fn from(value: Vec<Json>) -> Self {
         Self::List(value)
     }
 }
 impl From<Map<Json>> for ReportedOutcomeErrorBoundedValueLevel3 {
+    #[inline]
     fn from(value: Map<Json>) -> Self {
         Self::Object(value)
     }
 }
 impl From<Json> for ReportedOutcomeErrorBoundedValueLevel3 {
+    #[inline]
     fn from(value: Json) -> Self {
         Self::Value(value)
     }
 }
 impl ReportedOutcomeErrorBoundedValueLevel3 {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "List", schema: "governance/reported-outcome-error.json#/definitions/bounded_value_level_3/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "List", schema: "governance/reported-outcome-error.json#/definitions/bounded_value_level_3/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 32,
                 tags: &[],
                 lists: &[],
@@ -307,8 +308,8 @@ impl ReportedOutcomeErrorBoundedValueLevel3 {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Object", schema: "governance/reported-outcome-error.json#/definitions/bounded_value_level_3/anyOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Object", schema: "governance/reported-outcome-error.json#/definitions/bounded_value_level_3/anyOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -318,8 +319,8 @@ impl ReportedOutcomeErrorBoundedValueLevel3 {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Value", schema: "governance/reported-outcome-error.json#/definitions/bounded_value_level_3/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Value", schema: "governance/reported-outcome-error.json#/definitions/bounded_value_level_3/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 30,
                 tags: &[],
                 lists: &[],
@@ -335,14 +336,14 @@ rt::union!(ReportedOutcomeErrorBoundedValueLevel3 {
     0 => List,
     1 => Object,
     2 => Value
-});
+} blank: List);
 
 /// The schema `/properties/classification_source` in `governance/reported-outcome-error.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/reported-outcome-error.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportedOutcomeErrorClassificationSource {
     /// `"buyer_classification"`.
@@ -362,7 +363,7 @@ rt::text_enum!(ReportedOutcomeErrorClassificationSource {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/reported-outcome-error.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportedOutcomeErrorRecovery {
     /// `"correctable"`.

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::PolicyEnforcement;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
+use crate::core_types::error::Error;
+use crate::enums::policy_enforcement::PolicyEnforcement;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `governance/sync-plans-response.json` describes it.
 ///
@@ -52,24 +52,10 @@ impl SyncPlansResponse {
         plans: impl Into<Vec<SyncPlansResponsePlan>>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            plans: plans.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.plans = plans.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -157,7 +143,7 @@ rt::object!(SyncPlansResponse [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(SyncPlansResponse);
 
 /// The schema `/properties/plans/items` in `governance/sync-plans-response.json`.
@@ -186,14 +172,11 @@ impl SyncPlansResponsePlan {
         status: impl Into<SyncPlansResponsePlanStatus>,
         version: impl Into<Integer>,
     ) -> Self {
-        Self {
-            plan_id: plan_id.into(),
-            status: status.into(),
-            version: version.into(),
-            categories: None,
-            resolved_policies: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.plan_id = plan_id.into();
+        _new.status = status.into();
+        _new.version = version.into();
+        _new
     }
     /// Sets `categories`.
     pub fn with_categories(
@@ -219,7 +202,7 @@ rt::object!(SyncPlansResponsePlan [] {
 } {
     categories: "categories",
     resolved_policies: "resolved_policies"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/categories/items` in `governance/sync-plans-response.json`.
 ///
@@ -240,22 +223,21 @@ impl SyncPlansResponsePlanCategory {
         category_id: impl Into<String>,
         status: impl Into<SyncPlansResponsePlanCategoryStatus>,
     ) -> Self {
-        Self {
-            category_id: category_id.into(),
-            status: status.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.category_id = category_id.into();
+        _new.status = status.into();
+        _new
     }
 }
 rt::object!(SyncPlansResponsePlanCategory [] {
     category_id: "category_id",
     status: "status"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/categories/items/properties/status` in `governance/sync-plans-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/sync-plans-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncPlansResponsePlanCategoryStatus {
     /// `"active"`.
@@ -294,13 +276,11 @@ impl SyncPlansResponsePlanResolvedPolicy {
         source: impl Into<SyncPlansResponsePlanResolvedPolicySource>,
         enforcement: impl Into<PolicyEnforcement>,
     ) -> Self {
-        Self {
-            policy_id: policy_id.into(),
-            source: source.into(),
-            enforcement: enforcement.into(),
-            reason: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.policy_id = policy_id.into();
+        _new.source = source.into();
+        _new.enforcement = enforcement.into();
+        _new
     }
     /// Sets `reason`.
     pub fn with_reason(mut self, value: impl Into<String>) -> Self {
@@ -314,12 +294,12 @@ rt::object!(SyncPlansResponsePlanResolvedPolicy [] {
     enforcement: "enforcement"
 } {
     reason: "reason"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/plans/items/properties/resolved_policies/items/properties/source` in `governance/sync-plans-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/sync-plans-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncPlansResponsePlanResolvedPolicySource {
     /// `"auto_applied"`.
@@ -337,7 +317,7 @@ rt::text_enum!(SyncPlansResponsePlanResolvedPolicySource {
 /// The schema `/properties/plans/items/properties/status` in `governance/sync-plans-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/sync-plans-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncPlansResponsePlanStatus {
     /// `"active"`.

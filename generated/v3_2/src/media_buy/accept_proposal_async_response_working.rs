@@ -28,16 +28,9 @@ pub struct AcceptProposalResponseWorking {
 }
 impl AcceptProposalResponseWorking {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            current_step: None,
-            ext: None,
-            percentage: None,
-            step_number: None,
-            total_steps: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -71,6 +64,7 @@ impl AcceptProposalResponseWorking {
     }
 }
 impl Default for AcceptProposalResponseWorking {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -82,7 +76,7 @@ rt::object!(AcceptProposalResponseWorking ["status" = Text("working")] {} {
     percentage: "percentage",
     step_number: "step_number",
     total_steps: "total_steps"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// A tool's message, as `media-buy/accept-proposal-async-response-working.json` describes it.
 ///
@@ -109,16 +103,9 @@ pub struct AcceptProposalWorking {
 }
 impl AcceptProposalWorking {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            current_step: None,
-            ext: None,
-            percentage: None,
-            step_number: None,
-            total_steps: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -152,6 +139,7 @@ impl AcceptProposalWorking {
     }
 }
 impl Default for AcceptProposalWorking {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -163,5 +151,5 @@ rt::object!(AcceptProposalWorking [] {} {
     percentage: "percentage",
     step_number: "step_number",
     total_steps: "total_steps"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(AcceptProposalWorking);

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalAccountRef;
-use crate::OpportunityContext;
-use crate::PushNotificationConfig;
-use crate::ReportingWebhook;
+use crate::core_types::canonical_account_ref::CanonicalAccountRef;
+use crate::core_types::opportunity_context::OpportunityContext;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::core_types::reporting_webhook::ReportingWebhook;
 
 /// A tool's message, as `media-buy/accept-proposal-request.json` describes it.
 ///
@@ -62,27 +62,12 @@ impl AcceptProposalRequest {
         proposal_id: impl Into<String>,
         proposal_terms_digest: impl Into<String>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            account: account.into(),
-            proposal_id: proposal_id.into(),
-            proposal_terms_digest: proposal_terms_digest.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            budget_cap_timezone: None,
-            context: None,
-            daily_budget_cap: None,
-            ext: None,
-            governance_context: None,
-            io_acceptance: None,
-            name: None,
-            opportunity: None,
-            purchase_order_ref: None,
-            push_notification_config: None,
-            reporting_webhook: None,
-            total_budget: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.account = account.into();
+        _new.proposal_id = proposal_id.into();
+        _new.proposal_terms_digest = proposal_terms_digest.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -184,7 +169,7 @@ rt::object!(AcceptProposalRequest [] {
     push_notification_config: "push_notification_config",
     reporting_webhook: "reporting_webhook",
     total_budget: "total_budget"
-} conditional: 0);
+} required: 4 conditional: 0);
 rt::message!(AcceptProposalRequest);
 
 /// The schema `/properties/io_acceptance` in `media-buy/accept-proposal-request.json`.
@@ -213,13 +198,11 @@ impl AcceptProposalRequestIoAcceptance {
         accepted_at: impl Into<String>,
         signatory: impl Into<String>,
     ) -> Self {
-        Self {
-            io_id: io_id.into(),
-            accepted_at: accepted_at.into(),
-            signatory: signatory.into(),
-            signature_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.io_id = io_id.into();
+        _new.accepted_at = accepted_at.into();
+        _new.signatory = signatory.into();
+        _new
     }
     /// Sets `signature_id`.
     pub fn with_signature_id(mut self, value: impl Into<String>) -> Self {
@@ -233,7 +216,7 @@ rt::object!(AcceptProposalRequestIoAcceptance [] {
     signatory: "signatory"
 } {
     signature_id: "signature_id"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/total_budget` in `media-buy/accept-proposal-request.json`.
 ///
@@ -253,14 +236,13 @@ pub struct AcceptProposalRequestTotalBudget {
 impl AcceptProposalRequestTotalBudget {
     /// Takes the required members. Every other is absent.
     pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        Self {
-            amount: amount.into(),
-            currency: currency.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.amount = amount.into();
+        _new.currency = currency.into();
+        _new
     }
 }
 rt::object!(AcceptProposalRequestTotalBudget [] {
     amount: "amount",
     currency: "currency"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AdvertiserIndustry;
+use crate::enums::advertiser_industry::AdvertiserIndustry;
 
 /// The schema `media-buy/acceptance-context.json`.
 ///
@@ -29,16 +29,9 @@ pub struct AcceptanceContext {
 }
 impl AcceptanceContext {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            advertiser_industry: None,
-            advertiser_jurisdictions: None,
-            advertiser_roles: None,
-            delivery_jurisdictions: None,
-            ext: None,
-            subjects: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `advertiser_industry`.
     pub fn with_advertiser_industry(
@@ -81,6 +74,7 @@ impl AcceptanceContext {
     }
 }
 impl Default for AcceptanceContext {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -92,7 +86,7 @@ rt::object!(AcceptanceContext [] {} {
     delivery_jurisdictions: "delivery_jurisdictions",
     ext: "ext",
     subjects: "subjects"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/subjects/items` in `media-buy/acceptance-context.json`.
 ///
@@ -112,11 +106,9 @@ pub struct AcceptanceContextSubject {
 impl AcceptanceContextSubject {
     /// Takes the required members. Every other is absent.
     pub fn new(subject_category: impl Into<String>) -> Self {
-        Self {
-            subject_category: subject_category.into(),
-            subject_facets: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.subject_category = subject_category.into();
+        _new
     }
     /// Sets `subject_facets`.
     pub fn with_subject_facets(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -128,4 +120,4 @@ rt::object!(AcceptanceContextSubject [] {
     subject_category: "subject_category"
 } {
     subject_facets: "subject_facets"
-} conditional: 0);
+} required: 1 conditional: 0);

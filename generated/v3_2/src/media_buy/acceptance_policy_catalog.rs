@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AcceptancePolicyProfile;
-use crate::AcceptancePolicyProfileRef;
+use crate::media_buy::acceptance_policy_profile::AcceptancePolicyProfile;
+use crate::media_buy::acceptance_policy_profile_ref::AcceptancePolicyProfileRef;
 
 /// The schema `media-buy/acceptance-policy-catalog.json`.
 ///
@@ -29,14 +29,9 @@ pub struct AcceptancePolicyCatalog {
 impl AcceptancePolicyCatalog {
     /// Takes the required members. Every other is absent.
     pub fn new(catalog_version: impl Into<String>) -> Self {
-        Self {
-            catalog_version: catalog_version.into(),
-            ext: None,
-            generated_at: None,
-            profiles: None,
-            registry_profiles: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.catalog_version = catalog_version.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -72,4 +67,4 @@ rt::object!(AcceptancePolicyCatalog [] {
     generated_at: "generated_at",
     profiles: "profiles",
     registry_profiles: "registry_profiles"
-} conditional: 0);
+} required: 1 conditional: 0);

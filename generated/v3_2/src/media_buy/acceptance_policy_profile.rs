@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AcceptancePolicyRule;
-use crate::Account;
-use crate::Format;
-use crate::MediaBuy;
-use crate::Targeting;
+use crate::media_buy::acceptance_policy_rule::AcceptancePolicyRule;
+use crate::core_types::account::Account;
+use crate::core_types::format::Format;
+use crate::core_types::media_buy::MediaBuy;
+use crate::core_types::targeting::Targeting;
 
 /// The schema `media-buy/acceptance-policy-profile.json`.
 ///
@@ -49,19 +49,14 @@ impl AcceptancePolicyProfile {
         coverage: impl Into<AcceptancePolicyProfileCoverage>,
         rules: impl Into<Vec<AcceptancePolicyRule>>,
     ) -> Self {
-        Self {
-            profile_id: profile_id.into(),
-            version: version.into(),
-            content_digest: content_digest.into(),
-            policy_refs: policy_refs.into(),
-            coverage: coverage.into(),
-            rules: rules.into(),
-            description: None,
-            ext: None,
-            region_aliases: None,
-            scope: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.profile_id = profile_id.into();
+        _new.version = version.into();
+        _new.content_digest = content_digest.into();
+        _new.policy_refs = policy_refs.into();
+        _new.coverage = coverage.into();
+        _new.rules = rules.into();
+        _new
     }
     /// Sets `description`.
     pub fn with_description(mut self, value: impl Into<String>) -> Self {
@@ -96,14 +91,14 @@ rt::object!(AcceptancePolicyProfile [] {
     ext: "ext",
     region_aliases: "region_aliases",
     scope: "scope"
-} conditional: 0);
+} required: 6 conditional: 0);
 
 /// The schema `/properties/coverage` in `media-buy/acceptance-policy-profile.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/acceptance-policy-profile.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AcceptancePolicyProfileCoverage {
     /// `"complete"`.
@@ -142,19 +137,18 @@ impl AcceptancePolicyProfilePolicyRef {
         version: impl Into<String>,
         content_digest: impl Into<String>,
     ) -> Self {
-        Self {
-            policy_id: policy_id.into(),
-            version: version.into(),
-            content_digest: content_digest.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.policy_id = policy_id.into();
+        _new.version = version.into();
+        _new.content_digest = content_digest.into();
+        _new
     }
 }
 rt::object!(AcceptancePolicyProfilePolicyRef [] {
     policy_id: "policy_id",
     version: "version",
     content_digest: "content_digest"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/properties/scope` in `media-buy/acceptance-policy-profile.json`.
 ///
@@ -183,14 +177,10 @@ impl AcceptancePolicyProfileScope {
         subject_categories: impl Into<Vec<String>>,
         applies_to: impl Into<Vec<AcceptancePolicyProfileScopeAppliesToItem>>,
     ) -> Self {
-        Self {
-            subject_categories: subject_categories.into(),
-            applies_to: applies_to.into(),
-            all_jurisdictions: None,
-            jurisdiction_groups: None,
-            jurisdictions: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.subject_categories = subject_categories.into();
+        _new.applies_to = applies_to.into();
+        _new
     }
     /// Sets `all_jurisdictions`.
     pub fn with_all_jurisdictions(mut self, value: impl Into<bool>) -> Self {
@@ -215,14 +205,14 @@ rt::object!(AcceptancePolicyProfileScope [] {
     all_jurisdictions: "all_jurisdictions",
     jurisdiction_groups: "jurisdiction_groups",
     jurisdictions: "jurisdictions"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/scope/properties/applies_to/items` in `media-buy/acceptance-policy-profile.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/acceptance-policy-profile.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AcceptancePolicyProfileScopeAppliesToItem {
     /// `"account"`.

@@ -36,15 +36,14 @@ impl AcceptancePolicyProfileRef {
         profile_version: impl Into<String>,
         profile_digest: impl Into<String>,
     ) -> Self {
-        Self {
-            policy_id: policy_id.into(),
-            policy_version: policy_version.into(),
-            policy_digest: policy_digest.into(),
-            profile_id: profile_id.into(),
-            profile_version: profile_version.into(),
-            profile_digest: profile_digest.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.policy_id = policy_id.into();
+        _new.policy_version = policy_version.into();
+        _new.policy_digest = policy_digest.into();
+        _new.profile_id = profile_id.into();
+        _new.profile_version = profile_version.into();
+        _new.profile_digest = profile_digest.into();
+        _new
     }
 }
 rt::object!(AcceptancePolicyProfileRef [] {
@@ -54,4 +53,4 @@ rt::object!(AcceptancePolicyProfileRef [] {
     profile_id: "profile_id",
     profile_version: "profile_version",
     profile_digest: "profile_digest"
-} {} conditional: 0);
+} {} required: 6 conditional: 0);

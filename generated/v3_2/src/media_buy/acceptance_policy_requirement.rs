@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountSetup;
-use crate::RestrictedAttribute;
+use crate::core_types::account::AccountSetup;
+use crate::enums::restricted_attribute::RestrictedAttribute;
 
 /// The schema `media-buy/acceptance-policy-requirement.json`.
 ///
@@ -51,103 +51,120 @@ pub enum AcceptancePolicyRequirement {
     Other(Json),
 }
 impl From<AcceptancePolicyRequirementAccountSetup> for AcceptancePolicyRequirement {
+    #[inline]
     fn from(value: AcceptancePolicyRequirementAccountSetup) -> Self {
         Self::AccountSetup(value)
     }
 }
 impl From<AcceptancePolicyRequirementAdvertiserEligibility>
 for AcceptancePolicyRequirement {
+    #[inline]
     fn from(value: AcceptancePolicyRequirementAdvertiserEligibility) -> Self {
         Self::AdvertiserEligibility(value)
     }
 }
 impl From<AcceptancePolicyRequirementAdvertiserVerification>
 for AcceptancePolicyRequirement {
+    #[inline]
     fn from(value: AcceptancePolicyRequirementAdvertiserVerification) -> Self {
         Self::AdvertiserVerification(value)
     }
 }
 impl From<AcceptancePolicyRequirementCategoryDeclaration>
 for AcceptancePolicyRequirement {
+    #[inline]
     fn from(value: AcceptancePolicyRequirementCategoryDeclaration) -> Self {
         Self::CategoryDeclaration(value)
     }
 }
 impl From<AcceptancePolicyRequirementCertification> for AcceptancePolicyRequirement {
+    #[inline]
     fn from(value: AcceptancePolicyRequirementCertification) -> Self {
         Self::Certification(value)
     }
 }
 impl From<AcceptancePolicyRequirementCreativeRestriction>
 for AcceptancePolicyRequirement {
+    #[inline]
     fn from(value: AcceptancePolicyRequirementCreativeRestriction) -> Self {
         Self::CreativeRestriction(value)
     }
 }
 impl From<AcceptancePolicyRequirementCustom> for AcceptancePolicyRequirement {
+    #[inline]
     fn from(value: AcceptancePolicyRequirementCustom) -> Self {
         Self::Custom(value)
     }
 }
 impl From<AcceptancePolicyRequirementDestinationRestriction>
 for AcceptancePolicyRequirement {
+    #[inline]
     fn from(value: AcceptancePolicyRequirementDestinationRestriction) -> Self {
         Self::DestinationRestriction(value)
     }
 }
 impl From<AcceptancePolicyRequirementDisclosure> for AcceptancePolicyRequirement {
+    #[inline]
     fn from(value: AcceptancePolicyRequirementDisclosure) -> Self {
         Self::Disclosure(value)
     }
 }
 impl From<AcceptancePolicyRequirementFormatRestriction> for AcceptancePolicyRequirement {
+    #[inline]
     fn from(value: AcceptancePolicyRequirementFormatRestriction) -> Self {
         Self::FormatRestriction(value)
     }
 }
 impl From<AcceptancePolicyRequirementFundingRestriction>
 for AcceptancePolicyRequirement {
+    #[inline]
     fn from(value: AcceptancePolicyRequirementFundingRestriction) -> Self {
         Self::FundingRestriction(value)
     }
 }
 impl From<AcceptancePolicyRequirementLicense> for AcceptancePolicyRequirement {
+    #[inline]
     fn from(value: AcceptancePolicyRequirementLicense) -> Self {
         Self::License(value)
     }
 }
 impl From<AcceptancePolicyRequirementPriorAuthorization>
 for AcceptancePolicyRequirement {
+    #[inline]
     fn from(value: AcceptancePolicyRequirementPriorAuthorization) -> Self {
         Self::PriorAuthorization(value)
     }
 }
 impl From<AcceptancePolicyRequirementSalesAssisted> for AcceptancePolicyRequirement {
+    #[inline]
     fn from(value: AcceptancePolicyRequirementSalesAssisted) -> Self {
         Self::SalesAssisted(value)
     }
 }
 impl From<AcceptancePolicyRequirementTargetingRestriction>
 for AcceptancePolicyRequirement {
+    #[inline]
     fn from(value: AcceptancePolicyRequirementTargetingRestriction) -> Self {
         Self::TargetingRestriction(value)
     }
 }
 impl From<AcceptancePolicyRequirementTimeRestriction> for AcceptancePolicyRequirement {
+    #[inline]
     fn from(value: AcceptancePolicyRequirementTimeRestriction) -> Self {
         Self::TimeRestriction(value)
     }
 }
 impl From<AcceptancePolicyRequirementTransparencyReporting>
 for AcceptancePolicyRequirement {
+    #[inline]
     fn from(value: AcceptancePolicyRequirementTransparencyReporting) -> Self {
         Self::TransparencyReporting(value)
     }
 }
 impl AcceptancePolicyRequirement {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "AccountSetup", schema: "media-buy/acceptance-policy-requirement.json#/oneOf/7", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AccountSetup", schema: "media-buy/acceptance-policy-requirement.json#/oneOf/7", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("account_setup")])],
                 lists: &[],
@@ -157,8 +174,8 @@ impl AcceptancePolicyRequirement {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "AdvertiserEligibility", schema: "media-buy/acceptance-policy-requirement.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AdvertiserEligibility", schema: "media-buy/acceptance-policy-requirement.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("advertiser_eligibility")])],
                 lists: &[],
@@ -168,8 +185,8 @@ impl AcceptancePolicyRequirement {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "AdvertiserVerification", schema: "media-buy/acceptance-policy-requirement.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AdvertiserVerification", schema: "media-buy/acceptance-policy-requirement.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("advertiser_verification")])],
                 lists: &[],
@@ -179,8 +196,8 @@ impl AcceptancePolicyRequirement {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "CategoryDeclaration", schema: "media-buy/acceptance-policy-requirement.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CategoryDeclaration", schema: "media-buy/acceptance-policy-requirement.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("category_declaration")])],
                 lists: &[],
@@ -190,8 +207,8 @@ impl AcceptancePolicyRequirement {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Certification", schema: "media-buy/acceptance-policy-requirement.json#/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Certification", schema: "media-buy/acceptance-policy-requirement.json#/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("certification")])],
                 lists: &[],
@@ -201,8 +218,8 @@ impl AcceptancePolicyRequirement {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "CreativeRestriction", schema: "media-buy/acceptance-policy-requirement.json#/oneOf/11", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CreativeRestriction", schema: "media-buy/acceptance-policy-requirement.json#/oneOf/11", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("creative_restriction")])],
                 lists: &[],
@@ -212,8 +229,8 @@ impl AcceptancePolicyRequirement {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Custom", schema: "media-buy/acceptance-policy-requirement.json#/oneOf/16", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Custom", schema: "media-buy/acceptance-policy-requirement.json#/oneOf/16", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("custom")])],
                 lists: &[],
@@ -223,8 +240,8 @@ impl AcceptancePolicyRequirement {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "DestinationRestriction", schema: "media-buy/acceptance-policy-requirement.json#/oneOf/12", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "DestinationRestriction", schema: "media-buy/acceptance-policy-requirement.json#/oneOf/12", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("destination_restriction")])],
                 lists: &[],
@@ -234,8 +251,8 @@ impl AcceptancePolicyRequirement {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Disclosure", schema: "media-buy/acceptance-policy-requirement.json#/oneOf/9", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Disclosure", schema: "media-buy/acceptance-policy-requirement.json#/oneOf/9", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("disclosure")])],
                 lists: &[],
@@ -245,8 +262,8 @@ impl AcceptancePolicyRequirement {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "FormatRestriction", schema: "media-buy/acceptance-policy-requirement.json#/oneOf/13", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "FormatRestriction", schema: "media-buy/acceptance-policy-requirement.json#/oneOf/13", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("format_restriction")])],
                 lists: &[],
@@ -256,8 +273,8 @@ impl AcceptancePolicyRequirement {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "FundingRestriction", schema: "media-buy/acceptance-policy-requirement.json#/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "FundingRestriction", schema: "media-buy/acceptance-policy-requirement.json#/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("funding_restriction")])],
                 lists: &[],
@@ -267,8 +284,8 @@ impl AcceptancePolicyRequirement {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "License", schema: "media-buy/acceptance-policy-requirement.json#/oneOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "License", schema: "media-buy/acceptance-policy-requirement.json#/oneOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("license")])],
                 lists: &[],
@@ -278,8 +295,8 @@ impl AcceptancePolicyRequirement {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "PriorAuthorization", schema: "media-buy/acceptance-policy-requirement.json#/oneOf/6", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PriorAuthorization", schema: "media-buy/acceptance-policy-requirement.json#/oneOf/6", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("prior_authorization")])],
                 lists: &[],
@@ -289,8 +306,8 @@ impl AcceptancePolicyRequirement {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "SalesAssisted", schema: "media-buy/acceptance-policy-requirement.json#/oneOf/8", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "SalesAssisted", schema: "media-buy/acceptance-policy-requirement.json#/oneOf/8", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("sales_assisted")])],
                 lists: &[],
@@ -300,8 +317,8 @@ impl AcceptancePolicyRequirement {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "TargetingRestriction", schema: "media-buy/acceptance-policy-requirement.json#/oneOf/10", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "TargetingRestriction", schema: "media-buy/acceptance-policy-requirement.json#/oneOf/10", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("targeting_restriction")])],
                 lists: &[],
@@ -311,8 +328,8 @@ impl AcceptancePolicyRequirement {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "TimeRestriction", schema: "media-buy/acceptance-policy-requirement.json#/oneOf/14", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "TimeRestriction", schema: "media-buy/acceptance-policy-requirement.json#/oneOf/14", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("time_restriction")])],
                 lists: &[],
@@ -322,8 +339,8 @@ impl AcceptancePolicyRequirement {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "TransparencyReporting", schema: "media-buy/acceptance-policy-requirement.json#/oneOf/15", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "TransparencyReporting", schema: "media-buy/acceptance-policy-requirement.json#/oneOf/15", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("transparency_reporting")])],
                 lists: &[],
@@ -370,11 +387,9 @@ pub struct AcceptancePolicyRequirementAccountSetup {
 }
 impl AcceptancePolicyRequirementAccountSetup {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            description: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `description`.
     pub fn with_description(mut self, value: impl Into<String>) -> Self {
@@ -383,13 +398,14 @@ impl AcceptancePolicyRequirementAccountSetup {
     }
 }
 impl Default for AcceptancePolicyRequirementAccountSetup {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(AcceptancePolicyRequirementAccountSetup ["kind" = Text("account_setup")] {} {
     description: "description"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/2` in `media-buy/acceptance-policy-requirement.json`.
 ///
@@ -409,11 +425,9 @@ pub struct AcceptancePolicyRequirementAdvertiserEligibility {
 impl AcceptancePolicyRequirementAdvertiserEligibility {
     /// Takes the required members. Every other is absent.
     pub fn new(criteria: impl Into<Vec<String>>) -> Self {
-        Self {
-            criteria: criteria.into(),
-            description: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.criteria = criteria.into();
+        _new
     }
     /// Sets `description`.
     pub fn with_description(mut self, value: impl Into<String>) -> Self {
@@ -425,7 +439,7 @@ rt::object!(AcceptancePolicyRequirementAdvertiserEligibility ["kind" = Text("adv
     criteria: "criteria"
 } {
     description: "description"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1` in `media-buy/acceptance-policy-requirement.json`.
 ///
@@ -444,12 +458,9 @@ pub struct AcceptancePolicyRequirementAdvertiserVerification {
 }
 impl AcceptancePolicyRequirementAdvertiserVerification {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            description: None,
-            verification_scheme: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `description`.
     pub fn with_description(mut self, value: impl Into<String>) -> Self {
@@ -463,6 +474,7 @@ impl AcceptancePolicyRequirementAdvertiserVerification {
     }
 }
 impl Default for AcceptancePolicyRequirementAdvertiserVerification {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -470,7 +482,7 @@ impl Default for AcceptancePolicyRequirementAdvertiserVerification {
 rt::object!(AcceptancePolicyRequirementAdvertiserVerification ["kind" = Text("advertiser_verification")] {} {
     description: "description",
     verification_scheme: "verification_scheme"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/0` in `media-buy/acceptance-policy-requirement.json`.
 ///
@@ -489,12 +501,9 @@ pub struct AcceptancePolicyRequirementCategoryDeclaration {
 }
 impl AcceptancePolicyRequirementCategoryDeclaration {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            declaration: None,
-            description: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `declaration`.
     pub fn with_declaration(mut self, value: impl Into<String>) -> Self {
@@ -508,6 +517,7 @@ impl AcceptancePolicyRequirementCategoryDeclaration {
     }
 }
 impl Default for AcceptancePolicyRequirementCategoryDeclaration {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -515,7 +525,7 @@ impl Default for AcceptancePolicyRequirementCategoryDeclaration {
 rt::object!(AcceptancePolicyRequirementCategoryDeclaration ["kind" = Text("category_declaration")] {} {
     declaration: "declaration",
     description: "description"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/4` in `media-buy/acceptance-policy-requirement.json`.
 ///
@@ -534,12 +544,9 @@ pub struct AcceptancePolicyRequirementCertification {
 }
 impl AcceptancePolicyRequirementCertification {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            credential: None,
-            description: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `credential`.
     pub fn with_credential(mut self, value: impl Into<String>) -> Self {
@@ -553,6 +560,7 @@ impl AcceptancePolicyRequirementCertification {
     }
 }
 impl Default for AcceptancePolicyRequirementCertification {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -560,7 +568,7 @@ impl Default for AcceptancePolicyRequirementCertification {
 rt::object!(AcceptancePolicyRequirementCertification ["kind" = Text("certification")] {} {
     credential: "credential",
     description: "description"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/11` in `media-buy/acceptance-policy-requirement.json`.
 ///
@@ -578,15 +586,14 @@ pub struct AcceptancePolicyRequirementCreativeRestriction {
 impl AcceptancePolicyRequirementCreativeRestriction {
     /// Takes the required members. Every other is absent.
     pub fn new(description: impl Into<String>) -> Self {
-        Self {
-            description: description.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.description = description.into();
+        _new
     }
 }
 rt::object!(AcceptancePolicyRequirementCreativeRestriction ["kind" = Text("creative_restriction")] {
     description: "description"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/oneOf/16` in `media-buy/acceptance-policy-requirement.json`.
 ///
@@ -608,12 +615,10 @@ pub struct AcceptancePolicyRequirementCustom {
 impl AcceptancePolicyRequirementCustom {
     /// Takes the required members. Every other is absent.
     pub fn new(id: impl Into<String>, description: impl Into<String>) -> Self {
-        Self {
-            id: id.into(),
-            description: description.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.id = id.into();
+        _new.description = description.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -626,7 +631,7 @@ rt::object!(AcceptancePolicyRequirementCustom ["kind" = Text("custom")] {
     description: "description"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/12` in `media-buy/acceptance-policy-requirement.json`.
 ///
@@ -644,15 +649,14 @@ pub struct AcceptancePolicyRequirementDestinationRestriction {
 impl AcceptancePolicyRequirementDestinationRestriction {
     /// Takes the required members. Every other is absent.
     pub fn new(description: impl Into<String>) -> Self {
-        Self {
-            description: description.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.description = description.into();
+        _new
     }
 }
 rt::object!(AcceptancePolicyRequirementDestinationRestriction ["kind" = Text("destination_restriction")] {
     description: "description"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/oneOf/9` in `media-buy/acceptance-policy-requirement.json`.
 ///
@@ -673,13 +677,9 @@ pub struct AcceptancePolicyRequirementDisclosure {
 }
 impl AcceptancePolicyRequirementDisclosure {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            description: None,
-            format: None,
-            placement: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `description`.
     pub fn with_description(mut self, value: impl Into<String>) -> Self {
@@ -698,6 +698,7 @@ impl AcceptancePolicyRequirementDisclosure {
     }
 }
 impl Default for AcceptancePolicyRequirementDisclosure {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -706,7 +707,7 @@ rt::object!(AcceptancePolicyRequirementDisclosure ["kind" = Text("disclosure")] 
     description: "description",
     format: "format",
     placement: "placement"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/13` in `media-buy/acceptance-policy-requirement.json`.
 ///
@@ -725,12 +726,9 @@ pub struct AcceptancePolicyRequirementFormatRestriction {
 }
 impl AcceptancePolicyRequirementFormatRestriction {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            description: None,
-            format_ids: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `description`.
     pub fn with_description(mut self, value: impl Into<String>) -> Self {
@@ -744,6 +742,7 @@ impl AcceptancePolicyRequirementFormatRestriction {
     }
 }
 impl Default for AcceptancePolicyRequirementFormatRestriction {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -751,7 +750,7 @@ impl Default for AcceptancePolicyRequirementFormatRestriction {
 rt::object!(AcceptancePolicyRequirementFormatRestriction ["kind" = Text("format_restriction")] {} {
     description: "description",
     format_ids: "format_ids"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/3` in `media-buy/acceptance-policy-requirement.json`.
 ///
@@ -771,11 +770,9 @@ pub struct AcceptancePolicyRequirementFundingRestriction {
 impl AcceptancePolicyRequirementFundingRestriction {
     /// Takes the required members. Every other is absent.
     pub fn new(criteria: impl Into<Vec<String>>) -> Self {
-        Self {
-            criteria: criteria.into(),
-            description: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.criteria = criteria.into();
+        _new
     }
     /// Sets `description`.
     pub fn with_description(mut self, value: impl Into<String>) -> Self {
@@ -787,7 +784,7 @@ rt::object!(AcceptancePolicyRequirementFundingRestriction ["kind" = Text("fundin
     criteria: "criteria"
 } {
     description: "description"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/5` in `media-buy/acceptance-policy-requirement.json`.
 ///
@@ -806,12 +803,9 @@ pub struct AcceptancePolicyRequirementLicense {
 }
 impl AcceptancePolicyRequirementLicense {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            credential: None,
-            description: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `credential`.
     pub fn with_credential(mut self, value: impl Into<String>) -> Self {
@@ -825,6 +819,7 @@ impl AcceptancePolicyRequirementLicense {
     }
 }
 impl Default for AcceptancePolicyRequirementLicense {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -832,7 +827,7 @@ impl Default for AcceptancePolicyRequirementLicense {
 rt::object!(AcceptancePolicyRequirementLicense ["kind" = Text("license")] {} {
     credential: "credential",
     description: "description"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/6` in `media-buy/acceptance-policy-requirement.json`.
 ///
@@ -849,11 +844,9 @@ pub struct AcceptancePolicyRequirementPriorAuthorization {
 }
 impl AcceptancePolicyRequirementPriorAuthorization {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            description: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `description`.
     pub fn with_description(mut self, value: impl Into<String>) -> Self {
@@ -862,13 +855,14 @@ impl AcceptancePolicyRequirementPriorAuthorization {
     }
 }
 impl Default for AcceptancePolicyRequirementPriorAuthorization {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(AcceptancePolicyRequirementPriorAuthorization ["kind" = Text("prior_authorization")] {} {
     description: "description"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/8` in `media-buy/acceptance-policy-requirement.json`.
 ///
@@ -885,11 +879,9 @@ pub struct AcceptancePolicyRequirementSalesAssisted {
 }
 impl AcceptancePolicyRequirementSalesAssisted {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            description: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `description`.
     pub fn with_description(mut self, value: impl Into<String>) -> Self {
@@ -898,13 +890,14 @@ impl AcceptancePolicyRequirementSalesAssisted {
     }
 }
 impl Default for AcceptancePolicyRequirementSalesAssisted {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(AcceptancePolicyRequirementSalesAssisted ["kind" = Text("sales_assisted")] {} {
     description: "description"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/10` in `media-buy/acceptance-policy-requirement.json`.
 ///
@@ -923,12 +916,9 @@ pub struct AcceptancePolicyRequirementTargetingRestriction {
 }
 impl AcceptancePolicyRequirementTargetingRestriction {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            description: None,
-            restricted_attributes: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `description`.
     pub fn with_description(mut self, value: impl Into<String>) -> Self {
@@ -945,6 +935,7 @@ impl AcceptancePolicyRequirementTargetingRestriction {
     }
 }
 impl Default for AcceptancePolicyRequirementTargetingRestriction {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -952,7 +943,7 @@ impl Default for AcceptancePolicyRequirementTargetingRestriction {
 rt::object!(AcceptancePolicyRequirementTargetingRestriction ["kind" = Text("targeting_restriction")] {} {
     description: "description",
     restricted_attributes: "restricted_attributes"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/14` in `media-buy/acceptance-policy-requirement.json`.
 ///
@@ -973,13 +964,9 @@ pub struct AcceptancePolicyRequirementTimeRestriction {
 }
 impl AcceptancePolicyRequirementTimeRestriction {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            description: None,
-            ends_at: None,
-            starts_at: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `description`.
     pub fn with_description(mut self, value: impl Into<String>) -> Self {
@@ -998,6 +985,7 @@ impl AcceptancePolicyRequirementTimeRestriction {
     }
 }
 impl Default for AcceptancePolicyRequirementTimeRestriction {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1006,7 +994,7 @@ rt::object!(AcceptancePolicyRequirementTimeRestriction ["kind" = Text("time_rest
     description: "description",
     ends_at: "ends_at",
     starts_at: "starts_at"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/15` in `media-buy/acceptance-policy-requirement.json`.
 ///
@@ -1023,11 +1011,9 @@ pub struct AcceptancePolicyRequirementTransparencyReporting {
 }
 impl AcceptancePolicyRequirementTransparencyReporting {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            description: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `description`.
     pub fn with_description(mut self, value: impl Into<String>) -> Self {
@@ -1036,10 +1022,11 @@ impl AcceptancePolicyRequirementTransparencyReporting {
     }
 }
 impl Default for AcceptancePolicyRequirementTransparencyReporting {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(AcceptancePolicyRequirementTransparencyReporting ["kind" = Text("transparency_reporting")] {} {
     description: "description"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AcceptancePolicyRequirement;
-use crate::Account;
-use crate::Format;
-use crate::MediaBuy;
-use crate::Targeting;
+use crate::media_buy::acceptance_policy_requirement::AcceptancePolicyRequirement;
+use crate::core_types::account::Account;
+use crate::core_types::format::Format;
+use crate::core_types::media_buy::MediaBuy;
+use crate::core_types::targeting::Targeting;
 
 /// The schema `media-buy/acceptance-policy-rule.json`.
 ///
@@ -55,23 +55,12 @@ impl AcceptancePolicyRule {
         applies_to: impl Into<Vec<AcceptancePolicyRuleAppliesToItem>>,
         disposition: impl Into<AcceptancePolicyRuleDisposition>,
     ) -> Self {
-        Self {
-            rule_id: rule_id.into(),
-            subject_category: subject_category.into(),
-            applies_to: applies_to.into(),
-            disposition: disposition.into(),
-            advertiser_roles: None,
-            description: None,
-            effective_at: None,
-            expires_at: None,
-            ext: None,
-            jurisdiction_groups: None,
-            jurisdictions: None,
-            policy_ids: None,
-            requirements: None,
-            subject_facets: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.rule_id = rule_id.into();
+        _new.subject_category = subject_category.into();
+        _new.applies_to = applies_to.into();
+        _new.disposition = disposition.into();
+        _new
     }
     /// Sets `advertiser_roles`.
     pub fn with_advertiser_roles(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -143,14 +132,14 @@ rt::object!(AcceptancePolicyRule [] {
     policy_ids: "policy_ids",
     requirements: "requirements",
     subject_facets: "subject_facets"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/applies_to/items` in `media-buy/acceptance-policy-rule.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/acceptance-policy-rule.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AcceptancePolicyRuleAppliesToItem {
     /// `"account"`.
@@ -185,7 +174,7 @@ rt::text_enum!(AcceptancePolicyRuleAppliesToItem {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/acceptance-policy-rule.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum AcceptancePolicyRuleDisposition {
     /// `"allowed"`.

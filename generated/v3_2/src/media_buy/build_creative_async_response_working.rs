@@ -28,16 +28,9 @@ pub struct BuildCreativeResponseWorking {
 }
 impl BuildCreativeResponseWorking {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            current_step: None,
-            ext: None,
-            percentage: None,
-            step_number: None,
-            total_steps: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -71,6 +64,7 @@ impl BuildCreativeResponseWorking {
     }
 }
 impl Default for BuildCreativeResponseWorking {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -82,7 +76,7 @@ rt::object!(BuildCreativeResponseWorking ["status" = Text("working")] {} {
     percentage: "percentage",
     step_number: "step_number",
     total_steps: "total_steps"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// A tool's message, as `media-buy/build-creative-async-response-working.json` describes it.
 ///
@@ -107,16 +101,9 @@ pub struct BuildCreativeWorking {
 }
 impl BuildCreativeWorking {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            current_step: None,
-            ext: None,
-            percentage: None,
-            step_number: None,
-            total_steps: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -150,6 +137,7 @@ impl BuildCreativeWorking {
     }
 }
 impl Default for BuildCreativeWorking {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -161,5 +149,5 @@ rt::object!(BuildCreativeWorking [] {} {
     percentage: "percentage",
     step_number: "step_number",
     total_steps: "total_steps"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(BuildCreativeWorking);

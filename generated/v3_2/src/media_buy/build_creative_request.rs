@@ -2,21 +2,21 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::BrandRef;
-use crate::BuildCreativeRequestSignalConditionBinary;
-use crate::BuildCreativeRequestSignalConditionCategorical;
-use crate::BuildCreativeRequestSignalConditionNumeric;
-use crate::CreativeManifest;
-use crate::CreativeQuality;
-use crate::CreativeRepresentationSet;
-use crate::CreativeSelectionStrategy;
-use crate::EvaluatorSpec;
-use crate::FormatId;
-use crate::PreviewOutputFormat;
-use crate::PushNotificationConfig;
-use crate::RepresentationDestination;
-use crate::RepresentationSelectionStrategy;
+use crate::core_types::account_ref::AccountRef;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::signal_targeting::BuildCreativeRequestSignalConditionBinary;
+use crate::core_types::signal_targeting::BuildCreativeRequestSignalConditionCategorical;
+use crate::core_types::signal_targeting::BuildCreativeRequestSignalConditionNumeric;
+use crate::core_types::creative_manifest::CreativeManifest;
+use crate::enums::creative_quality::CreativeQuality;
+use crate::core_types::creative_representation_set::CreativeRepresentationSet;
+use crate::enums::creative_selection_strategy::CreativeSelectionStrategy;
+use crate::core_types::evaluator_spec::EvaluatorSpec;
+use crate::core_types::format_id::FormatId;
+use crate::enums::preview_output_format::PreviewOutputFormat;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::core_types::representation_destination::RepresentationDestination;
+use crate::enums::representation_selection_strategy::RepresentationSelectionStrategy;
 
 /// A tool's message, as `media-buy/build-creative-request.json` describes it.
 ///
@@ -112,50 +112,9 @@ pub struct BuildCreativeRequest {
 impl BuildCreativeRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(idempotency_key: impl Into<String>) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            account: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            brand: None,
-            concept_id: None,
-            config: None,
-            context: None,
-            creative_id: None,
-            creative_manifest: None,
-            creative_representation_set: None,
-            evaluator: None,
-            ext: None,
-            governance_context: None,
-            include_preview: None,
-            item_limit: None,
-            keep_mode: None,
-            macro_values: None,
-            max_creatives: None,
-            max_spend: None,
-            max_variants: None,
-            media_buy_id: None,
-            message: None,
-            mode: None,
-            package_id: None,
-            preview_inputs: None,
-            preview_output_format: None,
-            preview_quality: None,
-            push_notification_config: None,
-            quality: None,
-            refine_from_build_variant_id: None,
-            representation_destination: None,
-            representation_selection_strategy: None,
-            selection_strategy: None,
-            signal_conditions: None,
-            target_capability_id: None,
-            target_capability_ids: None,
-            target_format_id: None,
-            target_format_ids: None,
-            transformer_id: None,
-            variant_axis: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -437,13 +396,13 @@ rt::object!(BuildCreativeRequest [] {
     target_format_ids: "target_format_ids",
     transformer_id: "transformer_id",
     variant_axis: "variant_axis"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(BuildCreativeRequest);
 
 /// The schema `/properties/keep_mode` in `media-buy/build-creative-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/build-creative-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BuildCreativeRequestKeepMode {
     /// `"keep_all"`.
@@ -477,22 +436,21 @@ pub struct BuildCreativeRequestMaxSpend {
 impl BuildCreativeRequestMaxSpend {
     /// Takes the required members. Every other is absent.
     pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        Self {
-            amount: amount.into(),
-            currency: currency.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.amount = amount.into();
+        _new.currency = currency.into();
+        _new
     }
 }
 rt::object!(BuildCreativeRequestMaxSpend [] {
     amount: "amount",
     currency: "currency"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/mode` in `media-buy/build-creative-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/build-creative-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BuildCreativeRequestMode {
     /// `"estimate"`.
@@ -525,12 +483,9 @@ pub struct BuildCreativeRequestPreviewInput {
 impl BuildCreativeRequestPreviewInput {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            context_description: None,
-            macros: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new
     }
     /// Sets `context_description`.
     pub fn with_context_description(mut self, value: impl Into<String>) -> Self {
@@ -548,7 +503,7 @@ rt::object!(BuildCreativeRequestPreviewInput [] {
 } {
     context_description: "context_description",
     macros: "macros"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/signal_conditions/items` in `media-buy/build-creative-request.json`.
 ///
@@ -567,26 +522,29 @@ pub enum BuildCreativeRequestSignalCondition {
 }
 impl From<BuildCreativeRequestSignalConditionBinary>
 for BuildCreativeRequestSignalCondition {
+    #[inline]
     fn from(value: BuildCreativeRequestSignalConditionBinary) -> Self {
         Self::Binary(value)
     }
 }
 impl From<BuildCreativeRequestSignalConditionCategorical>
 for BuildCreativeRequestSignalCondition {
+    #[inline]
     fn from(value: BuildCreativeRequestSignalConditionCategorical) -> Self {
         Self::Categorical(value)
     }
 }
 impl From<BuildCreativeRequestSignalConditionNumeric>
 for BuildCreativeRequestSignalCondition {
+    #[inline]
     fn from(value: BuildCreativeRequestSignalConditionNumeric) -> Self {
         Self::Numeric(value)
     }
 }
 impl BuildCreativeRequestSignalCondition {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Binary", schema: "core/signal-targeting.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Binary", schema: "core/signal-targeting.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("binary")])],
                 lists: &[],
@@ -596,8 +554,8 @@ impl BuildCreativeRequestSignalCondition {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Categorical", schema: "core/signal-targeting.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Categorical", schema: "core/signal-targeting.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("categorical")])],
                 lists: &[],
@@ -607,8 +565,8 @@ impl BuildCreativeRequestSignalCondition {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Numeric", schema: "core/signal-targeting.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Numeric", schema: "core/signal-targeting.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("value_type", &[rt::Constant::Text("numeric")])],
                 lists: &[],
@@ -646,13 +604,9 @@ pub struct BuildCreativeRequestVariantAxis {
 impl BuildCreativeRequestVariantAxis {
     /// Takes the required members. Every other is absent.
     pub fn new(dimension: impl Into<BuildCreativeRequestVariantAxisDimension>) -> Self {
-        Self {
-            dimension: dimension.into(),
-            field: None,
-            label: None,
-            values: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.dimension = dimension.into();
+        _new
     }
     /// Sets `field`.
     pub fn with_field(mut self, value: impl Into<String>) -> Self {
@@ -676,12 +630,12 @@ rt::object!(BuildCreativeRequestVariantAxis [] {
     field: "field",
     label: "label",
     values: "values"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/variant_axis/properties/dimension` in `media-buy/build-creative-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/build-creative-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BuildCreativeRequestVariantAxisDimension {
     /// `"best_of_n"`.

@@ -2,18 +2,18 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BuildCreativeResponseInputRequired;
-use crate::BuildCreativeResponseWorking;
-use crate::CreativeConsumption;
-use crate::CreativeFeatureResult;
-use crate::CreativeManifest;
-use crate::CreativeSelectionStrategy;
-use crate::Error;
-use crate::FormatId;
-use crate::PreviewRender;
-use crate::PushNotificationConfig;
-use crate::SignalTargeting;
-use crate::TaskStatus;
+use crate::media_buy::build_creative_async_response_input_required::BuildCreativeResponseInputRequired;
+use crate::media_buy::build_creative_async_response_working::BuildCreativeResponseWorking;
+use crate::core_types::creative_consumption::CreativeConsumption;
+use crate::creative::creative_feature_result::CreativeFeatureResult;
+use crate::core_types::creative_manifest::CreativeManifest;
+use crate::enums::creative_selection_strategy::CreativeSelectionStrategy;
+use crate::core_types::error::Error;
+use crate::core_types::format_id::FormatId;
+use crate::creative::preview_render::PreviewRender;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::core_types::signal_targeting::SignalTargeting;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `media-buy/build-creative-response.json` describes it.
 ///
@@ -39,49 +39,57 @@ pub enum BuildCreativeResponse {
     InputRequired(BuildCreativeResponseInputRequired),
 }
 impl From<BuildCreativeResponseCreativeManifest> for BuildCreativeResponse {
+    #[inline]
     fn from(value: BuildCreativeResponseCreativeManifest) -> Self {
         Self::CreativeManifest(value)
     }
 }
 impl From<BuildCreativeResponseCreativeManifests> for BuildCreativeResponse {
+    #[inline]
     fn from(value: BuildCreativeResponseCreativeManifests) -> Self {
         Self::CreativeManifests(value)
     }
 }
 impl From<BuildCreativeResponseCreatives> for BuildCreativeResponse {
+    #[inline]
     fn from(value: BuildCreativeResponseCreatives) -> Self {
         Self::Creatives(value)
     }
 }
 impl From<BuildCreativeResponseError> for BuildCreativeResponse {
+    #[inline]
     fn from(value: BuildCreativeResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<BuildCreativeResponseEstimate> for BuildCreativeResponse {
+    #[inline]
     fn from(value: BuildCreativeResponseEstimate) -> Self {
         Self::Estimate(value)
     }
 }
 impl From<BuildCreativeResponseSubmitted> for BuildCreativeResponse {
+    #[inline]
     fn from(value: BuildCreativeResponseSubmitted) -> Self {
         Self::Submitted(value)
     }
 }
 impl From<BuildCreativeResponseWorking> for BuildCreativeResponse {
+    #[inline]
     fn from(value: BuildCreativeResponseWorking) -> Self {
         Self::Working(value)
     }
 }
 impl From<BuildCreativeResponseInputRequired> for BuildCreativeResponse {
+    #[inline]
     fn from(value: BuildCreativeResponseInputRequired) -> Self {
         Self::InputRequired(value)
     }
 }
 impl BuildCreativeResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "CreativeManifest", schema: "media-buy/build-creative-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CreativeManifest", schema: "media-buy/build-creative-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -91,8 +99,8 @@ impl BuildCreativeResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "CreativeManifests", schema: "media-buy/build-creative-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CreativeManifests", schema: "media-buy/build-creative-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -102,8 +110,8 @@ impl BuildCreativeResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Creatives", schema: "media-buy/build-creative-response.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Creatives", schema: "media-buy/build-creative-response.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("budget_status", &[rt::Constant::Text("complete"), rt::Constant::Text("capped")]), ("keep_mode_applied", &[rt::Constant::Text("keep_all"), rt::Constant::Text("keep_one"), rt::Constant::Text("keep_some")]), ("selection_strategy_applied", &[rt::Constant::Text("audience_relevance"), rt::Constant::Text("contextual_fit"), rt::Constant::Text("performance"), rt::Constant::Text("proximity"), rt::Constant::Text("inventory_priority"), rt::Constant::Text("random")])],
@@ -113,8 +121,8 @@ impl BuildCreativeResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Error", schema: "media-buy/build-creative-response.json#/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "media-buy/build-creative-response.json#/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -124,8 +132,8 @@ impl BuildCreativeResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Estimate", schema: "media-buy/build-creative-response.json#/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Estimate", schema: "media-buy/build-creative-response.json#/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("mode", &[rt::Constant::Text("estimate")])],
                 lists: &[],
@@ -135,8 +143,8 @@ impl BuildCreativeResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Submitted", schema: "media-buy/build-creative-response.json#/oneOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Submitted", schema: "media-buy/build-creative-response.json#/oneOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -146,8 +154,8 @@ impl BuildCreativeResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Working", schema: "media-buy/build-creative-async-response-working.json#", is_unlisted: true, forms: &[
-            rt::Form {
+        rt::Arm { name: "Working", schema: "media-buy/build-creative-async-response-working.json#", is_unlisted: true, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("working")])],
                 lists: &[],
@@ -157,8 +165,8 @@ impl BuildCreativeResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "InputRequired", schema: "media-buy/build-creative-async-response-input-required.json#", is_unlisted: true, forms: &[
-            rt::Form {
+        rt::Arm { name: "InputRequired", schema: "media-buy/build-creative-async-response-input-required.json#", is_unlisted: true, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("input-required")])],
                 lists: &[],
@@ -179,7 +187,7 @@ rt::union!(BuildCreativeResponse {
     5 => Submitted,
     6 => Working,
     7 => InputRequired
-});
+} blank: Submitted);
 rt::message!(BuildCreativeResponse);
 
 /// The schema `/oneOf/0` in `media-buy/build-creative-response.json`.
@@ -247,34 +255,10 @@ impl BuildCreativeResponseCreativeManifest {
         creative_manifest: impl Into<CreativeManifest>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            creative_manifest: creative_manifest.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            build_variant_id: None,
-            consumption: None,
-            context: None,
-            context_id: None,
-            currency: None,
-            expires_at: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            preview: None,
-            preview_error: None,
-            pricing_option_id: None,
-            push_notification_config: None,
-            recipe_hash: None,
-            replayed: None,
-            sandbox: None,
-            task_id: None,
-            timestamp: None,
-            vendor_cost: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.creative_manifest = creative_manifest.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -425,7 +409,7 @@ rt::object!(BuildCreativeResponseCreativeManifest [] {
     task_id: "task_id",
     timestamp: "timestamp",
     vendor_cost: "vendor_cost"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/preview` in `media-buy/build-creative-response.json`.
 ///
@@ -448,12 +432,10 @@ impl BuildCreativeResponseCreativeManifestPreview {
         previews: impl Into<Vec<BuildCreativeResponseCreativeManifestPreviewPreview>>,
         expires_at: impl Into<String>,
     ) -> Self {
-        Self {
-            previews: previews.into(),
-            expires_at: expires_at.into(),
-            interactive_url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.previews = previews.into();
+        _new.expires_at = expires_at.into();
+        _new
     }
     /// Sets `interactive_url`.
     pub fn with_interactive_url(mut self, value: impl Into<String>) -> Self {
@@ -466,7 +448,7 @@ rt::object!(BuildCreativeResponseCreativeManifestPreview [] {
     expires_at: "expires_at"
 } {
     interactive_url: "interactive_url"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/preview/properties/previews/items` in `media-buy/build-creative-response.json`.
 ///
@@ -490,19 +472,18 @@ impl BuildCreativeResponseCreativeManifestPreviewPreview {
         renders: impl Into<Vec<PreviewRender>>,
         input: impl Into<BuildCreativeResponseCreativeManifestPreviewPreviewInput>,
     ) -> Self {
-        Self {
-            preview_id: preview_id.into(),
-            renders: renders.into(),
-            input: input.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.preview_id = preview_id.into();
+        _new.renders = renders.into();
+        _new.input = input.into();
+        _new
     }
 }
 rt::object!(BuildCreativeResponseCreativeManifestPreviewPreview [] {
     preview_id: "preview_id",
     renders: "renders",
     input: "input"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/oneOf/0/properties/preview/properties/previews/items/properties/input` in `media-buy/build-creative-response.json`.
 ///
@@ -522,12 +503,9 @@ pub struct BuildCreativeResponseCreativeManifestPreviewPreviewInput {
 impl BuildCreativeResponseCreativeManifestPreviewPreviewInput {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            context_description: None,
-            macros: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new
     }
     /// Sets `context_description`.
     pub fn with_context_description(mut self, value: impl Into<String>) -> Self {
@@ -545,7 +523,7 @@ rt::object!(BuildCreativeResponseCreativeManifestPreviewPreviewInput [] {
 } {
     context_description: "context_description",
     macros: "macros"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/1` in `media-buy/build-creative-response.json`.
 ///
@@ -608,32 +586,10 @@ impl BuildCreativeResponseCreativeManifests {
         creative_manifests: impl Into<Vec<CreativeManifest>>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            creative_manifests: creative_manifests.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            consumption: None,
-            context: None,
-            context_id: None,
-            currency: None,
-            expires_at: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            preview: None,
-            preview_error: None,
-            pricing_option_id: None,
-            push_notification_config: None,
-            replayed: None,
-            sandbox: None,
-            task_id: None,
-            timestamp: None,
-            vendor_cost: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.creative_manifests = creative_manifests.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -772,7 +728,7 @@ rt::object!(BuildCreativeResponseCreativeManifests [] {
     task_id: "task_id",
     timestamp: "timestamp",
     vendor_cost: "vendor_cost"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1/properties/preview` in `media-buy/build-creative-response.json`.
 ///
@@ -795,12 +751,10 @@ impl BuildCreativeResponseCreativeManifestsPreview {
         previews: impl Into<Vec<BuildCreativeResponseCreativeManifestsPreviewPreview>>,
         expires_at: impl Into<String>,
     ) -> Self {
-        Self {
-            previews: previews.into(),
-            expires_at: expires_at.into(),
-            interactive_url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.previews = previews.into();
+        _new.expires_at = expires_at.into();
+        _new
     }
     /// Sets `interactive_url`.
     pub fn with_interactive_url(mut self, value: impl Into<String>) -> Self {
@@ -813,7 +767,7 @@ rt::object!(BuildCreativeResponseCreativeManifestsPreview [] {
     expires_at: "expires_at"
 } {
     interactive_url: "interactive_url"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1/properties/preview/properties/previews/items` in `media-buy/build-creative-response.json`.
 ///
@@ -841,14 +795,11 @@ impl BuildCreativeResponseCreativeManifestsPreviewPreview {
         renders: impl Into<Vec<PreviewRender>>,
         input: impl Into<BuildCreativeResponseCreativeManifestsPreviewPreviewInput>,
     ) -> Self {
-        Self {
-            preview_id: preview_id.into(),
-            renders: renders.into(),
-            input: input.into(),
-            capability_id: None,
-            format_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.preview_id = preview_id.into();
+        _new.renders = renders.into();
+        _new.input = input.into();
+        _new
     }
     /// Sets `capability_id`.
     pub fn with_capability_id(mut self, value: impl Into<String>) -> Self {
@@ -868,7 +819,7 @@ rt::object!(BuildCreativeResponseCreativeManifestsPreviewPreview [] {
 } {
     capability_id: "capability_id",
     format_id: "format_id"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/oneOf/1/properties/preview/properties/previews/items/properties/input` in `media-buy/build-creative-response.json`.
 ///
@@ -888,12 +839,9 @@ pub struct BuildCreativeResponseCreativeManifestsPreviewPreviewInput {
 impl BuildCreativeResponseCreativeManifestsPreviewPreviewInput {
     /// Takes the required members. Every other is absent.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            context_description: None,
-            macros: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.name = name.into();
+        _new
     }
     /// Sets `context_description`.
     pub fn with_context_description(mut self, value: impl Into<String>) -> Self {
@@ -911,7 +859,7 @@ rt::object!(BuildCreativeResponseCreativeManifestsPreviewPreviewInput [] {
 } {
     context_description: "context_description",
     macros: "macros"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/2` in `media-buy/build-creative-response.json`.
 ///
@@ -982,36 +930,10 @@ impl BuildCreativeResponseCreatives {
         creatives: impl Into<Vec<BuildCreativeResponseCreativesCreative>>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            creatives: creatives.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            budget_status: None,
-            context: None,
-            context_id: None,
-            currency: None,
-            errors: None,
-            expires_at: None,
-            ext: None,
-            governance_context: None,
-            items_returned: None,
-            items_total: None,
-            keep_mode_applied: None,
-            leaves_returned: None,
-            leaves_total: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            sandbox: None,
-            selection_strategy_applied: None,
-            task_id: None,
-            timestamp: None,
-            vendor_cost: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.creatives = creatives.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -1180,12 +1102,12 @@ rt::object!(BuildCreativeResponseCreatives [] {
     task_id: "task_id",
     timestamp: "timestamp",
     vendor_cost: "vendor_cost"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/2/properties/budget_status` in `media-buy/build-creative-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/build-creative-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BuildCreativeResponseCreativesBudgetStatus {
     /// `"capped"`.
@@ -1221,15 +1143,9 @@ pub struct BuildCreativeResponseCreativesCreative {
 }
 impl BuildCreativeResponseCreativesCreative {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            build_creative_id: None,
-            catalog_item_ref: None,
-            errors: None,
-            signal_condition: None,
-            variants: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `build_creative_id`.
     pub fn with_build_creative_id(mut self, value: impl Into<String>) -> Self {
@@ -1264,6 +1180,7 @@ impl BuildCreativeResponseCreativesCreative {
     }
 }
 impl Default for BuildCreativeResponseCreativesCreative {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1274,7 +1191,7 @@ rt::object!(BuildCreativeResponseCreativesCreative [] {} {
     errors: "errors",
     signal_condition: "signal_condition",
     variants: "variants"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/2/properties/creatives/items/properties/catalog_item_ref` in `media-buy/build-creative-response.json`.
 ///
@@ -1292,11 +1209,9 @@ pub struct BuildCreativeResponseCreativesCreativeCatalogItemRef {
 impl BuildCreativeResponseCreativesCreativeCatalogItemRef {
     /// Takes the required members. Every other is absent.
     pub fn new(item_id: impl Into<String>) -> Self {
-        Self {
-            item_id: item_id.into(),
-            catalog_type: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.item_id = item_id.into();
+        _new
     }
     /// Sets `catalog_type`.
     pub fn with_catalog_type(mut self, value: impl Into<String>) -> Self {
@@ -1308,7 +1223,7 @@ rt::object!(BuildCreativeResponseCreativesCreativeCatalogItemRef [] {
     item_id: "item_id"
 } {
     catalog_type: "catalog_type"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/2/properties/creatives/items/properties/variants/items` in `media-buy/build-creative-response.json`.
 ///
@@ -1349,21 +1264,10 @@ impl BuildCreativeResponseCreativesCreativeVariant {
         build_variant_id: impl Into<String>,
         creative_manifest: impl Into<CreativeManifest>,
     ) -> Self {
-        Self {
-            build_variant_id: build_variant_id.into(),
-            creative_manifest: creative_manifest.into(),
-            consumption: None,
-            currency: None,
-            eval: None,
-            parent_build_variant_id: None,
-            pricing_option_id: None,
-            rank: None,
-            recipe_hash: None,
-            recommended: None,
-            variant_axis_value: None,
-            vendor_cost: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.build_variant_id = build_variant_id.into();
+        _new.creative_manifest = creative_manifest.into();
+        _new
     }
     /// Sets `consumption`.
     pub fn with_consumption(mut self, value: impl Into<CreativeConsumption>) -> Self {
@@ -1433,7 +1337,7 @@ rt::object!(BuildCreativeResponseCreativesCreativeVariant [] {
     recommended: "recommended",
     variant_axis_value: "variant_axis_value",
     vendor_cost: "vendor_cost"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/2/properties/creatives/items/properties/variants/items/properties/eval` in `media-buy/build-creative-response.json`.
 ///
@@ -1456,15 +1360,9 @@ pub struct BuildCreativeResponseCreativesCreativeVariantEval {
 }
 impl BuildCreativeResponseCreativesCreativeVariantEval {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            calls_used: None,
-            ext: None,
-            features: None,
-            ranked_against: None,
-            seconds_used: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `calls_used`.
     pub fn with_calls_used(mut self, value: impl Into<Integer>) -> Self {
@@ -1496,6 +1394,7 @@ impl BuildCreativeResponseCreativesCreativeVariantEval {
     }
 }
 impl Default for BuildCreativeResponseCreativesCreativeVariantEval {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1506,12 +1405,12 @@ rt::object!(BuildCreativeResponseCreativesCreativeVariantEval [] {} {
     features: "features",
     ranked_against: "ranked_against",
     seconds_used: "seconds_used"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/2/properties/keep_mode_applied` in `media-buy/build-creative-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/build-creative-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BuildCreativeResponseCreativesKeepModeApplied {
     /// `"keep_all"`.
@@ -1571,24 +1470,10 @@ pub struct BuildCreativeResponseError {
 impl BuildCreativeResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            errors: errors.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -1676,7 +1561,7 @@ rt::object!(BuildCreativeResponseError [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/3` in `media-buy/build-creative-response.json`.
 ///
@@ -1727,25 +1612,10 @@ impl BuildCreativeResponseEstimate {
         estimate: impl Into<BuildCreativeResponseEstimateEstimate>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            estimate: estimate.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            expires_at: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.estimate = estimate.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -1839,7 +1709,7 @@ rt::object!(BuildCreativeResponseEstimate ["mode" = Text("estimate")] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/3/properties/estimate` in `media-buy/build-creative-response.json`.
 ///
@@ -1880,20 +1750,12 @@ impl BuildCreativeResponseEstimateEstimate {
         cost_high: impl Into<Number>,
         basis: impl Into<BuildCreativeResponseEstimateEstimateBasis>,
     ) -> Self {
-        Self {
-            currency: currency.into(),
-            cost_low: cost_low.into(),
-            cost_high: cost_high.into(),
-            basis: basis.into(),
-            conditions_total: None,
-            cost_expected: None,
-            items_to_produce: None,
-            items_total: None,
-            leaves_total: None,
-            per_leaf: None,
-            variants_per_item: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.currency = currency.into();
+        _new.cost_low = cost_low.into();
+        _new.cost_high = cost_high.into();
+        _new.basis = basis.into();
+        _new
     }
     /// Sets `conditions_total`.
     pub fn with_conditions_total(mut self, value: impl Into<Integer>) -> Self {
@@ -1947,12 +1809,12 @@ rt::object!(BuildCreativeResponseEstimateEstimate [] {
     leaves_total: "leaves_total",
     per_leaf: "per_leaf",
     variants_per_item: "variants_per_item"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/oneOf/3/properties/estimate/properties/basis` in `media-buy/build-creative-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/build-creative-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BuildCreativeResponseEstimateEstimateBasis {
     /// `"cpm_deferred"`.
@@ -1993,16 +1855,9 @@ pub struct BuildCreativeResponseEstimateEstimatePerLeafItem {
 }
 impl BuildCreativeResponseEstimateEstimatePerLeafItem {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            catalog_item_ref: None,
-            consumption_estimate: None,
-            cost_high: None,
-            cost_low: None,
-            pricing_option_id: None,
-            variant_axis_value: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `catalog_item_ref`.
     pub fn with_catalog_item_ref(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -2039,6 +1894,7 @@ impl BuildCreativeResponseEstimateEstimatePerLeafItem {
     }
 }
 impl Default for BuildCreativeResponseEstimateEstimatePerLeafItem {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2050,7 +1906,7 @@ rt::object!(BuildCreativeResponseEstimateEstimatePerLeafItem [] {} {
     cost_low: "cost_low",
     pricing_option_id: "pricing_option_id",
     variant_axis_value: "variant_axis_value"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/5` in `media-buy/build-creative-response.json`.
 ///
@@ -2094,23 +1950,9 @@ pub struct BuildCreativeResponseSubmitted {
 impl BuildCreativeResponseSubmitted {
     /// Takes the required members. Every other is absent.
     pub fn new(task_id: impl Into<String>) -> Self {
-        Self {
-            task_id: task_id.into(),
-            context: None,
-            errors: None,
-            ext: None,
-            message: None,
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context_id: None,
-            governance_context: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.task_id = task_id.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -2197,4 +2039,4 @@ rt::object!(BuildCreativeResponseSubmitted ["status" = Text("submitted")] {
     push_notification_config: "push_notification_config",
     replayed: "replayed",
     timestamp: "timestamp"
-} conditional: 9);
+} required: 1 conditional: 9);

@@ -28,16 +28,9 @@ pub struct BuyProductsResponseWorking {
 }
 impl BuyProductsResponseWorking {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            current_step: None,
-            ext: None,
-            percentage: None,
-            step_number: None,
-            total_steps: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -71,6 +64,7 @@ impl BuyProductsResponseWorking {
     }
 }
 impl Default for BuyProductsResponseWorking {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -82,7 +76,7 @@ rt::object!(BuyProductsResponseWorking ["status" = Text("working")] {} {
     percentage: "percentage",
     step_number: "step_number",
     total_steps: "total_steps"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// A tool's message, as `media-buy/buy-products-async-response-working.json` describes it.
 ///
@@ -109,16 +103,9 @@ pub struct BuyProductsWorking {
 }
 impl BuyProductsWorking {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            current_step: None,
-            ext: None,
-            percentage: None,
-            step_number: None,
-            total_steps: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -152,6 +139,7 @@ impl BuyProductsWorking {
     }
 }
 impl Default for BuyProductsWorking {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -163,5 +151,5 @@ rt::object!(BuyProductsWorking [] {} {
     percentage: "percentage",
     step_number: "step_number",
     total_steps: "total_steps"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(BuyProductsWorking);

@@ -2,18 +2,18 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AdvertiserIndustry;
-use crate::BiddingPolicy;
-use crate::BrandKey;
-use crate::BusinessEntity;
-use crate::CanonicalAccountRef;
-use crate::CanonicalBudgetAllocation;
-use crate::FrequencyCap;
-use crate::OpportunityContext;
-use crate::Pacing;
-use crate::ProductPurchaseInput;
-use crate::PushNotificationConfig;
-use crate::ReportingWebhook;
+use crate::enums::advertiser_industry::AdvertiserIndustry;
+use crate::core_types::bidding_policy::BiddingPolicy;
+use crate::core_types::brand_key::BrandKey;
+use crate::core_types::business_entity::BusinessEntity;
+use crate::core_types::canonical_account_ref::CanonicalAccountRef;
+use crate::core_types::canonical_budget_allocation::CanonicalBudgetAllocation;
+use crate::core_types::frequency_cap::FrequencyCap;
+use crate::core_types::opportunity_context::OpportunityContext;
+use crate::enums::pacing::Pacing;
+use crate::media_buy::product_purchase_input::ProductPurchaseInput;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::core_types::reporting_webhook::ReportingWebhook;
 
 /// A tool's message, as `media-buy/buy-products-request.json` describes it.
 ///
@@ -94,38 +94,14 @@ impl BuyProductsRequest {
         start_time: impl Into<String>,
         end_time: impl Into<String>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            account: account.into(),
-            feed_version: feed_version.into(),
-            purchases: purchases.into(),
-            start_time: start_time.into(),
-            end_time: end_time.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            advertiser_industry: None,
-            agency_estimate_number: None,
-            bidding: None,
-            brand: None,
-            budget_allocation: None,
-            budget_cap_timezone: None,
-            context: None,
-            daily_budget_cap: None,
-            ext: None,
-            frequency_cap: None,
-            governance_context: None,
-            invoice_recipient: None,
-            name: None,
-            opportunity: None,
-            pacing: None,
-            paused: None,
-            pricing_version: None,
-            purchase_order_ref: None,
-            push_notification_config: None,
-            reporting_webhook: None,
-            total_budget: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.account = account.into();
+        _new.feed_version = feed_version.into();
+        _new.purchases = purchases.into();
+        _new.start_time = start_time.into();
+        _new.end_time = end_time.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -286,7 +262,7 @@ rt::object!(BuyProductsRequest [] {
     push_notification_config: "push_notification_config",
     reporting_webhook: "reporting_webhook",
     total_budget: "total_budget"
-} conditional: 0);
+} required: 6 conditional: 0);
 rt::message!(BuyProductsRequest);
 
 /// The schema `/properties/total_budget` in `media-buy/buy-products-request.json`.
@@ -307,14 +283,13 @@ pub struct BuyProductsRequestTotalBudget {
 impl BuyProductsRequestTotalBudget {
     /// Takes the required members. Every other is absent.
     pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        Self {
-            amount: amount.into(),
-            currency: currency.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.amount = amount.into();
+        _new.currency = currency.into();
+        _new
     }
 }
 rt::object!(BuyProductsRequestTotalBudget [] {
     amount: "amount",
     currency: "currency"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

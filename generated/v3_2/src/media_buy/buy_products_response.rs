@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BuyProductsResponseInputRequired;
-use crate::BuyProductsResponseWorking;
-use crate::MediaBuyCommitmentResponseCompleted;
-use crate::MediaBuyCommitmentResponseFailed;
-use crate::MediaBuyCommitmentResponseSubmitted;
+use crate::media_buy::buy_products_async_response_input_required::BuyProductsResponseInputRequired;
+use crate::media_buy::buy_products_async_response_working::BuyProductsResponseWorking;
+use crate::media_buy::media_buy_commitment_response::MediaBuyCommitmentResponseCompleted;
+use crate::media_buy::media_buy_commitment_response::MediaBuyCommitmentResponseFailed;
+use crate::media_buy::media_buy_commitment_response::MediaBuyCommitmentResponseSubmitted;
 
 /// A tool's message, as `media-buy/buy-products-response.json` describes it.
 ///
@@ -30,34 +30,39 @@ pub enum BuyProductsResponse {
     Other(Json),
 }
 impl From<MediaBuyCommitmentResponseCompleted> for BuyProductsResponse {
+    #[inline]
     fn from(value: MediaBuyCommitmentResponseCompleted) -> Self {
         Self::Completed(value)
     }
 }
 impl From<MediaBuyCommitmentResponseFailed> for BuyProductsResponse {
+    #[inline]
     fn from(value: MediaBuyCommitmentResponseFailed) -> Self {
         Self::Failed(value)
     }
 }
 impl From<MediaBuyCommitmentResponseSubmitted> for BuyProductsResponse {
+    #[inline]
     fn from(value: MediaBuyCommitmentResponseSubmitted) -> Self {
         Self::Submitted(value)
     }
 }
 impl From<BuyProductsResponseWorking> for BuyProductsResponse {
+    #[inline]
     fn from(value: BuyProductsResponseWorking) -> Self {
         Self::Working(value)
     }
 }
 impl From<BuyProductsResponseInputRequired> for BuyProductsResponse {
+    #[inline]
     fn from(value: BuyProductsResponseInputRequired) -> Self {
         Self::InputRequired(value)
     }
 }
 impl BuyProductsResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Completed", schema: "media-buy/media-buy-commitment-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Completed", schema: "media-buy/media-buy-commitment-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("completed")])],
                 lists: &[],
@@ -67,8 +72,8 @@ impl BuyProductsResponse {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Failed", schema: "media-buy/media-buy-commitment-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Failed", schema: "media-buy/media-buy-commitment-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("failed")])],
                 lists: &[],
@@ -78,8 +83,8 @@ impl BuyProductsResponse {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Submitted", schema: "media-buy/media-buy-commitment-response.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Submitted", schema: "media-buy/media-buy-commitment-response.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -89,8 +94,8 @@ impl BuyProductsResponse {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Working", schema: "media-buy/buy-products-async-response-working.json#", is_unlisted: true, forms: &[
-            rt::Form {
+        rt::Arm { name: "Working", schema: "media-buy/buy-products-async-response-working.json#", is_unlisted: true, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("working")])],
                 lists: &[],
@@ -100,8 +105,8 @@ impl BuyProductsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "InputRequired", schema: "media-buy/buy-products-async-response-input-required.json#", is_unlisted: true, forms: &[
-            rt::Form {
+        rt::Arm { name: "InputRequired", schema: "media-buy/buy-products-async-response-input-required.json#", is_unlisted: true, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("input-required")])],
                 lists: &[],

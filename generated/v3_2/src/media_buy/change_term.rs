@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalMediaBuyActionMode;
-use crate::ChangeTermConstraints;
-use crate::EnumsCanonicalMediaBuyAction;
-use crate::SlaWindow;
+use crate::enums::canonical_media_buy_action_mode::CanonicalMediaBuyActionMode;
+use crate::media_buy::change_term_constraints::ChangeTermConstraints;
+use crate::enums::canonical_media_buy_action::EnumsCanonicalMediaBuyAction;
+use crate::core_types::sla_window::SlaWindow;
 
 /// The schema `media-buy/change-term.json`.
 ///
@@ -45,19 +45,11 @@ impl ChangeTerm {
         action: impl Into<EnumsCanonicalMediaBuyAction>,
         service_mode: impl Into<CanonicalMediaBuyActionMode>,
     ) -> Self {
-        Self {
-            term_id: term_id.into(),
-            action: action.into(),
-            service_mode: service_mode.into(),
-            allowed_statuses: None,
-            conditions: None,
-            constraints: None,
-            description: None,
-            ext: None,
-            processing_sla: None,
-            terms_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.term_id = term_id.into();
+        _new.action = action.into();
+        _new.service_mode = service_mode.into();
+        _new
     }
     /// Sets `allowed_statuses`.
     pub fn with_allowed_statuses(
@@ -110,14 +102,14 @@ rt::object!(ChangeTerm [] {
     ext: "ext",
     processing_sla: "processing_sla",
     terms_ref: "terms_ref"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/allowed_statuses/items` in `media-buy/change-term.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/change-term.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ChangeTermAllowedStatusesItem {
     /// `"active"`.

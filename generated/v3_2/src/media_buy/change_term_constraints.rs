@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Duration;
+use crate::core_types::duration::Duration;
 
 /// The schema `media-buy/change-term-constraints.json`.
 ///
@@ -24,29 +24,33 @@ pub enum ChangeTermConstraints {
     Other(Json),
 }
 impl From<ChangeTermConstraintsBudget> for ChangeTermConstraints {
+    #[inline]
     fn from(value: ChangeTermConstraintsBudget) -> Self {
         Self::Budget(value)
     }
 }
 impl From<ChangeTermConstraintsEffectiveTiming> for ChangeTermConstraints {
+    #[inline]
     fn from(value: ChangeTermConstraintsEffectiveTiming) -> Self {
         Self::EffectiveTiming(value)
     }
 }
 impl From<ChangeTermConstraintsFlight> for ChangeTermConstraints {
+    #[inline]
     fn from(value: ChangeTermConstraintsFlight) -> Self {
         Self::Flight(value)
     }
 }
 impl From<ChangeTermConstraintsPackageCount> for ChangeTermConstraints {
+    #[inline]
     fn from(value: ChangeTermConstraintsPackageCount) -> Self {
         Self::PackageCount(value)
     }
 }
 impl ChangeTermConstraints {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Budget", schema: "media-buy/change-term-constraints.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Budget", schema: "media-buy/change-term-constraints.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("budget")])],
                 lists: &[],
@@ -56,8 +60,8 @@ impl ChangeTermConstraints {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "EffectiveTiming", schema: "media-buy/change-term-constraints.json#/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "EffectiveTiming", schema: "media-buy/change-term-constraints.json#/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("effective_timing")])],
                 lists: &[],
@@ -67,8 +71,8 @@ impl ChangeTermConstraints {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Flight", schema: "media-buy/change-term-constraints.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Flight", schema: "media-buy/change-term-constraints.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("flight")])],
                 lists: &[],
@@ -78,8 +82,8 @@ impl ChangeTermConstraints {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "PackageCount", schema: "media-buy/change-term-constraints.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "PackageCount", schema: "media-buy/change-term-constraints.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("package_count")])],
                 lists: &[],
@@ -119,14 +123,9 @@ pub struct ChangeTermConstraintsBudget {
 }
 impl ChangeTermConstraintsBudget {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            max_delta_amount: None,
-            max_delta_percent: None,
-            max_result_amount: None,
-            min_result_amount: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `max_delta_amount`.
     pub fn with_max_delta_amount(
@@ -159,6 +158,7 @@ impl ChangeTermConstraintsBudget {
     }
 }
 impl Default for ChangeTermConstraintsBudget {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -168,7 +168,7 @@ rt::object!(ChangeTermConstraintsBudget ["kind" = Text("budget")] {} {
     max_delta_percent: "max_delta_percent",
     max_result_amount: "max_result_amount",
     min_result_amount: "min_result_amount"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/3` in `media-buy/change-term-constraints.json`.
 ///
@@ -189,13 +189,9 @@ pub struct ChangeTermConstraintsEffectiveTiming {
 }
 impl ChangeTermConstraintsEffectiveTiming {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            earliest_effective_at: None,
-            latest_effective_at: None,
-            minimum_notice: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `earliest_effective_at`.
     pub fn with_earliest_effective_at(mut self, value: impl Into<String>) -> Self {
@@ -214,6 +210,7 @@ impl ChangeTermConstraintsEffectiveTiming {
     }
 }
 impl Default for ChangeTermConstraintsEffectiveTiming {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -222,7 +219,7 @@ rt::object!(ChangeTermConstraintsEffectiveTiming ["kind" = Text("effective_timin
     earliest_effective_at: "earliest_effective_at",
     latest_effective_at: "latest_effective_at",
     minimum_notice: "minimum_notice"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/1` in `media-buy/change-term-constraints.json`.
 ///
@@ -245,14 +242,9 @@ pub struct ChangeTermConstraintsFlight {
 }
 impl ChangeTermConstraintsFlight {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            earliest_result: None,
-            latest_result: None,
-            max_change: None,
-            minimum_notice: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `earliest_result`.
     pub fn with_earliest_result(mut self, value: impl Into<String>) -> Self {
@@ -276,6 +268,7 @@ impl ChangeTermConstraintsFlight {
     }
 }
 impl Default for ChangeTermConstraintsFlight {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -285,7 +278,7 @@ rt::object!(ChangeTermConstraintsFlight ["kind" = Text("flight")] {} {
     latest_result: "latest_result",
     max_change: "max_change",
     minimum_notice: "minimum_notice"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/definitions/money` in `media-buy/change-term-constraints.json`.
 ///
@@ -305,17 +298,16 @@ pub struct ChangeTermConstraintsMoney {
 impl ChangeTermConstraintsMoney {
     /// Takes the required members. Every other is absent.
     pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        Self {
-            amount: amount.into(),
-            currency: currency.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.amount = amount.into();
+        _new.currency = currency.into();
+        _new
     }
 }
 rt::object!(ChangeTermConstraintsMoney [] {
     amount: "amount",
     currency: "currency"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/oneOf/2` in `media-buy/change-term-constraints.json`.
 ///
@@ -336,13 +328,9 @@ pub struct ChangeTermConstraintsPackageCount {
 }
 impl ChangeTermConstraintsPackageCount {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            max_additions: None,
-            max_removals: None,
-            max_result_count: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `max_additions`.
     pub fn with_max_additions(mut self, value: impl Into<Integer>) -> Self {
@@ -361,6 +349,7 @@ impl ChangeTermConstraintsPackageCount {
     }
 }
 impl Default for ChangeTermConstraintsPackageCount {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -369,4 +358,4 @@ rt::object!(ChangeTermConstraintsPackageCount ["kind" = Text("package_count")] {
     max_additions: "max_additions",
     max_removals: "max_removals",
     max_result_count: "max_result_count"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,16 +2,16 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AdvertiserIndustry;
-use crate::BiddingPolicy;
-use crate::BrandKey;
-use crate::BusinessEntity;
-use crate::CanonicalBudgetAllocation;
-use crate::CanonicalReportingCommitment;
-use crate::ChangeTerm;
-use crate::FrequencyCap;
-use crate::Pacing;
-use crate::ProductPurchase;
+use crate::enums::advertiser_industry::AdvertiserIndustry;
+use crate::core_types::bidding_policy::BiddingPolicy;
+use crate::core_types::brand_key::BrandKey;
+use crate::core_types::business_entity::BusinessEntity;
+use crate::core_types::canonical_budget_allocation::CanonicalBudgetAllocation;
+use crate::core_types::canonical_reporting_commitment::CanonicalReportingCommitment;
+use crate::media_buy::change_term::ChangeTerm;
+use crate::core_types::frequency_cap::FrequencyCap;
+use crate::enums::pacing::Pacing;
+use crate::media_buy::product_purchase::ProductPurchase;
 
 /// The schema `media-buy/commercial-terms.json`.
 ///
@@ -72,29 +72,12 @@ impl CommercialTerms {
         start_time: impl Into<String>,
         end_time: impl Into<String>,
     ) -> Self {
-        Self {
-            brand: brand.into(),
-            purchases: purchases.into(),
-            start_time: start_time.into(),
-            end_time: end_time.into(),
-            advertiser_industry: None,
-            agency_estimate_number: None,
-            bidding: None,
-            budget_allocation: None,
-            budget_cap_timezone: None,
-            cancellation_terms: None,
-            change_terms: None,
-            daily_budget_cap: None,
-            frequency_cap: None,
-            invoice_recipient: None,
-            pacing: None,
-            purchase_order_ref: None,
-            reporting_commitments: None,
-            source_feed_version: None,
-            source_pricing_version: None,
-            total_budget: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.brand = brand.into();
+        _new.purchases = purchases.into();
+        _new.start_time = start_time.into();
+        _new.end_time = end_time.into();
+        _new
     }
     /// Sets `advertiser_industry`.
     pub fn with_advertiser_industry(
@@ -214,7 +197,7 @@ rt::object!(CommercialTerms [] {
     source_feed_version: "source_feed_version",
     source_pricing_version: "source_pricing_version",
     total_budget: "total_budget"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/cancellation_terms` in `media-buy/commercial-terms.json`.
 ///
@@ -236,12 +219,9 @@ pub struct CommercialTermsCancellationTerms {
 impl CommercialTermsCancellationTerms {
     /// Takes the required members. Every other is absent.
     pub fn new(effective_at: impl Into<String>) -> Self {
-        Self {
-            effective_at: effective_at.into(),
-            fee: None,
-            reason: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.effective_at = effective_at.into();
+        _new
     }
     /// Sets `fee`.
     pub fn with_fee(
@@ -262,7 +242,7 @@ rt::object!(CommercialTermsCancellationTerms [] {
 } {
     fee: "fee",
     reason: "reason"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/cancellation_terms/properties/fee` in `media-buy/commercial-terms.json`.
 ///
@@ -282,17 +262,16 @@ pub struct CommercialTermsCancellationTermsFee {
 impl CommercialTermsCancellationTermsFee {
     /// Takes the required members. Every other is absent.
     pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        Self {
-            amount: amount.into(),
-            currency: currency.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.amount = amount.into();
+        _new.currency = currency.into();
+        _new
     }
 }
 rt::object!(CommercialTermsCancellationTermsFee [] {
     amount: "amount",
     currency: "currency"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/reporting_commitments/items` in `media-buy/commercial-terms.json`.
 ///
@@ -315,17 +294,16 @@ impl CommercialTermsReportingCommitment {
         purchase_index: impl Into<Integer>,
         metrics: impl Into<Vec<CanonicalReportingCommitment>>,
     ) -> Self {
-        Self {
-            purchase_index: purchase_index.into(),
-            metrics: metrics.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.purchase_index = purchase_index.into();
+        _new.metrics = metrics.into();
+        _new
     }
 }
 rt::object!(CommercialTermsReportingCommitment [] {
     purchase_index: "purchase_index",
     metrics: "metrics"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/total_budget` in `media-buy/commercial-terms.json`.
 ///
@@ -345,14 +323,13 @@ pub struct CommercialTermsTotalBudget {
 impl CommercialTermsTotalBudget {
     /// Takes the required members. Every other is absent.
     pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        Self {
-            amount: amount.into(),
-            currency: currency.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.amount = amount.into();
+        _new.currency = currency.into();
+        _new
     }
 }
 rt::object!(CommercialTermsTotalBudget [] {
     amount: "amount",
     currency: "currency"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

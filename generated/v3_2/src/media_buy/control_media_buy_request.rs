@@ -2,14 +2,14 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BiddingPolicy;
-use crate::CanonicalAccountRef;
-use crate::CanonicalBudgetAllocation;
-use crate::FrequencyCap;
-use crate::Pacing;
-use crate::PackageControl;
-use crate::PushNotificationConfig;
-use crate::ReportingWebhook;
+use crate::core_types::bidding_policy::BiddingPolicy;
+use crate::core_types::canonical_account_ref::CanonicalAccountRef;
+use crate::core_types::canonical_budget_allocation::CanonicalBudgetAllocation;
+use crate::core_types::frequency_cap::FrequencyCap;
+use crate::enums::pacing::Pacing;
+use crate::media_buy::package_control::PackageControl;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::core_types::reporting_webhook::ReportingWebhook;
 
 /// A tool's message, as `media-buy/control-media-buy-request.json` describes it.
 ///
@@ -76,32 +76,12 @@ impl ControlMediaBuyRequest {
         media_buy_id: impl Into<String>,
         revision: impl Into<Integer>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            account: account.into(),
-            media_buy_id: media_buy_id.into(),
-            revision: revision.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            bidding: None,
-            budget_allocation: None,
-            budget_cap_timezone: None,
-            canceled: None,
-            cancellation_reason: None,
-            context: None,
-            daily_budget_cap: None,
-            ext: None,
-            frequency_cap: None,
-            governance_context: None,
-            name: None,
-            pacing: None,
-            packages: None,
-            paused: None,
-            push_notification_config: None,
-            reporting_webhook: None,
-            total_budget: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.account = account.into();
+        _new.media_buy_id = media_buy_id.into();
+        _new.revision = revision.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -239,7 +219,7 @@ rt::object!(ControlMediaBuyRequest [] {
     push_notification_config: "push_notification_config",
     reporting_webhook: "reporting_webhook",
     total_budget: "total_budget"
-} conditional: 0);
+} required: 4 conditional: 0);
 rt::message!(ControlMediaBuyRequest);
 
 /// The schema `/properties/total_budget` in `media-buy/control-media-buy-request.json`.
@@ -260,14 +240,13 @@ pub struct ControlMediaBuyRequestTotalBudget {
 impl ControlMediaBuyRequestTotalBudget {
     /// Takes the required members. Every other is absent.
     pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        Self {
-            amount: amount.into(),
-            currency: currency.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.amount = amount.into();
+        _new.currency = currency.into();
+        _new
     }
 }
 rt::object!(ControlMediaBuyRequestTotalBudget [] {
     amount: "amount",
     currency: "currency"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalMediaBuyAction;
-use crate::ControlMediaBuyResponseInputRequired;
-use crate::ControlMediaBuyResponseWorking;
-use crate::Error;
-use crate::MediaBuyStatus;
-use crate::Warning;
+use crate::core_types::canonical_media_buy_action::CanonicalMediaBuyAction;
+use crate::media_buy::control_media_buy_async_response_input_required::ControlMediaBuyResponseInputRequired;
+use crate::media_buy::control_media_buy_async_response_working::ControlMediaBuyResponseWorking;
+use crate::core_types::error::Error;
+use crate::enums::media_buy_status::MediaBuyStatus;
+use crate::core_types::warning::Warning;
 
 /// A tool's message, as `media-buy/control-media-buy-response.json` describes it.
 ///
@@ -31,34 +31,39 @@ pub enum ControlMediaBuyResponse {
     Other(Json),
 }
 impl From<ControlMediaBuyResponseCompleted> for ControlMediaBuyResponse {
+    #[inline]
     fn from(value: ControlMediaBuyResponseCompleted) -> Self {
         Self::Completed(value)
     }
 }
 impl From<ControlMediaBuyResponseFailed> for ControlMediaBuyResponse {
+    #[inline]
     fn from(value: ControlMediaBuyResponseFailed) -> Self {
         Self::Failed(value)
     }
 }
 impl From<ControlMediaBuyResponseSubmitted> for ControlMediaBuyResponse {
+    #[inline]
     fn from(value: ControlMediaBuyResponseSubmitted) -> Self {
         Self::Submitted(value)
     }
 }
 impl From<ControlMediaBuyResponseWorking> for ControlMediaBuyResponse {
+    #[inline]
     fn from(value: ControlMediaBuyResponseWorking) -> Self {
         Self::Working(value)
     }
 }
 impl From<ControlMediaBuyResponseInputRequired> for ControlMediaBuyResponse {
+    #[inline]
     fn from(value: ControlMediaBuyResponseInputRequired) -> Self {
         Self::InputRequired(value)
     }
 }
 impl ControlMediaBuyResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Completed", schema: "media-buy/control-media-buy-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Completed", schema: "media-buy/control-media-buy-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("completed")])],
                 lists: &[],
@@ -68,8 +73,8 @@ impl ControlMediaBuyResponse {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Failed", schema: "media-buy/control-media-buy-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Failed", schema: "media-buy/control-media-buy-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("failed")])],
                 lists: &[],
@@ -79,8 +84,8 @@ impl ControlMediaBuyResponse {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Submitted", schema: "media-buy/control-media-buy-response.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Submitted", schema: "media-buy/control-media-buy-response.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -90,8 +95,8 @@ impl ControlMediaBuyResponse {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Working", schema: "media-buy/control-media-buy-async-response-working.json#", is_unlisted: true, forms: &[
-            rt::Form {
+        rt::Arm { name: "Working", schema: "media-buy/control-media-buy-async-response-working.json#", is_unlisted: true, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("working")])],
                 lists: &[],
@@ -101,8 +106,8 @@ impl ControlMediaBuyResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "InputRequired", schema: "media-buy/control-media-buy-async-response-input-required.json#", is_unlisted: true, forms: &[
-            rt::Form {
+        rt::Arm { name: "InputRequired", schema: "media-buy/control-media-buy-async-response-input-required.json#", is_unlisted: true, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("input-required")])],
                 lists: &[],
@@ -157,19 +162,10 @@ pub struct ControlMediaBuyResponseCompleted {
 impl ControlMediaBuyResponseCompleted {
     /// Takes the required members. Every other is absent.
     pub fn new(media_buy_id: impl Into<String>, revision: impl Into<Integer>) -> Self {
-        Self {
-            media_buy_id: media_buy_id.into(),
-            revision: revision.into(),
-            affected_package_ids: None,
-            available_actions: None,
-            context: None,
-            ext: None,
-            implementation_date: None,
-            media_buy_status: None,
-            replayed: None,
-            warnings: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.media_buy_id = media_buy_id.into();
+        _new.revision = revision.into();
+        _new
     }
     /// Sets `affected_package_ids`.
     pub fn with_affected_package_ids(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -230,7 +226,7 @@ rt::object!(ControlMediaBuyResponseCompleted ["status" = Text("completed")] {
     media_buy_status: "media_buy_status",
     replayed: "replayed",
     warnings: "warnings"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1` in `media-buy/control-media-buy-response.json`.
 ///
@@ -254,13 +250,9 @@ pub struct ControlMediaBuyResponseFailed {
 impl ControlMediaBuyResponseFailed {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>) -> Self {
-        Self {
-            errors: errors.into(),
-            context: None,
-            ext: None,
-            replayed: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -284,7 +276,7 @@ rt::object!(ControlMediaBuyResponseFailed ["status" = Text("failed")] {
     context: "context",
     ext: "ext",
     replayed: "replayed"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/2` in `media-buy/control-media-buy-response.json`.
 ///
@@ -312,15 +304,9 @@ pub struct ControlMediaBuyResponseSubmitted {
 impl ControlMediaBuyResponseSubmitted {
     /// Takes the required members. Every other is absent.
     pub fn new(task_id: impl Into<String>) -> Self {
-        Self {
-            task_id: task_id.into(),
-            context: None,
-            errors: None,
-            ext: None,
-            message: None,
-            replayed: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.task_id = task_id.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -356,4 +342,4 @@ rt::object!(ControlMediaBuyResponseSubmitted ["status" = Text("submitted")] {
     ext: "ext",
     message: "message",
     replayed: "replayed"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,19 +2,19 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::AdvertiserIndustry;
-use crate::AuthScheme;
-use crate::BiddingPolicy;
-use crate::BrandRef;
-use crate::BudgetAllocation;
-use crate::BusinessEntity;
-use crate::FrequencyCap;
-use crate::OpportunityContext;
-use crate::Pacing;
-use crate::PackageRequest;
-use crate::PushNotificationConfig;
-use crate::ReportingWebhook;
+use crate::core_types::account_ref::AccountRef;
+use crate::enums::advertiser_industry::AdvertiserIndustry;
+use crate::enums::auth_scheme::AuthScheme;
+use crate::core_types::bidding_policy::BiddingPolicy;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::budget_allocation::BudgetAllocation;
+use crate::core_types::business_entity::BusinessEntity;
+use crate::core_types::frequency_cap::FrequencyCap;
+use crate::core_types::opportunity_context::OpportunityContext;
+use crate::enums::pacing::Pacing;
+use crate::media_buy::package_request::PackageRequest;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::core_types::reporting_webhook::ReportingWebhook;
 
 /// A tool's message, as `media-buy/create-media-buy-request.json` describes it.
 ///
@@ -98,40 +98,13 @@ impl CreateMediaBuyRequest {
         start_time: impl Into<String>,
         end_time: impl Into<String>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            account: account.into(),
-            brand: brand.into(),
-            start_time: start_time.into(),
-            end_time: end_time.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            advertiser_industry: None,
-            agency_estimate_number: None,
-            artifact_webhook: None,
-            bidding: None,
-            budget_allocation: None,
-            budget_cap_timezone: None,
-            context: None,
-            daily_budget_cap: None,
-            ext: None,
-            frequency_cap: None,
-            governance_context: None,
-            invoice_recipient: None,
-            io_acceptance: None,
-            name: None,
-            opportunity: None,
-            pacing: None,
-            packages: None,
-            paused: None,
-            plan_id: None,
-            po_number: None,
-            proposal_id: None,
-            push_notification_config: None,
-            reporting_webhook: None,
-            total_budget: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.account = account.into();
+        _new.brand = brand.into();
+        _new.start_time = start_time.into();
+        _new.end_time = end_time.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -312,7 +285,7 @@ rt::object!(CreateMediaBuyRequest [] {
     push_notification_config: "push_notification_config",
     reporting_webhook: "reporting_webhook",
     total_budget: "total_budget"
-} conditional: 0);
+} required: 5 conditional: 0);
 rt::message!(CreateMediaBuyRequest);
 
 /// The schema `/properties/artifact_webhook` in `media-buy/create-media-buy-request.json`.
@@ -343,15 +316,11 @@ impl CreateMediaBuyRequestArtifactWebhook {
         authentication: impl Into<CreateMediaBuyRequestArtifactWebhookAuthentication>,
         delivery_mode: impl Into<CreateMediaBuyRequestArtifactWebhookDeliveryMode>,
     ) -> Self {
-        Self {
-            url: url.into(),
-            authentication: authentication.into(),
-            delivery_mode: delivery_mode.into(),
-            batch_frequency: None,
-            sampling_rate: None,
-            token: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.url = url.into();
+        _new.authentication = authentication.into();
+        _new.delivery_mode = delivery_mode.into();
+        _new
     }
     /// Sets `batch_frequency`.
     pub fn with_batch_frequency(
@@ -380,7 +349,7 @@ rt::object!(CreateMediaBuyRequestArtifactWebhook [] {
     batch_frequency: "batch_frequency",
     sampling_rate: "sampling_rate",
     token: "token"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/artifact_webhook/properties/authentication` in `media-buy/create-media-buy-request.json`.
 ///
@@ -403,22 +372,21 @@ impl CreateMediaBuyRequestArtifactWebhookAuthentication {
         schemes: impl Into<Vec<AuthScheme>>,
         credentials: impl Into<String>,
     ) -> Self {
-        Self {
-            schemes: schemes.into(),
-            credentials: credentials.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.schemes = schemes.into();
+        _new.credentials = credentials.into();
+        _new
     }
 }
 rt::object!(CreateMediaBuyRequestArtifactWebhookAuthentication [] {
     schemes: "schemes",
     credentials: "credentials"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/artifact_webhook/properties/batch_frequency` in `media-buy/create-media-buy-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/create-media-buy-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CreateMediaBuyRequestArtifactWebhookBatchFrequency {
     /// `"daily"`.
@@ -436,7 +404,7 @@ rt::text_enum!(CreateMediaBuyRequestArtifactWebhookBatchFrequency {
 /// The schema `/properties/artifact_webhook/properties/delivery_mode` in `media-buy/create-media-buy-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/create-media-buy-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CreateMediaBuyRequestArtifactWebhookDeliveryMode {
     /// `"batched"`.
@@ -475,13 +443,11 @@ impl CreateMediaBuyRequestIoAcceptance {
         accepted_at: impl Into<String>,
         signatory: impl Into<String>,
     ) -> Self {
-        Self {
-            io_id: io_id.into(),
-            accepted_at: accepted_at.into(),
-            signatory: signatory.into(),
-            signature_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.io_id = io_id.into();
+        _new.accepted_at = accepted_at.into();
+        _new.signatory = signatory.into();
+        _new
     }
     /// Sets `signature_id`.
     pub fn with_signature_id(mut self, value: impl Into<String>) -> Self {
@@ -495,7 +461,7 @@ rt::object!(CreateMediaBuyRequestIoAcceptance [] {
     signatory: "signatory"
 } {
     signature_id: "signature_id"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/total_budget` in `media-buy/create-media-buy-request.json`.
 ///
@@ -513,14 +479,13 @@ pub struct CreateMediaBuyRequestTotalBudget {
 impl CreateMediaBuyRequestTotalBudget {
     /// Takes the required members. Every other is absent.
     pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        Self {
-            amount: amount.into(),
-            currency: currency.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.amount = amount.into();
+        _new.currency = currency.into();
+        _new
     }
 }
 rt::object!(CreateMediaBuyRequestTotalBudget [] {
     amount: "amount",
     currency: "currency"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
+use crate::core_types::error::Error;
 
 /// A tool's message, as `media-buy/decline-proposals-async-response-input-required.json` describes it.
 ///
@@ -27,15 +27,9 @@ pub struct DeclineProposalsInputRequired {
 }
 impl DeclineProposalsInputRequired {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            errors: None,
-            ext: None,
-            message: None,
-            reason: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -64,6 +58,7 @@ impl DeclineProposalsInputRequired {
     }
 }
 impl Default for DeclineProposalsInputRequired {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -74,7 +69,7 @@ rt::object!(DeclineProposalsInputRequired [] {} {
     ext: "ext",
     message: "message",
     reason: "reason"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(DeclineProposalsInputRequired);
 
 /// The schema `media-buy/decline-proposals-async-response-input-required.json`.
@@ -100,15 +95,9 @@ pub struct DeclineProposalsResponseInputRequired {
 }
 impl DeclineProposalsResponseInputRequired {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            errors: None,
-            ext: None,
-            message: None,
-            reason: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -137,6 +126,7 @@ impl DeclineProposalsResponseInputRequired {
     }
 }
 impl Default for DeclineProposalsResponseInputRequired {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -147,4 +137,4 @@ rt::object!(DeclineProposalsResponseInputRequired ["status" = Text("input-requir
     ext: "ext",
     message: "message",
     reason: "reason"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::OpportunityContext;
-use crate::ProposalDecline;
-use crate::PushNotificationConfig;
+use crate::core_types::opportunity_context::OpportunityContext;
+use crate::media_buy::proposal_decline::ProposalDecline;
+use crate::core_types::push_notification_config::PushNotificationConfig;
 
 /// A tool's message, as `media-buy/decline-proposals-request.json` describes it.
 ///
@@ -41,18 +41,10 @@ impl DeclineProposalsRequest {
         idempotency_key: impl Into<String>,
         declines: impl Into<Vec<ProposalDecline>>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            declines: declines.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            governance_context: None,
-            opportunity: None,
-            push_notification_config: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.declines = declines.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -104,5 +96,5 @@ rt::object!(DeclineProposalsRequest [] {
     governance_context: "governance_context",
     opportunity: "opportunity",
     push_notification_config: "push_notification_config"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(DeclineProposalsRequest);

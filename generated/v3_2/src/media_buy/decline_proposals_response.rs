@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CompactTaskSubmitted;
-use crate::DeclineProposalsResponseInputRequired;
-use crate::DeclineProposalsResponseWorking;
-use crate::Error;
-use crate::PushNotificationConfig;
+use crate::core_types::compact_task_submitted::CompactTaskSubmitted;
+use crate::media_buy::decline_proposals_async_response_input_required::DeclineProposalsResponseInputRequired;
+use crate::media_buy::decline_proposals_async_response_working::DeclineProposalsResponseWorking;
+use crate::core_types::error::Error;
+use crate::core_types::push_notification_config::PushNotificationConfig;
 
 /// A tool's message, as `media-buy/decline-proposals-response.json` describes it.
 ///
@@ -26,29 +26,33 @@ pub enum DeclineProposalsResponse {
     InputRequired(DeclineProposalsResponseInputRequired),
 }
 impl From<DeclineProposalsResponseCompactTaskSubmitted> for DeclineProposalsResponse {
+    #[inline]
     fn from(value: DeclineProposalsResponseCompactTaskSubmitted) -> Self {
         Self::CompactTaskSubmitted(value)
     }
 }
 impl From<DeclineProposalsResponseResults> for DeclineProposalsResponse {
+    #[inline]
     fn from(value: DeclineProposalsResponseResults) -> Self {
         Self::Results(value)
     }
 }
 impl From<DeclineProposalsResponseWorking> for DeclineProposalsResponse {
+    #[inline]
     fn from(value: DeclineProposalsResponseWorking) -> Self {
         Self::Working(value)
     }
 }
 impl From<DeclineProposalsResponseInputRequired> for DeclineProposalsResponse {
+    #[inline]
     fn from(value: DeclineProposalsResponseInputRequired) -> Self {
         Self::InputRequired(value)
     }
 }
 impl DeclineProposalsResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "CompactTaskSubmitted", schema: "media-buy/decline-proposals-response.json#/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CompactTaskSubmitted", schema: "media-buy/decline-proposals-response.json#/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -58,8 +62,8 @@ impl DeclineProposalsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Results", schema: "media-buy/decline-proposals-response.json#/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Results", schema: "media-buy/decline-proposals-response.json#/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -69,8 +73,8 @@ impl DeclineProposalsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Working", schema: "media-buy/decline-proposals-async-response-working.json#", is_unlisted: true, forms: &[
-            rt::Form {
+        rt::Arm { name: "Working", schema: "media-buy/decline-proposals-async-response-working.json#", is_unlisted: true, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("working")])],
                 lists: &[],
@@ -80,8 +84,8 @@ impl DeclineProposalsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "InputRequired", schema: "media-buy/decline-proposals-async-response-input-required.json#", is_unlisted: true, forms: &[
-            rt::Form {
+        rt::Arm { name: "InputRequired", schema: "media-buy/decline-proposals-async-response-input-required.json#", is_unlisted: true, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("input-required")])],
                 lists: &[],
@@ -98,7 +102,7 @@ rt::union!(DeclineProposalsResponse {
     1 => Results,
     2 => Working,
     3 => InputRequired
-});
+} blank: CompactTaskSubmitted);
 rt::message!(DeclineProposalsResponse);
 
 /// The schema `/anyOf/1` in `media-buy/decline-proposals-response.json`.
@@ -145,24 +149,9 @@ pub struct DeclineProposalsResponseCompactTaskSubmitted {
 impl DeclineProposalsResponseCompactTaskSubmitted {
     /// Takes the required members. Every other is absent.
     pub fn new(task_id: impl Into<String>) -> Self {
-        Self {
-            task_id: task_id.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            errors: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            timestamp: None,
-            results: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.task_id = task_id.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -258,7 +247,7 @@ rt::object!(DeclineProposalsResponseCompactTaskSubmitted ["status" = Text("submi
     replayed: "replayed",
     timestamp: "timestamp",
     results: "results"
-} conditional: 1);
+} required: 1 conditional: 1);
 
 /// The schema `/properties/results/items` in `media-buy/decline-proposals-response.json`.
 ///
@@ -283,12 +272,10 @@ impl DeclineProposalsResponseResult {
         proposal_id: impl Into<String>,
         outcome: impl Into<DeclineProposalsResponseResultOutcome>,
     ) -> Self {
-        Self {
-            proposal_id: proposal_id.into(),
-            outcome: outcome.into(),
-            reason: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.proposal_id = proposal_id.into();
+        _new.outcome = outcome.into();
+        _new
     }
     /// Sets `reason`.
     pub fn with_reason(mut self, value: impl Into<String>) -> Self {
@@ -301,14 +288,14 @@ rt::object!(DeclineProposalsResponseResult [] {
     outcome: "outcome"
 } {
     reason: "reason"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/results/items/properties/outcome` in `media-buy/decline-proposals-response.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/decline-proposals-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum DeclineProposalsResponseResultOutcome {
     /// `"declined"`.
@@ -355,17 +342,9 @@ pub struct DeclineProposalsResponseResults {
 impl DeclineProposalsResponseResults {
     /// Takes the required members. Every other is absent.
     pub fn new(results: impl Into<Vec<DeclineProposalsResponseResult>>) -> Self {
-        Self {
-            results: results.into(),
-            context: None,
-            errors: None,
-            ext: None,
-            message: None,
-            replayed: None,
-            status: None,
-            task_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.results = results.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -415,4 +394,4 @@ rt::object!(DeclineProposalsResponseResults [] {
     replayed: "replayed",
     status: "status",
     task_id: "task_id"
-} conditional: 0);
+} required: 1 conditional: 0);

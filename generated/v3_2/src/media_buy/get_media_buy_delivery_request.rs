@@ -2,18 +2,18 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::AttributionModel;
-use crate::AvailableMetric;
-use crate::DeliveryBreakdownControls;
-use crate::DemographicAgeRange;
-use crate::Duration;
-use crate::GeoLevel;
-use crate::MediaBuyStatus;
-use crate::PaginationRequest;
-use crate::ReportingFrequency;
-use crate::SortDirection;
-use crate::SortMetric;
+use crate::core_types::account_ref::AccountRef;
+use crate::enums::attribution_model::AttributionModel;
+use crate::enums::available_metric::AvailableMetric;
+use crate::core_types::delivery_breakdown_controls::DeliveryBreakdownControls;
+use crate::core_types::demographic_age_range::DemographicAgeRange;
+use crate::core_types::duration::Duration;
+use crate::enums::geo_level::GeoLevel;
+use crate::enums::media_buy_status::MediaBuyStatus;
+use crate::core_types::pagination_request::PaginationRequest;
+use crate::enums::reporting_frequency::ReportingFrequency;
+use crate::enums::sort_direction::SortDirection;
+use crate::enums::sort_metric::SortMetric;
 
 /// A tool's message, as `media-buy/get-media-buy-delivery-request.json` describes it.
 ///
@@ -60,27 +60,9 @@ pub struct GetMediaBuyDeliveryRequest {
 }
 impl GetMediaBuyDeliveryRequest {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            account: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            attribution_window: None,
-            context: None,
-            end_date: None,
-            ext: None,
-            include_package_daily_breakdown: None,
-            include_window_breakdown: None,
-            media_buy_ids: None,
-            pagination: None,
-            reporting_dimensions: None,
-            reporting_revision_id: None,
-            requested_metrics: None,
-            start_date: None,
-            status_filter: None,
-            time_granularity: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -187,6 +169,7 @@ impl GetMediaBuyDeliveryRequest {
     }
 }
 impl Default for GetMediaBuyDeliveryRequest {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -209,7 +192,7 @@ rt::object!(GetMediaBuyDeliveryRequest [] {} {
     start_date: "start_date",
     status_filter: "status_filter",
     time_granularity: "time_granularity"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(GetMediaBuyDeliveryRequest);
 
 /// The schema `/properties/attribution_window` in `media-buy/get-media-buy-delivery-request.json`.
@@ -229,13 +212,9 @@ pub struct GetMediaBuyDeliveryRequestAttributionWindow {
 }
 impl GetMediaBuyDeliveryRequestAttributionWindow {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            model: None,
-            post_click: None,
-            post_view: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `model`.
     pub fn with_model(mut self, value: impl Into<AttributionModel>) -> Self {
@@ -254,6 +233,7 @@ impl GetMediaBuyDeliveryRequestAttributionWindow {
     }
 }
 impl Default for GetMediaBuyDeliveryRequestAttributionWindow {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -262,7 +242,7 @@ rt::object!(GetMediaBuyDeliveryRequestAttributionWindow [] {} {
     model: "model",
     post_click: "post_click",
     post_view: "post_view"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/reporting_dimensions` in `media-buy/get-media-buy-delivery-request.json`.
 ///
@@ -311,27 +291,9 @@ pub struct GetMediaBuyDeliveryRequestReportingDimensions {
 }
 impl GetMediaBuyDeliveryRequestReportingDimensions {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            audience: None,
-            catalog_item: None,
-            collection: None,
-            collection_property: None,
-            creative: None,
-            demographic: None,
-            device_platform: None,
-            device_type: None,
-            format: None,
-            geo: None,
-            installment: None,
-            installment_property: None,
-            keyword: None,
-            placement: None,
-            placement_property: None,
-            property: None,
-            spot: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `audience`.
     pub fn with_audience(
@@ -468,6 +430,7 @@ impl GetMediaBuyDeliveryRequestReportingDimensions {
     }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensions {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -490,7 +453,7 @@ rt::object!(GetMediaBuyDeliveryRequestReportingDimensions [] {} {
     placement_property: "placement_property",
     property: "property",
     spot: "spot"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/reporting_dimensions/properties/audience` in `media-buy/get-media-buy-delivery-request.json`.
 ///
@@ -511,14 +474,9 @@ pub struct GetMediaBuyDeliveryRequestReportingDimensionsAudience {
 }
 impl GetMediaBuyDeliveryRequestReportingDimensionsAudience {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            cursor: None,
-            limit: None,
-            sort_by: None,
-            sort_direction: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `cursor`.
     pub fn with_cursor(mut self, value: impl Into<String>) -> Self {
@@ -542,6 +500,7 @@ impl GetMediaBuyDeliveryRequestReportingDimensionsAudience {
     }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensionsAudience {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -551,7 +510,7 @@ rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsAudience [] {} {
     limit: "limit",
     sort_by: "sort_by",
     sort_direction: "sort_direction"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/reporting_dimensions/properties/catalog_item` in `media-buy/get-media-buy-delivery-request.json`.
 ///
@@ -570,13 +529,9 @@ pub struct GetMediaBuyDeliveryRequestReportingDimensionsCatalogItem {
 }
 impl GetMediaBuyDeliveryRequestReportingDimensionsCatalogItem {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            limit: None,
-            sort_by: None,
-            sort_direction: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `limit`.
     pub fn with_limit(mut self, value: impl Into<Integer>) -> Self {
@@ -595,6 +550,7 @@ impl GetMediaBuyDeliveryRequestReportingDimensionsCatalogItem {
     }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensionsCatalogItem {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -603,7 +559,7 @@ rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsCatalogItem [] {} {
     limit: "limit",
     sort_by: "sort_by",
     sort_direction: "sort_direction"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/reporting_dimensions/properties/creative` in `media-buy/get-media-buy-delivery-request.json`.
 ///
@@ -622,13 +578,9 @@ pub struct GetMediaBuyDeliveryRequestReportingDimensionsCreative {
 }
 impl GetMediaBuyDeliveryRequestReportingDimensionsCreative {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            limit: None,
-            sort_by: None,
-            sort_direction: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `limit`.
     pub fn with_limit(mut self, value: impl Into<Integer>) -> Self {
@@ -647,6 +599,7 @@ impl GetMediaBuyDeliveryRequestReportingDimensionsCreative {
     }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensionsCreative {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -655,7 +608,7 @@ rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsCreative [] {} {
     limit: "limit",
     sort_by: "sort_by",
     sort_direction: "sort_direction"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/reporting_dimensions/properties/demographic` in `media-buy/get-media-buy-delivery-request.json`.
 ///
@@ -676,14 +629,9 @@ pub struct GetMediaBuyDeliveryRequestReportingDimensionsDemographic {
 }
 impl GetMediaBuyDeliveryRequestReportingDimensionsDemographic {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            age_ranges: None,
-            limit: None,
-            sort_by: None,
-            sort_direction: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `age_ranges`.
     pub fn with_age_ranges(
@@ -710,6 +658,7 @@ impl GetMediaBuyDeliveryRequestReportingDimensionsDemographic {
     }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensionsDemographic {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -719,7 +668,7 @@ rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsDemographic [] {} {
     limit: "limit",
     sort_by: "sort_by",
     sort_direction: "sort_direction"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/reporting_dimensions/properties/device_platform` in `media-buy/get-media-buy-delivery-request.json`.
 ///
@@ -740,14 +689,9 @@ pub struct GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform {
 }
 impl GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            cursor: None,
-            limit: None,
-            sort_by: None,
-            sort_direction: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `cursor`.
     pub fn with_cursor(mut self, value: impl Into<String>) -> Self {
@@ -771,6 +715,7 @@ impl GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform {
     }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -780,7 +725,7 @@ rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform [] {} {
     limit: "limit",
     sort_by: "sort_by",
     sort_direction: "sort_direction"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/reporting_dimensions/properties/device_type` in `media-buy/get-media-buy-delivery-request.json`.
 ///
@@ -801,14 +746,9 @@ pub struct GetMediaBuyDeliveryRequestReportingDimensionsDeviceType {
 }
 impl GetMediaBuyDeliveryRequestReportingDimensionsDeviceType {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            cursor: None,
-            limit: None,
-            sort_by: None,
-            sort_direction: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `cursor`.
     pub fn with_cursor(mut self, value: impl Into<String>) -> Self {
@@ -832,6 +772,7 @@ impl GetMediaBuyDeliveryRequestReportingDimensionsDeviceType {
     }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensionsDeviceType {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -841,7 +782,7 @@ rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsDeviceType [] {} {
     limit: "limit",
     sort_by: "sort_by",
     sort_direction: "sort_direction"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/reporting_dimensions/properties/format` in `media-buy/get-media-buy-delivery-request.json`.
 ///
@@ -860,13 +801,9 @@ pub struct GetMediaBuyDeliveryRequestReportingDimensionsFormat {
 }
 impl GetMediaBuyDeliveryRequestReportingDimensionsFormat {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            limit: None,
-            sort_by: None,
-            sort_direction: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `limit`.
     pub fn with_limit(mut self, value: impl Into<Integer>) -> Self {
@@ -885,6 +822,7 @@ impl GetMediaBuyDeliveryRequestReportingDimensionsFormat {
     }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensionsFormat {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -893,7 +831,7 @@ rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsFormat [] {} {
     limit: "limit",
     sort_by: "sort_by",
     sort_direction: "sort_direction"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/reporting_dimensions/properties/geo` in `media-buy/get-media-buy-delivery-request.json`.
 ///
@@ -919,15 +857,9 @@ pub struct GetMediaBuyDeliveryRequestReportingDimensionsGeo {
 impl GetMediaBuyDeliveryRequestReportingDimensionsGeo {
     /// Takes the required members. Every other is absent.
     pub fn new(geo_level: impl Into<GeoLevel>) -> Self {
-        Self {
-            geo_level: geo_level.into(),
-            country: None,
-            limit: None,
-            sort_by: None,
-            sort_direction: None,
-            system: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.geo_level = geo_level.into();
+        _new
     }
     /// Sets `country`.
     pub fn with_country(mut self, value: impl Into<String>) -> Self {
@@ -966,12 +898,12 @@ rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsGeo [] {
     sort_by: "sort_by",
     sort_direction: "sort_direction",
     system: "system"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/reporting_dimensions/properties/geo/properties/system` in `media-buy/get-media-buy-delivery-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buy-delivery-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetMediaBuyDeliveryRequestReportingDimensionsGeoSystem {
     /// `"at_plz"`.
@@ -1078,13 +1010,9 @@ pub struct GetMediaBuyDeliveryRequestReportingDimensionsKeyword {
 }
 impl GetMediaBuyDeliveryRequestReportingDimensionsKeyword {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            limit: None,
-            sort_by: None,
-            sort_direction: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `limit`.
     pub fn with_limit(mut self, value: impl Into<Integer>) -> Self {
@@ -1103,6 +1031,7 @@ impl GetMediaBuyDeliveryRequestReportingDimensionsKeyword {
     }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensionsKeyword {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1111,7 +1040,7 @@ rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsKeyword [] {} {
     limit: "limit",
     sort_by: "sort_by",
     sort_direction: "sort_direction"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/reporting_dimensions/properties/placement` in `media-buy/get-media-buy-delivery-request.json`.
 ///
@@ -1132,14 +1061,9 @@ pub struct GetMediaBuyDeliveryRequestReportingDimensionsPlacement {
 }
 impl GetMediaBuyDeliveryRequestReportingDimensionsPlacement {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            cursor: None,
-            limit: None,
-            sort_by: None,
-            sort_direction: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `cursor`.
     pub fn with_cursor(mut self, value: impl Into<String>) -> Self {
@@ -1163,6 +1087,7 @@ impl GetMediaBuyDeliveryRequestReportingDimensionsPlacement {
     }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensionsPlacement {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1172,7 +1097,7 @@ rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsPlacement [] {} {
     limit: "limit",
     sort_by: "sort_by",
     sort_direction: "sort_direction"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/reporting_dimensions/properties/spot` in `media-buy/get-media-buy-delivery-request.json`.
 ///
@@ -1187,11 +1112,9 @@ pub struct GetMediaBuyDeliveryRequestReportingDimensionsSpot {
 }
 impl GetMediaBuyDeliveryRequestReportingDimensionsSpot {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            limit: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `limit`.
     pub fn with_limit(mut self, value: impl Into<Integer>) -> Self {
@@ -1200,13 +1123,14 @@ impl GetMediaBuyDeliveryRequestReportingDimensionsSpot {
     }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensionsSpot {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsSpot [] {} {
     limit: "limit"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/status_filter` in `media-buy/get-media-buy-delivery-request.json`.
 ///
@@ -1220,19 +1144,21 @@ pub enum GetMediaBuyDeliveryRequestStatusFilter {
     Text(MediaBuyStatus),
 }
 impl From<Vec<MediaBuyStatus>> for GetMediaBuyDeliveryRequestStatusFilter {
+    #[inline]
     fn from(value: Vec<MediaBuyStatus>) -> Self {
         Self::List(value)
     }
 }
 impl From<MediaBuyStatus> for GetMediaBuyDeliveryRequestStatusFilter {
+    #[inline]
     fn from(value: MediaBuyStatus) -> Self {
         Self::Text(value)
     }
 }
 impl GetMediaBuyDeliveryRequestStatusFilter {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "List", schema: "media-buy/get-media-buy-delivery-request.json#/properties/status_filter/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "List", schema: "media-buy/get-media-buy-delivery-request.json#/properties/status_filter/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 32,
                 tags: &[],
                 lists: &[],
@@ -1242,8 +1168,8 @@ impl GetMediaBuyDeliveryRequestStatusFilter {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Text", schema: "media-buy/get-media-buy-delivery-request.json#/properties/status_filter/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Text", schema: "media-buy/get-media-buy-delivery-request.json#/properties/status_filter/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 16,
                 tags: &[],
                 lists: &[],
@@ -1258,4 +1184,4 @@ impl GetMediaBuyDeliveryRequestStatusFilter {
 rt::union!(GetMediaBuyDeliveryRequestStatusFilter {
     0 => List,
     1 => Text
-});
+} blank: List);

@@ -2,49 +2,49 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AttributionWindow;
-use crate::CanonicalFormatKind;
-use crate::CatalogItemDeliveryMetrics;
-use crate::CollectionDeliveryMetrics;
-use crate::CollectionPropertyDeliveryMetrics;
-use crate::CreativeDeliveryMetrics;
-use crate::DeliveryMetricAggregate;
-use crate::DeliveryMetricAggregateStandard;
-use crate::DeliveryMetrics;
-use crate::DeliveryMetricsByActionSourceItem;
-use crate::DeliveryMetricsByEventTypeItem;
-use crate::DeliveryMetricsDoohMetrics;
-use crate::DeliveryMetricsOohMetrics;
-use crate::DeliveryMetricsQuartileData;
-use crate::DeliveryMetricsReachWindow;
-use crate::DeliveryMetricsTimeBasedView;
-use crate::DeliveryMetricsViewability;
-use crate::DeliveryStatus;
-use crate::DemographicAgeRange;
-use crate::DemographicSystem;
-use crate::DevicePlatform;
-use crate::DeviceType;
-use crate::EnumsAudienceSource;
-use crate::Error;
-use crate::GeoDeliveryMetrics;
-use crate::InstallmentDeliveryMetrics;
-use crate::InstallmentPropertyDeliveryMetrics;
-use crate::KeywordDeliveryMetrics;
-use crate::MissingMetric;
-use crate::PaginationResponse;
-use crate::PlacementDeliveryMetrics;
-use crate::PlacementPropertyDeliveryMetrics;
-use crate::PricingModel;
-use crate::PropertyDeliveryMetrics;
-use crate::PushNotificationConfig;
-use crate::ReachAggregation;
-use crate::ReachUnit;
-use crate::ReportingControlTotal;
-use crate::ReportingRevision;
-use crate::SortDirection;
-use crate::SortMetric;
-use crate::TaskStatus;
-use crate::VendorMetricValue;
+use crate::core_types::attribution_window::AttributionWindow;
+use crate::core_types::canonical_format_kind::CanonicalFormatKind;
+use crate::core_types::catalog_item_delivery_metrics::CatalogItemDeliveryMetrics;
+use crate::core_types::collection_delivery_metrics::CollectionDeliveryMetrics;
+use crate::core_types::collection_property_delivery_metrics::CollectionPropertyDeliveryMetrics;
+use crate::core_types::creative_delivery_metrics::CreativeDeliveryMetrics;
+use crate::core_types::delivery_metric_aggregate::DeliveryMetricAggregate;
+use crate::core_types::delivery_metric_aggregate::DeliveryMetricAggregateStandard;
+use crate::core_types::delivery_metrics::DeliveryMetrics;
+use crate::core_types::delivery_metrics::DeliveryMetricsByActionSourceItem;
+use crate::core_types::delivery_metrics::DeliveryMetricsByEventTypeItem;
+use crate::core_types::delivery_metrics::DeliveryMetricsDoohMetrics;
+use crate::core_types::delivery_metrics::DeliveryMetricsOohMetrics;
+use crate::core_types::delivery_metrics::DeliveryMetricsQuartileData;
+use crate::core_types::delivery_metrics::DeliveryMetricsReachWindow;
+use crate::core_types::delivery_metrics::DeliveryMetricsTimeBasedView;
+use crate::core_types::delivery_metrics::DeliveryMetricsViewability;
+use crate::enums::delivery_status::DeliveryStatus;
+use crate::core_types::demographic_age_range::DemographicAgeRange;
+use crate::enums::demographic_system::DemographicSystem;
+use crate::enums::device_platform::DevicePlatform;
+use crate::enums::device_type::DeviceType;
+use crate::enums::audience_source::EnumsAudienceSource;
+use crate::core_types::error::Error;
+use crate::core_types::geo_delivery_metrics::GeoDeliveryMetrics;
+use crate::core_types::installment_delivery_metrics::InstallmentDeliveryMetrics;
+use crate::core_types::installment_property_delivery_metrics::InstallmentPropertyDeliveryMetrics;
+use crate::core_types::keyword_delivery_metrics::KeywordDeliveryMetrics;
+use crate::core_types::missing_metric::MissingMetric;
+use crate::core_types::pagination_response::PaginationResponse;
+use crate::core_types::placement_delivery_metrics::PlacementDeliveryMetrics;
+use crate::core_types::placement_property_delivery_metrics::PlacementPropertyDeliveryMetrics;
+use crate::enums::pricing_model::PricingModel;
+use crate::core_types::property_delivery_metrics::PropertyDeliveryMetrics;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::reach_aggregation::ReachAggregation;
+use crate::enums::reach_unit::ReachUnit;
+use crate::core_types::reporting_control_total::ReportingControlTotal;
+use crate::core_types::reporting_revision::ReportingRevision;
+use crate::enums::sort_direction::SortDirection;
+use crate::enums::sort_metric::SortMetric;
+use crate::enums::task_status::TaskStatus;
+use crate::core_types::vendor_metric_value::VendorMetricValue;
 
 /// A tool's message, as `media-buy/get-media-buy-delivery-response.json` describes it.
 ///
@@ -126,39 +126,11 @@ impl GetMediaBuyDeliveryResponse {
         >,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            reporting_period: reporting_period.into(),
-            media_buy_deliveries: media_buy_deliveries.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            aggregated_totals: None,
-            attribution_window: None,
-            context: None,
-            context_id: None,
-            currency: None,
-            errors: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            next_expected_at: None,
-            notification_type: None,
-            pagination: None,
-            partial_data: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            reporting_revision: None,
-            reporting_revision_binding: None,
-            reporting_rows: None,
-            sandbox: None,
-            sequence_number: None,
-            task_id: None,
-            timestamp: None,
-            unavailable_count: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.reporting_period = reporting_period.into();
+        _new.media_buy_deliveries = media_buy_deliveries.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -346,7 +318,7 @@ rt::object!(GetMediaBuyDeliveryResponse [] {
     task_id: "task_id",
     timestamp: "timestamp",
     unavailable_count: "unavailable_count"
-} conditional: 0);
+} required: 3 conditional: 0);
 rt::message!(GetMediaBuyDeliveryResponse);
 
 /// The schema `/properties/aggregated_totals` in `media-buy/get-media-buy-delivery-response.json`.
@@ -403,27 +375,11 @@ impl GetMediaBuyDeliveryResponseAggregatedTotals {
         spend: impl Into<Number>,
         media_buy_count: impl Into<Integer>,
     ) -> Self {
-        Self {
-            impressions: impressions.into(),
-            spend: spend.into(),
-            media_buy_count: media_buy_count.into(),
-            clicks: None,
-            commissionable_value: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            frequency: None,
-            metric_aggregates: None,
-            new_to_brand_rate: None,
-            reach: None,
-            reach_aggregation: None,
-            reach_unit: None,
-            roas: None,
-            views: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.impressions = impressions.into();
+        _new.spend = spend.into();
+        _new.media_buy_count = media_buy_count.into();
+        _new
     }
     /// Sets `clicks`.
     pub fn with_clicks(mut self, value: impl Into<Number>) -> Self {
@@ -524,7 +480,7 @@ rt::object!(GetMediaBuyDeliveryResponseAggregatedTotals [] {
     reach_unit: "reach_unit",
     roas: "roas",
     views: "views"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -573,22 +529,12 @@ impl GetMediaBuyDeliveryResponseMediaBuyDelivery {
             Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItem>,
         >,
     ) -> Self {
-        Self {
-            media_buy_id: media_buy_id.into(),
-            status: status.into(),
-            totals: totals.into(),
-            by_package: by_package.into(),
-            currency: None,
-            daily_breakdown: None,
-            expected_availability: None,
-            finalized_at: None,
-            is_adjusted: None,
-            is_final: None,
-            pacing_index: None,
-            pricing_model: None,
-            windows: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.media_buy_id = media_buy_id.into();
+        _new.status = status.into();
+        _new.totals = totals.into();
+        _new.by_package = by_package.into();
+        _new
     }
     /// Sets `currency`.
     pub fn with_currency(mut self, value: impl Into<String>) -> Self {
@@ -659,7 +605,7 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDelivery [] {
     pacing_index: "pacing_index",
     pricing_model: "pricing_model",
     windows: "windows"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -961,143 +907,13 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItem {
         rate: impl Into<Number>,
         currency: impl Into<String>,
     ) -> Self {
-        Self {
-            package_id: package_id.into(),
-            spend: spend.into(),
-            pricing_model: pricing_model.into(),
-            rate: rate.into(),
-            currency: currency.into(),
-            brand_lift: None,
-            brand_search_lift: None,
-            by_action_source: None,
-            by_audience: None,
-            by_audience_pagination: None,
-            by_audience_sort_direction: None,
-            by_audience_sorted_by: None,
-            by_audience_truncated: None,
-            by_catalog_item: None,
-            by_catalog_item_sort_direction: None,
-            by_catalog_item_sorted_by: None,
-            by_catalog_item_truncated: None,
-            by_collection: None,
-            by_collection_property: None,
-            by_collection_property_sort_direction: None,
-            by_collection_property_sorted_by: None,
-            by_collection_property_suppressed: None,
-            by_collection_property_truncated: None,
-            by_collection_sort_direction: None,
-            by_collection_sorted_by: None,
-            by_collection_truncated: None,
-            by_creative: None,
-            by_creative_sort_direction: None,
-            by_creative_sorted_by: None,
-            by_creative_truncated: None,
-            by_demographic: None,
-            by_demographic_sort_direction: None,
-            by_demographic_sorted_by: None,
-            by_demographic_suppressed: None,
-            by_demographic_truncated: None,
-            by_device_platform: None,
-            by_device_platform_pagination: None,
-            by_device_platform_sort_direction: None,
-            by_device_platform_sorted_by: None,
-            by_device_platform_truncated: None,
-            by_device_type: None,
-            by_device_type_pagination: None,
-            by_device_type_sort_direction: None,
-            by_device_type_sorted_by: None,
-            by_device_type_truncated: None,
-            by_event_type: None,
-            by_format: None,
-            by_format_sort_direction: None,
-            by_format_sorted_by: None,
-            by_format_truncated: None,
-            by_geo: None,
-            by_geo_sort_direction: None,
-            by_geo_sorted_by: None,
-            by_geo_truncated: None,
-            by_installment: None,
-            by_installment_property: None,
-            by_installment_property_sort_direction: None,
-            by_installment_property_sorted_by: None,
-            by_installment_property_suppressed: None,
-            by_installment_property_truncated: None,
-            by_installment_sort_direction: None,
-            by_installment_sorted_by: None,
-            by_installment_truncated: None,
-            by_keyword: None,
-            by_keyword_sort_direction: None,
-            by_keyword_sorted_by: None,
-            by_keyword_truncated: None,
-            by_placement: None,
-            by_placement_pagination: None,
-            by_placement_property: None,
-            by_placement_property_sort_direction: None,
-            by_placement_property_sorted_by: None,
-            by_placement_property_suppressed: None,
-            by_placement_property_truncated: None,
-            by_placement_sort_direction: None,
-            by_placement_sorted_by: None,
-            by_placement_truncated: None,
-            by_property: None,
-            by_property_sort_direction: None,
-            by_property_sorted_by: None,
-            by_property_suppressed: None,
-            by_property_truncated: None,
-            by_spot: None,
-            by_spot_truncated: None,
-            clicks: None,
-            commissionable_value: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_lift: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            cost_per_completed_view: None,
-            cpm: None,
-            ctr: None,
-            daily_breakdown: None,
-            delivery_status: None,
-            dooh_metrics: None,
-            downloads: None,
-            engagement_rate: None,
-            engagements: None,
-            finalized_at: None,
-            follows: None,
-            foot_traffic: None,
-            frequency: None,
-            grps: None,
-            impressions: None,
-            incremental_sales_lift: None,
-            is_final: None,
-            leads: None,
-            measurement_source: None,
-            measurement_window: None,
-            metric_values: None,
-            missing_metrics: None,
-            new_to_brand_rate: None,
-            new_to_brand_units: None,
-            ooh_metrics: None,
-            pacing_index: None,
-            paused: None,
-            plays: None,
-            profile_visits: None,
-            quartile_data: None,
-            reach: None,
-            reach_unit: None,
-            reach_window: None,
-            roas: None,
-            saves: None,
-            supersedes_window: None,
-            time_based_views: None,
-            units_sold: None,
-            vendor_metric_values: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.package_id = package_id.into();
+        _new.spend = spend.into();
+        _new.pricing_model = pricing_model.into();
+        _new.rate = rate.into();
+        _new.currency = currency.into();
+        _new
     }
     /// Sets `brand_lift`.
     pub fn with_brand_lift(mut self, value: impl Into<Number>) -> Self {
@@ -2084,7 +1900,7 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItem [] {
     vendor_metric_values: "vendor_metric_values",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 5 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_audience/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -2199,57 +2015,12 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByAudienceItem {
         impressions: impl Into<Number>,
         spend: impl Into<Number>,
     ) -> Self {
-        Self {
-            audience_id: audience_id.into(),
-            audience_source: audience_source.into(),
-            impressions: impressions.into(),
-            spend: spend.into(),
-            audience_name: None,
-            brand_lift: None,
-            brand_search_lift: None,
-            by_action_source: None,
-            by_event_type: None,
-            clicks: None,
-            commissionable_value: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_lift: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            cost_per_completed_view: None,
-            cpm: None,
-            ctr: None,
-            dooh_metrics: None,
-            downloads: None,
-            engagement_rate: None,
-            engagements: None,
-            follows: None,
-            foot_traffic: None,
-            frequency: None,
-            grps: None,
-            incremental_sales_lift: None,
-            leads: None,
-            measurement_source: None,
-            new_to_brand_rate: None,
-            new_to_brand_units: None,
-            ooh_metrics: None,
-            plays: None,
-            profile_visits: None,
-            quartile_data: None,
-            reach: None,
-            reach_unit: None,
-            reach_window: None,
-            roas: None,
-            saves: None,
-            time_based_views: None,
-            units_sold: None,
-            vendor_metric_values: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.audience_id = audience_id.into();
+        _new.audience_source = audience_source.into();
+        _new.impressions = impressions.into();
+        _new.spend = spend.into();
+        _new
     }
     /// Sets `audience_name`.
     pub fn with_audience_name(mut self, value: impl Into<String>) -> Self {
@@ -2549,7 +2320,7 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByAudienceIt
     vendor_metric_values: "vendor_metric_values",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_demographic/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -2664,57 +2435,12 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDemographicItem {
         impressions: impl Into<Number>,
         spend: impl Into<Number>,
     ) -> Self {
-        Self {
-            demographic: demographic.into(),
-            demographic_system: demographic_system.into(),
-            impressions: impressions.into(),
-            spend: spend.into(),
-            age: None,
-            brand_lift: None,
-            brand_search_lift: None,
-            by_action_source: None,
-            by_event_type: None,
-            clicks: None,
-            commissionable_value: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_lift: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            cost_per_completed_view: None,
-            cpm: None,
-            ctr: None,
-            dooh_metrics: None,
-            downloads: None,
-            engagement_rate: None,
-            engagements: None,
-            follows: None,
-            foot_traffic: None,
-            frequency: None,
-            grps: None,
-            incremental_sales_lift: None,
-            leads: None,
-            measurement_source: None,
-            new_to_brand_rate: None,
-            new_to_brand_units: None,
-            ooh_metrics: None,
-            plays: None,
-            profile_visits: None,
-            quartile_data: None,
-            reach: None,
-            reach_unit: None,
-            reach_window: None,
-            roas: None,
-            saves: None,
-            time_based_views: None,
-            units_sold: None,
-            vendor_metric_values: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.demographic = demographic.into();
+        _new.demographic_system = demographic_system.into();
+        _new.impressions = impressions.into();
+        _new.spend = spend.into();
+        _new
     }
     /// Sets `age`.
     pub fn with_age(mut self, value: impl Into<DemographicAgeRange>) -> Self {
@@ -3014,7 +2740,7 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDemographi
     vendor_metric_values: "vendor_metric_values",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_device_platform/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -3124,55 +2850,11 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDevicePlatformIte
         impressions: impl Into<Number>,
         spend: impl Into<Number>,
     ) -> Self {
-        Self {
-            device_platform: device_platform.into(),
-            impressions: impressions.into(),
-            spend: spend.into(),
-            brand_lift: None,
-            brand_search_lift: None,
-            by_action_source: None,
-            by_event_type: None,
-            clicks: None,
-            commissionable_value: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_lift: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            cost_per_completed_view: None,
-            cpm: None,
-            ctr: None,
-            dooh_metrics: None,
-            downloads: None,
-            engagement_rate: None,
-            engagements: None,
-            follows: None,
-            foot_traffic: None,
-            frequency: None,
-            grps: None,
-            incremental_sales_lift: None,
-            leads: None,
-            measurement_source: None,
-            new_to_brand_rate: None,
-            new_to_brand_units: None,
-            ooh_metrics: None,
-            plays: None,
-            profile_visits: None,
-            quartile_data: None,
-            reach: None,
-            reach_unit: None,
-            reach_window: None,
-            roas: None,
-            saves: None,
-            time_based_views: None,
-            units_sold: None,
-            vendor_metric_values: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.device_platform = device_platform.into();
+        _new.impressions = impressions.into();
+        _new.spend = spend.into();
+        _new
     }
     /// Sets `brand_lift`.
     pub fn with_brand_lift(mut self, value: impl Into<Number>) -> Self {
@@ -3465,7 +3147,7 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDevicePlat
     vendor_metric_values: "vendor_metric_values",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_device_type/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -3575,55 +3257,11 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDeviceTypeItem {
         impressions: impl Into<Number>,
         spend: impl Into<Number>,
     ) -> Self {
-        Self {
-            device_type: device_type.into(),
-            impressions: impressions.into(),
-            spend: spend.into(),
-            brand_lift: None,
-            brand_search_lift: None,
-            by_action_source: None,
-            by_event_type: None,
-            clicks: None,
-            commissionable_value: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_lift: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            cost_per_completed_view: None,
-            cpm: None,
-            ctr: None,
-            dooh_metrics: None,
-            downloads: None,
-            engagement_rate: None,
-            engagements: None,
-            follows: None,
-            foot_traffic: None,
-            frequency: None,
-            grps: None,
-            incremental_sales_lift: None,
-            leads: None,
-            measurement_source: None,
-            new_to_brand_rate: None,
-            new_to_brand_units: None,
-            ooh_metrics: None,
-            plays: None,
-            profile_visits: None,
-            quartile_data: None,
-            reach: None,
-            reach_unit: None,
-            reach_window: None,
-            roas: None,
-            saves: None,
-            time_based_views: None,
-            units_sold: None,
-            vendor_metric_values: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.device_type = device_type.into();
+        _new.impressions = impressions.into();
+        _new.spend = spend.into();
+        _new
     }
     /// Sets `brand_lift`.
     pub fn with_brand_lift(mut self, value: impl Into<Number>) -> Self {
@@ -3916,7 +3554,7 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDeviceType
     vendor_metric_values: "vendor_metric_values",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_format/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -4026,55 +3664,11 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByFormatItem {
         impressions: impl Into<Number>,
         spend: impl Into<Number>,
     ) -> Self {
-        Self {
-            format_kind: format_kind.into(),
-            impressions: impressions.into(),
-            spend: spend.into(),
-            brand_lift: None,
-            brand_search_lift: None,
-            by_action_source: None,
-            by_event_type: None,
-            clicks: None,
-            commissionable_value: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_lift: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            cost_per_completed_view: None,
-            cpm: None,
-            ctr: None,
-            dooh_metrics: None,
-            downloads: None,
-            engagement_rate: None,
-            engagements: None,
-            follows: None,
-            foot_traffic: None,
-            frequency: None,
-            grps: None,
-            incremental_sales_lift: None,
-            leads: None,
-            measurement_source: None,
-            new_to_brand_rate: None,
-            new_to_brand_units: None,
-            ooh_metrics: None,
-            plays: None,
-            profile_visits: None,
-            quartile_data: None,
-            reach: None,
-            reach_unit: None,
-            reach_window: None,
-            roas: None,
-            saves: None,
-            time_based_views: None,
-            units_sold: None,
-            vendor_metric_values: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.format_kind = format_kind.into();
+        _new.impressions = impressions.into();
+        _new.spend = spend.into();
+        _new
     }
     /// Sets `brand_lift`.
     pub fn with_brand_lift(mut self, value: impl Into<Number>) -> Self {
@@ -4367,7 +3961,7 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByFormatItem
     vendor_metric_values: "vendor_metric_values",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_spot/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -4483,60 +4077,10 @@ pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemBySpotItem {
 impl GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemBySpotItem {
     /// Takes the required members. Every other is absent.
     pub fn new(spot_id: impl Into<String>, aired_at: impl Into<String>) -> Self {
-        Self {
-            spot_id: spot_id.into(),
-            aired_at: aired_at.into(),
-            brand_lift: None,
-            brand_search_lift: None,
-            by_action_source: None,
-            by_event_type: None,
-            clicks: None,
-            commissionable_value: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_lift: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            cost_per_completed_view: None,
-            cpm: None,
-            creative_id: None,
-            ctr: None,
-            daypart: None,
-            dooh_metrics: None,
-            downloads: None,
-            engagement_rate: None,
-            engagements: None,
-            follows: None,
-            foot_traffic: None,
-            frequency: None,
-            grps: None,
-            impressions: None,
-            incremental_sales_lift: None,
-            leads: None,
-            measurement_source: None,
-            network: None,
-            new_to_brand_rate: None,
-            new_to_brand_units: None,
-            ooh_metrics: None,
-            plays: None,
-            profile_visits: None,
-            quartile_data: None,
-            reach: None,
-            reach_unit: None,
-            reach_window: None,
-            roas: None,
-            saves: None,
-            spend: None,
-            station: None,
-            time_based_views: None,
-            units_sold: None,
-            vendor_metric_values: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.spot_id = spot_id.into();
+        _new.aired_at = aired_at.into();
+        _new
     }
     /// Sets `brand_lift`.
     pub fn with_brand_lift(mut self, value: impl Into<Number>) -> Self {
@@ -4864,7 +4408,7 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemBySpotItem [
     vendor_metric_values: "vendor_metric_values",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/daily_breakdown/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -4898,17 +4442,11 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDailyBreakdownItem 
         impressions: impl Into<Number>,
         spend: impl Into<Number>,
     ) -> Self {
-        Self {
-            date: date.into(),
-            impressions: impressions.into(),
-            spend: spend.into(),
-            commissionable_value: None,
-            conversion_value: None,
-            conversions: None,
-            new_to_brand_rate: None,
-            roas: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.date = date.into();
+        _new.impressions = impressions.into();
+        _new.spend = spend.into();
+        _new
     }
     /// Sets `commissionable_value`.
     pub fn with_commissionable_value(mut self, value: impl Into<Number>) -> Self {
@@ -4946,7 +4484,7 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDailyBreakdo
     conversions: "conversions",
     new_to_brand_rate: "new_to_brand_rate",
     roas: "roas"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/daily_breakdown/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -4980,17 +4518,11 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryDailyBreakdownItem {
         impressions: impl Into<Number>,
         spend: impl Into<Number>,
     ) -> Self {
-        Self {
-            date: date.into(),
-            impressions: impressions.into(),
-            spend: spend.into(),
-            commissionable_value: None,
-            conversion_value: None,
-            conversions: None,
-            new_to_brand_rate: None,
-            roas: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.date = date.into();
+        _new.impressions = impressions.into();
+        _new.spend = spend.into();
+        _new
     }
     /// Sets `commissionable_value`.
     pub fn with_commissionable_value(mut self, value: impl Into<Number>) -> Self {
@@ -5028,12 +4560,12 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryDailyBreakdownItem [] {
     conversions: "conversions",
     new_to_brand_rate: "new_to_brand_rate",
     roas: "roas"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/status` in `media-buy/get-media-buy-delivery-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buy-delivery-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetMediaBuyDeliveryResponseMediaBuyDeliveryStatus {
     /// `"active"`.
@@ -5175,56 +4707,9 @@ pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals {
 }
 impl GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            brand_lift: None,
-            brand_search_lift: None,
-            by_action_source: None,
-            by_event_type: None,
-            clicks: None,
-            commissionable_value: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_lift: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            cost_per_completed_view: None,
-            cpm: None,
-            ctr: None,
-            dooh_metrics: None,
-            downloads: None,
-            effective_rate: None,
-            engagement_rate: None,
-            engagements: None,
-            follows: None,
-            foot_traffic: None,
-            frequency: None,
-            grps: None,
-            impressions: None,
-            incremental_sales_lift: None,
-            leads: None,
-            measurement_source: None,
-            new_to_brand_rate: None,
-            new_to_brand_units: None,
-            ooh_metrics: None,
-            plays: None,
-            profile_visits: None,
-            quartile_data: None,
-            reach: None,
-            reach_unit: None,
-            reach_window: None,
-            roas: None,
-            saves: None,
-            spend: None,
-            time_based_views: None,
-            units_sold: None,
-            vendor_metric_values: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `brand_lift`.
     pub fn with_brand_lift(mut self, value: impl Into<Number>) -> Self {
@@ -5485,6 +4970,7 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals {
     }
 }
 impl Default for GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -5536,7 +5022,7 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals [] {} {
     vendor_metric_values: "vendor_metric_values",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/windows/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -5568,15 +5054,11 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryWindow {
         window_end: impl Into<String>,
         totals: impl Into<DeliveryMetrics>,
     ) -> Self {
-        Self {
-            window_start: window_start.into(),
-            window_end: window_end.into(),
-            totals: totals.into(),
-            by_package: None,
-            is_final: None,
-            measurement_window: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.window_start = window_start.into();
+        _new.window_end = window_end.into();
+        _new.totals = totals.into();
+        _new
     }
     /// Sets `by_package`.
     pub fn with_by_package(
@@ -5607,7 +5089,7 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryWindow [] {
     by_package: "by_package",
     is_final: "is_final",
     measurement_window: "measurement_window"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/windows/items/properties/by_package/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -5715,56 +5197,9 @@ pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryWindowByPackageItem {
 impl GetMediaBuyDeliveryResponseMediaBuyDeliveryWindowByPackageItem {
     /// Takes the required members. Every other is absent.
     pub fn new(package_id: impl Into<String>) -> Self {
-        Self {
-            package_id: package_id.into(),
-            brand_lift: None,
-            brand_search_lift: None,
-            by_action_source: None,
-            by_event_type: None,
-            clicks: None,
-            commissionable_value: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_lift: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            cost_per_completed_view: None,
-            cpm: None,
-            ctr: None,
-            currency: None,
-            dooh_metrics: None,
-            downloads: None,
-            engagement_rate: None,
-            engagements: None,
-            follows: None,
-            foot_traffic: None,
-            frequency: None,
-            grps: None,
-            impressions: None,
-            incremental_sales_lift: None,
-            leads: None,
-            measurement_source: None,
-            new_to_brand_rate: None,
-            new_to_brand_units: None,
-            ooh_metrics: None,
-            plays: None,
-            profile_visits: None,
-            quartile_data: None,
-            reach: None,
-            reach_unit: None,
-            reach_window: None,
-            roas: None,
-            saves: None,
-            spend: None,
-            time_based_views: None,
-            units_sold: None,
-            vendor_metric_values: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.package_id = package_id.into();
+        _new
     }
     /// Sets `brand_lift`.
     pub fn with_brand_lift(mut self, value: impl Into<Number>) -> Self {
@@ -6073,12 +5508,12 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryWindowByPackageItem [] {
     vendor_metric_values: "vendor_metric_values",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/notification_type` in `media-buy/get-media-buy-delivery-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buy-delivery-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetMediaBuyDeliveryResponseNotificationType {
     /// `"adjusted"`.
@@ -6120,12 +5555,10 @@ pub struct GetMediaBuyDeliveryResponseReportingPeriod {
 impl GetMediaBuyDeliveryResponseReportingPeriod {
     /// Takes the required members. Every other is absent.
     pub fn new(start: impl Into<String>, end: impl Into<String>) -> Self {
-        Self {
-            start: start.into(),
-            end: end.into(),
-            timezone: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.start = start.into();
+        _new.end = end.into();
+        _new
     }
     /// Sets `timezone`.
     pub fn with_timezone(mut self, value: impl Into<String>) -> Self {
@@ -6138,7 +5571,7 @@ rt::object!(GetMediaBuyDeliveryResponseReportingPeriod [] {
     end: "end"
 } {
     timezone: "timezone"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/reporting_revision_binding` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -6165,13 +5598,12 @@ impl GetMediaBuyDeliveryResponseReportingRevisionBinding {
         control_totals: impl Into<Vec<ReportingControlTotal>>,
         content_sha256: impl Into<String>,
     ) -> Self {
-        Self {
-            reporting_revision_id: reporting_revision_id.into(),
-            row_count: row_count.into(),
-            control_totals: control_totals.into(),
-            content_sha256: content_sha256.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.reporting_revision_id = reporting_revision_id.into();
+        _new.row_count = row_count.into();
+        _new.control_totals = control_totals.into();
+        _new.content_sha256 = content_sha256.into();
+        _new
     }
 }
 rt::object!(GetMediaBuyDeliveryResponseReportingRevisionBinding [] {
@@ -6179,4 +5611,4 @@ rt::object!(GetMediaBuyDeliveryResponseReportingRevisionBinding [] {
     row_count: "row_count",
     control_totals: "control_totals",
     content_sha256: "content_sha256"
-} {} conditional: 0);
+} {} required: 4 conditional: 0);

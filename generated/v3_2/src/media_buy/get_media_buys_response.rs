@@ -2,39 +2,39 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Account;
-use crate::BiddingPolicy;
-use crate::BudgetAllocation;
-use crate::BusinessEntity;
-use crate::CanceledBy;
-use crate::CanonicalFormatKind;
-use crate::CanonicalMediaBuyAction;
-use crate::CanonicalProposal;
-use crate::CreativeApprovalScope;
-use crate::CreativeApprovalStatus;
-use crate::DeliveryStatus;
-use crate::Error;
-use crate::FormatId;
-use crate::FormatOptionRef;
-use crate::FrequencyCap;
-use crate::Impairment;
-use crate::Indicator;
-use crate::IndicatorScope;
-use crate::IndicatorType;
-use crate::MediaBuyAvailableAction;
-use crate::MediaBuyHealth;
-use crate::MediaBuyStatus;
-use crate::MediaBuyValidAction;
-use crate::OptimizationGoal;
-use crate::Pacing;
-use crate::PackageFormatSnapshot;
-use crate::PackageTargetingResolution;
-use crate::PaginationResponse;
-use crate::PushNotificationConfig;
-use crate::SnapshotUnavailableReason;
-use crate::Targeting;
-use crate::TaskStatus;
-use crate::WebhookActivityRecord;
+use crate::core_types::account::Account;
+use crate::core_types::bidding_policy::BiddingPolicy;
+use crate::core_types::budget_allocation::BudgetAllocation;
+use crate::core_types::business_entity::BusinessEntity;
+use crate::enums::canceled_by::CanceledBy;
+use crate::core_types::canonical_format_kind::CanonicalFormatKind;
+use crate::core_types::canonical_media_buy_action::CanonicalMediaBuyAction;
+use crate::core_types::canonical_proposal::CanonicalProposal;
+use crate::core_types::creative_approval_scope::CreativeApprovalScope;
+use crate::enums::creative_approval_status::CreativeApprovalStatus;
+use crate::enums::delivery_status::DeliveryStatus;
+use crate::core_types::error::Error;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::format_option_ref::FormatOptionRef;
+use crate::core_types::frequency_cap::FrequencyCap;
+use crate::core_types::impairment::Impairment;
+use crate::core_types::indicator::Indicator;
+use crate::core_types::indicator_scope::IndicatorScope;
+use crate::enums::indicator_type::IndicatorType;
+use crate::core_types::media_buy_available_action::MediaBuyAvailableAction;
+use crate::enums::media_buy_health::MediaBuyHealth;
+use crate::enums::media_buy_status::MediaBuyStatus;
+use crate::enums::media_buy_valid_action::MediaBuyValidAction;
+use crate::core_types::optimization_goal::OptimizationGoal;
+use crate::enums::pacing::Pacing;
+use crate::core_types::package_format_snapshot::PackageFormatSnapshot;
+use crate::core_types::package_targeting_resolution::PackageTargetingResolution;
+use crate::core_types::pagination_response::PaginationResponse;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::snapshot_unavailable_reason::SnapshotUnavailableReason;
+use crate::core_types::targeting::Targeting;
+use crate::enums::task_status::TaskStatus;
+use crate::core_types::webhook_activity_record::WebhookActivityRecord;
 
 /// A tool's message, as `media-buy/get-media-buys-response.json` describes it.
 ///
@@ -87,27 +87,10 @@ impl GetMediaBuysResponse {
         media_buys: impl Into<Vec<GetMediaBuysResponseMediaBuy>>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            media_buys: media_buys.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            errors: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            pagination: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            sandbox: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.media_buys = media_buys.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -213,7 +196,7 @@ rt::object!(GetMediaBuysResponse [] {
     sandbox: "sandbox",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(GetMediaBuysResponse);
 
 /// The schema `/properties/media_buys/items` in `media-buy/get-media-buys-response.json`.
@@ -314,48 +297,15 @@ impl GetMediaBuysResponseMediaBuy {
         revision: impl Into<Integer>,
         packages: impl Into<Vec<GetMediaBuysResponseMediaBuyPackage>>,
     ) -> Self {
-        Self {
-            media_buy_id: media_buy_id.into(),
-            status: status.into(),
-            currency: currency.into(),
-            total_budget: total_budget.into(),
-            confirmed_at: confirmed_at.into(),
-            revision: revision.into(),
-            packages: packages.into(),
-            accepted_proposal: None,
-            accepted_proposal_id: None,
-            accepted_proposal_terms_digest: None,
-            account: None,
-            available_actions: None,
-            bidding: None,
-            budget_allocation: None,
-            budget_cap_timezone: None,
-            cancellation: None,
-            context: None,
-            created_at: None,
-            creative_deadline: None,
-            daily_budget_cap: None,
-            end_time: None,
-            ext: None,
-            frequency_cap: None,
-            health: None,
-            history: None,
-            impairments: None,
-            indicator_types_evaluated: None,
-            indicators: None,
-            indicators_as_of: None,
-            indicators_evaluated_scope: None,
-            invoice_recipient: None,
-            name: None,
-            pacing: None,
-            rejection_reason: None,
-            start_time: None,
-            status_as_of: None,
-            updated_at: None,
-            valid_actions: None,
-            webhook_activity: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.media_buy_id = media_buy_id.into();
+        _new.status = status.into();
+        _new.currency = currency.into();
+        _new.total_budget = total_budget.into();
+        _new.confirmed_at = confirmed_at.into();
+        _new.revision = revision.into();
+        _new.packages = packages.into();
+        _new
     }
     /// Sets `accepted_proposal`.
     pub fn with_accepted_proposal(
@@ -586,7 +536,7 @@ rt::object!(GetMediaBuysResponseMediaBuy [] {
     updated_at: "updated_at",
     valid_actions: "valid_actions",
     webhook_activity: "webhook_activity"
-} conditional: 0);
+} required: 7 conditional: 0);
 
 /// The schema `/properties/media_buys/items/properties/available_actions/items` in `media-buy/get-media-buys-response.json`.
 ///
@@ -600,19 +550,21 @@ pub enum GetMediaBuysResponseMediaBuyAvailableAction {
     MediaBuyAvailableAction(MediaBuyAvailableAction),
 }
 impl From<CanonicalMediaBuyAction> for GetMediaBuysResponseMediaBuyAvailableAction {
+    #[inline]
     fn from(value: CanonicalMediaBuyAction) -> Self {
         Self::CanonicalMediaBuyAction(value)
     }
 }
 impl From<MediaBuyAvailableAction> for GetMediaBuysResponseMediaBuyAvailableAction {
+    #[inline]
     fn from(value: MediaBuyAvailableAction) -> Self {
         Self::MediaBuyAvailableAction(value)
     }
 }
 impl GetMediaBuysResponseMediaBuyAvailableAction {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "CanonicalMediaBuyAction", schema: "media-buy/get-media-buys-response.json#/properties/media_buys/items/properties/available_actions/items/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CanonicalMediaBuyAction", schema: "media-buy/get-media-buys-response.json#/properties/media_buys/items/properties/available_actions/items/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("action", &[rt::Constant::Text("pause"), rt::Constant::Text("resume"), rt::Constant::Text("cancel"), rt::Constant::Text("update_name"), rt::Constant::Text("increase_budget"), rt::Constant::Text("decrease_budget"), rt::Constant::Text("reallocate_budget"), rt::Constant::Text("update_budget_allocation"), rt::Constant::Text("update_targeting"), rt::Constant::Text("update_pacing"), rt::Constant::Text("update_bidding"), rt::Constant::Text("update_frequency_caps"), rt::Constant::Text("update_media_buy_frequency_cap"), rt::Constant::Text("update_catalog_assignments"), rt::Constant::Text("update_keywords"), rt::Constant::Text("update_optimization_goals"), rt::Constant::Text("update_impression_goal"), rt::Constant::Text("update_spend_target"), rt::Constant::Text("update_reporting_webhook"), rt::Constant::Text("remove_packages")]), ("task", &[rt::Constant::Text("control_media_buy")])],
                 lists: &[],
@@ -621,7 +573,7 @@ impl GetMediaBuysResponseMediaBuyAvailableAction {
                 own: &[],
                 is_closed: true
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("action", &[rt::Constant::Text("cancel"), rt::Constant::Text("extend_flight"), rt::Constant::Text("shorten_flight"), rt::Constant::Text("update_flight_dates"), rt::Constant::Text("increase_budget"), rt::Constant::Text("decrease_budget"), rt::Constant::Text("reallocate_budget"), rt::Constant::Text("update_budget_allocation"), rt::Constant::Text("update_targeting"), rt::Constant::Text("update_pacing"), rt::Constant::Text("update_bidding"), rt::Constant::Text("update_frequency_caps"), rt::Constant::Text("update_media_buy_frequency_cap"), rt::Constant::Text("add_packages"), rt::Constant::Text("remove_packages")]), ("task", &[rt::Constant::Text("refine_proposals")])],
                 lists: &[],
@@ -630,7 +582,7 @@ impl GetMediaBuysResponseMediaBuyAvailableAction {
                 own: &[],
                 is_closed: true
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("action", &[rt::Constant::Text("replace_creative"), rt::Constant::Text("update_creative_assignments"), rt::Constant::Text("remove_creative")]), ("task", &[rt::Constant::Text("sync_creatives")])],
                 lists: &[],
@@ -640,8 +592,8 @@ impl GetMediaBuysResponseMediaBuyAvailableAction {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "MediaBuyAvailableAction", schema: "media-buy/get-media-buys-response.json#/properties/media_buys/items/properties/available_actions/items/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "MediaBuyAvailableAction", schema: "media-buy/get-media-buys-response.json#/properties/media_buys/items/properties/available_actions/items/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[("action", &[rt::Constant::Text("pause"), rt::Constant::Text("resume"), rt::Constant::Text("cancel"), rt::Constant::Text("update_name"), rt::Constant::Text("extend_flight"), rt::Constant::Text("shorten_flight"), rt::Constant::Text("update_flight_dates"), rt::Constant::Text("increase_budget"), rt::Constant::Text("decrease_budget"), rt::Constant::Text("reallocate_budget"), rt::Constant::Text("update_budget_allocation"), rt::Constant::Text("update_targeting"), rt::Constant::Text("update_pacing"), rt::Constant::Text("update_bidding"), rt::Constant::Text("update_frequency_caps"), rt::Constant::Text("replace_creative"), rt::Constant::Text("update_creative_assignments"), rt::Constant::Text("remove_creative"), rt::Constant::Text("add_packages"), rt::Constant::Text("remove_packages"), rt::Constant::Text("update_budget"), rt::Constant::Text("update_dates"), rt::Constant::Text("update_packages"), rt::Constant::Text("sync_creatives"), rt::Constant::Text("update_media_buy_frequency_cap")]), ("task", &[rt::Constant::Text("control_media_buy"), rt::Constant::Text("refine_proposals"), rt::Constant::Text("sync_creatives")])],
@@ -656,7 +608,7 @@ impl GetMediaBuysResponseMediaBuyAvailableAction {
 rt::union!(GetMediaBuysResponseMediaBuyAvailableAction {
     0 => CanonicalMediaBuyAction,
     1 => MediaBuyAvailableAction
-});
+} blank: CanonicalMediaBuyAction);
 
 /// The schema `/properties/media_buys/items/properties/cancellation` in `media-buy/get-media-buys-response.json`.
 ///
@@ -679,12 +631,10 @@ impl GetMediaBuysResponseMediaBuyCancellation {
         canceled_at: impl Into<String>,
         canceled_by: impl Into<CanceledBy>,
     ) -> Self {
-        Self {
-            canceled_at: canceled_at.into(),
-            canceled_by: canceled_by.into(),
-            reason: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.canceled_at = canceled_at.into();
+        _new.canceled_by = canceled_by.into();
+        _new
     }
     /// Sets `reason`.
     pub fn with_reason(mut self, value: impl Into<String>) -> Self {
@@ -697,7 +647,7 @@ rt::object!(GetMediaBuysResponseMediaBuyCancellation [] {
     canceled_by: "canceled_by"
 } {
     reason: "reason"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/media_buys/items/properties/history/items` in `media-buy/get-media-buys-response.json`.
 ///
@@ -729,16 +679,11 @@ impl GetMediaBuysResponseMediaBuyHistoryItem {
         timestamp: impl Into<String>,
         action: impl Into<String>,
     ) -> Self {
-        Self {
-            revision: revision.into(),
-            timestamp: timestamp.into(),
-            action: action.into(),
-            actor: None,
-            ext: None,
-            package_id: None,
-            summary: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.revision = revision.into();
+        _new.timestamp = timestamp.into();
+        _new.action = action.into();
+        _new
     }
     /// Sets `actor`.
     pub fn with_actor(mut self, value: impl Into<String>) -> Self {
@@ -770,7 +715,7 @@ rt::object!(GetMediaBuysResponseMediaBuyHistoryItem [] {
     ext: "ext",
     package_id: "package_id",
     summary: "summary"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/media_buys/items/properties/packages/items` in `media-buy/get-media-buys-response.json`.
 ///
@@ -858,45 +803,9 @@ pub struct GetMediaBuysResponseMediaBuyPackage {
 impl GetMediaBuysResponseMediaBuyPackage {
     /// Takes the required members. Every other is absent.
     pub fn new(package_id: impl Into<String>) -> Self {
-        Self {
-            package_id: package_id.into(),
-            bid_price: None,
-            bidding: None,
-            budget: None,
-            canceled: None,
-            cancellation: None,
-            context: None,
-            creative_approvals: None,
-            creative_deadline: None,
-            currency: None,
-            daily_budget_cap: None,
-            end_time: None,
-            ext: None,
-            format_ids: None,
-            format_ids_pending: None,
-            format_ids_to_provide: None,
-            format_kind: None,
-            format_option_refs: None,
-            formats_pending: None,
-            formats_to_provide: None,
-            impressions: None,
-            indicator_types_evaluated: None,
-            indicators: None,
-            indicators_as_of: None,
-            indicators_evaluated_scope: None,
-            min_spend_target: None,
-            optimization_goals: None,
-            pacing: None,
-            params: None,
-            paused: None,
-            product_id: None,
-            snapshot: None,
-            snapshot_unavailable_reason: None,
-            start_time: None,
-            targeting_overlay: None,
-            targeting_resolution: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.package_id = package_id.into();
+        _new
     }
     /// Sets `bid_price`.
     pub fn with_bid_price(mut self, value: impl Into<Number>) -> Self {
@@ -1148,7 +1057,7 @@ rt::object!(GetMediaBuysResponseMediaBuyPackage [] {
     start_time: "start_time",
     targeting_overlay: "targeting_overlay",
     targeting_resolution: "targeting_resolution"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/media_buys/items/properties/packages/items/properties/cancellation` in `media-buy/get-media-buys-response.json`.
 ///
@@ -1171,12 +1080,10 @@ impl GetMediaBuysResponseMediaBuyPackageCancellation {
         canceled_at: impl Into<String>,
         canceled_by: impl Into<CanceledBy>,
     ) -> Self {
-        Self {
-            canceled_at: canceled_at.into(),
-            canceled_by: canceled_by.into(),
-            reason: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.canceled_at = canceled_at.into();
+        _new.canceled_by = canceled_by.into();
+        _new
     }
     /// Sets `reason`.
     pub fn with_reason(mut self, value: impl Into<String>) -> Self {
@@ -1189,7 +1096,7 @@ rt::object!(GetMediaBuysResponseMediaBuyPackageCancellation [] {
     canceled_by: "canceled_by"
 } {
     reason: "reason"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/media_buys/items/properties/packages/items/properties/creative_approvals/items` in `media-buy/get-media-buys-response.json`.
 ///
@@ -1222,17 +1129,10 @@ impl GetMediaBuysResponseMediaBuyPackageCreativeApproval {
         creative_id: impl Into<String>,
         approval_status: impl Into<CreativeApprovalStatus>,
     ) -> Self {
-        Self {
-            creative_id: creative_id.into(),
-            approval_status: approval_status.into(),
-            approval_scopes: None,
-            indicator_types_evaluated: None,
-            indicators: None,
-            indicators_as_of: None,
-            indicators_evaluated_scope: None,
-            rejection_reason: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.creative_id = creative_id.into();
+        _new.approval_status = approval_status.into();
+        _new
     }
     /// Sets `approval_scopes`.
     pub fn with_approval_scopes(
@@ -1284,7 +1184,7 @@ rt::object!(GetMediaBuysResponseMediaBuyPackageCreativeApproval [] {
     indicators_as_of: "indicators_as_of",
     indicators_evaluated_scope: "indicators_evaluated_scope",
     rejection_reason: "rejection_reason"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/media_buys/items/properties/packages/items/properties/snapshot` in `media-buy/get-media-buys-response.json`.
 ///
@@ -1321,18 +1221,12 @@ impl GetMediaBuysResponseMediaBuyPackageSnapshot {
         impressions: impl Into<Number>,
         spend: impl Into<Number>,
     ) -> Self {
-        Self {
-            as_of: as_of.into(),
-            staleness_seconds: staleness_seconds.into(),
-            impressions: impressions.into(),
-            spend: spend.into(),
-            clicks: None,
-            currency: None,
-            delivery_status: None,
-            ext: None,
-            pacing_index: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.as_of = as_of.into();
+        _new.staleness_seconds = staleness_seconds.into();
+        _new.impressions = impressions.into();
+        _new.spend = spend.into();
+        _new
     }
     /// Sets `clicks`.
     pub fn with_clicks(mut self, value: impl Into<Number>) -> Self {
@@ -1371,4 +1265,4 @@ rt::object!(GetMediaBuysResponseMediaBuyPackageSnapshot [] {
     delivery_status: "delivery_status",
     ext: "ext",
     pacing_index: "pacing_index"
-} conditional: 0);
+} required: 4 conditional: 0);

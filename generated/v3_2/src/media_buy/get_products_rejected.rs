@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::PushNotificationConfig;
+use crate::core_types::error::Error;
+use crate::core_types::push_notification_config::PushNotificationConfig;
 
 /// The schema `media-buy/get-products-rejected.json`.
 ///
@@ -50,24 +50,9 @@ pub struct GetProductsRejected {
 impl GetProductsRejected {
     /// Takes the required members. Every other is absent.
     pub fn new(reason: impl Into<String>) -> Self {
-        Self {
-            reason: reason.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            suggestions: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.reason = reason.into();
+        _new
     }
     /// Sets `adcp_error`.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
@@ -161,4 +146,4 @@ rt::object!(GetProductsRejected ["status" = Text("rejected")] {
     suggestions: "suggestions",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,32 +2,32 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AcceptanceContext;
-use crate::AcceptancePolicyProfileIds;
-use crate::AccountRef;
-use crate::AudienceEvidence;
-use crate::BrandRef;
-use crate::Catalog;
-use crate::Channels;
-use crate::CreativePolicy;
-use crate::DeliveryType;
-use crate::Duration;
-use crate::Exclusivity;
-use crate::FrequencyCap;
-use crate::MeasurementTerms;
-use crate::MediaBuySupport;
-use crate::MediaBuySupportRequirements;
-use crate::OutcomeMeasurement;
-use crate::PaginationRequest;
-use crate::Product;
-use crate::ProductFilters;
-use crate::PropertyListRef;
-use crate::Proposal;
-use crate::PushNotificationConfig;
-use crate::ReportingCapabilities;
-use crate::SignalTargetingRules;
-use crate::Targeting;
-use crate::TargetingOverlayRequirements;
+use crate::media_buy::acceptance_context::AcceptanceContext;
+use crate::core_types::acceptance_policy_profile_ids::AcceptancePolicyProfileIds;
+use crate::core_types::account_ref::AccountRef;
+use crate::core_types::audience_evidence::AudienceEvidence;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::catalog::Catalog;
+use crate::enums::channels::Channels;
+use crate::core_types::creative_policy::CreativePolicy;
+use crate::enums::delivery_type::DeliveryType;
+use crate::core_types::duration::Duration;
+use crate::enums::exclusivity::Exclusivity;
+use crate::core_types::frequency_cap::FrequencyCap;
+use crate::core_types::measurement_terms::MeasurementTerms;
+use crate::core_types::media_buy_support::MediaBuySupport;
+use crate::core_types::media_buy_support_requirements::MediaBuySupportRequirements;
+use crate::core_types::outcome_measurement::OutcomeMeasurement;
+use crate::core_types::pagination_request::PaginationRequest;
+use crate::core_types::product::Product;
+use crate::core_types::product_filters::ProductFilters;
+use crate::core_types::property_list_ref::PropertyListRef;
+use crate::core_types::proposal::Proposal;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::core_types::reporting_capabilities::ReportingCapabilities;
+use crate::core_types::signal_targeting_rules::SignalTargetingRules;
+use crate::core_types::targeting::Targeting;
+use crate::core_types::targeting_overlay_requirements::TargetingOverlayRequirements;
 
 /// A tool's message, as `media-buy/get-products-request.json` describes it.
 ///
@@ -93,35 +93,9 @@ pub struct GetProductsRequest {
 impl GetProductsRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(buying_mode: impl Into<GetProductsRequestBuyingMode>) -> Self {
-        Self {
-            buying_mode: buying_mode.into(),
-            acceptance_context: None,
-            account: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            brand: None,
-            brief: None,
-            catalog: None,
-            context: None,
-            ext: None,
-            fields: None,
-            filters: None,
-            idempotency_key: None,
-            if_pricing_version: None,
-            if_wholesale_feed_version: None,
-            media_buy_frequency_cap: None,
-            pagination: None,
-            preferred_delivery_types: None,
-            property_list: None,
-            push_notification_config: None,
-            refine: None,
-            required_media_buy_support: None,
-            required_overlay_support: None,
-            required_policies: None,
-            targeting_overlay: None,
-            time_budget: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.buying_mode = buying_mode.into();
+        _new
     }
     /// Sets `acceptance_context`.
     pub fn with_acceptance_context(
@@ -301,13 +275,13 @@ rt::object!(GetProductsRequest [] {
     required_policies: "required_policies",
     targeting_overlay: "targeting_overlay",
     time_budget: "time_budget"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(GetProductsRequest);
 
 /// The schema `/properties/buying_mode` in `media-buy/get-products-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-products-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetProductsRequestBuyingMode {
     /// `"brief"`.
@@ -328,7 +302,7 @@ rt::text_enum!(GetProductsRequestBuyingMode {
 /// The schema `/properties/fields/items` in `media-buy/get-products-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-products-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetProductsRequestField {
     /// `"acceptance_policy_profile_ids"`. Added in 3.2.
@@ -512,24 +486,27 @@ pub enum GetProductsRequestRefineItem {
     Other(Json),
 }
 impl From<GetProductsRequestRefineItemProduct> for GetProductsRequestRefineItem {
+    #[inline]
     fn from(value: GetProductsRequestRefineItemProduct) -> Self {
         Self::Product(value)
     }
 }
 impl From<GetProductsRequestRefineItemProposal> for GetProductsRequestRefineItem {
+    #[inline]
     fn from(value: GetProductsRequestRefineItemProposal) -> Self {
         Self::Proposal(value)
     }
 }
 impl From<GetProductsRequestRefineItemRequest> for GetProductsRequestRefineItem {
+    #[inline]
     fn from(value: GetProductsRequestRefineItemRequest) -> Self {
         Self::Request(value)
     }
 }
 impl GetProductsRequestRefineItem {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Product", schema: "media-buy/get-products-request.json#/properties/refine/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Product", schema: "media-buy/get-products-request.json#/properties/refine/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("product")])],
                 lists: &[],
@@ -539,8 +516,8 @@ impl GetProductsRequestRefineItem {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Proposal", schema: "media-buy/get-products-request.json#/properties/refine/items/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Proposal", schema: "media-buy/get-products-request.json#/properties/refine/items/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("proposal")])],
                 lists: &[],
@@ -550,8 +527,8 @@ impl GetProductsRequestRefineItem {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Request", schema: "media-buy/get-products-request.json#/properties/refine/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Request", schema: "media-buy/get-products-request.json#/properties/refine/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("request")])],
                 lists: &[],
@@ -589,12 +566,9 @@ pub struct GetProductsRequestRefineItemProduct {
 impl GetProductsRequestRefineItemProduct {
     /// Takes the required members. Every other is absent.
     pub fn new(product_id: impl Into<String>) -> Self {
-        Self {
-            product_id: product_id.into(),
-            action: None,
-            ask: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.product_id = product_id.into();
+        _new
     }
     /// Sets `action`.
     pub fn with_action(
@@ -615,12 +589,12 @@ rt::object!(GetProductsRequestRefineItemProduct ["scope" = Text("product")] {
 } {
     action: "action",
     ask: "ask"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/refine/items/oneOf/1/properties/action` in `media-buy/get-products-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-products-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetProductsRequestRefineItemProductAction {
     /// `"include"`.
@@ -658,12 +632,9 @@ pub struct GetProductsRequestRefineItemProposal {
 impl GetProductsRequestRefineItemProposal {
     /// Takes the required members. Every other is absent.
     pub fn new(proposal_id: impl Into<String>) -> Self {
-        Self {
-            proposal_id: proposal_id.into(),
-            action: None,
-            ask: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.proposal_id = proposal_id.into();
+        _new
     }
     /// Sets `action`.
     pub fn with_action(
@@ -684,12 +655,12 @@ rt::object!(GetProductsRequestRefineItemProposal ["scope" = Text("proposal")] {
 } {
     action: "action",
     ask: "ask"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/refine/items/oneOf/2/properties/action` in `media-buy/get-products-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-products-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetProductsRequestRefineItemProposalAction {
     /// `"finalize"`.
@@ -723,12 +694,11 @@ pub struct GetProductsRequestRefineItemRequest {
 impl GetProductsRequestRefineItemRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(ask: impl Into<String>) -> Self {
-        Self {
-            ask: ask.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.ask = ask.into();
+        _new
     }
 }
 rt::object!(GetProductsRequestRefineItemRequest ["scope" = Text("request")] {
     ask: "ask"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

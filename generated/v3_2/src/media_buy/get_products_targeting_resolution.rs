@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Targeting;
+use crate::core_types::targeting::Targeting;
 
 /// The schema `media-buy/get-products-targeting-resolution.json`.
 ///
@@ -22,11 +22,9 @@ pub struct GetProductsTargetingResolution {
 impl GetProductsTargetingResolution {
     /// Takes the required members. Every other is absent.
     pub fn new(brief_targeting: impl Into<Targeting>) -> Self {
-        Self {
-            brief_targeting: brief_targeting.into(),
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.brief_targeting = brief_targeting.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -38,4 +36,4 @@ rt::object!(GetProductsTargetingResolution [] {
     brief_targeting: "brief_targeting"
 } {
     ext: "ext"
-} conditional: 0);
+} required: 1 conditional: 0);

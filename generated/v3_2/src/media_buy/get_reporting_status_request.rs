@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalAccountRef;
-use crate::PaginationRequest;
-use crate::ReportingFeedPurpose;
-use crate::ReportingFinality;
-use crate::ReportingHealth;
+use crate::core_types::canonical_account_ref::CanonicalAccountRef;
+use crate::core_types::pagination_request::PaginationRequest;
+use crate::core_types::reporting_delivery_offering::ReportingFeedPurpose;
+use crate::enums::reporting_finality::ReportingFinality;
+use crate::enums::reporting_health::ReportingHealth;
 
 /// A tool's message, as `media-buy/get-reporting-status-request.json` describes it.
 ///
@@ -55,24 +55,10 @@ impl GetReportingStatusRequest {
         account: impl Into<CanonicalAccountRef>,
         view: impl Into<ReportingStatusView>,
     ) -> Self {
-        Self {
-            account: account.into(),
-            view: view.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            changes_after: None,
-            context: None,
-            delivery_config_ids: None,
-            ext: None,
-            feed_purposes: None,
-            finality: None,
-            health: None,
-            media_buy_ids: None,
-            pagination: None,
-            period: None,
-            reporting_revision_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.account = account.into();
+        _new.view = view.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -163,7 +149,7 @@ rt::object!(GetReportingStatusRequest [] {
     pagination: "pagination",
     period: "period",
     reporting_revision_id: "reporting_revision_id"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(GetReportingStatusRequest);
 
 /// The schema `/properties/period` in `media-buy/get-reporting-status-request.json`.
@@ -184,24 +170,23 @@ pub struct GetReportingStatusRequestPeriod {
 impl GetReportingStatusRequestPeriod {
     /// Takes the required members. Every other is absent.
     pub fn new(start: impl Into<String>, end: impl Into<String>) -> Self {
-        Self {
-            start: start.into(),
-            end: end.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.start = start.into();
+        _new.end = end.into();
+        _new
     }
 }
 rt::object!(GetReportingStatusRequestPeriod [] {
     start: "start",
     end: "end"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/definitions/ReportingStatusView` in `media-buy/get-reporting-status-request.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-reporting-status-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingStatusView {
     /// `"periods"`.

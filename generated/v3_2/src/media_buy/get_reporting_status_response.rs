@@ -2,22 +2,22 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::PaginationResponse;
-use crate::PushNotificationConfig;
-use crate::ReportingAdjustment;
-use crate::ReportingAdjustmentReceipt;
-use crate::ReportingConsumerStatus;
-use crate::ReportingCoverage;
-use crate::ReportingFeedPurpose;
-use crate::ReportingFinality;
-use crate::ReportingHealth;
-use crate::ReportingMaterialization;
-use crate::ReportingObligation;
-use crate::ReportingReceipt;
-use crate::ReportingRevision;
-use crate::ReportingStatusIssue;
-use crate::ReportingStatusView;
+use crate::core_types::error::Error;
+use crate::core_types::pagination_response::PaginationResponse;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::core_types::reporting_adjustment::ReportingAdjustment;
+use crate::core_types::reporting_adjustment_receipt::ReportingAdjustmentReceipt;
+use crate::core_types::reporting_consumer_status::ReportingConsumerStatus;
+use crate::core_types::reporting_coverage::ReportingCoverage;
+use crate::core_types::reporting_delivery_offering::ReportingFeedPurpose;
+use crate::enums::reporting_finality::ReportingFinality;
+use crate::enums::reporting_health::ReportingHealth;
+use crate::core_types::reporting_materialization::ReportingMaterialization;
+use crate::core_types::reporting_obligation::ReportingObligation;
+use crate::core_types::reporting_receipt::ReportingReceipt;
+use crate::core_types::reporting_revision::ReportingRevision;
+use crate::core_types::reporting_status_issue::ReportingStatusIssue;
+use crate::media_buy::get_reporting_status_request::ReportingStatusView;
 
 /// A tool's message, as `media-buy/get-reporting-status-response.json` describes it.
 ///
@@ -35,19 +35,21 @@ pub enum GetReportingStatusResponse {
     Other(Json),
 }
 impl From<GetReportingStatusResponseCompleted> for GetReportingStatusResponse {
+    #[inline]
     fn from(value: GetReportingStatusResponseCompleted) -> Self {
         Self::Completed(value)
     }
 }
 impl From<GetReportingStatusResponseFailed> for GetReportingStatusResponse {
+    #[inline]
     fn from(value: GetReportingStatusResponseFailed) -> Self {
         Self::Failed(value)
     }
 }
 impl GetReportingStatusResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Completed", schema: "media-buy/get-reporting-status-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Completed", schema: "media-buy/get-reporting-status-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("completed")]), ("view", &[rt::Constant::Text("summary")])],
                 lists: &[],
@@ -56,7 +58,7 @@ impl GetReportingStatusResponse {
                 own: &[],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("completed")]), ("view", &[rt::Constant::Text("periods")])],
                 lists: &[],
@@ -65,7 +67,7 @@ impl GetReportingStatusResponse {
                 own: &["pagination"],
                 is_closed: false
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("completed")]), ("view", &[rt::Constant::Text("revision")])],
                 lists: &[],
@@ -75,8 +77,8 @@ impl GetReportingStatusResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Failed", schema: "media-buy/get-reporting-status-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Failed", schema: "media-buy/get-reporting-status-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("failure_kind", &[rt::Constant::Text("lookup_unavailable")]), ("message", &[rt::Constant::Text("Reporting status resource is unavailable.")]), ("status", &[rt::Constant::Text("failed")])],
                 lists: &[],
@@ -85,7 +87,7 @@ impl GetReportingStatusResponse {
                 own: &["adcp_error", "adcp_major_version", "adcp_version", "context", "context_id", "errors", "failure_kind", "message", "replayed", "timestamp"],
                 is_closed: true
             },
-            rt::Form {
+            rt::ArmTest {
                 types: 64,
                 tags: &[("failure_kind", &[rt::Constant::Text("operational")]), ("status", &[rt::Constant::Text("failed")])],
                 lists: &[],
@@ -186,45 +188,9 @@ pub struct GetReportingStatusResponseCompleted {
 }
 impl GetReportingStatusResponseCompleted {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            account_id: None,
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            adjustment_receipts: None,
-            adjustments: None,
-            changes_checkpoint: None,
-            consumer_statuses: None,
-            context: None,
-            context_id: None,
-            coverage: None,
-            data_through: None,
-            errors: None,
-            ext: None,
-            governance_context: None,
-            health: None,
-            issues: None,
-            ledger_as_of: None,
-            ledger_snapshot_id: None,
-            materializations: None,
-            message: None,
-            next_expected_at: None,
-            obligation_counts: None,
-            pagination: None,
-            payload: None,
-            periods: None,
-            push_notification_config: None,
-            receipts: None,
-            replayed: None,
-            revision: None,
-            revisions: None,
-            scope: None,
-            task_id: None,
-            timestamp: None,
-            view: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `account_id`.
     pub fn with_account_id(mut self, value: impl Into<String>) -> Self {
@@ -424,6 +390,7 @@ impl GetReportingStatusResponseCompleted {
     }
 }
 impl Default for GetReportingStatusResponseCompleted {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -464,7 +431,7 @@ rt::object!(GetReportingStatusResponseCompleted ["status" = Text("completed")] {
     task_id: "task_id",
     timestamp: "timestamp",
     view: "view"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/oneOf/1` in `media-buy/get-reporting-status-response.json`.
 ///
@@ -483,20 +450,22 @@ pub enum GetReportingStatusResponseFailed {
 }
 impl From<GetReportingStatusResponseFailedLookupUnavailable>
 for GetReportingStatusResponseFailed {
+    #[inline]
     fn from(value: GetReportingStatusResponseFailedLookupUnavailable) -> Self {
         Self::LookupUnavailable(value)
     }
 }
 impl From<GetReportingStatusResponseFailedOperational>
 for GetReportingStatusResponseFailed {
+    #[inline]
     fn from(value: GetReportingStatusResponseFailedOperational) -> Self {
         Self::Operational(value)
     }
 }
 impl GetReportingStatusResponseFailed {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "LookupUnavailable", schema: "media-buy/get-reporting-status-response.json#/oneOf/1/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "LookupUnavailable", schema: "media-buy/get-reporting-status-response.json#/oneOf/1/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("failure_kind", &[rt::Constant::Text("lookup_unavailable")]), ("message", &[rt::Constant::Text("Reporting status resource is unavailable.")]), ("status", &[rt::Constant::Text("failed")])],
                 lists: &[],
@@ -506,8 +475,8 @@ impl GetReportingStatusResponseFailed {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Operational", schema: "media-buy/get-reporting-status-response.json#/oneOf/1/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Operational", schema: "media-buy/get-reporting-status-response.json#/oneOf/1/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("failure_kind", &[rt::Constant::Text("operational")]), ("status", &[rt::Constant::Text("failed")])],
                 lists: &[],
@@ -611,44 +580,10 @@ impl GetReportingStatusResponseFailedLookupUnavailable {
         view: impl Into<GetReportingStatusResponseFailedLookupUnavailableView>,
         errors: impl Into<Vec<Error>>,
     ) -> Self {
-        Self {
-            view: view.into(),
-            errors: errors.into(),
-            account_id: None,
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            adjustment_receipts: None,
-            adjustments: None,
-            changes_checkpoint: None,
-            consumer_statuses: None,
-            context: None,
-            context_id: None,
-            coverage: None,
-            data_through: None,
-            ext: None,
-            governance_context: None,
-            health: None,
-            issues: None,
-            ledger_as_of: None,
-            ledger_snapshot_id: None,
-            materializations: None,
-            message: None,
-            next_expected_at: None,
-            obligation_counts: None,
-            pagination: None,
-            payload: None,
-            periods: None,
-            push_notification_config: None,
-            receipts: None,
-            replayed: None,
-            revision: None,
-            revisions: None,
-            scope: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.view = view.into();
+        _new.errors = errors.into();
+        _new
     }
     /// Sets `account_id`.
     pub fn with_account_id(mut self, value: impl Into<String>) -> Self {
@@ -874,14 +809,14 @@ rt::object!(GetReportingStatusResponseFailedLookupUnavailable ["failure_kind" = 
     scope: "scope",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1/oneOf/0/properties/view` in `media-buy/get-reporting-status-response.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-reporting-status-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetReportingStatusResponseFailedLookupUnavailableView {
     /// `"periods"`.
@@ -986,44 +921,10 @@ impl GetReportingStatusResponseFailedOperational {
         view: impl Into<GetReportingStatusResponseFailedOperationalView>,
         errors: impl Into<Vec<Error>>,
     ) -> Self {
-        Self {
-            view: view.into(),
-            errors: errors.into(),
-            account_id: None,
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            adjustment_receipts: None,
-            adjustments: None,
-            changes_checkpoint: None,
-            consumer_statuses: None,
-            context: None,
-            context_id: None,
-            coverage: None,
-            data_through: None,
-            ext: None,
-            governance_context: None,
-            health: None,
-            issues: None,
-            ledger_as_of: None,
-            ledger_snapshot_id: None,
-            materializations: None,
-            message: None,
-            next_expected_at: None,
-            obligation_counts: None,
-            pagination: None,
-            payload: None,
-            periods: None,
-            push_notification_config: None,
-            receipts: None,
-            replayed: None,
-            revision: None,
-            revisions: None,
-            scope: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.view = view.into();
+        _new.errors = errors.into();
+        _new
     }
     /// Sets `account_id`.
     pub fn with_account_id(mut self, value: impl Into<String>) -> Self {
@@ -1249,14 +1150,14 @@ rt::object!(GetReportingStatusResponseFailedOperational ["failure_kind" = Text("
     scope: "scope",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/1/oneOf/1/properties/view` in `media-buy/get-reporting-status-response.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-reporting-status-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetReportingStatusResponseFailedOperationalView {
     /// `"periods"`.
@@ -1309,16 +1210,14 @@ impl GetReportingStatusResponseObligationCounts {
         action_required: impl Into<Integer>,
         complete: impl Into<Integer>,
     ) -> Self {
-        Self {
-            total: total.into(),
-            waiting: waiting.into(),
-            healthy: healthy.into(),
-            delayed: delayed.into(),
-            action_required: action_required.into(),
-            complete: complete.into(),
-            consumer_status_pending: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.total = total.into();
+        _new.waiting = waiting.into();
+        _new.healthy = healthy.into();
+        _new.delayed = delayed.into();
+        _new.action_required = action_required.into();
+        _new.complete = complete.into();
+        _new
     }
     /// Sets `consumer_status_pending`.
     pub fn with_consumer_status_pending(mut self, value: impl Into<Integer>) -> Self {
@@ -1335,7 +1234,7 @@ rt::object!(GetReportingStatusResponseObligationCounts [] {
     complete: "complete"
 } {
     consumer_status_pending: "consumer_status_pending"
-} conditional: 0);
+} required: 6 conditional: 0);
 
 /// The schema `/properties/scope` in `media-buy/get-reporting-status-response.json`.
 ///
@@ -1385,19 +1284,17 @@ impl GetReportingStatusResponseScope {
         ledger_retained_from: impl Into<String>,
         coverage_complete: impl Into<bool>,
     ) -> Self {
-        Self {
-            period_start: period_start.into(),
-            period_end: period_end.into(),
-            scope_closed: scope_closed.into(),
-            all_accessible_media_buys: all_accessible_media_buys.into(),
-            delivery_config_generations: delivery_config_generations.into(),
-            feed_purposes: feed_purposes.into(),
-            finality: finality.into(),
-            ledger_retained_from: ledger_retained_from.into(),
-            coverage_complete: coverage_complete.into(),
-            media_buy_ids: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.period_start = period_start.into();
+        _new.period_end = period_end.into();
+        _new.scope_closed = scope_closed.into();
+        _new.all_accessible_media_buys = all_accessible_media_buys.into();
+        _new.delivery_config_generations = delivery_config_generations.into();
+        _new.feed_purposes = feed_purposes.into();
+        _new.finality = finality.into();
+        _new.ledger_retained_from = ledger_retained_from.into();
+        _new.coverage_complete = coverage_complete.into();
+        _new
     }
     /// Sets `media_buy_ids`.
     pub fn with_media_buy_ids(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -1417,7 +1314,7 @@ rt::object!(GetReportingStatusResponseScope [] {
     coverage_complete: "coverage_complete"
 } {
     media_buy_ids: "media_buy_ids"
-} conditional: 0);
+} required: 9 conditional: 0);
 
 /// The schema `/properties/scope/properties/delivery_config_generations/items` in `media-buy/get-reporting-status-response.json`.
 ///
@@ -1443,16 +1340,15 @@ impl GetReportingStatusResponseScopeDeliveryConfigGeneration {
         delivery_config_version: impl Into<Integer>,
         feed_purpose: impl Into<ReportingFeedPurpose>,
     ) -> Self {
-        Self {
-            delivery_config_id: delivery_config_id.into(),
-            delivery_config_version: delivery_config_version.into(),
-            feed_purpose: feed_purpose.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.delivery_config_id = delivery_config_id.into();
+        _new.delivery_config_version = delivery_config_version.into();
+        _new.feed_purpose = feed_purpose.into();
+        _new
     }
 }
 rt::object!(GetReportingStatusResponseScopeDeliveryConfigGeneration [] {
     delivery_config_id: "delivery_config_id",
     delivery_config_version: "delivery_config_version",
     feed_purpose: "feed_purpose"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);

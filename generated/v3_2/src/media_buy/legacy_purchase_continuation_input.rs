@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
+use crate::core_types::account_ref::AccountRef;
 
 /// The schema `media-buy/legacy-purchase-continuation-input.json`.
 ///
@@ -39,15 +39,14 @@ impl LegacyPurchaseContinuationInput {
         >,
         legacy_create_request: impl Into<Map<Json>>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            continuation_token: continuation_token.into(),
-            account: account.into(),
-            selected_product_ids: selected_product_ids.into(),
-            accepted_losses: accepted_losses.into(),
-            legacy_create_request: legacy_create_request.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.continuation_token = continuation_token.into();
+        _new.account = account.into();
+        _new.selected_product_ids = selected_product_ids.into();
+        _new.accepted_losses = accepted_losses.into();
+        _new.legacy_create_request = legacy_create_request.into();
+        _new
     }
 }
 rt::object!(LegacyPurchaseContinuationInput [] {
@@ -57,14 +56,14 @@ rt::object!(LegacyPurchaseContinuationInput [] {
     selected_product_ids: "selected_product_ids",
     accepted_losses: "accepted_losses",
     legacy_create_request: "legacy_create_request"
-} {} conditional: 0);
+} {} required: 6 conditional: 0);
 
 /// The schema `/properties/accepted_losses/items` in `media-buy/legacy-purchase-continuation-input.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/legacy-purchase-continuation-input.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum LegacyPurchaseContinuationInputAcceptedLossesItem {
     /// `"feed_version_not_atomic"`.

@@ -2,13 +2,13 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::AssetContentType;
-use crate::DisclosurePersistence;
-use crate::DisclosurePosition;
-use crate::FormatId;
-use crate::PaginationRequest;
-use crate::WcagLevel;
+use crate::core_types::account_ref::AccountRef;
+use crate::enums::asset_content_type::AssetContentType;
+use crate::enums::disclosure_persistence::DisclosurePersistence;
+use crate::enums::disclosure_position::DisclosurePosition;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::pagination_request::PaginationRequest;
+use crate::enums::wcag_level::WcagLevel;
 
 /// A tool's message, as `media-buy/list-creative-formats-request.json` describes it.
 ///
@@ -65,31 +65,9 @@ pub struct ListCreativeFormatsRequest {
 }
 impl ListCreativeFormatsRequest {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            account: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            asset_types: None,
-            context: None,
-            disclosure_persistence: None,
-            disclosure_positions: None,
-            ext: None,
-            format_ids: None,
-            input_format_ids: None,
-            is_responsive: None,
-            max_height: None,
-            max_width: None,
-            min_height: None,
-            min_width: None,
-            name_search: None,
-            output_format_ids: None,
-            pagination: None,
-            property_id: None,
-            publisher_domain: None,
-            wcag_level: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -204,6 +182,7 @@ impl ListCreativeFormatsRequest {
     }
 }
 impl Default for ListCreativeFormatsRequest {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -230,5 +209,5 @@ rt::object!(ListCreativeFormatsRequest [] {} {
     property_id: "property_id",
     publisher_domain: "publisher_domain",
     wcag_level: "wcag_level"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(ListCreativeFormatsRequest);

@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BrandKey;
-use crate::CanonicalAccountRef;
-use crate::ProductDiscoveryCriteria;
-use crate::ProductField;
-use crate::PushNotificationConfig;
+use crate::core_types::brand_key::BrandKey;
+use crate::core_types::canonical_account_ref::CanonicalAccountRef;
+use crate::media_buy::product_discovery_criteria::ProductDiscoveryCriteria;
+use crate::media_buy::product_fields::ProductField;
+use crate::core_types::push_notification_config::PushNotificationConfig;
 
 /// A tool's message, as `media-buy/list-products-request.json` describes it.
 ///
@@ -51,25 +51,9 @@ pub struct ListProductsRequest {
 }
 impl ListProductsRequest {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            account: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            brand: None,
-            context: None,
-            context_id: None,
-            criteria: None,
-            cursor: None,
-            fields: None,
-            governance_context: None,
-            idempotency_key: None,
-            if_feed_version: None,
-            if_pricing_version: None,
-            max_results: None,
-            push_notification_config: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<CanonicalAccountRef>) -> Self {
@@ -151,6 +135,7 @@ impl ListProductsRequest {
     }
 }
 impl Default for ListProductsRequest {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -171,5 +156,5 @@ rt::object!(ListProductsRequest [] {} {
     if_pricing_version: "if_pricing_version",
     max_results: "max_results",
     push_notification_config: "push_notification_config"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(ListProductsRequest);

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Account;
-use crate::CanonicalProduct;
-use crate::Duration;
+use crate::core_types::account::Account;
+use crate::core_types::canonical_product::CanonicalProduct;
+use crate::core_types::duration::Duration;
 
 /// A tool's message, as `media-buy/list-products-response.json` describes it.
 ///
@@ -39,20 +39,9 @@ pub struct ListProductsResponse {
 }
 impl ListProductsResponse {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            cache_scope: None,
-            context: None,
-            ext: None,
-            feed_version: None,
-            incomplete: None,
-            next_cursor: None,
-            outcome: None,
-            pricing_version: None,
-            products: None,
-            replayed: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `cache_scope`.
     pub fn with_cache_scope(
@@ -115,6 +104,7 @@ impl ListProductsResponse {
     }
 }
 impl Default for ListProductsResponse {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -130,7 +120,7 @@ rt::object!(ListProductsResponse [] {} {
     pricing_version: "pricing_version",
     products: "products",
     replayed: "replayed"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(ListProductsResponse);
 
 /// The schema `/properties/cache_scope` in `media-buy/list-products-response.json`.
@@ -138,7 +128,7 @@ rt::message!(ListProductsResponse);
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/list-products-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ListProductsResponseCacheScope {
     /// `"account"`.
@@ -176,12 +166,10 @@ impl ListProductsResponseIncompleteItem {
         scope: impl Into<ListProductsResponseIncompleteItemScope>,
         description: impl Into<String>,
     ) -> Self {
-        Self {
-            scope: scope.into(),
-            description: description.into(),
-            estimated_wait: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.scope = scope.into();
+        _new.description = description.into();
+        _new
     }
     /// Sets `estimated_wait`.
     pub fn with_estimated_wait(mut self, value: impl Into<Duration>) -> Self {
@@ -194,14 +182,14 @@ rt::object!(ListProductsResponseIncompleteItem [] {
     description: "description"
 } {
     estimated_wait: "estimated_wait"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/incomplete/items/properties/scope` in `media-buy/list-products-response.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/list-products-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ListProductsResponseIncompleteItemScope {
     /// `"forecast"`.
@@ -227,7 +215,7 @@ rt::text_enum!(ListProductsResponseIncompleteItemScope {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/list-products-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ListProductsResponseOutcome {
     /// `"listed"`.

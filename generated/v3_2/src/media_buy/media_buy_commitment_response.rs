@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalMediaBuyAction;
-use crate::CanonicalProposal;
-use crate::Error;
-use crate::MediaBuyStatus;
-use crate::Warning;
+use crate::core_types::canonical_media_buy_action::CanonicalMediaBuyAction;
+use crate::core_types::canonical_proposal::CanonicalProposal;
+use crate::core_types::error::Error;
+use crate::enums::media_buy_status::MediaBuyStatus;
+use crate::core_types::warning::Warning;
 
 /// The schema `media-buy/media-buy-commitment-response.json`.
 ///
@@ -26,24 +26,27 @@ pub enum MediaBuyCommitmentResponse {
     Other(Json),
 }
 impl From<MediaBuyCommitmentResponseCompleted> for MediaBuyCommitmentResponse {
+    #[inline]
     fn from(value: MediaBuyCommitmentResponseCompleted) -> Self {
         Self::Completed(value)
     }
 }
 impl From<MediaBuyCommitmentResponseFailed> for MediaBuyCommitmentResponse {
+    #[inline]
     fn from(value: MediaBuyCommitmentResponseFailed) -> Self {
         Self::Failed(value)
     }
 }
 impl From<MediaBuyCommitmentResponseSubmitted> for MediaBuyCommitmentResponse {
+    #[inline]
     fn from(value: MediaBuyCommitmentResponseSubmitted) -> Self {
         Self::Submitted(value)
     }
 }
 impl MediaBuyCommitmentResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Completed", schema: "media-buy/media-buy-commitment-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Completed", schema: "media-buy/media-buy-commitment-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("completed")])],
                 lists: &[],
@@ -53,8 +56,8 @@ impl MediaBuyCommitmentResponse {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Failed", schema: "media-buy/media-buy-commitment-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Failed", schema: "media-buy/media-buy-commitment-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("failed")])],
                 lists: &[],
@@ -64,8 +67,8 @@ impl MediaBuyCommitmentResponse {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Submitted", schema: "media-buy/media-buy-commitment-response.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Submitted", schema: "media-buy/media-buy-commitment-response.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("replayed", &[rt::Constant::Flag(true)]), ("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -129,21 +132,13 @@ impl MediaBuyCommitmentResponseCompleted {
         >,
         available_actions: impl Into<Vec<CanonicalMediaBuyAction>>,
     ) -> Self {
-        Self {
-            media_buy_id: media_buy_id.into(),
-            revision: revision.into(),
-            accepted_proposal: accepted_proposal.into(),
-            purchase_bindings: purchase_bindings.into(),
-            available_actions: available_actions.into(),
-            confirmed_at: None,
-            context: None,
-            ext: None,
-            media_buy_status: None,
-            name: None,
-            replayed: None,
-            warnings: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.media_buy_id = media_buy_id.into();
+        _new.revision = revision.into();
+        _new.accepted_proposal = accepted_proposal.into();
+        _new.purchase_bindings = purchase_bindings.into();
+        _new.available_actions = available_actions.into();
+        _new
     }
     /// Sets `confirmed_at`.
     pub fn with_confirmed_at(mut self, value: impl Into<Nullable<String>>) -> Self {
@@ -195,7 +190,7 @@ rt::object!(MediaBuyCommitmentResponseCompleted ["status" = Text("completed")] {
     name: "name",
     replayed: "replayed",
     warnings: "warnings"
-} conditional: 0);
+} required: 5 conditional: 0);
 
 /// The schema `/oneOf/0/properties/purchase_bindings/items` in `media-buy/media-buy-commitment-response.json`.
 ///
@@ -221,19 +216,18 @@ impl MediaBuyCommitmentResponseCompletedPurchaseBinding {
         product_id: impl Into<String>,
         package_id: impl Into<String>,
     ) -> Self {
-        Self {
-            purchase_index: purchase_index.into(),
-            product_id: product_id.into(),
-            package_id: package_id.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.purchase_index = purchase_index.into();
+        _new.product_id = product_id.into();
+        _new.package_id = package_id.into();
+        _new
     }
 }
 rt::object!(MediaBuyCommitmentResponseCompletedPurchaseBinding [] {
     purchase_index: "purchase_index",
     product_id: "product_id",
     package_id: "package_id"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/oneOf/1` in `media-buy/media-buy-commitment-response.json`.
 ///
@@ -257,13 +251,9 @@ pub struct MediaBuyCommitmentResponseFailed {
 impl MediaBuyCommitmentResponseFailed {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>) -> Self {
-        Self {
-            errors: errors.into(),
-            context: None,
-            ext: None,
-            replayed: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -287,7 +277,7 @@ rt::object!(MediaBuyCommitmentResponseFailed ["status" = Text("failed")] {
     context: "context",
     ext: "ext",
     replayed: "replayed"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/2` in `media-buy/media-buy-commitment-response.json`.
 ///
@@ -315,15 +305,9 @@ pub struct MediaBuyCommitmentResponseSubmitted {
 impl MediaBuyCommitmentResponseSubmitted {
     /// Takes the required members. Every other is absent.
     pub fn new(task_id: impl Into<String>) -> Self {
-        Self {
-            task_id: task_id.into(),
-            context: None,
-            errors: None,
-            ext: None,
-            message: None,
-            replayed: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.task_id = task_id.into();
+        _new
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -359,4 +343,4 @@ rt::object!(MediaBuyCommitmentResponseSubmitted ["status" = Text("submitted")] {
     ext: "ext",
     message: "message",
     replayed: "replayed"
-} conditional: 0);
+} required: 1 conditional: 0);

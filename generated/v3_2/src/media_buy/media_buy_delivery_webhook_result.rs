@@ -2,21 +2,21 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AttributionWindow;
-use crate::DeliveryMetricAggregateStandard;
-use crate::DeliveryMetricsByActionSourceItem;
-use crate::DeliveryMetricsByEventTypeItem;
-use crate::DeliveryMetricsDoohMetrics;
-use crate::DeliveryMetricsOohMetrics;
-use crate::DeliveryMetricsQuartileData;
-use crate::DeliveryMetricsReachWindow;
-use crate::DeliveryMetricsTimeBasedView;
-use crate::DeliveryMetricsViewability;
-use crate::DeliveryStatus;
-use crate::Error;
-use crate::PricingModel;
-use crate::ReachUnit;
-use crate::VendorMetricValue;
+use crate::core_types::attribution_window::AttributionWindow;
+use crate::core_types::delivery_metric_aggregate::DeliveryMetricAggregateStandard;
+use crate::core_types::delivery_metrics::DeliveryMetricsByActionSourceItem;
+use crate::core_types::delivery_metrics::DeliveryMetricsByEventTypeItem;
+use crate::core_types::delivery_metrics::DeliveryMetricsDoohMetrics;
+use crate::core_types::delivery_metrics::DeliveryMetricsOohMetrics;
+use crate::core_types::delivery_metrics::DeliveryMetricsQuartileData;
+use crate::core_types::delivery_metrics::DeliveryMetricsReachWindow;
+use crate::core_types::delivery_metrics::DeliveryMetricsTimeBasedView;
+use crate::core_types::delivery_metrics::DeliveryMetricsViewability;
+use crate::enums::delivery_status::DeliveryStatus;
+use crate::core_types::error::Error;
+use crate::enums::pricing_model::PricingModel;
+use crate::enums::reach_unit::ReachUnit;
+use crate::core_types::vendor_metric_value::VendorMetricValue;
 
 /// The schema `media-buy/media-buy-delivery-webhook-result.json`.
 ///
@@ -64,22 +64,11 @@ impl MediaBuyDeliveryWebhookResult {
             Vec<MediaBuyDeliveryWebhookResultMediaBuyDelivery>,
         >,
     ) -> Self {
-        Self {
-            notification_type: notification_type.into(),
-            reporting_period: reporting_period.into(),
-            media_buy_deliveries: media_buy_deliveries.into(),
-            attribution_window: None,
-            context: None,
-            currency: None,
-            errors: None,
-            ext: None,
-            next_expected_at: None,
-            partial_data: None,
-            sandbox: None,
-            sequence_number: None,
-            unavailable_count: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.notification_type = notification_type.into();
+        _new.reporting_period = reporting_period.into();
+        _new.media_buy_deliveries = media_buy_deliveries.into();
+        _new
     }
     /// Sets `attribution_window`.
     pub fn with_attribution_window(
@@ -150,7 +139,7 @@ rt::object!(MediaBuyDeliveryWebhookResult [] {
     sandbox: "sandbox",
     sequence_number: "sequence_number",
     unavailable_count: "unavailable_count"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items` in `media-buy/media-buy-delivery-webhook-result.json`.
 ///
@@ -195,20 +184,12 @@ impl MediaBuyDeliveryWebhookResultMediaBuyDelivery {
             Vec<MediaBuyDeliveryWebhookResultMediaBuyDeliveryByPackageItem>,
         >,
     ) -> Self {
-        Self {
-            media_buy_id: media_buy_id.into(),
-            status: status.into(),
-            totals: totals.into(),
-            by_package: by_package.into(),
-            currency: None,
-            expected_availability: None,
-            finalized_at: None,
-            is_adjusted: None,
-            is_final: None,
-            pacing_index: None,
-            pricing_model: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.media_buy_id = media_buy_id.into();
+        _new.status = status.into();
+        _new.totals = totals.into();
+        _new.by_package = by_package.into();
+        _new
     }
     /// Sets `currency`.
     pub fn with_currency(mut self, value: impl Into<String>) -> Self {
@@ -259,7 +240,7 @@ rt::object!(MediaBuyDeliveryWebhookResultMediaBuyDelivery [] {
     is_final: "is_final",
     pacing_index: "pacing_index",
     pricing_model: "pricing_model"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items` in `media-buy/media-buy-delivery-webhook-result.json`.
 ///
@@ -389,66 +370,9 @@ pub struct MediaBuyDeliveryWebhookResultMediaBuyDeliveryByPackageItem {
 impl MediaBuyDeliveryWebhookResultMediaBuyDeliveryByPackageItem {
     /// Takes the required members. Every other is absent.
     pub fn new(spend: impl Into<Number>) -> Self {
-        Self {
-            spend: spend.into(),
-            brand_lift: None,
-            brand_search_lift: None,
-            by_action_source: None,
-            by_event_type: None,
-            clicks: None,
-            commissionable_value: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_lift: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            cost_per_completed_view: None,
-            cpm: None,
-            ctr: None,
-            currency: None,
-            delivery_status: None,
-            dooh_metrics: None,
-            downloads: None,
-            engagement_rate: None,
-            engagements: None,
-            finalized_at: None,
-            follows: None,
-            foot_traffic: None,
-            frequency: None,
-            grps: None,
-            impressions: None,
-            incremental_sales_lift: None,
-            is_final: None,
-            leads: None,
-            measurement_source: None,
-            measurement_window: None,
-            metric_values: None,
-            new_to_brand_rate: None,
-            new_to_brand_units: None,
-            ooh_metrics: None,
-            pacing_index: None,
-            package_id: None,
-            paused: None,
-            plays: None,
-            pricing_model: None,
-            profile_visits: None,
-            quartile_data: None,
-            rate: None,
-            reach: None,
-            reach_unit: None,
-            reach_window: None,
-            roas: None,
-            saves: None,
-            supersedes_window: None,
-            time_based_views: None,
-            units_sold: None,
-            vendor_metric_values: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.spend = spend.into();
+        _new
     }
     /// Sets `brand_lift`.
     pub fn with_brand_lift(mut self, value: impl Into<Number>) -> Self {
@@ -820,14 +744,14 @@ rt::object!(MediaBuyDeliveryWebhookResultMediaBuyDeliveryByPackageItem [] {
     vendor_metric_values: "vendor_metric_values",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/status` in `media-buy/media-buy-delivery-webhook-result.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/media-buy-delivery-webhook-result.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum MediaBuyDeliveryWebhookResultMediaBuyDeliveryStatus {
     /// `"active"`.
@@ -971,56 +895,9 @@ pub struct MediaBuyDeliveryWebhookResultMediaBuyDeliveryTotals {
 }
 impl MediaBuyDeliveryWebhookResultMediaBuyDeliveryTotals {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            brand_lift: None,
-            brand_search_lift: None,
-            by_action_source: None,
-            by_event_type: None,
-            clicks: None,
-            commissionable_value: None,
-            completed_views: None,
-            completion_rate: None,
-            conversion_lift: None,
-            conversion_value: None,
-            conversions: None,
-            cost_per_acquisition: None,
-            cost_per_click: None,
-            cost_per_completed_view: None,
-            cpm: None,
-            ctr: None,
-            dooh_metrics: None,
-            downloads: None,
-            effective_rate: None,
-            engagement_rate: None,
-            engagements: None,
-            follows: None,
-            foot_traffic: None,
-            frequency: None,
-            grps: None,
-            impressions: None,
-            incremental_sales_lift: None,
-            leads: None,
-            measurement_source: None,
-            new_to_brand_rate: None,
-            new_to_brand_units: None,
-            ooh_metrics: None,
-            plays: None,
-            profile_visits: None,
-            quartile_data: None,
-            reach: None,
-            reach_unit: None,
-            reach_window: None,
-            roas: None,
-            saves: None,
-            spend: None,
-            time_based_views: None,
-            units_sold: None,
-            vendor_metric_values: None,
-            viewability: None,
-            views: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `brand_lift`.
     pub fn with_brand_lift(mut self, value: impl Into<Number>) -> Self {
@@ -1281,6 +1158,7 @@ impl MediaBuyDeliveryWebhookResultMediaBuyDeliveryTotals {
     }
 }
 impl Default for MediaBuyDeliveryWebhookResultMediaBuyDeliveryTotals {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1332,14 +1210,14 @@ rt::object!(MediaBuyDeliveryWebhookResultMediaBuyDeliveryTotals [] {} {
     vendor_metric_values: "vendor_metric_values",
     viewability: "viewability",
     views: "views"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/notification_type` in `media-buy/media-buy-delivery-webhook-result.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/media-buy-delivery-webhook-result.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum MediaBuyDeliveryWebhookResultNotificationType {
     /// `"adjusted"`.
@@ -1383,12 +1261,10 @@ pub struct MediaBuyDeliveryWebhookResultReportingPeriod {
 impl MediaBuyDeliveryWebhookResultReportingPeriod {
     /// Takes the required members. Every other is absent.
     pub fn new(start: impl Into<String>, end: impl Into<String>) -> Self {
-        Self {
-            start: start.into(),
-            end: end.into(),
-            timezone: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.start = start.into();
+        _new.end = end.into();
+        _new
     }
     /// Sets `timezone`.
     pub fn with_timezone(mut self, value: impl Into<String>) -> Self {
@@ -1401,4 +1277,4 @@ rt::object!(MediaBuyDeliveryWebhookResultReportingPeriod [] {
     end: "end"
 } {
     timezone: "timezone"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Event;
-use crate::EventType;
-use crate::ForecastableMetric;
-use crate::OutcomeTargetCostPer;
+use crate::core_types::event::Event;
+use crate::enums::event_type::EventType;
+use crate::enums::forecastable_metric::ForecastableMetric;
+use crate::core_types::outcome_target_cost_per::OutcomeTargetCostPer;
 
 /// The schema `media-buy/outcome-target.json`.
 ///
@@ -27,12 +27,9 @@ pub struct OutcomeTarget {
 impl OutcomeTarget {
     /// Takes the required members. Every other is absent.
     pub fn new(goal: impl Into<OutcomeTargetGoal>) -> Self {
-        Self {
-            goal: goal.into(),
-            cost_per: None,
-            volume: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.goal = goal.into();
+        _new
     }
     /// Sets `cost_per`.
     pub fn with_cost_per(mut self, value: impl Into<OutcomeTargetCostPer>) -> Self {
@@ -50,7 +47,7 @@ rt::object!(OutcomeTarget [] {
 } {
     cost_per: "cost_per",
     volume: "volume"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/goal` in `media-buy/outcome-target.json`.
 ///
@@ -68,19 +65,21 @@ pub enum OutcomeTargetGoal {
     Other(Json),
 }
 impl From<OutcomeTargetGoalEvent> for OutcomeTargetGoal {
+    #[inline]
     fn from(value: OutcomeTargetGoalEvent) -> Self {
         Self::Event(value)
     }
 }
 impl From<OutcomeTargetGoalMetric> for OutcomeTargetGoal {
+    #[inline]
     fn from(value: OutcomeTargetGoalMetric) -> Self {
         Self::Metric(value)
     }
 }
 impl OutcomeTargetGoal {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Event", schema: "media-buy/outcome-target.json#/properties/goal/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Event", schema: "media-buy/outcome-target.json#/properties/goal/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("event")])],
                 lists: &[],
@@ -90,8 +89,8 @@ impl OutcomeTargetGoal {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Metric", schema: "media-buy/outcome-target.json#/properties/goal/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Metric", schema: "media-buy/outcome-target.json#/properties/goal/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("metric")])],
                 lists: &[],
@@ -126,11 +125,9 @@ pub struct OutcomeTargetGoalEvent {
 impl OutcomeTargetGoalEvent {
     /// Takes the required members. Every other is absent.
     pub fn new(event_type: impl Into<EventType>) -> Self {
-        Self {
-            event_type: event_type.into(),
-            custom_event_name: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_type = event_type.into();
+        _new
     }
     /// Sets `custom_event_name`.
     pub fn with_custom_event_name(mut self, value: impl Into<String>) -> Self {
@@ -142,7 +139,7 @@ rt::object!(OutcomeTargetGoalEvent ["kind" = Text("event")] {
     event_type: "event_type"
 } {
     custom_event_name: "custom_event_name"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/goal/oneOf/0` in `media-buy/outcome-target.json`.
 ///
@@ -160,12 +157,11 @@ pub struct OutcomeTargetGoalMetric {
 impl OutcomeTargetGoalMetric {
     /// Takes the required members. Every other is absent.
     pub fn new(metric: impl Into<ForecastableMetric>) -> Self {
-        Self {
-            metric: metric.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.metric = metric.into();
+        _new
     }
 }
 rt::object!(OutcomeTargetGoalMetric ["kind" = Text("metric")] {
     metric: "metric"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

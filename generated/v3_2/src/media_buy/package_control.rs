@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BiddingPolicy;
-use crate::CanonicalOptimizationGoal;
-use crate::KeywordTarget;
-use crate::Pacing;
-use crate::TargetingInput;
+use crate::core_types::bidding_policy::BiddingPolicy;
+use crate::core_types::canonical_optimization_goal::CanonicalOptimizationGoal;
+use crate::core_types::keyword_target::KeywordTarget;
+use crate::enums::pacing::Pacing;
+use crate::core_types::targeting_input::TargetingInput;
 
 /// The schema `media-buy/package-control.json`.
 ///
@@ -56,26 +56,9 @@ pub struct PackageControl {
 impl PackageControl {
     /// Takes the required members. Every other is absent.
     pub fn new(package_id: impl Into<String>) -> Self {
-        Self {
-            package_id: package_id.into(),
-            bidding: None,
-            budget: None,
-            canceled: None,
-            cancellation_reason: None,
-            catalog_ids: None,
-            daily_budget_cap: None,
-            impressions: None,
-            keyword_targets_add: None,
-            keyword_targets_remove: None,
-            min_spend_target: None,
-            negative_keywords_add: None,
-            negative_keywords_remove: None,
-            optimization_goals: None,
-            pacing: None,
-            paused: None,
-            targeting_overlay: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.package_id = package_id.into();
+        _new
     }
     /// Sets `bidding`.
     pub fn with_bidding(mut self, value: impl Into<Nullable<BiddingPolicy>>) -> Self {
@@ -192,4 +175,4 @@ rt::object!(PackageControl [] {
     pacing: "pacing",
     paused: "paused",
     targeting_overlay: "targeting_overlay"
-} conditional: 0);
+} required: 1 conditional: 0);

@@ -2,27 +2,27 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AttributionMethodology;
-use crate::AudienceEvidencePin;
-use crate::AudienceEvidenceRequirements;
-use crate::AvailableMetric;
-use crate::BiddingPolicy;
-use crate::BrandRef;
-use crate::CanonicalFormatKind;
-use crate::Catalog;
-use crate::CompletionSource;
-use crate::CreativeAsset;
-use crate::CreativeAssignment;
-use crate::Duration;
-use crate::FormatId;
-use crate::FormatOptionRef;
-use crate::LiftDimension;
-use crate::MeasurementTerms;
-use crate::OptimizationGoal;
-use crate::Pacing;
-use crate::PerformanceStandard;
-use crate::TargetingInput;
-use crate::ViewabilityStandard;
+use crate::enums::attribution_methodology::AttributionMethodology;
+use crate::core_types::audience_evidence_pin::AudienceEvidencePin;
+use crate::core_types::audience_evidence_requirements::AudienceEvidenceRequirements;
+use crate::enums::available_metric::AvailableMetric;
+use crate::core_types::bidding_policy::BiddingPolicy;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::canonical_format_kind::CanonicalFormatKind;
+use crate::core_types::catalog::Catalog;
+use crate::enums::completion_source::CompletionSource;
+use crate::core_types::creative_asset::CreativeAsset;
+use crate::core_types::creative_assignment::CreativeAssignment;
+use crate::core_types::duration::Duration;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::format_option_ref::FormatOptionRef;
+use crate::enums::lift_dimension::LiftDimension;
+use crate::core_types::measurement_terms::MeasurementTerms;
+use crate::core_types::optimization_goal::OptimizationGoal;
+use crate::enums::pacing::Pacing;
+use crate::core_types::performance_standard::PerformanceStandard;
+use crate::core_types::targeting_input::TargetingInput;
+use crate::enums::viewability_standard::ViewabilityStandard;
 
 /// The schema `media-buy/package-request.json`.
 ///
@@ -101,40 +101,10 @@ impl PackageRequest {
         product_id: impl Into<String>,
         pricing_option_id: impl Into<String>,
     ) -> Self {
-        Self {
-            product_id: product_id.into(),
-            pricing_option_id: pricing_option_id.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            agency_estimate_number: None,
-            audience_evidence_pins: None,
-            audience_evidence_requirements: None,
-            bid_price: None,
-            bidding: None,
-            budget: None,
-            catalogs: None,
-            committed_metrics: None,
-            context: None,
-            creative_assignments: None,
-            creatives: None,
-            daily_budget_cap: None,
-            end_time: None,
-            ext: None,
-            format_ids: None,
-            format_kind: None,
-            format_option_refs: None,
-            impressions: None,
-            measurement_terms: None,
-            min_spend_target: None,
-            optimization_goals: None,
-            pacing: None,
-            params: None,
-            paused: None,
-            performance_standards: None,
-            start_time: None,
-            targeting_overlay: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.product_id = product_id.into();
+        _new.pricing_option_id = pricing_option_id.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -336,7 +306,7 @@ rt::object!(PackageRequest [] {
     performance_standards: "performance_standards",
     start_time: "start_time",
     targeting_overlay: "targeting_overlay"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/committed_metrics/items` in `media-buy/package-request.json`.
 ///
@@ -352,19 +322,21 @@ pub enum PackageRequestCommittedMetric {
     Other(Json),
 }
 impl From<PackageRequestCommittedMetricStandard> for PackageRequestCommittedMetric {
+    #[inline]
     fn from(value: PackageRequestCommittedMetricStandard) -> Self {
         Self::Standard(value)
     }
 }
 impl From<PackageRequestCommittedMetricVendor> for PackageRequestCommittedMetric {
+    #[inline]
     fn from(value: PackageRequestCommittedMetricVendor) -> Self {
         Self::Vendor(value)
     }
 }
 impl PackageRequestCommittedMetric {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Standard", schema: "media-buy/package-request.json#/properties/committed_metrics/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Standard", schema: "media-buy/package-request.json#/properties/committed_metrics/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("standard")])],
                 lists: &[],
@@ -374,8 +346,8 @@ impl PackageRequestCommittedMetric {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Vendor", schema: "media-buy/package-request.json#/properties/committed_metrics/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Vendor", schema: "media-buy/package-request.json#/properties/committed_metrics/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("vendor")])],
                 lists: &[],
@@ -410,11 +382,9 @@ pub struct PackageRequestCommittedMetricStandard {
 impl PackageRequestCommittedMetricStandard {
     /// Takes the required members. Every other is absent.
     pub fn new(metric_id: impl Into<AvailableMetric>) -> Self {
-        Self {
-            metric_id: metric_id.into(),
-            qualifier: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.metric_id = metric_id.into();
+        _new
     }
     /// Sets `qualifier`.
     pub fn with_qualifier(
@@ -429,7 +399,7 @@ rt::object!(PackageRequestCommittedMetricStandard ["scope" = Text("standard")] {
     metric_id: "metric_id"
 } {
     qualifier: "qualifier"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/committed_metrics/items/oneOf/0/properties/qualifier` in `media-buy/package-request.json`.
 ///
@@ -452,15 +422,9 @@ pub struct PackageRequestCommittedMetricStandardQualifier {
 }
 impl PackageRequestCommittedMetricStandardQualifier {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            attribution_methodology: None,
-            attribution_window: None,
-            completion_source: None,
-            lift_dimension: None,
-            viewability_standard: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `attribution_methodology`.
     pub fn with_attribution_methodology(
@@ -495,6 +459,7 @@ impl PackageRequestCommittedMetricStandardQualifier {
     }
 }
 impl Default for PackageRequestCommittedMetricStandardQualifier {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -505,7 +470,7 @@ rt::object!(PackageRequestCommittedMetricStandardQualifier [] {} {
     completion_source: "completion_source",
     lift_dimension: "lift_dimension",
     viewability_standard: "viewability_standard"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/committed_metrics/items/oneOf/1` in `media-buy/package-request.json`.
 ///
@@ -529,13 +494,10 @@ pub struct PackageRequestCommittedMetricVendor {
 impl PackageRequestCommittedMetricVendor {
     /// Takes the required members. Every other is absent.
     pub fn new(vendor: impl Into<BrandRef>, metric_id: impl Into<String>) -> Self {
-        Self {
-            vendor: vendor.into(),
-            metric_id: metric_id.into(),
-            methodology_version: None,
-            qualifier: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.vendor = vendor.into();
+        _new.metric_id = metric_id.into();
+        _new
     }
     /// Sets `methodology_version`.
     pub fn with_methodology_version(mut self, value: impl Into<String>) -> Self {
@@ -557,7 +519,7 @@ rt::object!(PackageRequestCommittedMetricVendor ["scope" = Text("vendor")] {
 } {
     methodology_version: "methodology_version",
     qualifier: "qualifier"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/committed_metrics/items/oneOf/1/properties/qualifier` in `media-buy/package-request.json`.
 ///
@@ -580,15 +542,9 @@ pub struct PackageRequestCommittedMetricVendorQualifier {
 }
 impl PackageRequestCommittedMetricVendorQualifier {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            attribution_methodology: None,
-            attribution_window: None,
-            completion_source: None,
-            lift_dimension: None,
-            viewability_standard: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `attribution_methodology`.
     pub fn with_attribution_methodology(
@@ -623,6 +579,7 @@ impl PackageRequestCommittedMetricVendorQualifier {
     }
 }
 impl Default for PackageRequestCommittedMetricVendorQualifier {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -633,4 +590,4 @@ rt::object!(PackageRequestCommittedMetricVendorQualifier [] {} {
     completion_source: "completion_source",
     lift_dimension: "lift_dimension",
     viewability_standard: "viewability_standard"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,14 +2,14 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AcceptanceContext;
-use crate::CatalogSelection;
-use crate::FrequencyCap;
-use crate::MediaBuySupportRequirements;
-use crate::OutcomeTarget;
-use crate::ProductOfferFilters;
-use crate::Targeting;
-use crate::TargetingOverlayRequirements;
+use crate::media_buy::acceptance_context::AcceptanceContext;
+use crate::core_types::catalog_selection::CatalogSelection;
+use crate::core_types::frequency_cap::FrequencyCap;
+use crate::core_types::media_buy_support_requirements::MediaBuySupportRequirements;
+use crate::media_buy::outcome_target::OutcomeTarget;
+use crate::core_types::product_offer_filters::ProductOfferFilters;
+use crate::core_types::targeting::Targeting;
+use crate::core_types::targeting_overlay_requirements::TargetingOverlayRequirements;
 
 /// The schema `media-buy/product-discovery-criteria.json`.
 ///
@@ -46,21 +46,9 @@ pub struct ProductDiscoveryCriteria {
 }
 impl ProductDiscoveryCriteria {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            acceptance_context: None,
-            catalog: None,
-            ext: None,
-            media_buy_frequency_cap: None,
-            offer_filters: None,
-            outcome_target: None,
-            policy_ids: None,
-            product_ids: None,
-            required_media_buy_support: None,
-            required_overlay_support: None,
-            targeting_overlay: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `acceptance_context`.
     pub fn with_acceptance_context(
@@ -131,6 +119,7 @@ impl ProductDiscoveryCriteria {
     }
 }
 impl Default for ProductDiscoveryCriteria {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -147,4 +136,4 @@ rt::object!(ProductDiscoveryCriteria [] {} {
     required_media_buy_support: "required_media_buy_support",
     required_overlay_support: "required_overlay_support",
     targeting_overlay: "targeting_overlay"
-} conditional: 0);
+} required: 0 conditional: 0);

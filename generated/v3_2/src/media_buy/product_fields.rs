@@ -2,22 +2,22 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AcceptancePolicyProfileIds;
-use crate::AudienceEvidence;
-use crate::Channels;
-use crate::DeliveryType;
-use crate::Exclusivity;
-use crate::MeasurementTerms;
-use crate::MediaBuySupport;
-use crate::ReportingCapabilities;
-use crate::SignalTargetingRules;
+use crate::core_types::acceptance_policy_profile_ids::AcceptancePolicyProfileIds;
+use crate::core_types::audience_evidence::AudienceEvidence;
+use crate::enums::channels::Channels;
+use crate::enums::delivery_type::DeliveryType;
+use crate::enums::exclusivity::Exclusivity;
+use crate::core_types::measurement_terms::MeasurementTerms;
+use crate::core_types::media_buy_support::MediaBuySupport;
+use crate::core_types::reporting_capabilities::ReportingCapabilities;
+use crate::core_types::signal_targeting_rules::SignalTargetingRules;
 
 /// The schema `/items` in `media-buy/product-fields.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/product-fields.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ProductField {
     /// `"acceptance_policy_profile_ids"`.

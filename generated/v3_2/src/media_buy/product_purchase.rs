@@ -2,16 +2,16 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AudienceEvidencePin;
-use crate::BiddingPolicy;
-use crate::CanonicalMeasurementTerms;
-use crate::CanonicalOptimizationGoal;
-use crate::CanonicalPerformanceStandard;
-use crate::CanonicalPricingOption;
-use crate::FormatOptionRef;
-use crate::Pacing;
-use crate::ProductAudienceEvidenceRequirements;
-use crate::Targeting;
+use crate::core_types::audience_evidence_pin::AudienceEvidencePin;
+use crate::core_types::bidding_policy::BiddingPolicy;
+use crate::core_types::canonical_measurement_terms::CanonicalMeasurementTerms;
+use crate::core_types::canonical_optimization_goal::CanonicalOptimizationGoal;
+use crate::core_types::canonical_performance_standard::CanonicalPerformanceStandard;
+use crate::core_types::canonical_pricing_option::CanonicalPricingOption;
+use crate::core_types::format_option_ref::FormatOptionRef;
+use crate::enums::pacing::Pacing;
+use crate::core_types::product_audience_evidence_requirements::ProductAudienceEvidenceRequirements;
+use crate::core_types::targeting::Targeting;
 
 /// The schema `media-buy/product-purchase.json`.
 ///
@@ -74,31 +74,10 @@ impl ProductPurchase {
         product_id: impl Into<String>,
         pricing_option_id: impl Into<String>,
     ) -> Self {
-        Self {
-            product_id: product_id.into(),
-            pricing_option_id: pricing_option_id.into(),
-            agency_estimate_number: None,
-            audience_evidence_pins: None,
-            audience_evidence_requirements: None,
-            bidding: None,
-            budget: None,
-            catalog_ids: None,
-            context: None,
-            daily_budget_cap: None,
-            end_time: None,
-            ext: None,
-            format_option_refs: None,
-            impressions: None,
-            measurement_terms: None,
-            min_spend_target: None,
-            optimization_goals: None,
-            pacing: None,
-            performance_standards: None,
-            pricing: None,
-            start_time: None,
-            targeting_overlay: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.product_id = product_id.into();
+        _new.pricing_option_id = pricing_option_id.into();
+        _new
     }
     /// Sets `agency_estimate_number`.
     pub fn with_agency_estimate_number(mut self, value: impl Into<String>) -> Self {
@@ -243,4 +222,4 @@ rt::object!(ProductPurchase [] {
     pricing: "pricing",
     start_time: "start_time",
     targeting_overlay: "targeting_overlay"
-} conditional: 0);
+} required: 2 conditional: 0);

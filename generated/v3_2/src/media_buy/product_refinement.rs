@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Product;
-use crate::Proposal;
+use crate::core_types::product::Product;
+use crate::core_types::proposal::Proposal;
 
 /// The schema `media-buy/product-refinement.json`.
 ///
@@ -30,24 +30,27 @@ pub enum ProductRefinementItem {
     Other(Json),
 }
 impl From<ProductRefinementItemProduct> for ProductRefinementItem {
+    #[inline]
     fn from(value: ProductRefinementItemProduct) -> Self {
         Self::Product(value)
     }
 }
 impl From<ProductRefinementItemProposal> for ProductRefinementItem {
+    #[inline]
     fn from(value: ProductRefinementItemProposal) -> Self {
         Self::Proposal(value)
     }
 }
 impl From<ProductRefinementItemRequest> for ProductRefinementItem {
+    #[inline]
     fn from(value: ProductRefinementItemRequest) -> Self {
         Self::Request(value)
     }
 }
 impl ProductRefinementItem {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Product", schema: "media-buy/product-refinement.json#/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Product", schema: "media-buy/product-refinement.json#/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("product")])],
                 lists: &[],
@@ -57,8 +60,8 @@ impl ProductRefinementItem {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Proposal", schema: "media-buy/product-refinement.json#/items/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Proposal", schema: "media-buy/product-refinement.json#/items/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("proposal")])],
                 lists: &[],
@@ -68,8 +71,8 @@ impl ProductRefinementItem {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Request", schema: "media-buy/product-refinement.json#/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Request", schema: "media-buy/product-refinement.json#/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("scope", &[rt::Constant::Text("request")])],
                 lists: &[],
@@ -107,12 +110,9 @@ pub struct ProductRefinementItemProduct {
 impl ProductRefinementItemProduct {
     /// Takes the required members. Every other is absent.
     pub fn new(product_id: impl Into<String>) -> Self {
-        Self {
-            product_id: product_id.into(),
-            action: None,
-            ask: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.product_id = product_id.into();
+        _new
     }
     /// Sets `action`.
     pub fn with_action(
@@ -133,14 +133,14 @@ rt::object!(ProductRefinementItemProduct ["scope" = Text("product")] {
 } {
     action: "action",
     ask: "ask"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/items/oneOf/1/properties/action` in `media-buy/product-refinement.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/product-refinement.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ProductRefinementItemProductAction {
     /// `"include"`.
@@ -178,12 +178,9 @@ pub struct ProductRefinementItemProposal {
 impl ProductRefinementItemProposal {
     /// Takes the required members. Every other is absent.
     pub fn new(proposal_id: impl Into<String>) -> Self {
-        Self {
-            proposal_id: proposal_id.into(),
-            action: None,
-            ask: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.proposal_id = proposal_id.into();
+        _new
     }
     /// Sets `action`.
     pub fn with_action(
@@ -204,14 +201,14 @@ rt::object!(ProductRefinementItemProposal ["scope" = Text("proposal")] {
 } {
     action: "action",
     ask: "ask"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/items/oneOf/2/properties/action` in `media-buy/product-refinement.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/product-refinement.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ProductRefinementItemProposalAction {
     /// `"finalize"`.
@@ -245,12 +242,11 @@ pub struct ProductRefinementItemRequest {
 impl ProductRefinementItemRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(ask: impl Into<String>) -> Self {
-        Self {
-            ask: ask.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.ask = ask.into();
+        _new
     }
 }
 rt::object!(ProductRefinementItemRequest ["scope" = Text("request")] {
     ask: "ask"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

@@ -23,12 +23,9 @@ pub struct ProposalBudgetConstraint {
 impl ProposalBudgetConstraint {
     /// Takes the required members. Every other is absent.
     pub fn new(currency: impl Into<String>) -> Self {
-        Self {
-            currency: currency.into(),
-            max: None,
-            min: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.currency = currency.into();
+        _new
     }
     /// Sets `max`.
     pub fn with_max(mut self, value: impl Into<Number>) -> Self {
@@ -46,4 +43,4 @@ rt::object!(ProposalBudgetConstraint [] {
 } {
     max: "max",
     min: "min"
-} conditional: 0);
+} required: 1 conditional: 0);

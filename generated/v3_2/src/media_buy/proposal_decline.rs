@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ProposalDeclineReason;
+use crate::enums::proposal_decline_reason::ProposalDeclineReason;
 
 /// The schema `media-buy/proposal-decline.json`.
 ///
@@ -27,12 +27,10 @@ impl ProposalDecline {
         proposal_id: impl Into<String>,
         reason: impl Into<ProposalDeclineReason>,
     ) -> Self {
-        Self {
-            proposal_id: proposal_id.into(),
-            reason: reason.into(),
-            detail: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.proposal_id = proposal_id.into();
+        _new.reason = reason.into();
+        _new
     }
     /// Sets `detail`.
     pub fn with_detail(mut self, value: impl Into<String>) -> Self {
@@ -45,4 +43,4 @@ rt::object!(ProposalDecline [] {
     reason: "reason"
 } {
     detail: "detail"
-} conditional: 0);
+} required: 2 conditional: 0);

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ProductChangeMapEntry;
-use crate::ProductDiscoveryCriteria;
-use crate::ProposalBudgetConstraint;
+use crate::core_types::product_change_map::ProductChangeMapEntry;
+use crate::media_buy::product_discovery_criteria::ProductDiscoveryCriteria;
+use crate::media_buy::proposal_budget_constraint::ProposalBudgetConstraint;
 
 /// The schema `media-buy/proposal-refinement.json`.
 ///
@@ -38,18 +38,9 @@ pub struct ProposalRefinement {
 impl ProposalRefinement {
     /// Takes the required members. Every other is absent.
     pub fn new(proposal_id: impl Into<String>) -> Self {
-        Self {
-            proposal_id: proposal_id.into(),
-            action: None,
-            alternatives: None,
-            ask: None,
-            change_kind: None,
-            constraints: None,
-            criteria: None,
-            product_changes: None,
-            remove_media_buy_frequency_cap: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.proposal_id = proposal_id.into();
+        _new
     }
     /// Sets `action`.
     pub fn with_action(mut self, value: impl Into<ProposalRefinementAction>) -> Self {
@@ -118,14 +109,14 @@ rt::object!(ProposalRefinement [] {
     criteria: "criteria",
     product_changes: "product_changes",
     remove_media_buy_frequency_cap: "remove_media_buy_frequency_cap"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/action` in `media-buy/proposal-refinement.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/proposal-refinement.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ProposalRefinementAction {
     /// `"finalize"`.
@@ -156,22 +147,21 @@ pub struct ProposalRefinementAlternatives {
 impl ProposalRefinementAlternatives {
     /// Takes the required members. Every other is absent.
     pub fn new(count: impl Into<Integer>) -> Self {
-        Self {
-            count: count.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.count = count.into();
+        _new
     }
 }
 rt::object!(ProposalRefinementAlternatives [] {
     count: "count"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/change_kind` in `media-buy/proposal-refinement.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/proposal-refinement.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ProposalRefinementChangeKind {
     /// `"amendment"`.
@@ -207,14 +197,9 @@ pub struct ProposalRefinementConstraints {
 }
 impl ProposalRefinementConstraints {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            cpm: None,
-            flight: None,
-            impressions: None,
-            total_budget: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `cpm`.
     pub fn with_cpm(
@@ -250,6 +235,7 @@ impl ProposalRefinementConstraints {
     }
 }
 impl Default for ProposalRefinementConstraints {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -259,7 +245,7 @@ rt::object!(ProposalRefinementConstraints [] {} {
     flight: "flight",
     impressions: "impressions",
     total_budget: "total_budget"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/constraints/properties/cpm` in `media-buy/proposal-refinement.json`.
 ///
@@ -279,17 +265,16 @@ pub struct ProposalRefinementConstraintsCpm {
 impl ProposalRefinementConstraintsCpm {
     /// Takes the required members. Every other is absent.
     pub fn new(max: impl Into<Number>, currency: impl Into<String>) -> Self {
-        Self {
-            max: max.into(),
-            currency: currency.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.max = max.into();
+        _new.currency = currency.into();
+        _new
     }
 }
 rt::object!(ProposalRefinementConstraintsCpm [] {
     max: "max",
     currency: "currency"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/constraints/properties/flight` in `media-buy/proposal-refinement.json`.
 ///
@@ -308,12 +293,9 @@ pub struct ProposalRefinementConstraintsFlight {
 }
 impl ProposalRefinementConstraintsFlight {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            end_no_earlier_than: None,
-            start_no_later_than: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `end_no_earlier_than`.
     pub fn with_end_no_earlier_than(mut self, value: impl Into<String>) -> Self {
@@ -327,6 +309,7 @@ impl ProposalRefinementConstraintsFlight {
     }
 }
 impl Default for ProposalRefinementConstraintsFlight {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -334,7 +317,7 @@ impl Default for ProposalRefinementConstraintsFlight {
 rt::object!(ProposalRefinementConstraintsFlight [] {} {
     end_no_earlier_than: "end_no_earlier_than",
     start_no_later_than: "start_no_later_than"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/constraints/properties/impressions` in `media-buy/proposal-refinement.json`.
 ///
@@ -352,12 +335,11 @@ pub struct ProposalRefinementConstraintsImpressions {
 impl ProposalRefinementConstraintsImpressions {
     /// Takes the required members. Every other is absent.
     pub fn new(min: impl Into<Number>) -> Self {
-        Self {
-            min: min.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.min = min.into();
+        _new
     }
 }
 rt::object!(ProposalRefinementConstraintsImpressions [] {
     min: "min"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

@@ -2,13 +2,13 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BrandRef;
-use crate::DatetimeRange;
-use crate::FeedbackSource;
-use crate::MetricType;
-use crate::PerformanceBaseline;
-use crate::PerformanceFeedbackAssertionEvidence;
-use crate::PerformanceFeedbackMetric;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::datetime_range::DatetimeRange;
+use crate::enums::feedback_source::FeedbackSource;
+use crate::enums::metric_type::MetricType;
+use crate::enums::performance_baseline::PerformanceBaseline;
+use crate::core_types::performance_feedback_assertion::PerformanceFeedbackAssertionEvidence;
+use crate::core_types::performance_feedback_metric::PerformanceFeedbackMetric;
 
 /// A tool's message, as `media-buy/provide-performance-feedback-request.json` describes it.
 ///
@@ -75,33 +75,12 @@ impl ProvidePerformanceFeedbackRequest {
         measurement_period: impl Into<DatetimeRange>,
         performance_index: impl Into<Number>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            media_buy_id: media_buy_id.into(),
-            measurement_period: measurement_period.into(),
-            performance_index: performance_index.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            as_of: None,
-            baseline: None,
-            context: None,
-            creative_id: None,
-            evidence: None,
-            evidence_ref: None,
-            ext: None,
-            feedback_source: None,
-            final_: None,
-            methodology: None,
-            methodology_version: None,
-            metric: None,
-            metric_type: None,
-            package_id: None,
-            producer: None,
-            study_ref: None,
-            supersedes_feedback_id: None,
-            vendor: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.media_buy_id = media_buy_id.into();
+        _new.measurement_period = measurement_period.into();
+        _new.performance_index = performance_index.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -233,5 +212,5 @@ rt::object!(ProvidePerformanceFeedbackRequest [] {
     study_ref: "study_ref",
     supersedes_feedback_id: "supersedes_feedback_id",
     vendor: "vendor"
-} conditional: 0);
+} required: 4 conditional: 0);
 rt::message!(ProvidePerformanceFeedbackRequest);

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::ProposalRefinement;
-use crate::PushNotificationConfig;
+use crate::media_buy::proposal_refinement::ProposalRefinement;
+use crate::core_types::push_notification_config::PushNotificationConfig;
 
 /// A tool's message, as `media-buy/refine-proposals-request.json` describes it.
 ///
@@ -38,17 +38,10 @@ impl RefineProposalsRequest {
         idempotency_key: impl Into<String>,
         refinements: impl Into<Vec<ProposalRefinement>>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            refinements: refinements.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            governance_context: None,
-            push_notification_config: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.refinements = refinements.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -94,5 +87,5 @@ rt::object!(RefineProposalsRequest [] {
     context_id: "context_id",
     governance_context: "governance_context",
     push_notification_config: "push_notification_config"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(RefineProposalsRequest);

@@ -2,15 +2,15 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalProduct;
-use crate::CanonicalProposal;
-use crate::Error;
-use crate::GetProductsTargetingResolution;
-use crate::ProductChangeMapEntry;
-use crate::ProposalRefinementReason;
-use crate::PushNotificationConfig;
-use crate::RefineProposalsResponseInputRequired;
-use crate::RefineProposalsResponseWorking;
+use crate::core_types::canonical_product::CanonicalProduct;
+use crate::core_types::canonical_proposal::CanonicalProposal;
+use crate::core_types::error::Error;
+use crate::media_buy::get_products_targeting_resolution::GetProductsTargetingResolution;
+use crate::core_types::product_change_map::ProductChangeMapEntry;
+use crate::enums::proposal_refinement_reason::ProposalRefinementReason;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::media_buy::refine_proposals_async_response_input_required::RefineProposalsResponseInputRequired;
+use crate::media_buy::refine_proposals_async_response_working::RefineProposalsResponseWorking;
 
 /// A tool's message, as `media-buy/refine-proposals-response.json` describes it.
 ///
@@ -32,29 +32,33 @@ pub enum RefineProposalsResponse {
     Other(Json),
 }
 impl From<RefineProposalsResponseCompleted> for RefineProposalsResponse {
+    #[inline]
     fn from(value: RefineProposalsResponseCompleted) -> Self {
         Self::Completed(value)
     }
 }
 impl From<RefineProposalsResponseSubmitted> for RefineProposalsResponse {
+    #[inline]
     fn from(value: RefineProposalsResponseSubmitted) -> Self {
         Self::Submitted(value)
     }
 }
 impl From<RefineProposalsResponseWorking> for RefineProposalsResponse {
+    #[inline]
     fn from(value: RefineProposalsResponseWorking) -> Self {
         Self::Working(value)
     }
 }
 impl From<RefineProposalsResponseInputRequired> for RefineProposalsResponse {
+    #[inline]
     fn from(value: RefineProposalsResponseInputRequired) -> Self {
         Self::InputRequired(value)
     }
 }
 impl RefineProposalsResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Completed", schema: "media-buy/refine-proposals-response.json#/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Completed", schema: "media-buy/refine-proposals-response.json#/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("completed")])],
                 lists: &[],
@@ -64,8 +68,8 @@ impl RefineProposalsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Submitted", schema: "media-buy/refine-proposals-response.json#/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Submitted", schema: "media-buy/refine-proposals-response.json#/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -75,8 +79,8 @@ impl RefineProposalsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Working", schema: "media-buy/refine-proposals-async-response-working.json#", is_unlisted: true, forms: &[
-            rt::Form {
+        rt::Arm { name: "Working", schema: "media-buy/refine-proposals-async-response-working.json#", is_unlisted: true, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("working")])],
                 lists: &[],
@@ -86,8 +90,8 @@ impl RefineProposalsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "InputRequired", schema: "media-buy/refine-proposals-async-response-input-required.json#", is_unlisted: true, forms: &[
-            rt::Form {
+        rt::Arm { name: "InputRequired", schema: "media-buy/refine-proposals-async-response-input-required.json#", is_unlisted: true, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("input-required")])],
                 lists: &[],
@@ -145,19 +149,10 @@ impl RefineProposalsResponseCompleted {
         results: impl Into<Vec<RefineProposalsResponseResult>>,
         products: impl Into<Vec<CanonicalProduct>>,
     ) -> Self {
-        Self {
-            results: results.into(),
-            products: products.into(),
-            adcp_version: None,
-            context: None,
-            errors: None,
-            ext: None,
-            message: None,
-            replayed: None,
-            status: None,
-            task_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.results = results.into();
+        _new.products = products.into();
+        _new
     }
     /// Sets `adcp_version`.
     pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
@@ -216,7 +211,7 @@ rt::object!(RefineProposalsResponseCompleted [] {
     replayed: "replayed",
     status: "status",
     task_id: "task_id"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/results/items` in `media-buy/refine-proposals-response.json`.
 ///
@@ -255,19 +250,10 @@ impl RefineProposalsResponseResult {
         source_proposal_id: impl Into<String>,
         outcome: impl Into<RefineProposalsResponseResultOutcome>,
     ) -> Self {
-        Self {
-            source_proposal_id: source_proposal_id.into(),
-            outcome: outcome.into(),
-            proposal: None,
-            proposals: None,
-            reason: None,
-            reason_code: None,
-            suggestions: None,
-            targeting_resolution: None,
-            unsatisfied_constraints: None,
-            unsatisfied_product_changes: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.source_proposal_id = source_proposal_id.into();
+        _new.outcome = outcome.into();
+        _new
     }
     /// Sets `proposal`.
     pub fn with_proposal(mut self, value: impl Into<CanonicalProposal>) -> Self {
@@ -334,14 +320,14 @@ rt::object!(RefineProposalsResponseResult [] {
     targeting_resolution: "targeting_resolution",
     unsatisfied_constraints: "unsatisfied_constraints",
     unsatisfied_product_changes: "unsatisfied_product_changes"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/results/items/properties/outcome` in `media-buy/refine-proposals-response.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/refine-proposals-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RefineProposalsResponseResultOutcome {
     /// `"finalized"`.
@@ -367,7 +353,7 @@ rt::text_enum!(RefineProposalsResponseResultOutcome {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/refine-proposals-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RefineProposalsResponseStatus {
     /// `"completed"`.
@@ -428,25 +414,9 @@ pub struct RefineProposalsResponseSubmitted {
 impl RefineProposalsResponseSubmitted {
     /// Takes the required members. Every other is absent.
     pub fn new(task_id: impl Into<String>) -> Self {
-        Self {
-            task_id: task_id.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            errors: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            timestamp: None,
-            products: None,
-            results: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.task_id = task_id.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -548,4 +518,4 @@ rt::object!(RefineProposalsResponseSubmitted ["status" = Text("submitted")] {
     timestamp: "timestamp",
     products: "products",
     results: "results"
-} conditional: 2);
+} required: 1 conditional: 2);

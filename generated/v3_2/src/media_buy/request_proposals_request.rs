@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::BrandKey;
-use crate::CanonicalAccountRef;
-use crate::OpportunityContext;
-use crate::ProductDiscoveryCriteria;
-use crate::PushNotificationConfig;
+use crate::core_types::brand_key::BrandKey;
+use crate::core_types::canonical_account_ref::CanonicalAccountRef;
+use crate::core_types::opportunity_context::OpportunityContext;
+use crate::media_buy::product_discovery_criteria::ProductDiscoveryCriteria;
+use crate::core_types::push_notification_config::PushNotificationConfig;
 
 /// A tool's message, as `media-buy/request-proposals-request.json` describes it.
 ///
@@ -46,21 +46,10 @@ pub struct RequestProposalsRequest {
 impl RequestProposalsRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(idempotency_key: impl Into<String>, brief: impl Into<String>) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            brief: brief.into(),
-            account: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            brand: None,
-            context: None,
-            context_id: None,
-            criteria: None,
-            governance_context: None,
-            opportunity: None,
-            push_notification_config: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.brief = brief.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<CanonicalAccountRef>) -> Self {
@@ -130,5 +119,5 @@ rt::object!(RequestProposalsRequest [] {
     governance_context: "governance_context",
     opportunity: "opportunity",
     push_notification_config: "push_notification_config"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(RequestProposalsRequest);

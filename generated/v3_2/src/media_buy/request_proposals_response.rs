@@ -2,15 +2,15 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalProduct;
-use crate::CanonicalProposal;
-use crate::CompactTaskSubmitted;
-use crate::Duration;
-use crate::Error;
-use crate::GetProductsTargetingResolution;
-use crate::PushNotificationConfig;
-use crate::RequestProposalsResponseInputRequired;
-use crate::RequestProposalsResponseWorking;
+use crate::core_types::canonical_product::CanonicalProduct;
+use crate::core_types::canonical_proposal::CanonicalProposal;
+use crate::core_types::compact_task_submitted::CompactTaskSubmitted;
+use crate::core_types::duration::Duration;
+use crate::core_types::error::Error;
+use crate::media_buy::get_products_targeting_resolution::GetProductsTargetingResolution;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::media_buy::request_proposals_async_response_input_required::RequestProposalsResponseInputRequired;
+use crate::media_buy::request_proposals_async_response_working::RequestProposalsResponseWorking;
 
 /// A tool's message, as `media-buy/request-proposals-response.json` describes it.
 ///
@@ -36,39 +36,45 @@ pub enum RequestProposalsResponse {
     Other(Json),
 }
 impl From<RequestProposalsResponseCompactTaskSubmitted> for RequestProposalsResponse {
+    #[inline]
     fn from(value: RequestProposalsResponseCompactTaskSubmitted) -> Self {
         Self::CompactTaskSubmitted(value)
     }
 }
 impl From<RequestProposalsResponseProductsAvailable> for RequestProposalsResponse {
+    #[inline]
     fn from(value: RequestProposalsResponseProductsAvailable) -> Self {
         Self::ProductsAvailable(value)
     }
 }
 impl From<RequestProposalsResponseProposed> for RequestProposalsResponse {
+    #[inline]
     fn from(value: RequestProposalsResponseProposed) -> Self {
         Self::Proposed(value)
     }
 }
 impl From<RequestProposalsResponseRejected> for RequestProposalsResponse {
+    #[inline]
     fn from(value: RequestProposalsResponseRejected) -> Self {
         Self::Rejected(value)
     }
 }
 impl From<RequestProposalsResponseWorking> for RequestProposalsResponse {
+    #[inline]
     fn from(value: RequestProposalsResponseWorking) -> Self {
         Self::Working(value)
     }
 }
 impl From<RequestProposalsResponseInputRequired> for RequestProposalsResponse {
+    #[inline]
     fn from(value: RequestProposalsResponseInputRequired) -> Self {
         Self::InputRequired(value)
     }
 }
 impl RequestProposalsResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "CompactTaskSubmitted", schema: "media-buy/request-proposals-response.json#/anyOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CompactTaskSubmitted", schema: "media-buy/request-proposals-response.json#/anyOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -78,8 +84,8 @@ impl RequestProposalsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "ProductsAvailable", schema: "media-buy/request-proposals-response.json#/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ProductsAvailable", schema: "media-buy/request-proposals-response.json#/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("outcome", &[rt::Constant::Text("products_available")]), ("status", &[rt::Constant::Text("completed")])],
                 lists: &[],
@@ -89,8 +95,8 @@ impl RequestProposalsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Proposed", schema: "media-buy/request-proposals-response.json#/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Proposed", schema: "media-buy/request-proposals-response.json#/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("outcome", &[rt::Constant::Text("proposed")]), ("status", &[rt::Constant::Text("completed")])],
                 lists: &[],
@@ -100,8 +106,8 @@ impl RequestProposalsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Rejected", schema: "media-buy/request-proposals-response.json#/anyOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Rejected", schema: "media-buy/request-proposals-response.json#/anyOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("outcome", &[rt::Constant::Text("rejected")]), ("status", &[rt::Constant::Text("completed")])],
                 lists: &[],
@@ -111,8 +117,8 @@ impl RequestProposalsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Working", schema: "media-buy/request-proposals-async-response-working.json#", is_unlisted: true, forms: &[
-            rt::Form {
+        rt::Arm { name: "Working", schema: "media-buy/request-proposals-async-response-working.json#", is_unlisted: true, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("working")])],
                 lists: &[],
@@ -122,8 +128,8 @@ impl RequestProposalsResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "InputRequired", schema: "media-buy/request-proposals-async-response-input-required.json#", is_unlisted: true, forms: &[
-            rt::Form {
+        rt::Arm { name: "InputRequired", schema: "media-buy/request-proposals-async-response-input-required.json#", is_unlisted: true, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("input-required")])],
                 lists: &[],
@@ -203,31 +209,9 @@ pub struct RequestProposalsResponseCompactTaskSubmitted {
 impl RequestProposalsResponseCompactTaskSubmitted {
     /// Takes the required members. Every other is absent.
     pub fn new(task_id: impl Into<String>) -> Self {
-        Self {
-            task_id: task_id.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            errors: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            timestamp: None,
-            incomplete: None,
-            outcome: None,
-            products: None,
-            proposals: None,
-            purchase_continuation: None,
-            reason: None,
-            suggestions: None,
-            targeting_resolution: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.task_id = task_id.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -374,7 +358,7 @@ rt::object!(RequestProposalsResponseCompactTaskSubmitted ["status" = Text("submi
     reason: "reason",
     suggestions: "suggestions",
     targeting_resolution: "targeting_resolution"
-} conditional: 8);
+} required: 1 conditional: 8);
 
 /// The schema `/properties/incomplete/items` in `media-buy/request-proposals-response.json`.
 ///
@@ -399,12 +383,10 @@ impl RequestProposalsResponseIncompleteItem {
         scope: impl Into<RequestProposalsResponseIncompleteItemScope>,
         description: impl Into<String>,
     ) -> Self {
-        Self {
-            scope: scope.into(),
-            description: description.into(),
-            estimated_wait: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.scope = scope.into();
+        _new.description = description.into();
+        _new
     }
     /// Sets `estimated_wait`.
     pub fn with_estimated_wait(mut self, value: impl Into<Duration>) -> Self {
@@ -417,14 +399,14 @@ rt::object!(RequestProposalsResponseIncompleteItem [] {
     description: "description"
 } {
     estimated_wait: "estimated_wait"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/incomplete/items/properties/scope` in `media-buy/request-proposals-response.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/request-proposals-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RequestProposalsResponseIncompleteItemScope {
     /// `"forecast"`.
@@ -453,7 +435,7 @@ rt::text_enum!(RequestProposalsResponseIncompleteItemScope {
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/request-proposals-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RequestProposalsResponseOutcome {
     /// `"products_available"`.
@@ -522,24 +504,10 @@ impl RequestProposalsResponseProductsAvailable {
         products: impl Into<Vec<CanonicalProduct>>,
         purchase_continuation: impl Into<RequestProposalsResponsePurchaseContinuation>,
     ) -> Self {
-        Self {
-            products: products.into(),
-            purchase_continuation: purchase_continuation.into(),
-            adcp_version: None,
-            context: None,
-            errors: None,
-            ext: None,
-            incomplete: None,
-            message: None,
-            proposals: None,
-            reason: None,
-            replayed: None,
-            status: None,
-            suggestions: None,
-            targeting_resolution: None,
-            task_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.products = products.into();
+        _new.purchase_continuation = purchase_continuation.into();
+        _new
     }
     /// Sets `adcp_version`.
     pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
@@ -637,7 +605,7 @@ rt::object!(RequestProposalsResponseProductsAvailable ["outcome" = Text("product
     suggestions: "suggestions",
     targeting_resolution: "targeting_resolution",
     task_id: "task_id"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/anyOf/0` in `media-buy/request-proposals-response.json`.
 ///
@@ -690,24 +658,10 @@ impl RequestProposalsResponseProposed {
         proposals: impl Into<Vec<CanonicalProposal>>,
         products: impl Into<Vec<CanonicalProduct>>,
     ) -> Self {
-        Self {
-            proposals: proposals.into(),
-            products: products.into(),
-            adcp_version: None,
-            context: None,
-            errors: None,
-            ext: None,
-            incomplete: None,
-            message: None,
-            purchase_continuation: None,
-            reason: None,
-            replayed: None,
-            status: None,
-            suggestions: None,
-            targeting_resolution: None,
-            task_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.proposals = proposals.into();
+        _new.products = products.into();
+        _new
     }
     /// Sets `adcp_version`.
     pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
@@ -808,7 +762,7 @@ rt::object!(RequestProposalsResponseProposed ["outcome" = Text("proposed")] {
     suggestions: "suggestions",
     targeting_resolution: "targeting_resolution",
     task_id: "task_id"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/purchase_continuation` in `media-buy/request-proposals-response.json`.
 ///
@@ -827,20 +781,22 @@ pub enum RequestProposalsResponsePurchaseContinuation {
 }
 impl From<RequestProposalsResponsePurchaseContinuationLegacyCreate>
 for RequestProposalsResponsePurchaseContinuation {
+    #[inline]
     fn from(value: RequestProposalsResponsePurchaseContinuationLegacyCreate) -> Self {
         Self::LegacyCreate(value)
     }
 }
 impl From<RequestProposalsResponsePurchaseContinuationListedPurchase>
 for RequestProposalsResponsePurchaseContinuation {
+    #[inline]
     fn from(value: RequestProposalsResponsePurchaseContinuationListedPurchase) -> Self {
         Self::ListedPurchase(value)
     }
 }
 impl RequestProposalsResponsePurchaseContinuation {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "LegacyCreate", schema: "media-buy/request-proposals-response.json#/properties/purchase_continuation/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "LegacyCreate", schema: "media-buy/request-proposals-response.json#/properties/purchase_continuation/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("legacy_create")]), ("requires_explicit_acceptance", &[rt::Constant::Flag(true)])],
                 lists: &[],
@@ -850,8 +806,8 @@ impl RequestProposalsResponsePurchaseContinuation {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "ListedPurchase", schema: "media-buy/request-proposals-response.json#/properties/purchase_continuation/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ListedPurchase", schema: "media-buy/request-proposals-response.json#/properties/purchase_continuation/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("cache_scope", &[rt::Constant::Text("account")]), ("kind", &[rt::Constant::Text("listed_purchase")])],
                 lists: &[],
@@ -902,14 +858,13 @@ impl RequestProposalsResponsePurchaseContinuationLegacyCreate {
             Vec<RequestProposalsResponsePurchaseContinuationLegacyCreateLossesItem>,
         >,
     ) -> Self {
-        Self {
-            continuation_token: continuation_token.into(),
-            continuation_expires_at: continuation_expires_at.into(),
-            source_adcp_version: source_adcp_version.into(),
-            product_ids: product_ids.into(),
-            losses: losses.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.continuation_token = continuation_token.into();
+        _new.continuation_expires_at = continuation_expires_at.into();
+        _new.source_adcp_version = source_adcp_version.into();
+        _new.product_ids = product_ids.into();
+        _new.losses = losses.into();
+        _new
     }
 }
 rt::object!(RequestProposalsResponsePurchaseContinuationLegacyCreate ["kind" = Text("legacy_create"), "requires_explicit_acceptance" = Flag(true)] {
@@ -918,14 +873,14 @@ rt::object!(RequestProposalsResponsePurchaseContinuationLegacyCreate ["kind" = T
     source_adcp_version: "source_adcp_version",
     product_ids: "product_ids",
     losses: "losses"
-} {} conditional: 0);
+} {} required: 5 conditional: 0);
 
 /// The schema `/properties/purchase_continuation/oneOf/1/properties/losses/items` in `media-buy/request-proposals-response.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/request-proposals-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RequestProposalsResponsePurchaseContinuationLegacyCreateLossesItem {
     /// `"feed_version_not_atomic"`.
@@ -948,7 +903,7 @@ rt::text_enum!(RequestProposalsResponsePurchaseContinuationLegacyCreateLossesIte
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/request-proposals-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RequestProposalsResponsePurchaseContinuationLegacyCreateSourceAdcpVersion {
     /// `"2.5"`.
@@ -989,12 +944,10 @@ impl RequestProposalsResponsePurchaseContinuationListedPurchase {
         product_ids: impl Into<Vec<String>>,
         feed_version: impl Into<String>,
     ) -> Self {
-        Self {
-            product_ids: product_ids.into(),
-            feed_version: feed_version.into(),
-            pricing_version: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.product_ids = product_ids.into();
+        _new.feed_version = feed_version.into();
+        _new
     }
     /// Sets `pricing_version`.
     pub fn with_pricing_version(mut self, value: impl Into<String>) -> Self {
@@ -1007,7 +960,7 @@ rt::object!(RequestProposalsResponsePurchaseContinuationListedPurchase ["cache_s
     feed_version: "feed_version"
 } {
     pricing_version: "pricing_version"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/anyOf/2` in `media-buy/request-proposals-response.json`.
 ///
@@ -1058,24 +1011,9 @@ pub struct RequestProposalsResponseRejected {
 impl RequestProposalsResponseRejected {
     /// Takes the required members. Every other is absent.
     pub fn new(reason: impl Into<String>) -> Self {
-        Self {
-            reason: reason.into(),
-            adcp_version: None,
-            context: None,
-            errors: None,
-            ext: None,
-            incomplete: None,
-            message: None,
-            products: None,
-            proposals: None,
-            purchase_continuation: None,
-            replayed: None,
-            status: None,
-            suggestions: None,
-            targeting_resolution: None,
-            task_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.reason = reason.into();
+        _new
     }
     /// Sets `adcp_version`.
     pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
@@ -1182,14 +1120,14 @@ rt::object!(RequestProposalsResponseRejected ["outcome" = Text("rejected")] {
     suggestions: "suggestions",
     targeting_resolution: "targeting_resolution",
     task_id: "task_id"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/status` in `media-buy/request-proposals-response.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/request-proposals-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum RequestProposalsResponseStatus {
     /// `"completed"`.

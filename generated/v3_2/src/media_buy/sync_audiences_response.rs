@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AudienceStatus;
-use crate::BrandRef;
-use crate::Error;
-use crate::MatchIdType;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
+use crate::enums::audience_status::AudienceStatus;
+use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::error::Error;
+use crate::enums::match_id_type::MatchIdType;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `media-buy/sync-audiences-response.json` describes it.
 ///
@@ -23,24 +23,27 @@ pub enum SyncAudiencesResponse {
     Success(SyncAudiencesResponseSuccess),
 }
 impl From<SyncAudiencesResponseError> for SyncAudiencesResponse {
+    #[inline]
     fn from(value: SyncAudiencesResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<SyncAudiencesResponseSubmitted> for SyncAudiencesResponse {
+    #[inline]
     fn from(value: SyncAudiencesResponseSubmitted) -> Self {
         Self::Submitted(value)
     }
 }
 impl From<SyncAudiencesResponseSuccess> for SyncAudiencesResponse {
+    #[inline]
     fn from(value: SyncAudiencesResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl SyncAudiencesResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "media-buy/sync-audiences-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "media-buy/sync-audiences-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -50,8 +53,8 @@ impl SyncAudiencesResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Submitted", schema: "media-buy/sync-audiences-response.json#/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Submitted", schema: "media-buy/sync-audiences-response.json#/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("status", &[rt::Constant::Text("submitted")])],
                 lists: &[],
@@ -61,8 +64,8 @@ impl SyncAudiencesResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "media-buy/sync-audiences-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "media-buy/sync-audiences-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -78,7 +81,7 @@ rt::union!(SyncAudiencesResponse {
     0 => Error,
     1 => Submitted,
     2 => Success
-});
+} blank: Submitted);
 rt::message!(SyncAudiencesResponse);
 
 /// The schema `/oneOf/1` in `media-buy/sync-audiences-response.json`.
@@ -124,24 +127,10 @@ pub struct SyncAudiencesResponseError {
 impl SyncAudiencesResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            errors: errors.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -230,7 +219,7 @@ rt::object!(SyncAudiencesResponseError [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/2` in `media-buy/sync-audiences-response.json`.
 ///
@@ -274,23 +263,9 @@ pub struct SyncAudiencesResponseSubmitted {
 impl SyncAudiencesResponseSubmitted {
     /// Takes the required members. Every other is absent.
     pub fn new(task_id: impl Into<String>) -> Self {
-        Self {
-            task_id: task_id.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            errors: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.task_id = task_id.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -377,7 +352,7 @@ rt::object!(SyncAudiencesResponseSubmitted ["status" = Text("submitted")] {
     push_notification_config: "push_notification_config",
     replayed: "replayed",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/oneOf/0` in `media-buy/sync-audiences-response.json`.
 ///
@@ -427,25 +402,10 @@ impl SyncAudiencesResponseSuccess {
         audiences: impl Into<Vec<SyncAudiencesResponseSuccessAudience>>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            audiences: audiences.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            sandbox: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.audiences = audiences.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -540,7 +500,7 @@ rt::object!(SyncAudiencesResponseSuccess [] {
     sandbox: "sandbox",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/audiences/items` in `media-buy/sync-audiences-response.json`.
 ///
@@ -587,23 +547,10 @@ impl SyncAudiencesResponseSuccessAudience {
         audience_id: impl Into<String>,
         action: impl Into<SyncAudiencesResponseSuccessAudienceAction>,
     ) -> Self {
-        Self {
-            audience_id: audience_id.into(),
-            action: action.into(),
-            effective_match_rate: None,
-            errors: None,
-            last_synced_at: None,
-            match_breakdown: None,
-            matched_count: None,
-            minimum_size: None,
-            name: None,
-            seller_id: None,
-            source: None,
-            status: None,
-            total_uploaded_count: None,
-            uploaded_count: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.audience_id = audience_id.into();
+        _new.action = action.into();
+        _new
     }
     /// Sets `effective_match_rate`.
     pub fn with_effective_match_rate(mut self, value: impl Into<Number>) -> Self {
@@ -688,12 +635,12 @@ rt::object!(SyncAudiencesResponseSuccessAudience [] {
     status: "status",
     total_uploaded_count: "total_uploaded_count",
     uploaded_count: "uploaded_count"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/audiences/items/properties/action` in `media-buy/sync-audiences-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/sync-audiences-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncAudiencesResponseSuccessAudienceAction {
     /// `"created"`.
@@ -742,13 +689,12 @@ impl SyncAudiencesResponseSuccessAudienceMatchBreakdownItem {
         matched: impl Into<Integer>,
         match_rate: impl Into<Number>,
     ) -> Self {
-        Self {
-            id_type: id_type.into(),
-            submitted: submitted.into(),
-            matched: matched.into(),
-            match_rate: match_rate.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.id_type = id_type.into();
+        _new.submitted = submitted.into();
+        _new.matched = matched.into();
+        _new.match_rate = match_rate.into();
+        _new
     }
 }
 rt::object!(SyncAudiencesResponseSuccessAudienceMatchBreakdownItem [] {
@@ -756,7 +702,7 @@ rt::object!(SyncAudiencesResponseSuccessAudienceMatchBreakdownItem [] {
     submitted: "submitted",
     matched: "matched",
     match_rate: "match_rate"
-} {} conditional: 0);
+} {} required: 4 conditional: 0);
 
 /// The schema `/oneOf/0/properties/audiences/items/properties/source` in `media-buy/sync-audiences-response.json`.
 ///
@@ -785,15 +731,10 @@ impl SyncAudiencesResponseSuccessAudienceSource {
         kind: impl Into<SyncAudiencesResponseSuccessAudienceSourceKind>,
         vendor: impl Into<BrandRef>,
     ) -> Self {
-        Self {
-            kind: kind.into(),
-            vendor: vendor.into(),
-            access_status: None,
-            columns_read: None,
-            locator: None,
-            segment_ref: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.kind = kind.into();
+        _new.vendor = vendor.into();
+        _new
     }
     /// Sets `access_status`.
     pub fn with_access_status(
@@ -827,12 +768,12 @@ rt::object!(SyncAudiencesResponseSuccessAudienceSource [] {
     columns_read: "columns_read",
     locator: "locator",
     segment_ref: "segment_ref"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0/properties/audiences/items/properties/source/properties/access_status` in `media-buy/sync-audiences-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/sync-audiences-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncAudiencesResponseSuccessAudienceSourceAccessStatus {
     /// `"active"`.
@@ -850,7 +791,7 @@ rt::text_enum!(SyncAudiencesResponseSuccessAudienceSourceAccessStatus {
 /// The schema `/oneOf/0/properties/audiences/items/properties/source/properties/kind` in `media-buy/sync-audiences-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/sync-audiences-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncAudiencesResponseSuccessAudienceSourceKind {
     /// `"dataset"`.

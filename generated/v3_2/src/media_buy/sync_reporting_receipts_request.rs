@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalAccountRef;
-use crate::ReportingAdjustmentReceipt;
-use crate::ReportingReceipt;
+use crate::core_types::canonical_account_ref::CanonicalAccountRef;
+use crate::core_types::reporting_adjustment_receipt::ReportingAdjustmentReceipt;
+use crate::core_types::reporting_receipt::ReportingReceipt;
 
 /// A tool's message, as `media-buy/sync-reporting-receipts-request.json` describes it.
 ///
@@ -39,17 +39,10 @@ impl SyncReportingReceiptsRequest {
         account: impl Into<CanonicalAccountRef>,
         idempotency_key: impl Into<String>,
     ) -> Self {
-        Self {
-            account: account.into(),
-            idempotency_key: idempotency_key.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            adjustment_receipts: None,
-            context: None,
-            ext: None,
-            receipts: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.account = account.into();
+        _new.idempotency_key = idempotency_key.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -95,5 +88,5 @@ rt::object!(SyncReportingReceiptsRequest [] {
     context: "context",
     ext: "ext",
     receipts: "receipts"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(SyncReportingReceiptsRequest);

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::PushNotificationConfig;
-use crate::ReportingAdjustmentReceipt;
-use crate::ReportingReceipt;
+use crate::core_types::error::Error;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::core_types::reporting_adjustment_receipt::ReportingAdjustmentReceipt;
+use crate::core_types::reporting_receipt::ReportingReceipt;
 
 /// A tool's message, as `media-buy/sync-reporting-receipts-response.json` describes it.
 ///
@@ -49,23 +49,9 @@ pub struct SyncReportingReceiptsResponse {
 impl SyncReportingReceiptsResponse {
     /// Takes the required members. Every other is absent.
     pub fn new(results: impl Into<Vec<SyncReportingReceiptsResponseResult>>) -> Self {
-        Self {
-            results: results.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.results = results.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -152,7 +138,7 @@ rt::object!(SyncReportingReceiptsResponse ["status" = Text("completed")] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(SyncReportingReceiptsResponse);
 
 /// The schema `/properties/results/items` in `media-buy/sync-reporting-receipts-response.json`.
@@ -182,12 +168,14 @@ pub enum SyncReportingReceiptsResponseResult {
 }
 impl From<SyncReportingReceiptsResponseResultFailed>
 for SyncReportingReceiptsResponseResult {
+    #[inline]
     fn from(value: SyncReportingReceiptsResponseResultFailed) -> Self {
         Self::Failed(value)
     }
 }
 impl From<SyncReportingReceiptsResponseResultRecordedAdjustmentReceipt>
 for SyncReportingReceiptsResponseResult {
+    #[inline]
     fn from(
         value: SyncReportingReceiptsResponseResultRecordedAdjustmentReceipt,
     ) -> Self {
@@ -196,12 +184,14 @@ for SyncReportingReceiptsResponseResult {
 }
 impl From<SyncReportingReceiptsResponseResultRecordedReceipt>
 for SyncReportingReceiptsResponseResult {
+    #[inline]
     fn from(value: SyncReportingReceiptsResponseResultRecordedReceipt) -> Self {
         Self::RecordedReceipt(value)
     }
 }
 impl From<SyncReportingReceiptsResponseResultUnchangedAdjustmentReceipt>
 for SyncReportingReceiptsResponseResult {
+    #[inline]
     fn from(
         value: SyncReportingReceiptsResponseResultUnchangedAdjustmentReceipt,
     ) -> Self {
@@ -210,14 +200,15 @@ for SyncReportingReceiptsResponseResult {
 }
 impl From<SyncReportingReceiptsResponseResultUnchangedReceipt>
 for SyncReportingReceiptsResponseResult {
+    #[inline]
     fn from(value: SyncReportingReceiptsResponseResultUnchangedReceipt) -> Self {
         Self::UnchangedReceipt(value)
     }
 }
 impl SyncReportingReceiptsResponseResult {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Failed", schema: "media-buy/sync-reporting-receipts-response.json#/properties/results/items/anyOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Failed", schema: "media-buy/sync-reporting-receipts-response.json#/properties/results/items/anyOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("result", &[rt::Constant::Text("failed")])],
                 lists: &[],
@@ -227,8 +218,8 @@ impl SyncReportingReceiptsResponseResult {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "RecordedAdjustmentReceipt", schema: "media-buy/sync-reporting-receipts-response.json#/properties/results/items/anyOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "RecordedAdjustmentReceipt", schema: "media-buy/sync-reporting-receipts-response.json#/properties/results/items/anyOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("result", &[rt::Constant::Text("recorded")])],
                 lists: &[],
@@ -238,8 +229,8 @@ impl SyncReportingReceiptsResponseResult {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "RecordedReceipt", schema: "media-buy/sync-reporting-receipts-response.json#/properties/results/items/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "RecordedReceipt", schema: "media-buy/sync-reporting-receipts-response.json#/properties/results/items/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("result", &[rt::Constant::Text("recorded")])],
                 lists: &[],
@@ -249,8 +240,8 @@ impl SyncReportingReceiptsResponseResult {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "UnchangedAdjustmentReceipt", schema: "media-buy/sync-reporting-receipts-response.json#/properties/results/items/anyOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "UnchangedAdjustmentReceipt", schema: "media-buy/sync-reporting-receipts-response.json#/properties/results/items/anyOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("result", &[rt::Constant::Text("unchanged")])],
                 lists: &[],
@@ -260,8 +251,8 @@ impl SyncReportingReceiptsResponseResult {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "UnchangedReceipt", schema: "media-buy/sync-reporting-receipts-response.json#/properties/results/items/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "UnchangedReceipt", schema: "media-buy/sync-reporting-receipts-response.json#/properties/results/items/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("result", &[rt::Constant::Text("unchanged")])],
                 lists: &[],
@@ -302,17 +293,16 @@ impl SyncReportingReceiptsResponseResultFailed {
         reporting_receipt_id: impl Into<String>,
         errors: impl Into<Vec<Error>>,
     ) -> Self {
-        Self {
-            reporting_receipt_id: reporting_receipt_id.into(),
-            errors: errors.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.reporting_receipt_id = reporting_receipt_id.into();
+        _new.errors = errors.into();
+        _new
     }
 }
 rt::object!(SyncReportingReceiptsResponseResultFailed ["result" = Text("failed")] {
     reporting_receipt_id: "reporting_receipt_id",
     errors: "errors"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/results/items/anyOf/2` in `media-buy/sync-reporting-receipts-response.json`.
 ///
@@ -330,15 +320,14 @@ pub struct SyncReportingReceiptsResponseResultRecordedAdjustmentReceipt {
 impl SyncReportingReceiptsResponseResultRecordedAdjustmentReceipt {
     /// Takes the required members. Every other is absent.
     pub fn new(adjustment_receipt: impl Into<ReportingAdjustmentReceipt>) -> Self {
-        Self {
-            adjustment_receipt: adjustment_receipt.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.adjustment_receipt = adjustment_receipt.into();
+        _new
     }
 }
 rt::object!(SyncReportingReceiptsResponseResultRecordedAdjustmentReceipt ["result" = Text("recorded")] {
     adjustment_receipt: "adjustment_receipt"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/results/items/anyOf/0` in `media-buy/sync-reporting-receipts-response.json`.
 ///
@@ -356,15 +345,14 @@ pub struct SyncReportingReceiptsResponseResultRecordedReceipt {
 impl SyncReportingReceiptsResponseResultRecordedReceipt {
     /// Takes the required members. Every other is absent.
     pub fn new(receipt: impl Into<ReportingReceipt>) -> Self {
-        Self {
-            receipt: receipt.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.receipt = receipt.into();
+        _new
     }
 }
 rt::object!(SyncReportingReceiptsResponseResultRecordedReceipt ["result" = Text("recorded")] {
     receipt: "receipt"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/results/items/anyOf/3` in `media-buy/sync-reporting-receipts-response.json`.
 ///
@@ -382,15 +370,14 @@ pub struct SyncReportingReceiptsResponseResultUnchangedAdjustmentReceipt {
 impl SyncReportingReceiptsResponseResultUnchangedAdjustmentReceipt {
     /// Takes the required members. Every other is absent.
     pub fn new(adjustment_receipt: impl Into<ReportingAdjustmentReceipt>) -> Self {
-        Self {
-            adjustment_receipt: adjustment_receipt.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.adjustment_receipt = adjustment_receipt.into();
+        _new
     }
 }
 rt::object!(SyncReportingReceiptsResponseResultUnchangedAdjustmentReceipt ["result" = Text("unchanged")] {
     adjustment_receipt: "adjustment_receipt"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/results/items/anyOf/1` in `media-buy/sync-reporting-receipts-response.json`.
 ///
@@ -408,12 +395,11 @@ pub struct SyncReportingReceiptsResponseResultUnchangedReceipt {
 impl SyncReportingReceiptsResponseResultUnchangedReceipt {
     /// Takes the required members. Every other is absent.
     pub fn new(receipt: impl Into<ReportingReceipt>) -> Self {
-        Self {
-            receipt: receipt.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.receipt = receipt.into();
+        _new
     }
 }
 rt::object!(SyncReportingReceiptsResponseResultUnchangedReceipt ["result" = Text("unchanged")] {
     receipt: "receipt"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

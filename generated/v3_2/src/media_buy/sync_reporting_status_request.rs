@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::CanonicalAccountRef;
-use crate::ReportingConsumerStatus;
+use crate::core_types::canonical_account_ref::CanonicalAccountRef;
+use crate::core_types::reporting_consumer_status::ReportingConsumerStatus;
 
 /// A tool's message, as `media-buy/sync-reporting-status-request.json` describes it.
 ///
@@ -37,16 +37,11 @@ impl SyncReportingStatusRequest {
         idempotency_key: impl Into<String>,
         statuses: impl Into<Vec<ReportingConsumerStatus>>,
     ) -> Self {
-        Self {
-            account: account.into(),
-            idempotency_key: idempotency_key.into(),
-            statuses: statuses.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.account = account.into();
+        _new.idempotency_key = idempotency_key.into();
+        _new.statuses = statuses.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -78,5 +73,5 @@ rt::object!(SyncReportingStatusRequest [] {
     adcp_version: "adcp_version",
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 3 conditional: 0);
 rt::message!(SyncReportingStatusRequest);

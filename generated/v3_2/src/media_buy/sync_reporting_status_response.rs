@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::PushNotificationConfig;
-use crate::ReportingConsumerStatus;
+use crate::core_types::error::Error;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::core_types::reporting_consumer_status::ReportingConsumerStatus;
 
 /// A tool's message, as `media-buy/sync-reporting-status-response.json` describes it.
 ///
@@ -48,23 +48,9 @@ pub struct SyncReportingStatusResponse {
 impl SyncReportingStatusResponse {
     /// Takes the required members. Every other is absent.
     pub fn new(results: impl Into<Vec<SyncReportingStatusResponseResult>>) -> Self {
-        Self {
-            results: results.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.results = results.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -151,7 +137,7 @@ rt::object!(SyncReportingStatusResponse ["status" = Text("completed")] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(SyncReportingStatusResponse);
 
 /// The schema `/properties/results/items` in `media-buy/sync-reporting-status-response.json`.
@@ -173,26 +159,29 @@ pub enum SyncReportingStatusResponseResult {
 }
 impl From<SyncReportingStatusResponseResultFailed>
 for SyncReportingStatusResponseResult {
+    #[inline]
     fn from(value: SyncReportingStatusResponseResultFailed) -> Self {
         Self::Failed(value)
     }
 }
 impl From<SyncReportingStatusResponseResultRecorded>
 for SyncReportingStatusResponseResult {
+    #[inline]
     fn from(value: SyncReportingStatusResponseResultRecorded) -> Self {
         Self::Recorded(value)
     }
 }
 impl From<SyncReportingStatusResponseResultUnchanged>
 for SyncReportingStatusResponseResult {
+    #[inline]
     fn from(value: SyncReportingStatusResponseResultUnchanged) -> Self {
         Self::Unchanged(value)
     }
 }
 impl SyncReportingStatusResponseResult {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Failed", schema: "media-buy/sync-reporting-status-response.json#/properties/results/items/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Failed", schema: "media-buy/sync-reporting-status-response.json#/properties/results/items/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("result", &[rt::Constant::Text("failed")])],
                 lists: &[],
@@ -202,8 +191,8 @@ impl SyncReportingStatusResponseResult {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Recorded", schema: "media-buy/sync-reporting-status-response.json#/properties/results/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Recorded", schema: "media-buy/sync-reporting-status-response.json#/properties/results/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("result", &[rt::Constant::Text("recorded")])],
                 lists: &[],
@@ -213,8 +202,8 @@ impl SyncReportingStatusResponseResult {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Unchanged", schema: "media-buy/sync-reporting-status-response.json#/properties/results/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Unchanged", schema: "media-buy/sync-reporting-status-response.json#/properties/results/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("result", &[rt::Constant::Text("unchanged")])],
                 lists: &[],
@@ -253,17 +242,16 @@ impl SyncReportingStatusResponseResultFailed {
         reporting_status_id: impl Into<String>,
         errors: impl Into<Vec<Error>>,
     ) -> Self {
-        Self {
-            reporting_status_id: reporting_status_id.into(),
-            errors: errors.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.reporting_status_id = reporting_status_id.into();
+        _new.errors = errors.into();
+        _new
     }
 }
 rt::object!(SyncReportingStatusResponseResultFailed ["result" = Text("failed")] {
     reporting_status_id: "reporting_status_id",
     errors: "errors"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/results/items/oneOf/0` in `media-buy/sync-reporting-status-response.json`.
 ///
@@ -281,15 +269,14 @@ pub struct SyncReportingStatusResponseResultRecorded {
 impl SyncReportingStatusResponseResultRecorded {
     /// Takes the required members. Every other is absent.
     pub fn new(consumer_status: impl Into<ReportingConsumerStatus>) -> Self {
-        Self {
-            consumer_status: consumer_status.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.consumer_status = consumer_status.into();
+        _new
     }
 }
 rt::object!(SyncReportingStatusResponseResultRecorded ["result" = Text("recorded")] {
     consumer_status: "consumer_status"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/results/items/oneOf/1` in `media-buy/sync-reporting-status-response.json`.
 ///
@@ -307,12 +294,11 @@ pub struct SyncReportingStatusResponseResultUnchanged {
 impl SyncReportingStatusResponseResultUnchanged {
     /// Takes the required members. Every other is absent.
     pub fn new(consumer_status: impl Into<ReportingConsumerStatus>) -> Self {
-        Self {
-            consumer_status: consumer_status.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.consumer_status = consumer_status.into();
+        _new
     }
 }
 rt::object!(SyncReportingStatusResponseResultUnchanged ["result" = Text("unchanged")] {
     consumer_status: "consumer_status"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

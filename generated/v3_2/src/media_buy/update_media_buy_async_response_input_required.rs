@@ -20,13 +20,9 @@ pub struct UpdateMediaBuyInputRequired {
 }
 impl UpdateMediaBuyInputRequired {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            ext: None,
-            reason: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -48,6 +44,7 @@ impl UpdateMediaBuyInputRequired {
     }
 }
 impl Default for UpdateMediaBuyInputRequired {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -56,13 +53,13 @@ rt::object!(UpdateMediaBuyInputRequired [] {} {
     context: "context",
     ext: "ext",
     reason: "reason"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(UpdateMediaBuyInputRequired);
 
 /// The schema `/properties/reason` in `media-buy/update-media-buy-async-response-input-required.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/update-media-buy-async-response-input-required.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum UpdateMediaBuyInputRequiredReason {
     /// `"APPROVAL_REQUIRED"`.
@@ -96,13 +93,9 @@ pub struct UpdateMediaBuyResponseInputRequired {
 }
 impl UpdateMediaBuyResponseInputRequired {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            context: None,
-            ext: None,
-            reason: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `context`.
     pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -124,6 +117,7 @@ impl UpdateMediaBuyResponseInputRequired {
     }
 }
 impl Default for UpdateMediaBuyResponseInputRequired {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -132,4 +126,4 @@ rt::object!(UpdateMediaBuyResponseInputRequired ["status" = Text("input-required
     context: "context",
     ext: "ext",
     reason: "reason"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,16 +2,16 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::BiddingPolicy;
-use crate::BudgetAllocation;
-use crate::BusinessEntity;
-use crate::FrequencyCap;
-use crate::Pacing;
-use crate::PackageRequest;
-use crate::PackageUpdate;
-use crate::PushNotificationConfig;
-use crate::ReportingWebhook;
+use crate::core_types::account_ref::AccountRef;
+use crate::core_types::bidding_policy::BiddingPolicy;
+use crate::core_types::budget_allocation::BudgetAllocation;
+use crate::core_types::business_entity::BusinessEntity;
+use crate::core_types::frequency_cap::FrequencyCap;
+use crate::enums::pacing::Pacing;
+use crate::media_buy::package_request::PackageRequest;
+use crate::media_buy::package_update::PackageUpdate;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::core_types::reporting_webhook::ReportingWebhook;
 
 /// A tool's message, as `media-buy/update-media-buy-request.json` describes it.
 ///
@@ -85,36 +85,11 @@ impl UpdateMediaBuyRequest {
         account: impl Into<AccountRef>,
         media_buy_id: impl Into<String>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            account: account.into(),
-            media_buy_id: media_buy_id.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            bidding: None,
-            budget_allocation: None,
-            budget_cap_timezone: None,
-            canceled: None,
-            cancellation_reason: None,
-            context: None,
-            daily_budget_cap: None,
-            end_time: None,
-            ext: None,
-            frequency_cap: None,
-            governance_context: None,
-            invoice_recipient: None,
-            name: None,
-            new_packages: None,
-            pacing: None,
-            packages: None,
-            paused: None,
-            push_notification_config: None,
-            reporting_webhook: None,
-            revision: None,
-            start_time: None,
-            total_budget: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.account = account.into();
+        _new.media_buy_id = media_buy_id.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -278,7 +253,7 @@ rt::object!(UpdateMediaBuyRequest [] {
     revision: "revision",
     start_time: "start_time",
     total_budget: "total_budget"
-} conditional: 0);
+} required: 3 conditional: 0);
 rt::message!(UpdateMediaBuyRequest);
 
 /// The schema `/properties/total_budget` in `media-buy/update-media-buy-request.json`.
@@ -297,14 +272,13 @@ pub struct UpdateMediaBuyRequestTotalBudget {
 impl UpdateMediaBuyRequestTotalBudget {
     /// Takes the required members. Every other is absent.
     pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        Self {
-            amount: amount.into(),
-            currency: currency.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.amount = amount.into();
+        _new.currency = currency.into();
+        _new
     }
 }
 rt::object!(UpdateMediaBuyRequestTotalBudget [] {
     amount: "amount",
     currency: "currency"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AdjustmentKind;
-use crate::EventType;
-use crate::PriceBreakdown;
+use crate::enums::adjustment_kind::AdjustmentKind;
+use crate::enums::event_type::EventType;
+use crate::pricing_options::price_breakdown::PriceBreakdown;
 
 /// The schema `pricing-options/cpa-option.json`.
 ///
@@ -43,18 +43,12 @@ impl CpaOption {
         currency: impl Into<String>,
         fixed_price: impl Into<Number>,
     ) -> Self {
-        Self {
-            pricing_option_id: pricing_option_id.into(),
-            event_type: event_type.into(),
-            currency: currency.into(),
-            fixed_price: fixed_price.into(),
-            custom_event_name: None,
-            eligible_adjustments: None,
-            event_source_id: None,
-            min_spend_per_package: None,
-            price_breakdown: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.pricing_option_id = pricing_option_id.into();
+        _new.event_type = event_type.into();
+        _new.currency = currency.into();
+        _new.fixed_price = fixed_price.into();
+        _new
     }
     /// Sets `custom_event_name`.
     pub fn with_custom_event_name(mut self, value: impl Into<String>) -> Self {
@@ -96,4 +90,4 @@ rt::object!(CpaOption ["pricing_model" = Text("cpa")] {
     event_source_id: "event_source_id",
     min_spend_per_package: "min_spend_per_package",
     price_breakdown: "price_breakdown"
-} conditional: 0);
+} required: 4 conditional: 0);

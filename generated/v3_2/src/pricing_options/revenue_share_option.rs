@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::EventType;
+use crate::enums::event_type::EventType;
 
 /// The schema `pricing-options/revenue-share-option.json`.
 ///
@@ -39,16 +39,14 @@ impl RevenueShareOption {
         currency: impl Into<String>,
         commission_basis_description: impl Into<String>,
     ) -> Self {
-        Self {
-            pricing_option_id: pricing_option_id.into(),
-            event_type: event_type.into(),
-            event_source_id: event_source_id.into(),
-            commission_rate: commission_rate.into(),
-            currency: currency.into(),
-            commission_basis_description: commission_basis_description.into(),
-            custom_event_name: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.pricing_option_id = pricing_option_id.into();
+        _new.event_type = event_type.into();
+        _new.event_source_id = event_source_id.into();
+        _new.commission_rate = commission_rate.into();
+        _new.currency = currency.into();
+        _new.commission_basis_description = commission_basis_description.into();
+        _new
     }
     /// Sets `custom_event_name`.
     pub fn with_custom_event_name(mut self, value: impl Into<String>) -> Self {
@@ -65,4 +63,4 @@ rt::object!(RevenueShareOption ["pricing_model" = Text("revenue_share")] {
     commission_basis_description: "commission_basis_description"
 } {
     custom_event_name: "custom_event_name"
-} conditional: 0);
+} required: 6 conditional: 0);

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AdjustmentKind;
-use crate::PriceBreakdown;
-use crate::PriceGuidance;
+use crate::enums::adjustment_kind::AdjustmentKind;
+use crate::pricing_options::price_breakdown::PriceBreakdown;
+use crate::pricing_options::price_guidance::PriceGuidance;
 
 /// The schema `pricing-options/time-option.json`.
 ///
@@ -42,18 +42,11 @@ impl TimeOption {
         currency: impl Into<String>,
         parameters: impl Into<TimeOptionParameters>,
     ) -> Self {
-        Self {
-            pricing_option_id: pricing_option_id.into(),
-            currency: currency.into(),
-            parameters: parameters.into(),
-            eligible_adjustments: None,
-            fixed_price: None,
-            floor_price: None,
-            min_spend_per_package: None,
-            price_breakdown: None,
-            price_guidance: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.pricing_option_id = pricing_option_id.into();
+        _new.currency = currency.into();
+        _new.parameters = parameters.into();
+        _new
     }
     /// Sets `eligible_adjustments`.
     pub fn with_eligible_adjustments(
@@ -100,7 +93,7 @@ rt::object!(TimeOption ["pricing_model" = Text("time")] {
     min_spend_per_package: "min_spend_per_package",
     price_breakdown: "price_breakdown",
     price_guidance: "price_guidance"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/parameters` in `pricing-options/time-option.json`.
 ///
@@ -120,12 +113,9 @@ pub struct TimeOptionParameters {
 impl TimeOptionParameters {
     /// Takes the required members. Every other is absent.
     pub fn new(time_unit: impl Into<TimeOptionParametersTimeUnit>) -> Self {
-        Self {
-            time_unit: time_unit.into(),
-            max_duration: None,
-            min_duration: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.time_unit = time_unit.into();
+        _new
     }
     /// Sets `max_duration`.
     pub fn with_max_duration(mut self, value: impl Into<Integer>) -> Self {
@@ -143,12 +133,12 @@ rt::object!(TimeOptionParameters [] {
 } {
     max_duration: "max_duration",
     min_duration: "min_duration"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/parameters/properties/time_unit` in `pricing-options/time-option.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/pricing-options/time-option.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum TimeOptionParametersTimeUnit {
     /// `"day"`.

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
+use crate::core_types::account_ref::AccountRef;
 
 /// A tool's message, as `property/get-property-list-request.json` describes it.
 ///
@@ -32,17 +32,9 @@ pub struct GetPropertyListRequest {
 impl GetPropertyListRequest {
     /// Takes the required members. Every other is absent.
     pub fn new(list_id: impl Into<String>) -> Self {
-        Self {
-            list_id: list_id.into(),
-            account: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            ext: None,
-            pagination: None,
-            resolve: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.list_id = list_id.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -93,7 +85,7 @@ rt::object!(GetPropertyListRequest [] {
     ext: "ext",
     pagination: "pagination",
     resolve: "resolve"
-} conditional: 0);
+} required: 1 conditional: 0);
 rt::message!(GetPropertyListRequest);
 
 /// The schema `/properties/pagination` in `property/get-property-list-request.json`.
@@ -111,12 +103,9 @@ pub struct GetPropertyListRequestPagination {
 }
 impl GetPropertyListRequestPagination {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            cursor: None,
-            max_results: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `cursor`.
     pub fn with_cursor(mut self, value: impl Into<String>) -> Self {
@@ -130,6 +119,7 @@ impl GetPropertyListRequestPagination {
     }
 }
 impl Default for GetPropertyListRequestPagination {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -137,4 +127,4 @@ impl Default for GetPropertyListRequestPagination {
 rt::object!(GetPropertyListRequestPagination [] {} {
     cursor: "cursor",
     max_results: "max_results"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::Identifier;
-use crate::PaginationResponse;
-use crate::PropertyList;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
+use crate::core_types::error::Error;
+use crate::core_types::identifier::Identifier;
+use crate::core_types::pagination_response::PaginationResponse;
+use crate::property::property_list::PropertyList;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `property/get-property-list-response.json` describes it.
 ///
@@ -61,29 +61,10 @@ pub struct GetPropertyListResponse {
 impl GetPropertyListResponse {
     /// Takes the required members. Every other is absent.
     pub fn new(list: impl Into<PropertyList>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            list: list.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            cache_valid_until: None,
-            context: None,
-            context_id: None,
-            coverage_gaps: None,
-            ext: None,
-            governance_context: None,
-            identifiers: None,
-            message: None,
-            pagination: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            resolved_at: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.list = list.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -201,5 +182,5 @@ rt::object!(GetPropertyListResponse [] {
     resolved_at: "resolved_at",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(GetPropertyListResponse);

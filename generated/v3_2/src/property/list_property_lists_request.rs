@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AccountRef;
-use crate::PaginationRequest;
+use crate::core_types::account_ref::AccountRef;
+use crate::core_types::pagination_request::PaginationRequest;
 
 /// A tool's message, as `property/list-property-lists-request.json` describes it.
 ///
@@ -30,17 +30,9 @@ pub struct ListPropertyListsRequest {
 }
 impl ListPropertyListsRequest {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            account: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            ext: None,
-            name_contains: None,
-            pagination: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `account`.
     pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
@@ -79,6 +71,7 @@ impl ListPropertyListsRequest {
     }
 }
 impl Default for ListPropertyListsRequest {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -91,5 +84,5 @@ rt::object!(ListPropertyListsRequest [] {} {
     ext: "ext",
     name_contains: "name_contains",
     pagination: "pagination"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(ListPropertyListsRequest);

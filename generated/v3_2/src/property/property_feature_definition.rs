@@ -40,19 +40,12 @@ impl PropertyFeatureDefinition {
         type_: impl Into<PropertyFeatureDefinitionType>,
         methodology_url: impl Into<String>,
     ) -> Self {
-        Self {
-            feature_id: feature_id.into(),
-            name: name.into(),
-            type_: type_.into(),
-            methodology_url: methodology_url.into(),
-            allowed_values: None,
-            coverage: None,
-            description: None,
-            ext: None,
-            methodology_version: None,
-            range: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.feature_id = feature_id.into();
+        _new.name = name.into();
+        _new.type_ = type_.into();
+        _new.methodology_url = methodology_url.into();
+        _new
     }
     /// Sets `allowed_values`.
     pub fn with_allowed_values(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -103,7 +96,7 @@ rt::object!(PropertyFeatureDefinition [] {
     ext: "ext",
     methodology_version: "methodology_version",
     range: "range"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/coverage` in `property/property-feature-definition.json`.
 ///
@@ -120,12 +113,9 @@ pub struct PropertyFeatureDefinitionCoverage {
 }
 impl PropertyFeatureDefinitionCoverage {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            countries: None,
-            property_types: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `countries`.
     pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -139,6 +129,7 @@ impl PropertyFeatureDefinitionCoverage {
     }
 }
 impl Default for PropertyFeatureDefinitionCoverage {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -146,7 +137,7 @@ impl Default for PropertyFeatureDefinitionCoverage {
 rt::object!(PropertyFeatureDefinitionCoverage [] {} {
     countries: "countries",
     property_types: "property_types"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/range` in `property/property-feature-definition.json`.
 ///
@@ -164,22 +155,21 @@ pub struct PropertyFeatureDefinitionRange {
 impl PropertyFeatureDefinitionRange {
     /// Takes the required members. Every other is absent.
     pub fn new(min: impl Into<Number>, max: impl Into<Number>) -> Self {
-        Self {
-            min: min.into(),
-            max: max.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.min = min.into();
+        _new.max = max.into();
+        _new
     }
 }
 rt::object!(PropertyFeatureDefinitionRange [] {
     min: "min",
     max: "max"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/type` in `property/property-feature-definition.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/property/property-feature-definition.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PropertyFeatureDefinitionType {
     /// `"binary"`.

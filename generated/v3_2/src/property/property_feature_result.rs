@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::PropertyFeatureValue;
+use crate::property::property_feature_value::PropertyFeatureValue;
 
 /// The schema `property/property-feature-result.json`.
 ///
@@ -29,14 +29,10 @@ impl PropertyFeatureResult {
         property: impl Into<String>,
         coverage_status: impl Into<PropertyFeatureResultCoverageStatus>,
     ) -> Self {
-        Self {
-            property: property.into(),
-            coverage_status: coverage_status.into(),
-            ext: None,
-            features: None,
-            last_evaluated: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.property = property.into();
+        _new.coverage_status = coverage_status.into();
+        _new
     }
     /// Sets `ext`.
     pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
@@ -61,12 +57,12 @@ rt::object!(PropertyFeatureResult [] {
     ext: "ext",
     features: "features",
     last_evaluated: "last_evaluated"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/coverage_status` in `property/property-feature-result.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/property/property-feature-result.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum PropertyFeatureResultCoverageStatus {
     /// `"covered"`.

@@ -38,17 +38,12 @@ impl PropertyListChangedWebhook {
         resolved_at: impl Into<String>,
         signature: impl Into<String>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            list_id: list_id.into(),
-            resolved_at: resolved_at.into(),
-            signature: signature.into(),
-            cache_valid_until: None,
-            change_summary: None,
-            ext: None,
-            list_name: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.list_id = list_id.into();
+        _new.resolved_at = resolved_at.into();
+        _new.signature = signature.into();
+        _new
     }
     /// Sets `cache_valid_until`.
     pub fn with_cache_valid_until(mut self, value: impl Into<String>) -> Self {
@@ -84,7 +79,7 @@ rt::object!(PropertyListChangedWebhook ["event" = Text("property_list_changed")]
     change_summary: "change_summary",
     ext: "ext",
     list_name: "list_name"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/change_summary` in `property/property-list-changed-webhook.json`.
 ///
@@ -103,13 +98,9 @@ pub struct PropertyListChangedWebhookChangeSummary {
 }
 impl PropertyListChangedWebhookChangeSummary {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            properties_added: None,
-            properties_removed: None,
-            total_properties: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `properties_added`.
     pub fn with_properties_added(mut self, value: impl Into<Integer>) -> Self {
@@ -128,6 +119,7 @@ impl PropertyListChangedWebhookChangeSummary {
     }
 }
 impl Default for PropertyListChangedWebhookChangeSummary {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -136,4 +128,4 @@ rt::object!(PropertyListChangedWebhookChangeSummary [] {} {
     properties_added: "properties_added",
     properties_removed: "properties_removed",
     total_properties: "total_properties"
-} conditional: 0);
+} required: 0 conditional: 0);

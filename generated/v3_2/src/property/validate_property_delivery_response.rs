@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
-use crate::ValidationResult;
+use crate::core_types::error::Error;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
+use crate::property::validation_result::ValidationResult;
 
 /// A tool's message, as `property/validate-property-delivery-response.json` describes it.
 ///
@@ -71,31 +71,13 @@ impl ValidatePropertyDeliveryResponse {
         validated_at: impl Into<String>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            list_id: list_id.into(),
-            summary: summary.into(),
-            results: results.into(),
-            validated_at: validated_at.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            aggregate: None,
-            authorization_summary: None,
-            compliant: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            list_resolved_at: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.list_id = list_id.into();
+        _new.summary = summary.into();
+        _new.results = results.into();
+        _new.validated_at = validated_at.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -216,7 +198,7 @@ rt::object!(ValidatePropertyDeliveryResponse [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 5 conditional: 0);
 rt::message!(ValidatePropertyDeliveryResponse);
 
 /// The schema `/properties/aggregate` in `property/validate-property-delivery-response.json`.
@@ -238,14 +220,9 @@ pub struct ValidatePropertyDeliveryResponseAggregate {
 }
 impl ValidatePropertyDeliveryResponseAggregate {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            grade: None,
-            label: None,
-            methodology_url: None,
-            score: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `grade`.
     pub fn with_grade(mut self, value: impl Into<String>) -> Self {
@@ -269,6 +246,7 @@ impl ValidatePropertyDeliveryResponseAggregate {
     }
 }
 impl Default for ValidatePropertyDeliveryResponseAggregate {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -278,7 +256,7 @@ rt::object!(ValidatePropertyDeliveryResponseAggregate [] {} {
     label: "label",
     methodology_url: "methodology_url",
     score: "score"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/authorization_summary` in `property/validate-property-delivery-response.json`.
 ///
@@ -317,17 +295,16 @@ impl ValidatePropertyDeliveryResponseAuthorizationSummary {
         unknown_records: impl Into<Integer>,
         unknown_impressions: impl Into<Integer>,
     ) -> Self {
-        Self {
-            records_checked: records_checked.into(),
-            impressions_checked: impressions_checked.into(),
-            authorized_records: authorized_records.into(),
-            authorized_impressions: authorized_impressions.into(),
-            unauthorized_records: unauthorized_records.into(),
-            unauthorized_impressions: unauthorized_impressions.into(),
-            unknown_records: unknown_records.into(),
-            unknown_impressions: unknown_impressions.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.records_checked = records_checked.into();
+        _new.impressions_checked = impressions_checked.into();
+        _new.authorized_records = authorized_records.into();
+        _new.authorized_impressions = authorized_impressions.into();
+        _new.unauthorized_records = unauthorized_records.into();
+        _new.unauthorized_impressions = unauthorized_impressions.into();
+        _new.unknown_records = unknown_records.into();
+        _new.unknown_impressions = unknown_impressions.into();
+        _new
     }
 }
 rt::object!(ValidatePropertyDeliveryResponseAuthorizationSummary [] {
@@ -339,7 +316,7 @@ rt::object!(ValidatePropertyDeliveryResponseAuthorizationSummary [] {
     unauthorized_impressions: "unauthorized_impressions",
     unknown_records: "unknown_records",
     unknown_impressions: "unknown_impressions"
-} {} conditional: 0);
+} {} required: 8 conditional: 0);
 
 /// The schema `/properties/summary` in `property/validate-property-delivery-response.json`.
 ///
@@ -384,19 +361,18 @@ impl ValidatePropertyDeliveryResponseSummary {
         unidentified_records: impl Into<Integer>,
         unidentified_impressions: impl Into<Integer>,
     ) -> Self {
-        Self {
-            total_records: total_records.into(),
-            total_impressions: total_impressions.into(),
-            compliant_records: compliant_records.into(),
-            compliant_impressions: compliant_impressions.into(),
-            non_compliant_records: non_compliant_records.into(),
-            non_compliant_impressions: non_compliant_impressions.into(),
-            not_covered_records: not_covered_records.into(),
-            not_covered_impressions: not_covered_impressions.into(),
-            unidentified_records: unidentified_records.into(),
-            unidentified_impressions: unidentified_impressions.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.total_records = total_records.into();
+        _new.total_impressions = total_impressions.into();
+        _new.compliant_records = compliant_records.into();
+        _new.compliant_impressions = compliant_impressions.into();
+        _new.non_compliant_records = non_compliant_records.into();
+        _new.non_compliant_impressions = non_compliant_impressions.into();
+        _new.not_covered_records = not_covered_records.into();
+        _new.not_covered_impressions = not_covered_impressions.into();
+        _new.unidentified_records = unidentified_records.into();
+        _new.unidentified_impressions = unidentified_impressions.into();
+        _new
     }
 }
 rt::object!(ValidatePropertyDeliveryResponseSummary [] {
@@ -410,4 +386,4 @@ rt::object!(ValidatePropertyDeliveryResponseSummary [] {
     not_covered_impressions: "not_covered_impressions",
     unidentified_records: "unidentified_records",
     unidentified_impressions: "unidentified_impressions"
-} {} conditional: 0);
+} {} required: 10 conditional: 0);

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AuthorizationResult;
-use crate::FeatureCheckStatus;
-use crate::Identifier;
+use crate::property::authorization_result::AuthorizationResult;
+use crate::enums::feature_check_status::FeatureCheckStatus;
+use crate::core_types::identifier::Identifier;
 
 /// The schema `property/validation-result.json`.
 ///
@@ -36,16 +36,11 @@ impl ValidationResult {
         status: impl Into<ValidationResultStatus>,
         impressions: impl Into<Integer>,
     ) -> Self {
-        Self {
-            identifier: identifier.into(),
-            status: status.into(),
-            impressions: impressions.into(),
-            authorization: None,
-            ext: None,
-            features: None,
-            record_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.identifier = identifier.into();
+        _new.status = status.into();
+        _new.impressions = impressions.into();
+        _new
     }
     /// Sets `authorization`.
     pub fn with_authorization(mut self, value: impl Into<AuthorizationResult>) -> Self {
@@ -80,7 +75,7 @@ rt::object!(ValidationResult [] {
     ext: "ext",
     features: "features",
     record_id: "record_id"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/features/items` in `property/validation-result.json`.
 ///
@@ -109,15 +104,10 @@ impl ValidationResultFeature {
         feature_id: impl Into<String>,
         status: impl Into<FeatureCheckStatus>,
     ) -> Self {
-        Self {
-            feature_id: feature_id.into(),
-            status: status.into(),
-            confidence: None,
-            explanation: None,
-            policy_id: None,
-            requirement: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.feature_id = feature_id.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `confidence`.
     pub fn with_confidence(mut self, value: impl Into<Number>) -> Self {
@@ -151,7 +141,7 @@ rt::object!(ValidationResultFeature [] {
     explanation: "explanation",
     policy_id: "policy_id",
     requirement: "requirement"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/features/items/properties/requirement` in `property/validation-result.json`.
 ///
@@ -170,13 +160,9 @@ pub struct ValidationResultFeatureRequirement {
 }
 impl ValidationResultFeatureRequirement {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            allowed_values: None,
-            max_value: None,
-            min_value: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `allowed_values`.
     pub fn with_allowed_values(mut self, value: impl Into<Vec<Json>>) -> Self {
@@ -195,6 +181,7 @@ impl ValidationResultFeatureRequirement {
     }
 }
 impl Default for ValidationResultFeatureRequirement {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -203,12 +190,12 @@ rt::object!(ValidationResultFeatureRequirement [] {} {
     allowed_values: "allowed_values",
     max_value: "max_value",
     min_value: "min_value"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/status` in `property/validation-result.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/property/validation-result.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ValidationResultStatus {
     /// `"compliant"`.

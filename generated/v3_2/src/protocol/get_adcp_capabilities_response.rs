@@ -2,54 +2,54 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AcceptedGovernanceAgents;
-use crate::Account;
-use crate::AccountCurrencyMode;
-use crate::AccountTimezoneCapability;
-use crate::ActionSource;
-use crate::AgeVerificationMethod;
-use crate::AttestationCapabilities;
-use crate::AudienceActivationMethod;
-use crate::BillingParty;
-use crate::Channels;
-use crate::CloudStorageProtocol;
-use crate::CreativeOperationFormatDeclaration;
-use crate::CreativeSelectionStrategy;
-use crate::Duration;
-use crate::Error;
-use crate::EventType;
-use crate::FrequencyCapConstraints;
-use crate::GeoPlaceSupport;
-use crate::GeoRegionSupport;
-use crate::IndicatorType;
-use crate::MacroResolutionCapability;
-use crate::MatchType;
-use crate::MediaBuy;
-use crate::MediaBuyFeatures;
-use crate::NotificationType;
-use crate::OperatorUnit;
-use crate::Package;
-use crate::PostalAreaSupport;
-use crate::PricingModel;
-use crate::PropertyType;
-use crate::PushNotificationConfig;
-use crate::ReachUnit;
-use crate::ReportingDeliveryCapabilities;
-use crate::ReportingVerificationProfileSetItem;
-use crate::RepresentationSelectionStrategy;
-use crate::RightType;
-use crate::RightUse;
-use crate::SiCapabilities;
-use crate::Specialism;
-use crate::TaskStatus;
-use crate::TransportMode;
-use crate::UidType;
-use crate::VastVersion;
+use crate::governance::accepted_governance_agents::AcceptedGovernanceAgents;
+use crate::core_types::account::Account;
+use crate::enums::account_currency_mode::AccountCurrencyMode;
+use crate::core_types::account_timezone_capability::AccountTimezoneCapability;
+use crate::enums::action_source::ActionSource;
+use crate::enums::age_verification_method::AgeVerificationMethod;
+use crate::core_types::attestation_capabilities::AttestationCapabilities;
+use crate::core_types::audience_activation_method::AudienceActivationMethod;
+use crate::enums::billing_party::BillingParty;
+use crate::enums::channels::Channels;
+use crate::enums::cloud_storage_protocol::CloudStorageProtocol;
+use crate::core_types::creative_operation_format_declaration::CreativeOperationFormatDeclaration;
+use crate::enums::creative_selection_strategy::CreativeSelectionStrategy;
+use crate::core_types::duration::Duration;
+use crate::core_types::error::Error;
+use crate::enums::event_type::EventType;
+use crate::core_types::frequency_cap_constraints::FrequencyCapConstraints;
+use crate::core_types::geo_place_support::GeoPlaceSupport;
+use crate::core_types::geo_region_support::GeoRegionSupport;
+use crate::enums::indicator_type::IndicatorType;
+use crate::core_types::macro_resolution_capability::MacroResolutionCapability;
+use crate::enums::match_type::MatchType;
+use crate::core_types::media_buy::MediaBuy;
+use crate::core_types::media_buy_features::MediaBuyFeatures;
+use crate::enums::notification_type::NotificationType;
+use crate::core_types::operator_unit::OperatorUnit;
+use crate::core_types::package::Package;
+use crate::core_types::postal_area_support::PostalAreaSupport;
+use crate::enums::pricing_model::PricingModel;
+use crate::enums::property_type::PropertyType;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::reach_unit::ReachUnit;
+use crate::core_types::reporting_delivery_capabilities::ReportingDeliveryCapabilities;
+use crate::core_types::reporting_verification_profile_set::ReportingVerificationProfileSetItem;
+use crate::enums::representation_selection_strategy::RepresentationSelectionStrategy;
+use crate::enums::right_type::RightType;
+use crate::enums::right_use::RightUse;
+use crate::sponsored_intelligence::si_capabilities::SiCapabilities;
+use crate::enums::specialism::Specialism;
+use crate::enums::task_status::TaskStatus;
+use crate::enums::transport_mode::TransportMode;
+use crate::enums::uid_type::UidType;
+use crate::enums::vast_version::VastVersion;
 
 /// The schema `/definitions/BudgetCappingTimezoneBasis` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum BudgetCappingTimezoneBasis {
     /// `"account"`.
@@ -67,7 +67,7 @@ rt::text_enum!(BudgetCappingTimezoneBasis {
 /// The schema `/definitions/CapabilityReportingDeliveryMethod` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum CapabilityReportingDeliveryMethod {
     /// `"offline"`.
@@ -178,46 +178,11 @@ impl GetAdcpCapabilitiesResponse {
         >,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            adcp: adcp.into(),
-            supported_protocols: supported_protocols.into(),
-            status: status.into(),
-            account: None,
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            brand: None,
-            compliance_testing: None,
-            context: None,
-            context_id: None,
-            creative: None,
-            errors: None,
-            experimental_features: None,
-            ext: None,
-            extensions_supported: None,
-            governance: None,
-            governance_context: None,
-            identity: None,
-            last_updated: None,
-            measurement: None,
-            measurement_gateway: None,
-            media_buy: None,
-            message: None,
-            oauth: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            request_signing: None,
-            signals: None,
-            specialisms: None,
-            sponsored_intelligence: None,
-            task_id: None,
-            timestamp: None,
-            webhook_signing: None,
-            wholesale_feed_versioning: None,
-            wholesale_feed_webhooks: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.adcp = adcp.into();
+        _new.supported_protocols = supported_protocols.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `account`.
     pub fn with_account(
@@ -480,7 +445,7 @@ rt::object!(GetAdcpCapabilitiesResponse [] {
     webhook_signing: "webhook_signing",
     wholesale_feed_versioning: "wholesale_feed_versioning",
     wholesale_feed_webhooks: "wholesale_feed_webhooks"
-} conditional: 0);
+} required: 3 conditional: 0);
 rt::message!(GetAdcpCapabilitiesResponse);
 
 /// The schema `/properties/account` in `protocol/get-adcp-capabilities-response.json`.
@@ -517,20 +482,9 @@ pub struct GetAdcpCapabilitiesResponseAccount {
 impl GetAdcpCapabilitiesResponseAccount {
     /// Takes the required members. Every other is absent.
     pub fn new(supported_billing: impl Into<Vec<BillingParty>>) -> Self {
-        Self {
-            supported_billing: supported_billing.into(),
-            account_financials: None,
-            authorization_endpoint: None,
-            change_feed: None,
-            identity_updates: None,
-            notifications: None,
-            require_operator_auth: None,
-            required_for_products: None,
-            sandbox: None,
-            supported_account_currency_modes: None,
-            timezone: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.supported_billing = supported_billing.into();
+        _new
     }
     /// Sets `account_financials`.
     pub fn with_account_financials(mut self, value: impl Into<bool>) -> Self {
@@ -608,7 +562,7 @@ rt::object!(GetAdcpCapabilitiesResponseAccount [] {
     sandbox: "sandbox",
     supported_account_currency_modes: "supported_account_currency_modes",
     timezone: "timezone"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/account/properties/change_feed` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -623,20 +577,22 @@ pub enum GetAdcpCapabilitiesResponseAccountChangeFeed {
 }
 impl From<GetAdcpCapabilitiesResponseAccountChangeFeedNotSupported>
 for GetAdcpCapabilitiesResponseAccountChangeFeed {
+    #[inline]
     fn from(value: GetAdcpCapabilitiesResponseAccountChangeFeedNotSupported) -> Self {
         Self::NotSupported(value)
     }
 }
 impl From<GetAdcpCapabilitiesResponseAccountChangeFeedSupported>
 for GetAdcpCapabilitiesResponseAccountChangeFeed {
+    #[inline]
     fn from(value: GetAdcpCapabilitiesResponseAccountChangeFeedSupported) -> Self {
         Self::Supported(value)
     }
 }
 impl GetAdcpCapabilitiesResponseAccountChangeFeed {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "NotSupported", schema: "protocol/get-adcp-capabilities-response.json#/properties/account/properties/change_feed/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "NotSupported", schema: "protocol/get-adcp-capabilities-response.json#/properties/account/properties/change_feed/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("supported", &[rt::Constant::Flag(false)])],
                 lists: &[],
@@ -646,8 +602,8 @@ impl GetAdcpCapabilitiesResponseAccountChangeFeed {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Supported", schema: "protocol/get-adcp-capabilities-response.json#/properties/account/properties/change_feed/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Supported", schema: "protocol/get-adcp-capabilities-response.json#/properties/account/properties/change_feed/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("event_type", &[rt::Constant::Text("account.change_recorded")]), ("read_task", &[rt::Constant::Text("list_account_changes")]), ("registration_task", &[rt::Constant::Text("sync_accounts")]), ("supported", &[rt::Constant::Flag(true)])],
                 lists: &[],
@@ -662,7 +618,7 @@ impl GetAdcpCapabilitiesResponseAccountChangeFeed {
 rt::union!(GetAdcpCapabilitiesResponseAccountChangeFeed {
     0 => NotSupported,
     1 => Supported
-});
+} blank: NotSupported);
 
 /// The schema `/properties/account/properties/change_feed/oneOf/1` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -677,16 +633,18 @@ pub struct GetAdcpCapabilitiesResponseAccountChangeFeedNotSupported {
 }
 impl GetAdcpCapabilitiesResponseAccountChangeFeedNotSupported {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self { extra: Map::new() }
+        rt::Codec::blank()
     }
 }
 impl Default for GetAdcpCapabilitiesResponseAccountChangeFeedNotSupported {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(GetAdcpCapabilitiesResponseAccountChangeFeedNotSupported ["supported" = Flag(false)] {} {} conditional: 0);
+rt::object!(GetAdcpCapabilitiesResponseAccountChangeFeedNotSupported ["supported" = Flag(false)] {} {} required: 0 conditional: 0);
 
 /// The schema `/properties/account/properties/change_feed/oneOf/0` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -709,17 +667,16 @@ impl GetAdcpCapabilitiesResponseAccountChangeFeedSupported {
         retention_days: impl Into<Integer>,
         resource_types: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            retention_days: retention_days.into(),
-            resource_types: resource_types.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.retention_days = retention_days.into();
+        _new.resource_types = resource_types.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseAccountChangeFeedSupported ["event_type" = Text("account.change_recorded"), "read_task" = Text("list_account_changes"), "registration_task" = Text("sync_accounts"), "supported" = Flag(true)] {
     retention_days: "retention_days",
     resource_types: "resource_types"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/account/properties/identity_updates` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -734,6 +691,7 @@ pub enum GetAdcpCapabilitiesResponseAccountIdentityUpdates {
 }
 impl From<GetAdcpCapabilitiesResponseAccountIdentityUpdatesNotSupported>
 for GetAdcpCapabilitiesResponseAccountIdentityUpdates {
+    #[inline]
     fn from(
         value: GetAdcpCapabilitiesResponseAccountIdentityUpdatesNotSupported,
     ) -> Self {
@@ -742,14 +700,15 @@ for GetAdcpCapabilitiesResponseAccountIdentityUpdates {
 }
 impl From<GetAdcpCapabilitiesResponseAccountIdentityUpdatesSupported>
 for GetAdcpCapabilitiesResponseAccountIdentityUpdates {
+    #[inline]
     fn from(value: GetAdcpCapabilitiesResponseAccountIdentityUpdatesSupported) -> Self {
         Self::Supported(value)
     }
 }
 impl GetAdcpCapabilitiesResponseAccountIdentityUpdates {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "NotSupported", schema: "protocol/get-adcp-capabilities-response.json#/properties/account/properties/identity_updates/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "NotSupported", schema: "protocol/get-adcp-capabilities-response.json#/properties/account/properties/identity_updates/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("supported", &[rt::Constant::Flag(false)])],
                 lists: &[],
@@ -759,8 +718,8 @@ impl GetAdcpCapabilitiesResponseAccountIdentityUpdates {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Supported", schema: "protocol/get-adcp-capabilities-response.json#/properties/account/properties/identity_updates/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Supported", schema: "protocol/get-adcp-capabilities-response.json#/properties/account/properties/identity_updates/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("supported", &[rt::Constant::Flag(true)])],
                 lists: &[],
@@ -775,7 +734,7 @@ impl GetAdcpCapabilitiesResponseAccountIdentityUpdates {
 rt::union!(GetAdcpCapabilitiesResponseAccountIdentityUpdates {
     0 => NotSupported,
     1 => Supported
-});
+} blank: NotSupported);
 
 /// The schema `/properties/account/properties/identity_updates/oneOf/1` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -790,16 +749,18 @@ pub struct GetAdcpCapabilitiesResponseAccountIdentityUpdatesNotSupported {
 }
 impl GetAdcpCapabilitiesResponseAccountIdentityUpdatesNotSupported {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self { extra: Map::new() }
+        rt::Codec::blank()
     }
 }
 impl Default for GetAdcpCapabilitiesResponseAccountIdentityUpdatesNotSupported {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(GetAdcpCapabilitiesResponseAccountIdentityUpdatesNotSupported ["supported" = Flag(false)] {} {} conditional: 0);
+rt::object!(GetAdcpCapabilitiesResponseAccountIdentityUpdatesNotSupported ["supported" = Flag(false)] {} {} required: 0 conditional: 0);
 
 /// The schema `/properties/account/properties/identity_updates/oneOf/0` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -825,20 +786,19 @@ impl GetAdcpCapabilitiesResponseAccountIdentityUpdatesSupported {
             >,
         >,
     ) -> Self {
-        Self {
-            supported_changes: supported_changes.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.supported_changes = supported_changes.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseAccountIdentityUpdatesSupported ["supported" = Flag(true)] {
     supported_changes: "supported_changes"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/account/properties/identity_updates/oneOf/0/properties/supported_changes/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseAccountIdentityUpdatesSupportedSupportedChange {
     /// `"operator"`.
@@ -869,20 +829,22 @@ pub enum GetAdcpCapabilitiesResponseAccountNotifications {
 }
 impl From<GetAdcpCapabilitiesResponseAccountNotificationsNotSupported>
 for GetAdcpCapabilitiesResponseAccountNotifications {
+    #[inline]
     fn from(value: GetAdcpCapabilitiesResponseAccountNotificationsNotSupported) -> Self {
         Self::NotSupported(value)
     }
 }
 impl From<GetAdcpCapabilitiesResponseAccountNotificationsSupported>
 for GetAdcpCapabilitiesResponseAccountNotifications {
+    #[inline]
     fn from(value: GetAdcpCapabilitiesResponseAccountNotificationsSupported) -> Self {
         Self::Supported(value)
     }
 }
 impl GetAdcpCapabilitiesResponseAccountNotifications {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "NotSupported", schema: "protocol/get-adcp-capabilities-response.json#/properties/account/properties/notifications/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "NotSupported", schema: "protocol/get-adcp-capabilities-response.json#/properties/account/properties/notifications/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("supported", &[rt::Constant::Flag(false)])],
                 lists: &[],
@@ -892,8 +854,8 @@ impl GetAdcpCapabilitiesResponseAccountNotifications {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Supported", schema: "protocol/get-adcp-capabilities-response.json#/properties/account/properties/notifications/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Supported", schema: "protocol/get-adcp-capabilities-response.json#/properties/account/properties/notifications/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("read_task", &[rt::Constant::Text("list_accounts")]), ("registration_task", &[rt::Constant::Text("sync_accounts")]), ("supported", &[rt::Constant::Flag(true)])],
                 lists: &[],
@@ -908,7 +870,7 @@ impl GetAdcpCapabilitiesResponseAccountNotifications {
 rt::union!(GetAdcpCapabilitiesResponseAccountNotifications {
     0 => NotSupported,
     1 => Supported
-});
+} blank: NotSupported);
 
 /// The schema `/properties/account/properties/notifications/oneOf/1` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -923,16 +885,18 @@ pub struct GetAdcpCapabilitiesResponseAccountNotificationsNotSupported {
 }
 impl GetAdcpCapabilitiesResponseAccountNotificationsNotSupported {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self { extra: Map::new() }
+        rt::Codec::blank()
     }
 }
 impl Default for GetAdcpCapabilitiesResponseAccountNotificationsNotSupported {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(GetAdcpCapabilitiesResponseAccountNotificationsNotSupported ["supported" = Flag(false)] {} {} conditional: 0);
+rt::object!(GetAdcpCapabilitiesResponseAccountNotificationsNotSupported ["supported" = Flag(false)] {} {} required: 0 conditional: 0);
 
 /// The schema `/properties/account/properties/notifications/oneOf/0` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -952,11 +916,9 @@ pub struct GetAdcpCapabilitiesResponseAccountNotificationsSupported {
 impl GetAdcpCapabilitiesResponseAccountNotificationsSupported {
     /// Takes the required members. Every other is absent.
     pub fn new(event_types: impl Into<Vec<String>>) -> Self {
-        Self {
-            event_types: event_types.into(),
-            supports_webhook_activity: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_types = event_types.into();
+        _new
     }
     /// Sets `supports_webhook_activity`.
     pub fn with_supports_webhook_activity(mut self, value: impl Into<bool>) -> Self {
@@ -968,7 +930,7 @@ rt::object!(GetAdcpCapabilitiesResponseAccountNotificationsSupported ["read_task
     event_types: "event_types"
 } {
     supports_webhook_activity: "supports_webhook_activity"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/adcp` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1003,17 +965,10 @@ impl GetAdcpCapabilitiesResponseAdcp {
         major_versions: impl Into<Vec<Integer>>,
         idempotency: impl Into<GetAdcpCapabilitiesResponseAdcpIdempotency>,
     ) -> Self {
-        Self {
-            major_versions: major_versions.into(),
-            idempotency: idempotency.into(),
-            attestations: None,
-            build_version: None,
-            capability_changes: None,
-            governance_enforcement: None,
-            principal: None,
-            supported_versions: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.major_versions = major_versions.into();
+        _new.idempotency = idempotency.into();
+        _new
     }
     /// Sets `attestations`.
     pub fn with_attestations(
@@ -1068,7 +1023,7 @@ rt::object!(GetAdcpCapabilitiesResponseAdcp [] {
     governance_enforcement: "governance_enforcement",
     principal: "principal",
     supported_versions: "supported_versions"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/adcp/properties/capability_changes` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1091,14 +1046,9 @@ pub struct GetAdcpCapabilitiesResponseAdcpCapabilityChanges {
 }
 impl GetAdcpCapabilitiesResponseAdcpCapabilityChanges {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            cache_ttl_seconds: None,
-            capabilities_version: None,
-            last_modified: None,
-            notifications: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `cache_ttl_seconds`.
     pub fn with_cache_ttl_seconds(mut self, value: impl Into<Integer>) -> Self {
@@ -1125,6 +1075,7 @@ impl GetAdcpCapabilitiesResponseAdcpCapabilityChanges {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseAdcpCapabilityChanges {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -1134,7 +1085,7 @@ rt::object!(GetAdcpCapabilitiesResponseAdcpCapabilityChanges [] {} {
     capabilities_version: "capabilities_version",
     last_modified: "last_modified",
     notifications: "notifications"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/adcp/properties/capability_changes/properties/notifications` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1151,6 +1102,7 @@ pub enum GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotifications {
 }
 impl From<GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotificationsNotSupported>
 for GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotifications {
+    #[inline]
     fn from(
         value: GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotificationsNotSupported,
     ) -> Self {
@@ -1159,6 +1111,7 @@ for GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotifications {
 }
 impl From<GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotificationsSupported>
 for GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotifications {
+    #[inline]
     fn from(
         value: GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotificationsSupported,
     ) -> Self {
@@ -1167,8 +1120,8 @@ for GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotifications {
 }
 impl GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotifications {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "NotSupported", schema: "protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/capability_changes/properties/notifications/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "NotSupported", schema: "protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/capability_changes/properties/notifications/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("supported", &[rt::Constant::Flag(false)])],
                 lists: &[],
@@ -1178,8 +1131,8 @@ impl GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotifications {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Supported", schema: "protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/capability_changes/properties/notifications/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Supported", schema: "protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/capability_changes/properties/notifications/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("supported", &[rt::Constant::Flag(true)])],
                 lists: &[],
@@ -1194,7 +1147,7 @@ impl GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotifications {
 rt::union!(GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotifications {
     0 => NotSupported,
     1 => Supported
-});
+} blank: NotSupported);
 
 /// The schema `/properties/adcp/properties/capability_changes/properties/notifications/oneOf/1` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1209,17 +1162,19 @@ pub struct GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotificationsNotSuppo
 }
 impl GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotificationsNotSupported {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self { extra: Map::new() }
+        rt::Codec::blank()
     }
 }
 impl Default
 for GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotificationsNotSupported {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotificationsNotSupported ["supported" = Flag(false)] {} {} conditional: 0);
+rt::object!(GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotificationsNotSupported ["supported" = Flag(false)] {} {} required: 0 conditional: 0);
 
 /// The schema `/properties/adcp/properties/capability_changes/properties/notifications/oneOf/0` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1246,12 +1201,10 @@ impl GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotificationsSupported {
         >,
         event_types: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            registration_task: registration_task.into(),
-            event_types: event_types.into(),
-            coalescence_window_seconds: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.registration_task = registration_task.into();
+        _new.event_types = event_types.into();
+        _new
     }
     /// Sets `coalescence_window_seconds`.
     pub fn with_coalescence_window_seconds(mut self, value: impl Into<Integer>) -> Self {
@@ -1264,12 +1217,12 @@ rt::object!(GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotificationsSupport
     event_types: "event_types"
 } {
     coalescence_window_seconds: "coalescence_window_seconds"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/adcp/properties/capability_changes/properties/notifications/oneOf/0/properties/registration_task` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotificationsSupportedRegistrationTask {
     /// `"sync_agent_notification_configs"`.
@@ -1302,11 +1255,9 @@ impl GetAdcpCapabilitiesResponseAdcpGovernanceEnforcement {
     pub fn new(
         tasks: impl Into<Vec<GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask>>,
     ) -> Self {
-        Self {
-            tasks: tasks.into(),
-            accepted_governance_agents: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.tasks = tasks.into();
+        _new
     }
     /// Sets `accepted_governance_agents`.
     pub fn with_accepted_governance_agents(
@@ -1321,7 +1272,7 @@ rt::object!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcement [] {
     tasks: "tasks"
 } {
     accepted_governance_agents: "accepted_governance_agents"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/adcp/properties/governance_enforcement/properties/tasks/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1362,6 +1313,7 @@ pub enum GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
 }
 impl From<GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskAcceptProposal>
 for GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
+    #[inline]
     fn from(
         value: GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskAcceptProposal,
     ) -> Self {
@@ -1370,6 +1322,7 @@ for GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
 }
 impl From<GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskAcquireRights>
 for GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
+    #[inline]
     fn from(
         value: GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskAcquireRights,
     ) -> Self {
@@ -1378,6 +1331,7 @@ for GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
 }
 impl From<GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskActivateSignal>
 for GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
+    #[inline]
     fn from(
         value: GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskActivateSignal,
     ) -> Self {
@@ -1386,6 +1340,7 @@ for GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
 }
 impl From<GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuildCreative>
 for GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
+    #[inline]
     fn from(
         value: GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuildCreative,
     ) -> Self {
@@ -1394,6 +1349,7 @@ for GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
 }
 impl From<GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuyProducts>
 for GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
+    #[inline]
     fn from(
         value: GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuyProducts,
     ) -> Self {
@@ -1402,6 +1358,7 @@ for GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
 }
 impl From<GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskControlMediaBuy>
 for GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
+    #[inline]
     fn from(
         value: GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskControlMediaBuy,
     ) -> Self {
@@ -1410,6 +1367,7 @@ for GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
 }
 impl From<GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskCreateMediaBuy>
 for GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
+    #[inline]
     fn from(
         value: GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskCreateMediaBuy,
     ) -> Self {
@@ -1418,6 +1376,7 @@ for GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
 }
 impl From<GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskUpdateMediaBuy>
 for GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
+    #[inline]
     fn from(
         value: GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskUpdateMediaBuy,
     ) -> Self {
@@ -1426,6 +1385,7 @@ for GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
 }
 impl From<GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskUpdateRights>
 for GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
+    #[inline]
     fn from(
         value: GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskUpdateRights,
     ) -> Self {
@@ -1434,8 +1394,8 @@ for GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
 }
 impl GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "AcceptProposal", schema: "protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AcceptProposal", schema: "protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("task", &[rt::Constant::Text("accept_proposal")])],
                 lists: &[],
@@ -1445,8 +1405,8 @@ impl GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "AcquireRights", schema: "protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/7", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "AcquireRights", schema: "protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/7", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("task", &[rt::Constant::Text("acquire_rights")])],
                 lists: &[],
@@ -1456,8 +1416,8 @@ impl GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "ActivateSignal", schema: "protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/6", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ActivateSignal", schema: "protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/6", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("task", &[rt::Constant::Text("activate_signal")])],
                 lists: &[],
@@ -1467,8 +1427,8 @@ impl GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "BuildCreative", schema: "protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/5", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "BuildCreative", schema: "protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/5", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("task", &[rt::Constant::Text("build_creative")])],
                 lists: &[],
@@ -1478,8 +1438,8 @@ impl GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "BuyProducts", schema: "protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "BuyProducts", schema: "protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("task", &[rt::Constant::Text("buy_products")])],
                 lists: &[],
@@ -1489,8 +1449,8 @@ impl GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "ControlMediaBuy", schema: "protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/4", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "ControlMediaBuy", schema: "protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/4", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("task", &[rt::Constant::Text("control_media_buy")])],
                 lists: &[],
@@ -1500,8 +1460,8 @@ impl GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "CreateMediaBuy", schema: "protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "CreateMediaBuy", schema: "protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("task", &[rt::Constant::Text("create_media_buy")])],
                 lists: &[],
@@ -1511,8 +1471,8 @@ impl GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "UpdateMediaBuy", schema: "protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "UpdateMediaBuy", schema: "protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("task", &[rt::Constant::Text("update_media_buy")])],
                 lists: &[],
@@ -1522,8 +1482,8 @@ impl GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "UpdateRights", schema: "protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/8", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "UpdateRights", schema: "protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/8", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("task", &[rt::Constant::Text("update_rights")])],
                 lists: &[],
@@ -1571,20 +1531,19 @@ impl GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskAcceptProposal {
             >,
         >,
     ) -> Self {
-        Self {
-            modes: modes.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.modes = modes.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskAcceptProposal ["task" = Text("accept_proposal")] {
     modes: "modes"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/3/properties/modes/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskAcceptProposalMode {
     /// `"online_execution_check"`.
@@ -1615,15 +1574,14 @@ pub struct GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskAcquireRights
 impl GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskAcquireRights {
     /// Takes the required members. Every other is absent.
     pub fn new(modes: impl Into<Vec<String>>) -> Self {
-        Self {
-            modes: modes.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.modes = modes.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskAcquireRights ["task" = Text("acquire_rights")] {
     modes: "modes"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/6` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1641,15 +1599,14 @@ pub struct GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskActivateSigna
 impl GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskActivateSignal {
     /// Takes the required members. Every other is absent.
     pub fn new(modes: impl Into<Vec<String>>) -> Self {
-        Self {
-            modes: modes.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.modes = modes.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskActivateSignal ["task" = Text("activate_signal")] {
     modes: "modes"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/5` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1667,15 +1624,14 @@ pub struct GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuildCreative
 impl GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuildCreative {
     /// Takes the required members. Every other is absent.
     pub fn new(modes: impl Into<Vec<String>>) -> Self {
-        Self {
-            modes: modes.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.modes = modes.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuildCreative ["task" = Text("build_creative")] {
     modes: "modes"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/2` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1699,20 +1655,19 @@ impl GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuyProducts {
             Vec<GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuyProductsMode>,
         >,
     ) -> Self {
-        Self {
-            modes: modes.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.modes = modes.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuyProducts ["task" = Text("buy_products")] {
     modes: "modes"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/2/properties/modes/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuyProductsMode {
     /// `"online_execution_check"`.
@@ -1751,20 +1706,19 @@ impl GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskControlMediaBuy {
             >,
         >,
     ) -> Self {
-        Self {
-            modes: modes.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.modes = modes.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskControlMediaBuy ["task" = Text("control_media_buy")] {
     modes: "modes"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/4/properties/modes/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskControlMediaBuyMode {
     /// `"online_execution_check"`.
@@ -1803,20 +1757,19 @@ impl GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskCreateMediaBuy {
             >,
         >,
     ) -> Self {
-        Self {
-            modes: modes.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.modes = modes.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskCreateMediaBuy ["task" = Text("create_media_buy")] {
     modes: "modes"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/0/properties/modes/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskCreateMediaBuyMode {
     /// `"online_execution_check"`.
@@ -1855,20 +1808,19 @@ impl GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskUpdateMediaBuy {
             >,
         >,
     ) -> Self {
-        Self {
-            modes: modes.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.modes = modes.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskUpdateMediaBuy ["task" = Text("update_media_buy")] {
     modes: "modes"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/1/properties/modes/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskUpdateMediaBuyMode {
     /// `"online_execution_check"`.
@@ -1899,15 +1851,14 @@ pub struct GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskUpdateRights 
 impl GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskUpdateRights {
     /// Takes the required members. Every other is absent.
     pub fn new(modes: impl Into<Vec<String>>) -> Self {
-        Self {
-            modes: modes.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.modes = modes.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskUpdateRights ["task" = Text("update_rights")] {
     modes: "modes"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/adcp/properties/idempotency` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1922,20 +1873,22 @@ pub enum GetAdcpCapabilitiesResponseAdcpIdempotency {
 }
 impl From<GetAdcpCapabilitiesResponseAdcpIdempotencyNotSupported>
 for GetAdcpCapabilitiesResponseAdcpIdempotency {
+    #[inline]
     fn from(value: GetAdcpCapabilitiesResponseAdcpIdempotencyNotSupported) -> Self {
         Self::NotSupported(value)
     }
 }
 impl From<GetAdcpCapabilitiesResponseAdcpIdempotencySupported>
 for GetAdcpCapabilitiesResponseAdcpIdempotency {
+    #[inline]
     fn from(value: GetAdcpCapabilitiesResponseAdcpIdempotencySupported) -> Self {
         Self::Supported(value)
     }
 }
 impl GetAdcpCapabilitiesResponseAdcpIdempotency {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "NotSupported", schema: "protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/idempotency/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "NotSupported", schema: "protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/idempotency/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("supported", &[rt::Constant::Flag(false)])],
                 lists: &[],
@@ -1945,8 +1898,8 @@ impl GetAdcpCapabilitiesResponseAdcpIdempotency {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Supported", schema: "protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/idempotency/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Supported", schema: "protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/idempotency/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("supported", &[rt::Constant::Flag(true)])],
                 lists: &[],
@@ -1961,7 +1914,7 @@ impl GetAdcpCapabilitiesResponseAdcpIdempotency {
 rt::union!(GetAdcpCapabilitiesResponseAdcpIdempotency {
     0 => NotSupported,
     1 => Supported
-});
+} blank: NotSupported);
 
 /// The schema `/properties/adcp/properties/idempotency/oneOf/1` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1976,16 +1929,18 @@ pub struct GetAdcpCapabilitiesResponseAdcpIdempotencyNotSupported {
 }
 impl GetAdcpCapabilitiesResponseAdcpIdempotencyNotSupported {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self { extra: Map::new() }
+        rt::Codec::blank()
     }
 }
 impl Default for GetAdcpCapabilitiesResponseAdcpIdempotencyNotSupported {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(GetAdcpCapabilitiesResponseAdcpIdempotencyNotSupported ["supported" = Flag(false)] {} {} conditional: 0);
+rt::object!(GetAdcpCapabilitiesResponseAdcpIdempotencyNotSupported ["supported" = Flag(false)] {} {} required: 0 conditional: 0);
 
 /// The schema `/properties/adcp/properties/idempotency/oneOf/0` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2007,12 +1962,9 @@ pub struct GetAdcpCapabilitiesResponseAdcpIdempotencySupported {
 impl GetAdcpCapabilitiesResponseAdcpIdempotencySupported {
     /// Takes the required members. Every other is absent.
     pub fn new(replay_ttl_seconds: impl Into<Integer>) -> Self {
-        Self {
-            replay_ttl_seconds: replay_ttl_seconds.into(),
-            account_id_is_opaque: None,
-            in_flight_max_seconds: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.replay_ttl_seconds = replay_ttl_seconds.into();
+        _new
     }
     /// Sets `account_id_is_opaque`.
     pub fn with_account_id_is_opaque(mut self, value: impl Into<bool>) -> Self {
@@ -2030,7 +1982,7 @@ rt::object!(GetAdcpCapabilitiesResponseAdcpIdempotencySupported ["supported" = F
 } {
     account_id_is_opaque: "account_id_is_opaque",
     in_flight_max_seconds: "in_flight_max_seconds"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/adcp/properties/principal` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2067,15 +2019,10 @@ impl GetAdcpCapabilitiesResponseAdcpPrincipal {
         >,
         optimistic_concurrency: impl Into<bool>,
     ) -> Self {
-        Self {
-            supported_sections: supported_sections.into(),
-            optimistic_concurrency: optimistic_concurrency.into(),
-            caller_event_types: None,
-            max_reporting_destinations: None,
-            reporting_destination_offerings: None,
-            suspension_interval_seconds: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.supported_sections = supported_sections.into();
+        _new.optimistic_concurrency = optimistic_concurrency.into();
+        _new
     }
     /// Sets `caller_event_types`.
     pub fn with_caller_event_types(
@@ -2117,7 +2064,7 @@ rt::object!(GetAdcpCapabilitiesResponseAdcpPrincipal ["read_task" = Text("get_pr
     max_reporting_destinations: "max_reporting_destinations",
     reporting_destination_offerings: "reporting_destination_offerings",
     suspension_interval_seconds: "suspension_interval_seconds"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/adcp/properties/principal/properties/reporting_destination_offerings/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2149,14 +2096,11 @@ impl GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOffering {
         transports: impl Into<Vec<String>>,
         verification_profiles: impl Into<Vec<ReportingVerificationProfileSetItem>>,
     ) -> Self {
-        Self {
-            pattern: pattern.into(),
-            transports: transports.into(),
-            verification_profiles: verification_profiles.into(),
-            access_modes: None,
-            formats: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.pattern = pattern.into();
+        _new.transports = transports.into();
+        _new.verification_profiles = verification_profiles.into();
+        _new
     }
     /// Sets `access_modes`.
     pub fn with_access_modes(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -2183,12 +2127,12 @@ rt::object!(GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOffering
 } {
     access_modes: "access_modes",
     formats: "formats"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/adcp/properties/principal/properties/reporting_destination_offerings/items/properties/formats/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOfferingFormat {
     /// `"avro"`.
@@ -2215,7 +2159,7 @@ rt::text_enum!(GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOffer
 /// The schema `/properties/adcp/properties/principal/properties/reporting_destination_offerings/items/properties/pattern` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOfferingPattern {
     /// `"dataset_share"`.
@@ -2236,7 +2180,7 @@ rt::text_enum!(GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOffer
 /// The schema `/properties/adcp/properties/principal/properties/supported_sections/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseAdcpPrincipalSupportedSection {
     /// `"declarations"`.
@@ -2275,15 +2219,9 @@ pub struct GetAdcpCapabilitiesResponseBrand {
 }
 impl GetAdcpCapabilitiesResponseBrand {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            available_uses: None,
-            description: None,
-            generation_providers: None,
-            right_types: None,
-            rights: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `available_uses`.
     pub fn with_available_uses(mut self, value: impl Into<Vec<RightUse>>) -> Self {
@@ -2312,6 +2250,7 @@ impl GetAdcpCapabilitiesResponseBrand {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseBrand {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2322,7 +2261,7 @@ rt::object!(GetAdcpCapabilitiesResponseBrand [] {} {
     generation_providers: "generation_providers",
     right_types: "right_types",
     rights: "rights"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/compliance_testing` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2338,15 +2277,14 @@ pub struct GetAdcpCapabilitiesResponseComplianceTesting {
 impl GetAdcpCapabilitiesResponseComplianceTesting {
     /// Takes the required members. Every other is absent.
     pub fn new(scenarios: impl Into<Vec<String>>) -> Self {
-        Self {
-            scenarios: scenarios.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.scenarios = scenarios.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseComplianceTesting [] {
     scenarios: "scenarios"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/creative` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2397,27 +2335,9 @@ pub struct GetAdcpCapabilitiesResponseCreative {
 }
 impl GetAdcpCapabilitiesResponseCreative {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            bills_through_adcp: None,
-            canonical_catalog_version: None,
-            has_creative_library: None,
-            localization: None,
-            multiplicity: None,
-            preview: None,
-            refinable_retention_seconds: None,
-            representation_resolution: None,
-            supported_formats: None,
-            supports_compliance: None,
-            supports_evaluator: None,
-            supports_generation: None,
-            supports_refinement: None,
-            supports_revisions: None,
-            supports_spend_controls: None,
-            supports_transformation: None,
-            supports_transformers: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `bills_through_adcp`.
     pub fn with_bills_through_adcp(mut self, value: impl Into<bool>) -> Self {
@@ -2524,6 +2444,7 @@ impl GetAdcpCapabilitiesResponseCreative {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseCreative {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2546,7 +2467,7 @@ rt::object!(GetAdcpCapabilitiesResponseCreative [] {} {
     supports_spend_controls: "supports_spend_controls",
     supports_transformation: "supports_transformation",
     supports_transformers: "supports_transformers"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/creative/properties/localization` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2563,11 +2484,9 @@ pub struct GetAdcpCapabilitiesResponseCreativeLocalization {
 }
 impl GetAdcpCapabilitiesResponseCreativeLocalization {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            max_target_variants: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `max_target_variants`.
     pub fn with_max_target_variants(mut self, value: impl Into<Integer>) -> Self {
@@ -2576,13 +2495,14 @@ impl GetAdcpCapabilitiesResponseCreativeLocalization {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseCreativeLocalization {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseCreativeLocalization ["locale_matching" = Text("rfc4647_lookup")] {} {
     max_target_variants: "max_target_variants"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/creative/properties/multiplicity` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2613,18 +2533,9 @@ pub struct GetAdcpCapabilitiesResponseCreativeMultiplicity {
 }
 impl GetAdcpCapabilitiesResponseCreativeMultiplicity {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            max_creatives_limit: None,
-            max_signal_conditions_limit: None,
-            max_variants_limit: None,
-            selection_strategies: None,
-            supports_catalog_fanout: None,
-            supports_signal_fanout: None,
-            supports_variants: None,
-            variant_dimensions: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `max_creatives_limit`.
     pub fn with_max_creatives_limit(mut self, value: impl Into<Integer>) -> Self {
@@ -2679,6 +2590,7 @@ impl GetAdcpCapabilitiesResponseCreativeMultiplicity {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseCreativeMultiplicity {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2692,12 +2604,12 @@ rt::object!(GetAdcpCapabilitiesResponseCreativeMultiplicity [] {} {
     supports_signal_fanout: "supports_signal_fanout",
     supports_variants: "supports_variants",
     variant_dimensions: "variant_dimensions"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/creative/properties/multiplicity/properties/variant_dimensions/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseCreativeMultiplicityVariantDimension {
     /// `"best_of_n"`.
@@ -2737,15 +2649,14 @@ impl GetAdcpCapabilitiesResponseCreativePreview {
     pub fn new(
         routes: impl Into<Vec<GetAdcpCapabilitiesResponseCreativePreviewRoute>>,
     ) -> Self {
-        Self {
-            routes: routes.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.routes = routes.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseCreativePreview [] {
     routes: "routes"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/creative/properties/preview/properties/routes/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2768,22 +2679,21 @@ impl GetAdcpCapabilitiesResponseCreativePreviewRoute {
             GetAdcpCapabilitiesResponseCreativePreviewRouteRenderingOrigin,
         >,
     ) -> Self {
-        Self {
-            capability_id: capability_id.into(),
-            rendering_origin: rendering_origin.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.capability_id = capability_id.into();
+        _new.rendering_origin = rendering_origin.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseCreativePreviewRoute [] {
     capability_id: "capability_id",
     rendering_origin: "rendering_origin"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/creative/properties/preview/properties/routes/items/properties/rendering_origin` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseCreativePreviewRouteRenderingOrigin {
     /// `"agent_approximation"`.
@@ -2814,15 +2724,14 @@ pub struct GetAdcpCapabilitiesResponseCreativeRepresentationResolution {
 impl GetAdcpCapabilitiesResponseCreativeRepresentationResolution {
     /// Takes the required members. Every other is absent.
     pub fn new(strategies: impl Into<Vec<RepresentationSelectionStrategy>>) -> Self {
-        Self {
-            strategies: strategies.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.strategies = strategies.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseCreativeRepresentationResolution ["supported" = Flag(true)] {
     strategies: "strategies"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/creative/properties/supported_formats/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2844,12 +2753,9 @@ pub struct GetAdcpCapabilitiesResponseCreativeSupportedFormat {
 impl GetAdcpCapabilitiesResponseCreativeSupportedFormat {
     /// Takes the required members. Every other is absent.
     pub fn new(format: impl Into<CreativeOperationFormatDeclaration>) -> Self {
-        Self {
-            format: format.into(),
-            capability_id: None,
-            operations: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.format = format.into();
+        _new
     }
     /// Sets `capability_id`.
     pub fn with_capability_id(mut self, value: impl Into<String>) -> Self {
@@ -2872,12 +2778,12 @@ rt::object!(GetAdcpCapabilitiesResponseCreativeSupportedFormat [] {
 } {
     capability_id: "capability_id",
     operations: "operations"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/creative/properties/supported_formats/items/properties/operations/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseCreativeSupportedFormatOperation {
     /// `"build"`.
@@ -2920,14 +2826,9 @@ pub struct GetAdcpCapabilitiesResponseGovernance {
 }
 impl GetAdcpCapabilitiesResponseGovernance {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            aggregation_window_days: None,
-            creative_features: None,
-            property_features: None,
-            runtime_attestations: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `aggregation_window_days`.
     pub fn with_aggregation_window_days(mut self, value: impl Into<Integer>) -> Self {
@@ -2960,6 +2861,7 @@ impl GetAdcpCapabilitiesResponseGovernance {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseGovernance {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -2969,7 +2871,7 @@ rt::object!(GetAdcpCapabilitiesResponseGovernance [] {} {
     creative_features: "creative_features",
     property_features: "property_features",
     runtime_attestations: "runtime_attestations"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/governance/properties/creative_features/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2998,15 +2900,10 @@ impl GetAdcpCapabilitiesResponseGovernanceCreativeFeature {
         feature_id: impl Into<String>,
         type_: impl Into<GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType>,
     ) -> Self {
-        Self {
-            feature_id: feature_id.into(),
-            type_: type_.into(),
-            categories: None,
-            description: None,
-            methodology_url: None,
-            range: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.feature_id = feature_id.into();
+        _new.type_ = type_.into();
+        _new
     }
     /// Sets `categories`.
     pub fn with_categories(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -3040,7 +2937,7 @@ rt::object!(GetAdcpCapabilitiesResponseGovernanceCreativeFeature [] {
     description: "description",
     methodology_url: "methodology_url",
     range: "range"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/governance/properties/creative_features/items/properties/range` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -3058,22 +2955,21 @@ pub struct GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange {
 impl GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange {
     /// Takes the required members. Every other is absent.
     pub fn new(min: impl Into<Number>, max: impl Into<Number>) -> Self {
-        Self {
-            min: min.into(),
-            max: max.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.min = min.into();
+        _new.max = max.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange [] {
     min: "min",
     max: "max"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/governance/properties/creative_features/items/properties/type` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType {
     /// `"binary"`.
@@ -3118,15 +3014,10 @@ impl GetAdcpCapabilitiesResponseGovernancePropertyFeature {
         feature_id: impl Into<String>,
         type_: impl Into<GetAdcpCapabilitiesResponseGovernancePropertyFeatureType>,
     ) -> Self {
-        Self {
-            feature_id: feature_id.into(),
-            type_: type_.into(),
-            categories: None,
-            description: None,
-            methodology_url: None,
-            range: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.feature_id = feature_id.into();
+        _new.type_ = type_.into();
+        _new
     }
     /// Sets `categories`.
     pub fn with_categories(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -3160,7 +3051,7 @@ rt::object!(GetAdcpCapabilitiesResponseGovernancePropertyFeature [] {
     description: "description",
     methodology_url: "methodology_url",
     range: "range"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/governance/properties/property_features/items/properties/range` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -3178,22 +3069,21 @@ pub struct GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange {
 impl GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange {
     /// Takes the required members. Every other is absent.
     pub fn new(min: impl Into<Number>, max: impl Into<Number>) -> Self {
-        Self {
-            min: min.into(),
-            max: max.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.min = min.into();
+        _new.max = max.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange [] {
     min: "min",
     max: "max"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/governance/properties/property_features/items/properties/type` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseGovernancePropertyFeatureType {
     /// `"binary"`.
@@ -3229,15 +3119,14 @@ impl GetAdcpCapabilitiesResponseGovernanceRuntimeAttestations {
             GetAdcpCapabilitiesResponseGovernanceRuntimeAttestationsSignalActivation,
         >,
     ) -> Self {
-        Self {
-            signal_activation: signal_activation.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.signal_activation = signal_activation.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseGovernanceRuntimeAttestations [] {
     signal_activation: "signal_activation"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/governance/properties/runtime_attestations/properties/signal_activation` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -3260,22 +3149,21 @@ impl GetAdcpCapabilitiesResponseGovernanceRuntimeAttestationsSignalActivation {
         >,
         claim_types: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            requirement: requirement.into(),
-            claim_types: claim_types.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.requirement = requirement.into();
+        _new.claim_types = claim_types.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseGovernanceRuntimeAttestationsSignalActivation [] {
     requirement: "requirement",
     claim_types: "claim_types"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/governance/properties/runtime_attestations/properties/signal_activation/properties/requirement` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseGovernanceRuntimeAttestationsSignalActivationRequirement {
     /// `"optional"`.
@@ -3311,14 +3199,9 @@ pub struct GetAdcpCapabilitiesResponseIdentity {
 }
 impl GetAdcpCapabilitiesResponseIdentity {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            brand_json_url: None,
-            compromise_notification: None,
-            key_origins: None,
-            per_principal_key_isolation: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `brand_json_url`.
     pub fn with_brand_json_url(mut self, value: impl Into<String>) -> Self {
@@ -3348,6 +3231,7 @@ impl GetAdcpCapabilitiesResponseIdentity {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseIdentity {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -3357,7 +3241,7 @@ rt::object!(GetAdcpCapabilitiesResponseIdentity [] {} {
     compromise_notification: "compromise_notification",
     key_origins: "key_origins",
     per_principal_key_isolation: "per_principal_key_isolation"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/identity/properties/compromise_notification` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -3374,12 +3258,9 @@ pub struct GetAdcpCapabilitiesResponseIdentityCompromiseNotification {
 }
 impl GetAdcpCapabilitiesResponseIdentityCompromiseNotification {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            accepts: None,
-            emits: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `accepts`.
     pub fn with_accepts(mut self, value: impl Into<bool>) -> Self {
@@ -3393,6 +3274,7 @@ impl GetAdcpCapabilitiesResponseIdentityCompromiseNotification {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseIdentityCompromiseNotification {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -3400,7 +3282,7 @@ impl Default for GetAdcpCapabilitiesResponseIdentityCompromiseNotification {
 rt::object!(GetAdcpCapabilitiesResponseIdentityCompromiseNotification [] {} {
     accepts: "accepts",
     emits: "emits"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/identity/properties/key_origins` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -3421,14 +3303,9 @@ pub struct GetAdcpCapabilitiesResponseIdentityKeyOrigins {
 }
 impl GetAdcpCapabilitiesResponseIdentityKeyOrigins {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            governance_signing: None,
-            request_signing: None,
-            tmp_signing: None,
-            webhook_signing: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `governance_signing`.
     pub fn with_governance_signing(mut self, value: impl Into<String>) -> Self {
@@ -3452,6 +3329,7 @@ impl GetAdcpCapabilitiesResponseIdentityKeyOrigins {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseIdentityKeyOrigins {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -3461,7 +3339,7 @@ rt::object!(GetAdcpCapabilitiesResponseIdentityKeyOrigins [] {} {
     request_signing: "request_signing",
     tmp_signing: "tmp_signing",
     webhook_signing: "webhook_signing"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/measurement` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -3481,11 +3359,9 @@ impl GetAdcpCapabilitiesResponseMeasurement {
     pub fn new(
         metrics: impl Into<Vec<GetAdcpCapabilitiesResponseMeasurementMetric>>,
     ) -> Self {
-        Self {
-            metrics: metrics.into(),
-            produces_performance_feedback: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.metrics = metrics.into();
+        _new
     }
     /// Sets `produces_performance_feedback`.
     pub fn with_produces_performance_feedback(mut self, value: impl Into<bool>) -> Self {
@@ -3497,7 +3373,7 @@ rt::object!(GetAdcpCapabilitiesResponseMeasurement [] {
     metrics: "metrics"
 } {
     produces_performance_feedback: "produces_performance_feedback"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/measurement_gateway` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -3512,16 +3388,18 @@ pub struct GetAdcpCapabilitiesResponseMeasurementGateway {
 }
 impl GetAdcpCapabilitiesResponseMeasurementGateway {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self { extra: Map::new() }
+        rt::Codec::blank()
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMeasurementGateway {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(GetAdcpCapabilitiesResponseMeasurementGateway ["delivery_task" = Text("get_media_buy_delivery"), "feedback_task" = Text("provide_performance_feedback")] {} {} conditional: 0);
+rt::object!(GetAdcpCapabilitiesResponseMeasurementGateway ["delivery_task" = Text("get_media_buy_delivery"), "feedback_task" = Text("provide_performance_feedback")] {} {} required: 0 conditional: 0);
 
 /// The schema `/properties/measurement/properties/metrics/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -3553,17 +3431,9 @@ pub struct GetAdcpCapabilitiesResponseMeasurementMetric {
 impl GetAdcpCapabilitiesResponseMeasurementMetric {
     /// Takes the required members. Every other is absent.
     pub fn new(metric_id: impl Into<String>) -> Self {
-        Self {
-            metric_id: metric_id.into(),
-            accreditations: None,
-            description: None,
-            ext: None,
-            methodology_url: None,
-            methodology_version: None,
-            standard_reference: None,
-            unit: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.metric_id = metric_id.into();
+        _new
     }
     /// Sets `accreditations`.
     pub fn with_accreditations(
@@ -3614,7 +3484,7 @@ rt::object!(GetAdcpCapabilitiesResponseMeasurementMetric [] {
     methodology_version: "methodology_version",
     standard_reference: "standard_reference",
     unit: "unit"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/measurement/properties/metrics/items/properties/accreditations/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -3636,13 +3506,9 @@ pub struct GetAdcpCapabilitiesResponseMeasurementMetricAccreditation {
 impl GetAdcpCapabilitiesResponseMeasurementMetricAccreditation {
     /// Takes the required members. Every other is absent.
     pub fn new(accrediting_body: impl Into<String>) -> Self {
-        Self {
-            accrediting_body: accrediting_body.into(),
-            certification_id: None,
-            evidence_url: None,
-            valid_until: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.accrediting_body = accrediting_body.into();
+        _new
     }
     /// Sets `certification_id`.
     pub fn with_certification_id(mut self, value: impl Into<String>) -> Self {
@@ -3666,7 +3532,7 @@ rt::object!(GetAdcpCapabilitiesResponseMeasurementMetricAccreditation [] {
     certification_id: "certification_id",
     evidence_url: "evidence_url",
     valid_until: "valid_until"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/media_buy` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -3763,42 +3629,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuy {
 }
 impl GetAdcpCapabilitiesResponseMediaBuy {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            acceptance_policy_discovery: None,
-            aggregate_frequency_capping: None,
-            anonymous_discovery: None,
-            audience_evidence: None,
-            audience_targeting: None,
-            availability_horizon: None,
-            budget_capping: None,
-            buying_modes: None,
-            content_standards: None,
-            conversion_tracking: None,
-            creative_approval_mode: None,
-            execution: None,
-            features: None,
-            frequency_capping: None,
-            governance_aware: None,
-            lifecycle_tools: None,
-            measurement_terms_acceptance: None,
-            offline_delivery_protocols: None,
-            outcome_target: None,
-            performance_feedback: None,
-            portfolio: None,
-            propagation_surfaces: None,
-            proposal_refinement: None,
-            relationship_notifications: None,
-            reporting_delivery: None,
-            reporting_delivery_methods: None,
-            rights_attestations: None,
-            supported_indicator_types: None,
-            supported_optimization_metrics: None,
-            supported_pricing_models: None,
-            supports_proposals: None,
-            vendor_metric_optimization: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `acceptance_policy_discovery`.
     pub fn with_acceptance_policy_discovery(
@@ -4039,6 +3872,7 @@ impl GetAdcpCapabilitiesResponseMediaBuy {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuy {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -4076,7 +3910,7 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuy [] {} {
     supported_pricing_models: "supported_pricing_models",
     supports_proposals: "supports_proposals",
     vendor_metric_optimization: "vendor_metric_optimization"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/acceptance_policy_discovery` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -4099,12 +3933,10 @@ impl GetAdcpCapabilitiesResponseMediaBuyAcceptancePolicyDiscovery {
         catalog_url: impl Into<String>,
         catalog_digest: impl Into<String>,
     ) -> Self {
-        Self {
-            catalog_url: catalog_url.into(),
-            catalog_digest: catalog_digest.into(),
-            default_profile_ids: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.catalog_url = catalog_url.into();
+        _new.catalog_digest = catalog_digest.into();
+        _new
     }
     /// Sets `default_profile_ids`.
     pub fn with_default_profile_ids(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -4117,7 +3949,7 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyAcceptancePolicyDiscovery [] {
     catalog_digest: "catalog_digest"
 } {
     default_profile_ids: "default_profile_ids"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/audience_evidence` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -4151,24 +3983,23 @@ impl GetAdcpCapabilitiesResponseMediaBuyAudienceEvidence {
         >,
         supports_attestation_evaluation: impl Into<bool>,
     ) -> Self {
-        Self {
-            supported_requirement_modes: supported_requirement_modes.into(),
-            supported_presence_modes: supported_presence_modes.into(),
-            supports_attestation_evaluation: supports_attestation_evaluation.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.supported_requirement_modes = supported_requirement_modes.into();
+        _new.supported_presence_modes = supported_presence_modes.into();
+        _new.supports_attestation_evaluation = supports_attestation_evaluation.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyAudienceEvidence [] {
     supported_requirement_modes: "supported_requirement_modes",
     supported_presence_modes: "supported_presence_modes",
     supports_attestation_evaluation: "supports_attestation_evaluation"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/audience_evidence/properties/supported_presence_modes/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseMediaBuyAudienceEvidenceSupportedPresenceMode {
     /// `"required"`.
@@ -4186,7 +4017,7 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyAudienceEvidenceSupportedPrese
 /// The schema `/properties/media_buy/properties/audience_evidence/properties/supported_requirement_modes/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseMediaBuyAudienceEvidenceSupportedRequirementMode {
     /// `"preferred"`.
@@ -4236,15 +4067,10 @@ impl GetAdcpCapabilitiesResponseMediaBuyAudienceTargeting {
         >,
         minimum_audience_size: impl Into<Integer>,
     ) -> Self {
-        Self {
-            supported_identifier_types: supported_identifier_types.into(),
-            minimum_audience_size: minimum_audience_size.into(),
-            matching_latency_hours: None,
-            supported_activation_methods: None,
-            supported_uid_types: None,
-            supports_platform_customer_id: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.supported_identifier_types = supported_identifier_types.into();
+        _new.minimum_audience_size = minimum_audience_size.into();
+        _new
     }
     /// Sets `matching_latency_hours`.
     pub fn with_matching_latency_hours(
@@ -4283,7 +4109,7 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyAudienceTargeting [] {
     supported_activation_methods: "supported_activation_methods",
     supported_uid_types: "supported_uid_types",
     supports_platform_customer_id: "supports_platform_customer_id"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/audience_targeting/properties/matching_latency_hours` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -4300,12 +4126,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHo
 }
 impl GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            max: None,
-            min: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `max`.
     pub fn with_max(mut self, value: impl Into<Integer>) -> Self {
@@ -4320,6 +4143,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours {
 }
 impl Default
 for GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -4327,12 +4151,12 @@ for GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours {
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours [] {} {
     max: "max",
     min: "min"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/audience_targeting/properties/supported_identifier_types/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingSupportedIdentifierType {
     /// `"hashed_email"`.
@@ -4377,14 +4201,11 @@ impl GetAdcpCapabilitiesResponseMediaBuyBudgetCapping {
         supported_periods: impl Into<Vec<String>>,
         timezone_basis: impl Into<BudgetCappingTimezoneBasis>,
     ) -> Self {
-        Self {
-            supported_scopes: supported_scopes.into(),
-            supported_periods: supported_periods.into(),
-            timezone_basis: timezone_basis.into(),
-            buyer_timezone_override: None,
-            fixed_timezone: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.supported_scopes = supported_scopes.into();
+        _new.supported_periods = supported_periods.into();
+        _new.timezone_basis = timezone_basis.into();
+        _new
     }
     /// Sets `buyer_timezone_override`.
     pub fn with_buyer_timezone_override(mut self, value: impl Into<bool>) -> Self {
@@ -4404,12 +4225,12 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyBudgetCapping [] {
 } {
     buyer_timezone_override: "buyer_timezone_override",
     fixed_timezone: "fixed_timezone"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/budget_capping/properties/supported_scopes/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseMediaBuyBudgetCappingSupportedScope {
     /// `"media_buy"`.
@@ -4427,7 +4248,7 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyBudgetCappingSupportedScope {
 /// The schema `/properties/media_buy/properties/buying_modes/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseMediaBuyBuyingMode {
     /// `"brief"`.
@@ -4462,13 +4283,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyContentStandards {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyContentStandards {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            supported_channels: None,
-            supports_local_evaluation: None,
-            supports_webhook_delivery: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `supported_channels`.
     pub fn with_supported_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
@@ -4487,6 +4304,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyContentStandards {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyContentStandards {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -4495,7 +4313,7 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyContentStandards [] {} {
     supported_channels: "supported_channels",
     supports_local_evaluation: "supports_local_evaluation",
     supports_webhook_delivery: "supports_webhook_delivery"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/conversion_tracking` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -4532,18 +4350,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyConversionTracking {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyConversionTracking {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            attribution_windows: None,
-            multi_source_event_dedup: None,
-            per_creative_attribution: None,
-            supported_action_sources: None,
-            supported_event_types: None,
-            supported_hashed_identifiers: None,
-            supported_targets: None,
-            supported_uid_types: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `attribution_windows`.
     pub fn with_attribution_windows(
@@ -4610,6 +4419,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyConversionTracking {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyConversionTracking {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -4623,7 +4433,7 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyConversionTracking [] {} {
     supported_hashed_identifiers: "supported_hashed_identifiers",
     supported_targets: "supported_targets",
     supported_uid_types: "supported_uid_types"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/conversion_tracking/properties/attribution_windows/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -4643,12 +4453,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyConversionTrackingAttributionWindo
 impl GetAdcpCapabilitiesResponseMediaBuyConversionTrackingAttributionWindow {
     /// Takes the required members. Every other is absent.
     pub fn new(post_click: impl Into<Vec<Duration>>) -> Self {
-        Self {
-            post_click: post_click.into(),
-            event_type: None,
-            post_view: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.post_click = post_click.into();
+        _new
     }
     /// Sets `event_type`.
     pub fn with_event_type(mut self, value: impl Into<EventType>) -> Self {
@@ -4666,12 +4473,12 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyConversionTrackingAttributionWind
 } {
     event_type: "event_type",
     post_view: "post_view"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/conversion_tracking/properties/supported_hashed_identifiers/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedHashedIdentifier {
     /// `"hashed_email"`.
@@ -4689,7 +4496,7 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedHas
 /// The schema `/properties/media_buy/properties/conversion_tracking/properties/supported_targets/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedTarget {
     /// `"cost_per"`.
@@ -4710,7 +4517,7 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedTar
 /// The schema `/properties/media_buy/properties/creative_approval_mode` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseMediaBuyCreativeApprovalMode {
     /// `"auto_approve"`.
@@ -4746,14 +4553,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyExecution {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyExecution {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            axe_integrations: None,
-            creative_specs: None,
-            targeting: None,
-            trusted_match: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `axe_integrations`.
     pub fn with_axe_integrations(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -4786,6 +4588,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecution {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecution {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -4795,7 +4598,7 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecution [] {} {
     creative_specs: "creative_specs",
     targeting: "targeting",
     trusted_match: "trusted_match"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/execution/properties/creative_specs` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -4822,16 +4625,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            macro_resolution_capabilities: None,
-            mraid_versions: None,
-            simid: None,
-            vast_validation: None,
-            vast_versions: None,
-            vpaid: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `macro_resolution_capabilities`.
     pub fn with_macro_resolution_capabilities(
@@ -4873,6 +4669,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -4884,12 +4681,12 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs [] {} {
     vast_validation: "vast_validation",
     vast_versions: "vast_versions",
     vpaid: "vpaid"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/execution/properties/creative_specs/properties/vast_validation` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecsVastValidation {
     /// `"document"`.
@@ -4968,27 +4765,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            age_restriction: None,
-            collection_list: None,
-            collection_list_exclude: None,
-            demographics: None,
-            geo_countries: None,
-            geo_metros: None,
-            geo_places: None,
-            geo_postal_areas: None,
-            geo_proximity: None,
-            geo_regions: None,
-            geo_regions_exclude: None,
-            keyword_targets: None,
-            language: None,
-            negative_keywords: None,
-            placement_selection: None,
-            property_list: None,
-            property_list_exclude: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `age_restriction`.
     pub fn with_age_restriction(
@@ -5116,6 +4895,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -5138,7 +4918,7 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting [] {} {
     placement_selection: "placement_selection",
     property_list: "property_list",
     property_list_exclude: "property_list_exclude"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/age_restriction` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -5155,12 +4935,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            supported: None,
-            verification_methods: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `supported`.
     pub fn with_supported(mut self, value: impl Into<bool>) -> Self {
@@ -5177,6 +4954,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -5184,7 +4962,7 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestric
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction [] {} {
     supported: "supported",
     verification_methods: "verification_methods"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/demographics` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -5200,15 +4978,14 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingDemographics {
 impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingDemographics {
     /// Takes the required members. Every other is absent.
     pub fn new(supported: impl Into<bool>) -> Self {
-        Self {
-            supported: supported.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.supported = supported.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingDemographics [] {
     supported: "supported"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/geo_metros` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -5229,14 +5006,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            eurostat_nuts2: None,
-            nielsen_dma: None,
-            uk_itl1: None,
-            uk_itl2: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `eurostat_nuts2`.
     pub fn with_eurostat_nuts2(mut self, value: impl Into<bool>) -> Self {
@@ -5260,6 +5032,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -5269,7 +5042,7 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros [] {}
     nielsen_dma: "nielsen_dma",
     uk_itl1: "uk_itl1",
     uk_itl2: "uk_itl2"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/geo_proximity` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -5290,14 +5063,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            geometry: None,
-            radius: None,
-            transport_modes: None,
-            travel_time: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `geometry`.
     pub fn with_geometry(mut self, value: impl Into<bool>) -> Self {
@@ -5321,6 +5089,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -5330,7 +5099,7 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity []
     radius: "radius",
     transport_modes: "transport_modes",
     travel_time: "travel_time"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/geo_regions` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -5344,20 +5113,22 @@ pub enum GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions {
     GeoRegionSupport(GeoRegionSupport),
 }
 impl From<bool> for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions {
+    #[inline]
     fn from(value: bool) -> Self {
         Self::Bool(value)
     }
 }
 impl From<GeoRegionSupport>
 for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions {
+    #[inline]
     fn from(value: GeoRegionSupport) -> Self {
         Self::GeoRegionSupport(value)
     }
 }
 impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Bool", schema: "protocol/get-adcp-capabilities-response.json#/properties/media_buy/properties/execution/properties/targeting/properties/geo_regions/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Bool", schema: "protocol/get-adcp-capabilities-response.json#/properties/media_buy/properties/execution/properties/targeting/properties/geo_regions/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 2,
                 tags: &[],
                 lists: &[],
@@ -5367,8 +5138,8 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "GeoRegionSupport", schema: "protocol/get-adcp-capabilities-response.json#/properties/media_buy/properties/execution/properties/targeting/properties/geo_regions/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "GeoRegionSupport", schema: "protocol/get-adcp-capabilities-response.json#/properties/media_buy/properties/execution/properties/targeting/properties/geo_regions/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -5383,7 +5154,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions {
 rt::union!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions {
     0 => Bool,
     1 => GeoRegionSupport
-});
+} blank: Bool);
 
 /// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/geo_regions_exclude` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -5398,20 +5169,22 @@ pub enum GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude 
 }
 impl From<bool>
 for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude {
+    #[inline]
     fn from(value: bool) -> Self {
         Self::Bool(value)
     }
 }
 impl From<GeoRegionSupport>
 for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude {
+    #[inline]
     fn from(value: GeoRegionSupport) -> Self {
         Self::GeoRegionSupport(value)
     }
 }
 impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Bool", schema: "protocol/get-adcp-capabilities-response.json#/properties/media_buy/properties/execution/properties/targeting/properties/geo_regions_exclude/anyOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Bool", schema: "protocol/get-adcp-capabilities-response.json#/properties/media_buy/properties/execution/properties/targeting/properties/geo_regions_exclude/anyOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 2,
                 tags: &[],
                 lists: &[],
@@ -5421,8 +5194,8 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "GeoRegionSupport", schema: "protocol/get-adcp-capabilities-response.json#/properties/media_buy/properties/execution/properties/targeting/properties/geo_regions_exclude/anyOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "GeoRegionSupport", schema: "protocol/get-adcp-capabilities-response.json#/properties/media_buy/properties/execution/properties/targeting/properties/geo_regions_exclude/anyOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -5437,7 +5210,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude {
 rt::union!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude {
     0 => Bool,
     1 => GeoRegionSupport
-});
+} blank: Bool);
 
 /// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/keyword_targets` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -5453,15 +5226,14 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets {
 impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets {
     /// Takes the required members. Every other is absent.
     pub fn new(supported_match_types: impl Into<Vec<MatchType>>) -> Self {
-        Self {
-            supported_match_types: supported_match_types.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.supported_match_types = supported_match_types.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets [] {
     supported_match_types: "supported_match_types"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/language` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -5475,12 +5247,14 @@ pub enum GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguage {
     Object(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguageObject),
 }
 impl From<bool> for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguage {
+    #[inline]
     fn from(value: bool) -> Self {
         Self::Bool(value)
     }
 }
 impl From<GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguageObject>
 for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguage {
+    #[inline]
     fn from(
         value: GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguageObject,
     ) -> Self {
@@ -5489,8 +5263,8 @@ for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguage {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguage {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Bool", schema: "protocol/get-adcp-capabilities-response.json#/properties/media_buy/properties/execution/properties/targeting/properties/language/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Bool", schema: "protocol/get-adcp-capabilities-response.json#/properties/media_buy/properties/execution/properties/targeting/properties/language/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 2,
                 tags: &[],
                 lists: &[],
@@ -5500,8 +5274,8 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguage {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Object", schema: "protocol/get-adcp-capabilities-response.json#/properties/media_buy/properties/execution/properties/targeting/properties/language/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Object", schema: "protocol/get-adcp-capabilities-response.json#/properties/media_buy/properties/execution/properties/targeting/properties/language/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -5516,7 +5290,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguage {
 rt::union!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguage {
     0 => Bool,
     1 => Object
-});
+} blank: Bool);
 
 /// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/language/oneOf/1` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -5533,12 +5307,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguageObject {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguageObject {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            supported: None,
-            supported_languages: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `supported`.
     pub fn with_supported(mut self, value: impl Into<bool>) -> Self {
@@ -5552,6 +5323,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguageObject {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguageObject {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -5559,7 +5331,7 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguageOb
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguageObject [] {} {
     supported: "supported",
     supported_languages: "supported_languages"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/negative_keywords` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -5575,15 +5347,14 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords
 impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords {
     /// Takes the required members. Every other is absent.
     pub fn new(supported_match_types: impl Into<Vec<MatchType>>) -> Self {
-        Self {
-            supported_match_types: supported_match_types.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.supported_match_types = supported_match_types.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords [] {
     supported_match_types: "supported_match_types"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/execution/properties/trusted_match` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -5598,11 +5369,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            surfaces: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `surfaces`.
     pub fn with_surfaces(mut self, value: impl Into<Vec<PropertyType>>) -> Self {
@@ -5611,13 +5380,14 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch [] {} {
     surfaces: "surfaces"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/frequency_capping` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -5634,12 +5404,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyFrequencyCapping {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyFrequencyCapping {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            supported_per_units: None,
-            supported_window_units: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `supported_per_units`.
     pub fn with_supported_per_units(mut self, value: impl Into<Vec<ReachUnit>>) -> Self {
@@ -5653,6 +5420,7 @@ impl GetAdcpCapabilitiesResponseMediaBuyFrequencyCapping {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyFrequencyCapping {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -5660,12 +5428,12 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuyFrequencyCapping {
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyFrequencyCapping [] {} {
     supported_per_units: "supported_per_units",
     supported_window_units: "supported_window_units"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/lifecycle_tools/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseMediaBuyLifecycleTool {
     /// `"accept_proposal"`.
@@ -5708,11 +5476,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyPerformanceFeedback {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyPerformanceFeedback {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            reports_application_status: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `reports_application_status`.
     pub fn with_reports_application_status(mut self, value: impl Into<bool>) -> Self {
@@ -5721,13 +5487,14 @@ impl GetAdcpCapabilitiesResponseMediaBuyPerformanceFeedback {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyPerformanceFeedback {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyPerformanceFeedback [] {} {
     reports_application_status: "reports_application_status"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/portfolio` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -5751,14 +5518,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyPortfolio {
 impl GetAdcpCapabilitiesResponseMediaBuyPortfolio {
     /// Takes the required members. Every other is absent.
     pub fn new(publisher_domains: impl Into<Vec<String>>) -> Self {
-        Self {
-            publisher_domains: publisher_domains.into(),
-            advertising_policies: None,
-            description: None,
-            primary_channels: None,
-            primary_countries: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.publisher_domains = publisher_domains.into();
+        _new
     }
     /// Sets `advertising_policies`.
     pub fn with_advertising_policies(mut self, value: impl Into<String>) -> Self {
@@ -5788,12 +5550,12 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyPortfolio [] {
     description: "description",
     primary_channels: "primary_channels",
     primary_countries: "primary_countries"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/propagation_surfaces/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseMediaBuyPropagationSurface {
     /// `"out_of_band"`.
@@ -5833,11 +5595,9 @@ impl GetAdcpCapabilitiesResponseMediaBuyProposalRefinement {
             Vec<GetAdcpCapabilitiesResponseMediaBuyProposalRefinementSupportedDimension>,
         >,
     ) -> Self {
-        Self {
-            supported_dimensions: supported_dimensions.into(),
-            max_alternatives: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.supported_dimensions = supported_dimensions.into();
+        _new
     }
     /// Sets `max_alternatives`.
     pub fn with_max_alternatives(mut self, value: impl Into<Integer>) -> Self {
@@ -5849,12 +5609,12 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyProposalRefinement [] {
     supported_dimensions: "supported_dimensions"
 } {
     max_alternatives: "max_alternatives"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/proposal_refinement/properties/supported_dimensions/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseMediaBuyProposalRefinementSupportedDimension {
     /// `"alternatives"`.
@@ -5913,13 +5673,10 @@ impl GetAdcpCapabilitiesResponseMediaBuyRelationshipNotifications {
         >,
         repair_tasks: impl Into<Vec<String>>,
     ) -> Self {
-        Self {
-            event_types: event_types.into(),
-            repair_tasks: repair_tasks.into(),
-            projection_tasks: None,
-            supports_webhook_activity: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.event_types = event_types.into();
+        _new.repair_tasks = repair_tasks.into();
+        _new
     }
     /// Sets `projection_tasks`.
     pub fn with_projection_tasks(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -5938,12 +5695,12 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyRelationshipNotifications ["regis
 } {
     projection_tasks: "projection_tasks",
     supports_webhook_activity: "supports_webhook_activity"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/relationship_notifications/properties/event_types/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseMediaBuyRelationshipNotificationsEventType {
     /// `"creative.assignment_changed"`.
@@ -5976,20 +5733,19 @@ impl GetAdcpCapabilitiesResponseMediaBuyRightsAttestations {
             GetAdcpCapabilitiesResponseMediaBuyRightsAttestationsRequirement,
         >,
     ) -> Self {
-        Self {
-            requirement: requirement.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.requirement = requirement.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyRightsAttestations [] {
     requirement: "requirement"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/rights_attestations/properties/requirement` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseMediaBuyRightsAttestationsRequirement {
     /// `"optional"`.
@@ -6007,7 +5763,7 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyRightsAttestationsRequirement 
 /// The schema `/properties/media_buy/properties/supported_optimization_metrics/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseMediaBuySupportedOptimizationMetric {
     /// `"attention_score"`.
@@ -6067,11 +5823,9 @@ pub struct GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimization {
 }
 impl GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimization {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            supported_targets: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `supported_targets`.
     pub fn with_supported_targets(
@@ -6087,18 +5841,19 @@ impl GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimization {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimization {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimization [] {} {
     supported_targets: "supported_targets"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/media_buy/properties/vendor_metric_optimization/properties/supported_targets/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimizationSupportedTarget {
     /// `"cost_per"`.
@@ -6127,15 +5882,14 @@ pub struct GetAdcpCapabilitiesResponseOauth {
 impl GetAdcpCapabilitiesResponseOauth {
     /// Takes the required members. Every other is absent.
     pub fn new(supported: impl Into<bool>) -> Self {
-        Self {
-            supported: supported.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.supported = supported.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseOauth [] {
     supported: "supported"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/request_signing` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -6167,17 +5921,9 @@ pub struct GetAdcpCapabilitiesResponseRequestSigning {
 impl GetAdcpCapabilitiesResponseRequestSigning {
     /// Takes the required members. Every other is absent.
     pub fn new(supported: impl Into<bool>) -> Self {
-        Self {
-            supported: supported.into(),
-            covers_content_digest: None,
-            protocol_methods_required_for: None,
-            protocol_methods_supported_for: None,
-            protocol_methods_warn_for: None,
-            required_for: None,
-            supported_for: None,
-            warn_for: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.supported = supported.into();
+        _new
     }
     /// Sets `covers_content_digest`.
     pub fn with_covers_content_digest(
@@ -6237,12 +5983,12 @@ rt::object!(GetAdcpCapabilitiesResponseRequestSigning [] {
     required_for: "required_for",
     supported_for: "supported_for",
     warn_for: "warn_for"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/request_signing/properties/covers_content_digest` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseRequestSigningCoversContentDigest {
     /// `"either"`.
@@ -6279,14 +6025,9 @@ pub struct GetAdcpCapabilitiesResponseSignals {
 }
 impl GetAdcpCapabilitiesResponseSignals {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            anonymous_discovery: None,
-            data_provider_domains: None,
-            discovery_modes: None,
-            features: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `anonymous_discovery`.
     pub fn with_anonymous_discovery(mut self, value: impl Into<bool>) -> Self {
@@ -6316,6 +6057,7 @@ impl GetAdcpCapabilitiesResponseSignals {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseSignals {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -6325,12 +6067,12 @@ rt::object!(GetAdcpCapabilitiesResponseSignals [] {} {
     data_provider_domains: "data_provider_domains",
     discovery_modes: "discovery_modes",
     features: "features"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/signals/properties/discovery_modes/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseSignalsDiscoveryMode {
     /// `"brief"`.
@@ -6358,11 +6100,9 @@ pub struct GetAdcpCapabilitiesResponseSignalsFeatures {
 }
 impl GetAdcpCapabilitiesResponseSignalsFeatures {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            catalog_signals: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `catalog_signals`.
     pub fn with_catalog_signals(mut self, value: impl Into<bool>) -> Self {
@@ -6371,13 +6111,14 @@ impl GetAdcpCapabilitiesResponseSignalsFeatures {
     }
 }
 impl Default for GetAdcpCapabilitiesResponseSignalsFeatures {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseSignalsFeatures [] {} {
     catalog_signals: "catalog_signals"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/sponsored_intelligence` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -6400,12 +6141,10 @@ impl GetAdcpCapabilitiesResponseSponsoredIntelligence {
         endpoint: impl Into<GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpoint>,
         capabilities: impl Into<SiCapabilities>,
     ) -> Self {
-        Self {
-            endpoint: endpoint.into(),
-            capabilities: capabilities.into(),
-            brand_url: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.endpoint = endpoint.into();
+        _new.capabilities = capabilities.into();
+        _new
     }
     /// Sets `brand_url`.
     pub fn with_brand_url(mut self, value: impl Into<String>) -> Self {
@@ -6418,7 +6157,7 @@ rt::object!(GetAdcpCapabilitiesResponseSponsoredIntelligence [] {
     capabilities: "capabilities"
 } {
     brand_url: "brand_url"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/sponsored_intelligence/properties/endpoint` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -6444,11 +6183,9 @@ impl GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpoint {
             Vec<GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransport>,
         >,
     ) -> Self {
-        Self {
-            transports: transports.into(),
-            preferred: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.transports = transports.into();
+        _new
     }
     /// Sets `preferred`.
     pub fn with_preferred(
@@ -6465,12 +6202,12 @@ rt::object!(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpoint [] {
     transports: "transports"
 } {
     preferred: "preferred"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/sponsored_intelligence/properties/endpoint/properties/preferred` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointPreferred {
     /// `"a2a"`.
@@ -6506,22 +6243,21 @@ impl GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransport {
         >,
         url: impl Into<String>,
     ) -> Self {
-        Self {
-            type_: type_.into(),
-            url: url.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.type_ = type_.into();
+        _new.url = url.into();
+        _new
     }
 }
 rt::object!(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransport [] {
     type_: "type",
     url: "url"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/sponsored_intelligence/properties/endpoint/properties/transports/items/properties/type` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransportType {
     /// `"a2a"`.
@@ -6539,7 +6275,7 @@ rt::text_enum!(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransport
 /// The schema `/properties/supported_protocols/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseSupportedProtocol {
     /// `"brand"`.
@@ -6591,14 +6327,9 @@ pub struct GetAdcpCapabilitiesResponseWebhookSigning {
 impl GetAdcpCapabilitiesResponseWebhookSigning {
     /// Takes the required members. Every other is absent.
     pub fn new(supported: impl Into<bool>) -> Self {
-        Self {
-            supported: supported.into(),
-            algorithms: None,
-            delivery_retry_horizon_seconds: None,
-            legacy_hmac_fallback: None,
-            profile: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.supported = supported.into();
+        _new
     }
     /// Sets `algorithms`.
     pub fn with_algorithms(
@@ -6634,12 +6365,12 @@ rt::object!(GetAdcpCapabilitiesResponseWebhookSigning [] {
     delivery_retry_horizon_seconds: "delivery_retry_horizon_seconds",
     legacy_hmac_fallback: "legacy_hmac_fallback",
     profile: "profile"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/webhook_signing/properties/algorithms/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseWebhookSigningAlgorithm {
     /// `"ecdsa-p256-sha256"`.
@@ -6672,12 +6403,9 @@ pub struct GetAdcpCapabilitiesResponseWholesaleFeedVersioning {
 impl GetAdcpCapabilitiesResponseWholesaleFeedVersioning {
     /// Takes the required members. Every other is absent.
     pub fn new(supported: impl Into<bool>) -> Self {
-        Self {
-            supported: supported.into(),
-            cache_scope_account: None,
-            pricing_version_separate: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.supported = supported.into();
+        _new
     }
     /// Sets `cache_scope_account`.
     pub fn with_cache_scope_account(mut self, value: impl Into<bool>) -> Self {
@@ -6695,7 +6423,7 @@ rt::object!(GetAdcpCapabilitiesResponseWholesaleFeedVersioning [] {
 } {
     cache_scope_account: "cache_scope_account",
     pricing_version_separate: "pricing_version_separate"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/wholesale_feed_webhooks` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -6715,11 +6443,9 @@ pub struct GetAdcpCapabilitiesResponseWholesaleFeedWebhooks {
 impl GetAdcpCapabilitiesResponseWholesaleFeedWebhooks {
     /// Takes the required members. Every other is absent.
     pub fn new(supported: impl Into<bool>) -> Self {
-        Self {
-            supported: supported.into(),
-            event_types: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.supported = supported.into();
+        _new
     }
     /// Sets `event_types`.
     pub fn with_event_types(
@@ -6734,12 +6460,12 @@ rt::object!(GetAdcpCapabilitiesResponseWholesaleFeedWebhooks [] {
     supported: "supported"
 } {
     event_types: "event_types"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/wholesale_feed_webhooks/properties/event_types/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseWholesaleFeedWebhooksEventType {
     /// `"product.created"`.

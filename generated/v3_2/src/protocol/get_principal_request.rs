@@ -24,14 +24,9 @@ pub struct GetPrincipalRequest {
 }
 impl GetPrincipalRequest {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -55,6 +50,7 @@ impl GetPrincipalRequest {
     }
 }
 impl Default for GetPrincipalRequest {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -64,5 +60,5 @@ rt::object!(GetPrincipalRequest [] {} {
     adcp_version: "adcp_version",
     context: "context",
     ext: "ext"
-} conditional: 0);
+} required: 0 conditional: 0);
 rt::message!(GetPrincipalRequest);

@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::PrincipalKind;
-use crate::PrincipalState;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
+use crate::core_types::error::Error;
+use crate::enums::principal_kind::PrincipalKind;
+use crate::core_types::principal_state::PrincipalState;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `protocol/get-principal-response.json` describes it.
 ///
@@ -55,24 +55,10 @@ impl GetPrincipalResponse {
         result: impl Into<GetPrincipalResponseResult>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            result: result.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.result = result.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -160,7 +146,7 @@ rt::object!(GetPrincipalResponse [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(GetPrincipalResponse);
 
 /// The schema `/properties/result` in `protocol/get-principal-response.json`.
@@ -183,29 +169,33 @@ pub enum GetPrincipalResponseResult {
     Other(Json),
 }
 impl From<GetPrincipalResponseResultCurrent> for GetPrincipalResponseResult {
+    #[inline]
     fn from(value: GetPrincipalResponseResultCurrent) -> Self {
         Self::Current(value)
     }
 }
 impl From<GetPrincipalResponseResultFailed> for GetPrincipalResponseResult {
+    #[inline]
     fn from(value: GetPrincipalResponseResultFailed) -> Self {
         Self::Failed(value)
     }
 }
 impl From<GetPrincipalResponseResultRecognized> for GetPrincipalResponseResult {
+    #[inline]
     fn from(value: GetPrincipalResponseResultRecognized) -> Self {
         Self::Recognized(value)
     }
 }
 impl From<GetPrincipalResponseResultUnconfigured> for GetPrincipalResponseResult {
+    #[inline]
     fn from(value: GetPrincipalResponseResultUnconfigured) -> Self {
         Self::Unconfigured(value)
     }
 }
 impl GetPrincipalResponseResult {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Current", schema: "protocol/get-principal-response.json#/properties/result/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Current", schema: "protocol/get-principal-response.json#/properties/result/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("current")])],
                 lists: &[],
@@ -215,8 +205,8 @@ impl GetPrincipalResponseResult {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Failed", schema: "protocol/get-principal-response.json#/properties/result/oneOf/3", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Failed", schema: "protocol/get-principal-response.json#/properties/result/oneOf/3", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("failed")])],
                 lists: &[],
@@ -226,8 +216,8 @@ impl GetPrincipalResponseResult {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Recognized", schema: "protocol/get-principal-response.json#/properties/result/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Recognized", schema: "protocol/get-principal-response.json#/properties/result/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("recognized")])],
                 lists: &[],
@@ -237,8 +227,8 @@ impl GetPrincipalResponseResult {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Unconfigured", schema: "protocol/get-principal-response.json#/properties/result/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Unconfigured", schema: "protocol/get-principal-response.json#/properties/result/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("unconfigured")])],
                 lists: &[],
@@ -284,13 +274,12 @@ impl GetPrincipalResponseResultCurrent {
         configuration_version: impl Into<String>,
         configuration: impl Into<PrincipalState>,
     ) -> Self {
-        Self {
-            principal_id: principal_id.into(),
-            principal_kind: principal_kind.into(),
-            configuration_version: configuration_version.into(),
-            configuration: configuration.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.principal_id = principal_id.into();
+        _new.principal_kind = principal_kind.into();
+        _new.configuration_version = configuration_version.into();
+        _new.configuration = configuration.into();
+        _new
     }
 }
 rt::object!(GetPrincipalResponseResultCurrent ["kind" = Text("current")] {
@@ -298,7 +287,7 @@ rt::object!(GetPrincipalResponseResultCurrent ["kind" = Text("current")] {
     principal_kind: "principal_kind",
     configuration_version: "configuration_version",
     configuration: "configuration"
-} {} conditional: 0);
+} {} required: 4 conditional: 0);
 
 /// The schema `/properties/result/oneOf/3` in `protocol/get-principal-response.json`.
 ///
@@ -316,15 +305,14 @@ pub struct GetPrincipalResponseResultFailed {
 impl GetPrincipalResponseResultFailed {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>) -> Self {
-        Self {
-            errors: errors.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new
     }
 }
 rt::object!(GetPrincipalResponseResultFailed ["kind" = Text("failed")] {
     errors: "errors"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/result/oneOf/1` in `protocol/get-principal-response.json`.
 ///
@@ -347,17 +335,16 @@ impl GetPrincipalResponseResultRecognized {
         principal_id: impl Into<String>,
         principal_kind: impl Into<PrincipalKind>,
     ) -> Self {
-        Self {
-            principal_id: principal_id.into(),
-            principal_kind: principal_kind.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.principal_id = principal_id.into();
+        _new.principal_kind = principal_kind.into();
+        _new
     }
 }
 rt::object!(GetPrincipalResponseResultRecognized ["kind" = Text("recognized")] {
     principal_id: "principal_id",
     principal_kind: "principal_kind"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/result/oneOf/2` in `protocol/get-principal-response.json`.
 ///
@@ -372,13 +359,15 @@ pub struct GetPrincipalResponseResultUnconfigured {
 }
 impl GetPrincipalResponseResultUnconfigured {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self { extra: Map::new() }
+        rt::Codec::blank()
     }
 }
 impl Default for GetPrincipalResponseResultUnconfigured {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
-rt::object!(GetPrincipalResponseResultUnconfigured ["kind" = Text("unconfigured")] {} {} conditional: 0);
+rt::object!(GetPrincipalResponseResultUnconfigured ["kind" = Text("unconfigured")] {} {} required: 0 conditional: 0);

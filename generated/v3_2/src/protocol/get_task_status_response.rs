@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AdcpProtocol;
-use crate::Error;
-use crate::PushNotificationConfig;
-use crate::Response;
-use crate::TaskStatus;
-use crate::TaskType;
+use crate::enums::adcp_protocol::AdcpProtocol;
+use crate::core_types::error::Error;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::core_types::response::Response;
+use crate::enums::task_status::TaskStatus;
+use crate::enums::task_type::TaskType;
 
 /// A tool's message, as `protocol/get-task-status-response.json` describes it.
 ///
@@ -78,33 +78,14 @@ impl GetTaskStatusResponse {
         created_at: impl Into<String>,
         updated_at: impl Into<String>,
     ) -> Self {
-        Self {
-            task_id: task_id.into(),
-            task_type: task_type.into(),
-            protocol: protocol.into(),
-            status: status.into(),
-            created_at: created_at.into(),
-            updated_at: updated_at.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            completed_at: None,
-            context: None,
-            context_id: None,
-            error: None,
-            ext: None,
-            governance_context: None,
-            has_webhook: None,
-            history: None,
-            message: None,
-            payload: None,
-            progress: None,
-            push_notification_config: None,
-            replayed: None,
-            result: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.task_id = task_id.into();
+        _new.task_type = task_type.into();
+        _new.protocol = protocol.into();
+        _new.status = status.into();
+        _new.created_at = created_at.into();
+        _new.updated_at = updated_at.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -232,7 +213,7 @@ rt::object!(GetTaskStatusResponse [] {
     replayed: "replayed",
     result: "result",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 6 conditional: 0);
 rt::message!(GetTaskStatusResponse);
 
 /// The schema `/properties/error` in `protocol/get-task-status-response.json`.
@@ -255,12 +236,10 @@ pub struct GetTaskStatusResponseError {
 impl GetTaskStatusResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(code: impl Into<String>, message: impl Into<String>) -> Self {
-        Self {
-            code: code.into(),
-            message: message.into(),
-            details: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.code = code.into();
+        _new.message = message.into();
+        _new
     }
     /// Sets `details`.
     pub fn with_details(
@@ -276,7 +255,7 @@ rt::object!(GetTaskStatusResponseError [] {
     message: "message"
 } {
     details: "details"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/error/properties/details` in `protocol/get-task-status-response.json`.
 ///
@@ -297,13 +276,9 @@ pub struct GetTaskStatusResponseErrorDetails {
 }
 impl GetTaskStatusResponseErrorDetails {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            operation: None,
-            protocol: None,
-            specific_context: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `operation`.
     pub fn with_operation(mut self, value: impl Into<String>) -> Self {
@@ -322,6 +297,7 @@ impl GetTaskStatusResponseErrorDetails {
     }
 }
 impl Default for GetTaskStatusResponseErrorDetails {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -330,7 +306,7 @@ rt::object!(GetTaskStatusResponseErrorDetails [] {} {
     operation: "operation",
     protocol: "protocol",
     specific_context: "specific_context"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/history/items` in `protocol/get-task-status-response.json`.
 ///
@@ -356,26 +332,25 @@ impl GetTaskStatusResponseHistoryItem {
         type_: impl Into<GetTaskStatusResponseHistoryItemType>,
         data: impl Into<Map<Json>>,
     ) -> Self {
-        Self {
-            timestamp: timestamp.into(),
-            type_: type_.into(),
-            data: data.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.timestamp = timestamp.into();
+        _new.type_ = type_.into();
+        _new.data = data.into();
+        _new
     }
 }
 rt::object!(GetTaskStatusResponseHistoryItem [] {
     timestamp: "timestamp",
     type_: "type",
     data: "data"
-} {} conditional: 0);
+} {} required: 3 conditional: 0);
 
 /// The schema `/properties/history/items/properties/type` in `protocol/get-task-status-response.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-task-status-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum GetTaskStatusResponseHistoryItemType {
     /// `"request"`.
@@ -411,14 +386,9 @@ pub struct GetTaskStatusResponseProgress {
 }
 impl GetTaskStatusResponseProgress {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            current_step: None,
-            percentage: None,
-            step_number: None,
-            total_steps: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `current_step`.
     pub fn with_current_step(mut self, value: impl Into<String>) -> Self {
@@ -442,6 +412,7 @@ impl GetTaskStatusResponseProgress {
     }
 }
 impl Default for GetTaskStatusResponseProgress {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -451,4 +422,4 @@ rt::object!(GetTaskStatusResponseProgress [] {} {
     percentage: "percentage",
     step_number: "step_number",
     total_steps: "total_steps"
-} conditional: 0);
+} required: 0 conditional: 0);

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::MediaBuy;
-use crate::PaginationResponse;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
-use crate::TaskType;
+use crate::core_types::error::Error;
+use crate::core_types::media_buy::MediaBuy;
+use crate::core_types::pagination_response::PaginationResponse;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
+use crate::enums::task_type::TaskType;
 
 /// A tool's message, as `protocol/list-tasks-response.json` describes it.
 ///
@@ -62,26 +62,12 @@ impl ListTasksResponse {
         pagination: impl Into<PaginationResponse>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            query_summary: query_summary.into(),
-            tasks: tasks.into(),
-            pagination: pagination.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.query_summary = query_summary.into();
+        _new.tasks = tasks.into();
+        _new.pagination = pagination.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -171,7 +157,7 @@ rt::object!(ListTasksResponse [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 4 conditional: 0);
 rt::message!(ListTasksResponse);
 
 /// The schema `/properties/query_summary` in `protocol/list-tasks-response.json`.
@@ -199,16 +185,9 @@ pub struct ListTasksResponseQuerySummary {
 }
 impl ListTasksResponseQuerySummary {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            domain_breakdown: None,
-            filters_applied: None,
-            returned: None,
-            sort_applied: None,
-            status_breakdown: None,
-            total_matching: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `domain_breakdown`.
     pub fn with_domain_breakdown(
@@ -248,6 +227,7 @@ impl ListTasksResponseQuerySummary {
     }
 }
 impl Default for ListTasksResponseQuerySummary {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -259,7 +239,7 @@ rt::object!(ListTasksResponseQuerySummary [] {} {
     sort_applied: "sort_applied",
     status_breakdown: "status_breakdown",
     total_matching: "total_matching"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/query_summary/properties/domain_breakdown` in `protocol/list-tasks-response.json`.
 ///
@@ -280,13 +260,9 @@ pub struct ListTasksResponseQuerySummaryDomainBreakdown {
 }
 impl ListTasksResponseQuerySummaryDomainBreakdown {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            creative: None,
-            media_buy: None,
-            signals: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `creative`.
     pub fn with_creative(mut self, value: impl Into<Integer>) -> Self {
@@ -305,6 +281,7 @@ impl ListTasksResponseQuerySummaryDomainBreakdown {
     }
 }
 impl Default for ListTasksResponseQuerySummaryDomainBreakdown {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -313,7 +290,7 @@ rt::object!(ListTasksResponseQuerySummaryDomainBreakdown [] {} {
     creative: "creative",
     media_buy: "media-buy",
     signals: "signals"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/query_summary/properties/sort_applied` in `protocol/list-tasks-response.json`.
 ///
@@ -336,24 +313,23 @@ impl ListTasksResponseQuerySummarySortApplied {
         field: impl Into<String>,
         direction: impl Into<ListTasksResponseQuerySummarySortAppliedDirection>,
     ) -> Self {
-        Self {
-            field: field.into(),
-            direction: direction.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.field = field.into();
+        _new.direction = direction.into();
+        _new
     }
 }
 rt::object!(ListTasksResponseQuerySummarySortApplied [] {
     field: "field",
     direction: "direction"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
 
 /// The schema `/properties/query_summary/properties/sort_applied/properties/direction` in `protocol/list-tasks-response.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/list-tasks-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ListTasksResponseQuerySummarySortAppliedDirection {
     /// `"asc"`.
@@ -405,17 +381,14 @@ impl ListTasksResponseTask {
         created_at: impl Into<String>,
         updated_at: impl Into<String>,
     ) -> Self {
-        Self {
-            task_id: task_id.into(),
-            task_type: task_type.into(),
-            domain: domain.into(),
-            status: status.into(),
-            created_at: created_at.into(),
-            updated_at: updated_at.into(),
-            completed_at: None,
-            has_webhook: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.task_id = task_id.into();
+        _new.task_type = task_type.into();
+        _new.domain = domain.into();
+        _new.status = status.into();
+        _new.created_at = created_at.into();
+        _new.updated_at = updated_at.into();
+        _new
     }
     /// Sets `completed_at`.
     pub fn with_completed_at(mut self, value: impl Into<String>) -> Self {
@@ -438,14 +411,14 @@ rt::object!(ListTasksResponseTask [] {
 } {
     completed_at: "completed_at",
     has_webhook: "has_webhook"
-} conditional: 0);
+} required: 6 conditional: 0);
 
 /// The schema `/properties/tasks/items/properties/domain` in `protocol/list-tasks-response.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/list-tasks-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ListTasksResponseTaskDomain {
     /// `"creative"`.

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AgentNotificationConfig;
+use crate::core_types::agent_notification_config::AgentNotificationConfig;
 
 /// A tool's message, as `protocol/sync-agent-notification-configs-request.json` describes it.
 ///
@@ -35,16 +35,10 @@ impl SyncAgentNotificationConfigsRequest {
         idempotency_key: impl Into<String>,
         notification_configs: impl Into<Vec<AgentNotificationConfig>>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            notification_configs: notification_configs.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            dry_run: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.notification_configs = notification_configs.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -81,5 +75,5 @@ rt::object!(SyncAgentNotificationConfigsRequest [] {
     context: "context",
     dry_run: "dry_run",
     ext: "ext"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(SyncAgentNotificationConfigsRequest);

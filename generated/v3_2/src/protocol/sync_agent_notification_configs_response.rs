@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AgentNotificationConfig;
-use crate::Error;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
+use crate::core_types::agent_notification_config::AgentNotificationConfig;
+use crate::core_types::error::Error;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `protocol/sync-agent-notification-configs-response.json` describes it.
 ///
@@ -60,27 +60,10 @@ impl SyncAgentNotificationConfigsResponse {
         action: impl Into<SyncAgentNotificationConfigsResponseAction>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            action: action.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            dry_run: None,
-            errors: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            notification_configs: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.action = action.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -189,7 +172,7 @@ rt::object!(SyncAgentNotificationConfigsResponse [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(SyncAgentNotificationConfigsResponse);
 
 /// The schema `/properties/action` in `protocol/sync-agent-notification-configs-response.json`.
@@ -197,7 +180,7 @@ rt::message!(SyncAgentNotificationConfigsResponse);
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/sync-agent-notification-configs-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncAgentNotificationConfigsResponseAction {
     /// `"cleared"`.

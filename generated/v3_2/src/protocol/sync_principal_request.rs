@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AgentNotificationConfig;
-use crate::AgentReportingDestination;
-use crate::PrincipalDeclarations;
-use crate::PrincipalKind;
+use crate::core_types::agent_notification_config::AgentNotificationConfig;
+use crate::core_types::agent_reporting_destination::AgentReportingDestination;
+use crate::core_types::principal_declarations::PrincipalDeclarations;
+use crate::enums::principal_kind::PrincipalKind;
 
 /// A tool's message, as `protocol/sync-principal-request.json` describes it.
 ///
@@ -42,18 +42,10 @@ impl SyncPrincipalRequest {
         idempotency_key: impl Into<String>,
         configuration: impl Into<SyncPrincipalRequestConfiguration>,
     ) -> Self {
-        Self {
-            idempotency_key: idempotency_key.into(),
-            configuration: configuration.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            dry_run: None,
-            expected_configuration_version: None,
-            expected_principal_kind: None,
-            ext: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.idempotency_key = idempotency_key.into();
+        _new.configuration = configuration.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -108,7 +100,7 @@ rt::object!(SyncPrincipalRequest [] {
     expected_configuration_version: "expected_configuration_version",
     expected_principal_kind: "expected_principal_kind",
     ext: "ext"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(SyncPrincipalRequest);
 
 /// The schema `/properties/configuration` in `protocol/sync-principal-request.json`.
@@ -130,13 +122,9 @@ pub struct SyncPrincipalRequestConfiguration {
 }
 impl SyncPrincipalRequestConfiguration {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            declarations: None,
-            notification_configs: None,
-            reporting_destinations: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `declarations`.
     pub fn with_declarations(mut self, value: impl Into<PrincipalDeclarations>) -> Self {
@@ -161,6 +149,7 @@ impl SyncPrincipalRequestConfiguration {
     }
 }
 impl Default for SyncPrincipalRequestConfiguration {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -169,4 +158,4 @@ rt::object!(SyncPrincipalRequestConfiguration [] {} {
     declarations: "declarations",
     notification_configs: "notification_configs",
     reporting_destinations: "reporting_destinations"
-} conditional: 0);
+} required: 0 conditional: 0);

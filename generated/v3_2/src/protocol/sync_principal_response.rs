@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::PrincipalKind;
-use crate::PrincipalState;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
+use crate::core_types::error::Error;
+use crate::enums::principal_kind::PrincipalKind;
+use crate::core_types::principal_state::PrincipalState;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `protocol/sync-principal-response.json` describes it.
 ///
@@ -55,24 +55,10 @@ impl SyncPrincipalResponse {
         result: impl Into<SyncPrincipalResponseResult>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            result: result.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.result = result.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -160,7 +146,7 @@ rt::object!(SyncPrincipalResponse [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(SyncPrincipalResponse);
 
 /// The schema `/properties/result` in `protocol/sync-principal-response.json`.
@@ -181,24 +167,27 @@ pub enum SyncPrincipalResponseResult {
     Other(Json),
 }
 impl From<SyncPrincipalResponseResultApplied> for SyncPrincipalResponseResult {
+    #[inline]
     fn from(value: SyncPrincipalResponseResultApplied) -> Self {
         Self::Applied(value)
     }
 }
 impl From<SyncPrincipalResponseResultFailed> for SyncPrincipalResponseResult {
+    #[inline]
     fn from(value: SyncPrincipalResponseResultFailed) -> Self {
         Self::Failed(value)
     }
 }
 impl From<SyncPrincipalResponseResultValidated> for SyncPrincipalResponseResult {
+    #[inline]
     fn from(value: SyncPrincipalResponseResultValidated) -> Self {
         Self::Validated(value)
     }
 }
 impl SyncPrincipalResponseResult {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Applied", schema: "protocol/sync-principal-response.json#/properties/result/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Applied", schema: "protocol/sync-principal-response.json#/properties/result/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("action", &[rt::Constant::Text("updated"), rt::Constant::Text("unchanged"), rt::Constant::Text("cleared")]), ("dry_run", &[rt::Constant::Flag(false)]), ("kind", &[rt::Constant::Text("applied")])],
                 lists: &[],
@@ -208,8 +197,8 @@ impl SyncPrincipalResponseResult {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Failed", schema: "protocol/sync-principal-response.json#/properties/result/oneOf/2", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Failed", schema: "protocol/sync-principal-response.json#/properties/result/oneOf/2", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("kind", &[rt::Constant::Text("failed")])],
                 lists: &[],
@@ -219,8 +208,8 @@ impl SyncPrincipalResponseResult {
                 is_closed: true
             }
         ] },
-        rt::Arm { name: "Validated", schema: "protocol/sync-principal-response.json#/properties/result/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Validated", schema: "protocol/sync-principal-response.json#/properties/result/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[("action", &[rt::Constant::Text("would_update"), rt::Constant::Text("would_be_unchanged"), rt::Constant::Text("would_clear")]), ("dry_run", &[rt::Constant::Flag(true)]), ("kind", &[rt::Constant::Text("validated")])],
                 lists: &[],
@@ -270,15 +259,13 @@ impl SyncPrincipalResponseResultApplied {
         configuration_version: impl Into<String>,
         configuration: impl Into<PrincipalState>,
     ) -> Self {
-        Self {
-            action: action.into(),
-            principal_id: principal_id.into(),
-            principal_kind: principal_kind.into(),
-            configuration_version: configuration_version.into(),
-            configuration: configuration.into(),
-            warnings: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.action = action.into();
+        _new.principal_id = principal_id.into();
+        _new.principal_kind = principal_kind.into();
+        _new.configuration_version = configuration_version.into();
+        _new.configuration = configuration.into();
+        _new
     }
     /// Sets `warnings`.
     pub fn with_warnings(mut self, value: impl Into<Vec<Error>>) -> Self {
@@ -294,14 +281,14 @@ rt::object!(SyncPrincipalResponseResultApplied ["dry_run" = Flag(false), "kind" 
     configuration: "configuration"
 } {
     warnings: "warnings"
-} conditional: 0);
+} required: 5 conditional: 0);
 
 /// The schema `/properties/result/oneOf/0/properties/action` in `protocol/sync-principal-response.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/sync-principal-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncPrincipalResponseResultAppliedAction {
     /// `"cleared"`.
@@ -335,15 +322,14 @@ pub struct SyncPrincipalResponseResultFailed {
 impl SyncPrincipalResponseResultFailed {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>) -> Self {
-        Self {
-            errors: errors.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new
     }
 }
 rt::object!(SyncPrincipalResponseResultFailed ["kind" = Text("failed")] {
     errors: "errors"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/properties/result/oneOf/1` in `protocol/sync-principal-response.json`.
 ///
@@ -363,11 +349,9 @@ pub struct SyncPrincipalResponseResultValidated {
 impl SyncPrincipalResponseResultValidated {
     /// Takes the required members. Every other is absent.
     pub fn new(action: impl Into<SyncPrincipalResponseResultValidatedAction>) -> Self {
-        Self {
-            action: action.into(),
-            warnings: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.action = action.into();
+        _new
     }
     /// Sets `warnings`.
     pub fn with_warnings(mut self, value: impl Into<Vec<Error>>) -> Self {
@@ -379,14 +363,14 @@ rt::object!(SyncPrincipalResponseResultValidated ["dry_run" = Flag(true), "kind"
     action: "action"
 } {
     warnings: "warnings"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/result/oneOf/1/properties/action` in `protocol/sync-principal-response.json`.
 ///
 /// Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/sync-principal-response.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncPrincipalResponseResultValidatedAction {
     /// `"would_be_unchanged"`.

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Deployment;
-use crate::Error;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
+use crate::core_types::deployment::Deployment;
+use crate::core_types::error::Error;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `signals/activate-signal-response.json` describes it.
 ///
@@ -19,19 +19,21 @@ pub enum ActivateSignalResponse {
     Success(ActivateSignalResponseSuccess),
 }
 impl From<ActivateSignalResponseError> for ActivateSignalResponse {
+    #[inline]
     fn from(value: ActivateSignalResponseError) -> Self {
         Self::Error(value)
     }
 }
 impl From<ActivateSignalResponseSuccess> for ActivateSignalResponse {
+    #[inline]
     fn from(value: ActivateSignalResponseSuccess) -> Self {
         Self::Success(value)
     }
 }
 impl ActivateSignalResponse {
     const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Error", schema: "signals/activate-signal-response.json#/oneOf/1", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Error", schema: "signals/activate-signal-response.json#/oneOf/1", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -41,8 +43,8 @@ impl ActivateSignalResponse {
                 is_closed: false
             }
         ] },
-        rt::Arm { name: "Success", schema: "signals/activate-signal-response.json#/oneOf/0", is_unlisted: false, forms: &[
-            rt::Form {
+        rt::Arm { name: "Success", schema: "signals/activate-signal-response.json#/oneOf/0", is_unlisted: false, tests: &[
+            rt::ArmTest {
                 types: 64,
                 tags: &[],
                 lists: &[],
@@ -57,7 +59,7 @@ impl ActivateSignalResponse {
 rt::union!(ActivateSignalResponse {
     0 => Error,
     1 => Success
-});
+} blank: Error);
 rt::message!(ActivateSignalResponse);
 
 /// The schema `/oneOf/1` in `signals/activate-signal-response.json`.
@@ -102,24 +104,10 @@ pub struct ActivateSignalResponseError {
 impl ActivateSignalResponseError {
     /// Takes the required members. Every other is absent.
     pub fn new(errors: impl Into<Vec<Error>>, status: impl Into<TaskStatus>) -> Self {
-        Self {
-            errors: errors.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.errors = errors.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -207,7 +195,7 @@ rt::object!(ActivateSignalResponseError [] {
     replayed: "replayed",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/oneOf/0` in `signals/activate-signal-response.json`.
 ///
@@ -256,25 +244,10 @@ impl ActivateSignalResponseSuccess {
         deployments: impl Into<Vec<Deployment>>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            deployments: deployments.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            sandbox: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.deployments = deployments.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -368,4 +341,4 @@ rt::object!(ActivateSignalResponseSuccess [] {
     sandbox: "sandbox",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 2 conditional: 0);

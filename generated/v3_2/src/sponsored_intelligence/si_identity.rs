@@ -27,15 +27,9 @@ pub struct SiIdentity {
 impl SiIdentity {
     /// Takes the required members. Every other is absent.
     pub fn new(consent_granted: impl Into<bool>) -> Self {
-        Self {
-            consent_granted: consent_granted.into(),
-            anonymous_session_id: None,
-            consent_scope: None,
-            consent_timestamp: None,
-            privacy_policy_acknowledged: None,
-            user: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.consent_granted = consent_granted.into();
+        _new
     }
     /// Sets `anonymous_session_id`.
     pub fn with_anonymous_session_id(mut self, value: impl Into<String>) -> Self {
@@ -77,12 +71,12 @@ rt::object!(SiIdentity [] {
     consent_timestamp: "consent_timestamp",
     privacy_policy_acknowledged: "privacy_policy_acknowledged",
     user: "user"
-} conditional: 0);
+} required: 1 conditional: 0);
 
 /// The schema `/properties/consent_scope/items` in `sponsored-intelligence/si-identity.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/sponsored-intelligence/si-identity.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SiIdentityConsentScopeItem {
     /// `"email"`.
@@ -121,12 +115,9 @@ pub struct SiIdentityPrivacyPolicyAcknowledged {
 }
 impl SiIdentityPrivacyPolicyAcknowledged {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            brand_policy_url: None,
-            brand_policy_version: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `brand_policy_url`.
     pub fn with_brand_policy_url(mut self, value: impl Into<String>) -> Self {
@@ -140,6 +131,7 @@ impl SiIdentityPrivacyPolicyAcknowledged {
     }
 }
 impl Default for SiIdentityPrivacyPolicyAcknowledged {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -147,7 +139,7 @@ impl Default for SiIdentityPrivacyPolicyAcknowledged {
 rt::object!(SiIdentityPrivacyPolicyAcknowledged [] {} {
     brand_policy_url: "brand_policy_url",
     brand_policy_version: "brand_policy_version"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/user` in `sponsored-intelligence/si-identity.json`.
 ///
@@ -170,15 +162,9 @@ pub struct SiIdentityUser {
 }
 impl SiIdentityUser {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            email: None,
-            locale: None,
-            name: None,
-            phone: None,
-            shipping_address: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `email`.
     pub fn with_email(mut self, value: impl Into<String>) -> Self {
@@ -210,6 +196,7 @@ impl SiIdentityUser {
     }
 }
 impl Default for SiIdentityUser {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -220,7 +207,7 @@ rt::object!(SiIdentityUser [] {} {
     name: "name",
     phone: "phone",
     shipping_address: "shipping_address"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/user/properties/shipping_address` in `sponsored-intelligence/si-identity.json`.
 ///
@@ -243,15 +230,9 @@ pub struct SiIdentityUserShippingAddress {
 }
 impl SiIdentityUserShippingAddress {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            city: None,
-            country: None,
-            postal_code: None,
-            state: None,
-            street: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `city`.
     pub fn with_city(mut self, value: impl Into<String>) -> Self {
@@ -280,6 +261,7 @@ impl SiIdentityUserShippingAddress {
     }
 }
 impl Default for SiIdentityUserShippingAddress {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -290,4 +272,4 @@ rt::object!(SiIdentityUserShippingAddress [] {} {
     postal_code: "postal_code",
     state: "state",
     street: "street"
-} conditional: 0);
+} required: 0 conditional: 0);

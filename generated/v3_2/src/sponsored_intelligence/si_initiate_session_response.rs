@@ -2,13 +2,13 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::PushNotificationConfig;
-use crate::SiCapabilities;
-use crate::SiSessionStatus;
-use crate::SiSponsoredContext;
-use crate::SiUiElement;
-use crate::TaskStatus;
+use crate::core_types::error::Error;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::sponsored_intelligence::si_capabilities::SiCapabilities;
+use crate::enums::si_session_status::SiSessionStatus;
+use crate::sponsored_intelligence::si_sponsored_context::SiSponsoredContext;
+use crate::sponsored_intelligence::si_ui_element::SiUiElement;
+use crate::enums::task_status::TaskStatus;
 
 /// A tool's message, as `sponsored-intelligence/si-initiate-session-response.json` describes it.
 ///
@@ -68,30 +68,11 @@ impl SiInitiateSessionResponse {
         session_status: impl Into<SiSessionStatus>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            session_id: session_id.into(),
-            session_status: session_status.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            errors: None,
-            ext: None,
-            governance_context: None,
-            message: None,
-            negotiated_capabilities: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            response: None,
-            session_ttl_seconds: None,
-            sponsored_context: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.session_id = session_id.into();
+        _new.session_status = session_status.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -219,7 +200,7 @@ rt::object!(SiInitiateSessionResponse [] {
     sponsored_context: "sponsored_context",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 3 conditional: 0);
 rt::message!(SiInitiateSessionResponse);
 
 /// The schema `/properties/response` in `sponsored-intelligence/si-initiate-session-response.json`.
@@ -237,12 +218,9 @@ pub struct SiInitiateSessionResponseResponse {
 }
 impl SiInitiateSessionResponseResponse {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            message: None,
-            ui_elements: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `message`.
     pub fn with_message(mut self, value: impl Into<String>) -> Self {
@@ -256,6 +234,7 @@ impl SiInitiateSessionResponseResponse {
     }
 }
 impl Default for SiInitiateSessionResponseResponse {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -263,4 +242,4 @@ impl Default for SiInitiateSessionResponseResponse {
 rt::object!(SiInitiateSessionResponseResponse [] {} {
     message: "message",
     ui_elements: "ui_elements"
-} conditional: 0);
+} required: 0 conditional: 0);

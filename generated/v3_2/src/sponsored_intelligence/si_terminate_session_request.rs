@@ -32,16 +32,10 @@ impl SiTerminateSessionRequest {
         session_id: impl Into<String>,
         reason: impl Into<SiTerminateSessionRequestReason>,
     ) -> Self {
-        Self {
-            session_id: session_id.into(),
-            reason: reason.into(),
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            ext: None,
-            termination_context: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.session_id = session_id.into();
+        _new.reason = reason.into();
+        _new
     }
     /// Sets `adcp_major_version`.
     pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
@@ -81,13 +75,13 @@ rt::object!(SiTerminateSessionRequest [] {
     context: "context",
     ext: "ext",
     termination_context: "termination_context"
-} conditional: 0);
+} required: 2 conditional: 0);
 rt::message!(SiTerminateSessionRequest);
 
 /// The schema `/properties/reason` in `sponsored-intelligence/si-terminate-session-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/sponsored-intelligence/si-terminate-session-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SiTerminateSessionRequestReason {
     /// `"handoff_complete"`.
@@ -130,13 +124,9 @@ pub struct SiTerminateSessionRequestTerminationContext {
 }
 impl SiTerminateSessionRequestTerminationContext {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            cause: None,
-            summary: None,
-            transaction_intent: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `cause`.
     pub fn with_cause(mut self, value: impl Into<String>) -> Self {
@@ -158,6 +148,7 @@ impl SiTerminateSessionRequestTerminationContext {
     }
 }
 impl Default for SiTerminateSessionRequestTerminationContext {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -166,7 +157,7 @@ rt::object!(SiTerminateSessionRequestTerminationContext [] {} {
     cause: "cause",
     summary: "summary",
     transaction_intent: "transaction_intent"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/termination_context/properties/transaction_intent` in `sponsored-intelligence/si-terminate-session-request.json`.
 ///
@@ -185,12 +176,9 @@ pub struct SiTerminateSessionRequestTerminationContextTransactionIntent {
 }
 impl SiTerminateSessionRequestTerminationContextTransactionIntent {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            action: None,
-            product: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `action`.
     pub fn with_action(
@@ -209,6 +197,7 @@ impl SiTerminateSessionRequestTerminationContextTransactionIntent {
     }
 }
 impl Default for SiTerminateSessionRequestTerminationContextTransactionIntent {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -216,12 +205,12 @@ impl Default for SiTerminateSessionRequestTerminationContextTransactionIntent {
 rt::object!(SiTerminateSessionRequestTerminationContextTransactionIntent [] {} {
     action: "action",
     product: "product"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/termination_context/properties/transaction_intent/properties/action` in `sponsored-intelligence/si-terminate-session-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/sponsored-intelligence/si-terminate-session-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum SiTerminateSessionRequestTerminationContextTransactionIntentAction {
     /// `"purchase"`.

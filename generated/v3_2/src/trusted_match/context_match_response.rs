@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::Offer;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
+use crate::core_types::error::Error;
+use crate::trusted_match::offer::Offer;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
 
 /// The schema `trusted-match/context-match-response.json`.
 ///
@@ -60,26 +60,11 @@ impl ContextMatchResponse {
         offers: impl Into<Vec<Offer>>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            request_id: request_id.into(),
-            offers: offers.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            signals: None,
-            signals_by_provider: None,
-            task_id: None,
-            timestamp: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.request_id = request_id.into();
+        _new.offers = offers.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -181,7 +166,7 @@ rt::object!(ContextMatchResponse ["type" = Text("context_match_response")] {
     signals_by_provider: "signals_by_provider",
     task_id: "task_id",
     timestamp: "timestamp"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/signals` in `trusted-match/context-match-response.json`.
 ///
@@ -198,11 +183,9 @@ pub struct ContextMatchResponseSignals {
 }
 impl ContextMatchResponseSignals {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            segments: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `segments`.
     pub fn with_segments(mut self, value: impl Into<Vec<String>>) -> Self {
@@ -211,13 +194,14 @@ impl ContextMatchResponseSignals {
     }
 }
 impl Default for ContextMatchResponseSignals {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 rt::object!(ContextMatchResponseSignals [] {} {
     segments: "segments"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/signals_by_provider/additionalProperties` in `trusted-match/context-match-response.json`.
 ///
@@ -235,15 +219,14 @@ pub struct ContextMatchResponseSignalsByProviderEntry {
 impl ContextMatchResponseSignalsByProviderEntry {
     /// Takes the required members. Every other is absent.
     pub fn new(targeting_kvs: impl Into<Vec<ContextMatchResponseTargetingKv>>) -> Self {
-        Self {
-            targeting_kvs: targeting_kvs.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.targeting_kvs = targeting_kvs.into();
+        _new
     }
 }
 rt::object!(ContextMatchResponseSignalsByProviderEntry [] {
     targeting_kvs: "targeting_kvs"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);
 
 /// The schema `/definitions/targeting_kvs/items` in `trusted-match/context-match-response.json`.
 ///
@@ -263,14 +246,13 @@ pub struct ContextMatchResponseTargetingKv {
 impl ContextMatchResponseTargetingKv {
     /// Takes the required members. Every other is absent.
     pub fn new(key: impl Into<String>, value: impl Into<String>) -> Self {
-        Self {
-            key: key.into(),
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.key = key.into();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(ContextMatchResponseTargetingKv [] {
     key: "key",
     value: "value"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -26,12 +26,10 @@ impl TrustedMatchError {
         request_id: impl Into<String>,
         code: impl Into<TrustedMatchErrorCode>,
     ) -> Self {
-        Self {
-            request_id: request_id.into(),
-            code: code.into(),
-            message: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.request_id = request_id.into();
+        _new.code = code.into();
+        _new
     }
     /// Sets `message`.
     pub fn with_message(mut self, value: impl Into<String>) -> Self {
@@ -44,14 +42,14 @@ rt::object!(TrustedMatchError ["type" = Text("error")] {
     code: "code"
 } {
     message: "message"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/code` in `trusted-match/error.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/trusted-match/error.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum TrustedMatchErrorCode {
     /// `"internal_error"`.

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::AttestationClaim;
-use crate::BrandRef;
-use crate::UidType;
+use crate::enums::attestation_claim::AttestationClaim;
+use crate::core_types::brand_ref::BrandRef;
+use crate::enums::uid_type::UidType;
 
 /// The schema `trusted-match/identity-match-request.json`.
 ///
@@ -46,20 +46,11 @@ impl IdentityMatchRequest {
         seller_agent_url: impl Into<String>,
         identities: impl Into<Vec<IdentityMatchRequestIdentity>>,
     ) -> Self {
-        Self {
-            request_id: request_id.into(),
-            seller_agent_url: seller_agent_url.into(),
-            identities: identities.into(),
-            schema: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            consent: None,
-            country: None,
-            package_ids: None,
-            protocol_version: None,
-            sealed_credentials: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.request_id = request_id.into();
+        _new.seller_agent_url = seller_agent_url.into();
+        _new.identities = identities.into();
+        _new
     }
     /// Sets `schema`.
     pub fn with_schema(mut self, value: impl Into<String>) -> Self {
@@ -121,7 +112,7 @@ rt::object!(IdentityMatchRequest ["type" = Text("identity_match_request")] {
     package_ids: "package_ids",
     protocol_version: "protocol_version",
     sealed_credentials: "sealed_credentials"
-} conditional: 0);
+} required: 3 conditional: 0);
 
 /// The schema `/properties/consent` in `trusted-match/identity-match-request.json`.
 ///
@@ -144,14 +135,9 @@ pub struct IdentityMatchRequestConsent {
 }
 impl IdentityMatchRequestConsent {
     /// Takes the required members. Every other is absent.
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            gdpr: None,
-            gpp: None,
-            tcf_consent: None,
-            us_privacy: None,
-            extra: Map::new(),
-        }
+        rt::Codec::blank()
     }
     /// Sets `gdpr`.
     pub fn with_gdpr(mut self, value: impl Into<bool>) -> Self {
@@ -175,6 +161,7 @@ impl IdentityMatchRequestConsent {
     }
 }
 impl Default for IdentityMatchRequestConsent {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -184,7 +171,7 @@ rt::object!(IdentityMatchRequestConsent [] {} {
     gpp: "gpp",
     tcf_consent: "tcf_consent",
     us_privacy: "us_privacy"
-} conditional: 0);
+} required: 0 conditional: 0);
 
 /// The schema `/properties/identities/items` in `trusted-match/identity-match-request.json`.
 ///
@@ -206,12 +193,10 @@ pub struct IdentityMatchRequestIdentity {
 impl IdentityMatchRequestIdentity {
     /// Takes the required members. Every other is absent.
     pub fn new(user_token: impl Into<String>, uid_type: impl Into<UidType>) -> Self {
-        Self {
-            user_token: user_token.into(),
-            uid_type: uid_type.into(),
-            attestation: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.user_token = user_token.into();
+        _new.uid_type = uid_type.into();
+        _new
     }
     /// Sets `attestation`.
     pub fn with_attestation(
@@ -227,7 +212,7 @@ rt::object!(IdentityMatchRequestIdentity [] {
     uid_type: "uid_type"
 } {
     attestation: "attestation"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/identities/items/properties/attestation` in `trusted-match/identity-match-request.json`.
 ///
@@ -268,18 +253,12 @@ impl IdentityMatchRequestIdentityAttestation {
         claims: impl Into<Vec<AttestationClaim>>,
         proof: impl Into<Map<Json>>,
     ) -> Self {
-        Self {
-            issuer: issuer.into(),
-            scheme: scheme.into(),
-            claims: claims.into(),
-            proof: proof.into(),
-            action: None,
-            expires_at: None,
-            relying_party_id: None,
-            signal_binding: None,
-            verification_level: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.issuer = issuer.into();
+        _new.scheme = scheme.into();
+        _new.claims = claims.into();
+        _new.proof = proof.into();
+        _new
     }
     /// Sets `action`.
     pub fn with_action(mut self, value: impl Into<String>) -> Self {
@@ -321,14 +300,14 @@ rt::object!(IdentityMatchRequestIdentityAttestation [] {
     relying_party_id: "relying_party_id",
     signal_binding: "signal_binding",
     verification_level: "verification_level"
-} conditional: 0);
+} required: 4 conditional: 0);
 
 /// The schema `/properties/identities/items/properties/attestation/properties/verification_level` in `trusted-match/identity-match-request.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/trusted-match/identity-match-request.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum IdentityMatchRequestIdentityAttestationVerificationLevel {
     /// `"device"`.
@@ -364,14 +343,13 @@ pub struct IdentityMatchRequestSealedCredential {
 impl IdentityMatchRequestSealedCredential {
     /// Takes the required members. Every other is absent.
     pub fn new(audience_kid: impl Into<String>, payload: impl Into<String>) -> Self {
-        Self {
-            audience_kid: audience_kid.into(),
-            payload: payload.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.audience_kid = audience_kid.into();
+        _new.payload = payload.into();
+        _new
     }
 }
 rt::object!(IdentityMatchRequestSealedCredential [] {
     audience_kid: "audience_kid",
     payload: "payload"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);

@@ -23,12 +23,10 @@ pub struct OfferPrice {
 impl OfferPrice {
     /// Takes the required members. Every other is absent.
     pub fn new(amount: impl Into<Number>, model: impl Into<OfferPriceModel>) -> Self {
-        Self {
-            amount: amount.into(),
-            model: model.into(),
-            currency: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.amount = amount.into();
+        _new.model = model.into();
+        _new
     }
     /// Sets `currency`.
     pub fn with_currency(mut self, value: impl Into<String>) -> Self {
@@ -41,14 +39,14 @@ rt::object!(OfferPrice [] {
     model: "model"
 } {
     currency: "currency"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/model` in `trusted-match/offer-price.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/trusted-match/offer-price.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum OfferPriceModel {
     /// `"cpa"`.

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::Error;
-use crate::PushNotificationConfig;
-use crate::TaskStatus;
-use crate::TmpxChunk;
+use crate::core_types::error::Error;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::task_status::TaskStatus;
+use crate::trusted_match::tmpx_chunk::TmpxChunk;
 
 /// The schema `trusted-match/provider-identity-match-response.json`.
 ///
@@ -61,26 +61,12 @@ impl ProviderIdentityMatchResponse {
         serve_window_sec: impl Into<Integer>,
         status: impl Into<TaskStatus>,
     ) -> Self {
-        Self {
-            request_id: request_id.into(),
-            eligible_package_ids: eligible_package_ids.into(),
-            serve_window_sec: serve_window_sec.into(),
-            status: status.into(),
-            adcp_error: None,
-            adcp_major_version: None,
-            adcp_version: None,
-            context: None,
-            context_id: None,
-            governance_context: None,
-            message: None,
-            payload: None,
-            push_notification_config: None,
-            replayed: None,
-            task_id: None,
-            timestamp: None,
-            tmpx_chunks: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.request_id = request_id.into();
+        _new.eligible_package_ids = eligible_package_ids.into();
+        _new.serve_window_sec = serve_window_sec.into();
+        _new.status = status.into();
+        _new
     }
     /// Sets `adcp_error`.
     pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
@@ -171,4 +157,4 @@ rt::object!(ProviderIdentityMatchResponse ["type" = Text("identity_match_respons
     task_id: "task_id",
     timestamp: "timestamp",
     tmpx_chunks: "tmpx_chunks"
-} conditional: 0);
+} required: 4 conditional: 0);

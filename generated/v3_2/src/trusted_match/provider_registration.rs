@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::UidType;
+use crate::enums::uid_type::UidType;
 
 /// The schema `trusted-match/provider-registration.json`.
 ///
@@ -40,20 +40,10 @@ pub struct ProviderRegistration {
 impl ProviderRegistration {
     /// Takes the required members. Every other is absent.
     pub fn new(provider_id: impl Into<String>, endpoint: impl Into<String>) -> Self {
-        Self {
-            provider_id: provider_id.into(),
-            endpoint: endpoint.into(),
-            context_match: None,
-            countries: None,
-            identity_match: None,
-            priority: None,
-            properties: None,
-            status: None,
-            timeout_ms: None,
-            tmpx_slots: None,
-            uid_types: None,
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.provider_id = provider_id.into();
+        _new.endpoint = endpoint.into();
+        _new
     }
     /// Sets `context_match`.
     pub fn with_context_match(mut self, value: impl Into<bool>) -> Self {
@@ -114,14 +104,14 @@ rt::object!(ProviderRegistration [] {
     timeout_ms: "timeout_ms",
     tmpx_slots: "tmpx_slots",
     uid_types: "uid_types"
-} conditional: 0);
+} required: 2 conditional: 0);
 
 /// The schema `/properties/status` in `trusted-match/provider-registration.json`.
 ///
 /// Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/trusted-match/provider-registration.json>
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ProviderRegistrationStatus {
     /// `"active"`.

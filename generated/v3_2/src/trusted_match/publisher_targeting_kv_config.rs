@@ -19,12 +19,11 @@ pub struct PublisherTargetingKvConfig {
 impl PublisherTargetingKvConfig {
     /// Takes the required members. Every other is absent.
     pub fn new(targeting_kv_mapping: impl Into<Map<Map<String>>>) -> Self {
-        Self {
-            targeting_kv_mapping: targeting_kv_mapping.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.targeting_kv_mapping = targeting_kv_mapping.into();
+        _new
     }
 }
 rt::object!(PublisherTargetingKvConfig [] {
     targeting_kv_mapping: "targeting_kv_mapping"
-} {} conditional: 0);
+} {} required: 1 conditional: 0);

@@ -21,14 +21,13 @@ pub struct TmpxChunk {
 impl TmpxChunk {
     /// Takes the required members. Every other is absent.
     pub fn new(slot_id: impl Into<String>, value: impl Into<String>) -> Self {
-        Self {
-            slot_id: slot_id.into(),
-            value: value.into(),
-            extra: Map::new(),
-        }
+        let mut _new: Self = rt::Codec::blank();
+        _new.slot_id = slot_id.into();
+        _new.value = value.into();
+        _new
     }
 }
 rt::object!(TmpxChunk [] {
     slot_id: "slot_id",
     value: "value"
-} {} conditional: 0);
+} {} required: 2 conditional: 0);
