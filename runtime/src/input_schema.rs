@@ -106,7 +106,7 @@ impl Writer {
                 let listed = keyed(named.0).chain(keyed(patterned));
                 listed.chain([other]).collect()
             }
-            Check::If(test, then, otherwise, _) => vec![test, then, otherwise],
+            Check::If(test, then, otherwise) => vec![test, then, otherwise],
             Check::Union(union) => union.arms.of(self.tables.numbers).to_vec(),
             _ => Vec::new(),
         }
@@ -223,7 +223,7 @@ impl Writer {
                 let keyword = if union.is_exclusive { "oneOf" } else { "anyOf" };
                 (keyword, arms.map(|arm| self.schema(*arm)).collect())
             }
-            Check::If(test, then, otherwise, _) => {
+            Check::If(test, then, otherwise) => {
                 let branches = [("then", then), ("else", otherwise)];
                 let branches = branches.into_iter().filter(|(_, node)| *node != ANY);
                 return ([("if", test)].into_iter().chain(branches))

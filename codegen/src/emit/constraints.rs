@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::Tables;
-use super::guards::Guard;
 use crate::graph::{Graph, Identities, Schema, SchemaId, Types, Union};
 
 /// The node that accepts everything.
@@ -21,7 +20,7 @@ enum State {
 
 /// Returns the node of each schema.
 pub(super) fn emit(tables: &mut Tables, graph: &Graph, identities: &Identities) -> Vec<usize> {
-    tables.node(Types::ANY, Vec::new(), Guard::ACCEPTS_ALL);
+    tables.node(Types::ANY, Vec::new());
     let mut emitter = Emitter {
         tables,
         graph,
@@ -34,14 +33,12 @@ pub(super) fn emit(tables: &mut Tables, graph: &Graph, identities: &Identities) 
 
 impl Tables {
     fn node_row(&mut self, types: Types, checks: Vec<String>) -> String {
-        format!("{},{}", types.0, self.checks.span(checks))
+        format!("Node({},{})", types.0, self.checks.span(checks))
     }
 
-    fn node(&mut self, types: Types, checks: Vec<String>, guard: Guard) -> usize {
+    fn node(&mut self, types: Types, checks: Vec<String>) -> usize {
         let row = self.node_row(types, checks);
-        let node = self.nodes.number(&row);
-        self.guards.entry(node).or_insert(guard);
-        node
+        self.nodes.number(&row)
     }
 
     /// A node that accepts what all of the given ones do.
@@ -52,7 +49,6 @@ impl Tables {
             _ => self.node(
                 Types::ANY,
                 nodes.iter().map(|node| format!("All({node})")).collect(),
-                Guard::UNKNOWN,
             ),
         }
     }
@@ -63,8 +59,8 @@ impl Tables {
             return ANY;
         }
         let check = self.values_check(values);
-        let listed = self.node(Types::ANY, vec![check], Guard::UNKNOWN);
-        self.node(Types::ANY, vec![format!("Not({listed})")], Guard::UNKNOWN)
+        let listed = self.node(Types::ANY, vec![check]);
+        self.node(Types::ANY, vec![format!("Not({listed})")])
     }
 
     fn values_check(&mut self, values: &[Value]) -> String {
@@ -95,11 +91,7 @@ impl Emitter<'_> {
             State::Open(reserved) => {
                 let node = reserved.unwrap_or_else(|| self.tables.nodes.reserve(""));
                 self.states[id.index()] = State::Open(Some(node));
-                return self.tables.node(
-                    Types::ANY,
-                    vec![format!("Recur({node})")],
-                    Guard::UNKNOWN,
-                );
+                return self.tables.node(Types::ANY, vec![format!("Recur({node})")]);
             }
             State::New => self.states[id.index()] = State::Open(None),
         }
@@ -120,13 +112,7 @@ impl Emitter<'_> {
                 reserved
             }
             (_, [target]) if checks.len() == 1 && schema.types == Types::ANY => self.node(*target),
-            _ => {
-                let guard = Guard::of(self.tables, schema, |id| match self.states[id.index()] {
-                    State::Done(node) => Some(node),
-                    _ => None,
-                });
-                self.tables.node(schema.types, checks, guard)
-            }
+            _ => self.tables.node(schema.types, checks),
         }
     }
 
@@ -211,26 +197,9 @@ impl Emitter<'_> {
             let [test, then, otherwise] =
                 [Some(condition.test), condition.then, condition.otherwise]
                     .map(|id| self.optional(id));
-            let shortcut = self.tested_member(condition.test);
-            checks.push(format!("If({test},{then},{otherwise},{shortcut:?})"));
+            checks.push(format!("If({test},{then},{otherwise})"));
         }
         checks
-    }
-
-    /// The name and node of the one member that decides whether an object passes `test`.
-    fn tested_member(&mut self, test: SchemaId) -> Option<(usize, usize)> {
-        let test = &self.graph[test];
-        let [name] = &test.required[..] else {
-            return None;
-        };
-        let declared = test.properties.get(name).copied();
-        let declarations = usize::from(declared.is_some());
-        let asks_nothing_else = test.types.and(Types::OBJECT) != Types::NONE
-            && test.properties.len() == declarations
-            && test.pattern_properties.is_empty()
-            && test.additional_properties.is_none()
-            && self.checks(test).len() == 1 + declarations;
-        asks_nothing_else.then(|| (self.tables.names.number(name), self.optional(declared)))
     }
 
     fn properties(&mut self, schema: &Schema) -> Option<String> {

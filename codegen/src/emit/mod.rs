@@ -4,7 +4,6 @@
 //! text from a schema goes through `{:?}`, which makes it a string literal.
 
 mod constraints;
-mod guards;
 mod hops;
 mod index;
 mod meanings;
@@ -13,9 +12,6 @@ mod releases;
 mod rows;
 pub(crate) mod typed;
 
-use std::collections::HashMap;
-
-use self::guards::Guard;
 use self::index::Indexes;
 use self::rows::{Numbered, Rows, Span};
 use crate::base::{Error, Result, pattern};
@@ -30,8 +26,6 @@ const MAX_NUMBERED: usize = u16::MAX as usize - 2;
 struct Tables {
     names: Numbered,
     nodes: Numbered,
-    /// By node.
-    guards: HashMap<usize, Guard>,
     patterns: Numbered,
     pairs: Numbered,
     costs: Numbered,
@@ -127,9 +121,10 @@ impl Tables {
     }
 
     fn render(&self, releases: &[String], task_results: &[String]) -> String {
-        let name_ends: Vec<_> = (self.names.texts.iter())
-            .scan(0, |end, name| {
-                *end += name.len();
+        let lengths = std::iter::once(0).chain(self.names.texts.iter().map(String::len));
+        let name_bounds: Vec<_> = lengths
+            .scan(0, |end, length| {
+                *end += length;
                 Some(end.to_string())
             })
             .collect();
@@ -139,16 +134,11 @@ impl Tables {
             .iter()
             .map(|source| pattern::expression(source))
             .collect();
-        let nodes = self.nodes.texts.iter().enumerate().map(|(node, text)| {
-            let guard = self.guards.get(&node).unwrap_or(&Guard::UNKNOWN);
-            format!("Node({text},{},{})", guard.needs, guard.triggers)
-        });
-        let nodes: Vec<_> = nodes.collect();
         let arrays: [(&str, &str, &[String]); 19] = [
             ("releases", "ReleaseRow", releases),
             ("tools", "ToolRow", &self.tools.rows),
             ("task_results", "(Name, Name)", task_results),
-            ("nodes", "Node", &nodes),
+            ("nodes", "Node", &self.nodes.texts),
             ("checks", "Check", &self.checks.rows),
             ("numbers", "u16", &self.numbers.rows),
             ("keyed_nodes", "(u16, NodeId)", &self.keyed_nodes.rows),
@@ -163,7 +153,7 @@ impl Tables {
             ("meanings", "Meaning", &self.meanings.texts),
             ("edits", "Edit", &self.edits.rows),
             ("changes", "ChangeRow", &self.changes.rows),
-            ("name_ends", "u32", &name_ends),
+            ("name_bounds", "u32", &name_bounds),
         ];
         let mut fields = String::new();
         let mut statics = String::new();
@@ -181,11 +171,12 @@ impl Tables {
             "#[allow(clippy::all, clippy::pedantic, long_running_const_eval)]\n\
              mod __adcp_tables {{\n\
              use ::adcp_runtime::__private::*;\n\
-             pub(super) static TABLES: Tables = Tables {{ {fields}name_text: NAME_TEXT, name_slots: &NAME_SLOTS, \
+             pub(super) static TABLES: Tables = Tables {{ {fields}checklists: &CHECKLISTS, name_text: NAME_TEXT, name_slots: &NAME_SLOTS, \
              index_slots: INDEX_SLOTS.as_chunks().0 }};\n\
              const INDEX_SLOTS: &[u8] = {};\n\
              const NAME_TEXT: &str = {:?};\n\
-             static NAME_SLOTS: [Name; {}] = name_slots(NAME_TEXT, &NAME_ENDS);\n\
+             static NAME_SLOTS: [Name; {}] = name_slots(NAME_TEXT, &NAME_BOUNDS);\n\
+             static CHECKLISTS: [LazyChecklist; NODES.len()] = [const {{ LazyChecklist::new() }}; _];\n\
              {statics}}}\n",
             self.indexes.literal(),
             self.names.texts.concat(),

@@ -4,10 +4,13 @@ use super::{Engine, Flow, Stop, variants};
 use crate::json::{Document, Kind, New, ValueId};
 use crate::report::LossReason;
 use crate::rules;
-use crate::tables::{ANY, Action, AlternativePlan, Counterpart, IfRefused, Member, Pair};
+use crate::tables::{
+    ANY, Action, AlternativePlan, Counterpart, IfRefused, Member, Pair, Rule, Step,
+};
 
 impl Engine<'_> {
     /// `is_valid` says that the source release is known to accept the value.
+    #[inline(always)]
     pub(super) fn project(
         &mut self,
         value: ValueId,
@@ -15,14 +18,29 @@ impl Engine<'_> {
         is_required: bool,
         is_valid: bool,
     ) -> Flow {
-        if !pair.is_active {
+        let document = &self.document;
+        let is_fine_as_it_is = !pair.is_active
+            || (!document.kind(value).is_container()
+                && (pair.if_refused == IfRefused::Leave || document.is_valid(value, pair.target)));
+        if is_fine_as_it_is {
             return Ok(());
         }
+        self.project_in_full(value, pair, is_required, is_valid)
+    }
+
+    #[inline(never)]
+    fn project_in_full(
+        &mut self,
+        value: ValueId,
+        pair: &Pair,
+        is_required: bool,
+        is_valid: bool,
+    ) -> Flow {
         let rewrites = self.ledger.rewrites.len();
         let projected = if self.document.kind(value).is_container() {
             self.project_container(value, pair, is_valid)
         } else {
-            self.project_scalar(value, pair, is_required)
+            self.project_refused_scalar(value, pair, is_required)
         };
         match projected {
             Ok(()) => Ok(()),
@@ -51,12 +69,10 @@ impl Engine<'_> {
         self.omit(value)
     }
 
-    fn project_scalar(&mut self, value: ValueId, pair: &Pair, is_required: bool) -> Flow {
+    #[inline(never)]
+    fn project_refused_scalar(&mut self, value: ValueId, pair: &Pair, is_required: bool) -> Flow {
         let document = &self.document;
-        if pair.if_refused == IfRefused::Leave
-            || document.is_valid(value, pair.target)
-            || !document.is_valid(value, pair.source)
-        {
+        if !document.is_valid(value, pair.source) {
             return Ok(());
         }
         let (kind, target) = (document.kind(value), self.leg.target);
@@ -88,9 +104,7 @@ impl Engine<'_> {
         };
         let (losses, rewrites) = (self.ledger.losses.len(), self.ledger.rewrites.len());
         let steps = variant.steps.of(self.tables.steps);
-        let mut early = steps.iter().filter(|step| !step.rule.runs_last());
-        let ruled = early.try_for_each(|step| rules::apply(self, value, step));
-        if let Err(stop) = ruled {
+        if let Err(stop) = self.apply_rules(value, steps, |rule| !rule.runs_last()) {
             // The losses inside a value say why it is omitted. Whatever else is wrong goes with it.
             if stop.allows_omission() && !self.is_request() {
                 let _ = self.project_children(value, variant, is_valid);
@@ -112,8 +126,7 @@ impl Engine<'_> {
         self.project_children(value, variant, is_valid)?;
         // Something inside was left as it is, for a later hop to drop or to fail on.
         let is_valid = is_valid && postponed == self.postponed.as_ref().map(Vec::len);
-        let mut late = steps.iter().filter(|step| step.rule.runs_last());
-        late.try_for_each(|step| rules::apply(self, value, step))?;
+        self.apply_rules(value, steps, Rule::runs_last)?;
 
         if pair.if_refused == IfRefused::Omit && !self.document.is_valid(value, pair.target) {
             return self.refuse_form(value);
@@ -126,48 +139,93 @@ impl Engine<'_> {
         }
     }
 
-    /// In a response it goes on past a child that stops, so that the order of members decides
-    /// neither the losses nor the outcome.
-    fn project_children(
-        &mut self,
-        value: ValueId,
-        variant: &AlternativePlan,
-        is_valid: bool,
-    ) -> Flow {
-        let is_array = self.document.kind(value) == Kind::Array;
-        let members = variant.members.lookup(self.tables, self.tables.members);
-        let affects_any_child = is_array || variant.keys.is_some() || !variant.entries.is_empty();
-        let (mut next, mut outcome) = (self.document.first_child(value), Ok(()));
-        while let Some(first) = next {
-            let mut rest = self.document.siblings_from_value(first);
-            let Some((child, row)) = rest.find_map(|child| {
-                let row = members.get(child.key_name());
-                (row.is_some() || affects_any_child).then_some((child.id, row))
-            }) else {
-                break;
-            };
-            // Found first, because a replacement comes straight after what it replaces.
-            next = rest.next().map(|sibling| sibling.id);
-            let projected = match (is_array, variant.items) {
-                (true, Some(items)) => {
-                    self.document.read_ahead(child);
-                    self.project(child, self.tables.pair(items), false, is_valid)
-                }
-                (true, None) => break,
-                (false, _) => self.project_member(child, row, variant, is_valid),
-            };
-            match projected {
-                Ok(()) => {}
-                Err(stop) if stop.is_about_input() => return Err(stop),
-                Err(stop) if self.postponed.is_some() && self.is_final(&stop) => {
-                    self.postponed.get_or_insert_default().push(*stop);
-                }
-                Err(stop) if self.is_request() => return Err(stop),
-                Err(stop) => outcome = Err(stop.or_earlier(outcome.err())),
+    #[inline(always)]
+    fn apply_rules(&mut self, value: ValueId, steps: &[Step], is_due: fn(Rule) -> bool) -> Flow {
+        for step in steps {
+            if is_due(step.rule) {
+                rules::apply(self, value, step)?;
             }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn project_children(&mut self, value: ValueId, plan: &AlternativePlan, is_valid: bool) -> Flow {
+        let mut outcome = Ok(());
+        match (self.document.kind(value), plan.items) {
+            (Kind::Array, Some(items)) => {
+                self.project_items(value, self.tables.pair(items), is_valid, &mut outcome)?;
+            }
+            (Kind::Array, None) => {}
+            _ => self.project_members(value, plan, is_valid, &mut outcome)?,
         }
         self.omit_qualified_members(value)?;
         outcome
+    }
+
+    #[inline(never)]
+    fn project_items(
+        &mut self,
+        array: ValueId,
+        pair: &Pair,
+        is_valid: bool,
+        outcome: &mut Flow,
+    ) -> Flow {
+        let mut next = self.document.first_child(array);
+        while let Some(item) = next {
+            // Found first, because a replacement comes straight after what it replaces.
+            next = self.document.next_sibling(item);
+            self.document.read_ahead(item);
+            if let Err(stop) = self.project(item, pair, false, is_valid) {
+                self.go_past(stop, outcome)?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn project_members(
+        &mut self,
+        object: ValueId,
+        plan: &AlternativePlan,
+        is_valid: bool,
+        outcome: &mut Flow,
+    ) -> Flow {
+        let rows = plan.members.lookup(self.tables, self.tables.members);
+        let affects_any_member = plan.keys.is_some() || !plan.entries.is_empty();
+        let mut next = self.document.first_child(object);
+        while let Some(first) = next {
+            let mut rest = self.document.siblings_from_value(first);
+            let Some((member, row)) = rest.find_map(|member| {
+                let row = rows.get(member.key_name());
+                (row.is_some() || affects_any_member).then_some((member.id, row))
+            }) else {
+                break;
+            };
+            // Found first, as for an item.
+            next = rest.next().map(|sibling| sibling.id);
+            if let Err(stop) = self.project_member(member, row, plan, is_valid) {
+                self.go_past(stop, outcome)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A response goes on past a child that stops, so that the order of members decides neither the
+    /// losses nor the `outcome`.
+    #[cold]
+    fn go_past(&mut self, stop: Box<Stop>, outcome: &mut Flow) -> Flow {
+        if stop.is_about_input() {
+            return Err(stop);
+        }
+        if self.postponed.is_some() && self.is_final(&stop) {
+            self.postponed.get_or_insert_default().push(*stop);
+        } else if self.is_request() {
+            return Err(stop);
+        } else {
+            *outcome = Err(stop.or_earlier(std::mem::replace(outcome, Ok(())).err()));
+        }
+        Ok(())
     }
 
     /// Whether no omission on this hop is sure to get past a stop.

@@ -88,7 +88,7 @@ impl Engine<'_> {
     /// they stand, so that the order of members does not change the report.
     #[inline]
     pub(super) fn omit_qualified_members(&mut self, object: ValueId) -> Flow {
-        let memo = self.memo.as_mut();
+        let memo = (self.memo.as_mut()).filter(|memo| !memo.qualified.is_empty());
         let Some(names) = memo.and_then(|memo| memo.qualified.remove(&object)) else {
             return Ok(());
         };

@@ -14,14 +14,15 @@ impl Document<'_> {
         self.kind(left) == self.kind(right) && self.fingerprint(left) == self.fingerprint(right)
     }
 
+    pub fn has_repeated_items(&self, array: Cursor) -> bool {
+        !self.are_plainly_distinct(array) && !self.repeated_items(array.id).is_empty()
+    }
+
     /// The items that equal an earlier one.
+    #[inline(never)]
     pub fn repeated_items(&self, array: ValueId) -> Vec<ValueId> {
-        let items = self.children(array);
-        if self.are_plainly_distinct(self.cursor(array)) {
-            return Vec::new();
-        }
         let mut seen = HashSet::new();
-        items
+        self.children(array)
             .filter(|item| !seen.insert(self.fingerprint(*item)))
             .collect()
     }
@@ -33,7 +34,10 @@ impl Document<'_> {
             return true;
         }
         for (count, item) in items.by_ref().take(FEW_ITEMS).enumerate() {
-            digests[count] = self.digest(item);
+            digests[count] = match item.kind() {
+                Kind::String => hash(self.bytes(item.slot.body)),
+                _ => self.digest(item),
+            };
             if digests[..count].contains(&digests[count]) {
                 return false;
             }

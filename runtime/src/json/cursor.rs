@@ -47,7 +47,7 @@ impl Cursor<'_> {
     /// An object's filter. It has the bit of every member that the object has or once had.
     #[inline]
     pub fn filter(self) -> u32 {
-        self.slot.body.len | 1 << 31
+        self.slot.body.len
     }
 }
 
@@ -113,9 +113,10 @@ impl Document<'_> {
         }
     }
 
+    #[inline(never)]
     fn look_up_text_name(&self, value: Cursor) -> Name {
         let name = match value.kind() {
-            Kind::String => self.tables.name_of_bytes(self.bytes(value.slot.body)),
+            Kind::String => self.tables.name_and_hash(self.bytes(value.slot.body)).0,
             _ => NO_NAME,
         };
         value.slot.text_name.set(name);

@@ -14,6 +14,7 @@ mod pointer;
 mod read_ahead;
 mod reuse;
 mod tally;
+mod tokens;
 mod write;
 
 use std::borrow::Cow;
@@ -152,6 +153,16 @@ impl ValueId {
     pub const ROOT: Self = Self(0);
 }
 
+impl Text {
+    #[inline(always)]
+    fn between(start: usize, end: usize) -> Self {
+        Self {
+            start: start as u32,
+            len: (end - start) as u32,
+        }
+    }
+}
+
 impl Slot {
     #[inline]
     fn new(kind: Kind, parent: ValueId, key: Text, key_name: Name) -> Self {
@@ -169,10 +180,10 @@ impl Slot {
     }
 }
 
-/// The generator computes its guards from the same bits.
+/// Many names share a bit, so a set bit proves nothing, but a clear one proves a member absent.
 #[inline]
-fn filter_bit(name: Name) -> u32 {
-    1 << (name % 31)
+pub(crate) fn filter_bit(name: Name) -> u32 {
+    1 << (name % 32)
 }
 
 impl<'a> Document<'a> {

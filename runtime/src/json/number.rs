@@ -58,7 +58,16 @@ impl<'a> Decimal<'a> {
             || Decimal::new(text).last_place() >= 0
     }
 
+    #[inline]
     pub fn compare(left: &str, right: &str) -> Ordering {
+        // Most bounds are a minimum of zero, and JSON has no leading zeros.
+        if right == "0" && matches!(left.as_bytes(), [b'1'..=b'9', ..]) {
+            return Ordering::Greater;
+        }
+        Self::compare_in_full(left, right)
+    }
+
+    fn compare_in_full(left: &str, right: &str) -> Ordering {
         if let (Ok(left), Ok(right)) = (left.parse::<i64>(), right.parse::<i64>()) {
             return left.cmp(&right);
         }

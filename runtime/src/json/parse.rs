@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
-use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, LinePosition, Peek};
+use jiter::{JiterError, JiterErrorType, JsonErrorType, LinePosition, Peek};
 
 use super::build::TOO_LONG;
+use super::tokens::Tokens;
 use super::{Decimal, Document, Kind, Slot, Tally, Text, ValueId, filter_bit};
 use crate::error::Error;
-use crate::tables::{NO_NAME, Name, Tables, hash};
+use crate::tables::{NO_NAME, Name, Tables};
 use crate::{MAX_DEPTH, MAX_MESSAGE_BYTES};
 
 /// Up to this many members, looking back for a duplicate key is cheaper than a set.
@@ -57,15 +58,17 @@ impl<'a> Document<'a> {
         if !source.starts_with('{') || source.len() > MAX_MESSAGE_BYTES {
             return None;
         }
-        let mut jiter = Jiter::new(source.as_bytes());
-        let (document, parsed) = Self::read_root(tables, source, &mut jiter);
-        parsed.is_ok().then_some((document, jiter.current_index()))
+        let mut tokens = Tokens::new(source);
+        let (document, parsed) = Self::read_root(tables, source, &mut tokens);
+        parsed.is_ok().then_some((document, tokens.index))
     }
 
     pub fn parse(tables: &'static Tables, source: &'a str) -> Result<Self, Error> {
-        let mut jiter = Jiter::new(source.as_bytes());
-        let (document, parsed) = Self::read_root(tables, source, &mut jiter);
-        let parsed = parsed.and_then(|()| jiter.finish().map_err(Failure::at(ValueId::ROOT)));
+        let mut tokens = Tokens::new(source);
+        let (document, parsed) = Self::read_root(tables, source, &mut tokens);
+        let parsed = parsed.and_then(|()| {
+            (tokens.by_jiter(|jiter| jiter.finish())).map_err(Failure::at(ValueId::ROOT))
+        });
         match parsed {
             Ok(()) => Ok(document),
             Err(failure) => {
@@ -80,79 +83,62 @@ impl<'a> Document<'a> {
     }
 
     /// After a failure, the document has what was read before it.
-    fn read_root(
-        tables: &'static Tables,
-        source: &'a str,
-        jiter: &mut Jiter<'a>,
-    ) -> (Self, Result<(), Box<Failure>>) {
+    fn read_root(tables: &'static Tables, source: &'a str, tokens: &mut Tokens) -> (Self, Parsing) {
         // Ordinary messages spend 20 bytes or more on a value.
         let mut document = Self::empty(tables, source, source.len() / 18 + 8);
-        let root = document.push_slot(Slot::new(
-            Kind::Null,
-            ValueId::ROOT,
-            Text::default(),
-            NO_NAME,
-        ));
-        let parsed = (jiter.peek().map_err(Failure::at(root)))
-            .and_then(|peek| document.read_value(jiter, peek, root, 1));
-        Tally::add_parse(jiter.current_index());
+        let root = Slot::new(Kind::Null, ValueId::ROOT, Text::default(), NO_NAME);
+        let parsed = document.read_value(tokens, root, 1).map(drop);
+        document.slots[0].next = 0;
+        Tally::add_parse(tokens.index);
         (document, parsed)
     }
 
-    /// Fills in the slot `value`, which has its key already.
+    /// Adds `slot`, which has its key already, and all that it holds. It is linked to whatever comes
+    /// next on the tape, which is its next sibling if it has one.
     #[inline(always)]
     fn read_value(
         &mut self,
-        jiter: &mut Jiter<'a>,
-        peek: Peek,
-        value: ValueId,
+        tokens: &mut Tokens,
+        mut slot: Slot,
         depth: usize,
-    ) -> Result<(), Box<Failure>> {
-        let start = jiter.current_index();
-        let span = |jiter: &Jiter| Text {
-            start: start as u32,
-            len: (jiter.current_index() - start) as u32,
-        };
-        let (kind, body) = match peek {
-            Peek::String => (
-                Kind::String,
-                self.borrow_or_own(jiter.known_str().map_err(Failure::at(value))?),
-            ),
+    ) -> Parsing<ValueId> {
+        slot.next = self.slots.len() as u32 + 1;
+        let peek = tokens.peek();
+        if matches!(peek, Ok(Peek::String))
+            && let Some(text) = tokens.take_plain_string()
+        {
+            (slot.kind, slot.body) = (Kind::String, text);
+            return Ok(self.push_slot(slot));
+        }
+        let value = self.push_slot(slot);
+        match peek.map_err(Failure::at(value))? {
             Peek::Array | Peek::Object if depth > MAX_DEPTH => {
-                return Err(Failure::new(
-                    value,
-                    start,
-                    "nesting is over the limit of 128 levels",
-                ));
+                let cause = "nesting is over the limit of 128 levels";
+                return Err(Failure::new(value, tokens.index, cause));
             }
-            Peek::Array => return self.read_items(jiter, value, depth),
-            Peek::Object => return self.read_members(jiter, value, depth),
-            Peek::Null => (
-                jiter
-                    .known_null()
-                    .map(|()| Kind::Null)
-                    .map_err(Failure::at(value))?,
-                span(jiter),
-            ),
-            Peek::True | Peek::False => (
-                jiter
-                    .known_bool(peek)
-                    .map(|_| Kind::Boolean)
-                    .map_err(Failure::at(value))?,
-                span(jiter),
-            ),
-            _ => {
-                jiter.known_number_bytes(peek).map_err(Failure::at(value))?;
-                let is_whole = Decimal::is_whole(self.resolve(span(jiter)));
-                (
-                    if is_whole {
-                        Kind::Integer
-                    } else {
-                        Kind::Fraction
-                    },
-                    span(jiter),
-                )
+            Peek::Array => self.read_items(tokens, value, depth)?,
+            Peek::Object => self.read_members(tokens, value, depth)?,
+            peek => self.read_scalar(tokens, peek, value)?,
+        }
+        Ok(value)
+    }
+
+    #[inline(never)]
+    fn read_scalar(&mut self, tokens: &mut Tokens, peek: Peek, value: ValueId) -> Parsing {
+        let (start, mut unescaped) = (tokens.index, None);
+        let kind = tokens.by_jiter(|jiter| match peek {
+            Peek::String => {
+                unescaped = Some(self.own(jiter.known_str()?));
+                Ok(Kind::String)
             }
+            Peek::Null => jiter.known_null().map(|()| Kind::Null),
+            Peek::True | Peek::False => jiter.known_bool(peek).map(|_| Kind::Boolean),
+            _ => jiter.known_number_bytes(peek).map(|_| Kind::Fraction),
+        });
+        let body = unescaped.unwrap_or(Text::between(start, tokens.index));
+        let kind = match kind.map_err(Failure::at(value))? {
+            Kind::Fraction if Decimal::is_whole(self.resolve(body)) => Kind::Integer,
+            kind => kind,
         };
         let slot = self.slot_mut(value);
         (slot.kind, slot.body) = (kind, body);
@@ -160,81 +146,124 @@ impl<'a> Document<'a> {
     }
 
     #[inline(never)]
-    fn read_items(
-        &mut self,
-        jiter: &mut Jiter<'a>,
-        array: ValueId,
-        depth: usize,
-    ) -> Result<(), Box<Failure>> {
+    fn read_items(&mut self, tokens: &mut Tokens, array: ValueId, depth: usize) -> Parsing {
         self.slot_mut(array).kind = Kind::Array;
-        let mut next = jiter.known_array().map_err(Failure::at(array))?;
-        let (mut previous, mut index) = (None, 0);
-        while let Some(peek) = next {
-            let item = self.append(
-                array,
-                previous,
-                Text {
-                    start: index,
-                    len: 0,
-                },
-                NO_NAME,
-            );
-            self.read_value(jiter, peek, item, depth + 1)?;
-            (previous, index) = (Some(item), index + 1);
-            next = jiter.array_step().map_err(Failure::at(array))?;
+        let (mut last, mut index) = (None, 0);
+        loop {
+            let has_item = match last {
+                None => {
+                    tokens.take_item(b'[')
+                        || (tokens
+                            .by_jiter(|jiter| jiter.known_array())
+                            .map_err(Failure::at(array))?)
+                        .is_some()
+                }
+                Some(_) if tokens.take(b']') => false,
+                Some(_) => {
+                    tokens.take_item(b',')
+                        || (tokens
+                            .by_jiter(|jiter| jiter.array_step())
+                            .map_err(Failure::at(array))?)
+                        .is_some()
+                }
+            };
+            if !has_item {
+                break;
+            }
+            let key = Text {
+                start: index,
+                len: 0,
+            };
+            let item = Slot::new(Kind::Null, array, key, NO_NAME);
+            (last, index) = (Some(self.read_value(tokens, item, depth + 1)?), index + 1);
         }
+        self.close(array, last, 0);
         Ok(())
     }
 
     #[inline(never)]
-    fn read_members(
-        &mut self,
-        jiter: &mut Jiter<'a>,
-        object: ValueId,
-        depth: usize,
-    ) -> Result<(), Box<Failure>> {
+    fn read_members(&mut self, tokens: &mut Tokens, object: ValueId, depth: usize) -> Parsing {
         self.slot_mut(object).kind = Kind::Object;
-        let mut next = jiter.known_object().map_err(Failure::at(object))?;
-        let (mut previous, mut count, mut filter, mut seen_hashes) = (None, 0, 0, 0_u64);
-        while let Some(key) = next {
-            let hash = hash(key.as_bytes());
-            let name = self.tables.name_by_hash(key.as_bytes(), hash);
-            let may_repeat = seen_hashes & 1 << (hash % 64) != 0 && count < FEW_MEMBERS;
-            let repeats = may_repeat
-                && self
-                    .children(object)
-                    .any(|other| self.key_name(other) == name && self.key(other) == key);
-            let key = self.borrow_or_own(key);
-            let member = self.append(object, previous, key, name);
-            if repeats {
-                return Err(Failure::new(
-                    member,
-                    jiter.current_index(),
-                    "this key is a duplicate",
-                ));
+        let (mut lead, mut last) = (b'{', None);
+        let (mut count, mut filter, mut seen_hashes) = (0, 0, 0_u64);
+        loop {
+            let (key, bytes) = match tokens.take_plain_key(lead) {
+                Some(plain) => plain,
+                None if last.is_some() && tokens.take(b'}') => break,
+                None => match self.read_other_key(tokens, object, lead)? {
+                    Some(key) => (key, self.bytes(key)),
+                    None => break,
+                },
+            };
+            let (name, hash) = self.tables.name_and_hash(bytes);
+            let may_repeat = filter & filter_bit(name) != 0 && seen_hashes & 1 << (hash % 64) != 0;
+            if may_repeat && count < FEW_MEMBERS {
+                self.refuse_repeat(object, count, key, name, tokens.index)?;
             }
-            let peek = jiter.peek().map_err(Failure::at(member))?;
-            self.read_value(jiter, peek, member, depth + 1)?;
-            (previous, count) = (Some(member), count + 1);
+            let member = Slot::new(Kind::Null, object, key, name);
+            last = Some(self.read_value(tokens, member, depth + 1)?);
+            (lead, count) = (b',', count + 1);
             filter |= filter_bit(name);
             seen_hashes |= 1 << (hash % 64);
-            next = jiter.next_key().map_err(Failure::at(object))?;
         }
-        self.slot_mut(object).body.len = filter;
+        self.close(object, last, filter);
         if count > FEW_MEMBERS {
-            let mut keys = HashSet::with_capacity(count);
-            if let Some(member) = self
-                .children(object)
-                .find(|member| !keys.insert(self.key(*member)))
-            {
-                return Err(Failure::new(
-                    member,
-                    jiter.current_index(),
-                    "this key is a duplicate, in the object that ends",
-                ));
-            }
+            self.refuse_any_repeat(object, tokens.index)?;
         }
         Ok(())
+    }
+
+    #[cold]
+    fn read_other_key(
+        &mut self,
+        tokens: &mut Tokens,
+        object: ValueId,
+        lead: u8,
+    ) -> Parsing<Option<Text>> {
+        let key = tokens.by_jiter(|jiter| {
+            let key = match lead {
+                b'{' => jiter.known_object()?,
+                _ => jiter.next_key()?,
+            };
+            Ok(key.map(|key| self.own(key)))
+        });
+        key.map_err(Failure::at(object))
+    }
+
+    /// Looks for a key among the `count` members that an object has so far.
+    #[inline(never)]
+    fn refuse_repeat(
+        &mut self,
+        object: ValueId,
+        count: usize,
+        key: Text,
+        name: Name,
+        offset: usize,
+    ) -> Parsing {
+        let mut earlier = self.siblings_from(object.0 + 1).take(count);
+        if !earlier.any(|it| it.key_name() == name && self.bytes(it.slot.key) == self.bytes(key)) {
+            return Ok(());
+        }
+        let member = self.push_slot(Slot::new(Kind::Null, object, key, name));
+        Err(Failure::new(member, offset, "this key is a duplicate"))
+    }
+
+    #[cold]
+    fn refuse_any_repeat(&self, object: ValueId, offset: usize) -> Parsing {
+        let mut keys = HashSet::with_capacity(self.children(object).count());
+        let repeat = (self.children(object)).find(|member| !keys.insert(self.key(*member)));
+        let cause = "this key is a duplicate, in the object that ends";
+        repeat.map_or(Ok(()), |member| Err(Failure::new(member, offset, cause)))
+    }
+
+    /// Links a container to its first child and to what follows it, and ends its list of children.
+    #[inline(always)]
+    fn close(&mut self, container: ValueId, last: Option<ValueId>, filter: u32) {
+        let Some(last) = last else { return };
+        self.slot_mut(last).next = 0;
+        let next = self.slots.len() as u32;
+        let slot = self.slot_mut(container);
+        (slot.body.start, slot.body.len, slot.next) = (container.0 + 1, filter, next);
     }
 
     #[inline(always)]
@@ -251,23 +280,6 @@ impl<'a> Document<'a> {
             None => self.slot_mut(parent).body.start = child.0,
         }
         child
-    }
-
-    /// The parser lends a string from the source, unless it had to unescape it.
-    #[inline]
-    fn borrow_or_own(&mut self, text: &str) -> Text {
-        let start = text
-            .as_ptr()
-            .addr()
-            .wrapping_sub(self.source.as_ptr().addr());
-        if start < self.source.len() {
-            Text {
-                start: start as u32,
-                len: text.len() as u32,
-            }
-        } else {
-            self.own(text)
-        }
     }
 }
 
@@ -301,6 +313,8 @@ fn decode(bytes: &[u8]) -> Result<&str, Error> {
     }
 }
 
+type Parsing<T = ()> = Result<T, Box<Failure>>;
+
 struct Failure {
     value: ValueId,
     offset: usize,
@@ -317,7 +331,7 @@ impl Failure {
         })
     }
 
-    fn at(value: ValueId) -> impl Fn(JiterError) -> Box<Self> {
+    fn at(value: ValueId) -> impl Fn(Box<JiterError>) -> Box<Self> {
         move |error| Self::new(value, error.index, &syntax_cause(&error.error_type))
     }
 }

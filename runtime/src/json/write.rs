@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use serde_json::Value;
 
+use super::tokens::plain_length;
 use super::{Cursor, Document, Kind, Tally, Text, ValueId};
 
 impl Document<'_> {
@@ -131,11 +132,7 @@ impl Writer<'_> {
 /// Adds a text as a JSON string.
 #[inline]
 pub(crate) fn push_string(json: &mut String, text: &str) {
-    // Without an early exit, this compiles to vector instructions.
-    let needs_escapes = text.bytes().fold(false, |needs_escapes, byte| {
-        needs_escapes | (byte < b' ') | (byte == b'"') | (byte == b'\\')
-    });
-    if needs_escapes {
+    if plain_length(text.as_bytes()) < text.len() {
         json.push_str(&serde_json::to_string(text).unwrap_or_default());
     } else {
         json.reserve(text.len() + 2);

@@ -7,10 +7,8 @@ pub type NodeId = u16;
 /// The node that accepts everything.
 pub(crate) const ANY: NodeId = 0;
 
-/// A schema: the bits of the JSON types that it allows, its checks, and two sets of filter bits
-/// that settle most objects without them. An object that lacks any of the first is refused, and one
-/// that has none of the second is accepted.
-pub struct Node(pub u8, pub Span, pub u32, pub u32);
+/// A schema: the bits of the JSON types that it allows, and its checks.
+pub struct Node(pub u8, pub Span);
 
 /// A check passes any value of a type that it does not apply to.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -39,9 +37,8 @@ pub enum Check {
     /// As `All`, where a schema refers back to one that holds it.
     Recur(NodeId),
     Not(NodeId),
-    /// `if`, `then` and `else`. Most tests ask only that one member is present and fits a node, and
-    /// the last field has those.
-    If(NodeId, NodeId, NodeId, Option<(Name, NodeId)>),
+    /// `if`, `then` and `else`.
+    If(NodeId, NodeId, NodeId),
     Union(Union),
 }
 

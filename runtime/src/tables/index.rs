@@ -60,14 +60,9 @@ impl Indexed {
 impl<T: Named> Lookup<T> {
     #[inline(always)]
     pub fn get(&self, name: Name) -> Option<&'static T> {
-        self.position(name).map(|position| &self.rows[position])
-    }
-
-    #[inline(always)]
-    pub fn position(&self, name: Name) -> Option<usize> {
         // It must match `slot` in the generator.
         let slot = u32::from(name.wrapping_mul(self.multiplier)) >> self.shift;
         let position = usize::from(u16::from_le_bytes(self.slots[slot as usize]));
-        (self.rows.get(position)?.name() == name).then_some(position)
+        self.rows.get(position).filter(|row| row.name() == name)
     }
 }

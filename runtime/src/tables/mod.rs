@@ -18,6 +18,7 @@ pub use self::meanings::*;
 pub(crate) use self::names::hash;
 pub use self::names::{NO_NAME, Name, name_slots};
 pub use self::pattern::{Pattern, PatternId};
+pub use crate::validate::LazyChecklist;
 
 pub struct Tables {
     pub releases: &'static [ReleaseRow],
@@ -27,6 +28,8 @@ pub struct Tables {
 
     pub nodes: &'static [Node],
     pub checks: &'static [Check],
+    /// By node.
+    pub checklists: &'static [LazyChecklist],
     pub patterns: &'static [Pattern],
     /// Lists of names, and lists of nodes.
     pub numbers: &'static [u16],
@@ -45,7 +48,8 @@ pub struct Tables {
     pub changes: &'static [ChangeRow],
 
     pub name_text: &'static str,
-    pub name_ends: &'static [u32],
+    /// Where each name starts in `name_text`, and then where the last one ends.
+    pub name_bounds: &'static [u32],
     pub name_slots: &'static [Name],
     pub index_slots: &'static [[u8; 2]],
 }
@@ -112,6 +116,7 @@ impl Tables {
         task_results: &[],
         nodes: &[],
         checks: &[],
+        checklists: &[],
         patterns: &[],
         numbers: &[],
         keyed_nodes: &[],
@@ -126,14 +131,14 @@ impl Tables {
         edits: &[],
         changes: &[],
         name_text: "",
-        name_ends: &[],
+        name_bounds: &[0],
         name_slots: &[NO_NAME],
         index_slots: &[],
     };
 
     #[inline]
     pub(crate) fn node(&self, node: NodeId) -> (u8, &'static [Check]) {
-        let Node(types, checks, ..) = self.nodes[usize::from(node)];
+        let Node(types, checks) = self.nodes[usize::from(node)];
         (types, checks.of(self.checks))
     }
 

@@ -14,57 +14,55 @@ impl Tables {
         if name == NO_NAME {
             return "";
         }
-        let (start, end) = bounds(self.name_ends, usize::from(name));
+        let (start, end) = bounds(self.name_bounds, usize::from(name));
         &self.name_text[start..end]
     }
 
-    #[inline]
     pub(crate) fn name(&self, text: &str) -> Name {
-        self.name_of_bytes(text.as_bytes())
+        self.name_and_hash(text.as_bytes()).0
     }
 
-    pub(crate) fn name_of_bytes(&self, text: &[u8]) -> Name {
-        self.name_by_hash(text, hash(text))
-    }
-
+    /// Most names are short, and two overlapping words compare them without a call.
     #[inline(always)]
-    pub(crate) fn name_by_hash(&self, text: &[u8], hash: usize) -> Name {
+    pub(crate) fn name_and_hash(&self, text: &[u8]) -> (Name, usize) {
+        fn ends<const N: usize>(bytes: &[u8]) -> [Option<[u8; N]>; 2] {
+            [bytes.first_chunk().copied(), bytes.last_chunk().copied()]
+        }
+        match text.len() {
+            8..=16 => self.search(text, |name| ends::<8>(name) == ends(text)),
+            4..8 => self.search(text, |name| ends::<4>(name) == ends(text)),
+            17..=32 => self.search(text, |name| ends::<16>(name) == ends(text)),
+            _ => self.search(text, |name| name == text),
+        }
+    }
+
+    /// `is_same` is asked about names of the text's length.
+    #[inline(always)]
+    fn search(&self, text: &[u8], is_same: impl Fn(&[u8]) -> bool) -> (Name, usize) {
+        let hash = hash(text);
         let mut slot = hash;
         loop {
             let name = self.name_slots[slot & (self.name_slots.len() - 1)];
             if name == NO_NAME {
-                return name;
+                return (name, hash);
             }
-            let (start, end) = bounds(self.name_ends, usize::from(name));
-            if are_same(&self.name_text.as_bytes()[start..end], text) {
-                return name;
+            let (start, end) = bounds(self.name_bounds, usize::from(name));
+            if end - start == text.len()
+                && is_same(&self.name_text.as_bytes()[start..start + text.len()])
+            {
+                return (name, hash);
             }
             slot += 1;
         }
     }
 }
 
-/// Most names are short, and two overlapping words compare them without a call.
-#[inline(always)]
-fn are_same(left: &[u8], right: &[u8]) -> bool {
-    fn ends<const N: usize>(bytes: &[u8]) -> [Option<[u8; N]>; 2] {
-        [bytes.first_chunk().copied(), bytes.last_chunk().copied()]
-    }
-    match left.len() {
-        length if length != right.len() => false,
-        4..8 => ends::<4>(left) == ends(right),
-        8..16 => ends::<8>(left) == ends(right),
-        16..32 => ends::<16>(left) == ends(right),
-        _ => left == right,
-    }
-}
-
 /// Builds the hash table at compile time. `SLOTS` is a power of two above the number of names.
-pub const fn name_slots<const SLOTS: usize>(text: &str, ends: &[u32]) -> [Name; SLOTS] {
+pub const fn name_slots<const SLOTS: usize>(text: &str, name_bounds: &[u32]) -> [Name; SLOTS] {
     let mut slots = [NO_NAME; SLOTS];
     let mut name = 0;
-    while name < ends.len() {
-        let (start, end) = bounds(ends, name);
+    while name + 1 < name_bounds.len() {
+        let (start, end) = bounds(name_bounds, name);
         let mut slot = hash(text.as_bytes().split_at(end).0.split_at(start).1);
         while slots[slot % SLOTS] != NO_NAME {
             slot += 1;
@@ -75,20 +73,14 @@ pub const fn name_slots<const SLOTS: usize>(text: &str, ends: &[u32]) -> [Name; 
     slots
 }
 
-#[inline]
-const fn bounds(ends: &[u32], index: usize) -> (usize, usize) {
-    (
-        if index == 0 {
-            0
-        } else {
-            ends[index - 1] as usize
-        },
-        ends[index] as usize,
-    )
+#[inline(always)]
+const fn bounds(all: &[u32], name: usize) -> (usize, usize) {
+    let end = all[name + 1] as usize;
+    (all[name] as usize, end)
 }
 
 /// It reads a fixed number of bytes. The table never changes, so no input can lengthen a search.
-#[inline]
+#[inline(always)]
 pub(crate) const fn hash(bytes: &[u8]) -> usize {
     const MIX: u64 = 0x9E37_79B9_7F4A_7C15;
     let len = bytes.len();

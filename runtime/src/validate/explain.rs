@@ -81,11 +81,7 @@ impl Search<'_> {
             return self.blame(value, Cause::Type(types));
         }
         for check in checks {
-            if !self.validator.passes(
-                std::slice::from_ref(check),
-                document.cursor(value),
-                Verdict::Discard,
-            ) {
+            if !(self.validator).passes(check, document.cursor(value), Verdict::Discard) {
                 self.check(check, value);
             }
         }
@@ -131,7 +127,7 @@ impl Search<'_> {
             &(Check::All(node) | Check::Recur(node) | Check::Dependency(_, node)) => {
                 self.node(node, value)
             }
-            &Check::If(test, then, otherwise, _) => self.node(
+            &Check::If(test, then, otherwise) => self.node(
                 if self.validator.holds(test, value) {
                     then
                 } else {

@@ -13,11 +13,11 @@ use crate::tables::Format;
 impl Format {
     pub(super) fn accepts(self, text: &str) -> bool {
         match self {
-            Self::Date => text.len() == 10 && is_date_time(&format!("{text}T00:00:00Z")),
+            Self::Date => is_date(text),
             Self::DateTime => is_date_time(text),
             Self::Email => is_email(text),
             Self::Hostname => is_hostname(text),
-            Self::Uri => iri_string::validate::iri::<UriSpec>(text).is_ok(),
+            Self::Uri => is_uri(text),
             Self::UriTemplate => is_uri_template(text),
         }
     }
@@ -32,6 +32,21 @@ impl Format {
             Self::UriTemplate => "a URI template",
         }
     }
+}
+
+fn is_date(text: &str) -> bool {
+    let mut midnight = *b"YYYY-MM-DDT00:00:00Z";
+    text.len() == 10 && {
+        midnight[..10].copy_from_slice(text.as_bytes());
+        str::from_utf8(&midnight).is_ok_and(is_date_time)
+    }
+}
+
+/// Most addresses are a host and a path with nothing to escape, which need no parser.
+fn is_uri(text: &str) -> bool {
+    let is_plain = |byte| matches!(byte, b'-'..=b'9' | b'A'..=b'Z' | b'_' | b'a'..=b'z');
+    (text.strip_prefix("https://")).is_some_and(|rest| rest.bytes().all(is_plain))
+        || iri_string::validate::iri::<UriSpec>(text).is_ok()
 }
 
 /// The library takes any character between the date and the time.

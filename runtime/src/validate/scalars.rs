@@ -4,13 +4,24 @@ use super::{Validator, Verdict};
 use crate::json::{Cursor, Decimal, Document, Kind, ValueId};
 use crate::tables::{Bound, Check, Indexed, Span};
 
+impl Document<'_> {
+    #[inline(always)]
+    pub(super) fn is_listed(&self, string: Cursor, texts: &Indexed) -> bool {
+        let text = self.text_name(string);
+        match texts.of(self.tables.numbers) {
+            [only] => text == *only,
+            _ => self.tables.names(*texts).get(text).is_some(),
+        }
+    }
+}
+
 impl Validator<'_> {
     #[inline(never)]
     pub(super) fn scalar_passes(&self, checks: &[Check], scalar: Cursor, verdict: Verdict) -> bool {
         let (tables, text) = (self.tables, self.document.scalar_text(scalar));
         let is_string = scalar.kind() == Kind::String;
         checks.iter().all(|check| match *check {
-            Check::Values(texts, _) if is_string => self.is_listed(scalar, texts),
+            Check::Values(ref texts, _) if is_string => self.document.is_listed(scalar, texts),
             // A character takes one to four bytes, which mostly settles a length without counting.
             Check::MinLength(count) if is_string => {
                 text.len().div_ceil(4) >= count as usize || text.chars().count() >= count as usize
@@ -34,12 +45,6 @@ impl Validator<'_> {
             }
             _ => self.passes_rarer(check, scalar, verdict),
         })
-    }
-
-    #[inline(never)]
-    pub(super) fn is_listed(&self, string: Cursor, texts: Indexed) -> bool {
-        let text = self.document.text_name(string);
-        self.tables.names(texts).get(text).is_some()
     }
 
     /// Whether a value that is not a string equals one of a list of JSON literals.
