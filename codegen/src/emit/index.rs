@@ -7,6 +7,8 @@ use super::rows::Span;
 /// Multipliers that are tried before a table is doubled.
 const TRIES: u16 = 256;
 
+const BYTES_PER_LINE: usize = 32;
+
 /// The slots of every table. Equal sets of names share one.
 #[derive(Default)]
 pub(super) struct Indexes {
@@ -52,7 +54,10 @@ impl Indexes {
             .iter()
             .flat_map(|row| row.to_le_bytes())
             .collect();
-        format!("b\"{}\"", bytes.escape_ascii())
+        // A line's continuation would swallow a space that follows it.
+        let line = |bytes: &[u8]| bytes.escape_ascii().to_string().replace(' ', "\\x20");
+        let lines: Vec<_> = bytes.chunks(BYTES_PER_LINE).map(line).collect();
+        format!("b\"\\\n{}\"", lines.join("\\\n"))
     }
 }
 

@@ -155,6 +155,9 @@ impl Tables {
             ("changes", "ChangeRow", &self.changes.rows),
             ("name_bounds", "u32", &name_bounds),
         ];
+        let name_lines: String = (self.names.texts.iter())
+            .map(|name| format!("{name:?},\n"))
+            .collect();
         let mut fields = String::new();
         let mut statics = String::new();
         for (field, row_type, rows) in arrays {
@@ -174,12 +177,11 @@ impl Tables {
              pub(super) static TABLES: Tables = Tables {{ {fields}checklists: &CHECKLISTS, name_text: NAME_TEXT, name_slots: &NAME_SLOTS, \
              index_slots: INDEX_SLOTS.as_chunks().0 }};\n\
              const INDEX_SLOTS: &[u8] = {};\n\
-             const NAME_TEXT: &str = {:?};\n\
+             const NAME_TEXT: &str = concat!(\n{name_lines});\n\
              static NAME_SLOTS: [Name; {}] = name_slots(NAME_TEXT, &NAME_BOUNDS);\n\
              static CHECKLISTS: [LazyChecklist; NODES.len()] = [const {{ LazyChecklist::new() }}; _];\n\
              {statics}}}\n",
             self.indexes.literal(),
-            self.names.texts.concat(),
             // At most a quarter full, so that most searches end at the first slot.
             (4 * self.names.texts.len()).next_power_of_two(),
         )
