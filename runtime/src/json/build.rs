@@ -19,7 +19,7 @@ pub(crate) enum Key<'a> {
 impl Document<'static> {
     /// A document whose root has yet to be [filled](Self::fill_value).
     pub fn unfilled(tables: &'static Tables) -> Self {
-        let mut document = Self::empty(tables, "", 64);
+        let mut document = Self::empty(tables, "", 32);
         document.owned.reserve(1024);
         let root = Slot::new(Kind::Null, ValueId::ROOT, Text::default(), NO_NAME);
         document.push_slot(root);
@@ -35,7 +35,7 @@ impl Document<'static> {
         }
         let (key, name) = match key {
             Key::Member(key) => {
-                let name = self.tables.name(key);
+                let name = self.tables.name_and_hash(key.as_bytes()).0;
                 self.slot_mut(parent).body.len |= filter_bit(name);
                 (self.own(key), name)
             }

@@ -59,7 +59,7 @@ impl fmt::Debug for Constant {
 
 impl Shape {
     /// Members mostly come in the order of the fields, so the search starts at `expected`.
-    #[inline]
+    #[inline(always)]
     fn position(&self, key: &str, expected: usize) -> Option<usize> {
         let (before, after) = self.members.split_at(expected);
         // Equal lengths are common, and the last byte saves most of their comparisons a call.
