@@ -52,7 +52,7 @@ impl<'a> Job<'a> {
             let peek = jiter.peek().map_err(syntax_error(offset))?;
             let start = offset + jiter.current_index();
             let rest = is_payload
-                .then(|| str::from_utf8(&line[start..]).ok())
+                .then(|| simdutf8::basic::from_utf8(&line[start..]).ok())
                 .flatten();
             let parsed = rest.and_then(|rest| Parsed::at_start_of(RELEASES, rest));
             match &parsed {

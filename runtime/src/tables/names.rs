@@ -32,6 +32,7 @@ impl Tables {
             8..=16 => self.search(text, |name| ends::<8>(name) == ends(text)),
             4..8 => self.search(text, |name| ends::<4>(name) == ends(text)),
             17..=32 => self.search(text, |name| ends::<16>(name) == ends(text)),
+            2..4 => self.search(text, |name| ends::<2>(name) == ends(text)),
             _ => self.search(text, |name| name == text),
         }
     }
