@@ -18,9 +18,6 @@ fn main() -> Result<(), Error> {
     let older: Converted<v3_1::ListAccountsRequest> = downgrade(&request)?;
     println!("{}", older.value.to_json()?);
     older.report.losses().iter().for_each(|loss| println!("Lost {loss}"));
-
-    #[cfg(feature = "mismatch")]
-    let _: Converted<v3_1::ReportUsageRequest> = downgrade(&request)?;
     Ok(())
 }
 
