@@ -170,7 +170,7 @@ pub fn encode_enveloped(
 /// A valid 3.2 body, with its errors as a seller sends them.
 fn write(payload: &McpWebhookPayload) -> Result<String, AdcpError> {
     let mut payload: Object = recast(payload).map_err(unreadable)?;
-    wire_error::prepare_within(&mut payload);
+    wire_error::prepare_tree(&mut payload);
     let json = payload.to_json().map_err(unreadable)?;
     ENVELOPE.validate(APPLICATION, json.as_bytes())?;
     Ok(json)

@@ -1,8 +1,10 @@
 //! Reads past what a newer or careless seller adds to a reply, with a warning for each thing.
 
 use adcp::{Conversion, Json, Report};
+use adcp_runtime::__private::Payload;
 
 use crate::protocol::payload::{Object, visit_texts};
+use crate::protocol::text::short_pointer;
 use crate::protocol::warning::Warning;
 
 const REPLACEMENT: char = char::REPLACEMENT_CHARACTER;
@@ -31,6 +33,18 @@ impl Tolerance {
 pub(crate) fn warnings<'a>(report: &'a Report, prefix: &'a str) -> impl Iterator<Item = Warning> {
     (report.__warnings().iter())
         .map(move |problem| Warning::new(format!("{prefix}{}", problem.pointer), &problem.message))
+}
+
+/// Warnings for the first texts of a reply with a broken character.
+pub(crate) fn broken_characters(reply: &Payload) -> Vec<Warning> {
+    let message = "has U+FFFD for a broken character, such as half of a surrogate pair";
+    let mut warnings = Vec::new();
+    reply.root().visit_texts(&mut |value, text| {
+        if warnings.len() < MAX_BROKEN_TEXTS && !text.is_ascii() && text.contains(REPLACEMENT) {
+            warnings.extend(short_pointer(value).map(|pointer| Warning::new(pointer, message)));
+        }
+    });
+    warnings
 }
 
 /// Warnings for the first texts of `reply` with a broken character. `json` is the reply, written out.

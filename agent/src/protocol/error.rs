@@ -3,9 +3,11 @@
 use std::fmt;
 use std::time::Duration;
 
-use adcp::{Json, Map, Problem, Recovery, V3_2, v3_2};
+use adcp::{Json, Map, Problem, RELEASES, Recovery, V3_2, v3_2};
+use adcp_runtime::__private::{Payload, ValueRef};
 
-use super::payload::{Lookup, Object, list, printable, recast};
+use super::text::printable;
+use super::tree::{Lookup, Object, list};
 
 /// The bounds that the protocol sets on `retry_after`, in seconds.
 const RETRY_SECONDS: (f64, f64) = (1.0, 3600.0);
@@ -147,6 +149,18 @@ impl AdcpError {
             .or_else(|| Self::from_json(payload.items(&["errors"]).first()?))
     }
 
+    /// As [`Self::from_json`], from a payload.
+    pub(crate) fn from_value(error: ValueRef) -> Option<Self> {
+        error.text(&["code"]).filter(|code| !code.is_empty())?;
+        error.read().ok().map(Self)
+    }
+
+    /// The error in a message that reports a failure: its `adcp_error`, or else `errors[0]`.
+    pub(crate) fn in_message(message: ValueRef) -> Option<Self> {
+        (message.get("adcp_error").and_then(Self::from_value))
+            .or_else(|| Self::from_value(message.items(&["errors"]).next()?))
+    }
+
     /// A message that the other release cannot carry.
     pub(crate) fn unconvertible(code: &str, cause: &adcp::Error) -> Self {
         let version = |name: Option<&str>| name.map_or(Json::Null, Json::from);
@@ -212,7 +226,8 @@ impl From<v3_2::Error> for AdcpError {
     fn from(typed: v3_2::Error) -> Self {
         // The typed members go over the defaults, unless one of them cannot be written.
         let mut error = Self::new(&typed.code, &typed.message);
-        error.0.extend(recast::<Object>(&typed).unwrap_or_default());
+        let members = Payload::of(RELEASES, &typed).and_then(|typed| typed.root().read::<Object>());
+        error.0.extend(members.unwrap_or_default());
         error
     }
 }
@@ -275,9 +290,22 @@ impl Issue {
     }
 
     pub fn list(problems: &[Problem], schema_path: Option<&'static str>) -> Vec<Self> {
+        Self::under("", problems, schema_path)
+    }
+
+    /// The issues of a payload that stands at `pointer` in its message.
+    pub fn under(
+        pointer: &str,
+        problems: &[Problem],
+        schema_path: Option<&'static str>,
+    ) -> Vec<Self> {
         let issue = |problem: &Problem| Self {
             schema_path,
-            ..Self::new(&problem.pointer, problem.keyword, &problem.message)
+            ..Self::new(
+                &format!("{pointer}{}", problem.pointer),
+                problem.keyword,
+                &problem.message,
+            )
         };
         problems.iter().take(MAX_ISSUES).map(issue).collect()
     }

@@ -2,7 +2,9 @@
 
 pub(crate) mod delivery;
 pub(crate) mod dialect;
+pub(crate) mod envelope;
 pub(crate) mod error;
+pub(crate) mod exchange;
 pub(crate) mod identity;
 pub(crate) mod negotiation;
 pub(crate) mod payload;
@@ -10,5 +12,8 @@ pub(crate) mod places;
 pub(crate) mod report;
 pub(crate) mod status;
 pub(crate) mod surrogates;
+pub(crate) mod text;
+pub(crate) mod tools;
+pub(crate) mod tree;
 pub(crate) mod warning;
 pub(crate) mod wire_error;

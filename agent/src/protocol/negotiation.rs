@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use adcp::{Json, Map, RELEASES, Release, V3_0, V3_2};
+use adcp::{Direction, Json, Map, RELEASES, Release, Speaks, V3_0, V3_2};
+use adcp_runtime::__private::siblings;
 
 use super::error::{AdcpError, Issue, Side};
 use super::payload::{
@@ -32,7 +33,12 @@ pub struct WireVersion {
 impl WireVersion {
     /// The version with exactly this spelling. Wire versions have no patch.
     pub fn from_name(name: &str) -> Option<Self> {
-        releases().find_map(|release| {
+        Self::among(releases_of(V3_2), name)
+    }
+
+    /// As [`Self::from_name`], for the releases of any tables.
+    pub(crate) fn among(releases: impl IntoIterator<Item = Release>, name: &str) -> Option<Self> {
+        releases.into_iter().find_map(|release| {
             let mut names = release.aliases().chain([release.name()]);
             let name = names.find(|known| *known == name)?;
             Some(Self { release, name })
@@ -107,6 +113,22 @@ impl fmt::Display for WireVersion {
 /// The releases that an application can be converted to, oldest first.
 pub(crate) fn releases() -> impl Iterator<Item = Release> {
     RELEASES.iter().filter(|release| *release <= APPLICATION)
+}
+
+/// The releases that an application can speak, oldest first: its own, and the older ones that were
+/// generated with it.
+pub(crate) fn releases_of(application: Release) -> impl Iterator<Item = Release> {
+    // No hop leads to or from a prerelease.
+    let is_stable = |release: Release| !release.name().contains('-');
+    siblings(application).iter().filter(move |&release| {
+        release == application
+            || (release < application && is_stable(release) && is_stable(application))
+    })
+}
+
+/// The release of this name among those that were generated with `application`.
+pub(crate) fn sibling(application: Release, release: Release) -> Option<Release> {
+    (siblings(application).iter()).find(|own| own.name() == release.name())
 }
 
 /// A well-formed `MAJOR.MINOR[-PRERELEASE]`, which need not be a version that we know.
@@ -262,5 +284,16 @@ pub(crate) const fn assert_is_application_request<R: adcp::Message>() {
     assert!(
         is_request && matches!(R::RELEASE.name().as_bytes(), b"3.2"),
         "this type is not a request from `adcp::v3_2`"
+    );
+}
+
+/// Stops the build when a response, or another release's request, is used as a request of `A`.
+pub(crate) const fn assert_is_request_of<A: Speaks<R>, R>() {
+    let is_request = matches!(A::DIRECTION, Direction::Request);
+    let is_own =
+        (A::MESSAGE_RELEASE.name().as_bytes()).eq_ignore_ascii_case(A::RELEASE.name().as_bytes());
+    assert!(
+        is_request && is_own,
+        "this type is not a request of the application's release"
     );
 }

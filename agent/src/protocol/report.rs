@@ -1,11 +1,12 @@
 //! What the conversions of one call lost.
 
 use adcp::{Json, Loss, LossClass, LossReason, Release};
+use adcp_runtime::__private::{log_loss, new_loss};
 use tracing::Level;
 
 use super::dialect::Dialect;
 use super::negotiation::WireVersion;
-use super::payload::{Object, list};
+use super::tree::{Object, list};
 
 /// The release that a call used, and what converting to and from it lost. It holds pointers and
 /// reasons, and never a value.
@@ -54,8 +55,8 @@ impl ConversionReport {
         class: LossClass,
         level: Level,
     ) {
-        let loss = Loss::__new(pointer, hop.map(Release::name), reason, class);
-        loss.__log(tool, level);
+        let loss = new_loss(pointer, hop.map(Release::name), reason, class);
+        log_loss(&loss, tool, level);
         self.losses.push(loss);
     }
 }

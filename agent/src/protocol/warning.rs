@@ -2,7 +2,7 @@
 
 use adcp::Json;
 
-use super::payload::Object;
+use super::tree::Object;
 
 /// Something odd about a reply, which did not stop it from being read.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,9 +1,11 @@
 //! Errors as buyers must get them: with a path for `field`, and small enough to be kept.
 
 use adcp::{Json, Model};
+use adcp_runtime::__private::{Payload, ValueId, ValueRef};
 
+use super::envelope::lacks_data;
 use super::error::{AdcpError, enclosing};
-use super::payload::{Lookup, Object, lacks_data};
+use super::tree::{Lookup, Object};
 
 /// Buyers must discard an error whose compact JSON is longer.
 const MAX_BYTES: usize = 4096;
@@ -22,26 +24,56 @@ impl AdcpError {
 }
 
 /// Prepares the errors in a response or a task, whose `result` may hold more.
-pub(crate) fn prepare_within(message: &mut Object) {
-    prepare_own(message);
-    if let Some(Json::Object(result)) = message.get_mut("result") {
-        prepare_own(result);
+pub(crate) fn prepare_within(message: &mut Payload) -> Result<(), adcp::Error> {
+    prepare_own(message, ValueId::ROOT)?;
+    let result = message.root().object(&["result"]).map(ValueRef::id);
+    result.map_or(Ok(()), |result| prepare_own(message, result))
+}
+
+/// As [`prepare_within`], for a tree.
+pub(crate) fn prepare_tree(message: &mut Object) {
+    let prepared = Payload::of(adcp::RELEASES, message).and_then(|mut payload| {
+        prepare_within(&mut payload)?;
+        payload.root().read()
+    });
+    if let Ok(prepared) = prepared {
+        *message = prepared;
     }
 }
 
-fn prepare_own(message: &mut Object) {
+fn prepare_own(payload: &mut Payload, owner: ValueId) -> Result<(), adcp::Error> {
+    let message = payload.value(owner);
     let has_failed = message.text(&["status"]) == Some("failed") || lacks_data(message);
-    for (name, value) in message.iter_mut() {
-        match (name, value) {
-            ("adcp_error" | "error", Json::Object(error)) => prepare(error),
-            ("errors", errors) if has_failed => objects(errors).for_each(prepare),
+    let (mut limited, mut unlimited) = (Vec::new(), Vec::new());
+    for (name, value) in message.members() {
+        match name {
+            "adcp_error" | "error" if value.is_object() => {
+                let mut error = value.read()?;
+                prepare(&mut error);
+                limited.push((name.to_owned(), Json::Object(error)));
+            }
+            "errors" if has_failed => {
+                let mut errors = value.read()?;
+                objects(&mut errors).for_each(prepare);
+                limited.push((name.to_owned(), errors));
+            }
             // Warnings beside a success, and the errors of its rows, have no limit.
-            ("errors", errors) => objects(errors).for_each(translate_field),
-            (_, rows) => (objects(rows).filter_map(|row| row.get_mut("errors")))
-                .flat_map(objects)
-                .for_each(translate_field),
+            "errors" => unlimited.extend(value.items(&[])),
+            _ => unlimited.extend(value.items(&[]).flat_map(|row| row.items(&["errors"]))),
         }
     }
+    let fields = unlimited.into_iter().filter_map(|error| {
+        let first_issue = || error.items(&["issues"]).next()?.text(&["pointer"]);
+        let place = error.text(&["field"]).or_else(first_issue)?;
+        Some((error.id(), as_path(place)?))
+    });
+    for (error, path) in Vec::from_iter(fields) {
+        payload.set_text(error, "field", &path)?;
+    }
+    for (name, value) in limited {
+        payload.set(owner, &name, &value)?;
+    }
+    Ok(())
 }
 
 fn objects(list: &mut Json) -> impl Iterator<Item = &mut Object> {
@@ -68,10 +100,14 @@ fn prepare(error: &mut Object) {
 fn translate_field(error: &mut Object) {
     let first_issue = || error.items(&["issues"]).first()?.text(&["pointer"]);
     let place = error.text(&["field"]).or_else(first_issue);
-    if let Some(pointer) = place.filter(|place| place.is_empty() || place.starts_with('/')) {
-        let path = path_of(enclosing(pointer));
+    if let Some(path) = place.and_then(as_path) {
         error.insert("field", path);
     }
+}
+
+/// The path for a place that is given as a pointer.
+fn as_path(place: &str) -> Option<String> {
+    (place.is_empty() || place.starts_with('/')).then(|| path_of(enclosing(place)))
 }
 
 /// `/packages/0/budget` becomes `packages[0].budget`. A name that would be misread is quoted.

@@ -148,7 +148,7 @@ impl SellerState {
         }
         exchange.completed_tool = Some(tool);
         if !request::SIGNED_TOOLS.contains(&tool) {
-            wire_error::prepare_within(&mut response);
+            wire_error::prepare_tree(&mut response);
         }
         if let Some(translation) = &mut translation {
             translation.after_handler(tool, &mut response)?;

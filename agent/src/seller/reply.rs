@@ -47,7 +47,7 @@ impl Reply {
     ) -> Option<Self> {
         let has_failed = tool != GET_TASK_STATUS && response.text(&["status"]) == Some("failed");
         let mut response = has_failed.then(|| response.clone())?;
-        wire_error::prepare_within(&mut response);
+        wire_error::prepare_tree(&mut response);
         let error = AdcpError::in_payload(&response)?;
         let (echo, report) = (exchange.echo.clone(), exchange.report.clone());
         Some(Self::failure(error, response, echo, report))

@@ -1,0 +1,5 @@
+//! The tools that more than one layer treats specially.
+
+pub(crate) const GET_CAPABILITIES: &str = "get_adcp_capabilities";
+pub(crate) const GET_TASK_STATUS: &str = "get_task_status";
+pub(crate) const SYNC_ACCOUNTS: &str = "sync_accounts";
