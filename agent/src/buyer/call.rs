@@ -3,11 +3,13 @@
 use std::fmt;
 
 use adcp::{Conversion, Json, Map, Model, Tool};
+use adcp_runtime::__private::Payload;
 
 use super::{CallOptions, Metadata, Outgoing, TaskResult};
 use crate::convert::validation::Check;
 use crate::formats::Translation;
 use crate::protocol::error::{AdcpError, Side};
+use crate::protocol::exchange::{Exchange, Role};
 use crate::protocol::negotiation::{APPLICATION, Claim, WireVersion, malformed_version};
 use crate::protocol::payload::{
     Lookup, MAJOR_VERSION, Object, VERSION, list, printable, whole_number,
@@ -156,7 +158,12 @@ impl Call {
             release: APPLICATION,
         };
         let unreadable = |error| AdcpError::unreadable(tool, Side::Request, &error);
-        let translation = Translation::send(self, version, &mut request, report);
+        let mut exchange = Exchange::new(Role::Buyer, tool, APPLICATION, version);
+        exchange.report = report.clone();
+        let mut tape = Payload::of(exchange.releases(), &request).map_err(unreadable)?;
+        let translation = Translation::send(&mut exchange, &self.options, &mut tape);
+        *report = exchange.report;
+        request = tape.root().read().map_err(unreadable)?;
         // The conversion cannot find fault with what has been replaced before it.
         if translation.is_err() || request != self.request {
             let mut written = self.request.clone();

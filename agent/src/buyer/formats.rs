@@ -1,106 +1,79 @@
 //! The translation around a buyer's call.
 
-use std::borrow::Cow;
-
-use adcp::{LossClass, LossReason, OnLoss, Release, V3_1};
+use adcp::{LossReason, OnLoss};
+use adcp_runtime::__private::Payload;
 use tracing::Level;
 
-use super::Call;
-use crate::formats::{Translation, Untranslatable, drop_stray_selectors, places};
+use super::CallOptions;
+use crate::formats::Translation;
+use crate::formats::rewriting::drop_stray_selectors_of_response;
 use crate::protocol::error::AdcpError;
-use crate::protocol::negotiation::{APPLICATION, WireVersion};
-use crate::protocol::payload::Object;
-use crate::protocol::report::ConversionReport;
+use crate::protocol::exchange::Exchange;
 
 impl Translation {
-    /// Names a request's formats as the seller knows them. It is `None` for a tool that has none.
+    /// Names a request's formats as the seller knows them. It is `None` if there is nothing to
+    /// translate in this call.
     pub(super) fn send(
-        call: &Call,
-        version: WireVersion,
-        request: &mut Object,
-        report: &mut ConversionReport,
+        exchange: &mut Exchange,
+        options: &CallOptions,
+        request: &mut Payload,
     ) -> Result<Option<Self>, AdcpError> {
-        let (tool, options) = (call.tool.name(), &call.options);
-        if !Self::covers(tool) {
+        let routes = || options.formats.clone().unwrap_or_default();
+        let Some(mut translation) = Self::new(exchange, routes, options.creative_dialect, request)
+        else {
             return Ok(None);
-        }
-        let (formats, seller) = options.formats.clone().unwrap_or_default();
-        let declared = options.creative_dialect;
-        let mut translation =
-            Self::new(formats, seller, version.release(), declared, tool, request);
-        let translated = translation.request_to_legacy(tool, request);
-        report.creative_dialect = translation.dialect;
-        let hop = [APPLICATION, version.release()];
+        };
+        let translated = translation.0.request_to_legacy(exchange.tool, request);
+        exchange.report.creative_dialect = translation.0.dialect();
+        let hop = [exchange.application, exchange.peer];
         let unsendable = |pointer: &str, reason| AdcpError::inexpressible(hop, pointer, reason);
         let redundant = translated.map_err(|fault| unsendable(&fault.pointer, fault.reason))?;
-        for pointer in &redundant {
-            report.lose(
-                tool,
-                hop,
-                pointer.clone(),
-                LossReason::FieldUnavailable,
-                LossClass::Advisory,
-                Level::WARN,
-            );
-        }
-        match redundant.first() {
-            Some(pointer) if options.on_loss == OnLoss::Refuse => {
-                let reason = "the seller takes only the legacy ids beside this, and the policy refuses every loss";
-                Err(unsendable(pointer, reason))
-            }
-            _ => Ok(Some(translation)),
-        }
+        let refused = redundant
+            .first()
+            .filter(|_| options.on_loss == OnLoss::Refuse);
+        let refusal = refused.map(|pointer| {
+            let reason = "the seller takes only the legacy ids beside this, and the policy refuses every loss";
+            unsendable(pointer, reason)
+        });
+        Self::lose(
+            exchange,
+            hop,
+            redundant,
+            LossReason::FieldUnavailable,
+            Level::WARN,
+        );
+        refusal.map_or(Ok(Some(translation)), Err)
     }
 
-    /// A response as it can be converted to 3.2.
-    pub(super) fn unmixed<'a>(
-        tool: &str,
-        wire: Release,
-        response: &'a Object,
-        report: &mut ConversionReport,
-    ) -> Cow<'a, Object> {
-        let (places, mut response) = (places::in_response(tool), Cow::Borrowed(response));
-        if wire < V3_1 && !places.creatives.is_empty() {
-            for pointer in drop_stray_selectors(wire, places, response.to_mut()) {
-                let reason = LossReason::UnrepresentableInTarget;
-                report.lose(
-                    tool,
-                    [wire, APPLICATION],
-                    pointer,
-                    reason,
-                    LossClass::Advisory,
-                    Level::WARN,
-                );
-            }
-        }
-        response
+    /// Takes out what would keep a response from being converted to the application's release.
+    pub(super) fn unmix(exchange: &mut Exchange, response: &mut Payload) {
+        let hop = [exchange.peer, exchange.application];
+        let strays = drop_stray_selectors_of_response(hop, exchange.tool, response);
+        Self::lose(
+            exchange,
+            hop,
+            strays,
+            LossReason::UnrepresentableInTarget,
+            Level::WARN,
+        );
     }
 
-    /// Gives canonical names to the formats of a response that has been converted to 3.2.
+    /// Gives canonical names to the formats of a response that has been converted.
     pub(super) fn receive(
         &self,
-        tool: &str,
-        response: &mut Object,
-        report: &mut ConversionReport,
+        exchange: &mut Exchange,
+        response: &mut Payload,
     ) -> Result<(), AdcpError> {
-        let hop = [
-            report.wire_version.map_or(self.wire, WireVersion::release),
-            APPLICATION,
-        ];
-        let omitted = self.clone().response_to_canonical(tool, response);
-        let omitted = omitted.map_err(|Untranslatable { pointer, reason }| {
-            AdcpError::inexpressible(hop, &pointer, reason)
-        })?;
-        for pointer in omitted {
-            report.lose(
-                tool,
-                hop,
-                pointer,
-                LossReason::UnrepresentableInTarget,
-                LossClass::Advisory,
-                Level::WARN,
-            );
-        }
+        let hop = [exchange.peer, exchange.application];
+        let omitted = (self.0.response_to_canonical(exchange.tool, response))
+            .map_err(|fault| AdcpError::inexpressible(hop, &fault.pointer, fault.reason))?;
+        Self::lose(
+            exchange,
+            hop,
+            omitted,
+            LossReason::UnrepresentableInTarget,
+            Level::WARN,
+        );
         Ok(())
     }
 }

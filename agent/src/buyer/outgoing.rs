@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use adcp::v3_2::TaskStatus;
 use adcp::{Conversion, Json, Map, Model, Recovery};
+use adcp_runtime::__private::Payload;
 
 use super::call::UNSUPPORTED;
 use super::{Call, Metadata, TaskResult};
@@ -14,6 +15,7 @@ use crate::convert::validation::{Check, Validation};
 use crate::formats::Translation;
 use crate::protocol::delivery::Delivery;
 use crate::protocol::error::{AdcpError, Side};
+use crate::protocol::exchange::{Exchange, Role};
 use crate::protocol::negotiation::{APPLICATION, WireVersion};
 use crate::protocol::payload::{GET_CAPABILITIES, GET_TASK_STATUS, Lookup, Object, lacks_data};
 use crate::protocol::report::ConversionReport;
@@ -175,9 +177,13 @@ impl Outgoing {
         let report = &mut metadata.conversion;
         report.wire_version = Some(version);
 
-        let payload = Translation::unmixed(self.tool(), version.release(), &recognised, report);
         let check = self.check(version);
         let unreadable = |error| AdcpError::unreadable(self.tool(), Side::Response, &error);
+        let mut exchange = Exchange::new(Role::Buyer, self.tool(), APPLICATION, version);
+        let mut tape = Payload::of(exchange.releases(), &*recognised).map_err(unreadable)?;
+        Translation::unmix(&mut exchange, &mut tape);
+        report.losses.append(&mut exchange.report.losses);
+        let payload: Object = tape.root().read().map_err(unreadable)?;
         let json = payload.to_json().map_err(unreadable)?;
         (metadata.warnings).extend(tolerance::broken_texts(&payload, &json));
         drop(payload);
@@ -201,11 +207,13 @@ impl Outgoing {
         report.losses.extend_from_slice(converted.report.losses());
         (metadata.warnings).extend(tolerance::warnings(&converted.report, ""));
         check.judge(converted.report.source_problems())?;
-        let mut response = Object::from_json(converted.value).map_err(unreadable)?;
+        let mut response =
+            Payload::parse(exchange.releases(), converted.value).map_err(unreadable)?;
         if let Some(translation) = &self.translation {
-            translation.receive(self.tool(), &mut response, report)?;
+            translation.receive(&mut exchange, &mut response)?;
+            report.losses.append(&mut exchange.report.losses);
         }
-        Ok(Some(response))
+        response.root().read().map(Some).map_err(unreadable)
     }
 
     fn tolerance(&self) -> Tolerance {

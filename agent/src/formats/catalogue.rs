@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use adcp::Json;
 
-use super::id::LegacyId;
-use super::route::declare;
-use crate::protocol::payload::{Lookup, Object, list, whole_number};
+use super::declaration::declare;
+use super::id::identify;
+use super::rewriting::LegacyId;
+use crate::protocol::tree::{Lookup, Object, list, whole_number};
 
 type Definition = Arc<Object>;
 
@@ -17,7 +18,7 @@ pub(super) struct Catalogue(HashMap<String, HashMap<String, Vec<(LegacyId, Defin
 
 impl Catalogue {
     pub fn add(&mut self, definition: Object) {
-        let Some(id) = definition.get("format_id").and_then(LegacyId::of) else {
+        let Some(id) = definition.get("format_id").cloned().and_then(identify) else {
             return;
         };
         let owners = self.0.entry(id.name().to_owned()).or_default();

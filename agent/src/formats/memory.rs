@@ -8,9 +8,11 @@ use std::sync::Arc;
 
 use lru::LruCache;
 
-use super::id::LegacyId;
-use super::route::{OptionName, Route, ids_weight, weight};
-use crate::protocol::payload::Object;
+use super::id::generated_name;
+use super::rewriting::{
+    Found, LegacyId, Note, Noted, Offer, OptionName, Route, ids_weight, weight,
+};
+use crate::protocol::tree::Object;
 
 /// A product with more options or ids is not remembered, which bounds every search within one.
 const MAX_ROUTES: usize = 1000;
@@ -19,71 +21,6 @@ const MAX_RETIRED: usize = 64;
 /// What an entry of a cache or of the index takes, beside its contents.
 const ENTRY_BYTES: usize = 768;
 
-/// The options of one product.
-pub(super) struct Offer {
-    routes: Vec<Arc<Route>>,
-    /// How many of `routes` were in the latest discovery. They come first.
-    current: usize,
-}
-
-impl Offer {
-    pub fn current(&self) -> &[Arc<Route>] {
-        &self.routes[..self.current]
-    }
-
-    pub fn named(&self, name: OptionName) -> Option<Arc<Route>> {
-        self.routes
-            .iter()
-            .find(|route| route.name() == Some(name))
-            .cloned()
-    }
-
-    pub fn naming(&self, id: &LegacyId) -> Option<Arc<Route>> {
-        self.routes
-            .iter()
-            .find(|route| route.ids.contains(id))
-            .cloned()
-    }
-
-    fn new(routes: Vec<Route>, earlier: Option<&Self>) -> Option<Self> {
-        let ids: usize = routes.iter().map(|route| route.ids.len()).sum();
-        if routes.len().max(ids) > MAX_ROUTES {
-            return None;
-        }
-        let mut offer = Self {
-            current: routes.len(),
-            routes: routes.into_iter().map(Arc::new).collect(),
-        };
-        let earlier = earlier.iter().flat_map(|earlier| &earlier.routes);
-        let retired =
-            earlier.filter(|route| route.name().is_some_and(|name| offer.named(name).is_none()));
-        let retired: Vec<_> = retired.take(MAX_RETIRED).cloned().collect();
-        offer.routes.extend(retired);
-        Some(offer)
-    }
-}
-
-/// What was found without a product to look in.
-pub(super) enum Found {
-    Nothing,
-    One(Arc<Route>),
-    /// Products have different options for an id, all of this route's kind.
-    OneKind(Arc<Route>),
-    Ambiguous,
-}
-
-/// A selector that was made from legacy ids, and that no product explains.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) enum Note {
-    GeneratedOption(String),
-    /// A package's product, and its direct selector.
-    Package(Option<String>, Object),
-    Creative(String),
-}
-
-/// The selector that a note is about, and the ids behind it.
-pub(super) type Noted = Arc<(Object, Vec<LegacyId>)>;
-
 pub(super) struct Memory {
     pinned: HashMap<String, Arc<Offer>>,
     discovered: Bounded<(String, String), Arc<Offer>>,
@@ -91,6 +28,8 @@ pub(super) struct Memory {
     notes: Bounded<(String, Note), Noted>,
     /// Every route by its option and by its ids, for each peer. `None` is the pinned products.
     index: HashMap<(Option<String>, Term), Meanings>,
+    /// The key of the latest lookup in `discovered`, kept so that the next need not allocate.
+    sought: (String, String),
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -117,6 +56,7 @@ impl Memory {
             discovered: Bounded::new(),
             notes: Bounded::new(),
             index: HashMap::new(),
+            sought: Default::default(),
         };
         memory.set_limit(limit);
         memory
@@ -127,28 +67,30 @@ impl Memory {
         self.discovered.limit = limit - self.notes.limit;
     }
 
-    pub fn pin(&mut self, product_id: &str, routes: Vec<Route>) {
+    pub fn pin(&mut self, product_id: &str, routes: &[Arc<Route>]) {
         let earlier = self.pinned.remove(product_id);
         if let Some(earlier) = &earlier {
             self.unindex(None, earlier, false);
         }
-        if let Some(offer) = Offer::new(routes, earlier.as_deref()) {
+        if let Some(offer) = offer_of(routes, earlier.as_deref()) {
             self.index(None, &offer);
             self.pinned.insert(product_id.to_owned(), Arc::new(offer));
         }
     }
 
-    pub fn discover(&mut self, peer: &str, product_id: &str, routes: Vec<Route>) {
+    pub fn discover(&mut self, peer: &str, product_id: &str, routes: &[Arc<Route>]) {
         let known = self.offer(peer, product_id);
-        let is_known = |known: &Offer| known.current().iter().map(|route| &**route).eq(&routes);
-        if known.as_deref().is_some_and(is_known) {
+        if known
+            .as_ref()
+            .is_some_and(|known| known.current() == routes)
+        {
             return;
         }
         let key = (peer.to_owned(), product_id.to_owned());
         if let Some(earlier) = self.discovered.remove(&key) {
             self.unindex(Some(peer), &earlier, false);
         }
-        let Some(offer) = Offer::new(routes, known.as_deref()) else {
+        let Some(offer) = offer_of(routes, known.as_deref()) else {
             return;
         };
         // The index has an entry for each option, and three for each id.
@@ -164,9 +106,9 @@ impl Memory {
     }
 
     pub fn offer(&mut self, peer: &str, product_id: &str) -> Option<Arc<Offer>> {
-        let discovered = self
-            .discovered
-            .get(&(peer.to_owned(), product_id.to_owned()));
+        peer.clone_into(&mut self.sought.0);
+        product_id.clone_into(&mut self.sought.1);
+        let discovered = self.discovered.get(&self.sought);
         discovered.or_else(|| self.pinned.get(product_id).cloned())
     }
 
@@ -269,6 +211,24 @@ impl Memory {
     }
 }
 
+/// A product's routes, and after them those of `earlier` that it no longer offers.
+fn offer_of(routes: &[Arc<Route>], earlier: Option<&Offer>) -> Option<Offer> {
+    let ids: usize = routes.iter().map(|route| route.ids.len()).sum();
+    if routes.len().max(ids) > MAX_ROUTES {
+        return None;
+    }
+    let mut offer = Offer {
+        current: routes.len(),
+        routes: routes.to_vec(),
+    };
+    let earlier = earlier.iter().flat_map(|earlier| &earlier.routes);
+    let retired =
+        earlier.filter(|route| route.name().is_some_and(|name| offer.named(name).is_none()));
+    let retired: Vec<_> = retired.take(MAX_RETIRED).cloned().collect();
+    offer.routes.extend(retired);
+    Some(offer)
+}
+
 /// Each term that finds a route, with what the term means there.
 fn terms(offer: &Offer) -> Vec<(Term, Arc<str>, &Arc<Route>)> {
     let mut terms = Vec::new();
@@ -285,7 +245,7 @@ fn terms(offer: &Offer) -> Vec<(Term, Arc<str>, &Arc<Route>)> {
         let option = Arc::<str>::from(format!("{:?}", (route.kind(), route.name())));
         let kind = Arc::<str>::from(route.kind().unwrap_or_default());
         for id in &route.ids {
-            terms.push((Term::Generated(id.option_id()), id.key().into(), route));
+            terms.push((Term::Generated(generated_name(id)), id.key().into(), route));
             terms.push((Term::Id(id.key().to_owned()), Arc::clone(&option), route));
             terms.push((
                 Term::KindOfId(id.key().to_owned()),

@@ -6,32 +6,28 @@
 //! Nothing here uses the network, and no id is ever guessed.
 
 mod catalogue;
-mod dialect;
+mod declaration;
 mod id;
 mod memory;
-mod mixed;
-mod offers;
-pub(crate) mod places;
+mod peer;
 mod reference;
 mod registry;
-mod route;
-mod to_canonical;
-mod to_legacy;
+pub(crate) mod rewriting;
 mod translation;
 
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard};
 
-use adcp::{FormatOwner, Json, Model};
+use adcp::{FormatOwner, Json, Model, V3_2};
+use adcp_runtime::__private::{Payload, siblings};
 
 use self::catalogue::Catalogue;
-use self::id::LegacyId;
 use self::memory::Memory;
-pub(crate) use self::mixed::drop_stray_selectors;
-use self::route::Route;
-pub(crate) use self::translation::{Translation, Untranslatable};
+use self::peer::PeerRoutes;
+use self::rewriting::{LegacyId, Route, routes_of_known_product};
+pub(crate) use self::translation::Translation;
 pub use crate::protocol::dialect::Dialect;
-use crate::protocol::payload::{Lookup, Object, recast};
+use crate::protocol::tree::Object;
 
 const DEFAULT_MEMORY_LIMIT: usize = 32 << 20;
 
@@ -113,7 +109,7 @@ impl Formats {
     ///
     /// A definition cannot be written as JSON. None is added then.
     pub fn add_catalogue(&self, formats: &[impl Model]) -> Result<(), adcp::Error> {
-        let definitions: Vec<Object> = formats.iter().map(recast).collect::<Result<_, _>>()?;
+        let definitions: Vec<Object> = formats.iter().map(tree_of).collect::<Result<_, _>>()?;
         let mut catalogue = self
             .catalogue
             .write()
@@ -131,11 +127,12 @@ impl Formats {
     ///
     /// A product cannot be written as JSON. None is added then.
     pub fn add_products(&self, products: &[impl Model]) -> Result<(), adcp::Error> {
-        let products: Vec<Object> = products.iter().map(recast).collect::<Result<_, _>>()?;
-        for product in &products {
+        let products: Vec<_> = products.iter().map(tape_of).collect::<Result<_, _>>()?;
+        let known = PeerRoutes::new(self.clone(), String::new());
+        for product in products.iter().map(Payload::root) {
             if let Some(product_id) = product.text(&["product_id"]) {
-                let routes = offers::of_known_product(self, product);
-                self.memory().pin(product_id, routes);
+                let routes = routes_of_known_product(&known, product);
+                self.memory().pin(product_id, &routes);
             }
         }
         Ok(())
@@ -143,12 +140,12 @@ impl Formats {
 
     /// The canonical declaration of a legacy id, from the catalogue, the registry or the converter.
     pub fn canonical(&self, id: &impl Model) -> Option<Object> {
-        let route = self.project(&LegacyId::of(&recast(id).ok()?)?)?;
+        let route = self.project(&id::identify(tree_of(id).ok()?.into())?)?;
         Some(route.declaration)
     }
 
     fn project(&self, id: &LegacyId) -> Option<Route> {
-        if !id.has_public_owner() {
+        if !id::has_public_owner(id) {
             return None;
         }
         let (own, namesake) = self.catalogue().find(id);
@@ -164,7 +161,7 @@ impl Formats {
         if known.is_none()
             && let Some(declaration) = converted()
         {
-            return Route::converted(declaration, id);
+            return declaration::converted(declaration, id);
         }
         let declaration = known
             .or_else(|| registry::standard_display(id))
@@ -172,7 +169,7 @@ impl Formats {
                 let definition = namesake.as_deref()?;
                 catalogue::stated(definition, id).or_else(|| registry::by_structure(definition, id))
             })?;
-        Route::projected(declaration, id)
+        declaration::defined(declaration, id)
     }
 
     fn catalogue(&self) -> RwLockReadGuard<'_, Catalogue> {
@@ -185,6 +182,19 @@ impl Formats {
     fn memory(&self) -> MutexGuard<'_, Memory> {
         self.memory.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// It fails unless the model is an object.
+fn tape_of(model: &impl Model) -> Result<Payload, adcp::Error> {
+    let tape = Payload::of(siblings(V3_2), model)?;
+    if !tape.root().is_object() {
+        tape.root().read::<Object>()?;
+    }
+    Ok(tape)
+}
+
+fn tree_of(model: &impl Model) -> Result<Object, adcp::Error> {
+    tape_of(model)?.root().read()
 }
 
 impl Default for Formats {

@@ -4,9 +4,9 @@ use std::sync::LazyLock;
 
 use adcp::Model;
 
-use super::id::LegacyId;
-use super::route::declare;
-use crate::protocol::payload::{Lookup, Object};
+use super::declaration::declare;
+use super::rewriting::LegacyId;
+use crate::protocol::tree::{Lookup, Object};
 
 pub(super) const OWNER: &str = "https://creative.adcontextprotocol.org/";
 

@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 use adcp::{Json, Model};
 
 use super::catalogue::{requirements, slots};
-use super::id::LegacyId;
+use super::declaration::declare;
 use super::reference;
-use super::route::declare;
-use crate::protocol::payload::{Lookup, Object, list};
+use super::rewriting::LegacyId;
+use crate::protocol::tree::{Lookup, Object, list};
 
 static REGISTRY: LazyLock<Object> =
     LazyLock::new(|| Object::from_json(adcp::__FORMAT_REGISTRY).unwrap_or_default());

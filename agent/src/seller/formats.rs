@@ -1,14 +1,14 @@
 //! The translation around a seller's handler.
 
-use adcp::{LossClass, LossReason, Model, Recovery, Release};
+use adcp::{LossReason, Recovery};
+use adcp_runtime::__private::Payload;
 use tracing::Level;
 
-use crate::formats::{Dialect, Formats, Translation, Untranslatable, drop_stray_selectors, places};
-use crate::protocol::error::{AdcpError, Side};
+use crate::formats::rewriting::{Untranslatable, drop_stray_selectors_of_request};
+use crate::formats::{Dialect, Formats, Translation};
+use crate::protocol::error::AdcpError;
+use crate::protocol::exchange::Exchange;
 use crate::protocol::identity::Identity;
-use crate::protocol::negotiation::APPLICATION;
-use crate::protocol::payload::Object;
-use crate::protocol::report::ConversionReport;
 
 /// A seller's routes, and the dialect that its capabilities declare.
 pub(super) struct SellerFormats {
@@ -17,78 +17,49 @@ pub(super) struct SellerFormats {
 }
 
 impl SellerFormats {
-    /// It is `None` for a tool that names no formats. `request` is as the buyer sent it.
+    /// It is `None` if there is nothing to translate in this call. `request` is as the buyer sent it.
     pub fn begin(
         &self,
+        exchange: &mut Exchange,
         caller: Option<&Identity>,
-        wire: Release,
-        tool: &str,
-        request: &mut Object,
-        report: &mut ConversionReport,
+        request: &mut Payload,
     ) -> Option<Translation> {
-        Translation::covers(tool).then(|| {
-            for pointer in drop_stray_selectors(wire, places::in_request(tool), request) {
-                let (reason, class) = (LossReason::UnrepresentableInTarget, LossClass::Advisory);
-                report.lose(
-                    tool,
-                    [wire, APPLICATION],
-                    pointer,
-                    reason,
-                    class,
-                    Level::DEBUG,
-                );
-            }
+        let hop = [exchange.peer, exchange.application];
+        let strays = drop_stray_selectors_of_request(hop, exchange.tool, request);
+        let reason = LossReason::UnrepresentableInTarget;
+        Translation::lose(exchange, hop, strays, reason, Level::DEBUG);
+        let routes = || {
             // The mark keeps a caller whose id is empty apart from anonymous ones.
-            let peer = caller
-                .map(|caller| format!("@{}", caller.id()))
-                .unwrap_or_default();
-            Translation::new(
-                self.formats.clone(),
-                peer,
-                wire,
-                self.declared,
-                tool,
-                request,
-            )
-        })
+            let peer = caller.map(|caller| format!("@{}", caller.id()));
+            (self.formats.clone(), peer.unwrap_or_default())
+        };
+        Translation::new(exchange, routes, self.declared, request)
     }
 }
 
 impl Translation {
-    /// Names the formats of a 3.2 request as the handler knows them.
+    /// Names the formats of an upgraded request as the handler knows them, and reports the dialect.
     pub(super) fn before_handler(
         &mut self,
-        tool: &str,
-        request: String,
-    ) -> Result<String, AdcpError> {
-        // Every name that is translated starts so, and most requests have none.
-        if !request.contains("\"format_") {
-            return Ok(request);
-        }
-        let unreadable = |error| AdcpError::unreadable(tool, Side::Request, &error);
-        let mut request = Object::from_json(request).map_err(unreadable)?;
-        (self.request_to_canonical(tool, &mut request))
-            .map_err(|fault| fault.into_error("INVALID_REQUEST"))?;
-        request.to_json().map_err(unreadable)
+        exchange: &mut Exchange,
+        request: &mut Payload,
+    ) -> Result<(), AdcpError> {
+        exchange.report.creative_dialect = self.0.dialect();
+        (self.0.request_to_canonical(exchange.tool, request))
+            .map_err(|fault| error("INVALID_REQUEST", fault))
     }
 
     /// Names the formats of the handler's response as the buyer knows them.
     pub(super) fn after_handler(
         &mut self,
-        tool: &str,
-        response: &mut Object,
+        exchange: &Exchange,
+        response: &mut Payload,
     ) -> Result<(), AdcpError> {
-        self.remember_creatives(response);
-        (self.response_to_legacy(tool, response)).map_err(|fault| {
-            fault
-                .into_error("INTERNAL_ERROR")
-                .with_recovery(Recovery::Terminal)
-        })
+        (self.0.response_to_legacy(exchange.tool, response))
+            .map_err(|fault| error("INTERNAL_ERROR", fault).with_recovery(Recovery::Terminal))
     }
 }
 
-impl Untranslatable {
-    fn into_error(self, code: &str) -> AdcpError {
-        AdcpError::new(code, format!("{}: {}", self.pointer, self.reason)).with_field(self.pointer)
-    }
+fn error(code: &str, Untranslatable { pointer, reason }: Untranslatable) -> AdcpError {
+    AdcpError::new(code, format!("{pointer}: {reason}")).with_field(pointer)
 }

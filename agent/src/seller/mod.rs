@@ -20,6 +20,8 @@ use futures_util::future::BoxFuture;
 
 pub use self::builder::SellerBuilder;
 pub use self::context::{Context, Invocation};
+use adcp_runtime::__private::Payload;
+
 use self::formats::SellerFormats;
 pub use self::reply::Reply;
 use crate::convert::validation::Validation;
@@ -128,17 +130,21 @@ impl SellerState {
 
         let has_account = request.get("account").is_some();
         let caller = invocation.identity.as_ref();
-        let mut translation = (self.formats).begin(
-            caller,
-            version.release(),
-            tool,
-            &mut request,
-            &mut exchange.report,
-        );
+        let role = crate::protocol::exchange::Role::Seller;
+        let application = crate::protocol::negotiation::APPLICATION;
+        let mut call = crate::protocol::exchange::Exchange::new(role, tool, application, version);
+        let unreadable = |error| AdcpError::unreadable(tool, Side::Request, &error);
+        let mut tape = Payload::of(call.releases(), &request).map_err(unreadable)?;
+        let mut translation = self.formats.begin(&mut call, caller, &mut tape);
+        request = tape.root().read().map_err(unreadable)?;
+        exchange.report = call.report.clone();
         let mut upgraded = self.upgrade(tool, version, request, &mut exchange.report)?;
         if let Some(translation) = &mut translation {
-            exchange.report.creative_dialect = translation.dialect;
-            upgraded = translation.before_handler(tool, upgraded)?;
+            let mut tape = Payload::parse(call.releases(), upgraded).map_err(unreadable)?;
+            let translated = translation.before_handler(&mut call, &mut tape);
+            exchange.report.creative_dialect = call.report.creative_dialect;
+            translated?;
+            upgraded = tape.to_json();
         }
         let context = Context::new(invocation, resolution, exchange.report.clone());
         let mut response = handler(&upgraded, context).await?;
@@ -151,7 +157,10 @@ impl SellerState {
             wire_error::prepare_tree(&mut response);
         }
         if let Some(translation) = &mut translation {
-            translation.after_handler(tool, &mut response)?;
+            let unreadable = |error| AdcpError::unreadable(tool, Side::Response, &error);
+            let mut tape = Payload::of(call.releases(), &response).map_err(unreadable)?;
+            translation.after_handler(&call, &mut tape)?;
+            response = tape.root().read().map_err(unreadable)?;
         }
         if tool == GET_CAPABILITIES {
             capabilities::advertise(&self.served, &mut response);
