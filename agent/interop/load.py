@@ -65,12 +65,15 @@ class Run:
         )
 
 
+def envelope_of(release: str) -> dict[str, object]:
+    return {"adcp_major_version": 3} if release == "3.0" else {"adcp_version": release}
+
+
 async def shop(seller: Seller, kind: tuple[str, str], until: float, run: Run) -> None:
     """Goes from brief to buy until the time is up. It repeats one key, so the buys do not grow."""
     transport, release = kind
-    envelope = {"adcp_major_version": 3} if release == "3.0" else {"adcp_version": release}
     brief, buy, query = (
-        {**example_request(tool), **envelope}
+        {**example_request(tool), **envelope_of(release)}
         for tool in ("get_products", "create_media_buy", "get_media_buys")
     )
     buy["idempotency_key"] = str(uuid.uuid4())
