@@ -2,12 +2,12 @@
 
 use std::fmt;
 
-use adcp::{Direction, Json, Map, RELEASES, Release, Speaks, V3_0, V3_2};
-use adcp_runtime::__private::siblings;
+use adcp::{Direction, Json, Map, Release, Speaks, V3_0, V3_2};
+use adcp_runtime::__private::{ValueRef, siblings};
 
 use super::error::{AdcpError, Issue, Side};
 use super::payload::{
-    GET_CAPABILITIES, Lookup, MAJOR_VERSION, Object, VERSION, list, printable, whole_number,
+    GET_CAPABILITIES, Lookup, MAJOR_VERSION, VERSION, list, printable, whole_number,
 };
 
 /// The release that applications are written against.
@@ -110,11 +110,6 @@ impl fmt::Display for WireVersion {
     }
 }
 
-/// The releases that an application can be converted to, oldest first.
-pub(crate) fn releases() -> impl Iterator<Item = Release> {
-    RELEASES.iter().filter(|release| *release <= APPLICATION)
-}
-
 /// The releases that an application can speak, oldest first: its own, and the older ones that were
 /// generated with it.
 pub(crate) fn releases_of(application: Release) -> impl Iterator<Item = Release> {
@@ -179,9 +174,14 @@ pub(crate) fn malformed_version(tool: &str) -> AdcpError {
     AdcpError::invalid(tool, Side::Request, &[issue])
 }
 
-/// The releases that a seller serves, oldest first. There is at least one.
+/// The releases that a seller serves.
 #[derive(Clone, Debug)]
-pub(crate) struct Served(Vec<Release>);
+pub(crate) struct Served {
+    /// The release that its handlers are written against, which need not be served.
+    application: Release,
+    /// Oldest first, and from the application's tables. There is at least one.
+    releases: Vec<Release>,
+}
 
 /// The version that a request is served in.
 #[derive(Clone, Copy, Debug)]
@@ -192,34 +192,45 @@ pub(crate) struct Resolution {
 }
 
 impl Served {
-    pub fn new(wanted: &[Release]) -> Option<Self> {
-        let served: Vec<_> = releases().filter(|own| wanted.contains(own)).collect();
-        (!served.is_empty()).then_some(Self(served))
+    pub fn new(application: Release, wanted: &[Release]) -> Option<Self> {
+        let releases: Vec<_> = releases_of(application)
+            .filter(|own| wanted.contains(own))
+            .collect();
+        (!releases.is_empty()).then_some(Self {
+            application,
+            releases,
+        })
+    }
+
+    pub fn application(&self) -> Release {
+        self.application
     }
 
     pub fn releases(&self) -> &[Release] {
-        &self.0
+        &self.releases
     }
 
     pub fn names(&self) -> Json {
-        list(self.0.iter().map(|release| release.name()))
+        list(self.releases.iter().map(|release| release.name()))
     }
 
     pub fn resolve(
         &self,
         transport: Transport,
         tool: &str,
-        request: &Object,
+        request: ValueRef,
     ) -> Result<Resolution, AdcpError> {
         let major = self.claimed_major(tool, request)?;
-        let newest = self.0.last().copied().unwrap_or(APPLICATION);
+        let newest = self.releases.last().copied().unwrap_or(self.application);
         let is_unversioned = major.is_none() && request.get(VERSION).is_none();
         let is_negotiated = !is_unversioned || transport == Transport::Mcp;
         let version = match request.get(VERSION) {
             Some(claim) => self.resolve_claim(tool, claim)?,
             None if tool == GET_CAPABILITIES || !is_negotiated => newest.into(),
             // Buyers that name no release were written before there was a second one.
-            None if self.0.contains(&V3_0) => V3_0.into(),
+            None if let Some(&first) = self.releases.iter().find(|own| **own == V3_0) => {
+                first.into()
+            }
             None if major.is_some() => newest.into(),
             None => {
                 let message = "a request with no adcp_version means 3.0, which is not served";
@@ -233,13 +244,13 @@ impl Served {
     }
 
     /// Every release has the same major, so any other one also contradicts `adcp_version`.
-    fn claimed_major(&self, tool: &str, request: &Object) -> Result<Option<u64>, AdcpError> {
+    fn claimed_major(&self, tool: &str, request: ValueRef) -> Result<Option<u64>, AdcpError> {
         let Some(claim) = request.get(MAJOR_VERSION) else {
             return Ok(None);
         };
         let message = "this adcp_major_version is not served";
-        match (whole_number(claim), claim.as_str()) {
-            (Some(major), _) if major == u64::from(APPLICATION.major()) => Ok(Some(major)),
+        match (claim.whole_number(&[]), claim.text(&[])) {
+            (Some(major), _) if major == u64::from(self.application.major()) => Ok(Some(major)),
             (Some(major), _) => Err(self.refusal(message, major)),
             (_, Some(text)) if component(text).is_some() => {
                 let message = "adcp_major_version must be a number, not a string";
@@ -252,15 +263,15 @@ impl Served {
         }
     }
 
-    fn resolve_claim(&self, tool: &str, claim: &Json) -> Result<WireVersion, AdcpError> {
-        let text = claim.as_str().unwrap_or_default();
+    fn resolve_claim(&self, tool: &str, claim: ValueRef) -> Result<WireVersion, AdcpError> {
+        let text = claim.text(&[]).unwrap_or_default();
         let refusal = || self.refusal("this adcp_version is not served", printable(text));
         let Some(claim) = Claim::parse(text) else {
             return Err(component(text).map_or_else(|| malformed_version(tool), |_| refusal()));
         };
-        let exact = WireVersion::from_name(text).filter(|known| self.0.contains(&known.release));
+        let exact = WireVersion::among(self.releases.iter().copied(), text);
         let lower = || {
-            let mut served = self.0.iter().rev().copied();
+            let mut served = self.releases.iter().rev().copied();
             let release = served.find(|release| {
                 claim.prerelease.is_none()
                     && claim.number.0 == u64::from(release.major())

@@ -3,30 +3,33 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::future::ready;
+use std::mem::take;
 use std::sync::Arc;
 use std::time::Duration;
 
-use adcp::v3_2::GetAdcpCapabilitiesResponse;
-use adcp::{Message, Release, Scope, Tool};
+use adcp::{App3_2, Application, Model, Release, Scope, Speaks, Tool};
+use adcp_runtime::__private::{Payload, ValueRef, siblings};
 use futures_util::FutureExt;
 
-use super::capabilities::{Declaration, promised_tools};
+use super::call::after_handler;
+use super::capabilities::{Declaration, Edit, promised_tools};
 use super::formats::SellerFormats;
-use super::{Context, Handler, Seller, SellerState, after_handler};
+use super::{Context, Handler, Seller, SellerState};
 use crate::convert::validation::Validation;
 use crate::formats::{Dialect, Formats};
 use crate::protocol::error::{AdcpError, ConfigError, Side};
-use crate::protocol::negotiation::{
-    APPLICATION, Claim, Served, assert_is_application_request, releases,
-};
-use crate::protocol::payload::{GET_CAPABILITIES, Object, printable, recast};
+use crate::protocol::negotiation::{Claim, Served, assert_is_request_of, releases_of};
+use crate::protocol::text::printable;
+use crate::protocol::tools::GET_CAPABILITIES;
 
-/// The settings and handlers of a [`Seller`].
+/// The settings and handlers of a [`Seller`]. `A` names the release and the types that the handlers
+/// are written against.
 #[must_use]
-pub struct SellerBuilder {
+pub struct SellerBuilder<A: Application = App3_2> {
     name: String,
     releases: Vec<Release>,
     declaration: Declaration,
+    edits: Vec<Edit<A::Capabilities>>,
     handlers: Vec<(&'static str, Handler)>,
     descriptions: BTreeMap<String, String>,
     scope: Scope,
@@ -36,12 +39,13 @@ pub struct SellerBuilder {
     feed_version: Option<String>,
 }
 
-impl SellerBuilder {
+impl<A: Application> SellerBuilder<A> {
     pub(super) fn new(name: String) -> Self {
         Self {
             name,
-            releases: releases().collect(),
+            releases: releases_of(A::RELEASE).collect(),
             declaration: Declaration::default(),
+            edits: Vec::new(),
             handlers: Vec::new(),
             descriptions: BTreeMap::new(),
             scope: Scope::new(),
@@ -52,30 +56,31 @@ impl SellerBuilder {
         }
     }
 
-    /// Adds the handler of the tool whose 3.2 request it takes. Any other message does not compile.
+    /// Adds the handler of the tool whose request it takes. A response, or a request of another
+    /// release than `A`'s, does not compile.
     ///
     /// `get_adcp_capabilities` is answered from the declarations, unless it gets a handler too.
     /// The handler of `get_task_status` also answers to `tasks_get` and `tasks/get`, unlisted.
     pub fn handle<R, F>(mut self, handler: impl Fn(R, Context) -> F + Send + Sync + 'static) -> Self
     where
-        R: Message,
-        F: Future<Output = Result<R::Response, AdcpError>> + Send + 'static,
+        A: Speaks<R>,
+        R: Model,
+        F: Future<Output = Result<A::Response, AdcpError>> + Send + 'static,
     {
-        const { assert_is_application_request::<R>() };
-        let untyped = move |json: &str, context| match R::from_json(json) {
-            Ok(request) => (handler(request, context))
-                .map(|response| {
-                    recast(&response?).map_err(|error| {
-                        after_handler(
-                            R::TOOL,
-                            AdcpError::unreadable(R::TOOL, Side::Response, &error),
-                        )
-                    })
-                })
-                .boxed(),
-            Err(error) => ready(Err(AdcpError::unreadable(R::TOOL, Side::Request, &error))).boxed(),
+        const { assert_is_request_of::<A, R>() };
+        let untyped = |response: A::Response| {
+            Payload::of(siblings(A::RELEASE), &response).map_err(|error| {
+                let error = AdcpError::unreadable(A::TOOL, Side::Response, &error);
+                after_handler(A::RELEASE, A::TOOL, error)
+            })
         };
-        self.handlers.push((R::TOOL, Box::new(untyped)));
+        let handler = move |request: ValueRef, context| match request.read() {
+            Ok(request) => (handler(request, context))
+                .map(move |response| response.and_then(untyped))
+                .boxed(),
+            Err(error) => ready(Err(AdcpError::unreadable(A::TOOL, Side::Request, &error))).boxed(),
+        };
+        self.handlers.push((A::TOOL, Box::new(handler)));
         self
     }
 
@@ -86,7 +91,8 @@ impl SellerBuilder {
         self
     }
 
-    /// Serves only these releases. The default is all of them.
+    /// Serves only these releases. The default is the application's and every older one. A
+    /// later one cannot be served, and is left out.
     pub fn releases(mut self, releases: impl IntoIterator<Item = Release>) -> Self {
         self.releases = releases.into_iter().collect();
         self
@@ -117,9 +123,9 @@ impl SellerBuilder {
     /// Declares any other capability, by editing the response that the declarations above make.
     pub fn capabilities(
         mut self,
-        edit: impl FnOnce(GetAdcpCapabilitiesResponse) -> GetAdcpCapabilitiesResponse + Send + 'static,
+        edit: impl FnOnce(A::Capabilities) -> A::Capabilities + Send + 'static,
     ) -> Self {
-        self.declaration.edits.push(Box::new(edit));
+        self.edits.push(Box::new(edit));
         self
     }
 
@@ -163,19 +169,20 @@ impl SellerBuilder {
     /// A tool has two handlers, a name is unknown, the capabilities promise a tool with no handler,
     /// or a served release cannot carry them.
     pub fn build(mut self) -> Result<Seller, ConfigError> {
-        let served = Served::new(&self.releases)
+        let served = Served::new(A::RELEASE, &self.releases)
             .ok_or_else(|| ConfigError::new("releases", "serve at least one"))?;
-        let capabilities = std::mem::take(&mut self.declaration).into_response(&served)?;
+        let capabilities =
+            take(&mut self.declaration).into_response(&served, take(&mut self.edits))?;
         if !self
             .handlers
             .iter()
             .any(|(tool, _)| *tool == GET_CAPABILITIES)
         {
             let response = capabilities.clone();
-            let handler = move |_: &str, _| ready(Ok(response.clone())).boxed();
+            let handler = move |_: ValueRef, _| ready(Ok(response.clone())).boxed();
             self.handlers.push((GET_CAPABILITIES, Box::new(handler)));
         }
-        let offered = self.offered_tools(&capabilities)?;
+        let offered = self.offered_tools(capabilities.root())?;
         let is_handled = |name: &String| self.handlers.iter().any(|(tool, _)| tool == name);
         if let Some(name) = self.descriptions.keys().find(|name| !is_handled(name)) {
             let cause = format!("`{}` has no handler", printable(name));
@@ -194,7 +201,7 @@ impl SellerBuilder {
             served,
             formats: SellerFormats {
                 formats: self.formats,
-                declared: Dialect::declared_in(&capabilities),
+                declared: Dialect::declared_in(&capabilities.root().read().unwrap_or_default()),
             },
             request_validation: self.request_validation,
             response_validation: self.response_validation,
@@ -208,11 +215,11 @@ impl SellerBuilder {
 
     fn offered_tools(
         &self,
-        capabilities: &Object,
+        capabilities: ValueRef,
     ) -> Result<BTreeMap<&'static str, Tool>, ConfigError> {
         let select = |setting, scope: &Scope| {
             let handled = self.handlers.iter().map(|(tool, _)| *tool);
-            (APPLICATION.select_tools(handled, scope))
+            (A::RELEASE.select_tools(handled, scope))
                 .map_err(|error| ConfigError::new(setting, error))
         };
         select("handle", &Scope::new())?;
@@ -243,7 +250,7 @@ fn unreadable_feed(version: String) -> Result<Option<String>, ConfigError> {
     Ok(((claim.number, candidate) < FIRST).then_some(version))
 }
 
-impl fmt::Debug for SellerBuilder {
+impl<A: Application> fmt::Debug for SellerBuilder<A> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("SellerBuilder")
             .field("name", &self.name)

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use adcp::v3_2::GetAdcpCapabilitiesResponse;
 use adcp::{Conversion, Json, Model, Subject};
+use adcp_runtime::__private::{Payload, ValueRef, siblings};
 use tracing::level_filters::LevelFilter;
 
 use crate::protocol::error::ConfigError;
-use crate::protocol::negotiation::{APPLICATION, Served};
-use crate::protocol::payload::{GET_CAPABILITIES, Lookup, Object, list, recast};
+use crate::protocol::negotiation::Served;
+use crate::protocol::tools::GET_CAPABILITIES;
+use crate::protocol::tree::{Object, list};
 
 /// The lists in which capabilities promise tools.
 const TOOL_LISTS: [&[&str]; 3] = [
@@ -21,19 +22,32 @@ const TOOL_LISTS: [&[&str]; 3] = [
     ],
 ];
 
-type Edit = Box<dyn FnOnce(GetAdcpCapabilitiesResponse) -> GetAdcpCapabilitiesResponse + Send>;
+pub(super) type Edit<C> = Box<dyn FnOnce(C) -> C + Send>;
 
 #[derive(Default)]
 pub(super) struct Declaration {
     pub protocols: Vec<String>,
     pub specialisms: Vec<String>,
     pub replay_window: Option<Duration>,
-    pub edits: Vec<Edit>,
 }
 
 impl Declaration {
-    /// The 3.2 response, once it is known to have a valid form in every served release.
-    pub fn into_response(self, served: &Served) -> Result<Object, ConfigError> {
+    /// The response, edited as the application's type `C`, once it is known to have a valid form in
+    /// every served release.
+    pub fn into_response<C: Model>(
+        self,
+        served: &Served,
+        edits: Vec<Edit<C>>,
+    ) -> Result<Payload, ConfigError> {
+        let declared = advertised(served, &self.into_members()?)?;
+        let typed = declared.root().read().map_err(invalid)?;
+        let typed: C = edits.into_iter().fold(typed, |typed, edit| edit(typed));
+        let response = advertised(served, &typed)?;
+        check(served, &response)?;
+        Ok(response)
+    }
+
+    fn into_members(self) -> Result<Object, ConfigError> {
         if self.protocols.is_empty() {
             return Err(ConfigError::new(
                 "protocol",
@@ -51,26 +65,28 @@ impl Declaration {
         if !self.specialisms.is_empty() {
             response.insert("specialisms", list(self.specialisms));
         }
-        advertise(served, &mut response);
-
-        let invalid = |error| ConfigError::new("capabilities", error);
-        let typed = recast(&response).map_err(invalid)?;
-        let typed = (self.edits.into_iter()).fold(typed, |typed, edit| edit(typed));
-        let mut response = recast(&typed).map_err(invalid)?;
-        advertise(served, &mut response);
-        check(served, &response.to_json().map_err(invalid)?)?;
         Ok(response)
     }
 }
 
-fn check(served: &Served, json: &str) -> Result<(), ConfigError> {
+fn advertised(served: &Served, response: &impl Model) -> Result<Payload, ConfigError> {
+    let mut response = Payload::of(siblings(served.application()), response).map_err(invalid)?;
+    advertise(served, &mut response).map_err(invalid)?;
+    Ok(response)
+}
+
+fn invalid(error: adcp::Error) -> ConfigError {
+    ConfigError::new("capabilities", error)
+}
+
+fn check(served: &Served, response: &Payload) -> Result<(), ConfigError> {
     for release in served.releases() {
-        let conversion =
-            Conversion::new(Subject::response(GET_CAPABILITIES), APPLICATION, *release);
-        let converted =
-            (conversion.loss_log_level(LevelFilter::OFF).run(json)).map_err(|error| {
-                ConfigError::new(&format!("capabilities for {release} buyers"), error)
-            })?;
+        let subject = Subject::response(GET_CAPABILITIES);
+        let conversion = Conversion::new(subject, served.application(), *release)
+            .loss_log_level(LevelFilter::OFF);
+        let converted = response.clone().convert(&conversion).map_err(|error| {
+            ConfigError::new(&format!("capabilities for {release} buyers"), error)
+        })?;
         if let Some(problem) = converted.report.source_problems().first() {
             return Err(ConfigError::new("capabilities", problem));
         }
@@ -79,14 +95,16 @@ fn check(served: &Served, json: &str) -> Result<(), ConfigError> {
 }
 
 /// Writes the served releases, so that capabilities and errors always list the same ones.
-pub(super) fn advertise(served: &Served, response: &mut Object) {
-    if let Some(Json::Object(adcp)) = response.get_mut("adcp") {
-        adcp.insert("major_versions", list([u64::from(APPLICATION.major())]));
-        adcp.insert("supported_versions", served.names());
+pub(super) fn advertise(served: &Served, response: &mut Payload) -> Result<(), adcp::Error> {
+    if let Some(adcp) = response.root().object(&["adcp"]).map(ValueRef::id) {
+        let major = u64::from(served.application().major());
+        response.set(adcp, "major_versions", &list([major]))?;
+        response.set(adcp, "supported_versions", &served.names())?;
     }
+    Ok(())
 }
 
-pub(super) fn promised_tools(response: &Object) -> impl Iterator<Item = &str> {
-    let names = TOOL_LISTS.into_iter().flat_map(|path| response.items(path));
-    names.filter_map(Json::as_str)
+pub(super) fn promised_tools(response: ValueRef<'_>) -> impl Iterator<Item = &str> {
+    let names = (TOOL_LISTS.into_iter()).flat_map(move |path| response.items(path));
+    names.filter_map(|name| name.text(&[]))
 }

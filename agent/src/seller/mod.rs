@@ -2,8 +2,10 @@
 //! convert back.
 
 mod builder;
+mod call;
 mod capabilities;
 mod context;
+mod echo;
 mod formats;
 mod reply;
 mod request;
@@ -11,34 +13,30 @@ mod response;
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
-use adcp::{Json, Model, Recovery, Tool};
-use futures_util::FutureExt;
+use adcp::{Application, Tool};
+use adcp_runtime::__private::{Payload, ValueRef};
 use futures_util::future::BoxFuture;
 
 pub use self::builder::SellerBuilder;
 pub use self::context::{Context, Invocation};
-use adcp_runtime::__private::Payload;
-
 use self::formats::SellerFormats;
 pub use self::reply::Reply;
 use crate::convert::validation::Validation;
-use crate::protocol::error::{AdcpError, Side};
-use crate::protocol::negotiation::{APPLICATION, Served};
-use crate::protocol::payload::{GET_CAPABILITIES, GET_TASK_STATUS, Object, printable};
-use crate::protocol::report::ConversionReport;
-use crate::protocol::wire_error;
+use crate::protocol::error::AdcpError;
+use crate::protocol::negotiation::Served;
+use crate::protocol::text::printable;
+use crate::protocol::tools::GET_TASK_STATUS;
 
 /// The older names of `get_task_status`, by which other SDKs poll. They are served and not listed.
 const POLLING_ALIASES: [&str; 2] = ["tasks_get", "tasks/get"];
 
-/// A typed handler behind JSON: it takes a 3.2 request, and gives a 3.2 response.
+/// A typed handler behind payloads, which are both in the application's release.
 type Handler =
-    Box<dyn Fn(&str, Context) -> BoxFuture<'static, Result<Object, AdcpError>> + Send + Sync>;
+    Box<dyn Fn(ValueRef, Context) -> BoxFuture<'static, Result<Payload, AdcpError>> + Send + Sync>;
 
-/// An agent's handlers, written against 3.2 and served to buyers of every release.
+/// An agent's handlers, written against one release and served to buyers of that or an older one.
 ///
 /// It does no I/O and needs no particular async runtime. Put it behind a transport of your own
 /// with [`Self::dispatch`], or serve it with this crate's `Server`. Clones share the handlers.
@@ -59,8 +57,18 @@ struct SellerState {
 }
 
 impl Seller {
-    /// Starts a seller with this name, which peers see.
+    /// Starts a seller with this name, which peers see. Its handlers take the types of
+    /// [`adcp::v3_2`].
     pub fn builder(name: impl Into<String>) -> SellerBuilder {
+        SellerBuilder::new(name.into())
+    }
+
+    /// As [`Self::builder`], for handlers that take the types of another release, or types from
+    /// your own build script. `A` is the marker that was generated with them, such as `App3_1`.
+    ///
+    /// The seller serves that release and the older ones that were generated with it. A buyer that
+    /// names a later release is answered in the newest of those.
+    pub fn builder_for<A: Application>(name: impl Into<String>) -> SellerBuilder<A> {
         SellerBuilder::new(name.into())
     }
 
@@ -80,100 +88,17 @@ impl Seller {
     /// Dropping the future cancels the handler, so run a mutation to its end even if its buyer has
     /// gone.
     pub async fn dispatch(&self, invocation: Invocation) -> Reply {
-        let mut exchange = Exchange::default();
-        let answered = AssertUnwindSafe(self.0.answer(invocation, &mut exchange));
-        let outcome = answered.catch_unwind().await.unwrap_or_else(|_| {
-            tracing::error!(target: "adcp::seller", "a handler panicked");
-            Err(AdcpError::new(
-                "INTERNAL_ERROR",
-                "the seller failed while handling the request",
-            ))
-        });
-        let outcome = outcome.map_err(|error| match exchange.completed_tool {
-            Some(tool) => after_handler(tool, error),
-            None => error,
-        });
-        outcome.unwrap_or_else(|error| Reply::of_error(error, exchange.echo, exchange.report))
+        self.0.dispatch(invocation).await
     }
-}
 
-/// What every reply to a call carries, whichever stage ends it.
-#[derive(Default)]
-struct Exchange {
-    /// The request's `context`.
-    echo: Option<Json>,
-    report: ConversionReport,
-    /// The tool, once its handler has succeeded.
-    completed_tool: Option<&'static str>,
+    /// The tool of this name, as the application's release describes it.
+    #[cfg(feature = "server")]
+    pub(crate) fn manifest_entry(&self, tool: &str) -> Option<Tool> {
+        self.0.served.application().tool(tool)
+    }
 }
 
 impl SellerState {
-    async fn answer(
-        &self,
-        invocation: Invocation,
-        exchange: &mut Exchange,
-    ) -> Result<Reply, AdcpError> {
-        let request = Object::from_json(&invocation.arguments);
-        exchange.echo = request.as_ref().ok().and_then(reply::echo_of);
-        let (tool, handler) = self.find(&invocation.tool).inspect_err(|_| {
-            // The refusal of a tool echoes the version too.
-            let resolve = |request| self.served.resolve(invocation.transport, "", request).ok();
-            let resolution = request.as_ref().ok().and_then(resolve);
-            exchange.report.wire_version = resolution.map(|resolution| resolution.version);
-        })?;
-        let mut request =
-            request.map_err(|error| AdcpError::unreadable(tool, Side::Request, &error))?;
-        let resolution = self.served.resolve(invocation.transport, tool, &request)?;
-        let version = resolution.version;
-        exchange.report = ConversionReport::new(version);
-        self.admit(tool, version)?;
-
-        let has_account = request.get("account").is_some();
-        let caller = invocation.identity.as_ref();
-        let role = crate::protocol::exchange::Role::Seller;
-        let application = crate::protocol::negotiation::APPLICATION;
-        let mut call = crate::protocol::exchange::Exchange::new(role, tool, application, version);
-        let unreadable = |error| AdcpError::unreadable(tool, Side::Request, &error);
-        let mut tape = Payload::of(call.releases(), &request).map_err(unreadable)?;
-        let mut translation = self.formats.begin(&mut call, caller, &mut tape);
-        request = tape.root().read().map_err(unreadable)?;
-        exchange.report = call.report.clone();
-        let mut upgraded = self.upgrade(tool, version, request, &mut exchange.report)?;
-        if let Some(translation) = &mut translation {
-            let mut tape = Payload::parse(call.releases(), upgraded).map_err(unreadable)?;
-            let translated = translation.before_handler(&mut call, &mut tape);
-            exchange.report.creative_dialect = call.report.creative_dialect;
-            translated?;
-            upgraded = tape.to_json();
-        }
-        let context = Context::new(invocation, resolution, exchange.report.clone());
-        let mut response = handler(&upgraded, context).await?;
-
-        if let Some(failure) = Reply::of_failed_response(tool, &response, exchange) {
-            return Ok(failure);
-        }
-        exchange.completed_tool = Some(tool);
-        if !request::SIGNED_TOOLS.contains(&tool) {
-            wire_error::prepare_tree(&mut response);
-        }
-        if let Some(translation) = &mut translation {
-            let unreadable = |error| AdcpError::unreadable(tool, Side::Response, &error);
-            let mut tape = Payload::of(call.releases(), &response).map_err(unreadable)?;
-            translation.after_handler(&call, &mut tape)?;
-            response = tape.root().read().map_err(unreadable)?;
-        }
-        if tool == GET_CAPABILITIES {
-            capabilities::advertise(&self.served, &mut response);
-        }
-        let defaults = response::Defaults {
-            version,
-            request: &upgraded,
-            has_account,
-            echo: exchange.echo.as_ref(),
-        };
-        self.downgrade(tool, response, &defaults, &mut exchange.report)
-    }
-
     fn find(&self, name: &str) -> Result<(&'static str, &Handler), AdcpError> {
         let is_alias = POLLING_ALIASES.contains(&name);
         let tool = if is_alias { GET_TASK_STATUS } else { name };
@@ -187,22 +112,6 @@ impl SellerState {
         })?;
         Ok((tool, handler))
     }
-}
-
-/// Marks an error that came after the handler had acted, so that the buyer does not buy again.
-fn after_handler(tool: &str, error: AdcpError) -> AdcpError {
-    tracing::error!(target: "adcp::seller", "a handler's response was not sent: {error}");
-    let error = error.with_detail("handler_completed", true);
-    let is_mutating = APPLICATION.tool(tool).is_some_and(Tool::is_mutating);
-    // A read that only this release cannot carry may succeed in another.
-    if !is_mutating && error.code() != "VALIDATION_ERROR" {
-        return error;
-    }
-    // A named place would invite the buyer to correct its request and send it again.
-    error.with_recovery(Recovery::Terminal).edited(|members| {
-        members.remove("field");
-        members.remove("issues");
-    })
 }
 
 impl fmt::Debug for Seller {

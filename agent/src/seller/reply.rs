@@ -1,11 +1,14 @@
 //! What a seller sends back.
 
-use adcp::{Json, Model};
+use adcp::Model;
+use adcp_runtime::__private::Payload;
 
-use super::Exchange;
+use super::call::OpenCall;
+use super::echo::Echo;
+use crate::protocol::envelope::VERSION;
 use crate::protocol::error::AdcpError;
-use crate::protocol::payload::{GET_TASK_STATUS, Lookup, Object, VERSION, list};
 use crate::protocol::report::ConversionReport;
+use crate::protocol::tree::{Object, list};
 use crate::protocol::wire_error;
 
 /// The last resort, for an error that cannot be written.
@@ -26,7 +29,16 @@ pub struct Reply {
 }
 
 impl Reply {
-    pub(crate) fn of_error(error: AdcpError, echo: Option<Json>, report: ConversionReport) -> Self {
+    pub(super) fn success(call: &mut OpenCall, response: &Payload, needs_input: bool) -> Self {
+        Self {
+            json: response.to_json(),
+            error: None,
+            needs_input,
+            report: std::mem::take(&mut call.exchange.report),
+        }
+    }
+
+    pub(super) fn of_error(error: AdcpError, echo: &Echo, report: ConversionReport) -> Self {
         let error = error.into_wire();
         let payload = Object::from([("errors", list([error.clone()]))]);
         Self::failure(error, payload, echo, report)
@@ -35,36 +47,32 @@ impl Reply {
     /// Turns a call away without dispatching it.
     #[cfg(feature = "server")]
     pub(crate) fn refusing(invocation: &super::Invocation, error: AdcpError) -> Self {
-        let request = Object::from_json(&invocation.arguments).unwrap_or_default();
-        Self::of_error(error, echo_of(&request), ConversionReport::default())
+        let (_, echo) = super::request::parse(adcp::RELEASES, &invocation.arguments);
+        Self::of_error(error, &echo, ConversionReport::default())
+    }
+
+    /// The reply to a call that was lost with its task.
+    #[cfg(feature = "server")]
+    pub(crate) fn of_lost_call(error: AdcpError) -> Self {
+        Self::of_error(error, &Echo::default(), ConversionReport::default())
     }
 
     /// A handler may also fail by returning its response's error arm. That is not converted either.
-    pub(super) fn of_failed_response(
-        tool: &str,
-        response: &Object,
-        exchange: &Exchange,
-    ) -> Option<Self> {
-        let has_failed = tool != GET_TASK_STATUS && response.text(&["status"]) == Some("failed");
-        let mut response = has_failed.then(|| response.clone())?;
-        wire_error::prepare_tree(&mut response);
-        let error = AdcpError::in_payload(&response)?;
-        let (echo, report) = (exchange.echo.clone(), exchange.report.clone());
-        Some(Self::failure(error, response, echo, report))
+    pub(super) fn of_failed_response(call: &OpenCall, response: &Payload) -> Option<Self> {
+        let mut response = (call.has_status(response, "failed")).then(|| response.clone())?;
+        wire_error::prepare_within(&mut response).ok()?;
+        let error = AdcpError::in_message(response.root())?;
+        let (members, report) = (response.root().read().ok()?, call.exchange.report.clone());
+        Some(Self::failure(error, members, &call.echo, report))
     }
 
-    fn failure(
-        error: AdcpError,
-        members: Object,
-        echo: Option<Json>,
-        report: ConversionReport,
-    ) -> Self {
+    fn failure(error: AdcpError, members: Object, echo: &Echo, report: ConversionReport) -> Self {
         let mut payload = Object::from([("adcp_error", error.clone())]);
         payload.extend(members);
         payload.remove(VERSION);
         let version = report.wire_version.filter(|version| version.is_echoed());
         payload.extend(version.map(|version| (VERSION, version.name())));
-        payload.extend(echo.map(|context| ("context", context)));
+        echo.add_to_failure(&mut payload);
         let json = (payload.to_json()).unwrap_or_else(|_| {
             format!(r#"{{"adcp_error":{UNWRITABLE},"errors":[{UNWRITABLE}]}}"#)
         });
@@ -75,9 +83,4 @@ impl Reply {
             report,
         }
     }
-}
-
-/// The request's `context`, which every reply repeats.
-pub(crate) fn echo_of(request: &Object) -> Option<Json> {
-    request.object(&["context"]).cloned().map(Json::Object)
 }

@@ -1,41 +1,63 @@
 //! From a buyer's request to the handler's.
 
-use adcp::{Conversion, Model, Release, V3_1};
-use tracing::Level;
+use adcp::{Release, Releases, V3_0, V3_1};
+use adcp_runtime::__private::{Payload, ValueId};
 
 use super::SellerState;
-use crate::convert::summary::log_summary;
-use crate::convert::validation::Check;
-use crate::protocol::error::{AdcpError, Side};
-use crate::protocol::negotiation::{APPLICATION, WireVersion};
-use crate::protocol::payload::{GET_TASK_STATUS, Object, VERSION};
-use crate::protocol::report::ConversionReport;
-
-pub(super) const UNSUPPORTED: &str = "VERSION_UNSUPPORTED";
+use super::call::OpenCall;
+use super::echo::Echo;
+use crate::convert::inbound;
+use crate::convert::part::Part;
+use crate::convert::tolerance::Tolerance;
+use crate::protocol::envelope::VERSION;
+use crate::protocol::error::AdcpError;
+use crate::protocol::exchange::Role;
+use crate::protocol::negotiation::sibling;
+use crate::protocol::tools::GET_TASK_STATUS;
+use crate::protocol::tree::Object;
 
 const GET_REPORTING_STATUS: &str = "get_reporting_status";
 
 /// Their data is signed, so not even the version in the request is respelt.
 pub(super) const SIGNED_TOOLS: [&str; 2] = [GET_REPORTING_STATUS, "sync_reporting_receipts"];
 
+/// Parses a call's arguments. One that cannot be read has nothing to echo.
+pub(super) fn parse(releases: Releases, arguments: &[u8]) -> (Result<Payload, adcp::Error>, Echo) {
+    let parsed = Payload::parse_value(releases, arguments).and_then(|request| {
+        if !request.root().is_object() {
+            // This fails, as it does wherever a type expects an object.
+            request.root().read::<Object>()?;
+        }
+        Ok((Echo::of(releases, &request)?, request))
+    });
+    match parsed {
+        Ok((echo, request)) => (Ok(request), echo),
+        Err(error) => (Err(error), Echo::default()),
+    }
+}
+
 /// The release whose schemas describe a tool for a buyer. 3.0 has no way to poll for a result, so
 /// its buyers borrow that of 3.1.
-pub(super) fn schema_release(tool: &str, version: WireVersion) -> Release {
-    match tool {
-        GET_TASK_STATUS => version.release().max(V3_1),
-        _ => version.release(),
+fn schema_release(tool: &str, buyers: Release) -> Release {
+    if tool == GET_TASK_STATUS && buyers == V3_0 {
+        return sibling(buyers, V3_1).unwrap_or(buyers);
     }
+    buyers
 }
 
 impl SellerState {
     /// Refuses a task that the buyer's release lacks.
-    pub(super) fn admit(&self, tool: &str, version: WireVersion) -> Result<(), AdcpError> {
+    pub(super) fn admit(&self, call: &OpenCall) -> Result<(), AdcpError> {
+        let (tool, version) = (call.exchange.tool, call.resolution.version);
         let refusal = |message: String| {
-            AdcpError::new(UNSUPPORTED, message)
+            AdcpError::new(Role::Seller.unsupported(), message)
                 .with_detail("tool", tool)
                 .with_detail("supported_versions", self.served.names())
         };
-        if schema_release(tool, version).tool(tool).is_none() {
+        if schema_release(tool, call.exchange.peer)
+            .tool(tool)
+            .is_none()
+        {
             return Err(refusal(format!(
                 "{version} has no `{tool}`; send a later adcp_version"
             )));
@@ -50,41 +72,35 @@ impl SellerState {
         }
     }
 
-    /// Validates a request in the buyer's release, and converts it to 3.2.
+    /// Validates a request in the buyer's release, and converts it to the application's.
     pub(super) fn upgrade(
         &self,
-        tool: &str,
-        version: WireVersion,
-        mut request: Object,
-        report: &mut ConversionReport,
-    ) -> Result<String, AdcpError> {
-        let check = Check {
-            mode: self.request_validation,
-            tool,
-            side: Side::Request,
-            release: schema_release(tool, version),
+        call: &mut OpenCall,
+        mut request: Payload,
+    ) -> Result<Payload, AdcpError> {
+        let exchange = &mut call.exchange;
+        // Formats have been chosen by the buyer's own release. The rest goes by the schemas.
+        exchange.peer = schema_release(exchange.tool, exchange.peer);
+        let part = Part::request(exchange.tool, self.request_validation);
+        let respell = |request: &mut Payload, release: Release| {
+            (request.set_text(ValueId::ROOT, VERSION, release.name()))
+                .map_err(|error| part.unreadable(&error))
         };
-        let unreadable = |error| AdcpError::unreadable(tool, Side::Request, &error);
         // 3.0 does not declare the member, and some of its requests are closed.
-        let is_set_aside = !version.is_echoed() && request.remove(VERSION).is_some();
-        if request.get(VERSION).is_some() && !SIGNED_TOOLS.contains(&tool) {
-            request.insert(VERSION, check.release.name());
+        let is_set_aside = !call.resolution.version.is_echoed()
+            && request.remove_member(ValueId::ROOT, VERSION).is_some();
+        let claim = request.root().text(&[VERSION]);
+        if claim.is_some_and(|claim| claim != exchange.peer.name())
+            && !SIGNED_TOOLS.contains(&exchange.tool)
+        {
+            respell(&mut request, exchange.peer)?;
         }
-        let json = request.to_json().map_err(unreadable)?;
-
-        let conversion = Conversion::new(check.subject(), check.release, APPLICATION);
-        let upgraded = (conversion.loss_log_level(Level::DEBUG).run(&json)).map_err(|error| {
-            report.losses.extend_from_slice(error.losses());
-            check.explain(&json, UNSUPPORTED, &error)
-        })?;
-        report.losses.extend_from_slice(upgraded.report.losses());
-        check.judge(upgraded.report.source_problems())?;
-        log_summary(&upgraded.report);
-        if !is_set_aside {
-            return Ok(upgraded.value);
+        let mut request = inbound(exchange, part, request, Tolerance::None, |plain| plain)?;
+        if is_set_aside && exchange.application != V3_0 {
+            respell(&mut request, exchange.application)?;
         }
-        let mut request = Object::from_json(upgraded.value).map_err(unreadable)?;
-        request.insert(VERSION, APPLICATION.name());
-        request.to_json().map_err(unreadable)
+        // A handler's type and the formats name their faults in the request as it now stands.
+        request.settle();
+        Ok(request)
     }
 }

@@ -1,183 +1,164 @@
 //! From a handler's response to the buyer's.
 
-use adcp::{Conversion, Direction, Json, Model, Problem, Release, Subject};
-use tracing::Level;
+use adcp::{Conversion, Direction, Problem, Subject, V3_0};
+use adcp_runtime::__private::{Payload, ValueId, ValueRef};
 
-use super::request::{UNSUPPORTED, schema_release};
-use super::{Reply, SellerState};
-use crate::convert::summary::log_summary;
-use crate::convert::validation::Check;
+use super::call::OpenCall;
+use super::request::SIGNED_TOOLS;
+use super::{SellerState, capabilities};
+use crate::convert::outbound;
+use crate::convert::part::Part;
+use crate::convert::validation::Validation;
+use crate::protocol::envelope::VERSION;
 use crate::protocol::error::{AdcpError, Side};
-use crate::protocol::negotiation::{APPLICATION, WireVersion};
-use crate::protocol::payload::{GET_TASK_STATUS, Lookup, Object, VERSION};
-use crate::protocol::report::ConversionReport;
+use crate::protocol::exchange::Exchange;
+use crate::protocol::tools::{GET_CAPABILITIES, GET_TASK_STATUS};
+use crate::protocol::wire_error;
 
 const CACHEABLE_TOOLS: [&str; 2] = ["get_products", "get_signals"];
-/// An older form of their response repeats a part of the request.
-const ANSWERED_FROM_REQUEST: [&str; 1] = ["check_governance"];
-
-/// What the request decides about the envelope of its response.
-pub(super) struct Defaults<'a> {
-    pub version: WireVersion,
-    pub request: &'a str,
-    pub has_account: bool,
-    pub echo: Option<&'a Json>,
-}
 
 impl SellerState {
-    /// Completes a 3.2 response, converts it to the buyer's release, and validates it there.
-    pub(super) fn downgrade(
+    /// Adds what a handler need not know: how errors are sent, and which releases are served.
+    pub(super) fn complete(
         &self,
-        tool: &str,
-        mut response: Object,
-        defaults: &Defaults,
-        report: &mut ConversionReport,
-    ) -> Result<Reply, AdcpError> {
+        call: &OpenCall,
+        response: &mut Payload,
+    ) -> Result<(), AdcpError> {
+        let tool = call.exchange.tool;
         let unreadable = |error| AdcpError::unreadable(tool, Side::Response, &error);
-        let version = defaults.version;
-        let check = Check {
-            mode: self.response_validation,
-            tool,
-            side: Side::Response,
-            release: schema_release(tool, version),
-        };
-        let needs_input =
-            tool != GET_TASK_STATUS && response.text(&["status"]) == Some("input-required");
-        let is_borrowed = check.release != version.release();
-        let result = is_borrowed.then(|| response.remove("result")).flatten();
-
-        let added = defaults.fill(tool, &mut response);
-        let mut json = response.to_json().map_err(unreadable)?;
-        let mut conversion = conversion(check.subject(), check.release);
-        if ANSWERED_FROM_REQUEST.contains(&tool) {
-            conversion = conversion.request(defaults.request);
+        if !SIGNED_TOOLS.contains(&tool) {
+            wire_error::prepare_within(response).map_err(unreadable)?;
         }
-        let mut converted = conversion.run(&json);
-        let problems = (converted.as_ref()).map_or(&[][..], |first| first.report.source_problems());
-        if let Some(plainer) = without_refused(check.subject(), &response, &added, problems) {
-            json = plainer;
-            converted = conversion.run(&json);
+        if tool == GET_CAPABILITIES {
+            capabilities::advertise(&self.served, response).map_err(unreadable)?;
         }
-        let converted = converted.map_err(|error| {
-            report.losses.extend_from_slice(error.losses());
-            let source = Check {
-                release: APPLICATION,
-                ..check
-            };
-            source.explain(&json, UNSUPPORTED, &error)
-        })?;
-        report.losses.extend_from_slice(converted.report.losses());
-        log_summary(&converted.report);
-        // The conversion has checked its result, unless the source was invalid.
-        if !converted.report.source_problems().is_empty() {
-            check.run(&converted.value)?;
-        }
-
-        let mut json = converted.value;
-        if is_borrowed {
-            let mut task = Object::from_json(json).map_err(unreadable)?;
-            task.remove(VERSION);
-            if let Some(result) = result {
-                let result = Self::downgrade_result(&task, result, version.release(), report)?;
-                task.insert("result", result);
-            }
-            json = task.to_json().map_err(unreadable)?;
-        }
-        Ok(Reply {
-            json,
-            error: None,
-            needs_input,
-            report: report.clone(),
-        })
+        Ok(())
     }
 
-    /// Converts the result of a polled task for a release that has no polling of its own.
-    fn downgrade_result(
-        task: &Object,
-        result: Json,
-        release: Release,
-        report: &mut ConversionReport,
-    ) -> Result<Json, AdcpError> {
-        let Some(tool) = task
-            .text(&["task_type"])
-            .and_then(|name| APPLICATION.tool(name))
-        else {
-            return Ok(result);
+    /// Gives a response its envelope, converts it to the buyer's release, and validates it there.
+    pub(super) fn downgrade(
+        &self,
+        call: &mut OpenCall,
+        mut response: Payload,
+        request: Option<&Payload>,
+    ) -> Result<Payload, AdcpError> {
+        let part = Part::response(call.exchange.tool, self.response_validation);
+        let unreadable = |error| part.unreadable(&error);
+        let buyers_release = call.resolution.version.release();
+        let is_borrowed = call.exchange.peer != buyers_release;
+        let result = is_borrowed.then(|| take_result(&mut response)).flatten();
+
+        let added = call.add_envelope(&mut response).map_err(unreadable)?;
+        let response = without_refused(&call.exchange, part.subject, response, &added);
+        let options = |conversion| match request {
+            Some(request) => request.as_request_of(Conversion::__negotiated(conversion)),
+            None => Conversion::__negotiated(conversion),
         };
-        let tool = tool.name();
-        let unreadable = |error| AdcpError::unreadable(tool, Side::Response, &error);
-        let status = task.text(&["status"]).unwrap_or_default();
-        let direction = status.parse().ok();
-        let subject = Subject::message(tool, direction.unwrap_or(Direction::Response));
-        let json = result.to_json().map_err(unreadable)?;
-        let conversion = conversion(subject, release).__as_result_of(status);
-        let converted = conversion.run(&json).map_err(|error| {
-            let pointer = format!("/result{}", error.pointer());
-            let error = AdcpError::unconvertible(UNSUPPORTED, &error);
-            error.with_field(&pointer).with_detail("pointer", pointer)
-        })?;
-        log_summary(&converted.report);
-        for mut loss in converted.report.losses().iter().cloned() {
-            loss.pointer.insert_str(0, "/result");
-            report.losses.push(loss);
+        let mut response = outbound(&mut call.exchange, part, response, options)?.value;
+
+        if is_borrowed {
+            response.remove_member(ValueId::ROOT, VERSION);
         }
-        Json::from_json(converted.value).map_err(unreadable)
+        if let Some(result) = result {
+            call.exchange.peer = buyers_release;
+            let result = downgrade_result(&mut call.exchange, response.root(), result)?;
+            (response.set_copy(ValueId::ROOT, "result", result.root())).map_err(unreadable)?;
+        }
+        Ok(response)
     }
 }
 
-impl Defaults<'_> {
-    /// Returns the envelope members that it added unasked.
-    fn fill(&self, tool: &str, response: &mut Object) -> Vec<&'static str> {
-        let mut added = vec![VERSION];
-        response.insert(VERSION, self.version.name());
-        if response.get("status").is_none() {
-            response.insert("status", "completed");
+impl OpenCall {
+    /// A poll's `status` is that of the task which it asks about.
+    pub(super) fn has_status(&self, response: &Payload, status: &str) -> bool {
+        self.exchange.tool != GET_TASK_STATUS && response.root().text(&["status"]) == Some(status)
+    }
+
+    /// Returns the members that it added unasked.
+    fn add_envelope(&self, response: &mut Payload) -> Result<Vec<&'static str>, adcp::Error> {
+        let mut added = Vec::new();
+        // 3.0 has neither `adcp_version` nor `cache_scope`, and only a downgrade takes them out.
+        let is_versioned = self.exchange.application != V3_0;
+        if is_versioned {
+            response.set_text(ValueId::ROOT, VERSION, self.resolution.version.name())?;
+            added.push(VERSION);
+        }
+        if response.root().get("status").is_none() {
+            response.set_text(ValueId::ROOT, "status", "completed")?;
             added.push("status");
         }
         // An answer that may be priced for one account is for its handler to scope.
-        if CACHEABLE_TOOLS.contains(&tool)
+        if is_versioned
+            && CACHEABLE_TOOLS.contains(&self.exchange.tool)
             && !self.has_account
-            && response.text(&["status"]) == Some("completed")
-            && response.get("cache_scope").is_none()
+            && self.has_status(response, "completed")
+            && response.root().get("cache_scope").is_none()
         {
-            response.insert("cache_scope", "public");
+            response.set_text(ValueId::ROOT, "cache_scope", "public")?;
         }
-        response.extend(self.echo.map(|context| ("context", context.clone())));
-        added
+        self.echo.add_to(response)?;
+        Ok(added)
     }
 }
 
-/// A few responses are closed objects with no room for the envelope. This finds the best form that
-/// lacks one of the added members, or all of them: a valid one, or else one whose problems are all
-/// the handler's.
+fn take_result(task: &mut Payload) -> Option<Payload> {
+    let result = task.root().get("result")?.id();
+    let copy = task.clone().into_subtree(result);
+    task.remove(result);
+    Some(copy)
+}
+
+/// Converts the result of a polled task for a release that has no polling of its own.
+fn downgrade_result(
+    exchange: &mut Exchange,
+    task: ValueRef,
+    result: Payload,
+) -> Result<Payload, AdcpError> {
+    let tool = task.text(&["task_type"]);
+    let Some(tool) = tool.and_then(|name| exchange.application.tool(name)) else {
+        return Ok(result);
+    };
+    let status = task.text(&["status"]).unwrap_or_default();
+    let part = Part {
+        subject: Subject::message(tool.name(), status.parse().unwrap_or(Direction::Response)),
+        pointer: "/result",
+        ..Part::response(tool.name(), Validation::Off)
+    };
+    let converted = outbound(exchange, part, result, |conversion| {
+        conversion.__negotiated().__as_result_of(status)
+    });
+    Ok(converted?.value)
+}
+
+/// A few responses are closed objects with no room for the envelope. For one that is invalid, this
+/// finds the best form that lacks one of the added members, or all of them: a valid one, or else
+/// one whose problems are all the handler's.
 fn without_refused(
+    exchange: &Exchange,
     subject: Subject,
-    response: &Object,
+    mut response: Payload,
     added: &[&str],
-    problems: &[Problem],
-) -> Option<String> {
-    if problems.is_empty() {
-        return None;
-    }
+) -> Payload {
     let is_ours = |problem: &Problem| {
         (problem.pointer.strip_prefix('/')).is_some_and(|name| added.contains(&name))
     };
-    let badness = |problems: &[Problem]| (problems.iter().any(is_ours), problems.len());
+    let badness = |form: &mut Payload| {
+        let problems = form.validate(exchange.application, subject).ok()?;
+        Some((problems.iter().any(is_ours), problems.len()))
+    };
+    let Some(own @ (_, 1..)) = badness(&mut response) else {
+        return response;
+    };
     let all = (added.len() > 1).then_some(added);
     let forms = added.chunks(1).rev().chain(all).filter_map(|members| {
         let mut plainer = response.clone();
         for member in members {
-            plainer.remove(member);
+            plainer.remove_member(ValueId::ROOT, member);
         }
-        let json = plainer.to_json().ok()?;
-        Some((badness(&APPLICATION.validate(subject, &json).ok()?), json))
+        Some((badness(&mut plainer)?, plainer))
     });
-    let (least, json) = forms.min_by_key(|(badness, _)| *badness)?;
-    (least < badness(problems)).then_some(json)
-}
-
-fn conversion(subject: Subject, release: Release) -> Conversion {
-    Conversion::new(subject, APPLICATION, release)
-        .__negotiated()
-        .loss_log_level(Level::DEBUG)
+    match forms.min_by_key(|(badness, _)| *badness) {
+        Some((least, plainer)) if least < own => plainer,
+        _ => response,
+    }
 }

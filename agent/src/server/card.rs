@@ -10,8 +10,8 @@ use http::uri::Authority;
 use http::{HeaderMap, StatusCode, Uri};
 use serde_json::{Value, json};
 
-use crate::protocol::negotiation::APPLICATION;
-use crate::protocol::payload::{GET_CAPABILITIES, Object};
+use crate::protocol::tools::GET_CAPABILITIES;
+use crate::protocol::tree::Object;
 use crate::seller::Seller;
 use crate::wire::a2a::PROFILE;
 use crate::wire::rpc::{Frame, Refusal, json_response, write};
@@ -30,7 +30,7 @@ impl Card {
             .map(|(tool, description)| (tool.name(), description.to_owned()))
             .collect();
         // The profile requires this skill, and it is served under any scope.
-        if let Some(discovery) = APPLICATION.tool(GET_CAPABILITIES) {
+        if let Some(discovery) = seller.manifest_entry(GET_CAPABILITIES) {
             tools
                 .entry(GET_CAPABILITIES)
                 .or_insert_with(|| discovery.description());

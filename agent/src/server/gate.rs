@@ -23,7 +23,6 @@ use super::connections::InFlight;
 use super::lane::Lane;
 use crate::protocol::error::AdcpError;
 use crate::protocol::identity::Identity;
-use crate::protocol::negotiation::APPLICATION;
 use crate::seller::{Invocation, Reply, Seller};
 use crate::wire::rpc::{Envelope, Frame, Refusal};
 
@@ -175,10 +174,9 @@ impl Gate {
             Some(lane) => tokio::spawn(async move { lane.run(call).await }.in_current_span()),
             None => tokio::spawn(call.map(Some).in_current_span()),
         };
-        let reply = (task.await.ok().flatten())
-            .unwrap_or_else(|| Reply::of_error(stopped(), None, Default::default()));
+        let reply = (task.await.ok().flatten()).unwrap_or_else(|| Reply::of_lost_call(stopped()));
 
-        let is_mutating = APPLICATION.tool(&tool).is_some_and(adcp::Tool::is_mutating);
+        let is_mutating = (self.seller.manifest_entry(&tool)).is_some_and(adcp::Tool::is_mutating);
         // Only a tool that exists can succeed, so callers cannot grow the set.
         if !is_large && reply.error.is_none() {
             match (was_verbose, self.budget.is_large(reply.json.len())) {
@@ -245,7 +243,9 @@ impl Gate {
         if self.budget.is_large(body.len()) {
             return refusal;
         }
-        refusal.id(&Envelope::parse(body).ok().and_then(|envelope| envelope.id))
+        refusal.id(&Envelope::parse(body)
+            .ok()
+            .and_then(|envelope| envelope.id))
     }
 
     fn check(&self, head: &Parts) -> Result<(), Refusal> {

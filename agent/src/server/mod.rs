@@ -29,7 +29,7 @@ use self::gate::{Access, Gate, Limits};
 pub use self::listener::Listener;
 use crate::protocol::error::AdcpError;
 use crate::protocol::identity::Identity;
-use crate::protocol::payload::Object;
+use crate::protocol::tree::Object;
 use crate::seller::Seller;
 
 /// The HTTP settings of a [`Seller`], which become an axum router.

@@ -16,6 +16,7 @@ mod mcp;
 mod mcp_batches;
 mod meanings;
 mod negotiation;
+mod older_sellers;
 mod peer_faults;
 mod polled_tasks;
 mod polling;

@@ -1,0 +1,136 @@
+//! The steps of a seller's call.
+
+use std::panic::AssertUnwindSafe;
+
+use adcp::{Recovery, Release, Tool};
+use adcp_runtime::__private::{Payload, siblings};
+use futures_util::FutureExt;
+
+use super::echo::Echo;
+use super::request;
+use super::{Context, Handler, Invocation, Reply, SellerState};
+use crate::protocol::error::{AdcpError, Side};
+use crate::protocol::exchange::{Exchange, Role};
+use crate::protocol::negotiation::Resolution;
+use crate::protocol::report::ConversionReport;
+
+/// An older form of their response repeats a part of the request.
+const ANSWERED_FROM_REQUEST: [&str; 1] = ["check_governance"];
+
+/// A call whose tool and version are known. It outlasts the step that fails, for the reply's sake.
+pub(super) struct OpenCall {
+    pub exchange: Exchange,
+    pub resolution: Resolution,
+    pub echo: Echo,
+    pub has_account: bool,
+    /// Whether its handler has succeeded.
+    is_handled: bool,
+}
+
+impl SellerState {
+    /// The request is parsed once, in `open`, and the response is written once, in `Reply::success`.
+    async fn answer(
+        &self,
+        call: &mut OpenCall,
+        handler: &Handler,
+        invocation: Invocation,
+        mut request: Payload,
+    ) -> Result<Reply, AdcpError> {
+        self.admit(call)?;
+        let caller = invocation.identity.as_ref();
+        let mut formats = (self.formats).begin(&mut call.exchange, caller, &mut request);
+        let mut request = self.upgrade(call, request)?;
+        if let Some(formats) = &mut formats {
+            formats.before_handler(&mut call.exchange, &mut request)?;
+        }
+
+        let context = Context::new(invocation, call.resolution, call.exchange.report.clone());
+        let handling = handler(request.root(), context);
+        let request = (ANSWERED_FROM_REQUEST.contains(&call.exchange.tool)).then_some(request);
+        let mut response = handling.await?;
+        if let Some(failure) = Reply::of_failed_response(call, &response) {
+            return Ok(failure);
+        }
+        call.is_handled = true;
+
+        self.complete(call, &mut response)?;
+        if let Some(formats) = &mut formats {
+            formats.after_handler(&call.exchange, &mut response)?;
+        }
+        let needs_input = call.has_status(&response, "input-required");
+        let response = self.downgrade(call, response, request.as_ref())?;
+        Ok(Reply::success(call, &response, needs_input))
+    }
+
+    /// Runs the steps, and makes a reply of whatever ends them.
+    pub(super) async fn dispatch(&self, invocation: Invocation) -> Reply {
+        let (mut call, handler, request) = match self.open(&invocation) {
+            Ok(opened) => opened,
+            Err(refusal) => return *refusal,
+        };
+        let answered = AssertUnwindSafe(self.answer(&mut call, handler, invocation, request));
+        let outcome = answered.catch_unwind().await.unwrap_or_else(|_| {
+            tracing::error!(target: "adcp::seller", "a handler panicked");
+            Err(AdcpError::new(
+                "INTERNAL_ERROR",
+                "the seller failed while handling the request",
+            ))
+        });
+        outcome.unwrap_or_else(|mut error| {
+            if call.is_handled {
+                error = after_handler(call.exchange.application, call.exchange.tool, error);
+            }
+            Reply::of_error(error, &call.echo, call.exchange.report)
+        })
+    }
+
+    /// Parses the request, finds its handler and resolves its version.
+    fn open(&self, invocation: &Invocation) -> Result<(OpenCall, &Handler, Payload), Box<Reply>> {
+        let application = self.served.application();
+        let (request, echo) = request::parse(siblings(application), &invocation.arguments);
+        let resolve = |tool, request: &Payload| {
+            (self.served).resolve(invocation.transport, tool, request.root())
+        };
+        let refuse = |error, wire_version| {
+            let report = ConversionReport {
+                wire_version,
+                ..ConversionReport::default()
+            };
+            Box::new(Reply::of_error(error, &echo, report))
+        };
+        let (tool, handler) = self.find(&invocation.tool).map_err(|error| {
+            // The refusal of a tool echoes the version too.
+            let resolution = (request.as_ref().ok()).and_then(|request| resolve("", request).ok());
+            refuse(error, resolution.map(|resolution| resolution.version))
+        })?;
+        let request = request
+            .map_err(|error| refuse(AdcpError::unreadable(tool, Side::Request, &error), None))?;
+        let resolution = resolve(tool, &request).map_err(|error| refuse(error, None))?;
+
+        let exchange = Exchange::new(Role::Seller, tool, application, resolution.version);
+        let call = OpenCall {
+            exchange,
+            resolution,
+            echo,
+            has_account: request.root().get("account").is_some(),
+            is_handled: false,
+        };
+        Ok((call, handler, request))
+    }
+}
+
+/// Marks an error that came after the handler had acted, so that the buyer does not buy again.
+pub(super) fn after_handler(application: Release, tool: &str, error: AdcpError) -> AdcpError {
+    tracing::error!(target: "adcp::seller", "a handler's response was not sent: {error}");
+    let error = error.with_detail("handler_completed", true);
+    let is_mutating = application.tool(tool).is_some_and(Tool::is_mutating);
+    // A read that only this release cannot carry may succeed in another.
+    if !is_mutating && error.code() != "VALIDATION_ERROR" {
+        return error;
+    }
+    // A named place would invite the buyer to correct its request and send it again.
+    error.with_recovery(Recovery::Terminal).edited(|members| {
+        members.remove("field");
+        members.remove("issues");
+    })
+}
