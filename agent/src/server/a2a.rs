@@ -3,22 +3,20 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use adcp::Json;
 use axum::extract::{Request, State};
 use axum::response::Response;
 use http::{HeaderMap, HeaderValue, StatusCode};
-use serde_json::json;
 use url::form_urlencoded;
 use uuid::Uuid;
 
 use super::gate::{Admitted, Gate};
 use crate::protocol::error::AdcpError;
 use crate::protocol::negotiation::Transport;
-use crate::protocol::payload::printable;
+use crate::protocol::text::printable;
 use crate::seller::{Invocation, Reply};
 use crate::wire::a2a::{A2aVersion, PROFILE, VERSION_HEADER};
 use crate::wire::message::Message;
-use crate::wire::rpc::{self, Envelope, Frame, Refusal};
+use crate::wire::rpc::{self, Envelope, Frame, Id, Refusal, quoted};
 
 const TASK_NOT_FOUND: i32 = -32001;
 const PUSH_NOT_SUPPORTED: i32 = -32003;
@@ -34,7 +32,7 @@ pub(super) async fn serve(State(gate): State<Arc<Gate>>, request: Request) -> Re
 }
 
 async fn answer(gate: Arc<Gate>, admitted: Admitted) -> Result<Frame, Refusal> {
-    let envelope = Envelope::parse(&admitted.body)?;
+    let envelope = Envelope::parse(&admitted.body, Message::PATH)?;
     if envelope.id.is_none() {
         return Err(Refusal::invalid(StatusCode::BAD_REQUEST, "/id is required"));
     }
@@ -148,37 +146,44 @@ fn names_profile(headers: &HeaderMap, name: &str) -> bool {
 
 /// An AdCP `submitted` payload travels in a completed task, because the A2A call itself is over.
 fn task(
-    id: &Option<Json>,
+    id: &Option<Id>,
     a2a_version: A2aVersion,
     context_id: &str,
     task_id: &str,
     reply: &Reply,
 ) -> Frame {
-    let part = format!(r#"{{{}"data":{}}}"#, a2a_version.kind("data"), reply.json);
-    let outcome = if reply.needs_input {
+    let (data_kind, payload) = (a2a_version.kind("data"), &reply.json);
+    let (before_parts, after_parts) = if reply.needs_input {
         let (state, role) = (
             a2a_version.state("input-required"),
             a2a_version.role("agent"),
         );
         let (kind, id) = (a2a_version.kind("message"), new_id());
-        format!(
-            r#""status":{{"state":"{state}","message":{{{kind}"messageId":"{id}","role":"{role}","parts":[{part}]}}}}"#
-        )
+        let before = format!(
+            r#""status":{{"state":"{state}","message":{{{kind}"messageId":"{id}","role":"{role}""#
+        );
+        (before, "}}")
     } else {
         let state = a2a_version.state(if reply.error.is_some() {
             "failed"
         } else {
             "completed"
         });
-        format!(
-            r#""status":{{"state":"{state}"}},"artifacts":[{{"artifactId":"adcp-result","parts":[{part}]}}]"#
-        )
+        let before =
+            format!(r#""status":{{"state":"{state}"}},"artifacts":[{{"artifactId":"adcp-result""#);
+        (before, "}]")
     };
-    let (kind, task_id, context_id) = (a2a_version.kind("task"), json!(task_id), json!(context_id));
+    let outcome =
+        format_args!(r#"{before_parts},"parts":[{{{data_kind}"data":{payload}}}]{after_parts}"#);
+    let (kind, task_id, context_id) = (
+        a2a_version.kind("task"),
+        quoted(task_id),
+        quoted(context_id),
+    );
     let task = format_args!(r#"{{{kind}"id":{task_id},"contextId":{context_id},{outcome}}}"#);
     match a2a_version {
-        A2aVersion::V1_0 => rpc::success(id, format_args!(r#"{{"task":{task}}}"#)),
-        A2aVersion::V0_3 => rpc::success(id, task),
+        A2aVersion::V1_0 => rpc::success(id, payload.len(), format_args!(r#"{{"task":{task}}}"#)),
+        A2aVersion::V0_3 => rpc::success(id, payload.len(), task),
     }
 }
 

@@ -4,14 +4,14 @@ use http::{HeaderMap, StatusCode};
 use serde_json::value::RawValue;
 
 use super::gate::{Admitted, Owed};
-use super::mcp::Endpoint;
+use super::mcp::{Endpoint, REVISION_HEADER};
 use crate::protocol::error::AdcpError;
 use crate::wire::rpc::{self, Envelope, Frame, Refusal};
 
 /// That revision has no header yet, so a request without one is taken for it.
 pub(super) fn is_batch(headers: &HeaderMap, body: &[u8]) -> bool {
     body.trim_ascii_start().starts_with(b"[")
-        && (headers.get_all("mcp-protocol-version").iter()).all(|name| name == "2025-03-26")
+        && (headers.get_all(REVISION_HEADER).iter()).all(|name| name == "2025-03-26")
 }
 
 /// Runs the requests in order. Each fails alone, and a notification gets no entry.
@@ -20,7 +20,7 @@ pub(super) async fn answer(endpoint: &Endpoint, admitted: &Admitted) -> Result<F
     let items = split(&admitted.body, gate.limits.max_batch_requests)?;
     let (mut text, mut lease) = (String::new(), gate.budget.lease());
     for item in items {
-        let (id, outcome) = match Envelope::parse(item.get().as_bytes()) {
+        let (id, outcome) = match Envelope::parse(item.get().as_bytes(), Envelope::PARAMS) {
             Err(refusal) => (None, Err(refusal)),
             // The server keeps nothing that a notification could change.
             Ok(envelope) if envelope.id.is_none() => continue,

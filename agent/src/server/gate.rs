@@ -243,7 +243,7 @@ impl Gate {
         if self.budget.is_large(body.len()) {
             return refusal;
         }
-        refusal.id(&Envelope::parse(body)
+        refusal.id(&Envelope::parse(body, Envelope::PARAMS)
             .ok()
             .and_then(|envelope| envelope.id))
     }

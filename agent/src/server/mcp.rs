@@ -2,16 +2,19 @@
 //!
 //! `rmcp` holds JSON as `serde_json::Value`, which rounds large numbers and sorts keys, and it logs
 //! whole requests at trace level. So it speaks the protocol, while a call's arguments, its reply
-//! and the caller's credentials go around it.
+//! and the caller's credentials go around it. It also starts a service for each request, which
+//! costs as much as a small call, so a call that leaves it nothing to decide is not shown to it.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use adcp::{Json, Model};
-use axum::body::{Body, to_bytes};
+use axum::body::{Body, Bytes, to_bytes};
 use axum::extract::{Request, State};
 use axum::response::Response;
 use http::header::{ACCEPT, CONTENT_TYPE, HOST};
-use http::{HeaderMap, HeaderValue, Method, StatusCode};
+use http::response::Parts;
+use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
@@ -20,17 +23,23 @@ use rmcp::service::RequestContext;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use serde_json::json;
 
 use super::batch;
 use super::gate::{Admitted, Gate};
 use crate::protocol::error::AdcpError;
 use crate::protocol::negotiation::Transport;
-use crate::protocol::payload::{Lookup, Object, printable};
+use crate::protocol::text::printable;
+use crate::protocol::tree::{Lookup, Object};
 use crate::seller::{Invocation, Reply, Seller};
-use crate::wire::rpc::{self, Envelope, Frame, Refusal};
+use crate::wire::rpc::{self, Envelope, Frame, Id, Refusal, quoted};
+use crate::wire::skim::{Members, skim};
 
 const CALL: &str = "tools/call";
+
+/// The revisions in which a call needs no `_meta` and no header but this one, and its result has
+/// only content.
+const PLAIN_REVISIONS: [&str; 4] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"];
+pub(super) const REVISION_HEADER: &str = "mcp-protocol-version";
 
 pub(super) struct Endpoint {
     pub gate: Arc<Gate>,
@@ -59,7 +68,7 @@ impl Endpoint {
             // Boxed, so that a single call does not carry a batch's state.
             return Box::pin(batch::answer(&self, &admitted)).await;
         }
-        let envelope = Envelope::parse(&admitted.body)?;
+        let envelope = Envelope::parse(&admitted.body, Envelope::PARAMS)?;
         self.answer_one(&admitted, envelope).await
     }
 
@@ -68,37 +77,37 @@ impl Endpoint {
         admitted: &Admitted,
         mut envelope: Envelope<'_>,
     ) -> Result<Frame, Refusal> {
-        let is_call = envelope.method == CALL && envelope.id.is_some();
-        let arguments = envelope.params.remove("arguments");
-
-        let (head, reply) = self
-            .protocol
-            .handle(bare(&admitted.headers, &envelope))
-            .await
-            .into_parts();
-        if head.status == StatusCode::ACCEPTED {
-            return Ok(rpc::accepted());
-        }
-        let reply = to_bytes(Body::new(reply), usize::MAX)
-            .await
-            .unwrap_or_default();
-        let frame = Object::from_json(&reply).unwrap_or_default();
-        let Some(result) = frame.object(&["result"]) else {
-            return Err(refusal(head.status, &frame, &reply).id(&envelope.id));
-        };
-        if !is_call {
-            let text = String::from_utf8_lossy(&reply).into_owned();
-            return Ok(Frame::from_parts(head, text));
+        let arguments = envelope.params.given("arguments").unwrap_or("{}");
+        envelope.params.take("arguments");
+        let tool = envelope.params.read::<String>("name");
+        let consulted;
+        let mut empty_result = Members::default();
+        if tool.is_none() || !is_plain_call(&admitted.headers, &envelope) {
+            let head;
+            (head, consulted) = self.consult(&admitted.headers, &envelope).await;
+            if head.status == StatusCode::ACCEPTED {
+                return Ok(rpc::accepted());
+            }
+            empty_result = result_of(&consulted)
+                .ok_or_else(|| refusal(head.status, &consulted).id(&envelope.id))?;
+            if envelope.method != CALL || envelope.id.is_none() {
+                let text = String::from_utf8_lossy(&consulted).into_owned();
+                return Ok(Frame::from_parts(head, text));
+            }
         }
 
-        let tool: String = rpc::read(envelope.params.get("name")).unwrap_or_default();
-        let arguments = arguments
-            .map(|raw| raw.get())
-            .filter(|text| *text != "null");
-        let invocation = Invocation::new(Transport::Mcp, tool, arguments.unwrap_or("{}"));
-        let frame = |reply: &Reply| fill(&envelope.id, result.clone(), reply);
+        let invocation = Invocation::new(Transport::Mcp, tool.unwrap_or_default(), arguments);
+        let frame = |reply: &Reply| fill(&envelope.id, &empty_result, reply);
         (self.gate.dispatch(admitted, invocation, frame).await)
             .map_err(|refusal| refusal.id(&envelope.id))
+    }
+
+    /// What `rmcp` answers. It is boxed, so that a plain call does not carry its state.
+    async fn consult(&self, headers: &HeaderMap, envelope: &Envelope<'_>) -> (Parts, Bytes) {
+        let response = Box::pin(self.protocol.handle(bare(headers, envelope))).await;
+        let (head, body) = response.into_parts();
+        let body = to_bytes(Body::new(body), usize::MAX).await;
+        (head, body.unwrap_or_default())
     }
 }
 
@@ -107,21 +116,38 @@ pub(super) async fn serve(State(endpoint): State<Arc<Endpoint>>, request: Reques
     endpoint.gate.serve(request, answer).await
 }
 
+/// Whether it is a call that `rmcp` is known to accept, and to give a result with only content.
+fn is_plain_call(headers: &HeaderMap, envelope: &Envelope) -> bool {
+    let mut own = own_headers(headers);
+    let is_plain_revision = own.next().is_none_or(|(name, value)| {
+        name == REVISION_HEADER && PLAIN_REVISIONS.iter().any(|revision| value == revision)
+    });
+    envelope.method == CALL
+        && envelope.id.as_ref().is_some_and(Id::is_plain)
+        && envelope.params.has_only(&["name"])
+        && is_plain_revision
+        && own.next().is_none()
+}
+
+fn own_headers(headers: &HeaderMap) -> impl Iterator<Item = (&HeaderName, &HeaderValue)> {
+    (headers.iter()).filter(|(name, _)| name.as_str().starts_with("mcp-"))
+}
+
 /// The request as `rmcp` sees it: with no arguments, and with only MCP's own headers.
 fn bare(headers: &HeaderMap, envelope: &Envelope) -> http::Request<Body> {
-    let id = (envelope.id.as_ref())
-        .map_or_else(String::new, |id| format!(r#""id":{},"#, rpc::write(id)));
-    let method = json!(envelope.method);
-    let params = serde_json::to_string(&envelope.params).unwrap_or_default();
+    let id = match envelope.id {
+        Some(_) => format!(r#""id":{},"#, Id::json(&envelope.id)),
+        None => String::new(),
+    };
+    let method = quoted(&envelope.method);
+    let params = (envelope.params.iter()).map(|(name, value)| (name, value.text()));
+    let params = serde_json::to_string(&BTreeMap::from_iter(params)).unwrap_or_default();
     let body = format!(r#"{{"jsonrpc":"2.0",{id}"method":{method},"params":{params}}}"#);
 
     let mut request = http::Request::new(Body::from(body));
     *request.method_mut() = Method::POST;
-    let own = headers
-        .iter()
-        .filter(|(name, _)| name.as_str().starts_with("mcp-"));
     let kept = request.headers_mut();
-    kept.extend(own.map(|(name, value)| (name.clone(), value.clone())));
+    kept.extend(own_headers(headers).map(|(name, value)| (name.clone(), value.clone())));
     // Every reply is JSON, so a client need not offer to take a stream.
     kept.insert(
         ACCEPT,
@@ -132,27 +158,34 @@ fn bare(headers: &HeaderMap, envelope: &Envelope) -> http::Request<Body> {
     request
 }
 
-/// Puts a reply in the empty result that `rmcp` made for the call's protocol revision. The text is
-/// the same JSON, for clients that read no structured content.
-fn fill(id: &Option<Json>, mut result: Object, reply: &Reply) -> Frame {
-    result.remove("content");
-    result.insert("isError", reply.error.is_some());
-    let result = rpc::write(&result);
-    let members = result.strip_suffix('}').unwrap_or(&result);
-    let (text, payload) = (
-        serde_json::to_string(&reply.json).unwrap_or_default(),
-        &reply.json,
-    );
+/// The members of the `result` in a reply of `rmcp`.
+fn result_of(reply: &[u8]) -> Option<Members<'_>> {
+    let mut frame = skim(reply, &["result"]).ok()?.into_members()?;
+    frame.take("result")?.into_members()
+}
+
+/// Puts a reply in the empty result that `rmcp` made for the call's protocol revision, if it made
+/// one. The text is the same JSON, for clients that read no structured content.
+fn fill(id: &Option<Id>, empty_result: &Members, reply: &Reply) -> Frame {
+    let others = empty_result
+        .iter()
+        .filter(|(name, _)| !["content", "isError"].contains(name));
+    let others: String = others
+        .filter_map(|(name, value)| Some(format!("{}:{},", quoted(name), value.text()?)))
+        .collect();
+    let (is_error, text, payload) = (reply.error.is_some(), quoted(&reply.json), &reply.json);
     rpc::success(
         id,
+        text.len() + payload.len(),
         format_args!(
-            r#"{members},"content":[{{"type":"text","text":{text}}}],"structuredContent":{payload}}}"#
+            r#"{{{others}"isError":{is_error},"content":[{{"type":"text","text":{text}}}],"structuredContent":{payload}}}"#
         ),
     )
 }
 
 /// Gives an AdCP error to a refusal of `rmcp`, which is a JSON-RPC error or plain text.
-fn refusal(status: StatusCode, frame: &Object, body: &[u8]) -> Refusal {
+fn refusal(status: StatusCode, body: &[u8]) -> Refusal {
+    let frame = Object::from_json(body).unwrap_or_default();
     let code = match frame.at(&["error", "code"]) {
         Some(Json::Number(code)) => code.to_i64().and_then(|code| code.try_into().ok()),
         _ => None,

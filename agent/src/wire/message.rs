@@ -1,9 +1,7 @@
 //! Finds the AdCP call in an A2A message.
 
-use serde_json::value::RawValue;
-
 use super::a2a::A2aVersion;
-use super::rpc::{Members, read};
+use super::skim::{Members, Skimmed};
 use crate::protocol::error::AdcpError;
 
 pub(crate) struct Message<'a> {
@@ -14,6 +12,9 @@ pub(crate) struct Message<'a> {
 }
 
 impl<'a> Message<'a> {
+    /// What must be opened in the frame.
+    pub const PATH: &'static [&'static str] = &["params", "message", "parts", "*", "data"];
+
     /// With the profile active, the call must be the message's one data part, and carry `input`.
     pub fn parse(
         params: &Members<'a>,
@@ -22,15 +23,19 @@ impl<'a> Message<'a> {
     ) -> Result<Self, AdcpError> {
         const MALFORMED: &str = "invalid_a2a_message";
         const MISSHAPEN: &str = "invalid_invocation_shape";
-        let message: Members = read(params.get("message"))
+        let message = (params.get("message").and_then(Skimmed::members))
             .ok_or_else(|| invalid(MALFORMED, "", "must be an object"))?;
-        let id = |name| read::<String>(message.get(name)).filter(|id| !id.is_empty());
+        let id = |name| message.read::<String>(name).filter(|id| !id.is_empty());
         id("messageId")
             .ok_or_else(|| invalid(MALFORMED, "/messageId", "must be a non-empty string"))?;
-        let parts: Vec<Members> = read(message.get("parts"))
-            .ok_or_else(|| invalid(MALFORMED, "/parts", "must be a list of objects"))?;
+        let parts: Option<Vec<_>> = match message.get("parts") {
+            Some(Skimmed::List(parts)) => parts.iter().map(Skimmed::members).collect(),
+            _ => None,
+        };
+        let parts =
+            parts.ok_or_else(|| invalid(MALFORMED, "/parts", "must be a list of objects"))?;
 
-        let is_other = |part: &Members| !part.contains_key("data") && !part.contains_key("text");
+        let is_other = |part: &&Members| !part.has("data") && !part.has("text");
         if is_profile_active && parts.iter().any(is_other) {
             return Err(invalid(
                 "unsupported_part_type",
@@ -39,9 +44,10 @@ impl<'a> Message<'a> {
             ));
         }
         let data = parts.iter().filter_map(|part| part.get("data"));
-        let data = data.map(|raw| read::<Members>(Some(raw)).unwrap_or_default());
-        let mut calls = data.filter(|data| is_profile_active || data.contains_key("skill"));
-        let call = calls.next().unwrap_or_default();
+        let no_members = Members::default();
+        let data = data.map(|data| data.members().unwrap_or(&no_members));
+        let mut calls = data.filter(|data| is_profile_active || data.has("skill"));
+        let call = calls.next().unwrap_or(&no_members);
         // Choosing one of two calls could make the wrong buy.
         if calls.next().is_some() {
             return Err(invalid(
@@ -50,7 +56,7 @@ impl<'a> Message<'a> {
                 "must hold only one call",
             ));
         }
-        let tool = read(call.get("skill")).ok_or_else(|| {
+        let tool = call.read("skill").ok_or_else(|| {
             invalid(
                 MISSHAPEN,
                 "/parts",
@@ -58,9 +64,9 @@ impl<'a> Message<'a> {
             )
         })?;
 
-        let given = |name| call.get(name).copied().filter(|raw| raw.get() != "null");
-        let arguments = match (is_profile_active, call.get("input"), given("parameters")) {
-            (true, Some(input), _) if call.len() == 2 => Some(*input),
+        let input = call.get("input").and_then(Skimmed::text);
+        let arguments = match (is_profile_active, input, call.given("parameters")) {
+            (true, Some(input), _) if call.has_only(&["skill", "input"]) => Some(input.get()),
             (true, ..) => {
                 return Err(invalid(
                     MISSHAPEN,
@@ -69,7 +75,7 @@ impl<'a> Message<'a> {
                 ));
             }
             // The profile exists only for 1.0, and AdCP 3.0 and 3.1 give this shape without it.
-            (false, Some(_), None) if a2a_version == A2aVersion::V0_3 => given("input"),
+            (false, Some(_), None) if a2a_version == A2aVersion::V0_3 => call.given("input"),
             (false, Some(_), None) => {
                 let cause =
                     "holds `input`, which needs the AdCP profile in the A2A-Extensions header";
@@ -78,13 +84,12 @@ impl<'a> Message<'a> {
             (false, _, parameters) => parameters,
         };
         // Ignoring a mistyped id would start a new task in place of the one that was meant.
-        if read::<Option<String>>(message.get("taskId")).is_none() && message.contains_key("taskId")
-        {
+        if message.given("taskId").is_some() && message.read::<String>("taskId").is_none() {
             return Err(invalid(MALFORMED, "/taskId", "must be a string"));
         }
         Ok(Self {
             tool,
-            arguments: arguments.map_or("{}", RawValue::get),
+            arguments: arguments.unwrap_or("{}"),
             context_id: id("contextId"),
             task_id: id("taskId"),
         })

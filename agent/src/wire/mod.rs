@@ -11,3 +11,5 @@ pub(crate) mod message;
 pub(crate) mod outbound;
 #[cfg(feature = "server")]
 pub(crate) mod rpc;
+#[cfg(feature = "server")]
+pub(crate) mod skim;

@@ -1,15 +1,18 @@
 //! JSON-RPC envelopes. Payloads pass through them as text, so that numbers stay exact.
 
-use std::collections::BTreeMap;
+use std::fmt::{self, Write};
 
 use adcp::{Json, Model};
 use http::header::{ALLOW, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use http::{HeaderValue, StatusCode};
-use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::skim::{Members, Skimmed, skim};
 use crate::protocol::error::AdcpError;
-use crate::protocol::payload::Object;
+use crate::protocol::tree::Object;
+
+/// Enough for what any transport puts around a payload, unless the caller chose long ids.
+const FRAME_BYTES: usize = 512;
 
 pub(crate) const PARSE_ERROR: i32 = -32700;
 pub(crate) const INVALID_REQUEST: i32 = -32600;
@@ -20,44 +23,65 @@ pub(crate) const INTERNAL_ERROR: i32 = -32603;
 /// A response whose body is still text, so that it can be counted, or put in a batch.
 pub(crate) type Frame = http::Response<String>;
 
-/// An object whose members are still text.
-pub(crate) type Members<'a> = BTreeMap<String, &'a RawValue>;
+/// A request's id, which is a string or a number, as JSON.
+#[derive(Clone)]
+pub(crate) struct Id(String);
 
-/// Reads text as `T`, or as nothing if it has another shape.
-pub(crate) fn read<'a, T: Deserialize<'a>>(raw: Option<&&'a RawValue>) -> Option<T> {
-    serde_json::from_str(raw?.get()).ok()
+impl Id {
+    fn parse(json: &str) -> Option<Self> {
+        if json.starts_with(|first: char| first == '-' || first.is_ascii_digit()) {
+            return Some(Self(json.to_owned()));
+        }
+        let text: String = serde_json::from_str(json).ok()?;
+        Some(Self(quoted(&text)))
+    }
+
+    /// Whether it is a string or an ordinary integer, which is all that MCP allows.
+    pub fn is_plain(&self) -> bool {
+        self.0.starts_with('"') || self.0.parse::<u32>().is_ok()
+    }
+
+    /// The id as a reply has it.
+    pub fn json(id: &Option<Self>) -> &str {
+        id.as_ref().map_or("null", |id| &id.0)
+    }
 }
 
 pub(crate) struct Envelope<'a> {
     /// A notification has none.
-    pub id: Option<Json>,
+    pub id: Option<Id>,
     pub method: String,
     pub params: Members<'a>,
 }
 
 impl<'a> Envelope<'a> {
-    pub fn parse(body: &'a [u8]) -> Result<Self, Refusal> {
+    /// The path that leaves each of the `params` as text.
+    pub const PARAMS: &'static [&'static str] = &["params"];
+
+    /// `path` starts with `params`, and says which values are opened.
+    pub fn parse(body: &'a [u8], path: &[&str]) -> Result<Self, Refusal> {
         let invalid = |message: &str| Refusal::invalid(StatusCode::BAD_REQUEST, message);
-        let Ok(members) = serde_json::from_slice::<Members>(body) else {
+        // If something in `params` cannot be opened, the refusal can still have the request's id.
+        let Ok(Skimmed::Object(mut members)) = skim(body, path).or_else(|_| skim(body, &[])) else {
             serde_json::from_slice::<&RawValue>(body).map_err(not_json)?;
             return Err(invalid(
                 "the body must be one JSON-RPC request, which is an object",
             ));
         };
-        let id = match members.get("id").map(|id| Json::from_json(id.get())) {
-            None => None,
-            Some(Ok(id @ (Json::String(_) | Json::Number(_)))) => Some(id),
-            Some(_) => return Err(invalid("/id must be a string or a number")),
-        };
+        let id = members.get("id").and_then(Skimmed::text).map(|id| {
+            Id::parse(id.get()).ok_or_else(|| invalid("/id must be a string or a number"))
+        });
+        let id = id.transpose()?;
         let invalid = |message| invalid(message).id(&id);
-        if read::<String>(members.get("jsonrpc")).as_deref() != Some("2.0") {
+        if members.read::<String>("jsonrpc").as_deref() != Some("2.0") {
             return Err(invalid("/jsonrpc must be \"2.0\""));
         }
-        let method = read(members.get("method"));
+        let method = members.read("method");
         let method = method.ok_or_else(|| invalid("/method must be a string"))?;
-        let params = match members.get("params").filter(|raw| raw.get() != "null") {
-            None => Members::new(),
-            raw => read(raw).ok_or_else(|| invalid("/params must be an object"))?,
+        let params = match members.take("params") {
+            None | Some(Skimmed::Null) => Members::default(),
+            Some(Skimmed::Object(params)) => params,
+            Some(_) => return Err(invalid("/params must be an object")),
         };
         Ok(Self { id, method, params })
     }
@@ -76,11 +100,20 @@ pub(crate) fn accepted() -> Frame {
     frame
 }
 
-/// A success, from the text of its `result`.
-pub(crate) fn success(id: &Option<Json>, result: std::fmt::Arguments) -> Frame {
-    let id = write(id.as_ref().unwrap_or(&Json::Null));
-    let body = format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#);
+/// A success, from the text of its `result`, of which payloads make up `payload_bytes`.
+pub(crate) fn success(id: &Option<Id>, payload_bytes: usize, result: fmt::Arguments) -> Frame {
+    let (id, mut body) = (
+        Id::json(id),
+        String::with_capacity(payload_bytes + FRAME_BYTES),
+    );
+    // Writing to a string cannot fail.
+    _ = write!(body, r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#);
     json_response(StatusCode::OK, body)
+}
+
+/// A text as a JSON string.
+pub(crate) fn quoted(text: &str) -> String {
+    serde_json::to_string(text).unwrap_or_default()
 }
 
 pub(crate) fn json_response(status: StatusCode, body: String) -> Frame {
@@ -105,7 +138,7 @@ pub(crate) struct Refusal(Box<Details>);
 struct Details {
     status: StatusCode,
     code: i32,
-    id: Option<Json>,
+    id: Option<Id>,
     data: Object,
     error: AdcpError,
 }
@@ -135,7 +168,7 @@ impl Refusal {
         self
     }
 
-    pub fn id(mut self, id: &Option<Json>) -> Self {
+    pub fn id(mut self, id: &Option<Id>) -> Self {
         self.0.id.clone_from(id);
         self
     }
@@ -163,12 +196,9 @@ impl Refusal {
         ]);
         data.insert("adcp_error", error);
         body.insert("data", data);
-        let body = Object::from([
-            ("jsonrpc", Json::from("2.0")),
-            ("id", id.unwrap_or(Json::Null)),
-            ("error", body.into()),
-        ]);
-        let mut response = json_response(status, write(&body));
+        let (id, error) = (Id::json(&id), write(&body));
+        let body = format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{error}}}"#);
+        let mut response = json_response(status, body);
         let headers = response.headers_mut();
         headers.extend(delay.map(|delay| (RETRY_AFTER, delay.as_secs().into())));
         headers.extend(match status {

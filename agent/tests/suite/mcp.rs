@@ -229,3 +229,23 @@ async fn a_seller_that_refuses_the_handshake_is_called_statelessly() {
     client.call(&buy()).await.into_data().unwrap();
     assert_eq!(client.tools().await.unwrap().len(), 7);
 }
+
+/// `_meta` sends a call through `rmcp`, which a plain one goes around.
+#[tokio::test]
+async fn a_plain_call_is_framed_as_rmcp_frames_it() {
+    let origin = serve(observant_seller()).await;
+    let revisions = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"];
+    let headers = revisions.map(|revision| format!("mcp-protocol-version: {revision}"));
+    let headers = headers.iter().map(|header| vec![header.as_str()]);
+    for headers in headers.chain([vec![]]) {
+        for (tool, id) in [("list_accounts", json!(7)), ("unknown", json!("a\"b"))] {
+            let mut call = with(tool_call(tool, json!({})), json!({"id": id}));
+            let plain = post(&origin, "/mcp", &headers, &call).await;
+            call["params"]["_meta"] = json!({"progressToken": 1});
+            let framed = post(&origin, "/mcp", &headers, &call).await;
+            assert_eq!((plain.status, &plain.text), (200, &framed.text));
+            assert_eq!(plain.json["id"], id);
+            assert_eq!(plain.json["result"]["isError"], tool == "unknown");
+        }
+    }
+}
