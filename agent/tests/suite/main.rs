@@ -17,6 +17,7 @@ mod mcp_batches;
 mod meanings;
 mod negotiation;
 mod older_sellers;
+mod passes;
 mod peer_faults;
 mod polled_tasks;
 mod polling;
