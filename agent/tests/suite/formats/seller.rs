@@ -344,6 +344,37 @@ fn a_product_with_no_route_is_left_out_and_a_catalogue_of_them_is_an_error() {
 }
 
 #[test]
+fn a_product_is_listed_with_the_ids_that_it_has_now_as_they_are_spelt_now() {
+    let shop = Shop::new(V3_0, |builder| builder);
+    let sized = |width: Value| with(own("box"), json!({"width": width, "height": 250}));
+    for ids in [
+        vec![own("box")],
+        vec![own("box")],
+        vec![own("box"), own("tile")],
+        vec![own("tile"), own("box")],
+        vec![own("tile")],
+        vec![sized(json!(300))],
+        vec![sized(json!(300.0))],
+    ] {
+        let options = json!({"format_options": [image("mrec", [300, 250], &ids)]});
+        let reply = shop.list(&[product("guides", options)]);
+        assert_eq!(reply["products"][0]["format_ids"], json!(ids));
+    }
+}
+
+#[test]
+fn an_option_that_changes_under_the_same_id_is_remembered_anew() {
+    let shop = Shop::new(V3_0, |builder| builder);
+    for name in ["mrec", "mrec", "rectangle"] {
+        let options = json!({"format_options": [image(name, [300, 250], &[own("box")])]});
+        shop.list(&[product("guides", options)]);
+        let handled = shop.buy(&[own("box")], json!({})).handled;
+        let references = &handled["packages"][0]["format_option_refs"];
+        assert_eq!(*references, json!([reference(name)]));
+    }
+}
+
+#[test]
 fn the_resolvers_ids_lead_back_to_the_option() {
     let formats = Formats::new().resolver(|query| models(&[own(query.format_option_id.unwrap())]));
     let shop = Shop::new(V3_0, |builder| builder.formats(formats));
