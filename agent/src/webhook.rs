@@ -2,55 +2,46 @@
 //!
 //! Delivering, retrying, signing and verifying them is the application's job. Sign the bytes that
 //! [`encode`] returns, and verify the bytes that you received before you [`decode`] them.
+//!
+//! Each function takes or gives 3.2 types, and has a twin for any other [`Application`].
 
+mod body;
 mod delivery;
+mod result;
 
-use adcp::v3_2::{McpWebhookPayload, TaskStatus};
-use adcp::{Conversion, Converted, ErrorKind, Loss, Message, Model, Problem, Release, Subject};
-use tracing::Level;
+use std::convert::identity;
+use std::fmt;
 
-use self::delivery::Delivery;
-use crate::convert::summary::log_summary;
-use crate::convert::tolerance::{self, Tolerance};
-use crate::protocol::error::{AdcpError, Issue, Side};
-use crate::protocol::negotiation::APPLICATION;
-use crate::protocol::payload::{MAJOR_VERSION, Object, VERSION, recast};
+use adcp::v3_2::McpWebhookPayload;
+use adcp::{App3_2, Application, Converted, Model, Release, Speaks};
+use adcp_runtime::__private::Payload;
+use adcp_runtime::__private::model::Codec;
+
+use self::body::{NAME, unreadable};
+use self::delivery::Framing;
+use self::result::EmbeddedResult;
+use crate::convert;
+use crate::convert::tolerance::broken_characters;
+use crate::protocol::error::AdcpError;
+use crate::protocol::exchange::{Exchange, Role};
 use crate::protocol::report::ConversionReport;
 use crate::protocol::surrogates::mend_surrogates;
+use crate::protocol::tape_extras::written;
 use crate::protocol::warning::Warning;
 use crate::protocol::wire_error;
 
-const ENVELOPE: Part = Part {
-    schema_path: "core/mcp-webhook-payload.json",
-    tool: None,
-    pointer: "",
-};
-const NAME: &str = "webhook";
-
-/// The members of a result that reports an error and nothing more.
-const AROUND_AN_ERROR: [&str; 7] = [
-    "adcp_error",
-    "status",
-    "message",
-    "context",
-    "ext",
-    VERSION,
-    MAJOR_VERSION,
-];
-
-/// A task webhook in 3.2 types.
-#[derive(Clone, Debug, PartialEq)]
+/// A task webhook in the application's types.
 #[non_exhaustive]
-pub struct Webhook {
+pub struct Webhook<A: Application = App3_2> {
     /// The notification.
-    pub payload: McpWebhookPayload,
+    pub payload: A::Webhook,
     /// What the upgrade lost.
     pub conversion: ConversionReport,
     /// What was [tolerated](crate::Validation::Tolerant) in the body.
     pub warnings: Vec<Warning>,
 }
 
-impl Webhook {
+impl<A: Application> Webhook<A> {
     /// The embedded result as the message `T`, if there is one. The payload's own `result` is a
     /// union that is told apart by shape alone, so prefer this. A delivery report is read as a
     /// `GetMediaBuyDeliveryResponse`.
@@ -59,33 +50,12 @@ impl Webhook {
     ///
     /// The seller's own error, if the task ended badly and its result is an `adcp_error` and not a
     /// `T`. Otherwise the webhook is about another tool, or its result does not fit `T`.
-    pub fn result<T: Message>(&self) -> Result<Option<T>, AdcpError> {
-        let task_type = self.payload.task_type.as_str();
-        let is_report = task_type == delivery::TASK_TYPE && T::TOOL == delivery::TOOL;
-        if task_type != T::TOOL && !is_report {
-            let issue = Issue::new("/task_type", "const", &format!("must be `{}`", T::TOOL));
-            return Err(AdcpError::invalid(NAME, Side::Request, &[issue]));
-        }
-        let Some(result) = &self.payload.result else {
-            return Ok(None);
-        };
-        let misfit = |error| AdcpError::unreadable(T::TOOL, Side::Response, &error);
-        let mut result: Object = recast(result).map_err(misfit)?;
-        if is_report {
-            delivery::complete(&mut result);
-        }
-        let has_ended_badly = matches!(
-            self.payload.status,
-            TaskStatus::Failed | TaskStatus::Rejected | TaskStatus::Canceled
-        );
-        let failure = AdcpError::in_payload(&result).filter(|_| has_ended_badly);
-        // Some responses require so little that a lone error would fit them.
-        let has_data = (result.iter()).any(|(name, _)| !AROUND_AN_ERROR.contains(&name));
-        match (recast(&result), failure) {
-            (Ok(_), Some(failure)) if !has_data => Err(failure),
-            (Ok(result), _) => Ok(Some(result)),
-            (Err(error), failure) => Err(failure.unwrap_or_else(|| misfit(error))),
-        }
+    pub fn result<T: Model>(&self) -> Result<Option<T>, AdcpError>
+    where
+        A: Speaks<T>,
+    {
+        let result = EmbeddedResult::find(A::RELEASE, &self.payload, A::TOOL)?;
+        result.map(EmbeddedResult::read).transpose()
     }
 }
 
@@ -105,27 +75,25 @@ pub fn decode(
     release: Release,
     operation_id: Option<&str>,
 ) -> Result<Webhook, AdcpError> {
-    let mended = mend_surrogates(body.as_ref());
-    let body = mended.as_deref().unwrap_or(body.as_ref());
-    let mut findings = Findings::default();
-    let json = match Delivery::find(body, release) {
-        Some(delivery) => delivery.upgrade(body, release, operation_id, &mut findings)?,
-        None => upgrade(ENVELOPE, body, release, operation_id, &mut findings)?,
-    };
-    let Findings {
-        losses,
-        mut warnings,
-    } = findings;
-    if mended.is_some() {
-        let payload = Object::from_json(body).map_err(unreadable)?;
-        warnings.extend(tolerance::broken_texts(&payload, &json));
-    }
-    let mut conversion = ConversionReport::new(release.into());
-    conversion.losses = losses;
+    decode_for(body, release, operation_id)
+}
+
+/// As [`decode`], into the types of the application `A`.
+///
+/// # Errors
+///
+/// As for [`decode`].
+pub fn decode_for<A: Application>(
+    body: impl AsRef<[u8]>,
+    release: Release,
+    operation_id: Option<&str>,
+) -> Result<Webhook<A>, AdcpError> {
+    let mut exchange = Exchange::new(Role::Buyer, NAME, A::RELEASE, release.into());
+    let payload = read(&mut exchange, body.as_ref(), operation_id)?;
     Ok(Webhook {
-        payload: McpWebhookPayload::from_json(json).map_err(unreadable)?,
-        conversion,
-        warnings,
+        payload: payload.root().read().map_err(unreadable)?,
+        conversion: exchange.report,
+        warnings: exchange.warnings,
     })
 }
 
@@ -143,11 +111,19 @@ pub fn encode(
     payload: &McpWebhookPayload,
     release: Release,
 ) -> Result<Converted<String>, AdcpError> {
-    let json = write(payload)?;
-    match Delivery::find(json.as_bytes(), release) {
-        Some(delivery) => delivery.downgrade(release),
-        None => downgrade(ENVELOPE, &json, release),
-    }
+    encode_for::<App3_2>(payload, release)
+}
+
+/// As [`encode`], from the types of the application `A`.
+///
+/// # Errors
+///
+/// As for [`encode`].
+pub fn encode_for<A: Application>(
+    payload: &A::Webhook,
+    release: Release,
+) -> Result<Converted<String>, AdcpError> {
+    write(A::RELEASE, payload, release, Framing::Bare)
 }
 
 /// As [`encode`], but a 3.0 delivery report keeps its envelope. Use it for a buyer that refuses a
@@ -160,106 +136,87 @@ pub fn encode_enveloped(
     payload: &McpWebhookPayload,
     release: Release,
 ) -> Result<Converted<String>, AdcpError> {
-    let json = write(payload)?;
-    match Delivery::find(json.as_bytes(), release) {
-        Some(delivery) => delivery.downgrade_enveloped(release),
-        None => downgrade(ENVELOPE, &json, release),
-    }
+    encode_enveloped_for::<App3_2>(payload, release)
 }
 
-/// A valid 3.2 body, with its errors as a seller sends them.
-fn write(payload: &McpWebhookPayload) -> Result<String, AdcpError> {
-    let mut payload: Object = recast(payload).map_err(unreadable)?;
-    wire_error::prepare_tree(&mut payload);
-    let json = payload.to_json().map_err(unreadable)?;
-    ENVELOPE.validate(APPLICATION, json.as_bytes())?;
-    Ok(json)
-}
-
-/// What the upgrade of a body's parts lost and read past.
-#[derive(Default)]
-struct Findings {
-    losses: Vec<Loss>,
-    warnings: Vec<Warning>,
-}
-
-/// Everything that a buyer reads is validated and converted here.
-fn upgrade(
-    part: Part,
-    json: &[u8],
+/// As [`encode_enveloped`], from the types of the application `A`.
+///
+/// # Errors
+///
+/// As for [`encode`].
+pub fn encode_enveloped_for<A: Application>(
+    payload: &A::Webhook,
     release: Release,
+) -> Result<Converted<String>, AdcpError> {
+    write(A::RELEASE, payload, release, Framing::Enveloped)
+}
+
+/// The steps of a buyer, from the bytes to a payload in the application's release.
+fn read(
+    exchange: &mut Exchange,
+    bytes: &[u8],
     operation_id: Option<&str>,
-    findings: &mut Findings,
-) -> Result<String, AdcpError> {
-    let mut conversion = Conversion::new(part.subject(), release, APPLICATION).__negotiated();
-    if let Some(id) = operation_id {
-        conversion = conversion.operation_id(id);
-    }
-    let upgraded = Tolerance::Novelties.apply_to(conversion).run(json);
-    let upgraded = upgraded.map_err(|error| match part.judge(error.source_problems()) {
-        Err(invalid) => invalid,
-        Ok(()) if error.kind() == ErrorKind::InvalidInput => unreadable(error),
-        Ok(()) => part.unconvertible("UNSUPPORTED_FEATURE", &error),
-    })?;
-    part.judge(upgraded.report.source_problems())?;
-    for mut loss in upgraded.report.losses().iter().cloned() {
-        loss.pointer.insert_str(0, part.pointer);
-        findings.losses.push(loss);
-    }
-    (findings.warnings).extend(tolerance::warnings(&upgraded.report, part.pointer));
-    Ok(upgraded.value)
+) -> Result<Payload, AdcpError> {
+    let mended = mend_surrogates(bytes);
+    let was_mended = mended.is_some();
+    let bytes = mended.unwrap_or_else(|| bytes.to_vec());
+    let payload = Payload::parse(exchange.releases(), bytes).map_err(unreadable)?;
+    let broken = was_mended.then(|| broken_characters(&payload));
+
+    let mut payload = match Framing::of(&payload, exchange.peer) {
+        Some(framing) => delivery::upgrade(exchange, payload, framing, operation_id)?,
+        None => body::upgrade(exchange, body::WHOLE, payload, operation_id)?,
+    };
+    exchange.warnings.extend(broken.unwrap_or_default());
+    payload.settle();
+    Ok(payload)
 }
 
-fn downgrade(part: Part, json: &str, release: Release) -> Result<Converted<String>, AdcpError> {
-    let conversion = Conversion::new(part.subject(), APPLICATION, release);
-    let body = (conversion.loss_log_level(Level::DEBUG).run(json))
-        .map_err(|error| part.unconvertible("VERSION_UNSUPPORTED", &error))?;
-    // The conversion has checked its result, unless the source was invalid.
-    if !body.report.source_problems().is_empty() {
-        part.validate(release, body.value.as_bytes())?;
-    }
-    log_summary(&body.report);
-    Ok(body)
-}
+/// The steps of a seller. `framing` is how a delivery report goes to a 3.0 buyer.
+fn write(
+    application: Release,
+    payload: &dyn Codec,
+    release: Release,
+    framing: Framing,
+) -> Result<Converted<String>, AdcpError> {
+    let mut exchange = Exchange::new(Role::Seller, NAME, application, release.into());
+    let mut payload = Payload::of(exchange.releases(), payload).map_err(unreadable)?;
+    wire_error::prepare_within(&mut payload).map_err(unreadable)?;
 
-/// What is converted in one piece: a whole payload, or a 3.0 delivery report.
-#[derive(Clone, Copy)]
-struct Part {
-    schema_path: &'static str,
-    /// The tool whose response it is, if it is one.
-    tool: Option<&'static str>,
-    /// Where it is in the body.
-    pointer: &'static str,
-}
-
-impl Part {
-    fn subject(self) -> Subject<'static> {
-        (self.tool).map_or(Subject::schema(self.schema_path), Subject::response)
-    }
-
-    fn validate(self, release: Release, json: &[u8]) -> Result<(), AdcpError> {
-        self.judge(&release.validate(self.subject(), json).map_err(unreadable)?)
-    }
-
-    fn judge(self, problems: &[Problem]) -> Result<(), AdcpError> {
-        let mut problems = problems.to_vec();
-        if problems.is_empty() {
-            return Ok(());
+    let downgraded = match Framing::of(&payload, exchange.peer) {
+        Some(Framing::Enveloped) => delivery::downgrade(&mut exchange, payload, framing)?,
+        _ => {
+            body::WHOLE.validate(application, &mut payload)?;
+            convert::outbound(&mut exchange, body::WHOLE, payload, identity)?
         }
-        for problem in &mut problems {
-            problem.pointer.insert_str(0, self.pointer);
-        }
-        let issues = Issue::list(&problems, Some(self.schema_path));
-        Err(AdcpError::invalid(NAME, Side::Request, &issues))
-    }
+    };
+    written(downgraded).map_err(unreadable)
+}
 
-    fn unconvertible(self, code: &str, cause: &adcp::Error) -> AdcpError {
-        let pointer = format!("{}{}", self.pointer, cause.pointer());
-        let error = AdcpError::unconvertible(code, cause);
-        error.with_field(&pointer).with_detail("pointer", pointer)
+// Deriving these three would ask the same of the marker.
+impl<A: Application> Clone for Webhook<A> {
+    fn clone(&self) -> Self {
+        Self {
+            payload: self.payload.clone(),
+            conversion: self.conversion.clone(),
+            warnings: self.warnings.clone(),
+        }
     }
 }
 
-fn unreadable(error: adcp::Error) -> AdcpError {
-    AdcpError::unreadable(NAME, Side::Request, &error)
+impl<A: Application> fmt::Debug for Webhook<A> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Webhook")
+            .field("payload", &self.payload)
+            .field("conversion", &self.conversion)
+            .field("warnings", &self.warnings)
+            .finish()
+    }
+}
+
+impl<A: Application> PartialEq for Webhook<A> {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.payload, &self.conversion, &self.warnings)
+            == (&other.payload, &other.conversion, &other.warnings)
+    }
 }

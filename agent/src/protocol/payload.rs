@@ -1,6 +1,6 @@
 //! Reads and edits messages without changing a number's digits or the order of keys.
 
-use adcp::{Json, Model};
+use adcp::Json;
 
 pub(crate) use super::envelope::{ENVELOPE, MAJOR_VERSION, VERSION};
 pub(crate) use super::text::printable;
@@ -10,11 +10,6 @@ pub(crate) use super::tree::{Lookup, Object, list, whole_number};
 /// Whether a response has nothing but its envelope and errors, if any.
 pub(crate) fn lacks_data(response: &Object) -> bool {
     (response.iter()).all(|(name, _)| ENVELOPE.contains(&name) || ["errors", "ext"].contains(&name))
-}
-
-/// Reads a value as another model.
-pub(crate) fn recast<T: Model>(value: &impl Model) -> Result<T, adcp::Error> {
-    T::from_json(value.to_json()?)
 }
 
 /// Visits each string at or below `value`, with its pointer.

@@ -30,17 +30,6 @@ pub(crate) fn prepare_within(message: &mut Payload) -> Result<(), adcp::Error> {
     result.map_or(Ok(()), |result| prepare_own(message, result))
 }
 
-/// As [`prepare_within`], for a tree.
-pub(crate) fn prepare_tree(message: &mut Object) {
-    let prepared = Payload::of(adcp::RELEASES, message).and_then(|mut payload| {
-        prepare_within(&mut payload)?;
-        payload.root().read()
-    });
-    if let Ok(prepared) = prepared {
-        *message = prepared;
-    }
-}
-
 fn prepare_own(payload: &mut Payload, owner: ValueId) -> Result<(), adcp::Error> {
     let message = payload.value(owner);
     let has_failed = message.text(&["status"]) == Some("failed") || lacks_data(message);

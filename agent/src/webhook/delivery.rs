@@ -1,11 +1,16 @@
 //! Delivery reports in 3.0, which has no task type for them and posts them with no envelope.
 
-use adcp::{Converted, Json, Model, Release, V3_1};
+use std::convert::identity;
+
+use adcp::{Converted, Map, Release, Subject, V3_1};
+use adcp_runtime::__private::{Payload, ValueId};
 use ring::digest::{SHA256, digest};
 
-use super::{ENVELOPE, Findings, Part, downgrade, unreadable, upgrade};
+use super::body::{self, WHOLE, unreadable};
+use crate::convert;
+use crate::convert::part::Part;
 use crate::protocol::error::AdcpError;
-use crate::protocol::payload::{Lookup, Object};
+use crate::protocol::exchange::Exchange;
 
 pub(super) const TASK_TYPE: &str = "media_buy_delivery";
 pub(super) const TOOL: &str = "get_media_buy_delivery";
@@ -15,122 +20,134 @@ const ROWS: &str = "media_buy_deliveries";
 /// A task type that every release has, under which an envelope with no result converts.
 const STAND_IN: &str = "get_creative_delivery";
 
-/// A report, and its envelope if it has one.
-pub(super) struct Delivery {
-    envelope: Option<Object>,
-    report: Object,
+/// Where a report stands in its body.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Framing {
+    Bare,
+    Enveloped,
 }
 
-impl Delivery {
-    /// The report in a webhook's body, if `release` has no task type for it.
-    pub fn find(body: &[u8], release: Release) -> Option<Self> {
-        if release >= V3_1 {
-            return None;
-        }
-        let mut body = Object::from_json(body).ok()?;
-        let (report, envelope) = match body.get("task_type").map(Json::as_str) {
-            None => (Json::Object(body), None),
-            Some(Some(TASK_TYPE)) => (body.remove("result")?, Some(body)),
+impl Framing {
+    /// The framing of the report in a body, if `release` has no task type for it.
+    pub fn of(body: &Payload, release: Release) -> Option<Self> {
+        let body = Some(body.root()).filter(|_| lacks_task_type(release))?;
+        let (framing, report) = match body.get("task_type").map(|it| it.text(&[])) {
+            None => (Self::Bare, body),
+            Some(Some(TASK_TYPE)) => (Self::Enveloped, body.get("result")?),
             Some(_) => return None,
         };
-        match report {
-            Json::Object(report) if report.get(ROWS).is_some() => Some(Self { envelope, report }),
-            _ => None,
-        }
+        report.get(ROWS).map(|_| framing)
     }
 
-    /// The 3.2 payload.
-    pub fn upgrade(
-        self,
-        body: &[u8],
-        release: Release,
-        operation_id: Option<&str>,
-        findings: &mut Findings,
-    ) -> Result<String, AdcpError> {
-        let part = self.part();
-        let report = upgrade(
-            part,
-            write(&self.report)?.as_bytes(),
-            release,
-            None,
-            findings,
-        )?;
-        let mut envelope = (self.envelope).unwrap_or_else(|| envelope_of(&self.report, body));
-        envelope.insert("task_type", STAND_IN);
-        let operation_id = operation_id.or_else(|| match self.report.items(&[ROWS]) {
-            [only] => only.text(&["media_buy_id"]),
-            _ => None,
-        });
-        let envelope = write(&envelope)?;
-        let envelope = upgrade(
-            ENVELOPE,
-            envelope.as_bytes(),
-            release,
-            operation_id,
-            findings,
-        )?;
-
-        let mut payload = Object::from_json(envelope).map_err(unreadable)?;
-        payload.insert("task_type", TASK_TYPE);
-        payload.insert("result", Json::from_json(report).map_err(unreadable)?);
-        write(&payload)
-    }
-
-    /// The bare report in `release`.
-    pub fn downgrade(&self, release: Release) -> Result<Converted<String>, AdcpError> {
-        let mut report = self.report.clone();
-        complete(&mut report);
-        let mut body = downgrade(self.part(), &write(&report)?, release)?;
-        // A report is not a task, so it leaves without the status that it was lent.
-        if self.report.get("status").is_none() {
-            let mut report = Object::from_json(&body.value).map_err(unreadable)?;
-            report.remove("status");
-            body.value = write(&report)?;
-        }
-        Ok(body)
-    }
-
-    /// The report in `release`, in its envelope. 3.0's is open, so the later members can stay.
-    pub fn downgrade_enveloped(self, release: Release) -> Result<Converted<String>, AdcpError> {
-        let mut body = self.downgrade(release)?;
-        let mut envelope = self.envelope.unwrap_or_default();
-        envelope.insert("result", Json::from_json(&body.value).map_err(unreadable)?);
-        body.value = write(&envelope)?;
-        Ok(body)
-    }
-
-    fn part(&self) -> Part {
+    fn part(self) -> Part<'static> {
         Part {
-            schema_path: "media-buy/get-media-buy-delivery-response.json",
-            tool: Some(TOOL),
-            pointer: if self.envelope.is_some() {
-                "/result"
-            } else {
-                ""
+            subject: Subject::response(TOOL),
+            schema_path: Some("media-buy/get-media-buy-delivery-response.json"),
+            pointer: match self {
+                Self::Bare => "",
+                Self::Enveloped => "/result",
             },
+            ..WHOLE
         }
     }
 }
 
-/// Makes a report a response of the tool, which differs in having a `status`.
-pub(super) fn complete(report: &mut Object) {
-    if report.get("status").is_none() {
-        report.insert("status", "completed");
+/// Upgrades a report and its envelope apart, and gives them as one payload.
+pub(super) fn upgrade(
+    exchange: &mut Exchange,
+    body: Payload,
+    framing: Framing,
+    operation_id: Option<&str>,
+) -> Result<Payload, AdcpError> {
+    let (mut envelope, report) = match framing {
+        Framing::Bare => (envelope_of(exchange, &body)?, body),
+        Framing::Enveloped => split(body),
+    };
+    let operation_id = (operation_id.or_else(|| only_buy(&report))).map(str::to_owned);
+    let report = body::upgrade(exchange, framing.part(), report, None)?;
+
+    set_task_type(&mut envelope, STAND_IN)?;
+    let mut envelope = body::upgrade(exchange, WHOLE, envelope, operation_id.as_deref())?;
+    set_task_type(&mut envelope, TASK_TYPE)?;
+    join(envelope, &report)
+}
+
+/// Validates an application's payload, and downgrades its report. 3.0's envelope is open, so one that
+/// is kept can keep its later members too.
+pub(super) fn downgrade(
+    exchange: &mut Exchange,
+    mut payload: Payload,
+    framing: Framing,
+) -> Result<Converted<Payload>, AdcpError> {
+    validate(exchange.application, &mut payload)?;
+    let (envelope, mut report) = split(payload);
+    let is_lent = lend_status(&mut report).map_err(unreadable)?;
+    let mut sent = convert::outbound(exchange, Framing::Enveloped.part(), report, identity)?;
+    // A report is not a task, so it leaves without the status that it was lent.
+    if is_lent {
+        sent.value.remove_member(ValueId::ROOT, "status");
     }
+    if framing == Framing::Enveloped {
+        sent.value = join(envelope, &sent.value)?;
+    }
+    Ok(sent)
+}
+
+/// Makes a report a response of the tool, which differs in having a `status`. It says whether the
+/// report had none.
+pub(super) fn lend_status(report: &mut Payload) -> Result<bool, adcp::Error> {
+    let has_none = report.root().get("status").is_none();
+    if has_none {
+        report.set_text(ValueId::ROOT, "status", "completed")?;
+    }
+    Ok(has_none)
+}
+
+fn lacks_task_type(release: Release) -> bool {
+    release < V3_1
+}
+
+/// An application on 3.0 uses the task type too, though its schema does not list it.
+fn validate(application: Release, payload: &mut Payload) -> Result<(), AdcpError> {
+    if !lacks_task_type(application) {
+        return WHOLE.validate(application, payload);
+    }
+    let (mut envelope, _) = split(payload.clone());
+    set_task_type(&mut envelope, STAND_IN)?;
+    WHOLE.validate(application, &mut envelope)
+}
+
+/// An envelope without its result, and that result.
+fn split(body: Payload) -> (Payload, Payload) {
+    let mut envelope = body.clone();
+    let result = envelope.remove_member(ValueId::ROOT, "result");
+    (envelope, body.into_subtree(result.unwrap_or(ValueId::ROOT)))
+}
+
+fn join(mut envelope: Payload, report: &Payload) -> Result<Payload, AdcpError> {
+    (envelope.set_copy(ValueId::ROOT, "result", report.root())).map_err(unreadable)?;
+    Ok(envelope)
+}
+
+fn set_task_type(envelope: &mut Payload, task_type: &str) -> Result<ValueId, AdcpError> {
+    (envelope.set_text(ValueId::ROOT, "task_type", task_type)).map_err(unreadable)
 }
 
 /// A retry repeats the body, so the body's digest serves as the key of a bare report.
-fn envelope_of(report: &Object, body: &[u8]) -> Object {
-    let key = hex::encode(digest(&SHA256, body));
-    let end = report.text(&["reporting_period", "end"]);
-    Object::from([
+fn envelope_of(exchange: &Exchange, report: &Payload) -> Result<Payload, AdcpError> {
+    let key = hex::encode(digest(&SHA256, report.source().as_bytes()));
+    let end = report.root().text(&["reporting_period", "end"]);
+    let members = Map::<String>::from([
         ("idempotency_key", key.as_str()),
         ("task_id", &key),
         ("status", "completed"),
         ("timestamp", end.unwrap_or_default()),
-    ])
+    ]);
+    Payload::of(exchange.releases(), &members).map_err(unreadable)
 }
 
-fn write(message: &Object) -> Result<String, AdcpError> {
-    message.to_json().map_err(unreadable)
+fn only_buy(report: &Payload) -> Option<&str> {
+    let mut rows = report.root().items(&[ROWS]);
+    let only = rows.next().filter(|_| rows.next().is_none())?;
+    only.text(&["media_buy_id"])
 }

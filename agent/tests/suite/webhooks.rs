@@ -1,11 +1,14 @@
-//! Task webhooks, from a seller's 3.2 to the wire and back to a buyer's.
+//! Task webhooks, from a seller's release to the wire and back to a buyer's.
 
 use adcp::v3_2::{
     CreateMediaBuyResponse, GetMediaBuyDeliveryResponse, GetProductsResponse, GetSignalsResponse,
     McpWebhookPayload, SyncCreativesResponse,
 };
-use adcp::{RELEASES, Subject, V3_0};
+use adcp::{
+    Application, Converted, Direction, Json, Map, RELEASES, Release, Speaks, Subject, V3_0, V3_1,
+};
 use adcp_agent::webhook;
+use adcp_runtime::__private::Generated;
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -213,4 +216,107 @@ fn a_report_that_3_0_cannot_hold_is_refused_at_its_place() {
             Some("/result/media_buy_deliveries/0/totals/spend")
         )
     );
+}
+
+#[test]
+fn a_result_that_does_not_fit_is_refused_at_its_place_in_the_result() {
+    let mut decoded = webhook::decode(notice().to_string(), V3_1, None).unwrap();
+    let signals = json!({"status": "completed", "signals": 7});
+    let misfit = json!({"task_type": "get_signals", "result": signals});
+    decoded.payload = model(with(notice(), misfit));
+    let error = decoded.result::<GetSignalsResponse>().unwrap_err();
+    assert_eq!(
+        (error.code(), error.field()),
+        ("VALIDATION_ERROR", Some("/signals"))
+    );
+}
+
+#[test]
+fn a_body_that_is_not_an_object_is_invalid() {
+    for body in ["", "[]", r#"{"task_id": "#, "{\"message\": \"\\ud83d"] {
+        let error = webhook::decode(body, V3_0, None).unwrap_err();
+        assert_eq!(error.code(), "VALIDATION_ERROR", "{body}");
+    }
+}
+
+/// The marker that a build script generates for release 3.`MINOR` when it leaves out the webhook's
+/// type. The shipped markers of older releases would need their models compiled.
+enum Untyped<const MINOR: u8> {}
+
+impl<const MINOR: u8> Generated for Untyped<MINOR> {}
+
+impl<const MINOR: u8> Application for Untyped<MINOR> {
+    type Capabilities = Map<Json>;
+    type Webhook = Map<Json>;
+    const RELEASE: Release = [V3_0, V3_1][MINOR as usize];
+}
+
+impl<const MINOR: u8> Speaks<Map<Json>> for Untyped<MINOR> {
+    type Response = Map<Json>;
+    const TOOL: &'static str = "create_media_buy";
+    const DIRECTION: Direction = Direction::Response;
+    const MESSAGE_RELEASE: Release = Self::RELEASE;
+}
+
+#[test]
+fn an_application_on_3_1_writes_and_reads_its_own_release() {
+    for (release, status) in [(V3_0, "active"), (V3_1, "completed")] {
+        let body = webhook::encode_for::<Untyped<1>>(&model(notice()), release).unwrap();
+        let wire: Value = serde_json::from_str(&body.value).unwrap();
+        assert_eq!(wire["result"]["status"], status);
+
+        let decoded = webhook::decode_for::<Untyped<1>>(body.value, release, None).unwrap();
+        assert_eq!(decoded.conversion.wire_version, Some(release.into()));
+        let mut result = value(&decoded.result::<Map<Json>>().unwrap().unwrap());
+        let version = result.as_object_mut().unwrap().remove("adcp_version");
+        assert_eq!(version, (release == V3_0).then(|| json!("3.1")));
+        assert_eq!(result, confirmation());
+    }
+}
+
+#[test]
+fn a_payload_is_judged_in_the_applications_release() {
+    let mut old = notice();
+    old.as_object_mut()
+        .unwrap()
+        .retain(|name, _| name != "operation_id" && name != "result");
+    let body = webhook::encode_for::<Untyped<0>>(&model(old.clone()), V3_0).unwrap();
+    let decoded = webhook::decode_for::<Untyped<0>>(body.value, V3_0, None).unwrap();
+    assert_eq!(value(&decoded.payload), old);
+    assert_eq!(decoded.result::<Map<Json>>(), Ok(None));
+
+    let error = webhook::encode_for::<Untyped<1>>(&model(old), V3_0).unwrap_err();
+    assert_eq!(
+        (error.code(), error.field()),
+        ("VALIDATION_ERROR", Some("/operation_id"))
+    );
+}
+
+#[test]
+fn older_applications_exchange_delivery_reports_with_3_0() {
+    fn check<A: Application>() {
+        let payload = value(&reporting(report()));
+        let sent = |body: Result<Converted<String>, _>| {
+            serde_json::from_str::<Value>(&body.unwrap().value).unwrap()
+        };
+        let bare = sent(webhook::encode_for::<A>(&model(payload.clone()), V3_0));
+        let enveloped = sent(webhook::encode_enveloped_for::<A>(
+            &model(payload.clone()),
+            V3_0,
+        ));
+        assert_eq!((&bare, &enveloped), (&report(), &payload));
+
+        for body in [bare, enveloped] {
+            let decoded = webhook::decode_for::<A>(body.to_string(), V3_0, None).unwrap();
+            let read = value(&decoded.payload);
+            assert_eq!(read["task_type"], "media_buy_delivery");
+            let rows = "media_buy_deliveries";
+            assert_eq!(read["result"][rows], report()[rows]);
+        }
+        let undated = with(payload, json!({"timestamp": "soon"}));
+        let error = webhook::encode_for::<A>(&model(undated), V3_0).unwrap_err();
+        assert_eq!(error.field(), Some("/timestamp"));
+    }
+    check::<Untyped<0>>();
+    check::<Untyped<1>>();
 }
