@@ -95,14 +95,15 @@ impl Shop {
     /// Products that share more words with the brief come first.
     fn get_products(&self, request: &GetProductsRequest) -> GetProductsResponse {
         let brief = request.brief.as_deref().unwrap_or_default().to_lowercase();
-        let mut products = self.products.to_vec();
-        products.sort_by_cached_key(|product| {
+        // A product is too large to move about, so it is copied once, in its place.
+        let mut ranked: Vec<_> = self.products.iter().collect();
+        ranked.sort_by_cached_key(|product| {
             let name = product.name.to_lowercase();
             std::cmp::Reverse(name.split(' ').filter(|word| brief.contains(word)).count())
         });
         // Every account pays the same prices.
         GetProductsResponse::new(TaskStatus::Completed)
-            .with_products(products)
+            .with_products(Vec::from_iter(ranked.into_iter().cloned()))
             .with_cache_scope(CacheScope::Public)
     }
 
