@@ -61,8 +61,7 @@ impl<'a> Envelope<'a> {
     /// `path` starts with `params`, and says which values are opened.
     pub fn parse(body: &'a [u8], path: &[&str]) -> Result<Self, Refusal> {
         let invalid = |message: &str| Refusal::invalid(StatusCode::BAD_REQUEST, message);
-        // If something in `params` cannot be opened, the refusal can still have the request's id.
-        let Ok(Skimmed::Object(mut members)) = skim(body, path).or_else(|_| skim(body, &[])) else {
+        let Ok(Skimmed::Object(mut members)) = skim(body, path) else {
             serde_json::from_slice::<&RawValue>(body).map_err(not_json)?;
             return Err(invalid(
                 "the body must be one JSON-RPC request, which is an object",

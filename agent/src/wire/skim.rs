@@ -23,9 +23,8 @@ pub(crate) struct Members<'a>(Vec<(String, Skimmed<'a>)>);
 
 /// Opens a frame and each value along `path`, in which `*` is every item of a list.
 pub(crate) fn skim<'a>(frame: &'a [u8], path: &[&str]) -> serde_json::Result<Skimmed<'a>> {
-    let mut deserializer = serde_json::Deserializer::from_slice(frame);
-    let skimmed = Opener(path).deserialize(&mut deserializer)?;
-    deserializer.end().map(|()| skimmed)
+    let attempt = |is_wary| Opener { path, is_wary }.open(frame);
+    attempt(false).or_else(|_| attempt(true))
 }
 
 impl<'a> Skimmed<'a> {
@@ -85,14 +84,26 @@ impl<'a> Members<'a> {
     }
 }
 
-/// Opens one value. It holds the rest of the path.
+/// Opens one value.
 #[derive(Clone, Copy)]
-struct Opener<'p>(&'p [&'p str]);
+struct Opener<'p> {
+    /// The rest of the path.
+    path: &'p [&'p str],
+    /// Some JSON can be skipped and not opened, such as `1e999`. A wary opener finds each value's
+    /// end first, so that such a value does not fail the whole frame.
+    is_wary: bool,
+}
 
 impl Opener<'_> {
+    fn open(self, json: &[u8]) -> serde_json::Result<Skimmed<'_>> {
+        let mut deserializer = serde_json::Deserializer::from_slice(json);
+        let skimmed = deserializer.deserialize_any(self)?;
+        deserializer.end().map(|()| skimmed)
+    }
+
     fn inside(self, step: &str) -> Option<Self> {
-        let (first, rest) = self.0.split_first()?;
-        (*first == step).then_some(Self(rest))
+        let (first, path) = self.path.split_first()?;
+        (*first == step).then_some(Self { path, ..self })
     }
 }
 
@@ -100,7 +111,11 @@ impl<'a> DeserializeSeed<'a> for Opener<'_> {
     type Value = Skimmed<'a>;
 
     fn deserialize<D: Deserializer<'a>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
-        deserializer.deserialize_any(self)
+        if !self.is_wary {
+            return deserializer.deserialize_any(self);
+        }
+        let json = <&RawValue>::deserialize(deserializer)?.get();
+        Ok(self.open(json.as_bytes()).unwrap_or(Skimmed::Other))
     }
 }
 
@@ -157,5 +172,25 @@ impl<'a> Visitor<'a> for Opener<'_> {
 
     fn visit_str<E>(self, _: &str) -> Result<Self::Value, E> {
         Ok(Skimmed::Other)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_that_cannot_be_opened_spoils_only_itself() {
+        let frame = br#"{"parts": [1e999, {"\ud83d": 1}, {"data": 1.50, "data": [ 2 ]}]}"#;
+        let frame = skim(frame, &["parts", "*"])
+            .unwrap()
+            .into_members()
+            .unwrap();
+        let Some(Skimmed::List(parts)) = frame.get("parts") else {
+            panic!("the parts were not opened");
+        };
+        let data = parts.iter().map(|part| part.members()?.given("data"));
+        assert_eq!(Vec::from_iter(data), [None, None, Some("[ 2 ]")]);
+        assert!(skim(br#"{"parts": [1,]}"#, &["parts", "*"]).is_err());
     }
 }
