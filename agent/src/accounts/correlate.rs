@@ -3,17 +3,16 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use adcp::Json;
+use adcp_runtime::__private::ValueRef;
 
 use super::key::{AccountKey, Identity, Natural};
-use crate::protocol::payload::{Lookup, Object};
 
 /// The rows that answer each key, and no other key.
 pub(super) fn correlate<'k, 'r>(
     keys: &BTreeSet<&'k AccountKey>,
-    rows: &'r [Json],
+    rows: impl Iterator<Item = ValueRef<'r>>,
     buyer_selects_timezone: bool,
-) -> HashMap<&'k AccountKey, Vec<&'r Json>> {
+) -> HashMap<&'k AccountKey, Vec<ValueRef<'r>>> {
     // Rows that echo the same members share an index, so the work is linear.
     let mut indexes = HashMap::new();
     let mut answers = HashMap::<_, Vec<_>>::new();
@@ -24,10 +23,8 @@ pub(super) fn correlate<'k, 'r>(
         if let Some(id) = echo.text(&["account_id"]).or(row.text(&["account_id"])) {
             candidates.extend(keys.get(&AccountKey(Identity::Assigned(id.to_owned()))));
         }
-        if let Json::Object(members) = echo
-            && let Some(natural) = Natural::of(members)
-        {
-            let echoed = Echoed::of(members, &natural, buyer_selects_timezone);
+        if let Some(natural) = Natural::of(echo) {
+            let echoed = Echoed::of(echo, &natural, buyer_selects_timezone);
             let index = indexes.entry(echoed).or_insert_with(|| echoed.index(keys));
             let matching = index.get(&echoed.part_of(&natural));
             candidates.extend(matching.into_iter().flatten().take(2).copied());
@@ -51,7 +48,7 @@ struct Echoed {
 }
 
 impl Echoed {
-    fn of(members: &Object, natural: &Natural, buyer_selects_timezone: bool) -> Self {
+    fn of(echo: ValueRef, natural: &Natural, buyer_selects_timezone: bool) -> Self {
         Self {
             brand_id: natural.brand_id.is_some(),
             countries: !natural.countries.is_empty(),
@@ -59,7 +56,7 @@ impl Echoed {
             currency: natural.currency.is_some(),
             // Every 3.2 seller echoes a time zone, but most choose it themselves.
             timezone: natural.timezone.is_some() && buyer_selects_timezone,
-            sandbox: members.get("sandbox").is_some(),
+            sandbox: echo.get("sandbox").is_some(),
         }
     }
 

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use adcp::Json;
+use adcp::{Json, RELEASES};
+use adcp_runtime::__private::{Payload, ValueId, ValueRef};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::protocol::payload::{Lookup, Object};
+use crate::protocol::tree::Object;
 
 /// The identity in an account reference: a seller's `account_id`, or a natural key.
 ///
@@ -52,10 +53,7 @@ impl AccountKey {
     /// # Ok::<(), adcp::Error>(())
     /// ```
     pub fn of(reference: &Json) -> Option<Self> {
-        match reference {
-            Json::Object(members) => Self::of_members(members),
-            _ => None,
-        }
+        Self::of_value(Payload::of(RELEASES, reference).ok()?.root())
     }
 
     /// The key as 3.0 and 3.1 know it: with no countries, operator unit, currency or time zone.
@@ -73,9 +71,13 @@ impl AccountKey {
         })))
     }
 
-    pub(super) fn of_members(members: &Object) -> Option<Self> {
-        let assigned = || Some(Identity::Assigned(owned(members.get("account_id"))?));
-        Natural::of(members)
+    pub(super) fn of_value(reference: ValueRef) -> Option<Self> {
+        let assigned = || {
+            Some(Identity::Assigned(
+                reference.text(&["account_id"])?.to_owned(),
+            ))
+        };
+        Natural::of(reference)
             .map(|natural| Identity::Natural(natural.into()))
             .or_else(assigned)
             .map(Self)
@@ -121,37 +123,38 @@ impl AccountKey {
 }
 
 impl Natural {
-    pub fn of(members: &Object) -> Option<Self> {
-        let brand = members.get("brand")?;
-        let countries = brand.items(&["countries"]).iter();
-        let unit = members.get("operator_unit");
+    pub fn of(reference: ValueRef) -> Option<Self> {
+        let text = |path: &[&str]| reference.text(path).map(str::to_owned);
+        let countries = reference.items(&["brand", "countries"]);
+        let countries = countries.filter_map(|code| code.text(&[]));
         Some(Self {
-            domain: brand.text(&["domain"])?.to_owned(),
-            operator: owned(members.get("operator"))?,
-            brand_id: owned(brand.get("brand_id")),
-            countries: countries.filter_map(|code| owned(Some(code))).collect(),
-            operator_unit: owned(unit.and_then(|unit| unit.get("id"))),
-            currency: owned(members.get("currency")),
-            timezone: owned(members.get("timezone")),
-            sandbox: members.is_true(&["sandbox"]),
+            domain: text(&["brand", "domain"])?,
+            operator: text(&["operator"])?,
+            brand_id: text(&["brand", "brand_id"]),
+            countries: countries.map(str::to_owned).collect(),
+            operator_unit: text(&["operator_unit", "id"]),
+            currency: text(&["currency"]),
+            timezone: text(&["timezone"]),
+            sandbox: reference.is_true(&["sandbox"]),
         })
     }
 }
 
-/// Takes out of a reference what a reduced key lacks, and gives the relative pointers to it.
-pub(super) fn reduce(reference: &mut Object) -> Vec<&'static str> {
-    let mut withheld = Vec::new();
-    if let Some(Json::Object(brand)) = reference.get_mut("brand") {
-        withheld.extend(brand.remove("countries").map(|_| "brand/countries"));
-    }
-    for name in ["operator_unit", "currency", "timezone"] {
-        withheld.extend(reference.remove(name).map(|_| name));
-    }
-    withheld
-}
-
-fn owned(member: Option<&Json>) -> Option<String> {
-    member?.as_str().map(str::to_owned)
+/// Takes out of a reference what a reduced key lacks, and gives the pointers to it.
+pub(super) fn reduce(request: &mut Payload, reference: ValueId) -> Vec<String> {
+    const LACKING: [&[&str]; 4] = [
+        &["brand", "countries"],
+        &["operator_unit"],
+        &["currency"],
+        &["timezone"],
+    ];
+    let withhold = |path: &[&str]| {
+        let member = request.value(reference).at(path)?;
+        let pointer = member.pointer();
+        request.remove(member.id());
+        Some(pointer)
+    };
+    LACKING.into_iter().filter_map(withhold).collect()
 }
 
 impl fmt::Display for AccountKey {

@@ -3,15 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use adcp::{AccountKeys, Json, OnLoss, Release, Tool, V3_2};
+use adcp::{AccountKeys, OnLoss, Release, Tool, V3_2};
+use adcp_runtime::__private::{Payload, ValueRef};
 
 use super::correlate::correlate;
 use super::entries::{Entries, record_name};
 use super::key::{self, AccountKey};
 use super::registry::{AccountRecord, AccountRegistry};
 use crate::protocol::error::AdcpError;
-use crate::protocol::payload::{Lookup, Object, SYNC_ACCOUNTS};
-use crate::protocol::places::Place;
+use crate::protocol::tools::SYNC_ACCOUNTS;
 use crate::store::StoreError;
 
 const NOT_FOUND: &str = "ACCOUNT_NOT_FOUND";
@@ -73,9 +73,9 @@ impl From<StoreError> for Refusal {
 
 /// What became of a request. When nobody knows, the call is not settled, and its claims stand.
 #[derive(Clone, Copy)]
-pub(crate) enum Outcome<'a> {
-    /// The seller's response, in any release.
-    Accepted(&'a Object),
+pub(crate) enum Fate<'a> {
+    /// The seller's response, in any release, if there is one to read.
+    Accepted(Option<ValueRef<'a>>),
     /// The seller did nothing, with this error if it was asked at all.
     Refused(Option<&'a AdcpError>),
 }
@@ -86,7 +86,7 @@ enum Finding<'a> {
     Accepted,
     /// The seller keeps something under the key as it was sent.
     Used,
-    Synced(&'a Json),
+    Synced(ValueRef<'a>),
     Refused,
     NotFound,
 }
@@ -96,12 +96,11 @@ impl RequestAccounts {
     pub(crate) async fn read(
         registry: &AccountRegistry,
         terms: Terms,
-        request: &mut Object,
+        request: &Payload,
     ) -> Result<Option<Self>, StoreError> {
-        let mut places = Vec::new();
-        for_each_key(terms.tool, request, |pointer, key, _| {
-            places.push((pointer.to_owned(), key));
-        });
+        let places: Vec<_> = (references(terms.tool, request))
+            .map(|(reference, key)| (reference.pointer(), key))
+            .collect();
         if places.is_empty() {
             return Ok(None);
         }
@@ -113,7 +112,7 @@ impl RequestAccounts {
             .map(|key| (key.clone(), entries.record(key).cloned()));
         Ok(Some(Self {
             terms,
-            is_dry_run: request.is_true(&["dry_run"]),
+            is_dry_run: request.root().is_true(&["dry_run"]),
             known: known.collect(),
             places,
             has_claimed: AtomicBool::new(false),
@@ -122,22 +121,19 @@ impl RequestAccounts {
 
     /// Puts each retained key in the place of its full key. For an older seller it leaves the
     /// request alone, since the conversion reduces every key.
-    pub(crate) fn substitute(&self, request: &mut Object) -> Vec<Withheld> {
-        let mut withheld = Vec::new();
+    pub(crate) fn substitute(&self, request: &mut Payload) -> Vec<Withheld> {
         if self.terms.wire < V3_2 {
-            return withheld;
+            return Vec::new();
         }
-        for_each_key(self.terms.tool, request, |pointer, key, reference| {
-            if let Some(version) = self.retained_since(&key) {
-                let members = key::reduce(reference).into_iter();
-                withheld.push(Withheld {
-                    pointer: pointer.to_owned(),
-                    provisioned_wire_version: version.to_owned(),
-                    members: members.map(|name| format!("{pointer}/{name}")).collect(),
-                });
-            }
+        let retained: Vec<_> = (references(self.terms.tool, request))
+            .filter_map(|(reference, key)| Some((reference.id(), self.retained_since(&key)?)))
+            .collect();
+        let withheld = retained.into_iter().map(|(reference, version)| Withheld {
+            pointer: request.value(reference).pointer(),
+            provisioned_wire_version: version.to_owned(),
+            members: key::reduce(request, reference),
         });
-        withheld
+        withheld.collect()
     }
 
     /// Fails if a key has to go reduced to a 3.2 seller, and the policy allows no such loss.
@@ -199,11 +195,11 @@ impl RequestAccounts {
     }
 
     /// The places in a `sync_accounts` request whose key no row answers beyond doubt.
-    pub(crate) fn unanswered(&self, outcome: Outcome) -> Vec<String> {
+    pub(crate) fn unanswered(&self, fate: Fate) -> Vec<String> {
         if self.terms.tool.name() != SYNC_ACCOUNTS {
             return Vec::new();
         }
-        let findings = self.findings(outcome);
+        let findings = self.findings(fate);
         let places = self.places.iter();
         places
             .filter(|(_, key)| matches!(findings.get(key), Some(Finding::Accepted)))
@@ -215,11 +211,11 @@ impl RequestAccounts {
     pub(crate) async fn settle(
         &self,
         registry: &AccountRegistry,
-        outcome: Outcome<'_>,
+        fate: Fate<'_>,
     ) -> Result<(), StoreError> {
         let has_claimed = self.has_claimed.swap(false, Ordering::Relaxed);
         let is_claimed = |key: &AccountKey| has_claimed && self.must_claim(key);
-        let mut findings = self.findings(outcome);
+        let mut findings = self.findings(fate);
         // Most calls say nothing new, and should cost the store nothing more.
         findings.retain(|key, finding| match finding {
             Finding::Synced(_) | Finding::NotFound => true,
@@ -244,11 +240,11 @@ impl RequestAccounts {
         registry.change(&keys, apply_all).await
     }
 
-    fn findings<'r>(&self, outcome: Outcome<'r>) -> BTreeMap<&AccountKey, Finding<'r>> {
+    fn findings<'r>(&self, fate: Fate<'r>) -> BTreeMap<&AccountKey, Finding<'r>> {
         let keys = self.known.keys();
-        let response = match outcome {
-            Outcome::Accepted(response) => response,
-            Outcome::Refused(error) => {
+        let response = match fate {
+            Fate::Accepted(response) => response,
+            Fate::Refused(error) => {
                 let missing = error.and_then(|error| self.missing_key(error));
                 let finding = |key| match missing {
                     Some(missing) if missing == key => Finding::NotFound,
@@ -257,12 +253,13 @@ impl RequestAccounts {
                 return keys.map(|key| (key, finding(key))).collect();
             }
         };
-        if self.is_dry_run || response.is_true(&["dry_run"]) {
+        if self.is_dry_run || response.is_some_and(|it| it.is_true(&["dry_run"])) {
             return keys.map(|key| (key, Finding::Refused)).collect();
         }
         let mut findings: BTreeMap<_, _> = keys.map(|key| (key, Finding::Accepted)).collect();
         if self.terms.tool.name() == SYNC_ACCOUNTS {
-            let (keys, rows) = (self.known.keys().collect(), response.items(&["accounts"]));
+            let keys = self.known.keys().collect();
+            let rows = response.into_iter().flat_map(|it| it.items(&["accounts"]));
             let answers = correlate(&keys, rows, self.terms.buyer_selects_timezone);
             findings.extend(answers.into_iter().map(|(key, rows)| (key, judge(&rows))));
         } else if self.is_mutation() {
@@ -344,36 +341,32 @@ impl RequestAccounts {
     }
 }
 
-fn judge<'r>(rows: &[&'r Json]) -> Finding<'r> {
-    let verdict = |row: &'r Json| ["action", "account_id", "status"].map(|name| row.text(&[name]));
+fn judge<'r>(rows: &[ValueRef<'r>]) -> Finding<'r> {
+    let verdict =
+        |row: ValueRef<'r>| ["action", "account_id", "status"].map(|name| row.text(&[name]));
     let [row, others @ ..] = rows else {
         return Finding::Accepted;
     };
     // A key that was sent twice is `created` and then `unchanged`.
-    let agrees = |other: &&'r Json| {
-        let ([action, said @ ..], [other_action, other_said @ ..]) = (verdict(row), verdict(other));
+    let agrees = |other: &ValueRef<'r>| {
+        let ([action, said @ ..], [other_action, other_said @ ..]) =
+            (verdict(*row), verdict(*other));
         said == other_said && (action == Some("failed")) == (other_action == Some("failed"))
     };
-    let is_not_found = |error: &Json| error.text(&["code"]) == Some(NOT_FOUND);
+    let is_not_found = |error: ValueRef| error.text(&["code"]) == Some(NOT_FOUND);
     match row.text(&["action"]) {
         _ if !others.iter().all(agrees) => Finding::Accepted,
         None => Finding::Accepted,
-        Some("failed") if row.items(&["errors"]).iter().any(is_not_found) => Finding::NotFound,
+        Some("failed") if row.items(&["errors"]).any(is_not_found) => Finding::NotFound,
         Some("failed") => Finding::Refused,
-        Some(_) => Finding::Synced(row),
+        Some(_) => Finding::Synced(*row),
     }
 }
 
-fn for_each_key(
-    tool: Tool,
-    request: &mut Object,
-    mut visitor: impl FnMut(&str, AccountKey, &mut Object),
-) {
-    for pattern in ["/account"].iter().chain(nested_places(tool.name())) {
-        Place::default().visit(request, pattern, |place, reference| {
-            if let Some(key) = AccountKey::of_members(reference) {
-                visitor(&place.pointer, key, reference);
-            }
-        });
-    }
+/// Each account reference in a request, with its key.
+fn references(tool: Tool, request: &Payload) -> impl Iterator<Item = (ValueRef<'_>, AccountKey)> {
+    let patterns = ["/account"].iter().chain(nested_places(tool.name()));
+    (patterns.flat_map(|pattern| request.root().objects_at(pattern)))
+        .map(|reference| request.value(reference))
+        .filter_map(|reference| Some((reference, AccountKey::of_value(reference)?)))
 }

@@ -1,24 +1,23 @@
-//! A 3.2 request, from the choice of its version to its conversion.
+//! The application's request, and the choice of its version.
 
 use std::fmt;
+use std::sync::Arc;
 
-use adcp::{Conversion, Json, Map, Model, Tool};
-use adcp_runtime::__private::Payload;
+use adcp::{App3_2, Application, Json, Map, Release, Tool};
+use adcp_runtime::__private::{Payload, siblings};
 
-use super::{CallOptions, Metadata, Outgoing, TaskResult};
-use crate::convert::validation::Check;
-use crate::formats::Translation;
+use super::{CallOptions, Metadata, Outcome, Outgoing, TaskResult};
+use crate::protocol::envelope::{MAJOR_VERSION, VERSION};
 use crate::protocol::error::{AdcpError, Side};
 use crate::protocol::exchange::{Exchange, Role};
-use crate::protocol::negotiation::{APPLICATION, Claim, WireVersion, malformed_version};
-use crate::protocol::payload::{
-    Lookup, MAJOR_VERSION, Object, VERSION, list, printable, whole_number,
-};
+use crate::protocol::negotiation::{Claim, WireVersion, malformed_version, releases_of};
 use crate::protocol::report::ConversionReport;
+use crate::protocol::text::printable;
+use crate::protocol::tree::{Object, list};
 
-pub(crate) const UNSUPPORTED: &str = "UNSUPPORTED_FEATURE";
+pub(crate) const UNSUPPORTED: &str = Role::Buyer.unsupported();
 
-/// A 3.2 request that has no version yet. With [`Outgoing`] and [`Answer`](crate::Answer), it is
+/// A request that has no version yet. With [`Outgoing`] and [`Answer`](crate::Answer), it is
 /// the client without its I/O, for use behind any transport.
 ///
 /// ```
@@ -39,7 +38,9 @@ pub(crate) const UNSUPPORTED: &str = "UNSUPPORTED_FEATURE";
 #[derive(Clone)]
 pub struct Call {
     pub(crate) tool: Tool,
-    pub(crate) request: Object,
+    /// The release that the application is written against.
+    pub(crate) application: Release,
+    pub(crate) request: Arc<Payload>,
     pub(crate) options: CallOptions,
 }
 
@@ -54,34 +55,40 @@ impl Call {
         request: impl AsRef<[u8]>,
         options: CallOptions,
     ) -> Result<Self, AdcpError> {
-        let known = APPLICATION.tool(tool).ok_or_else(|| {
-            let message = format!("{APPLICATION} has no tool `{}`", printable(tool));
-            AdcpError::new(UNSUPPORTED, message)
-        })?;
-        let request = Object::from_json(request)
-            .map_err(|error| AdcpError::unreadable(tool, Side::Request, &error))?;
-        Ok(Self {
-            tool: known,
-            request,
-            options,
-        })
+        Self::new_for::<App3_2>(tool, request, options)
     }
 
-    /// Chooses the highest of a seller's versions that is not above the request's `adcp_version`.
+    /// As [`Self::new`], in the release of the application `A`. The result is in that release too.
+    ///
+    /// # Errors
+    ///
+    /// That release has no such tool, or the request is not a JSON object within the limits.
+    pub fn new_for<A: Application>(
+        tool: &str,
+        request: impl AsRef<[u8]>,
+        options: CallOptions,
+    ) -> Result<Self, AdcpError> {
+        Self::of_json(A::RELEASE, tool, request.as_ref(), options)
+    }
+
+    /// Chooses the highest of a seller's versions that is above neither the request's
+    /// `adcp_version` nor the application's release.
     ///
     /// # Errors
     ///
     /// There is none, or the request's version is malformed.
     pub fn negotiate(&self, offered: &[WireVersion]) -> Result<WireVersion, AdcpError> {
-        let ceiling = match self.request.get(VERSION) {
-            Some(claim) => claim.as_str().unwrap_or_default(),
-            None => self.options.ceiling.name(),
+        let request = self.request.root();
+        let ceiling = match request.get(VERSION) {
+            Some(claim) => claim.text(&[]).unwrap_or_default(),
+            None => self.options.ceiling.unwrap_or(self.application).name(),
         };
         let ceiling = Claim::parse(ceiling).ok_or_else(|| malformed_version(self.tool.name()))?;
-        let major = self.request.get(MAJOR_VERSION).map(whole_number);
+        let major = (request.get(MAJOR_VERSION)).map(|major| major.whole_number(&[]));
         let usable = offered.iter().copied().filter(|version| {
             let release = version.release();
-            ceiling.admits(release)
+            self.can_speak(release)
+                && ceiling.admits(release)
                 && major.is_none_or(|major| major == Some(release.major().into()))
         });
         usable.max_by_key(WireVersion::rank).ok_or_else(|| {
@@ -97,34 +104,69 @@ impl Call {
     ///
     /// The failed result of a request that must not be sent.
     pub fn prepare(&self, version: WireVersion) -> Result<Outgoing, TaskResult<Map<Json>>> {
-        self.prepare_request(
-            version,
-            self.request.clone(),
-            ConversionReport::new(version),
-        )
+        let (mut exchange, request) = self.begin(version);
+        (self.convert(&mut exchange, version, request))
+            .map_err(|error| self.refuse(error, exchange.report).typed())
     }
 
-    /// Prepares a copy of the request whose account keys may have been replaced.
-    pub(crate) fn prepare_request(
-        &self,
-        version: WireVersion,
-        request: Object,
-        mut report: ConversionReport,
-    ) -> Result<Outgoing, TaskResult<Map<Json>>> {
-        match self.convert(version, request, &mut report) {
-            Ok((json, translation)) => Ok(Outgoing::new(
-                self.clone(),
-                version,
-                json,
-                report,
-                translation,
-            )),
-            Err(error) => Err(self.refuse(error, report)),
-        }
+    pub(crate) fn of_json(
+        application: Release,
+        tool: &str,
+        request: &[u8],
+        options: CallOptions,
+    ) -> Result<Self, AdcpError> {
+        Self::of_payload(application, tool, options, || {
+            let request = Payload::parse_value(siblings(application), request)?;
+            if !request.root().is_object() {
+                // Reading it as one names the fault as a typed request's would be named.
+                request.root().read::<Object>()?;
+            }
+            Ok(request)
+        })
+    }
+
+    #[cfg(feature = "client")]
+    pub(crate) fn of_model(
+        application: Release,
+        tool: &str,
+        request: &dyn adcp_runtime::__private::model::Codec,
+        options: CallOptions,
+    ) -> Result<Self, AdcpError> {
+        let request = || Payload::of(siblings(application), request);
+        Self::of_payload(application, tool, options, request)
+    }
+
+    fn of_payload(
+        application: Release,
+        tool: &str,
+        options: CallOptions,
+        request: impl FnOnce() -> Result<Payload, adcp::Error>,
+    ) -> Result<Self, AdcpError> {
+        let known = application.tool(tool).ok_or_else(|| {
+            let message = format!("{application} has no tool `{}`", printable(tool));
+            AdcpError::new(UNSUPPORTED, message)
+        })?;
+        let unreadable = |error| AdcpError::unreadable(tool, Side::Request, &error);
+        Ok(Self {
+            tool: known,
+            application,
+            request: Arc::new(request().map_err(unreadable)?),
+            options,
+        })
+    }
+
+    /// Starts an exchange in `version`, with a copy of the request for its steps to edit.
+    pub(super) fn begin(&self, version: WireVersion) -> (Exchange, Payload) {
+        let exchange = Exchange::new(Role::Buyer, self.tool.name(), self.application, version);
+        (exchange, Payload::clone(&self.request))
+    }
+
+    pub(super) fn can_speak(&self, release: Release) -> bool {
+        releases_of(self.application).any(|own| own == release)
     }
 
     pub(crate) fn idempotency_key(&self) -> Option<&str> {
-        self.request.text(&["idempotency_key"])
+        self.request.root().text(&["idempotency_key"])
     }
 
     pub(crate) fn metadata(&self, conversion: ConversionReport) -> Metadata {
@@ -135,61 +177,10 @@ impl Call {
         }
     }
 
-    /// The result of a call that ends before anything is sent.
-    pub(crate) fn refuse<T>(&self, error: AdcpError, report: ConversionReport) -> TaskResult<T> {
-        TaskResult::failed_locally(error, self.metadata(report))
-    }
-
-    fn convert(
-        &self,
-        version: WireVersion,
-        mut request: Object,
-        report: &mut ConversionReport,
-    ) -> Result<(String, Option<Translation>), AdcpError> {
-        let (tool, release) = (self.tool.name(), version.release());
-        if release.tool(tool).is_none() {
-            let message = format!("the call's release is {release}, which has no `{tool}`");
-            return Err(AdcpError::new(UNSUPPORTED, message).with_detail("tool", tool));
-        }
-        let check = Check {
-            mode: self.options.request_validation,
-            tool,
-            side: Side::Request,
-            release: APPLICATION,
-        };
-        let unreadable = |error| AdcpError::unreadable(tool, Side::Request, &error);
-        let mut exchange = Exchange::new(Role::Buyer, tool, APPLICATION, version);
-        exchange.report = report.clone();
-        let mut tape = Payload::of(exchange.releases(), &request).map_err(unreadable)?;
-        let translation = Translation::send(&mut exchange, &self.options, &mut tape);
-        *report = exchange.report;
-        request = tape.root().read().map_err(unreadable)?;
-        // The conversion cannot find fault with what has been replaced before it.
-        if translation.is_err() || request != self.request {
-            let mut written = self.request.clone();
-            written.remove(VERSION);
-            check.run(written.to_json().map_err(unreadable)?)?;
-        }
-        let translation = translation?;
-
-        // The conversion respells the envelope for an older release, and reports no loss for that.
-        request.insert(VERSION, version.name());
-        request.insert(MAJOR_VERSION, u64::from(release.major()));
-        let json = request.to_json().map_err(unreadable)?;
-
-        let mut conversion = Conversion::new(check.subject(), APPLICATION, release)
-            .on_loss(self.options.on_loss)
-            .account_keys(self.options.account_keys.unwrap_or_default());
-        if let Some(overlay) = &self.options.stored_overlay {
-            conversion = conversion.stored_overlay(overlay);
-        }
-        let converted = conversion.run(&json).map_err(|error| {
-            report.losses.extend_from_slice(error.losses());
-            check.explain(&json, UNSUPPORTED, &error)
-        })?;
-        report.losses.extend_from_slice(converted.report.losses());
-        check.judge(converted.report.source_problems())?;
-        Ok((converted.value, translation))
+    /// The outcome of a call that ends before anything is sent.
+    pub(crate) fn refuse(&self, error: AdcpError, report: ConversionReport) -> Outcome {
+        let result = TaskResult::failed_locally(error, self.metadata(report));
+        Outcome::unanswered(self.tool, result)
     }
 }
 

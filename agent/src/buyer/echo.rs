@@ -1,53 +1,51 @@
 //! Finds the release that a reply is in, which need not be that of its request.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::{LazyLock, OnceLock};
 
-use adcp::{ChangeKind, Conversion, Model, Subject, V3_0, V3_1};
+use adcp::{ChangeKind, Conversion, Subject, V3_0, V3_1};
+use adcp_runtime::__private::{Payload, ValueId};
 
 use super::Outgoing;
 use crate::convert::tolerance::Tolerance;
-use crate::protocol::negotiation::WireVersion;
-use crate::protocol::payload::{ENVELOPE, Lookup, Object, VERSION};
+use crate::protocol::envelope::{ENVELOPE, VERSION};
+use crate::protocol::exchange::Exchange;
+use crate::protocol::negotiation::{WireVersion, sibling};
 use crate::protocol::warning::Warning;
 use crate::wire::answer::Answer;
 
 impl Outgoing {
-    /// The version to read a payload in, and the payload as that version's schemas expect it.
-    pub(super) fn recognise<'a>(
+    /// Turns the exchange to the version that a payload is in, and makes the payload what that
+    /// version's schemas expect.
+    pub(super) fn recognise(
         &self,
+        exchange: &mut Exchange,
         answer: &Answer,
-        payload: &'a Object,
-        warnings: &mut Vec<Warning>,
-    ) -> (WireVersion, Cow<'a, Object>) {
-        let stated = payload.text(&[VERSION]);
+        payload: &mut Payload,
+    ) -> Result<(), adcp::Error> {
+        let stated = payload.root().text(&[VERSION]);
         let echo = stated.or(answer.task_version.as_deref());
-        let known = (echo.and_then(WireVersion::from_peer))
+        let known = (echo.and_then(|echo| WireVersion::from_peer(exchange.releases(), echo)))
             .filter(|echo| echo.release().tool(self.tool()).is_some());
-        let version = match known {
-            Some(echo) if echo.release() != self.version.release() => echo,
+        let respelt = known.filter(|known| stated.is_some_and(|stated| stated != known.name()));
+        let other = match known {
+            Some(echo) if echo.release() != exchange.peer => Some(echo),
             None if echo.is_none() && self.may_be_answered_in_3_1() => {
-                match sign_of_3_1(self.tool(), answer, payload) {
-                    Some(pointer) => {
-                        let message = "3.0 lacks this member, so the reply is read as 3.1";
-                        warnings.push(Warning::new(pointer, message));
-                        V3_1.into()
-                    }
-                    None => self.version,
-                }
+                recognise_3_1(exchange, answer, payload)
             }
-            _ => self.version,
+            _ => None,
         };
-        let mut payload = answer.with_status(payload, version.release());
-        if let (Some(stated), Some(known)) = (stated, known)
-            && stated != known.name()
-        {
-            let message = format!("a version has no patch, so this is read as {known}");
-            warnings.push(Warning::new(format!("/{VERSION}"), message));
-            payload.to_mut().insert(VERSION, known.name());
+        if let Some(version) = other {
+            (exchange.peer, exchange.report.wire_version) = (version.release(), Some(version));
         }
-        (version, payload)
+
+        answer.lend_status(payload, exchange.peer)?;
+        if let Some(known) = respelt {
+            let message = format!("a version has no patch, so this is read as {known}");
+            (exchange.warnings).push(Warning::new(format!("/{VERSION}"), message));
+            payload.set_text(ValueId::ROOT, VERSION, known.name())?;
+        }
+        Ok(())
     }
 
     /// A 3.0 request names only its major, which a seller may serve in its newest release.
@@ -56,16 +54,27 @@ impl Outgoing {
     }
 }
 
-/// The pointer to a root member that 3.0 lacks, if the payload has one and can be read as 3.1.
-fn sign_of_3_1(tool: &str, answer: &Answer, payload: &Object) -> Option<String> {
-    let name = (members_added_in_3_1(tool).iter()).find(|name| payload.get(name).is_some())?;
-    let json = answer.with_status(payload, V3_1).to_json().ok()?;
-    let check = Conversion::new(Subject::response(tool), V3_1, V3_1);
-    let checked = Tolerance::Novelties.apply_to(check).run(json).ok()?;
+/// Warns and gives 3.1, if the payload has a root member that 3.0 lacks and can be read as 3.1.
+fn recognise_3_1(
+    exchange: &mut Exchange,
+    answer: &Answer,
+    payload: &Payload,
+) -> Option<WireVersion> {
+    let (tool, release) = (exchange.tool, sibling(exchange.application, V3_1)?);
+    let mut added = members_added_in_3_1(tool).iter();
+    let name = added.find(|name| payload.root().get(name).is_some())?;
+    let mut trial = payload.clone();
+    answer.lend_status(&mut trial, release).ok()?;
+    let check = Conversion::new(Subject::response(tool), release, release);
+    let report = (trial.convert(&Tolerance::Novelties.apply_to(check)).ok()?).report;
     // A `status` that 3.1 lacks is the tool's own, as in 3.0.
-    let mut warnings = checked.report.__warnings().iter();
-    (checked.report.source_problems().is_empty() && warnings.all(|it| it.pointer != "/status"))
-        .then(|| format!("/{name}"))
+    let has_own_status = report.__warnings().iter().any(|it| it.pointer == "/status");
+    if has_own_status || !report.source_problems().is_empty() {
+        return None;
+    }
+    let message = "3.0 lacks this member, so the reply is read as 3.1";
+    (exchange.warnings).push(Warning::new(format!("/{name}"), message));
+    Some(release.into())
 }
 
 /// Each tool's are found on first use, since that walks its whole response.

@@ -8,7 +8,7 @@ use adcp::{AccountKeys, OnLoss, Release};
 use super::TaskResult;
 use crate::convert::validation::Validation;
 use crate::formats::{Dialect, Formats};
-use crate::protocol::negotiation::{APPLICATION, WireVersion};
+use crate::protocol::negotiation::WireVersion;
 
 /// The options of one call. By default nothing binding is lost, the request must be valid, and
 /// the reply is read [tolerantly](Validation::Tolerant).
@@ -33,7 +33,7 @@ pub struct CallOptions {
     pub(crate) a2a_context_id: Option<String>,
     pub(crate) a2a_task_id: Option<String>,
     /// The client's ceiling, which a request's `adcp_version` overrides.
-    pub(crate) ceiling: Release,
+    pub(crate) ceiling: Option<Release>,
 }
 
 impl CallOptions {
@@ -54,7 +54,7 @@ impl CallOptions {
             timeout: None,
             a2a_context_id: None,
             a2a_task_id: None,
-            ceiling: APPLICATION,
+            ceiling: None,
         }
     }
 

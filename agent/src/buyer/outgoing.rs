@@ -4,58 +4,38 @@ use std::fmt;
 use std::sync::Arc;
 
 use adcp::v3_2::TaskStatus;
-use adcp::{Conversion, Json, Map, Model, Recovery};
-use adcp_runtime::__private::Payload;
+use adcp::{Json, Map, Model, Recovery};
+use adcp_runtime::__private::{Payload, ValueRef};
 
-use super::call::UNSUPPORTED;
-use super::{Call, Metadata, TaskResult};
+use super::{Call, Metadata, Outcome, TaskResult};
 use crate::accounts::RequestAccounts;
-use crate::convert::tolerance::{self, Tolerance};
-use crate::convert::validation::{Check, Validation};
 use crate::formats::Translation;
 use crate::protocol::delivery::Delivery;
-use crate::protocol::error::{AdcpError, Side};
-use crate::protocol::exchange::{Exchange, Role};
-use crate::protocol::negotiation::{APPLICATION, WireVersion};
-use crate::protocol::payload::{GET_CAPABILITIES, GET_TASK_STATUS, Lookup, Object, lacks_data};
-use crate::protocol::report::ConversionReport;
+use crate::protocol::envelope::lacks_data;
+use crate::protocol::error::AdcpError;
+use crate::protocol::exchange::Exchange;
+use crate::protocol::negotiation::WireVersion;
 use crate::protocol::status::is_interim;
+use crate::protocol::tools::GET_TASK_STATUS;
 use crate::protocol::warning::Warning;
 use crate::wire::answer::Answer;
-
-/// A larger reply is not held twice as a tree.
-const MAX_UNPACKED_BYTES: usize = 256 << 10;
 
 /// A request in the seller's release, ready to be sent once. See [`Call`].
 #[derive(Clone)]
 pub struct Outgoing {
     pub(crate) call: Call,
     pub(crate) version: WireVersion,
-    pub(crate) report: ConversionReport,
+    /// As it stands once the request is converted. Each answer goes on from a copy.
+    pub(crate) exchange: Exchange,
     /// The accounts that it names, if a registry prepared it.
     pub(crate) accounts: Option<Arc<RequestAccounts>>,
-    translation: Option<Translation>,
-    json: String,
+    pub(super) translation: Option<Translation>,
+    /// The tape that `json` was written from.
+    pub(crate) sent: Arc<Payload>,
+    pub(super) json: String,
 }
 
 impl Outgoing {
-    pub(crate) fn new(
-        call: Call,
-        version: WireVersion,
-        json: String,
-        report: ConversionReport,
-        translation: Option<Translation>,
-    ) -> Self {
-        Self {
-            call,
-            version,
-            report,
-            accounts: None,
-            translation,
-            json,
-        }
-    }
-
     /// The tool's name.
     pub fn tool(&self) -> &'static str {
         self.call.tool.name()
@@ -66,15 +46,15 @@ impl Outgoing {
         &self.json
     }
 
-    /// Validates the seller's answer and converts it to 3.2. One that cannot be converted is handed
-    /// back whole in the result's metadata.
-    pub fn finish(&self, mut answer: Answer) -> TaskResult<Map<Json>> {
-        self.read(&mut answer)
+    /// Validates the seller's answer and converts it to the application's release. One that cannot be
+    /// converted is handed back whole in the result's metadata.
+    pub fn finish(&self, answer: Answer) -> TaskResult<Map<Json>> {
+        self.finish_as(answer)
     }
 
     /// As [`Self::finish`], with the data as the tool's response type.
-    pub fn finish_as<T: Model>(&self, mut answer: Answer) -> TaskResult<T> {
-        (self.read(&mut answer)).typed(self.tool(), Some(answer))
+    pub fn finish_as<T: Model>(&self, answer: Answer) -> TaskResult<T> {
+        self.read(answer).typed()
     }
 
     /// The result of a request that got no answer.
@@ -84,15 +64,24 @@ impl Outgoing {
                 "Find out whether the seller acted. If it declares idempotency, the same request with the same key is safe to repeat.",
             );
         }
-        TaskResult::failed_locally(error, self.metadata(delivery))
+        TaskResult::failed_locally(error, self.metadata(self.exchange.clone(), delivery))
     }
 
-    pub(crate) fn read(&self, answer: &mut Answer) -> TaskResult<Object> {
-        let mut metadata = self.metadata(Delivery::Answered);
-        metadata.a2a_context_id = answer.a2a_context_id.clone();
+    pub(crate) fn read(&self, mut answer: Answer) -> Outcome {
+        Outcome {
+            tool: self.call.tool,
+            result: Box::new(self.judge(&mut answer)),
+            answer: Some(Box::new(answer)),
+        }
+    }
+
+    /// Converts the answer's payload, and decides what the two say about the call.
+    fn judge(&self, answer: &mut Answer) -> TaskResult<Payload> {
+        let mut exchange = self.exchange.clone();
         if !answer.is_failure()
-            && let Err(error) = self.check(self.version).judge_issues(&answer.breaches)
+            && let Err(error) = (self.response_part()).judge_issues(exchange.peer, &answer.breaches)
         {
+            let metadata = self.metadata_of(answer, exchange);
             return self.failure(answer, Some(error), metadata);
         }
 
@@ -100,8 +89,9 @@ impl Outgoing {
         let upgraded = if answer.is_failure() || is_unknown {
             Ok(None)
         } else {
-            self.upgrade(answer, &mut metadata)
+            self.upgrade(&mut exchange, answer)
         };
+        let mut metadata = self.metadata_of(answer, exchange);
         match (upgraded, answer.state.clone()) {
             (Ok(Some(data)), Some(TaskStatus::Rejected)) => {
                 let stated = answer.error().map(|error| format!("rejected with {error}"));
@@ -111,9 +101,9 @@ impl Outgoing {
             (Ok(Some(data)), Some(state)) if is_interim(&state) => {
                 self.result(state, Some(data), answer, metadata)
             }
-            (Ok(Some(data)), _) if self.reports_failure(&data) => {
-                metadata.wire_response = Some(answer.clone().into_wire());
-                match AdcpError::in_payload(&data) {
+            (Ok(Some(data)), _) if self.reports_failure(data.root()) => {
+                metadata.wire_response = Some(answer.to_wire());
+                match AdcpError::in_message(data.root()) {
                     Some(error) => TaskResult::failed(error, metadata),
                     None => {
                         TaskResult::failed_locally(answer.unstructured_error(self.tool()), metadata)
@@ -121,7 +111,7 @@ impl Outgoing {
                 }
             }
             (Ok(Some(data)), _) => self.result(
-                self.status_of(&data, answer, &metadata),
+                self.status_of(data.root(), answer, &metadata),
                 Some(data),
                 answer,
                 metadata,
@@ -139,18 +129,21 @@ impl Outgoing {
     /// The result of an answer that gives no data. `fault` is why its payload could not be read.
     fn failure(
         &self,
-        answer: &Answer,
+        answer: &mut Answer,
         fault: Option<AdcpError>,
         mut metadata: Metadata,
-    ) -> TaskResult<Object> {
-        metadata.wire_response = Some(answer.clone().into_wire());
+    ) -> TaskResult<Payload> {
+        metadata.wire_response = Some(answer.to_wire());
         let unstructured = || answer.unstructured_error(self.tool());
-        let is_reported = answer.data().is_some_and(|data| self.reports_failure(data));
+        let is_reported = answer
+            .payload()
+            .is_some_and(|data| self.reports_failure(data));
         // Beside data, a 3.0 `rejected` may be the state of a buy that now exists.
-        let is_rejected = (answer.data())
+        let is_rejected = (answer.payload())
             .is_some_and(|data| lacks_data(data) && data.text(&["status"]) == Some("rejected"));
         if answer.claims_success() && !is_reported && !is_rejected {
-            return TaskResult::unread(self.tool(), fault.unwrap_or_else(unstructured), metadata);
+            let error = fault.unwrap_or_else(unstructured);
+            return TaskResult::unread(self.call.tool, answer, error, metadata);
         }
         let mut result = match answer.stated_error() {
             Some(error) => TaskResult::failed(error, metadata),
@@ -164,87 +157,23 @@ impl Outgoing {
         result
     }
 
-    /// Every payload is converted here, whether it came at once or from a poll.
-    fn upgrade(
-        &self,
-        answer: &mut Answer,
-        metadata: &mut Metadata,
-    ) -> Result<Option<Object>, AdcpError> {
-        let Some(payload) = answer.data() else {
-            return Ok(None);
-        };
-        let (version, recognised) = self.recognise(answer, payload, &mut metadata.warnings);
-        let report = &mut metadata.conversion;
-        report.wire_version = Some(version);
-
-        let check = self.check(version);
-        let unreadable = |error| AdcpError::unreadable(self.tool(), Side::Response, &error);
-        let mut exchange = Exchange::new(Role::Buyer, self.tool(), APPLICATION, version);
-        let mut tape = Payload::of(exchange.releases(), &*recognised).map_err(unreadable)?;
-        Translation::unmix(&mut exchange, &mut tape);
-        report.losses.append(&mut exchange.report.losses);
-        let payload: Object = tape.root().read().map_err(unreadable)?;
-        let json = payload.to_json().map_err(unreadable)?;
-        (metadata.warnings).extend(tolerance::broken_texts(&payload, &json));
-        drop(payload);
-        drop(recognised);
-        if json.len() > MAX_UNPACKED_BYTES {
-            answer.pack();
-        }
-        // The answer is read against what the caller asked, of which the seller may have seen less.
-        let asked = (!self.report.losses.is_empty()).then(|| self.call.request.to_json());
-        let asked = asked.transpose().map_err(unreadable)?;
-        let conversion = Conversion::new(check.subject(), check.release, APPLICATION)
-            .__negotiated()
-            .request(asked.as_ref().unwrap_or(&self.json));
-        let conversion = self.tolerance().apply_to(conversion);
-        let converted = conversion.run(&json).map_err(|error| {
-            report.losses.extend_from_slice(error.losses());
-            // An invalid reply is the likelier cause, so it is named first.
-            (check.judge(error.source_problems()).err())
-                .unwrap_or_else(|| AdcpError::unconvertible(UNSUPPORTED, &error))
-        })?;
-        report.losses.extend_from_slice(converted.report.losses());
-        (metadata.warnings).extend(tolerance::warnings(&converted.report, ""));
-        check.judge(converted.report.source_problems())?;
-        let mut response =
-            Payload::parse(exchange.releases(), converted.value).map_err(unreadable)?;
-        if let Some(translation) = &self.translation {
-            translation.receive(&mut exchange, &mut response)?;
-            report.losses.append(&mut exchange.report.losses);
-        }
-        response.root().read().map(Some).map_err(unreadable)
-    }
-
-    fn tolerance(&self) -> Tolerance {
-        let options = &self.call.options;
-        match options.response_validation {
-            Validation::Tolerant if options.keeps_partial_results => Tolerance::FaultyItems,
-            Validation::Tolerant => Tolerance::Novelties,
-            // Discovery asks for this mode, to read whatever it can.
-            Validation::Warn if self.tool() == GET_CAPABILITIES => Tolerance::Novelties,
-            _ => Tolerance::None,
-        }
-    }
-
-    fn metadata(&self, delivery: Delivery) -> Metadata {
+    fn metadata(&self, exchange: Exchange, delivery: Delivery) -> Metadata {
         Metadata {
             delivery,
             sent_version: Some(self.version),
-            ..self.call.metadata(self.report.clone())
+            warnings: exchange.warnings,
+            ..self.call.metadata(exchange.report)
         }
     }
 
-    fn check(&self, version: WireVersion) -> Check<'static> {
-        Check {
-            mode: self.call.options.response_validation,
-            tool: self.tool(),
-            side: Side::Response,
-            release: version.release(),
+    fn metadata_of(&self, answer: &Answer, exchange: Exchange) -> Metadata {
+        Metadata {
+            a2a_context_id: answer.a2a_context_id.clone(),
+            ..self.metadata(exchange, Delivery::Answered)
         }
     }
 
-    fn status_of(&self, data: &Object, answer: &Answer, metadata: &Metadata) -> TaskStatus {
+    fn status_of(&self, data: ValueRef, answer: &Answer, metadata: &Metadata) -> TaskStatus {
         // Some tools have a `status` of their own, which then draws no warning. Some sellers give
         // the state of a buy there, as 3.0 did.
         let has_ended = answer.is_polled || data.get("media_buy_id").is_some();
@@ -258,8 +187,8 @@ impl Outgoing {
     }
 
     /// Some sellers answer with a failure, and do not flag it on the transport.
-    fn reports_failure(&self, payload: &Object) -> bool {
-        let has_only_errors = lacks_data(payload) && AdcpError::in_payload(payload).is_some();
+    fn reports_failure(&self, payload: ValueRef) -> bool {
+        let has_only_errors = lacks_data(payload) && AdcpError::in_message(payload).is_some();
         match payload.text(&["status"]) {
             // A poll's `status` is that of the task which it asks about.
             Some("failed") => self.tool() != GET_TASK_STATUS || has_only_errors,
@@ -271,20 +200,19 @@ impl Outgoing {
     fn result(
         &self,
         status: TaskStatus,
-        data: Option<Object>,
+        data: Option<Payload>,
         answer: &Answer,
         mut metadata: Metadata,
-    ) -> TaskResult<Object> {
+    ) -> TaskResult<Payload> {
         if data.is_none() {
-            metadata.wire_response = Some(answer.clone().into_wire());
+            metadata.wire_response = Some(answer.to_wire());
         }
         let is_held_by_a2a = answer.state.as_ref().is_some_and(is_interim);
         // A `get_task_status` call has ended, whatever it says of its task.
         let goes_on = is_held_by_a2a || (is_interim(&status) && self.tool() != GET_TASK_STATUS);
         let pending = goes_on.then(|| Arc::new(self.clone()));
         if goes_on {
-            let task_id = answer.data().and_then(|data| data.text(&["task_id"]));
-            metadata.task_id = task_id.map(str::to_owned);
+            metadata.task_id = answer.task_id.clone();
             metadata.a2a_task_id = answer.a2a_task_id.clone().filter(|_| is_held_by_a2a);
             metadata.completes_by_webhook =
                 matches!(status, TaskStatus::Submitted | TaskStatus::Working)
@@ -307,7 +235,7 @@ impl fmt::Debug for Outgoing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Outgoing")
             .field("tool", &self.tool())
-            .field("report", &self.report)
+            .field("report", &self.exchange.report)
             .finish_non_exhaustive()
     }
 }

@@ -4,17 +4,16 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use adcp::v3_2::TaskStatus;
-use adcp::{Json, Map, Model, Recovery};
+use adcp::{Json, Model, Recovery};
 
 use super::Outgoing;
 use crate::protocol::delivery::Delivery;
-use crate::protocol::error::{AdcpError, Side};
+use crate::protocol::error::AdcpError;
 use crate::protocol::negotiation::WireVersion;
-use crate::protocol::payload::{Object, list};
 use crate::protocol::report::ConversionReport;
 use crate::protocol::status::is_interim;
+use crate::protocol::tree::{Object, list};
 use crate::protocol::warning::Warning;
-use crate::wire::answer::Answer;
 
 /// How a call ended. A failure is a result too, because its metadata says whether the seller may
 /// have acted.
@@ -24,8 +23,8 @@ use crate::wire::answer::Answer;
 pub struct TaskResult<T> {
     /// The task's status, as the payload gives it.
     pub status: TaskStatus,
-    /// The response, in 3.2. A task that [completes by webhook](Metadata::completes_by_webhook)
-    /// may end without it.
+    /// The response, in the application's release. A task that
+    /// [completes by webhook](Metadata::completes_by_webhook) may end without it.
     pub data: Option<T>,
     /// Why the call failed. It is set exactly when it did.
     pub adcp_error: Option<AdcpError>,
@@ -102,6 +101,16 @@ impl<T> TaskResult<T> {
         }
     }
 
+    pub(crate) fn with_data<U>(self, data: Option<U>) -> TaskResult<U> {
+        TaskResult {
+            status: self.status,
+            data,
+            adcp_error: self.adcp_error,
+            metadata: self.metadata,
+            pending: self.pending,
+        }
+    }
+
     /// A failure that the seller reported.
     pub(crate) fn failed(error: AdcpError, metadata: Metadata) -> Self {
         Self {
@@ -140,40 +149,6 @@ impl<T: Model> TaskResult<T> {
             error.to_json()?,
             self.metadata.members().to_json()?,
         ))
-    }
-}
-
-impl TaskResult<Map<Json>> {
-    /// Reads the data as the response type of `tool`. `answer` is what it came from, whose
-    /// payload is handed back if it does not fit.
-    pub(crate) fn typed<T: Model>(self, tool: &str, answer: Option<Answer>) -> TaskResult<T> {
-        let mut metadata = self.metadata;
-        let json = self.data.map(|data| data.to_json());
-        let data = match json.map(|json| T::from_json(json?)).transpose() {
-            Ok(data) => data,
-            Err(cause) => {
-                metadata.wire_response = answer.map(Answer::into_wire);
-                if self.adcp_error.is_none() && self.pending.is_none() {
-                    let error = AdcpError::unreadable(tool, Side::Response, &cause);
-                    if self.status != TaskStatus::Rejected {
-                        return TaskResult::unread(tool, error, *metadata);
-                    }
-                    let error = error.with_recovery(Recovery::Terminal);
-                    return TaskResult {
-                        status: self.status,
-                        ..TaskResult::failed_locally(error, *metadata)
-                    };
-                }
-                None
-            }
-        };
-        TaskResult {
-            status: self.status,
-            data,
-            adcp_error: self.adcp_error,
-            metadata,
-            pending: self.pending,
-        }
     }
 }
 

@@ -1,31 +1,42 @@
 //! The result of a call that succeeded at the seller, and whose reply cannot be read.
 
+use std::collections::BTreeMap;
+
 use adcp::{Recovery, Tool};
+use adcp_runtime::__private::Payload;
 
 use super::{Metadata, TaskResult};
 use crate::protocol::error::AdcpError;
-use crate::protocol::negotiation::APPLICATION;
-use crate::protocol::payload::visit_texts;
+use crate::protocol::text::short_pointer;
+use crate::wire::answer::Answer;
 
 /// Any further ones are still in the reply.
 const MAX_IDENTIFIERS: usize = 100_000;
 
 impl<T> TaskResult<T> {
-    /// The error is terminal, since correcting and resending could buy twice. `metadata` holds the
-    /// reply.
-    pub(super) fn unread(tool: &str, mut error: AdcpError, mut metadata: Metadata) -> Self {
-        if APPLICATION.tool(tool).is_some_and(Tool::is_mutating) {
+    /// The error is terminal, since correcting and resending could buy twice.
+    pub(super) fn unread(
+        tool: Tool,
+        answer: &mut Answer,
+        mut error: AdcpError,
+        mut metadata: Metadata,
+    ) -> Self {
+        if tool.is_mutating() {
             error = say_that_the_seller_acted(error);
-            if let Some(reply) = &metadata.wire_response {
-                visit_texts(reply, "", &mut |pointer, text| {
-                    if pointer.ends_with("_id") && metadata.identifiers.len() < MAX_IDENTIFIERS {
-                        (metadata.identifiers).insert(pointer.to_owned(), text.to_owned());
-                    }
-                });
-            }
+            metadata.identifiers = answer.take_wire().map(identifiers).unwrap_or_default();
         }
         Self::failed_locally(error.with_recovery(Recovery::Terminal), metadata)
     }
+}
+
+fn identifiers(reply: Payload) -> BTreeMap<String, String> {
+    let mut found = BTreeMap::new();
+    reply.root().visit_texts(&mut |value, text| {
+        if found.len() < MAX_IDENTIFIERS && value.key().is_some_and(|key| key.ends_with("_id")) {
+            found.extend(short_pointer(value).map(|pointer| (pointer, text.to_owned())));
+        }
+    });
+    found
 }
 
 fn say_that_the_seller_acted(cause: AdcpError) -> AdcpError {

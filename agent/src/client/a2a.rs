@@ -4,19 +4,18 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use adcp::Json;
+use adcp_runtime::__private::ValueRef;
 use http::{HeaderMap, HeaderValue, StatusCode};
 use reqwest::Url;
 use serde_json::json;
 use uuid::Uuid;
 
-use super::Request;
 use super::cache::{Cache, lock};
+use super::connection::Request;
 use super::rpc::Received;
 use crate::net::fault::{Fault, MISCONFIGURED};
 use crate::net::http::Http;
 use crate::protocol::error::{AdcpError, Issue};
-use crate::protocol::payload::Lookup;
 use crate::wire::a2a::{A2aVersion, PROFILE, VERSION_HEADER};
 use crate::wire::answer::Answer;
 use crate::wire::outbound::Rpc;
@@ -66,11 +65,8 @@ impl Link {
         }
 
         let reply = received.into_response()?;
-        let breaches = if card.has_profile {
-            breaches(&reply)
-        } else {
-            Vec::new()
-        };
+        let result = reply.at(&["result"]).filter(|_| card.has_profile);
+        let breaches = result.map(breaches).unwrap_or_default();
         let mut answer = Answer::of_a2a(reply);
         answer.breaches = breaches;
         if request.options.is_some() && answer.a2a_context_id.is_some() {
@@ -143,11 +139,12 @@ impl Link {
                 // A gateway may answer so for every path that it does not know.
                 StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => refusals.push(received),
                 status if !status.is_success() => return Err(received.into_fault().into()),
-                _ if matches!(received.body, Json::Object(_)) => {
-                    return self.read_card(&received.body);
+                _ => {
+                    // A web site may answer every path with its front page.
+                    if let Some(card) = received.body.message().filter(|body| body.is_object()) {
+                        return self.read_card(card);
+                    }
                 }
-                // A web site may answer every path with its front page.
-                _ => {}
             }
         }
         // A 401 goes before a 403, since it says what to mend.
@@ -160,7 +157,7 @@ impl Link {
         ))
     }
 
-    fn read_card(&self, card: &Json) -> Result<Card, AdcpError> {
+    fn read_card(&self, card: ValueRef) -> Result<Card, AdcpError> {
         let (a2a_version, url, tenant) = interface(card).ok_or_else(|| {
             AdcpError::new(
                 MISCONFIGURED,
@@ -178,10 +175,9 @@ impl Link {
             tracing::warn!(target: "adcp::client", "the agent card names an origin that is not trusted, so calls go to the given URL");
             self.http.url.clone()
         });
-        let mut extensions = card.items(&["capabilities", "extensions"]).iter();
+        let mut extensions = card.items(&["capabilities", "extensions"]);
         let skills = card
             .items(&["skills"])
-            .iter()
             .filter_map(|skill| skill.text(&["id"]));
         Ok(Card {
             endpoint,
@@ -237,10 +233,10 @@ fn member(name: &str, value: Option<&str>) -> String {
 
 /// The newest JSON-RPC interface, with its URL and tenant. A 0.3 card has its own at the top, or
 /// among the additional ones.
-fn interface(card: &Json) -> Option<(A2aVersion, &str, Option<&str>)> {
+fn interface(card: ValueRef<'_>) -> Option<(A2aVersion, &str, Option<&str>)> {
     let is_rpc =
         |binding: Option<&str>| binding.is_none_or(|name| name.eq_ignore_ascii_case("JSONRPC"));
-    let listed = (card.items(&["supportedInterfaces"]).iter())
+    let listed = (card.items(&["supportedInterfaces"]))
         .filter(|interface| is_rpc(interface.text(&["protocolBinding"])))
         .filter_map(|interface| {
             Some((
@@ -251,7 +247,7 @@ fn interface(card: &Json) -> Option<(A2aVersion, &str, Option<&str>)> {
         });
     let older = || {
         let own = Some(card).filter(|card| is_rpc(card.text(&["preferredTransport"])));
-        let mut additional = card.items(&["additionalInterfaces"]).iter();
+        let mut additional = card.items(&["additionalInterfaces"]);
         let interface =
             own.or_else(|| additional.find(|interface| is_rpc(interface.text(&["transport"]))))?;
         Some((A2aVersion::V0_3, interface.text(&["url"])?, None))
@@ -261,16 +257,13 @@ fn interface(card: &Json) -> Option<(A2aVersion, &str, Option<&str>)> {
         .or_else(older)
 }
 
-/// How a reply breaks the rules that the profile adds to A2A 1.0.
-fn breaches(reply: &Json) -> Vec<Issue> {
-    let Some(result) = reply.get("result") else {
-        return Vec::new();
-    };
+/// How a result breaks the rules that the profile adds to A2A 1.0.
+fn breaches(result: ValueRef) -> Vec<Issue> {
     let task = result.get("task").unwrap_or(result);
     let state = task.text(&["status", "state"]).unwrap_or_default();
-    let artifacts = task.items(&["artifacts"]);
+    let mut artifacts = task.items(&["artifacts"]);
     let mut parts = artifacts
-        .iter()
+        .clone()
         .flat_map(|artifact| artifact.items(&["parts"]));
     let is_queued = parts.any(|part| part.text(&["data", "status"]) == Some("submitted"));
     let rules = [
@@ -285,9 +278,7 @@ fn breaches(reply: &Json) -> Vec<Issue> {
             "a submitted AdCP task must travel in a completed A2A task",
         ),
         (
-            artifacts
-                .iter()
-                .any(|artifact| artifact.at(&["metadata", "adcp_task_id"]).is_some()),
+            artifacts.any(|artifact| artifact.at(&["metadata", "adcp_task_id"]).is_some()),
             "adcp_task_id_metadata_duplication",
             "an artifact's metadata must not repeat the AdCP task's id",
         ),

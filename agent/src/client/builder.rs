@@ -1,23 +1,26 @@
 //! Assembles a client, and refuses one that cannot work or would leak its credentials.
 
 use std::fmt;
+use std::marker::PhantomData;
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use adcp::{AccountKeys, MAX_MESSAGE_BYTES, Release};
+use adcp::{AccountKeys, App3_2, Application, MAX_MESSAGE_BYTES, Release};
+use adcp_runtime::__private::siblings;
 use http::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::Url;
 
 use super::cache::Cache;
+use super::connection::{Connection, Link};
 use super::pins::Pins;
-use super::{Client, Link, Shared, a2a, mcp};
+use super::{Client, a2a, mcp};
 use crate::accounts::{AccountRegistry, MemoryStore};
 use crate::formats::Formats;
 use crate::net::http::Http;
 use crate::net::tls::Tls;
 use crate::protocol::error::ConfigError;
-use crate::protocol::negotiation::{APPLICATION, Transport, WireVersion};
+use crate::protocol::negotiation::{Transport, WireVersion};
 
 /// Servers drop idle connections, uvicorn after five seconds. A request that crosses such a close
 /// has an unknown fate and is never resent, so we let go first.
@@ -25,7 +28,8 @@ const POOL_IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 
 /// The settings of a [`Client`].
 #[must_use]
-pub struct ClientBuilder {
+pub struct ClientBuilder<A = App3_2> {
+    application: PhantomData<fn() -> A>,
     transport: Transport,
     url: String,
     headers: Vec<(String, String)>,
@@ -44,16 +48,17 @@ pub struct ClientBuilder {
     formats: Formats,
 }
 
-impl ClientBuilder {
+impl<A: Application> ClientBuilder<A> {
     pub(super) fn new(transport: Transport, url: &str) -> Self {
         Self {
+            application: PhantomData,
             transport,
             url: url.to_owned(),
             headers: Vec::new(),
             trusted_origins: Vec::new(),
             allows_plain_http: false,
             tls: Tls::default(),
-            ceiling: APPLICATION,
+            ceiling: A::RELEASE,
             server_version: None,
             discovery_ttl: Duration::from_secs(3600),
             timeout: Duration::from_secs(60),
@@ -103,6 +108,7 @@ impl ClientBuilder {
     }
 
     /// Negotiates no release above this one, unless a request's own `adcp_version` says otherwise.
+    /// None above the application's is ever negotiated.
     pub fn ceiling(mut self, release: Release) -> Self {
         self.ceiling = release;
         self
@@ -172,14 +178,15 @@ impl ClientBuilder {
     /// # Errors
     ///
     /// A URL, header or certificate is malformed, or credentials would travel unencrypted.
-    pub fn build(self) -> Result<Client, ConfigError> {
+    pub fn build(self) -> Result<Client<A>, ConfigError> {
         let http = self.http()?;
         let link = match self.transport {
             Transport::Mcp => Link::Mcp(mcp::Link::new(http)),
             Transport::A2a => Link::A2a(a2a::Link::new(http, self.discovery_ttl)),
         };
-        Ok(Client(Arc::new(Shared {
+        let connection = Connection {
             link,
+            application: A::RELEASE,
             ceiling: self.ceiling,
             server_version: self.server_version,
             timeout: self.timeout,
@@ -192,7 +199,11 @@ impl ClientBuilder {
                 .unwrap_or_else(|| AccountRegistry::new(MemoryStore::new(), "", &self.url)),
             account_keys: self.account_keys,
             formats: (self.formats, self.url),
-        })))
+        };
+        Ok(Client {
+            connection: Arc::new(connection),
+            application: PhantomData,
+        })
     }
 
     fn http(&self) -> Result<Http, ConfigError> {
@@ -221,6 +232,7 @@ impl ClientBuilder {
             origins,
             has_credentials: !self.headers.is_empty(),
             max_response_bytes: self.max_response_bytes,
+            releases: siblings(A::RELEASE),
         })
     }
 
@@ -279,7 +291,7 @@ fn is_loopback(url: &Url) -> bool {
 }
 
 /// It leaves out the URL, the headers and the key, which may hold credentials.
-impl fmt::Debug for ClientBuilder {
+impl<A> fmt::Debug for ClientBuilder<A> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ClientBuilder")
             .field("transport", &self.transport)

@@ -7,20 +7,20 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use adcp::Json;
+use adcp_runtime::__private::ValueRef;
 use http::{HeaderMap, HeaderValue, StatusCode};
 use serde_json::{Value, json};
 
-use super::Request;
 use super::cache::Cache;
+use super::connection::Request;
 use super::rpc::Received;
 use super::stream::{SESSION_HEADER, keep_session_id};
 use crate::net::fault::{Fault, MISCONFIGURED, UNAVAILABLE, quote};
 use crate::net::http::Http;
 use crate::protocol::delivery::Delivery;
 use crate::protocol::error::AdcpError;
-use crate::protocol::payload::Lookup;
 use crate::wire::answer::{Answer, rpc_error};
+use crate::wire::incoming::Incoming;
 use crate::wire::outbound::Rpc;
 
 /// The last revision that opens with `initialize`, and the first that does not.
@@ -95,7 +95,6 @@ impl Link {
             let page = result_of(&reply, method.name)?;
             let listed = page
                 .items(&["tools"])
-                .iter()
                 .filter_map(|tool| tool.text(&["name"]));
             names.extend(listed.map(str::to_owned));
             match page.text(&["nextCursor"]) {
@@ -122,7 +121,7 @@ impl Link {
     }
 
     /// A read is asked again, once, if the seller may have dropped the session or the revision.
-    async fn read(&self, method: Method<'_>, timeout: Duration) -> Result<Json, Fault> {
+    async fn read(&self, method: Method<'_>, timeout: Duration) -> Result<Incoming, Fault> {
         let mut attempt = self.send(method, timeout).await?;
         if attempt.is_stale() {
             attempt = self.send(method, timeout).await?;
@@ -131,7 +130,7 @@ impl Link {
     }
 
     /// A mutation is never sent twice, so a ping first finds out whether the session still stands.
-    async fn mutate(&self, method: Method<'_>, timeout: Duration) -> Result<Json, Fault> {
+    async fn mutate(&self, method: Method<'_>, timeout: Duration) -> Result<Incoming, Fault> {
         if self.session.peek().is_some_and(|session| session.has_id()) {
             let pinged = self.send(Method::bare("ping"), timeout).await;
             pinged.map_err(|fault| Fault::unsent(fault.error))?;
@@ -191,7 +190,7 @@ impl Link {
             .http
             .post(&self.http.url, HeaderMap::new(), initialize, timeout)
             .await?;
-        let is_refused = received.body.object(&["error"]).is_some()
+        let is_refused = (received.body.at(&["error"])).is_some_and(ValueRef::is_object)
             && matches!(received.status.as_u16(), 200 | 400 | 404);
         if is_refused && let Some(session) = self.open_stateless(timeout).await {
             return Ok(session);
@@ -239,7 +238,7 @@ impl Link {
         received
             .into_response()
             .ok()?
-            .get("result")
+            .at(&["result"])
             .map(|_| session)
     }
 }
@@ -254,7 +253,7 @@ impl Attempt {
         )
     }
 
-    fn into_response(self) -> Result<Json, Fault> {
+    fn into_response(self) -> Result<Incoming, Fault> {
         if self.had_session_id && self.received.status == StatusCode::NOT_FOUND {
             let error = AdcpError::new(
                 UNAVAILABLE,
@@ -286,10 +285,11 @@ fn client_info() -> Value {
     json!({"name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION")})
 }
 
-fn result_of<'a>(reply: &'a Json, method: &str) -> Result<&'a Json, AdcpError> {
-    reply.get("result").ok_or_else(|| {
-        rpc_error(reply).unwrap_or_else(|| {
-            let said = quote(reply.text(&["error", "message"]));
+fn result_of<'a>(reply: &'a Incoming, method: &str) -> Result<ValueRef<'a>, AdcpError> {
+    reply.at(&["result"]).ok_or_else(|| {
+        let reply = reply.message();
+        reply.and_then(rpc_error).unwrap_or_else(|| {
+            let said = quote(reply.and_then(|reply| reply.text(&["error", "message"])));
             AdcpError::new(
                 MISCONFIGURED,
                 format!(

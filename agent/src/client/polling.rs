@@ -3,18 +3,21 @@
 use std::time::Duration;
 
 use adcp::v3_2::TaskStatus;
-use adcp::{Json, Model, Recovery, V3_0};
+use adcp::{Application, Model, Recovery, V3_0};
+use serde_json::json;
 use tokio::time::{Instant, sleep, timeout};
 
+use super::Client;
 use super::cache::lock;
+use super::connection::{Connection, Link, Request};
 use super::tools::REFUSALS;
-use super::{Client, Link, Request};
 use crate::buyer::{Metadata, Outgoing, TaskResult};
 use crate::net::fault::{Fault, UNAVAILABLE};
-use crate::protocol::error::{AdcpError, Side};
-use crate::protocol::payload::{
-    GET_TASK_STATUS, Lookup, MAJOR_VERSION, Object, VERSION, printable, whole_number,
-};
+use crate::protocol::envelope::{MAJOR_VERSION, VERSION};
+use crate::protocol::error::AdcpError;
+use crate::protocol::text::printable;
+use crate::protocol::tools::GET_TASK_STATUS;
+use crate::protocol::tree::{Lookup, whole_number};
 use crate::wire::answer::Answer;
 
 /// The longest pause, in first pauses.
@@ -30,7 +33,7 @@ enum Miss {
     Failed(AdcpError),
 }
 
-impl Client {
+impl<A: Application> Client<A> {
     /// Polls a submitted or working task until it ends, needs input, or `limit` has passed. A poll
     /// that is still unanswered then is abandoned.
     ///
@@ -58,11 +61,11 @@ impl Client {
                 break;
             }
             // A poll at the limit could not be answered, so the last one goes halfway there.
-            let pause = self.0.poll_interval.saturating_mul(backoff);
+            let pause = self.connection.poll_interval.saturating_mul(backoff);
             was_last = pause >= left();
             sleep(asked.max(if was_last { left() / 2 } else { pause })).await;
             backoff = MAX_BACKOFF.min(backoff * 2);
-            result = self.poll_within(result, left()).await;
+            result = self.connection.poll_within(result, left()).await;
             if (result.metadata.poll_error.as_ref())
                 .is_some_and(|error| error.recovery() != Recovery::Transient)
             {
@@ -75,9 +78,11 @@ impl Client {
     /// Asks once after a pending task, in the version that it began in. The task's result is
     /// validated and converted as if the call had returned it.
     pub async fn poll<T: Model>(&self, result: TaskResult<T>) -> TaskResult<T> {
-        self.poll_within(result, Duration::MAX).await
+        self.connection.poll_within(result, Duration::MAX).await
     }
+}
 
+impl Connection {
     async fn poll_within<T: Model>(
         &self,
         mut result: TaskResult<T>,
@@ -107,7 +112,7 @@ impl Client {
         answer: Answer,
         before: Metadata,
     ) -> TaskResult<T> {
-        let mut news = self.read(outgoing, answer).await.typed(outgoing.tool());
+        let mut news = self.read(outgoing, answer).await.typed();
         let after = &mut news.metadata;
         after.a2a_context_id = after.a2a_context_id.take().or(before.a2a_context_id);
         if before.a2a_task_id.is_some() {
@@ -115,7 +120,8 @@ impl Client {
             return news;
         }
         after.task_id = before.task_id;
-        let losses = (after.conversion.losses.iter_mut()).skip(outgoing.report.losses.len());
+        let of_request = outgoing.exchange.report.losses.len();
+        let losses = after.conversion.losses.iter_mut().skip(of_request);
         let pointers = (losses.map(|loss| &mut loss.pointer)).chain(
             after
                 .warnings
@@ -127,8 +133,8 @@ impl Client {
     }
 
     async fn ask(&self, outgoing: &Outgoing, pending: &Metadata) -> Result<Answer, Miss> {
-        let timeout = outgoing.call.options.timeout.unwrap_or(self.0.timeout);
-        let answer = match (&self.0.link, &pending.a2a_task_id) {
+        let timeout = outgoing.call.options.timeout.unwrap_or(self.timeout);
+        let answer = match (&self.link, &pending.a2a_task_id) {
             (Link::A2a(link), Some(id)) => (link.task(id, timeout).await)
                 .and_then(|answer| own_a2a_task(answer, id))
                 .map_err(Miss::Failed)?,
@@ -151,14 +157,8 @@ impl Client {
         outgoing: &Outgoing,
         id: &str,
         timeout: Duration,
-    ) -> Result<Object, Miss> {
-        let arguments = question(outgoing, id).map_err(|error| {
-            Miss::Failed(AdcpError::unreadable(
-                GET_TASK_STATUS,
-                Side::Request,
-                &error,
-            ))
-        })?;
+    ) -> Result<Answer, Miss> {
+        let arguments = question(outgoing, id);
         // A poll is a call of its own, which continues no A2A task, and no context that may expire.
         let mut options = outgoing.call.options.clone();
         (options.a2a_task_id, options.a2a_context_id) = (None, None);
@@ -170,7 +170,7 @@ impl Client {
             options: Some(&options),
         };
 
-        let (mut names, proven) = (POLL_TOOLS, *lock(&self.0.poll_tool));
+        let (mut names, proven) = (POLL_TOOLS, *lock(&self.poll_tool));
         names.sort_by_key(|name| (proven != Some(*name), !self.is_listed(name)));
         let [likeliest, others @ ..] = names;
         // Its refusal is the one to report, since the others may only be unknown.
@@ -191,13 +191,13 @@ impl Client {
         &self,
         name: &'static str,
         request: Request<'_>,
-    ) -> Result<Object, Miss> {
-        let answer = self.exchange(request).await?;
+    ) -> Result<Answer, Miss> {
+        let answer = self.link.call(request).await?;
         let is_unfinished = answer.state.as_ref().is_some_and(is_running);
         let stated = answer.stated_error();
-        match (answer.into_payload("task_id", name), stated) {
+        match (answer.holding("task_id", name), stated) {
             (Ok(task), _) => {
-                *lock(&self.0.poll_tool) = Some(name);
+                *lock(&self.poll_tool) = Some(name);
                 Ok(task)
             }
             (Err(_), None) if is_unfinished => {
@@ -237,17 +237,17 @@ fn can_poll<T>(result: &TaskResult<T>) -> bool {
 }
 
 /// Reads a polled AdCP task, unless it is another than the one that was asked after.
-fn own_task(task: Object, id: &str, tool: &str) -> Result<Answer, AdcpError> {
-    let found = task.text(&["task_id"]).unwrap_or_default();
+fn own_task(task: Answer, id: &str, tool: &str) -> Result<Answer, AdcpError> {
+    let found = task.task_id.as_deref().unwrap_or_default();
     if found != id {
         return Err(another_task("task_id", found, id));
     }
-    match (task.text(&["task_type"]), tool) {
+    match (task.payload().and_then(|it| it.text(&["task_type"])), tool) {
         (None, _) | (Some("media_buy_delivery"), "get_media_buy_delivery") => {}
         (Some(found), _) if found == tool => {}
         (Some(found), _) => return Err(another_task("task_type", found, tool)),
     }
-    Ok(Answer::of_task(task))
+    Ok(task.into_polled())
 }
 
 fn own_a2a_task(mut answer: Answer, id: &str) -> Result<Answer, AdcpError> {
@@ -270,14 +270,13 @@ fn another_task(member: &str, found: &str, own: &str) -> AdcpError {
 }
 
 /// A poll repeats the version and the account that the task began with, as they went on the wire.
-fn question(outgoing: &Outgoing, task_id: &str) -> Result<String, adcp::Error> {
-    let mut sent = Object::from_json(outgoing.json())?;
-    let mut question = Object::from([
-        ("task_id", Json::from(task_id)),
-        ("include_result", true.into()),
-    ]);
+fn question(outgoing: &Outgoing, task_id: &str) -> String {
+    let mut question = format!(r#"{{"task_id":{},"include_result":true"#, json!(task_id));
     for name in [VERSION, MAJOR_VERSION, "account"] {
-        question.extend(sent.remove(name).map(|value| (name, value)));
+        if let Some(value) = outgoing.sent.root().get(name) {
+            question += &format!(r#","{name}":"#);
+            value.append_json(&mut question);
+        }
     }
-    question.to_json()
+    question + "}"
 }

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use adcp::{Json, Model};
+use adcp_runtime::__private::ValueRef;
 use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER};
 use http::{HeaderMap, HeaderValue, StatusCode};
 use reqwest::{RequestBuilder, Response, Url};
@@ -12,9 +13,9 @@ use crate::net::fault::{Fault, quote};
 use crate::net::http::{Body, Http, retry_after, within};
 use crate::protocol::delivery::Delivery;
 use crate::protocol::error::AdcpError;
-use crate::protocol::payload::Lookup;
 use crate::wire::answer::rpc_error;
-use crate::wire::outbound::{Rpc, is_response, parse};
+use crate::wire::incoming::Incoming;
+use crate::wire::outbound::{Rpc, is_response};
 
 pub(super) const EVENT_STREAM: &str = "text/event-stream";
 
@@ -25,8 +26,7 @@ const ERROR_BYTES_KEPT: usize = 4 << 10;
 pub(super) struct Received {
     pub status: StatusCode,
     pub headers: HeaderMap,
-    /// The body, as a string if it is not JSON.
-    pub body: Json,
+    pub body: Incoming,
     /// The start of an HTTP error's body, if the whole is too long to keep.
     excerpt: Option<String>,
     /// The id that a JSON-RPC response must have.
@@ -53,7 +53,7 @@ impl Http {
                     let left = limit.saturating_sub(started.elapsed());
                     received.body = Stream::read(self, response, id, session, left).await?;
                 }
-                _ => received.read(response, self.max_response_bytes).await?,
+                _ => received.read(self, response).await?,
             }
             Ok(received)
         })
@@ -69,7 +69,7 @@ impl Http {
         within(limit, async {
             let response = self.send(request).await?;
             let mut received = self.head(&response, None);
-            received.read(response, self.max_response_bytes).await?;
+            received.read(self, response).await?;
             Ok(received)
         })
         .await
@@ -93,7 +93,7 @@ impl Http {
         Received {
             status: response.status(),
             headers: response.headers().clone(),
-            body: Json::Null,
+            body: Incoming::default(),
             excerpt: None,
             id,
             has_credentials: self.has_credentials,
@@ -104,19 +104,21 @@ impl Http {
 impl Received {
     /// Whether the body is a JSON-RPC error for this request, under any HTTP status.
     pub fn is_rpc_error(&self) -> bool {
-        self.is_ours() && matches!(self.body.at(&["error", "code"]), Some(Json::Number(_)))
+        self.is_ours() && (self.body.at(&["error", "code"])).is_some_and(ValueRef::is_number)
     }
 
     /// Whether the seller wants a pause before the next request.
     pub fn asks_to_wait(&self) -> bool {
         self.status == StatusCode::TOO_MANY_REQUESTS
             || self.headers.contains_key(RETRY_AFTER)
-            || (rpc_error(&self.body)).is_some_and(|error| error.retry_after().is_some())
+            || self
+                .adcp_error()
+                .is_some_and(|error| error.retry_after().is_some())
     }
 
     /// The JSON-RPC response, if the body is that or holds an AdCP error.
-    pub fn into_response(self) -> Result<Json, Fault> {
-        if self.is_ours() && (self.status.is_success() || rpc_error(&self.body).is_some()) {
+    pub fn into_response(self) -> Result<Incoming, Fault> {
+        if self.is_ours() && (self.status.is_success() || self.adcp_error().is_some()) {
             return Ok(self.body);
         }
         Err(self.into_fault())
@@ -124,10 +126,8 @@ impl Received {
 
     pub fn into_fault(self) -> Fault {
         let mut fault = if self.status.is_success() {
-            let cause = self
-                .body
-                .as_str()
-                .and_then(|text| Json::from_json(text).err());
+            let words = self.body.as_words();
+            let cause = words.and_then(|words| Json::from_json(&*words).err());
             let cause = cause.map(|error| format!(": {error}")).unwrap_or_default();
             let message =
                 format!("the seller's reply is not the JSON-RPC response to this request{cause}");
@@ -137,15 +137,15 @@ impl Received {
             Fault::of_status(self.status, delay, self.has_credentials, &self.quote())
         };
         // A layer in front of the seller may refuse with a bare AdCP error.
-        if let Some(error) = self.body.get("adcp_error").and_then(AdcpError::from_json) {
+        if let Some(error) = (self.body.at(&["adcp_error"])).and_then(AdcpError::from_value) {
             fault.error = error;
         }
-        fault.body = Some(self.excerpt.map_or(self.body, Json::from));
+        fault.body = Some((self.excerpt).map_or_else(|| self.body.to_tree(), Json::from));
         fault
     }
 
-    async fn read(&mut self, mut response: Response, limit: usize) -> Result<(), Fault> {
-        let mut bytes = Vec::new();
+    async fn read(&mut self, http: &Http, mut response: Response) -> Result<(), Fault> {
+        let (mut bytes, limit) = (Vec::new(), http.max_response_bytes);
         if self.status.is_success() {
             let mut body = Body::new(response, limit);
             while let Some(chunk) = body.chunk().await? {
@@ -164,12 +164,17 @@ impl Received {
             self.excerpt = (text.len() > ERROR_BYTES_KEPT)
                 .then(|| text[..text.floor_char_boundary(ERROR_BYTES_KEPT)].to_owned());
         }
-        self.body = parse(bytes);
+        self.body = Incoming::new(http.releases, bytes);
         Ok(())
     }
 
     fn is_ours(&self) -> bool {
-        (self.id.as_deref()).is_some_and(|id| is_response(&self.body, id))
+        let awaited = self.id.as_deref();
+        awaited.is_some_and(|id| self.body.message().is_some_and(|it| is_response(it, id)))
+    }
+
+    fn adcp_error(&self) -> Option<AdcpError> {
+        rpc_error(self.body.message()?)
     }
 
     /// The seller's own words. A refusal of credentials may repeat them, and messages get logged.
@@ -178,7 +183,8 @@ impl Received {
             return String::new();
         }
         let paths: [&[&str]; 4] = [&["error", "message"], &["error"], &["message"], &["detail"]];
-        quote((self.body.as_str()).or_else(|| paths.iter().find_map(|path| self.body.text(path))))
+        let in_member = || paths.iter().find_map(|path| self.body.at(path)?.text(&[]));
+        quote(self.body.as_words().as_deref().or_else(in_member))
     }
 }
 

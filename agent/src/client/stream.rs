@@ -5,7 +5,6 @@
 
 use std::time::{Duration, Instant};
 
-use adcp::Json;
 use http::header::ACCEPT;
 use http::{HeaderMap, HeaderValue, StatusCode};
 use reqwest::{Response, Url};
@@ -16,7 +15,8 @@ use super::rpc::{EVENT_STREAM, is_event_stream};
 use crate::net::fault::Fault;
 use crate::net::http::{Body, Http, retry_after};
 use crate::wire::events::Events;
-use crate::wire::outbound::{is_response, parse, reply_to};
+use crate::wire::incoming::Incoming;
+use crate::wire::outbound::Event;
 
 pub(super) const SESSION_HEADER: &str = "mcp-session-id";
 
@@ -50,7 +50,7 @@ impl<'a> Stream<'a> {
         id: &'a str,
         mut session: Option<HeaderMap>,
         limit: Duration,
-    ) -> Result<Json, Fault> {
+    ) -> Result<Incoming, Fault> {
         // The stream of `initialize` belongs to the session that it opens.
         if let Some(headers) = &mut session {
             keep_session_id(headers, response.headers());
@@ -70,7 +70,7 @@ impl<'a> Stream<'a> {
         answer
     }
 
-    async fn follow(&mut self, mut response: Response) -> Result<Json, Fault> {
+    async fn follow(&mut self, mut response: Response) -> Result<Incoming, Fault> {
         loop {
             let fault = match self.listen(response).await {
                 Err(fault) if fault.is_transient() => fault,
@@ -89,22 +89,16 @@ impl<'a> Stream<'a> {
     }
 
     /// Reads one connection.
-    async fn listen(&mut self, response: Response) -> Result<Json, Fault> {
+    async fn listen(&mut self, response: Response) -> Result<Incoming, Fault> {
         let mut body = Body::new(response, self.http.max_response_bytes);
         while let Some(chunk) = body.chunk().await? {
             for data in self.events.feed(&chunk) {
-                // MCP 2025-03-26 lets an event hold a batch.
-                let messages = match parse(data) {
-                    Json::Array(batch) => batch,
-                    message => vec![message],
-                };
-                for message in messages {
-                    // What cannot be parsed may be the response, which is then handed back.
-                    let may_be_ours = message.as_str().is_some_and(|text| text.contains(self.id));
-                    if may_be_ours || is_response(&message, self.id) {
-                        return Ok(message);
-                    }
-                    self.reply(&message).await;
+                let event = Event::read(Incoming::new(self.http.releases, data), self.id);
+                for text in event.replies {
+                    self.reply(text).await;
+                }
+                if let Some(response) = event.response {
+                    return Ok(response);
                 }
             }
         }
@@ -114,8 +108,8 @@ impl<'a> Stream<'a> {
     }
 
     /// Answers a request of the seller's in the background, so that a slow reply holds up nothing.
-    async fn reply(&mut self, message: &Json) {
-        let Some((headers, text)) = self.session.as_ref().zip(reply_to(message)) else {
+    async fn reply(&mut self, text: String) {
+        let Some(headers) = &self.session else {
             return;
         };
         let request = self.http.json_post(&self.url, headers.clone(), text);

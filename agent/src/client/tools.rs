@@ -3,20 +3,20 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use adcp::Tool;
+use adcp::{Application, Tool};
 
-use super::{Client, Link, Outcome};
+use super::Client;
+use super::connection::{Connection, Link};
+use crate::buyer::{Outcome, UNSUPPORTED};
 use crate::protocol::delivery::Delivery;
 use crate::protocol::error::AdcpError;
-use crate::protocol::negotiation::APPLICATION;
-use crate::protocol::payload::{GET_CAPABILITIES, list};
-
-const UNSUPPORTED: &str = "UNSUPPORTED_FEATURE";
+use crate::protocol::tools::GET_CAPABILITIES;
+use crate::protocol::tree::list;
 
 /// The codes that sellers give for a tool that they lack.
 pub(super) const REFUSALS: [&str; 3] = [UNSUPPORTED, "NOT_SUPPORTED", "VERSION_UNSUPPORTED"];
 
-impl Client {
+impl<A: Application> Client<A> {
     /// The names of the seller's tools, sorted: from `tools/list`, or the agent card's skills.
     ///
     /// Calls do not need the list, which can be megabytes. Once it has been fetched, and until it
@@ -26,18 +26,21 @@ impl Client {
     ///
     /// The seller did not give the list, or it has no AdCP tool.
     pub async fn tools(&self) -> Result<Vec<String>, AdcpError> {
-        Ok(self.live_tools().await?.iter().cloned().collect())
+        let live = self.connection.live_tools().await?;
+        Ok(live.iter().cloned().collect())
     }
+}
 
+impl Connection {
     /// Whether a list that has been fetched already has this tool.
-    pub(super) fn is_listed(&self, name: &str) -> bool {
-        self.0.tools.peek().is_some_and(|live| live.contains(name))
-            || matches!(&self.0.link, Link::A2a(link) if link.has_skill(name))
+    pub fn is_listed(&self, name: &str) -> bool {
+        self.tools.peek().is_some_and(|live| live.contains(name))
+            || matches!(&self.link, Link::A2a(link) if link.has_skill(name))
     }
 
-    pub(super) fn check_listed(&self, tool: Tool) -> Result<(), AdcpError> {
+    pub fn check_listed(&self, tool: Tool) -> Result<(), AdcpError> {
         let name = tool.name();
-        match self.0.tools.peek() {
+        match self.tools.peek() {
             Some(live) if !live.contains(name) && name != GET_CAPABILITIES => {
                 let message = format!("the seller does not list `{name}`");
                 Err(AdcpError::new(UNSUPPORTED, message).with_detail("tool", name))
@@ -47,8 +50,8 @@ impl Client {
     }
 
     /// If the call failed for want of its tool, adds the live tools that the manifest names for it.
-    pub(super) async fn name_alternatives(&self, tool: Tool, outcome: &mut Outcome) {
-        let result = &mut outcome.result;
+    pub async fn name_alternatives(&self, outcome: &mut Outcome) {
+        let (tool, result) = (outcome.tool, &mut *outcome.result);
         let (Some(error), Some(version)) = (
             &mut result.adcp_error,
             result.metadata.conversion.wire_version,
@@ -108,17 +111,20 @@ impl Client {
 
     async fn live_tools(&self) -> Result<Arc<BTreeSet<String>>, AdcpError> {
         let fetch = async {
-            let names = match &self.0.link {
-                Link::Mcp(link) => link.tools(self.0.timeout).await?,
-                Link::A2a(link) => link.tools(self.0.timeout).await?,
+            let names = match &self.link {
+                Link::Mcp(link) => link.tools(self.timeout).await?,
+                Link::A2a(link) => link.tools(self.timeout).await?,
             };
             // Believing a list that is empty, or in other words, would stop every later call.
-            if !names.iter().any(|name| APPLICATION.tool(name).is_some()) {
+            if !names
+                .iter()
+                .any(|name| self.application.tool(name).is_some())
+            {
                 let message = "the seller lists no AdCP tool";
                 return Err(AdcpError::new("INTERNAL_ERROR", message));
             }
             Ok(names)
         };
-        self.0.tools.get(fetch).await
+        self.tools.get(fetch).await
     }
 }

@@ -8,7 +8,7 @@ use http::StatusCode;
 
 use crate::protocol::delivery::Delivery;
 use crate::protocol::error::AdcpError;
-use crate::protocol::payload::printable;
+use crate::protocol::text::printable;
 
 pub(crate) const UNAVAILABLE: &str = "SERVICE_UNAVAILABLE";
 

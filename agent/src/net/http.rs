@@ -3,6 +3,7 @@
 use std::ops::Deref;
 use std::time::{Duration, SystemTime};
 
+use adcp::Releases;
 use http::header::{LOCATION, RETRY_AFTER};
 use http::{HeaderMap, Method};
 use reqwest::{RequestBuilder, Response, Url};
@@ -21,6 +22,8 @@ pub(crate) struct Http {
     pub origins: Vec<Url>,
     pub has_credentials: bool,
     pub max_response_bytes: usize,
+    /// What replies are parsed with.
+    pub releases: Releases,
 }
 
 /// A response's body, up to a limit.

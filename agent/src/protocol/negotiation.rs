@@ -2,13 +2,14 @@
 
 use std::fmt;
 
-use adcp::{Direction, Json, Map, Release, Speaks, V3_0, V3_2};
+use adcp::{Direction, Json, Map, RELEASES, Release, Releases, Speaks, V3_0, V3_2};
 use adcp_runtime::__private::{ValueRef, siblings};
 
+use super::envelope::{MAJOR_VERSION, VERSION};
 use super::error::{AdcpError, Issue, Side};
-use super::payload::{
-    GET_CAPABILITIES, Lookup, MAJOR_VERSION, VERSION, list, printable, whole_number,
-};
+use super::text::printable;
+use super::tools::GET_CAPABILITIES;
+use super::tree::{Lookup, list, whole_number};
 
 /// The release that applications are written against.
 pub(crate) const APPLICATION: Release = V3_2;
@@ -45,14 +46,14 @@ impl WireVersion {
         })
     }
 
-    /// As [`Self::from_name`], but a full version such as `3.1.27` means its release.
-    pub(crate) fn from_peer(name: &str) -> Option<Self> {
-        Self::from_name(name).or_else(|| {
+    /// As [`Self::among`], but a full version such as `3.1.27` means its release.
+    pub(crate) fn from_peer(releases: Releases, name: &str) -> Option<Self> {
+        Self::among(releases.iter(), name).or_else(|| {
             let name = name.split_once('+').map_or(name, |(name, _build)| name);
             let (numbers, prerelease) = name.split_at(name.find('-').unwrap_or(name.len()));
             let (release, patch) = numbers.rsplit_once('.')?;
             component(patch)?;
-            Self::from_name(&format!("{release}{prerelease}"))
+            Self::among(releases.iter(), &format!("{release}{prerelease}"))
         })
     }
 
@@ -60,11 +61,16 @@ impl WireVersion {
     /// `get_adcp_capabilities`. A seller that lists only `major_versions` speaks 3.0, and a full
     /// version such as `3.1.27` means its release.
     pub fn advertised(capabilities: &Map<Json>) -> Vec<Self> {
+        Self::advertised_among(RELEASES, capabilities)
+    }
+
+    /// As [`Self::advertised`], for the releases of any tables.
+    pub(crate) fn advertised_among(releases: Releases, capabilities: &Map<Json>) -> Vec<Self> {
         let listed = capabilities.items(&["adcp", "supported_versions"]);
         if !listed.is_empty() {
             let names = listed.iter().filter_map(Json::as_str);
             let mut shared = Vec::new();
-            for version in names.filter_map(Self::from_peer) {
+            for version in names.filter_map(|name| Self::from_peer(releases, name)) {
                 if !shared.contains(&version) {
                     shared.push(version);
                 }
@@ -287,15 +293,6 @@ impl Served {
             .with_detail("claimed_version", claimed)
             .with_detail("supported_versions", self.names())
     }
-}
-
-/// Stops the build when a response, or another release's request, is used as a request.
-pub(crate) const fn assert_is_application_request<R: adcp::Message>() {
-    let is_request = matches!(R::DIRECTION, adcp::Direction::Request);
-    assert!(
-        is_request && matches!(R::RELEASE.name().as_bytes(), b"3.2"),
-        "this type is not a request from `adcp::v3_2`"
-    );
 }
 
 /// Stops the build when a response, or another release's request, is used as a request of `A`.

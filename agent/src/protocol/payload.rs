@@ -2,15 +2,8 @@
 
 use adcp::Json;
 
-pub(crate) use super::envelope::{ENVELOPE, MAJOR_VERSION, VERSION};
-pub(crate) use super::text::printable;
-pub(crate) use super::tools::{GET_CAPABILITIES, GET_TASK_STATUS, SYNC_ACCOUNTS};
-pub(crate) use super::tree::{Lookup, Object, list, whole_number};
-
-/// Whether a response has nothing but its envelope and errors, if any.
-pub(crate) fn lacks_data(response: &Object) -> bool {
-    (response.iter()).all(|(name, _)| ENVELOPE.contains(&name) || ["errors", "ext"].contains(&name))
-}
+pub(crate) use super::envelope::{MAJOR_VERSION, VERSION};
+pub(crate) use super::tree::{Lookup, Object};
 
 /// Visits each string at or below `value`, with its pointer.
 pub(crate) fn visit_texts(value: &Json, pointer: &str, visit: &mut impl FnMut(&str, &str)) {

@@ -1,15 +1,16 @@
 //! Reads JSON whose strings hold half of a surrogate pair.
 
-use adcp::Model;
+use adcp::Releases;
+use adcp_runtime::__private::Payload;
 
 /// The length of `\uD83D`.
 const ESCAPE_BYTES: usize = 6;
 
 /// Parses a reply, in which half of a surrogate pair reads as U+FFFD. JavaScript writes one after
 /// cutting a text through an emoji.
-pub(crate) fn parse_reply<T: Model>(json: &[u8]) -> Result<T, adcp::Error> {
-    T::from_json(json).or_else(|error| match mend_surrogates(json) {
-        Some(mended) => T::from_json(mended),
+pub(crate) fn parse_reply(releases: Releases, json: &[u8]) -> Result<Payload, adcp::Error> {
+    Payload::parse_value(releases, json).or_else(|error| match mend_surrogates(json) {
+        Some(mended) => Payload::parse_value(releases, mended),
         None => Err(error),
     })
 }
@@ -41,7 +42,7 @@ pub(crate) fn mend_surrogates(json: &[u8]) -> Option<Vec<u8>> {
 
 #[cfg(test)]
 mod tests {
-    use adcp::Json;
+    use adcp::RELEASES;
 
     use super::*;
 
@@ -52,9 +53,9 @@ mod tests {
             (r#""\uDE00\ud83d\ud83d\ude00""#, "\u{fffd}\u{fffd}\u{1f600}"),
             (r#""\\ud83d\ud83d\n""#, "\\ud83d\u{fffd}\n"),
         ] {
-            let text: Json = parse_reply(json.as_bytes()).unwrap();
-            assert_eq!(text.as_str(), Some(expected));
+            let text = parse_reply(RELEASES, json.as_bytes()).unwrap();
+            assert_eq!(text.root().text(&[]), Some(expected));
         }
-        assert!(parse_reply::<Json>(br#""\ud83d\"#).is_err());
+        assert!(parse_reply(RELEASES, br#""\ud83d\"#).is_err());
     }
 }

@@ -5,6 +5,7 @@ pub(crate) mod a2a;
 pub(crate) mod answer;
 #[cfg(feature = "client")]
 pub(crate) mod events;
+pub(crate) mod incoming;
 #[cfg(feature = "server")]
 pub(crate) mod message;
 #[cfg(feature = "client")]

@@ -23,6 +23,7 @@ mod polled_tasks;
 mod polling;
 mod releases;
 mod replies;
+mod reply_passes;
 mod server_faults;
 mod server_load;
 #[path = "../../examples/seller/shop/mod.rs"]
