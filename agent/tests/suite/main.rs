@@ -16,6 +16,7 @@ mod mcp;
 mod mcp_batches;
 mod meanings;
 mod negotiation;
+mod older_clients;
 mod older_sellers;
 mod passes;
 mod peer_faults;
