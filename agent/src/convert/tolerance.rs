@@ -1,9 +1,8 @@
 //! Reads past what a newer or careless seller adds to a reply, with a warning for each thing.
 
-use adcp::{Conversion, Json, Report};
+use adcp::{Conversion, Report};
 use adcp_runtime::__private::Payload;
 
-use crate::protocol::payload::{Object, visit_texts};
 use crate::protocol::text::short_pointer;
 use crate::protocol::warning::Warning;
 
@@ -44,19 +43,5 @@ pub(crate) fn broken_characters(reply: &Payload) -> Vec<Warning> {
             warnings.extend(short_pointer(value).map(|pointer| Warning::new(pointer, message)));
         }
     });
-    warnings
-}
-
-/// Warnings for the first texts of `reply` with a broken character. `json` is the reply, written out.
-pub(crate) fn broken_texts(reply: &Object, json: &str) -> Vec<Warning> {
-    let mut warnings = Vec::new();
-    if json.contains(REPLACEMENT) {
-        let message = "has U+FFFD for a broken character, such as half of a surrogate pair";
-        visit_texts(&Json::from(reply.clone()), "", &mut |pointer, text| {
-            if text.contains(REPLACEMENT) && warnings.len() < MAX_BROKEN_TEXTS {
-                warnings.push(Warning::new(pointer, message));
-            }
-        });
-    }
     warnings
 }

@@ -143,12 +143,6 @@ impl AdcpError {
         &self.0
     }
 
-    /// The error in a payload that reports a failure: its `adcp_error`, or else `errors[0]`.
-    pub(crate) fn in_payload(payload: &Object) -> Option<Self> {
-        (payload.get("adcp_error").and_then(Self::from_json))
-            .or_else(|| Self::from_json(payload.items(&["errors"]).first()?))
-    }
-
     /// As [`Self::from_json`], from a payload.
     pub(crate) fn from_value(error: ValueRef) -> Option<Self> {
         error.text(&["code"]).filter(|code| !code.is_empty())?;
@@ -287,10 +281,6 @@ impl Issue {
             message: format!("{lead}{message}"),
             schema_path: None,
         }
-    }
-
-    pub fn list(problems: &[Problem], schema_path: Option<&'static str>) -> Vec<Self> {
-        Self::under("", problems, schema_path)
     }
 
     /// The issues of a payload that stands at `pointer` in its message.

@@ -7,7 +7,6 @@ pub(crate) mod error;
 pub(crate) mod exchange;
 pub(crate) mod identity;
 pub(crate) mod negotiation;
-pub(crate) mod payload;
 pub(crate) mod report;
 pub(crate) mod status;
 pub(crate) mod surrogates;

@@ -11,9 +11,6 @@ use super::text::printable;
 use super::tools::GET_CAPABILITIES;
 use super::tree::{Lookup, list, whole_number};
 
-/// The release that applications are written against.
-pub(crate) const APPLICATION: Release = V3_2;
-
 /// How messages travel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
