@@ -5,7 +5,7 @@ use adcp::v3_2::{
     McpWebhookPayload, SyncCreativesResponse,
 };
 use adcp::{
-    Application, Converted, Direction, Json, Map, RELEASES, Release, Speaks, Subject, V3_0, V3_1,
+    App3_1, Application, Converted, Json, Map, RELEASES, Release, Subject, V3_0, V3_1, v3_1,
 };
 use adcp_agent::webhook;
 use adcp_runtime::__private::Generated;
@@ -239,35 +239,28 @@ fn a_body_that_is_not_an_object_is_invalid() {
     }
 }
 
-/// The marker that a build script generates for release 3.`MINOR` when it leaves out the webhook's
-/// type. The shipped markers of older releases would need their models compiled.
-enum Untyped<const MINOR: u8> {}
+/// The marker that a build script generates for 3.0 when it leaves out the webhook's type.
+enum Untyped3_0 {}
 
-impl<const MINOR: u8> Generated for Untyped<MINOR> {}
+impl Generated for Untyped3_0 {}
 
-impl<const MINOR: u8> Application for Untyped<MINOR> {
+impl Application for Untyped3_0 {
     type Capabilities = Map<Json>;
     type Webhook = Map<Json>;
-    const RELEASE: Release = [V3_0, V3_1][MINOR as usize];
-}
-
-impl<const MINOR: u8> Speaks<Map<Json>> for Untyped<MINOR> {
-    type Response = Map<Json>;
-    const TOOL: &'static str = "create_media_buy";
-    const DIRECTION: Direction = Direction::Response;
-    const MESSAGE_RELEASE: Release = Self::RELEASE;
+    const RELEASE: Release = V3_0;
 }
 
 #[test]
 fn an_application_on_3_1_writes_and_reads_its_own_release() {
     for (release, status) in [(V3_0, "active"), (V3_1, "completed")] {
-        let body = webhook::encode_for::<Untyped<1>>(&model(notice()), release).unwrap();
+        let body = webhook::encode_for::<App3_1>(&model(notice()), release).unwrap();
         let wire: Value = serde_json::from_str(&body.value).unwrap();
         assert_eq!(wire["result"]["status"], status);
 
-        let decoded = webhook::decode_for::<Untyped<1>>(body.value, release, None).unwrap();
+        let decoded = webhook::decode_for::<App3_1>(body.value, release, None).unwrap();
         assert_eq!(decoded.conversion.wire_version, Some(release.into()));
-        let mut result = value(&decoded.result::<Map<Json>>().unwrap().unwrap());
+        let result: v3_1::CreateMediaBuyResponse = decoded.result().unwrap().unwrap();
+        let mut result = value(&result);
         let version = result.as_object_mut().unwrap().remove("adcp_version");
         assert_eq!(version, (release == V3_0).then(|| json!("3.1")));
         assert_eq!(result, confirmation());
@@ -280,15 +273,17 @@ fn a_payload_is_judged_in_the_applications_release() {
     old.as_object_mut()
         .unwrap()
         .retain(|name, _| name != "operation_id" && name != "result");
-    let body = webhook::encode_for::<Untyped<0>>(&model(old.clone()), V3_0).unwrap();
-    let decoded = webhook::decode_for::<Untyped<0>>(body.value, V3_0, None).unwrap();
+    let body = webhook::encode_for::<Untyped3_0>(&model(old.clone()), V3_0).unwrap();
+    let decoded = webhook::decode_for::<Untyped3_0>(body.value, V3_0, None).unwrap();
     assert_eq!(value(&decoded.payload), old);
-    assert_eq!(decoded.result::<Map<Json>>(), Ok(None));
 
-    let error = webhook::encode_for::<Untyped<1>>(&model(old), V3_0).unwrap_err();
+    // Only 3.1 has this member, and so a least length for it.
+    let marked = with(notice(), json!({"notification_id": ""}));
+    assert!(webhook::encode_for::<Untyped3_0>(&model(marked.clone()), V3_0).is_ok());
+    let error = webhook::encode_for::<App3_1>(&model(marked), V3_0).unwrap_err();
     assert_eq!(
         (error.code(), error.field()),
-        ("VALIDATION_ERROR", Some("/operation_id"))
+        ("VALIDATION_ERROR", Some("/notification_id"))
     );
 }
 
@@ -317,6 +312,6 @@ fn older_applications_exchange_delivery_reports_with_3_0() {
         let error = webhook::encode_for::<A>(&model(undated), V3_0).unwrap_err();
         assert_eq!(error.field(), Some("/timestamp"));
     }
-    check::<Untyped<0>>();
-    check::<Untyped<1>>();
+    check::<Untyped3_0>();
+    check::<App3_1>();
 }
