@@ -12,6 +12,7 @@ mod convert;
 mod descriptions;
 mod diff;
 mod error;
+mod formats;
 mod input_schema;
 mod json;
 mod model;
@@ -62,6 +63,11 @@ pub mod __private {
     pub use crate::printable::Printable;
     pub use crate::report::{log_loss, new_loss, push_report_members};
     pub use crate::tables::*;
+
+    /// The translation of creative formats.
+    pub mod formats {
+        pub use crate::formats::*;
+    }
 
     /// What generated models need.
     pub mod model {

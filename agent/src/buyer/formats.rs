@@ -2,11 +2,11 @@
 
 use adcp::{LossReason, OnLoss};
 use adcp_runtime::__private::Payload;
+use adcp_runtime::__private::formats::drop_stray_selectors_of_response;
 use tracing::Level;
 
 use super::CallOptions;
 use crate::formats::Translation;
-use crate::formats::rewriting::drop_stray_selectors_of_response;
 use crate::protocol::error::AdcpError;
 use crate::protocol::exchange::Exchange;
 

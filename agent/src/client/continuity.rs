@@ -6,7 +6,7 @@ use super::Client;
 use super::connection::Connection;
 use crate::accounts::AccountRegistry;
 use crate::buyer::Call;
-use crate::formats::{Dialect, Formats, Translation};
+use crate::formats::{Formats, Translation, declared_dialect};
 use crate::protocol::error::AdcpError;
 use crate::protocol::negotiation::WireVersion;
 use crate::protocol::tools::SYNC_ACCOUNTS;
@@ -40,7 +40,7 @@ impl Connection {
         if self.server_version.is_none() && (needs_dialect || tool == SYNC_ACCOUNTS) {
             let capabilities = &self.discovery().await?.capabilities;
             if needs_dialect {
-                options.creative_dialect = Dialect::declared_in(capabilities);
+                options.creative_dialect = declared_dialect(capabilities);
             }
             let selection = capabilities.text(&["account", "timezone", "account_selection"]);
             options.buyer_selects_timezone = selection == Some("buyer_selected");

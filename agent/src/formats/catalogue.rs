@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use adcp::Json;
+use adcp_runtime::__private::formats::LegacyId;
 
 use super::declaration::declare;
 use super::id::identify;
-use super::rewriting::LegacyId;
 use crate::protocol::tree::{Lookup, Object, list, whole_number};
 
 type Definition = Arc<Object>;

@@ -2,9 +2,9 @@
 
 use adcp::v3_2::ProductFormatDeclaration;
 use adcp::{Json, Problem, Subject, V3_2};
+use adcp_runtime::__private::formats::{LegacyId, Route};
 
 use super::id::generated_name;
-use super::rewriting::{LegacyId, Route};
 use super::tape_of;
 use crate::protocol::tree::{Object, list};
 

@@ -3,10 +3,10 @@
 use std::fmt::Write;
 
 use adcp::{Json, Model};
+use adcp_runtime::__private::formats::LegacyId;
 use ring::hmac;
 use url::{Host, Url};
 
-use super::rewriting::LegacyId;
 use crate::protocol::tree::list;
 
 /// It is `None` unless the id is well formed.

@@ -6,12 +6,12 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
 use std::sync::Arc;
 
+use adcp_runtime::__private::formats::{
+    Found, LegacyId, Note, Noted, Offer, OptionName, Route, ids_weight, weight,
+};
 use lru::LruCache;
 
 use super::id::generated_name;
-use super::rewriting::{
-    Found, LegacyId, Note, Noted, Offer, OptionName, Route, ids_weight, weight,
-};
 use crate::protocol::tree::Object;
 
 /// A product with more options or ids is not remembered, which bounds every search within one.

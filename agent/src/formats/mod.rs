@@ -12,21 +12,21 @@ mod memory;
 mod peer;
 mod reference;
 mod registry;
-pub(crate) mod rewriting;
 mod translation;
 
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard};
 
 use adcp::{FormatOwner, Json, Model, V3_2};
+#[doc(inline)]
+pub use adcp_runtime::__private::formats::Dialect;
+use adcp_runtime::__private::formats::{LegacyId, Route, routes_of_known_product};
 use adcp_runtime::__private::{Payload, siblings};
 
 use self::catalogue::Catalogue;
 use self::memory::Memory;
 use self::peer::PeerRoutes;
-use self::rewriting::{LegacyId, Route, routes_of_known_product};
-pub(crate) use self::translation::Translation;
-pub use crate::protocol::dialect::Dialect;
+pub(crate) use self::translation::{Translation, declared_dialect};
 use crate::protocol::tree::Object;
 
 const DEFAULT_MEMORY_LIMIT: usize = 32 << 20;

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use adcp::Json;
-
-use super::rewriting::{
+use adcp_runtime::__private::formats::{
     Found, KnownRoutes, LegacyId, Note, Noted, Offer, OptionName, Query, Route, Routes,
 };
+
 use super::{Formats, RouteQuery, id};
 use crate::protocol::tree::Object;
 
@@ -24,18 +24,21 @@ impl PeerRoutes {
 }
 
 impl Routes for PeerRoutes {
-    fn resolve(&self, query: &Query) -> Vec<Json> {
+    type Id = LegacyId;
+
+    fn resolve(&self, query: &Query) -> Vec<LegacyId> {
         let Some(resolver) = &self.formats.resolver else {
             return Vec::new();
         };
-        resolver(&RouteQuery {
+        let ids = resolver(&RouteQuery {
             owner: query.owner,
             pointer: query.pointer,
             product_id: query.product_id,
             creative_id: query.creative_id,
             format_option_id: query.format.option_id(),
             format: &query.format.to_map(),
-        })
+        });
+        ids.into_iter().filter_map(id::identify).collect()
     }
 }
 

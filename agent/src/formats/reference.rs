@@ -3,9 +3,9 @@
 use std::sync::LazyLock;
 
 use adcp::Model;
+use adcp_runtime::__private::formats::LegacyId;
 
 use super::declaration::declare;
-use super::rewriting::LegacyId;
 use crate::protocol::tree::{Lookup, Object};
 
 pub(super) const OWNER: &str = "https://creative.adcontextprotocol.org/";

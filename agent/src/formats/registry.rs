@@ -4,11 +4,11 @@
 use std::sync::LazyLock;
 
 use adcp::{Json, Model};
+use adcp_runtime::__private::formats::LegacyId;
 
 use super::catalogue::{requirements, slots};
 use super::declaration::declare;
 use super::reference;
-use super::rewriting::LegacyId;
 use crate::protocol::tree::{Lookup, Object, list};
 
 static REGISTRY: LazyLock<Object> =

@@ -2,10 +2,10 @@
 
 use adcp::{Json, LossClass, LossReason, Release};
 use adcp_runtime::__private::Payload;
+use adcp_runtime::__private::formats::{Era, Translator, names_formats};
 use tracing::Level;
 
 use super::peer::PeerRoutes;
-use super::rewriting::{Era, Translator, names_formats};
 use super::{Dialect, Formats};
 use crate::protocol::exchange::Exchange;
 use crate::protocol::tree::{Lookup, Object};
@@ -51,13 +51,11 @@ impl Translation {
     }
 }
 
-impl Dialect {
-    /// What a seller's capabilities say, in `media_buy.features.canonical_creatives`.
-    pub(crate) fn declared_in(capabilities: &Object) -> Option<Self> {
-        match capabilities.at(&["media_buy", "features", "canonical_creatives"])? {
-            Json::Bool(true) => Some(Self::Canonical),
-            Json::Bool(false) => Some(Self::Legacy),
-            _ => None,
-        }
+/// What a seller's capabilities say, in `media_buy.features.canonical_creatives`.
+pub(crate) fn declared_dialect(capabilities: &Object) -> Option<Dialect> {
+    match capabilities.at(&["media_buy", "features", "canonical_creatives"])? {
+        Json::Bool(true) => Some(Dialect::Canonical),
+        Json::Bool(false) => Some(Dialect::Legacy),
+        _ => None,
     }
 }

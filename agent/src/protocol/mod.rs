@@ -1,7 +1,6 @@
 //! The protocol's vocabulary, which every other layer shares: errors, versions, reports and callers.
 
 pub(crate) mod delivery;
-pub(crate) mod dialect;
 pub(crate) mod envelope;
 pub(crate) mod error;
 pub(crate) mod exchange;

@@ -1,10 +1,10 @@
 //! What the conversions of one call lost.
 
 use adcp::{Json, Loss, LossClass, LossReason, Release};
+use adcp_runtime::__private::formats::Dialect;
 use adcp_runtime::__private::{log_loss, new_loss};
 use tracing::Level;
 
-use super::dialect::Dialect;
 use super::negotiation::WireVersion;
 use super::tree::{Object, list};
 

@@ -16,7 +16,7 @@ use super::capabilities::{Declaration, Edit, promised_tools};
 use super::formats::SellerFormats;
 use super::{Context, Handler, Seller, SellerState};
 use crate::convert::validation::Validation;
-use crate::formats::{Dialect, Formats};
+use crate::formats::{Formats, declared_dialect};
 use crate::protocol::error::{AdcpError, ConfigError, Side};
 use crate::protocol::negotiation::{Claim, Served, assert_is_request_of, releases_of};
 use crate::protocol::text::printable;
@@ -201,7 +201,7 @@ impl<A: Application> SellerBuilder<A> {
             served,
             formats: SellerFormats {
                 formats: self.formats,
-                declared: Dialect::declared_in(&capabilities.root().read().unwrap_or_default()),
+                declared: declared_dialect(&capabilities.root().read().unwrap_or_default()),
             },
             request_validation: self.request_validation,
             response_validation: self.response_validation,

@@ -2,9 +2,9 @@
 
 use adcp::{LossReason, Recovery};
 use adcp_runtime::__private::Payload;
+use adcp_runtime::__private::formats::{Untranslatable, drop_stray_selectors_of_request};
 use tracing::Level;
 
-use crate::formats::rewriting::{Untranslatable, drop_stray_selectors_of_request};
 use crate::formats::{Dialect, Formats, Translation};
 use crate::protocol::error::AdcpError;
 use crate::protocol::exchange::Exchange;

@@ -74,6 +74,14 @@ impl Number {
         }
     }
 
+    /// Whether it is written as `text`.
+    pub(crate) fn is_spelt(&self, text: &str) -> bool {
+        match &self.0 {
+            Repr::Small(small) => itoa::Buffer::new().format(*small) == text,
+            Repr::Text(own) => **own == *text,
+        }
+    }
+
     pub(super) fn text(&self) -> Cow<'_, str> {
         match &self.0 {
             Repr::Small(small) => small.to_string().into(),

@@ -7,8 +7,8 @@ use crate::model::{self, Codec};
 /// One value of a [`Payload`](super::Payload).
 #[derive(Clone, Copy)]
 pub struct ValueRef<'a> {
-    pub(super) document: &'a Document<'a>,
-    pub(super) id: ValueId,
+    pub(crate) document: &'a Document<'a>,
+    pub(crate) id: ValueId,
 }
 
 impl<'a> ValueRef<'a> {

@@ -12,7 +12,6 @@ mod delivery;
 mod embedded;
 mod envelope;
 mod errors;
-mod formats;
 mod governance;
 mod meanings;
 mod media_buy;
@@ -28,6 +27,7 @@ pub(crate) use self::embedded::{convert_as_result, result_schema, unfinished_sta
 pub(crate) use self::envelope::{COMPLETED, check_version, stamp_version};
 pub(crate) use self::overlay::StoredOverlays;
 use crate::convert::{Engine, Flow};
+use crate::formats::rules as formats;
 use crate::json::{Kind, New, ValueId};
 use crate::tables::Step;
 
@@ -127,7 +127,13 @@ fn rename(engine: &mut Engine, object: ValueId, step: &Step) -> Flow {
 
 impl Engine<'_> {
     /// Adds a member that `object` lacks, as a rewrite.
-    fn add_default(&mut self, object: ValueId, member: &str, new: New, step: &Step) -> Flow {
+    pub(crate) fn add_default(
+        &mut self,
+        object: ValueId,
+        member: &str,
+        new: New,
+        step: &Step,
+    ) -> Flow {
         if self.document.member(object, member).is_none() {
             self.will_add(object, member, step.rule.label())?;
             self.document.set(object, member, new)?;
@@ -136,7 +142,13 @@ impl Engine<'_> {
     }
 
     /// Writes a member, over any that `object` has, as a rewrite.
-    fn write(&mut self, object: ValueId, key: &str, new: New, rule: &'static str) -> Flow<ValueId> {
+    pub(crate) fn write(
+        &mut self,
+        object: ValueId,
+        key: &str,
+        new: New,
+        rule: &'static str,
+    ) -> Flow<ValueId> {
         match self.document.member(object, key) {
             Some(member) => self.rewrote(member, rule)?,
             None => self.will_add(object, key, rule)?,
@@ -159,7 +171,7 @@ impl Engine<'_> {
     }
 
     /// Removes a value whose meaning another member carries, as a rewrite.
-    fn absorb(&mut self, value: ValueId, step: &Step) -> Flow {
+    pub(crate) fn absorb(&mut self, value: ValueId, step: &Step) -> Flow {
         self.document.remove(value);
         self.rewrote(value, step.rule.label())
     }

@@ -1,9 +1,8 @@
 //! A legacy format id.
 
-use std::collections::HashSet;
 use std::fmt::Write;
 
-use adcp::{Json, Number};
+use crate::model::{Json, Number};
 
 const PARAMETERS: [&str; 4] = ["width", "height", "duration_ms", "pixel_ratio"];
 
@@ -77,17 +76,4 @@ fn parameter(id: &Json, name: &str) -> Option<Number> {
     }
     let fraction = Some(Number::from(number.to_f64())).filter(Number::is_finite);
     fraction.or_else(|| Some(number.clone()))
-}
-
-pub(super) fn distinct<'a>(ids: impl IntoIterator<Item = &'a LegacyId>) -> Vec<&'a LegacyId> {
-    let mut ids: Vec<_> = ids.into_iter().collect();
-    if ids.len() > 1 {
-        let mut seen = HashSet::new();
-        ids.retain(|id| seen.insert(id.key()));
-    }
-    ids
-}
-
-pub(super) fn id_list<'a>(ids: impl IntoIterator<Item = &'a LegacyId>) -> Json {
-    Json::Array(distinct(ids).iter().map(|id| id.json.clone()).collect())
 }

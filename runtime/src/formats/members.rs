@@ -1,9 +1,8 @@
 //! The members that name a format, and how they are read from a message.
 
-use adcp::{Json, Map, Number};
-use adcp_runtime::__private::ValueRef;
-
 use super::route::OptionName;
+use crate::model::{Json, Map};
+use crate::payload::ValueRef;
 
 pub(super) const ID: &str = "format_id";
 pub(super) const IDS: &str = "format_ids";
@@ -33,29 +32,32 @@ pub(super) const CHECKLISTS: [(&str, &str); 2] = [
 /// The canonical names in a request's `fields`, each beside its legacy form.
 pub(super) const FIELDS: [(&str, &str); 3] = [(OPTIONS, IDS), (KIND, ID), (REFERENCE, ID)];
 
-/// The members of a message that say which canonical format is meant.
-pub struct Selector<'a>(Vec<(&'a str, ValueRef<'a>)>);
+/// What in a message says which canonical format is meant.
+pub enum Selector<'a> {
+    /// A whole declaration.
+    Declaration(ValueRef<'a>),
+    /// Some members of an object, or an item of a list under the name that it would have alone.
+    Members(Vec<(&'a str, ValueRef<'a>)>),
+}
 
 impl<'a> Selector<'a> {
     /// Those of `names` that the object has, in that order.
-    pub(super) fn among(object: ValueRef<'a>, names: &[&'a str]) -> Self {
-        let members = names.iter().map(|name| Some((*name, object.get(name)?)));
-        Self(members.flatten().collect())
+    pub(super) fn among(object: ValueRef<'a>, names: &'a [&'a str]) -> Self {
+        Self::Members(present(object, names).collect())
     }
 
-    /// One item of a list, under the name that it would have alone.
     pub(super) fn single(name: &'a str, value: ValueRef<'a>) -> Self {
-        Self(vec![(name, value)])
-    }
-
-    pub(super) fn of_declaration(declaration: ValueRef<'a>) -> Self {
-        Self(declaration.members().collect())
+        Self::Members(vec![(name, value)])
     }
 
     /// A copy that outlives the message.
     pub fn to_map(&self) -> Map<Json> {
-        let members = self.0.iter();
-        members.map(|(name, value)| (*name, copy(*value))).collect()
+        match self {
+            Self::Declaration(declaration) => declaration.read().unwrap_or_default(),
+            Self::Members(members) => (members.iter())
+                .map(|(name, value)| (*name, copy(*value)))
+                .collect(),
+        }
     }
 
     /// The option's id, from its declaration or from a reference to it.
@@ -67,12 +69,28 @@ impl<'a> Selector<'a> {
     }
 
     fn get(&self, name: &str) -> Option<ValueRef<'a>> {
-        Some(self.0.iter().find(|(other, _)| *other == name)?.1)
+        match self {
+            Self::Declaration(declaration) => declaration.get(name),
+            Self::Members(members) => Some(members.iter().find(|(other, _)| *other == name)?.1),
+        }
     }
 }
 
+/// Those of `names` that the object has, in that order.
+pub(super) fn present<'a>(
+    object: ValueRef<'a>,
+    names: &'a [&'a str],
+) -> impl Iterator<Item = (&'a str, ValueRef<'a>)> {
+    (names.iter()).filter_map(move |name| Some((*name, object.get(name)?)))
+}
+
+/// The legacy ids that a declaration gives itself.
+pub(super) fn declared_ids(declaration: ValueRef<'_>) -> impl Iterator<Item = ValueRef<'_>> {
+    declaration.items(&[DECLARED_IDS])
+}
+
 pub(super) fn has_any(object: ValueRef, names: &[&str]) -> bool {
-    names.iter().any(|name| object.get(name).is_some())
+    present(object, names).next().is_some()
 }
 
 pub(super) fn asks_for_field(request: ValueRef, name: &str) -> bool {
@@ -94,9 +112,7 @@ pub(super) fn is_spelt_as(value: ValueRef, json: &Json) -> bool {
     match json {
         Json::Null => value.is_null(),
         Json::Bool(flag) => value.read::<bool>().is_ok_and(|own| own == *flag),
-        Json::Number(number) => {
-            (value.read::<Number>()).is_ok_and(|own| own.to_string() == number.to_string())
-        }
+        Json::Number(number) => value.is_number() && number.is_spelt(value.document.text(value.id)),
         Json::String(text) => value.text(&[]) == Some(text),
         Json::Array(items) => value.is_array() && are_spelt_as(value.items(&[]), items),
         Json::Object(members) => {

@@ -2,15 +2,33 @@
 
 use std::cmp::Ordering;
 
-use adcp::Release;
-use adcp_runtime::__private::Payload;
-
-use super::Dialect;
 use super::members::{
     CANONICAL_FILTERS, CREATIVE_SELECTORS, FIELDS, ID, IDS, PACKAGE_SELECTORS, asks_for_field,
     has_any,
 };
 use super::places;
+use crate::payload::Payload;
+use crate::release::Release;
+
+/// How creative formats are named on the wire.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Dialect {
+    /// By `format_id` and `format_ids`.
+    Legacy,
+    /// By `format_kind`, `format_options` and references to them.
+    Canonical,
+}
+
+impl Dialect {
+    /// The name in a result's JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Legacy => "legacy",
+            Self::Canonical => "canonical",
+        }
+    }
+}
 
 /// The names that a release has for formats.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,18 +1,19 @@
 //! The edits of one message, and the lookups that both directions share.
 
 use std::cell::Cell;
-use std::collections::HashSet;
 use std::sync::Arc;
 
-use adcp::{FormatOwner, Json, MAX_MESSAGE_BYTES};
-use adcp_runtime::__private::{Payload, ValueRef};
-
-use super::id::{LegacyId, distinct};
+use super::id::LegacyId;
+use super::lists::distinct;
 use super::members::{Selector, copy, option_name};
 use super::places::{self, Place, Places};
 use super::route::{Offer, OptionName, Route, weight};
 use super::routes::{Found, KnownRoutes, Note, Query};
 use super::{Dialect, Translated, Translator, Untranslatable};
+use crate::MAX_MESSAGE_BYTES;
+use crate::convert::FormatOwner;
+use crate::model::Json;
+use crate::payload::{Payload, ValueRef};
 
 /// What translating one message may add to it, in bytes of memory.
 const MAX_GROWTH: usize = 4 * MAX_MESSAGE_BYTES;
@@ -204,15 +205,6 @@ impl<'a, R: KnownRoutes> Rewriter<'a, R> {
             creative_id: place.creative_id(self.message),
             format,
         });
-        let ids = ids.into_iter().filter_map(|id| self.routes.identify(id));
-        let ids: Vec<_> = ids.collect();
         distinct(&ids).into_iter().cloned().collect()
     }
-}
-
-/// A list without its repeats.
-pub(super) fn value_list(values: impl IntoIterator<Item = Json>) -> Json {
-    let mut seen = HashSet::new();
-    let values = values.into_iter();
-    Json::Array(values.filter(|it| seen.insert(it.clone())).collect())
 }

@@ -6,16 +6,17 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use adcp::{FormatOwner, Json, Map};
-use adcp_runtime::__private::ValueRef;
-
 use super::Translated;
-use super::id::{LegacyId, distinct, id_list};
+use super::id::LegacyId;
+use super::lists::{distinct, id_list};
 use super::members::{ID, IDS, OPTIONS, are_spelt_as, copy};
 use super::places::Place;
 use super::rewriter::Rewriter;
 use super::route::{Offer, Route, ids_weight};
 use super::routes::KnownRoutes;
+use crate::convert::FormatOwner;
+use crate::model::{Json, Map};
+use crate::payload::ValueRef;
 
 /// Pairing ids with options by their parameters compares each with each.
 const MAX_UNLINKED: usize = 100;

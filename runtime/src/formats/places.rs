@@ -1,6 +1,7 @@
 //! Where each tool's messages name creative formats.
 
-use adcp_runtime::__private::{Payload, ValueId, ValueRef};
+use crate::json::ValueId;
+use crate::payload::{Payload, ValueRef};
 
 /// The patterns that lead to each kind of object, in one message.
 #[derive(Clone, Copy)]

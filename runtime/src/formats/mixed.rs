@@ -1,18 +1,18 @@
 //! Messages that mix the dialects, as those of the Python SDK 7 do. The legacy id in them is the
 //! name that the seller published, so it wins.
 
-use adcp::Release;
-use adcp_runtime::__private::{Payload, ValueRef};
-
 use super::Translated;
 use super::dialect::Era;
-use super::id::{LegacyId, id_list};
+use super::id::LegacyId;
+use super::lists::id_list;
 use super::members::{
     CREATIVE_SELECTORS, DIRECT_SELECTORS, ID, IDS, REFERENCE, REFERENCES, has_any, option_name,
 };
 use super::places::{self, Place, Places};
 use super::rewriter::Rewriter;
 use super::routes::{Found, KnownRoutes};
+use crate::payload::{Payload, ValueRef};
+use crate::release::Release;
 
 /// 3.0 lets a creative have canonical members beside its id, and later releases do not. This takes
 /// them out before the conversion along `hop`, and gives their pointers.

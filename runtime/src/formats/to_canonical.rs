@@ -6,18 +6,18 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use adcp::Json;
-
 use super::id::LegacyId;
+use super::lists::{value_list, without_repeats_by};
 use super::members::{
     CHECKLISTS, CREATIVE_SELECTORS, DIRECT_SELECTORS, FIELDS, ID, IDS, KIND, KINDS,
     PACKAGE_SELECTORS, REFERENCE, REFERENCES, asks_for_field, has_any,
 };
 use super::places::{self, Place, Places};
-use super::rewriter::{Rewriter, value_list};
+use super::rewriter::Rewriter;
 use super::route::Route;
 use super::routes::{Found, KnownRoutes, Note};
 use super::{SentCreative, Translated};
+use crate::model::Json;
 
 const UNKNOWN_ID: &str = "this legacy format is not one that the seller offers or can interpret";
 
@@ -181,12 +181,11 @@ impl<R: KnownRoutes> Rewriter<'_, R> {
         }
         for (canonical, legacy) in CHECKLISTS {
             if !self.has(place, canonical)
-                && let Some(mut routes) = self.routes_for_buyer(place, legacy)
+                && let Some(routes) = self.routes_for_buyer(place, legacy)
                 // Of the two lists, only that of pending formats may be empty.
                 && (!routes.is_empty() || canonical == "formats_pending")
             {
-                let mut seen = HashSet::new();
-                routes.retain(|route| seen.insert(Arc::as_ptr(route)));
+                let routes = without_repeats_by(routes, Arc::as_ptr);
                 self.charge(place, routes.iter().map(|route| route.weight()).sum())?;
                 let declarations = routes.iter().map(|it| it.declaration.clone().into());
                 self.set_charged(place, canonical, &Json::Array(declarations.collect()))?;

@@ -3,20 +3,21 @@
 
 use std::sync::Arc;
 
-use adcp::{FormatOwner, Json, Map};
-use adcp_runtime::__private::ValueRef;
-
 use super::dialect::Era;
-use super::id::{LegacyId, distinct, id_list};
+use super::id::LegacyId;
+use super::lists::{distinct, id_list, value_list};
 use super::members::{
     CHECKLISTS, CREATIVE_SELECTORS, DIRECT_SELECTORS, FIELDS, ID, IDS, KIND, KINDS, OPTIONS,
     PACKAGE_SELECTORS, REFERENCE, REFERENCES, Selector, copy, has_any, is_spelt_as, option_name,
 };
 use super::places::{self, Place, Places};
-use super::rewriter::{Rewriter, value_list};
+use super::rewriter::Rewriter;
 use super::route::{Route, ids_weight};
 use super::routes::{KnownRoutes, Note};
 use super::{Dialect, Translated};
+use crate::convert::FormatOwner;
+use crate::model::{Json, Map};
+use crate::payload::ValueRef;
 
 const NO_ROUTE: &str = "the peer knows formats only by legacy ids, and none is known for this one; \
                         discover its product first, or give a resolver";
@@ -103,7 +104,7 @@ impl<R: KnownRoutes> Rewriter<'_, R> {
             match (known, owner) {
                 (Some(known), _) => known.ids.clone(),
                 (None, Some(owner)) => {
-                    self.resolve(owner, place, &Selector::of_declaration(declaration))
+                    self.resolve(owner, place, &Selector::Declaration(declaration))
                 }
                 (None, None) => return,
             }

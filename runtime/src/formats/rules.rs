@@ -1,41 +1,34 @@
 //! M11. 3.0 knows a creative format only by its id. A route to one is declared in the message, or
-//! comes from the caller. It is never guessed.
+//! comes from the caller's resolver.
 
-use std::collections::HashSet;
+use serde_json::Value;
 
-use serde_json::{Map, Value};
-
+use super::lists::{without_repeats, without_repeats_by};
+use super::members::{
+    CANONICAL_ONLY, ID, IDS, KIND, OPTIONS, PACKAGE_SELECTORS, PARAMS, REFERENCE, REFERENCES,
+    Selector, declared_ids, present,
+};
+use super::routes::{Query, Routes};
 use crate::convert::{Engine, Flow, FormatOwner, FormatQuery, Stop};
 use crate::json::{Decimal, Document, Kind, New, ValueId};
+use crate::payload::ValueRef;
 use crate::report::{LossClass, LossReason};
 use crate::tables::Step;
 
-const FORMAT_IDS: &str = "format_ids";
-const PACKAGE_SELECTORS: [&str; 3] = ["format_option_refs", "format_kind", "params"];
-const CREATIVE_SELECTORS: [&str; 2] = ["format_option_ref", "format_kind"];
+/// A refusal points at the first that a creative has, and the reference says more than the kind.
+const REFERENCE_THEN_KIND: [&str; 2] = [REFERENCE, KIND];
 
-pub(super) fn route_product(engine: &mut Engine, product: ValueId, step: &Step) -> Flow {
-    let document = &engine.document;
-    if document.member(product, FORMAT_IDS).is_some()
-        || document.member(product, "format_options").is_none()
-    {
+pub(crate) fn route_product(engine: &mut Engine, product: ValueId, step: &Step) -> Flow {
+    let object = value(engine, product);
+    let Some(options) = object.get(OPTIONS).filter(|_| object.get(IDS).is_none()) else {
         return Ok(());
-    }
-    let options = routable(document, document.member_items(product, "format_options"));
-    let mut seen = HashSet::new();
-    let declared = options
-        .iter()
-        .flat_map(|option| document.member_items(*option, "v1_format_ref"));
-    let declared: Vec<_> = declared
-        .filter(|id| seen.insert(document.fingerprint(*id)))
-        .collect();
+    };
+    let declared = distinct_values(routable(options).flat_map(declared_ids));
     if !declared.is_empty() {
         return add_ids(engine, product, declared.into_iter().map(New::Copy), step);
     }
 
-    let formats = options
-        .iter()
-        .filter_map(|option| document.to_value(*option).ok());
+    let formats = routable(options).map(Selector::Declaration);
     let resolved = resolve(engine, FormatOwner::Product, product, formats).concat();
     if resolved.is_empty() {
         return Stop::refused(
@@ -51,12 +44,12 @@ pub(super) fn route_product(engine: &mut Engine, product: ValueId, step: &Step) 
 
 /// A placement's options narrow its product's. Some of them narrow it further, which is safe. With
 /// no route at all, they are left to be lost as a qualifier.
-pub(super) fn route_placement(engine: &mut Engine, placement: ValueId, step: &Step) -> Flow {
+pub(crate) fn route_placement(engine: &mut Engine, placement: ValueId, step: &Step) -> Flow {
     route_declarations(engine, placement, step).map(drop)
 }
 
 /// The formats that a package still needs. An older reader takes their list for complete.
-pub(super) fn route_pending(engine: &mut Engine, package: ValueId, step: &Step) -> Flow {
+pub(crate) fn route_pending(engine: &mut Engine, package: ValueId, step: &Step) -> Flow {
     if route_declarations(engine, package, step)? {
         return Ok(());
     }
@@ -73,18 +66,14 @@ fn route_declarations(engine: &mut Engine, object: ValueId, step: &Step) -> Flow
     if document.named_member(object, step.to).is_some() || document.kind(list) != Kind::Array {
         return Ok(true);
     }
+    // Without its density, such an id would name another format.
+    let usable_ids = |option| declared_ids(option).filter(|id| !is_dense(*id));
+    let options = routable(value(engine, list));
     let count = document.children(list).count();
-    let (mut ids, mut routed) = (Vec::new(), 0);
-    for option in routable(document, document.children(list).collect()) {
-        let declared = document.member_items(option, "v1_format_ref");
-        // Without its density, such an id would name another format.
-        let declared = declared.into_iter().filter(|id| !is_dense(document, *id));
-        let length = ids.len();
-        ids.extend(declared);
-        routed += usize::from(ids.len() > length);
-    }
-    let mut seen = HashSet::new();
-    ids.retain(|id| seen.insert(document.fingerprint(*id)));
+    let routed = (options.clone())
+        .filter(|option| usable_ids(*option).next().is_some())
+        .count();
+    let ids = distinct_values(options.flat_map(usable_ids));
     if count == 0 || !ids.is_empty() {
         let older = engine.tables.text(step.to);
         let older = engine.write(object, older, New::EmptyArray, step.rule.label())?;
@@ -96,54 +85,42 @@ fn route_declarations(engine: &mut Engine, object: ValueId, step: &Step) -> Flow
     Ok(routed == count)
 }
 
-fn is_dense(document: &Document, id: ValueId) -> bool {
-    let ratio = document.member(id, "pixel_ratio");
-    ratio.is_some_and(|ratio| {
-        document.kind(ratio).is_number() && Decimal::compare(document.text(ratio), "1").is_ne()
-    })
+fn is_dense(id: ValueRef) -> bool {
+    let ratio = id.get("pixel_ratio").filter(|ratio| ratio.is_number());
+    ratio.is_some_and(|ratio| Decimal::compare(ratio.document.text(ratio.id), "1").is_ne())
 }
 
-fn routable(document: &Document, mut options: Vec<ValueId>) -> Vec<ValueId> {
-    options.retain(|option| {
-        !document
-            .member(*option, "canonical_formats_only")
-            .is_some_and(|only| document.is_true(only))
-    });
-    options
+/// The declarations in a list that may be given ids.
+fn routable(list: ValueRef<'_>) -> impl Iterator<Item = ValueRef<'_>> + Clone {
+    (list.items(&[])).filter(|option| !option.is_true(&[CANONICAL_ONLY]))
 }
 
 /// 3.2 leaves the `params` of a creative agent's format untyped, and 3.1 types them by their kind.
-pub(super) fn convert_params(engine: &mut Engine, format: ValueId, _: &Step) -> Flow {
-    let document = &engine.document;
-    let kind = document.member_str(format, "format_kind");
-    match kind.zip(document.member(format, "params")) {
+pub(crate) fn convert_params(engine: &mut Engine, format: ValueId, _: &Step) -> Flow {
+    let format = value(engine, format);
+    match format.text(&[KIND]).zip(format.get(PARAMS)) {
         Some((kind, params)) => {
-            engine.convert_as(params, &format!("formats/canonical/{kind}.json"))
+            engine.convert_as(params.id, &format!("formats/canonical/{kind}.json"))
         }
         None => Ok(()),
     }
 }
 
 /// With no route, the projection drops the selectors as binding losses.
-pub(super) fn route_package(engine: &mut Engine, package: ValueId, step: &Step) -> Flow {
-    let document = &engine.document;
-    let selectors = members(document, package, &PACKAGE_SELECTORS);
-    if selectors.is_empty() || document.member(package, FORMAT_IDS).is_some() {
+pub(crate) fn route_package(engine: &mut Engine, package: ValueId, step: &Step) -> Flow {
+    let object = value(engine, package);
+    let selectors = members(object, &PACKAGE_SELECTORS);
+    if selectors.is_empty() || object.get(IDS).is_some() {
         return lose_redundant(engine, selectors);
     }
     // References win over a direct selector.
-    let formats: Vec<_> = match &document.member_items(package, "format_option_refs")[..] {
-        [] => vec![selection(
-            document,
-            selectors
-                .iter()
-                .map(|selector| (document.key(*selector), *selector)),
-        )],
-        references => references
-            .iter()
-            .map(|reference| selection(document, [("format_option_ref", *reference)]))
-            .collect(),
-    };
+    let references = object.items(&[REFERENCES]);
+    let mut formats: Vec<_> = references
+        .map(|it| Selector::single(REFERENCE, it))
+        .collect();
+    if formats.is_empty() {
+        formats.push(Selector::among(object, &PACKAGE_SELECTORS));
+    }
     let resolved = resolve(engine, FormatOwner::Package, package, formats);
     // A route for only some of the formats would narrow the buy.
     if resolved.is_empty() || resolved.iter().any(Vec::is_empty) {
@@ -155,20 +132,15 @@ pub(super) fn route_package(engine: &mut Engine, package: ValueId, step: &Step) 
         .try_for_each(|selector| engine.absorb(selector, step))
 }
 
-pub(super) fn route_creative(engine: &mut Engine, creative: ValueId, step: &Step) -> Flow {
-    let document = &engine.document;
-    let selectors = members(document, creative, &CREATIVE_SELECTORS);
-    if selectors.is_empty() || document.member(creative, "format_id").is_some() {
+pub(crate) fn route_creative(engine: &mut Engine, creative: ValueId, step: &Step) -> Flow {
+    let object = value(engine, creative);
+    let selectors = members(object, &REFERENCE_THEN_KIND);
+    if selectors.is_empty() || object.get(ID).is_some() {
         return lose_redundant(engine, selectors);
     }
-    let format = selection(
-        document,
-        selectors
-            .iter()
-            .map(|selector| (document.key(*selector), *selector)),
-    );
-    let [id] = &distinct(resolve(engine, FormatOwner::Creative, creative, [format]).concat())[..]
-    else {
+    let format = Selector::among(object, &REFERENCE_THEN_KIND);
+    let ids = without_repeats(resolve(engine, FormatOwner::Creative, creative, [format]).concat());
+    let [id] = &ids[..] else {
         let reason = format!(
             "{} requires exactly one format id for a creative, and no resolver gave it",
             engine.leg.target
@@ -176,12 +148,8 @@ pub(super) fn route_creative(engine: &mut Engine, creative: ValueId, step: &Step
         return Stop::refused(selectors[0], reason);
     };
     let json = id.to_string();
-    engine.add_default(
-        creative,
-        "format_id",
-        New::Foreign(&parse(engine, creative, &json)?, ValueId::ROOT),
-        step,
-    )?;
+    let id = parse(engine, creative, &json)?;
+    engine.add_default(creative, ID, New::Foreign(&id, ValueId::ROOT), step)?;
     selectors
         .into_iter()
         .try_for_each(|selector| engine.absorb(selector, step))
@@ -194,14 +162,40 @@ fn lose_redundant(engine: &mut Engine, selectors: Vec<ValueId>) -> Flow {
         .try_for_each(|selector| engine.lose_harmlessly(selector, LossReason::FieldUnavailable))
 }
 
+/// The function that was given to `Conversion::format_resolver`.
+impl Routes for dyn Fn(&FormatQuery) -> Vec<Value> + Sync + '_ {
+    type Id = Value;
+
+    /// What holds a number that `serde_json` cannot is left out of the question.
+    fn resolve(&self, query: &Query) -> Vec<Value> {
+        let to_value = |value: &ValueRef| value.document.to_value(value.id).ok();
+        let format = match query.format {
+            Selector::Declaration(declaration) => to_value(declaration),
+            Selector::Members(members) => {
+                let members = members.iter();
+                let members = members.filter_map(|(name, value)| Some((*name, to_value(value)?)));
+                Some(members.collect())
+            }
+        };
+        format.map_or_else(Vec::new, |format| {
+            self(&FormatQuery {
+                owner: query.owner,
+                pointer: query.pointer,
+                product_id: query.product_id,
+                format: &format,
+            })
+        })
+    }
+}
+
 /// The resolver's answer for each format, or nothing at all without a resolver.
-fn resolve(
+fn resolve<'a>(
     engine: &Engine,
     owner: FormatOwner,
     object: ValueId,
-    formats: impl IntoIterator<Item = Value>,
+    formats: impl IntoIterator<Item = Selector<'a>>,
 ) -> Vec<Vec<Value>> {
-    let (Some(resolver), document) = (engine.options.format_resolver, &engine.document) else {
+    let (Some(routes), document) = (engine.options.format_resolver, &engine.document) else {
         return Vec::new();
     };
     // A creative inside a package is an item of its `creatives`.
@@ -209,18 +203,18 @@ fn resolve(
     let package = (owner == FormatOwner::Creative && document.kind(holder) == Kind::Array)
         .then(|| document.parent(holder));
     let product_id = engine.product_id_of(package.unwrap_or(object));
+    let creative_id = document.member_str(object, "creative_id");
     let pointer = &document.pointer(object);
-    formats
-        .into_iter()
-        .map(|format| {
-            resolver(&FormatQuery {
-                owner,
-                pointer,
-                product_id,
-                format: &format,
-            })
+    let ask = |format| {
+        routes.resolve(&Query {
+            owner,
+            pointer,
+            product_id,
+            creative_id,
+            format: &format,
         })
-        .collect()
+    };
+    formats.into_iter().map(ask).collect()
 }
 
 impl Engine<'_> {
@@ -236,7 +230,7 @@ impl Engine<'_> {
 }
 
 fn add_resolved_ids(engine: &mut Engine, object: ValueId, ids: Vec<Value>, step: &Step) -> Flow {
-    let json = Value::Array(distinct(ids)).to_string();
+    let json = Value::Array(without_repeats(ids)).to_string();
     let ids = parse(engine, object, &json)?;
     add_ids(
         engine,
@@ -252,8 +246,8 @@ fn add_ids<'a>(
     ids: impl Iterator<Item = New<'a>>,
     step: &Step,
 ) -> Flow {
-    engine.will_add(object, FORMAT_IDS, step.rule.label())?;
-    let list = engine.document.set(object, FORMAT_IDS, New::EmptyArray)?;
+    engine.will_add(object, IDS, step.rule.label())?;
+    let list = engine.document.set(object, IDS, New::EmptyArray)?;
     Ok(engine.document.fill(list, ids)?)
 }
 
@@ -266,24 +260,16 @@ fn parse<'a>(engine: &Engine, object: ValueId, json: &'a str) -> Flow<Document<'
     })
 }
 
-fn distinct(mut ids: Vec<Value>) -> Vec<Value> {
-    let mut seen = HashSet::new();
-    ids.retain(|id| seen.insert(id.clone()));
-    ids
+fn distinct_values<'a>(values: impl Iterator<Item = ValueRef<'a>>) -> Vec<ValueId> {
+    let values = without_repeats_by(values, |value| value.document.fingerprint(value.id));
+    values.into_iter().map(ValueRef::id).collect()
 }
 
-fn members(document: &Document, object: ValueId, keys: &[&str]) -> Vec<ValueId> {
-    keys.iter()
-        .filter_map(|key| document.member(object, key))
-        .collect()
+fn members(object: ValueRef, names: &[&str]) -> Vec<ValueId> {
+    present(object, names).map(|(_, value)| value.id).collect()
 }
 
-fn selection<'a>(
-    document: &Document,
-    members: impl IntoIterator<Item = (&'a str, ValueId)>,
-) -> Value {
-    let values = members
-        .into_iter()
-        .filter_map(|(key, member)| Some((key.to_owned(), document.to_value(member).ok()?)));
-    Value::Object(values.collect::<Map<_, _>>())
+fn value<'a>(engine: &'a Engine, id: ValueId) -> ValueRef<'a> {
+    let document = &engine.document;
+    ValueRef { document, id }
 }

@@ -3,15 +3,14 @@
 
 use std::sync::Arc;
 
-use adcp::{Json, Map};
-use adcp_runtime::__private::ValueRef;
-
 use super::id::LegacyId;
 use super::members::{
     CANONICAL_ONLY, DECLARED_IDS, KIND, OPTION_ID, PARAMS, PUBLISHER, Selector,
-    are_members_spelt_as, are_spelt_as, copy,
+    are_members_spelt_as, are_spelt_as, copy, declared_ids, present,
 };
 use super::routes::KnownRoutes;
+use crate::model::{Json, Map};
+use crate::payload::ValueRef;
 
 /// What a package's list of formats needs from a declaration.
 const KEPT_MEMBERS: [&str; 7] = [
@@ -58,7 +57,7 @@ impl Route {
 
     /// A declaration as its seller wrote it.
     pub(super) fn published(routes: &impl KnownRoutes, declaration: ValueRef) -> Self {
-        let ids = declaration.items(&[DECLARED_IDS]);
+        let ids = declared_ids(declaration);
         Self {
             declaration: Selector::among(declaration, &KEPT_MEMBERS).to_map(),
             ids: ids.filter_map(|id| routes.identify(copy(id))).collect(),
@@ -68,11 +67,11 @@ impl Route {
 
     /// Whether [`Self::published`] would give this route again.
     pub(super) fn is_published_as(&self, declaration: ValueRef) -> bool {
-        let kept = (KEPT_MEMBERS.iter()).filter_map(|name| Some((*name, declaration.get(name)?)));
+        let kept = present(declaration, &KEPT_MEMBERS);
         let ids = self.ids.iter().map(LegacyId::json);
         !self.is_projected
             && are_members_spelt_as(kept, &self.declaration)
-            && are_spelt_as(declaration.items(&[DECLARED_IDS]), ids)
+            && are_spelt_as(declared_ids(declaration), ids)
     }
 
     /// An id that a product lists with no option behind it.

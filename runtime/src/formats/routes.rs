@@ -2,16 +2,19 @@
 
 use std::sync::Arc;
 
-use adcp::{FormatOwner, Json, Map};
-
 use super::id::LegacyId;
 use super::members::Selector;
 use super::route::{Offer, OptionName, Route};
+use crate::convert::FormatOwner;
+use crate::model::{Json, Map};
 
 /// Gives the legacy ids that a message does not.
 pub trait Routes {
-    /// The ids of a canonical format, or none. They need not be well formed.
-    fn resolve(&self, query: &Query) -> Vec<Json>;
+    /// The form that its ids come in.
+    type Id;
+
+    /// The ids of a canonical format, or none.
+    fn resolve(&self, query: &Query) -> Vec<Self::Id>;
 }
 
 /// A canonical format whose legacy ids are wanted.
@@ -29,7 +32,7 @@ pub struct Query<'a> {
 }
 
 /// The routes of one peer, which outlive a message and lead both ways.
-pub trait KnownRoutes: Routes {
+pub trait KnownRoutes: Routes<Id = LegacyId> {
     /// The `sdk_id` of the advisories that translation adds to a response.
     const SDK_ID: &str;
 

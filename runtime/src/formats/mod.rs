@@ -1,11 +1,14 @@
-//! Rewrites the creative formats of a message from one dialect to the other, on its tape.
+//! Rewrites the creative formats of a message from one dialect to the other, on its tape. What a
+//! message does not say is asked of [`Routes`], and never guessed.
 //!
-//! Every message here has the shape of 3.2, which can hold either dialect. So a request is
-//! translated before it is converted down, and after it is converted up. What a message does not say
-//! is asked of [`Routes`], and never guessed.
+//! It has two ways in. A conversion runs [`rules`] where its tables say, and has only the message and
+//! a resolver. An agent runs a [`Translator`] around its conversions, and also knows what earlier
+//! messages showed. That one works in the shape of 3.2, which can hold either dialect, so a message
+//! is translated before it is converted down, and after it is converted up.
 
 mod dialect;
 mod id;
+mod lists;
 mod members;
 mod mixed;
 mod offers;
@@ -13,23 +16,24 @@ mod places;
 mod rewriter;
 mod route;
 mod routes;
+pub(crate) mod rules;
 mod to_canonical;
 mod to_legacy;
 
 use std::collections::HashSet;
 
-use adcp::{Json, Map, Release};
-use adcp_runtime::__private::{Payload, ValueRef};
-
-pub use self::dialect::Era;
+pub use self::dialect::{Dialect, Era};
 pub use self::id::LegacyId;
+pub use self::members::Selector;
 pub use self::mixed::{drop_stray_selectors_of_request, drop_stray_selectors_of_response};
 pub use self::offers::routes_of_known_product;
 pub use self::places::names_formats;
 use self::rewriter::Rewriter;
 pub use self::route::{Offer, OptionName, Route, ids_weight, weight};
 pub use self::routes::{Found, KnownRoutes, Note, Noted, Query, Routes};
-use crate::protocol::dialect::Dialect;
+use crate::model::{Json, Map};
+use crate::payload::{Payload, ValueRef};
+use crate::release::Release;
 
 /// Translates the request and the response of one call.
 #[derive(Clone)]
