@@ -3,10 +3,10 @@
 use std::sync::LazyLock;
 
 use adcp::Model;
+use adcp_runtime::__private::formats::LegacyId;
 
-use super::id::LegacyId;
-use super::route::declare;
-use crate::protocol::payload::{Lookup, Object};
+use super::declaration::declare;
+use crate::protocol::tree::{Lookup, Object};
 
 pub(super) const OWNER: &str = "https://creative.adcontextprotocol.org/";
 

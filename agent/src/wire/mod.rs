@@ -5,9 +5,12 @@ pub(crate) mod a2a;
 pub(crate) mod answer;
 #[cfg(feature = "client")]
 pub(crate) mod events;
+pub(crate) mod incoming;
 #[cfg(feature = "server")]
 pub(crate) mod message;
 #[cfg(feature = "client")]
 pub(crate) mod outbound;
 #[cfg(feature = "server")]
 pub(crate) mod rpc;
+#[cfg(feature = "server")]
+pub(crate) mod skim;
