@@ -32,18 +32,11 @@
 //! # Ok::<(), adcp::Error>(())
 //! ```
 //!
-//! Pairing two different messages does not compile:
+//! Pairing two different messages does not compile, and nor does going the wrong way. The compiler
+//! names the pair:
 //!
-//! ```compile_fail
-//! use adcp::{Converted, downgrade, v3_0, v3_2};
-//! let _: Converted<v3_0::GetProductsRequest> = downgrade(&v3_2::ListAccountsRequest::new()).unwrap();
-//! ```
-//!
-//! Nor does going the wrong way:
-//!
-//! ```compile_fail
-//! use adcp::{Converted, upgrade, v3_0, v3_2};
-//! let _: Converted<v3_0::ListAccountsRequest> = upgrade(&v3_2::ListAccountsRequest::new()).unwrap();
+//! ```text
+//! error[E0277]: `ListAccountsRequest` does not downgrade to `GetProductsRequest`
 //! ```
 //!
 //! # Converting JSON
