@@ -26,7 +26,6 @@ use crate::protocol::error::AdcpError;
 use crate::protocol::exchange::{Exchange, Role};
 use crate::protocol::report::ConversionReport;
 use crate::protocol::surrogates::mend_surrogates;
-use crate::protocol::tape_extras::written;
 use crate::protocol::warning::Warning;
 use crate::protocol::wire_error;
 
@@ -190,7 +189,7 @@ fn write(
             convert::outbound(&mut exchange, body::WHOLE, payload, identity)?
         }
     };
-    written(downgraded).map_err(unreadable)
+    Ok(Payload::written(downgraded))
 }
 
 // Deriving these three would ask the same of the marker.

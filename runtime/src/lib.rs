@@ -59,11 +59,12 @@ const MAX_GROWTH_BYTES: usize = 256 << 20;
 #[doc(hidden)]
 pub mod __private {
     pub use crate::application::Generated;
+    pub use crate::convert::AgentOptions;
     pub use crate::json::{Passes, Tally, ValueId};
     pub use crate::parsed::Parsed;
     pub use crate::payload::{Payload, ValueRef};
     pub use crate::printable::Printable;
-    pub use crate::report::{log_loss, new_loss, push_report_members};
+    pub use crate::report::{log_loss, new_loss, push_report_members, tolerated};
     pub use crate::tables::*;
 
     /// The translation of creative formats.

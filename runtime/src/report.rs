@@ -92,6 +92,11 @@ pub fn new_loss(
     }
 }
 
+/// What a tolerant conversion read past.
+pub fn tolerated(report: &Report) -> &[Problem] {
+    &report.warnings
+}
+
 /// Logs a loss. `adcp-agent` logs its own in the same way.
 #[inline]
 pub fn log_loss(loss: &Loss, subject: &str, level: Level) {
@@ -167,12 +172,6 @@ wire_enum! {
 }
 
 impl Report {
-    /// For `adcp-agent`: what a tolerant conversion read past.
-    #[doc(hidden)]
-    pub fn __warnings(&self) -> &[Problem] {
-        &self.warnings
-    }
-
     /// Every loss, hop by hop. Losses inside an omitted value stay, because they say why it went.
     pub fn losses(&self) -> &[Loss] {
         &self.losses

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{LazyLock, OnceLock};
 
 use adcp::{ChangeKind, Conversion, Subject, V3_0, V3_1};
-use adcp_runtime::__private::{Payload, ValueId};
+use adcp_runtime::__private::{Payload, ValueId, tolerated};
 
 use super::Outgoing;
 use crate::convert::tolerance::Tolerance;
@@ -68,7 +68,7 @@ fn recognise_3_1(
     let check = Conversion::new(Subject::response(tool), release, release);
     let report = (trial.convert(&Tolerance::Novelties.apply_to(check)).ok()?).report;
     // A `status` that 3.1 lacks is the tool's own, as in 3.0.
-    let has_own_status = report.__warnings().iter().any(|it| it.pointer == "/status");
+    let has_own_status = tolerated(&report).iter().any(|it| it.pointer == "/status");
     if has_own_status || !report.source_problems().is_empty() {
         return None;
     }

@@ -1,7 +1,7 @@
 //! The steps from a seller's payload to the application's response.
 
 use adcp::Conversion;
-use adcp_runtime::__private::Payload;
+use adcp_runtime::__private::{AgentOptions, Payload};
 
 use super::Outgoing;
 use crate::convert::part::Part;
@@ -49,7 +49,7 @@ impl Outgoing {
         } else {
             &self.call.request
         };
-        asked.as_request_of(conversion.__negotiated())
+        asked.as_request_of(conversion.negotiated())
     }
 
     fn tolerance(&self) -> Tolerance {

@@ -1,7 +1,7 @@
 //! Reads past what a newer or careless seller adds to a reply, with a warning for each thing.
 
 use adcp::{Conversion, Report};
-use adcp_runtime::__private::Payload;
+use adcp_runtime::__private::{AgentOptions, Payload, tolerated};
 
 use crate::protocol::text::short_pointer;
 use crate::protocol::warning::Warning;
@@ -23,14 +23,14 @@ impl Tolerance {
     pub fn apply_to(self, conversion: Conversion<'_>) -> Conversion<'_> {
         match self {
             Self::None => conversion,
-            _ => conversion.__tolerant(self == Self::FaultyItems),
+            _ => conversion.tolerant(self == Self::FaultyItems),
         }
     }
 }
 
 /// What a conversion read past. `prefix` is where its payload stands in the message.
 pub(crate) fn warnings<'a>(report: &'a Report, prefix: &'a str) -> impl Iterator<Item = Warning> {
-    (report.__warnings().iter())
+    (tolerated(report).iter())
         .map(move |problem| Warning::new(format!("{prefix}{}", problem.pointer), &problem.message))
 }
 

@@ -12,7 +12,7 @@ use super::reference;
 use crate::protocol::tree::{Lookup, Object, list};
 
 static REGISTRY: LazyLock<Object> =
-    LazyLock::new(|| Object::from_json(adcp::__FORMAT_REGISTRY).unwrap_or_default());
+    LazyLock::new(|| Object::from_json(adcp::__private::FORMAT_REGISTRY).unwrap_or_default());
 
 pub(super) fn by_name(id: &LegacyId) -> Option<Object> {
     let mapping = REGISTRY.items(&["mappings"]).iter().find(|mapping| {

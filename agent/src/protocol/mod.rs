@@ -9,7 +9,6 @@ pub(crate) mod negotiation;
 pub(crate) mod report;
 pub(crate) mod status;
 pub(crate) mod surrogates;
-pub(crate) mod tape_extras;
 pub(crate) mod text;
 pub(crate) mod tools;
 pub(crate) mod tree;

@@ -1,7 +1,7 @@
 //! From a handler's response to the buyer's.
 
 use adcp::{Conversion, Direction, Problem, Subject, V3_0};
-use adcp_runtime::__private::{Payload, ValueId, ValueRef};
+use adcp_runtime::__private::{AgentOptions, Payload, ValueId, ValueRef};
 
 use super::call::OpenCall;
 use super::request::SIGNED_TOOLS;
@@ -51,8 +51,8 @@ impl SellerState {
         let added = call.add_envelope(&mut response).map_err(unreadable)?;
         let response = without_refused(&call.exchange, part.subject, response, &added);
         let options = |conversion| match request {
-            Some(request) => request.as_request_of(Conversion::__negotiated(conversion)),
-            None => Conversion::__negotiated(conversion),
+            Some(request) => request.as_request_of(Conversion::negotiated(conversion)),
+            None => Conversion::negotiated(conversion),
         };
         let mut response = outbound(&mut call.exchange, part, response, options)?.value;
 
@@ -125,7 +125,7 @@ fn downgrade_result(
         ..Part::response(tool.name(), Validation::Off)
     };
     let converted = outbound(exchange, part, result, |conversion| {
-        conversion.__negotiated().__as_result_of(status)
+        conversion.negotiated().for_result_of(status)
     });
     Ok(converted?.value)
 }

@@ -1,7 +1,7 @@
 //! A webhook's body as the shared conversion sees it.
 
 use adcp::Subject;
-use adcp_runtime::__private::Payload;
+use adcp_runtime::__private::{AgentOptions, Payload};
 
 use crate::convert;
 use crate::convert::part::Part;
@@ -37,7 +37,7 @@ pub(super) fn upgrade<'a>(
             Some(id) => upgrade.operation_id(id),
             None => upgrade,
         }
-        .__negotiated()
+        .negotiated()
     })
 }
 

@@ -93,30 +93,6 @@ impl<'a> Conversion<'a> {
         self
     }
 
-    /// For `adcp-agent`, which serves polled results to a release that has no polling. The payload
-    /// converts as it would inside a task with this status.
-    #[doc(hidden)]
-    pub fn __as_result_of(mut self, task_status: &'a str) -> Self {
-        self.options.task_status = Some(task_status);
-        self
-    }
-
-    /// For `adcp-agent`. A peer that has acted, and echoes a prerelease or a later minor, is read in
-    /// the release that was agreed with it.
-    #[doc(hidden)]
-    pub fn __negotiated(mut self) -> Self {
-        self.options.is_negotiated = true;
-        self
-    }
-
-    /// For `adcp-agent`. What a later release could allow, and a null for an absent member, become
-    /// warnings. With `omits_items`, any other fault in a list costs only its item.
-    #[doc(hidden)]
-    pub fn __tolerant(mut self, omits_items: bool) -> Self {
-        (self.options.is_tolerant, self.options.omits_items) = (true, omits_items);
-        self
-    }
-
     /// Gives a function that names the 3.0 format ids of a canonical format, for when the message
     /// itself does not. It returns `{"agent_url", "id"}` objects, or none when it knows no route.
     pub fn format_resolver(
@@ -241,6 +217,38 @@ impl<'a> Conversion<'a> {
 
     fn refusal(&self, error: Error) -> Error {
         error.between(self.source.name(), self.target.name())
+    }
+}
+
+/// The options that only `adcp-agent` sets.
+pub trait AgentOptions<'a> {
+    /// For a polled result that goes to a release without polling. The payload converts as it would
+    /// inside a task with this status.
+    fn for_result_of(self, task_status: &'a str) -> Self;
+
+    /// A peer that has acted, and echoes a prerelease or a later minor, is read in the release that
+    /// was agreed with it.
+    fn negotiated(self) -> Self;
+
+    /// What a later release could allow, and a null for an absent member, become warnings. With
+    /// `omits_items`, any other fault in a list costs only its item.
+    fn tolerant(self, omits_items: bool) -> Self;
+}
+
+impl<'a> AgentOptions<'a> for Conversion<'a> {
+    fn for_result_of(mut self, task_status: &'a str) -> Self {
+        self.options.task_status = Some(task_status);
+        self
+    }
+
+    fn negotiated(mut self) -> Self {
+        self.options.is_negotiated = true;
+        self
+    }
+
+    fn tolerant(mut self, omits_items: bool) -> Self {
+        (self.options.is_tolerant, self.options.omits_items) = (true, omits_items);
+        self
     }
 }
 

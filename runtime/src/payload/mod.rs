@@ -134,6 +134,14 @@ impl Payload {
         })
     }
 
+    /// Writes the result of a conversion, and keeps its report.
+    pub fn written(converted: Converted<Self>) -> Converted<String> {
+        Converted {
+            value: converted.value.to_json(),
+            report: converted.report,
+        }
+    }
+
     /// As [`Conversion::request`], with this as the request.
     pub fn as_request_of<'a>(&'a self, conversion: Conversion<'a>) -> Conversion<'a> {
         conversion.with_parsed_request(&self.0)
