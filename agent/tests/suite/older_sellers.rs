@@ -1,12 +1,13 @@
-//! A seller that is written against 3.1.
+//! Sellers that are written against an older release.
 
 use adcp::v3_1::{
     BillingParty, GetAdcpCapabilitiesResponseAccount as Account, GetProductsRequest,
     GetProductsResponse, Product, TaskStatus,
 };
-use adcp::{App3_1, Json, Map, Model, V3_0, V3_1, V3_2};
+use adcp::{App3_1, Application, Direction, Json, Map, Model, Release, Speaks, V3_0, V3_1, V3_2};
 use adcp_agent::Transport::{A2a, Mcp};
 use adcp_agent::{Context, Seller, SellerBuilder};
+use adcp_runtime::__private::Generated;
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -89,7 +90,7 @@ async fn it_knows_nothing_of_a_later_release() {
 
     let mut tools = seller.tools().map(|(tool, _)| tool);
     let listed = tools.find(|tool| tool.name() == "get_products").unwrap();
-    let schema = |release: adcp::Release| release.tool("get_products").unwrap().input_schema();
+    let schema = |release: Release| release.tool("get_products").unwrap().input_schema();
     assert_eq!(listed.input_schema(), schema(V3_1));
     assert_ne!(listed.input_schema(), schema(V3_2));
 
@@ -105,5 +106,39 @@ async fn a_buyer_on_3_2_settles_for_3_1() {
         let result = client(transport, &origin).call(&brief()).await;
         assert_eq!(wire_version(&result), Some("3.1"));
         assert_eq!(result.into_data().unwrap().products.unwrap().len(), 2);
+    }
+}
+
+/// Stands for `App3_0`, whose types these tests do not build.
+enum Untyped3_0 {}
+
+impl Generated for Untyped3_0 {}
+
+impl Application for Untyped3_0 {
+    type Capabilities = Map<Json>;
+    type Webhook = Map<Json>;
+    const RELEASE: Release = V3_0;
+}
+
+impl Speaks<Map<Json>> for Untyped3_0 {
+    type Response = Map<Json>;
+    const TOOL: &str = "get_products";
+    const DIRECTION: Direction = Direction::Request;
+    const MESSAGE_RELEASE: Release = V3_0;
+}
+
+#[tokio::test]
+async fn a_seller_on_3_0_adds_no_later_member() {
+    let seller = Seller::builder_for::<Untyped3_0>("Test")
+        .protocol("signals")
+        .handle(async |request: Map<Json>, _| {
+            assert_eq!(request.get("adcp_version"), None);
+            Ok(model(json!({"products": []})))
+        })
+        .build()
+        .unwrap();
+    for envelope in [json!({}), json!({"adcp_version": "3.2"})] {
+        let reply = get_products(&seller, envelope).await;
+        assert_eq!(reply, json!({"products": [], "status": "completed"}));
     }
 }
