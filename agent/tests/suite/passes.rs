@@ -3,7 +3,9 @@
 //! The runtime counts the passes of each thread. So the side under test has the test's thread to
 //! itself, and its peer is either on another thread or does not use the runtime.
 
-use std::future::ready;
+use std::future::{pending, ready};
+use std::sync::mpsc;
+use std::thread;
 
 use adcp::v3_2::{
     BillingParty, CreateMediaBuyRequest, CreateMediaBuyResponse,
@@ -21,15 +23,20 @@ use crate::support::*;
 
 const RELEASES: [Release; 3] = [V3_0, V3_1, V3_2];
 
-/// Awaits a call, and fails unless this thread parsed once and wrote once meanwhile.
-async fn in_one_pass<T>(call: impl Future<Output = T>) -> Result<T, String> {
+/// The result, with the parses and the writes that it took.
+pub async fn tallied<T>(work: impl Future<Output = T>) -> (T, [u64; 2]) {
     let before = Tally::of_this_thread();
-    let outcome = call.await;
+    let result = work.await;
     let after = Tally::of_this_thread();
     let parses = after.parses.count - before.parses.count;
-    match (parses, after.writes.count - before.writes.count) {
-        (1, 1) => Ok(outcome),
-        (parses, writes) => Err(format!("parses: {parses}, writes: {writes}")),
+    (result, [parses, after.writes.count - before.writes.count])
+}
+
+/// Awaits a call, and fails unless this thread parsed once and wrote once meanwhile.
+async fn in_one_pass<T>(call: impl Future<Output = T>) -> Result<T, String> {
+    match tallied(call).await {
+        (outcome, [1, 1]) => Ok(outcome),
+        (_, [parses, writes]) => Err(format!("parses: {parses}, writes: {writes}")),
     }
 }
 
@@ -140,5 +147,47 @@ async fn a_second_parse_or_write_is_caught() {
         let call = || ask(Transport::Mcp, &origin, "get_products", &request);
         call().await;
         assert_eq!(in_one_pass(call()).await, Err(count.to_owned()));
+    }
+}
+
+/// Serves on a thread of its own until the process ends, and gives the origin.
+fn serve_elsewhere(seller: SellerBuilder) -> String {
+    let (sender, origin) = mpsc::channel();
+    thread::spawn(move || {
+        let mut runtime = tokio::runtime::Builder::new_current_thread();
+        runtime.enable_all().build().unwrap().block_on(async {
+            sender.send(serve(seller).await).unwrap();
+            pending::<()>().await;
+        });
+    });
+    origin.recv().unwrap()
+}
+
+#[tokio::test]
+async fn a_buyer_writes_once_and_parses_once() {
+    let brief = brief();
+    for release in RELEASES {
+        let origin = serve_elsewhere(honest_seller().releases([release]));
+        for transport in TRANSPORTS {
+            let case = format!("{release} over {transport:?}");
+            let client = client(transport, &origin);
+            // The first call also connects, and discovers the seller's releases.
+            client.call(&brief).await.into_data().unwrap();
+
+            // 3.0 has no option ids. Each is derived from a digest, for which the few members of
+            // its format id are written too.
+            let derived_ids = if release == V3_0 { 2 } else { 0 };
+            let (offer, passes) = tallied(client.call(&brief)).await;
+            assert_eq!(passes, [1, 1 + derived_ids], "{case}");
+            assert_eq!(wire_version(&offer), Some(release.name()));
+            let product = value(&offer.into_data().unwrap())["products"][0].take();
+
+            let mut buy = buy_in(V3_2);
+            buy["packages"][0]["format_option_refs"][0]["format_option_id"] =
+                product["format_options"][0]["format_option_id"].clone();
+            let buy: CreateMediaBuyRequest = model(buy);
+            let bought = in_one_pass(client.call(&buy)).await.expect(&case);
+            assert_eq!(value(&bought.into_data().unwrap())["media_buy_id"], "buy-1");
+        }
     }
 }

@@ -8,25 +8,16 @@ use adcp::v3_2::CreateMediaBuyResponse;
 use adcp::{V3_0, V3_2};
 use adcp_agent::Transport::{A2a, Mcp};
 use adcp_agent::{Answer, Call, CallOptions, Client, Outgoing, TaskResult, Transport};
-use adcp_runtime::__private::Tally;
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
+use crate::passes::tallied;
 use crate::peer_faults::STREAM;
 use crate::polling::task;
 use crate::support::scripted::{Heard, Scripted};
 use crate::support::*;
 
 type Bought = TaskResult<CreateMediaBuyResponse>;
-
-/// The result, with the parses and the writes that it took.
-async fn tallied<T>(work: impl Future<Output = T>) -> (T, [u64; 2]) {
-    let before = Tally::of_this_thread();
-    let result = work.await;
-    let after = Tally::of_this_thread();
-    let parses = after.parses.count - before.parses.count;
-    (result, [parses, after.writes.count - before.writes.count])
-}
 
 /// A client that has opened its session or fetched its card, at a seller that follows `script`.
 async fn opened(transport: Transport, a2a: &'static str, script: fn(&Heard) -> Response) -> Client {
