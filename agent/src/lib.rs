@@ -62,6 +62,7 @@ pub use self::client::{Client, ClientBuilder};
 pub use self::convert::validation::Validation;
 pub use self::protocol::delivery::Delivery;
 pub use self::protocol::error::{AdcpError, ConfigError};
+pub use self::protocol::idempotency::idempotency_key;
 pub use self::protocol::identity::Identity;
 pub use self::protocol::negotiation::{Transport, WireVersion};
 pub use self::protocol::report::{ConversionReport, PendingMigration};

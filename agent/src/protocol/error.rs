@@ -3,8 +3,10 @@
 use std::fmt;
 use std::time::Duration;
 
+use adcp::v3_2::ErrorCode;
 use adcp::{Json, Map, Problem, RELEASES, Recovery, V3_2, v3_2};
 use adcp_runtime::__private::{Payload, ValueRef};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::text::printable;
 use super::tree::{Lookup, Object, list};
@@ -25,11 +27,13 @@ const MAX_POINTER_BYTES: usize = 512;
 ///
 /// ```
 /// use adcp::Recovery;
+/// use adcp::v3_2::ErrorCode;
 /// use adcp_agent::AdcpError;
 ///
-/// let error = AdcpError::new("BUDGET_TOO_LOW", "The minimum is 500 EUR.")
+/// let error = AdcpError::from_code(ErrorCode::BudgetTooLow, "The minimum is 500 EUR.")
 ///     .with_field("/packages/0/budget")
 ///     .with_detail("minimum_budget", 500);
+/// assert!(error.has_code(ErrorCode::BudgetTooLow));
 /// assert_eq!(error.recovery(), Recovery::Correctable);
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,6 +48,11 @@ impl AdcpError {
         ]));
         let recovery = error.recovery();
         error.with_recovery(recovery)
+    }
+
+    /// As [`Self::new`], with a code that the compiler checks.
+    pub fn from_code(code: ErrorCode, message: impl Into<String>) -> Self {
+        Self::new(code.as_str(), message)
     }
 
     /// Reads a peer's error, which must be an object with a non-empty string `code`.
@@ -98,6 +107,17 @@ impl AdcpError {
         self.0.text(&["code"]).unwrap_or_default()
     }
 
+    /// The code, to `match` on. One that 3.2 does not list is [`ErrorCode::Other`].
+    pub fn error_code(&self) -> ErrorCode {
+        self.code().into()
+    }
+
+    /// Whether this is the error's code.
+    // A second `PartialEq` would stop `error == other.into()` from inferring.
+    pub fn has_code(&self, code: ErrorCode) -> bool {
+        self.code() == code.as_str()
+    }
+
     /// The cause in words. It is empty if the peer gave none.
     pub fn message(&self) -> &str {
         self.0.text(&["message"]).unwrap_or_default()
@@ -147,6 +167,12 @@ impl AdcpError {
     pub(crate) fn from_value(error: ValueRef) -> Option<Self> {
         error.text(&["code"]).filter(|code| !code.is_empty())?;
         error.read().ok().map(Self)
+    }
+
+    /// As [`Self::from_json`], for a deserializer.
+    pub(super) fn from_stored<E: de::Error>(error: &Json) -> Result<Self, E> {
+        Self::from_json(error)
+            .ok_or_else(|| E::custom("an AdCP error must be an object with a non-empty `code`"))
     }
 
     /// The error in a message that reports a failure: its `adcp_error`, or else `errors[0]`.
@@ -223,6 +249,27 @@ impl From<v3_2::Error> for AdcpError {
         let members = Payload::of(RELEASES, &typed).and_then(|typed| typed.root().read::<Object>());
         error.0.extend(members.unwrap_or_default());
         error
+    }
+}
+
+/// The message is the code in words, such as `product not found`.
+impl From<ErrorCode> for AdcpError {
+    fn from(code: ErrorCode) -> Self {
+        let message = code.as_str().to_lowercase().replace('_', " ");
+        Self::from_code(code, message)
+    }
+}
+
+/// Writes [the members](AdcpError::members), as a model would be written.
+impl Serialize for AdcpError {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for AdcpError {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::from_stored(&Json::deserialize(deserializer)?)
     }
 }
 

@@ -5,6 +5,7 @@ pub(crate) mod dialect;
 pub(crate) mod envelope;
 pub(crate) mod error;
 pub(crate) mod exchange;
+pub(crate) mod idempotency;
 pub(crate) mod identity;
 pub(crate) mod negotiation;
 pub(crate) mod report;
