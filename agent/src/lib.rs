@@ -67,7 +67,7 @@ pub use self::protocol::identity::Identity;
 pub use self::protocol::negotiation::{Transport, WireVersion};
 pub use self::protocol::report::{ConversionReport, PendingMigration};
 pub use self::protocol::warning::Warning;
-pub use self::seller::{Context, Invocation, Reply, Seller, SellerBuilder};
+pub use self::seller::{Context, Invocation, Reply, Seller, SellerBuilder, State};
 #[cfg(feature = "server")]
 pub use self::server::{Listener, Server};
 pub use self::wire::answer::Answer;

@@ -14,7 +14,7 @@ use futures_util::FutureExt;
 use super::call::after_handler;
 use super::capabilities::{Declaration, Edit, promised_tools};
 use super::formats::SellerFormats;
-use super::{Context, Handler, Seller, SellerState};
+use super::{Context, Handler, Seller, SellerState, State};
 use crate::convert::validation::Validation;
 use crate::formats::{Dialect, Formats};
 use crate::protocol::error::{AdcpError, ConfigError, Side};
@@ -23,9 +23,10 @@ use crate::protocol::text::printable;
 use crate::protocol::tools::GET_CAPABILITIES;
 
 /// The settings and handlers of a [`Seller`]. `A` names the release and the types that the handlers
-/// are written against.
+/// are written against, and `S` the [state](Self::with_state) that they share.
 #[must_use]
-pub struct SellerBuilder<A: Application = App3_2> {
+pub struct SellerBuilder<A: Application = App3_2, S = ()> {
+    state: S,
     name: String,
     releases: Vec<Release>,
     declaration: Declaration,
@@ -42,6 +43,7 @@ pub struct SellerBuilder<A: Application = App3_2> {
 impl<A: Application> SellerBuilder<A> {
     pub(super) fn new(name: String) -> Self {
         Self {
+            state: (),
             name,
             releases: releases_of(A::RELEASE).collect(),
             declaration: Declaration::default(),
@@ -55,7 +57,9 @@ impl<A: Application> SellerBuilder<A> {
             feed_version: None,
         }
     }
+}
 
+impl<A: Application, S> SellerBuilder<A, S> {
     /// Adds the handler of the tool whose request it takes. A response, or a request of another
     /// release than `A`'s, does not compile.
     ///
@@ -82,6 +86,42 @@ impl<A: Application> SellerBuilder<A> {
         };
         self.handlers.push((A::TOOL, Box::new(handler)));
         self
+    }
+
+    /// Gives the state of the handlers that [`Self::handle_with_state`] adds from here on. Each call
+    /// gets a clone, so put what they change behind an `Arc`.
+    ///
+    /// Earlier handlers keep their state, and `with_state(())` gives a plain `SellerBuilder` again.
+    pub fn with_state<T: Clone + Send + Sync + 'static>(self, state: T) -> SellerBuilder<A, T> {
+        SellerBuilder {
+            state,
+            name: self.name,
+            releases: self.releases,
+            declaration: self.declaration,
+            edits: self.edits,
+            handlers: self.handlers,
+            descriptions: self.descriptions,
+            scope: self.scope,
+            formats: self.formats,
+            request_validation: self.request_validation,
+            response_validation: self.response_validation,
+            feed_version: self.feed_version,
+        }
+    }
+
+    /// As [`Self::handle`], for a handler that first takes what [`Self::with_state`] was given.
+    pub fn handle_with_state<R, F>(
+        self,
+        handler: impl Fn(State<S>, R, Context) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        A: Speaks<R>,
+        R: Model,
+        S: Clone + Send + Sync + 'static,
+        F: Future<Output = Result<A::Response, AdcpError>> + Send + 'static,
+    {
+        let state = self.state.clone();
+        self.handle(move |request: R, context| handler(State(state.clone()), request, context))
     }
 
     /// Replaces a tool's description in tool lists and on the agent card. It is put on one line.
@@ -250,7 +290,7 @@ fn unreadable_feed(version: String) -> Result<Option<String>, ConfigError> {
     Ok(((claim.number, candidate) < FIRST).then_some(version))
 }
 
-impl<A: Application> fmt::Debug for SellerBuilder<A> {
+impl<A: Application, S> fmt::Debug for SellerBuilder<A, S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("SellerBuilder")
             .field("name", &self.name)

@@ -10,6 +10,7 @@ mod formats;
 mod reply;
 mod request;
 mod response;
+mod state;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -23,6 +24,7 @@ pub use self::builder::SellerBuilder;
 pub use self::context::{Context, Invocation};
 use self::formats::SellerFormats;
 pub use self::reply::Reply;
+pub use self::state::State;
 use crate::convert::validation::Validation;
 use crate::protocol::error::AdcpError;
 use crate::protocol::negotiation::Served;

@@ -31,6 +31,7 @@ mod server_faults;
 mod server_load;
 #[path = "../../examples/seller/shop/mod.rs"]
 mod shop;
+mod state;
 mod support;
 mod tolerance;
 mod tools;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use adcp::v3_2::{
-    AccountRef, SyncAccountsRequest, SyncAccountsResponse, SyncAccountsResponseSuccess,
+    AccountRef, ErrorCode, SyncAccountsRequest, SyncAccountsResponse, SyncAccountsResponseSuccess,
     SyncAccountsResponseSuccessAccount as Row, SyncAccountsResponseSuccessAccountAction as Action,
     SyncAccountsResponseSuccessAccountStatus as Status, TaskStatus,
 };
@@ -39,7 +39,10 @@ impl Accounts {
         let has_settings = request.accounts.iter().any(|entry| entry.account.is_some());
         if has_settings || request.delete_missing == Some(true) {
             let message = "This seller opens accounts, and neither changes nor closes them.";
-            return Err(AdcpError::new("UNSUPPORTED_PROVISIONING", message));
+            return Err(AdcpError::from_code(
+                ErrorCode::UnsupportedProvisioning,
+                message,
+            ));
         }
         let mut rehearsal = (request.dry_run == Some(true)).then(|| self.clone());
         let accounts = rehearsal.as_mut().unwrap_or(self);
@@ -75,8 +78,8 @@ impl Accounts {
 
 fn key_of(account: &impl Model) -> Result<AccountKey, AdcpError> {
     AccountKey::of(&recast::<Json>(account)?).ok_or_else(|| {
-        AdcpError::new(
-            "INVALID_REQUEST",
+        AdcpError::from_code(
+            ErrorCode::InvalidRequest,
             "An account needs a brand and an operator.",
         )
     })

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use adcp::Json;
 use adcp::v3_2::{
-    AdcpProtocol, CreateMediaBuyResponseSuccess, GetTaskStatusRequest, GetTaskStatusResponse,
-    Product, TaskStatus, TaskType,
+    AdcpProtocol, CreateMediaBuyResponseSuccess, ErrorCode, GetTaskStatusRequest,
+    GetTaskStatusResponse, Product, TaskStatus, TaskType,
 };
 use adcp_agent::AdcpError;
 use jiff::Timestamp;
@@ -85,7 +85,8 @@ impl Approvals {
         let task = (self.0.get(&request.task_id))
             .filter(|task| is_visible(&task.account_id))
             .ok_or_else(|| {
-                AdcpError::new("REFERENCE_NOT_FOUND", "No task has this id.").with_field("/task_id")
+                AdcpError::from_code(ErrorCode::ReferenceNotFound, "No task has this id.")
+                    .with_field("/task_id")
             })?;
         let began = format!("{:.0}", task.review.began);
         let mut response = GetTaskStatusResponse::new(

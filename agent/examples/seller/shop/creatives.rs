@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use adcp::v3_2::{
-    CreativeAction, Error, FormatOptionRef, Product, ProductFormatDeclaration,
+    CreativeAction, Error, ErrorCode, FormatOptionRef, Product, ProductFormatDeclaration,
     SyncCreativesRequest, SyncCreativesRequestCreative as Creative, SyncCreativesResponse,
     SyncCreativesResponseSuccess, SyncCreativesResponseSuccessCreative as Row, TaskStatus,
 };
@@ -24,7 +24,7 @@ impl Library {
             || request.delete_missing == Some(true)
         {
             let message = "This seller keeps creatives, and neither assigns nor deletes them.";
-            return Err(AdcpError::new("UNSUPPORTED_FEATURE", message));
+            return Err(AdcpError::from_code(ErrorCode::UnsupportedFeature, message));
         }
         let is_in_scope = |creative: &&Creative| {
             (request.creative_ids.as_ref()).is_none_or(|ids| ids.contains(&creative.creative_id))

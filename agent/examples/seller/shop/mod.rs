@@ -6,23 +6,22 @@ mod creatives;
 mod replays;
 
 use std::collections::HashMap;
-use std::future::ready;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use adcp::v3_2::{
     BillingParty, CreateMediaBuyRequest, CreateMediaBuyResponse, CreateMediaBuyResponseSubmitted,
-    CreateMediaBuyResponseSuccess, GetAdcpCapabilitiesResponseAccount, GetMediaBuysRequest,
-    GetMediaBuysRequestStatusFilter as StatusFilter, GetMediaBuysResponse,
+    CreateMediaBuyResponseSuccess, ErrorCode, GetAdcpCapabilitiesResponseAccount,
+    GetMediaBuysRequest, GetMediaBuysRequestStatusFilter as StatusFilter, GetMediaBuysResponse,
     GetMediaBuysResponseMediaBuy as MediaBuy, GetMediaBuysResponseMediaBuyPackage as BoughtPackage,
     GetProductsRequest, GetProductsResponse, GetProductsResponseCacheScope as CacheScope,
     GetTaskStatusRequest, GetTaskStatusResponse, MediaBuyStatus, Package, PackageRequest,
     PricingOption, Product, SyncAccountsRequest, SyncAccountsResponse, SyncCreativesRequest,
     SyncCreativesResponse, TaskStatus,
 };
-use adcp::{Model, Nullable};
+use adcp::{App3_2, Model, Nullable};
 use adcp_agent::formats::Formats;
-use adcp_agent::{AdcpError, Context, Seller, SellerBuilder};
+use adcp_agent::{AdcpError, Context, Seller, SellerBuilder, State};
 
 use self::accounts::Accounts;
 use self::approvals::{Approvals, Review, needs_approval};
@@ -35,7 +34,7 @@ const CURRENCY: &str = "USD";
 const REPLAY_WINDOW: Duration = Duration::from_secs(24 * 3600);
 
 /// A seller with an empty order book.
-pub fn seller() -> Result<SellerBuilder, adcp::Error> {
+pub fn seller() -> Result<SellerBuilder<App3_2, Shop>, adcp::Error> {
     Shop::open()?.seller()
 }
 
@@ -72,83 +71,87 @@ impl Shop {
         })
     }
 
-    pub fn seller(&self) -> Result<SellerBuilder, adcp::Error> {
+    pub fn seller(self) -> Result<SellerBuilder<App3_2, Self>, adcp::Error> {
         // With these, a legacy id leads to its option even if the buyer discovered it long ago.
         let formats = Formats::new();
         formats.add_products(&self.products)?;
         let account = GetAdcpCapabilitiesResponseAccount::new([BillingParty::Operator]);
-        let [catalogue, desk, archive, office, studio, queue] = [(); 6].map(|()| self.clone());
         Ok(Seller::builder("Trail guides")
             .protocol("media_buy")
             .specialism("sales-guaranteed")
             .idempotency(REPLAY_WINDOW)
             .capabilities(|capabilities| capabilities.with_account(account))
             .formats(formats)
-            .handle(move |request, _| ready(Ok(catalogue.get_products(&request))))
-            .handle(move |request, context| ready(desk.create_media_buy(&request, &context)))
-            .handle(move |request, context| ready(Ok(archive.get_media_buys(&request, &context))))
-            .handle(move |request, context| ready(office.sync_accounts(&request, &context)))
-            .handle(move |request, context| ready(studio.sync_creatives(&request, &context)))
-            .handle(move |request, context| ready(queue.get_task_status(&request, &context))))
+            .with_state(self)
+            .handle_with_state(Self::get_products)
+            .handle_with_state(Self::create_media_buy)
+            .handle_with_state(Self::get_media_buys)
+            .handle_with_state(Self::sync_accounts)
+            .handle_with_state(Self::sync_creatives)
+            .handle_with_state(Self::get_task_status))
     }
 
     /// Products that share more words with the brief come first.
-    fn get_products(&self, request: &GetProductsRequest) -> GetProductsResponse {
+    async fn get_products(
+        shop: State<Self>,
+        request: GetProductsRequest,
+        _: Context,
+    ) -> Result<GetProductsResponse, AdcpError> {
         let brief = request.brief.as_deref().unwrap_or_default().to_lowercase();
         // A product is too large to move about, so it is copied once, in its place.
-        let mut ranked: Vec<_> = self.products.iter().collect();
+        let mut ranked: Vec<_> = shop.products.iter().collect();
         ranked.sort_by_cached_key(|product| {
             let name = product.name.to_lowercase();
             std::cmp::Reverse(name.split(' ').filter(|word| brief.contains(word)).count())
         });
         // Every account pays the same prices.
-        GetProductsResponse::new(TaskStatus::Completed)
+        Ok(GetProductsResponse::new(TaskStatus::Completed)
             .with_products(Vec::from_iter(ranked.into_iter().cloned()))
-            .with_cache_scope(CacheScope::Public)
+            .with_cache_scope(CacheScope::Public))
     }
 
-    fn sync_accounts(
-        &self,
-        request: &SyncAccountsRequest,
-        context: &Context,
+    async fn sync_accounts(
+        shop: State<Self>,
+        request: SyncAccountsRequest,
+        context: Context,
     ) -> Result<SyncAccountsResponse, AdcpError> {
-        let mut books = self.books();
-        let book = books.entry(caller(context)).or_default();
+        let mut books = shop.books();
+        let book = books.entry(caller(&context)).or_default();
         let key = &request.idempotency_key;
-        (book.replays).once(None, key, request, || book.accounts.sync(request))
+        (book.replays).once(None, key, &request, || book.accounts.sync(&request))
     }
 
-    fn sync_creatives(
-        &self,
-        request: &SyncCreativesRequest,
-        context: &Context,
+    async fn sync_creatives(
+        shop: State<Self>,
+        request: SyncCreativesRequest,
+        context: Context,
     ) -> Result<SyncCreativesResponse, AdcpError> {
-        let mut books = self.books();
-        let book = books.entry(caller(context)).or_default();
+        let mut books = shop.books();
+        let book = books.entry(caller(&context)).or_default();
         let (account_id, key) = (
             book.accounts.open(&request.account)?,
             &request.idempotency_key,
         );
         let library = book.libraries.entry(account_id.clone()).or_default();
-        (book.replays).once(Some(&account_id), key, request, || {
-            library.sync(request, &self.products)
+        (book.replays).once(Some(&account_id), key, &request, || {
+            library.sync(&request, &shop.products)
         })
     }
 
-    fn create_media_buy(
-        &self,
-        request: &CreateMediaBuyRequest,
-        context: &Context,
+    async fn create_media_buy(
+        shop: State<Self>,
+        request: CreateMediaBuyRequest,
+        context: Context,
     ) -> Result<CreateMediaBuyResponse, AdcpError> {
-        let mut books = self.books();
-        let book = books.entry(caller(context)).or_default();
+        let mut books = shop.books();
+        let book = books.entry(caller(&context)).or_default();
         let (account_id, key) = (
             book.accounts.open(&request.account)?,
             &request.idempotency_key,
         );
-        book.replays.once(Some(&account_id), key, request, || {
+        book.replays.once(Some(&account_id), key, &request, || {
             let id = format!("buy-{}", book.orders.len() + 1);
-            let (confirmation, buy, review) = self.book(id, request)?;
+            let (confirmation, buy, review) = shop.book(id, &request)?;
             book.orders.push(Order {
                 account_id: account_id.clone(),
                 buy,
@@ -162,26 +165,26 @@ impl Shop {
         })
     }
 
-    fn get_task_status(
-        &self,
-        request: &GetTaskStatusRequest,
-        context: &Context,
+    async fn get_task_status(
+        shop: State<Self>,
+        request: GetTaskStatusRequest,
+        context: Context,
     ) -> Result<GetTaskStatusResponse, AdcpError> {
-        let mut books = self.books();
-        let book = books.entry(caller(context)).or_default();
+        let mut books = shop.books();
+        let book = books.entry(caller(&context)).or_default();
         let account_id = (request.account.as_ref()).map(|account| book.accounts.find(account));
-        book.approvals.status(request, |owner| {
+        book.approvals.status(&request, |owner| {
             (account_id.as_ref()).is_none_or(|id| id.as_deref() == Some(owner))
         })
     }
 
-    fn get_media_buys(
-        &self,
-        request: &GetMediaBuysRequest,
-        context: &Context,
-    ) -> GetMediaBuysResponse {
-        let mut books = self.books();
-        let book = books.entry(caller(context)).or_default();
+    async fn get_media_buys(
+        shop: State<Self>,
+        request: GetMediaBuysRequest,
+        context: Context,
+    ) -> Result<GetMediaBuysResponse, AdcpError> {
+        let mut books = shop.books();
+        let book = books.entry(caller(&context)).or_default();
         let account_id = (request.account.as_ref()).map(|account| book.accounts.find(account));
         let is_wanted = |order: &&Order| {
             let has_status = match &request.status_filter {
@@ -199,7 +202,7 @@ impl Shop {
             .filter(is_wanted)
             .map(|order| order.buy.clone())
             .collect();
-        GetMediaBuysResponse::new(buys, TaskStatus::Completed)
+        Ok(GetMediaBuysResponse::new(buys, TaskStatus::Completed))
     }
 
     fn book(
@@ -208,8 +211,8 @@ impl Shop {
         request: &CreateMediaBuyRequest,
     ) -> Result<(CreateMediaBuyResponseSuccess, MediaBuy, Option<Review>), AdcpError> {
         let wanted = request.packages.as_ref().ok_or_else(|| {
-            AdcpError::new(
-                "PROPOSAL_NOT_FOUND",
+            AdcpError::from_code(
+                ErrorCode::ProposalNotFound,
                 "This seller makes no proposals; send packages.",
             )
             .with_field("/proposal_id")
@@ -236,10 +239,11 @@ impl Shop {
             bought.push(record);
         }
         if !f64::is_finite(total) {
-            return Err(
-                AdcpError::new("BUDGET_EXCEEDED", "The budget is too large.")
-                    .with_field("/packages"),
-            );
+            return Err(AdcpError::from_code(
+                ErrorCode::BudgetExceeded,
+                "The budget is too large.",
+            )
+            .with_field("/packages"));
         }
 
         let now = format!(
@@ -275,15 +279,21 @@ impl Shop {
     /// The product and the budget of a package that can be bought.
     fn check(&self, package: &PackageRequest, index: usize) -> Result<(&Product, f64), AdcpError> {
         let refusal = |code, member, message: &str| {
-            AdcpError::new(code, message).with_field(format!("/packages/{index}/{member}"))
+            AdcpError::from_code(code, message).with_field(format!("/packages/{index}/{member}"))
         };
         let product = (self.products.iter())
             .find(|product| product.product_id == package.product_id)
-            .ok_or_else(|| refusal("PRODUCT_NOT_FOUND", "product_id", "No product has this id."))?;
+            .ok_or_else(|| {
+                refusal(
+                    ErrorCode::ProductNotFound,
+                    "product_id",
+                    "No product has this id.",
+                )
+            })?;
         let is_chosen = |option: &PricingOption| matches!(option, PricingOption::Cpm(price) if price.pricing_option_id == package.pricing_option_id);
         if !product.pricing_options.iter().any(is_chosen) {
             return Err(refusal(
-                "INVALID_PRICING_OPTION",
+                ErrorCode::InvalidPricingOption,
                 "pricing_option_id",
                 "The product has no such price.",
             ));
@@ -292,7 +302,7 @@ impl Shop {
         if !options.all(|option| offers(product, option)) {
             let message = "The product has no such format.";
             return Err(refusal(
-                "FORMAT_NOT_SUPPORTED",
+                ErrorCode::FormatNotSupported,
                 "format_option_refs",
                 message,
             ));
@@ -300,7 +310,13 @@ impl Shop {
         let budget = package.budget.as_ref().map(|budget| budget.to_f64());
         (budget.filter(|budget| *budget > 0.0))
             .map(|budget| (product, budget))
-            .ok_or_else(|| refusal("BUDGET_TOO_LOW", "budget", "Each package needs a budget."))
+            .ok_or_else(|| {
+                refusal(
+                    ErrorCode::BudgetTooLow,
+                    "budget",
+                    "Each package needs a budget.",
+                )
+            })
     }
 
     fn books(&self) -> MutexGuard<'_, HashMap<Option<String>, Book>> {

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use adcp::v3_2::ErrorCode;
 use adcp::{Json, Map, Message, Model};
 use adcp_agent::AdcpError;
 
@@ -32,7 +33,10 @@ impl Replays {
             }
             Some(_) => {
                 let message = "This idempotency key was used for a different request.";
-                Err(AdcpError::new("IDEMPOTENCY_CONFLICT", message))
+                Err(AdcpError::from_code(
+                    ErrorCode::IdempotencyConflict,
+                    message,
+                ))
             }
             None => {
                 let response = act()?;

@@ -39,5 +39,6 @@ impl UpgradingSeller {
 }
 
 fn router(shop: &Shop, release: Release) -> Router {
-    server(shop.seller().unwrap().releases([release])).into_router()
+    let seller = shop.clone().seller().unwrap().with_state(());
+    server(seller.releases([release])).into_router()
 }

@@ -50,7 +50,7 @@ pub fn client(transport: Transport, origin: &str) -> Client {
 
 /// The example seller.
 pub fn shop() -> SellerBuilder {
-    crate::shop::seller().unwrap()
+    crate::shop::seller().unwrap().with_state(())
 }
 
 /// A seller with no tool but discovery.
