@@ -17,7 +17,7 @@ mod request;
 
 pub use self::key::AccountKey;
 pub use self::registry::{AccountRecord, AccountRegistry};
-pub(crate) use self::request::{Fate, Refusal, RequestAccounts, Terms, Withheld};
+pub(crate) use self::request::{Fate, Refusal, RequestAccounts, SavedRecord, Terms, Withheld};
 #[cfg(feature = "postgres")]
 pub use crate::store::postgres::PostgresStore;
 #[cfg(feature = "sqlite")]

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use adcp::{AccountKeys, OnLoss, Release, Tool, V3_2};
 use adcp_runtime::__private::{Payload, ValueRef};
+use serde::{Deserialize, Serialize};
 
 use super::correlate::correlate;
 use super::entries::{Entries, record_name};
@@ -46,6 +47,14 @@ pub(crate) struct RequestAccounts {
     known: BTreeMap<AccountKey, Option<AccountRecord>>,
     /// It is cleared by the first settling, so that no claim is taken back twice.
     has_claimed: AtomicBool,
+}
+
+/// What settling needs of a record. Its shape is part of the stored format of a pending task.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct SavedRecord {
+    key: AccountKey,
+    wire_version: Option<String>,
 }
 
 /// A key that went to a 3.2 seller reduced.
@@ -98,25 +107,54 @@ impl RequestAccounts {
         terms: Terms,
         request: &Payload,
     ) -> Result<Option<Self>, StoreError> {
+        let mut accounts = Self::without_records(terms, request);
+        if accounts.places.is_empty() {
+            return Ok(None);
+        }
+        let names = accounts.known.keys().map(record_name).collect();
+        let entries = registry.read(names).await?;
+        for (key, record) in &mut accounts.known {
+            *record = entries.record(key).cloned();
+        }
+        Ok(Some(accounts))
+    }
+
+    /// The records as they were when the call began.
+    pub(crate) fn save(&self) -> Vec<SavedRecord> {
+        let records = self.known.values().flatten().map(|record| SavedRecord {
+            key: record.key.clone(),
+            wire_version: record.wire_version.clone(),
+        });
+        records.collect()
+    }
+
+    /// Takes up a saved call. It holds no claim, since the first answer has settled those.
+    #[cfg(feature = "client")]
+    pub(crate) fn restore(terms: Terms, request: &Payload, records: &[SavedRecord]) -> Self {
+        let mut accounts = Self::without_records(terms, request);
+        for SavedRecord { key, wire_version } in records {
+            if let Some(record) = accounts.known.get_mut(key) {
+                *record = Some(AccountRecord {
+                    wire_key: wire_version.is_some().then(|| key.reduced()),
+                    wire_version: wire_version.clone(),
+                    ..AccountRecord::new(key)
+                });
+            }
+        }
+        accounts
+    }
+
+    fn without_records(terms: Terms, request: &Payload) -> Self {
         let places: Vec<_> = (references(terms.tool, request))
             .map(|(reference, key)| (reference.pointer(), key))
             .collect();
-        if places.is_empty() {
-            return Ok(None);
-        }
-        let keys: BTreeSet<_> = places.iter().map(|(_, key)| key).collect();
-        let names = keys.iter().map(|key| record_name(key)).collect();
-        let entries = registry.read(names).await?;
-        let known = keys
-            .into_iter()
-            .map(|key| (key.clone(), entries.record(key).cloned()));
-        Ok(Some(Self {
+        Self {
             terms,
             is_dry_run: request.root().is_true(&["dry_run"]),
-            known: known.collect(),
+            known: places.iter().map(|(_, key)| (key.clone(), None)).collect(),
             places,
             has_claimed: AtomicBool::new(false),
-        }))
+        }
     }
 
     /// Puts each retained key in the place of its full key. For an older seller it leaves the

@@ -106,7 +106,7 @@ impl AccountRegistry {
     }
 }
 
-fn terms(call: &Call, exchange: &Exchange) -> Terms {
+pub(super) fn terms(call: &Call, exchange: &Exchange) -> Terms {
     Terms {
         tool: call.tool,
         wire: exchange.peer,

@@ -11,6 +11,7 @@ mod outgoing;
 mod request;
 mod response;
 mod result;
+mod saved;
 mod unread;
 
 pub use self::call::Call;
@@ -19,4 +20,5 @@ pub(crate) use self::call::UNSUPPORTED;
 pub use self::options::CallOptions;
 pub(crate) use self::outcome::Outcome;
 pub use self::outgoing::Outgoing;
+pub(crate) use self::result::Pending;
 pub use self::result::{Metadata, TaskResult};

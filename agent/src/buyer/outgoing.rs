@@ -7,7 +7,7 @@ use adcp::v3_2::TaskStatus;
 use adcp::{Json, Map, Model, Recovery};
 use adcp_runtime::__private::{Payload, ValueRef};
 
-use super::{Call, Metadata, Outcome, TaskResult};
+use super::{Call, Metadata, Outcome, Pending, TaskResult};
 use crate::accounts::RequestAccounts;
 use crate::formats::Translation;
 use crate::protocol::delivery::Delivery;
@@ -210,7 +210,7 @@ impl Outgoing {
         let is_held_by_a2a = answer.state.as_ref().is_some_and(is_interim);
         // A `get_task_status` call has ended, whatever it says of its task.
         let goes_on = is_held_by_a2a || (is_interim(&status) && self.tool() != GET_TASK_STATUS);
-        let pending = goes_on.then(|| Arc::new(self.clone()));
+        let pending = goes_on.then(|| Pending::Sent(Arc::new(self.clone())));
         if goes_on {
             metadata.task_id = answer.task_id.clone();
             metadata.a2a_task_id = answer.a2a_task_id.clone().filter(|_| is_held_by_a2a);

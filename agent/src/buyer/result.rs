@@ -1,12 +1,14 @@
 //! How a call ended.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::Arc;
 
 use adcp::v3_2::TaskStatus;
 use adcp::{Json, Model, Recovery};
 
 use super::Outgoing;
+use super::saved::SavedCall;
 use crate::protocol::delivery::Delivery;
 use crate::protocol::error::AdcpError;
 use crate::protocol::negotiation::WireVersion;
@@ -17,6 +19,9 @@ use crate::protocol::warning::Warning;
 
 /// How a call ended. A failure is a result too, because its metadata says whether the seller may
 /// have acted.
+///
+/// Save a pending one with serde, and a client in another process can poll it. What is saved holds the
+/// request, with any credentials in that.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 #[must_use = "the call may have failed"]
@@ -31,7 +36,23 @@ pub struct TaskResult<T> {
     /// What happened on the way.
     pub metadata: Box<Metadata>,
     /// What was sent, while the task is pending.
-    pub(crate) pending: Option<Arc<Outgoing>>,
+    pub(crate) pending: Option<Pending>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Pending {
+    Sent(Arc<Outgoing>),
+    /// It has been deserialized, and no client has polled it since.
+    Saved(Arc<SavedCall>),
+}
+
+impl fmt::Debug for Pending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Sent(outgoing) => outgoing.fmt(f),
+            Self::Saved(call) => call.fmt(f),
+        }
+    }
 }
 
 /// What happened on the way to a [`TaskResult`].

@@ -1,5 +1,6 @@
 //! Follows a pending task to its end.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use adcp::v3_2::TaskStatus;
@@ -11,7 +12,7 @@ use super::Client;
 use super::cache::lock;
 use super::connection::{Connection, Link, Request};
 use super::tools::REFUSALS;
-use crate::buyer::{Metadata, Outgoing, TaskResult};
+use crate::buyer::{Metadata, Outgoing, Pending, TaskResult};
 use crate::net::fault::{Fault, UNAVAILABLE};
 use crate::protocol::envelope::{MAJOR_VERSION, VERSION};
 use crate::protocol::error::AdcpError;
@@ -88,7 +89,7 @@ impl Connection {
         mut result: TaskResult<T>,
         limit: Duration,
     ) -> TaskResult<T> {
-        let Some(outgoing) = result.pending.clone().filter(|_| can_poll(&result)) else {
+        let Some(outgoing) = self.take_up(&mut result).filter(|_| can_poll(&result)) else {
             return result;
         };
         // Only the question is abandoned. An answer that has come is always recorded.
@@ -104,6 +105,24 @@ impl Connection {
             Err(_) => {}
         }
         result
+    }
+
+    /// The request of a pending task. One that was saved is restored, or else `poll_error` says why not.
+    fn take_up<T>(&self, result: &mut TaskResult<T>) -> Option<Arc<Outgoing>> {
+        let restored = match result.pending.as_ref()? {
+            Pending::Sent(outgoing) => return Some(outgoing.clone()),
+            Pending::Saved(call) => call.restore(self.application, &self.formats),
+        };
+        let metadata = &mut result.metadata;
+        let outgoing = restored.map_err(|error| metadata.poll_error = Some(error));
+        let outgoing = Arc::new(outgoing.ok()?);
+        // A release that only the application's tables have could not be deserialized.
+        if metadata.sent_version.is_none() {
+            metadata.sent_version = Some(outgoing.version);
+            metadata.conversion = outgoing.exchange.report.clone();
+        }
+        result.pending = Some(Pending::Sent(outgoing.clone()));
+        Some(outgoing)
     }
 
     async fn read_news<T: Model>(

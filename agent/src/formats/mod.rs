@@ -13,6 +13,7 @@ mod peer;
 mod reference;
 mod registry;
 pub(crate) mod rewriting;
+mod saved;
 mod translation;
 
 use std::fmt;
@@ -25,6 +26,7 @@ use self::catalogue::Catalogue;
 use self::memory::Memory;
 use self::peer::PeerRoutes;
 use self::rewriting::{LegacyId, Route, routes_of_known_product};
+pub(crate) use self::saved::SavedOffer;
 pub(crate) use self::translation::Translation;
 pub use crate::protocol::dialect::Dialect;
 use crate::protocol::tree::Object;

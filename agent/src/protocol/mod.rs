@@ -4,6 +4,7 @@ pub(crate) mod delivery;
 pub(crate) mod dialect;
 pub(crate) mod envelope;
 pub(crate) mod error;
+pub(crate) mod exact;
 pub(crate) mod exchange;
 pub(crate) mod idempotency;
 pub(crate) mod identity;

@@ -80,6 +80,17 @@ impl<R: KnownRoutes> Translator<R> {
         self.dialect
     }
 
+    /// Replaces the choice with one that was made when the request was sent.
+    #[cfg(feature = "client")]
+    pub fn in_dialect(self, dialect: Option<Dialect>) -> Self {
+        Self { dialect, ..self }
+    }
+
+    /// What it looks formats up in.
+    pub fn routes(&self) -> &R {
+        &self.routes
+    }
+
     /// Names the formats of a client's request as the seller knows them, and returns the pointers
     /// to the selectors that went because the request had legacy ids too.
     pub fn request_to_legacy(

@@ -6,6 +6,7 @@ mod memory;
 mod mixed;
 mod projection;
 mod reference;
+mod saved;
 mod seller;
 mod served;
 mod unknown;

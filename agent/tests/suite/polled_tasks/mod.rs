@@ -4,6 +4,7 @@ mod a2a;
 mod limits;
 mod names;
 mod results;
+mod saved;
 
 use std::time::Duration;
 

@@ -137,6 +137,11 @@ pub fn details<T: std::fmt::Debug>(result: &TaskResult<T>) -> Value {
     value(error(result).members())["details"].take()
 }
 
+/// A result that has been saved and read back, by way of a store that would round its numbers.
+pub fn reloaded<T: Model>(result: &TaskResult<T>) -> TaskResult<T> {
+    serde_json::from_value(serde_json::to_value(result).unwrap()).unwrap()
+}
+
 pub fn wire_version<T>(result: &TaskResult<T>) -> Option<&'static str> {
     result
         .metadata
