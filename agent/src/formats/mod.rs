@@ -12,6 +12,7 @@ mod memory;
 mod peer;
 mod reference;
 mod registry;
+mod saved;
 mod translation;
 
 use std::fmt;
@@ -26,6 +27,7 @@ use adcp_runtime::__private::{Payload, siblings};
 use self::catalogue::Catalogue;
 use self::memory::Memory;
 use self::peer::PeerRoutes;
+pub(crate) use self::saved::SavedOffer;
 pub(crate) use self::translation::{Translation, declared_dialect};
 use crate::protocol::tree::Object;
 

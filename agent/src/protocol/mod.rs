@@ -3,7 +3,9 @@
 pub(crate) mod delivery;
 pub(crate) mod envelope;
 pub(crate) mod error;
+pub(crate) mod exact;
 pub(crate) mod exchange;
+pub(crate) mod idempotency;
 pub(crate) mod identity;
 pub(crate) mod negotiation;
 pub(crate) mod report;

@@ -8,8 +8,10 @@ mod approvals;
 mod buying;
 mod credentials;
 mod dispatch;
+mod errors;
 mod event_streams;
 mod formats;
+mod idempotency_keys;
 mod input_schemas;
 mod logging;
 mod mcp;
@@ -29,6 +31,7 @@ mod server_faults;
 mod server_load;
 #[path = "../../examples/seller/shop/mod.rs"]
 mod shop;
+mod state;
 mod support;
 mod tolerance;
 mod tools;
