@@ -12,6 +12,8 @@ use crate::emit::{self, modules, typed};
 use crate::graph::{Graph, Identities, Release};
 use crate::matching::Matcher;
 use crate::models::ModelOptions;
+#[cfg(feature = "models")]
+use crate::models::{DocSources, Notes};
 use crate::plan::{HopPlans, plan, undescribed};
 use crate::review::{Builder, Gate};
 
@@ -106,6 +108,16 @@ impl Config {
         self.model_options
             .attributes
             .push((Some(name.into()), attribute.into()));
+        self
+    }
+
+    /// Quotes the schemas' own descriptions in the docs of the types, as plain text. The default
+    /// is `false`.
+    ///
+    /// The prose is the protocol's, under its licence. Only a published release has it: a tree that
+    /// `adcp-codegen import` wrote has none to quote.
+    pub fn descriptions(&mut self, quote: bool) -> &mut Self {
+        self.model_options.has_descriptions = quote;
         self
     }
 
@@ -221,8 +233,18 @@ impl Config {
 
     #[cfg(feature = "models")]
     fn inline_models(&self, graph: &Graph, releases: &[Release]) -> Result<String> {
-        let models = crate::models::generate(graph, releases, &self.model_options, &[])?;
+        let sources = self.doc_sources(Notes::built_in()?)?;
+        let models = crate::models::generate(graph, releases, &self.model_options, &[], &sources)?;
         Ok(modules::inline(releases, &models))
+    }
+
+    #[cfg(feature = "models")]
+    pub(crate) fn doc_sources(&self, notes: Notes) -> Result<DocSources> {
+        Ok(DocSources {
+            notes,
+            changes: ChangesFile::read(&self.changes)?,
+            has_descriptions: self.model_options.has_descriptions,
+        })
     }
 
     #[cfg(not(feature = "models"))]

@@ -77,6 +77,15 @@ pub(crate) struct ChangesFile {
 impl ChangesFile {
     /// The built-in files, then those at `paths`. Their tests join the graph.
     pub fn load(graph: &mut Graph, paths: &[PathBuf]) -> Result<Vec<Self>> {
+        let mut files = Self::read(paths)?;
+        for file in &mut files {
+            file.compile_tests(graph)?;
+        }
+        Ok(files)
+    }
+
+    /// The same files, for a reader that runs none of their tests.
+    pub fn read(paths: &[PathBuf]) -> Result<Vec<Self>> {
         let built_in = BUILT_IN.iter().map(|(name, text)| {
             Ok(Self {
                 is_built_in: true,
@@ -89,9 +98,6 @@ impl ChangesFile {
         for path in paths {
             let name = path.display().to_string();
             files.push(Self::parse(&name, &files::read_text(path)?)?);
-        }
-        for file in &mut files {
-            file.compile_tests(graph)?;
         }
         Ok(files)
     }

@@ -63,7 +63,7 @@ pub(super) fn files(version: &Version, models: &Models) -> BTreeMap<String, Stri
         (API_FILE.to_owned(), models.api.to_text()),
         (
             "src/lib.rs".to_owned(),
-            library_head(version) + &module_list(subjects.keys()),
+            library_head(version, &models.tool_list) + &module_list(subjects.keys()),
         ),
     ]);
     for (subject, modules) in &subjects {
@@ -120,12 +120,12 @@ fn module_list<'a>(names: impl Iterator<Item = &'a String> + Clone) -> String {
     format!("\n{declarations}\n{exports}")
 }
 
-fn library_head(version: &Version) -> String {
+fn library_head(version: &Version, tool_list: &str) -> String {
     format!(
         "// {NOTICE}\n\n\
          //! The types of Ad Context Protocol release {}, from the {version} schemas.\n\
          //!\n\
-         //! Use them as `adcp::{module}`, through the `adcp` crate's feature `{module}`.\n\n\
+         //! Use them as `adcp::{module}`, through the `adcp` crate's feature `{module}`.\n{tool_list}\n\
          #![{ALLOWED_LINTS}]\n",
         version.release(),
         module = version.module(),

@@ -9,12 +9,13 @@ use toml_edit::{Array, DocumentMut, InlineTable, value};
 use super::crates::{self, ROOT_PACKAGE};
 use crate::base::{Error, Result, files};
 use crate::config::Config;
-use crate::graph::Release;
-use crate::models::{self, Api, ModelOptions, Models};
+use crate::graph::{Graph, Release};
+use crate::models::{self, Api, ModelOptions, Models, Notes};
 use crate::review::Builder;
 use crate::tree::MANIFEST;
 
 const GENERATED: &str = "generated";
+const NOTES: &str = "codegen/notes";
 const FORMAT_REGISTRY: &str = "registries/v1-canonical-mapping.json";
 const MAX_LISTED: usize = 40;
 
@@ -44,14 +45,17 @@ pub(super) fn run(arguments: &Args) -> Result<String> {
     }
     let (mut graph, releases) = config.load_releases()?;
     let (tables, warnings) = config.tables(&mut graph, &releases, Builder::Repository)?;
-    let warnings = warnings.iter().map(|line| format!("warning: {line}\n"));
+    let (notes, missing) = checked_notes(root, &graph, &releases)?;
+    let warnings = warnings.iter().chain(&missing);
+    let warnings = warnings.map(|line| format!("warning: {line}\n"));
     let warnings: String = warnings.collect();
 
     let pinned = releases
         .iter()
         .map(|release| read_api(root, release))
         .collect::<Result<Vec<_>>>()?;
-    let models = models::generate(&graph, &releases, &ModelOptions::default(), &pinned)?;
+    let (options, sources) = (ModelOptions::default(), config.doc_sources(notes)?);
+    let models = models::generate(&graph, &releases, &options, &pinned, &sources)?;
     if !arguments.accept_breaking {
         refuse_breaking(&releases, &pinned, &models)?;
     }
@@ -110,6 +114,28 @@ pub(super) fn run(arguments: &Args) -> Result<String> {
             ))
         }
     }
+}
+
+/// The notes, and a warning if some are missing. A workspace answers only for notes of its own.
+fn checked_notes(
+    root: &Path,
+    graph: &Graph,
+    releases: &[Release],
+) -> Result<(Notes, Option<String>)> {
+    let folder = root.join(NOTES);
+    if !folder.is_dir() {
+        return Ok((Notes::built_in()?, None));
+    }
+    let notes = Notes::read(&folder)?;
+    let audit = models::audit(graph, releases, &notes)?;
+    if !audit.stale.is_empty() {
+        let cause =
+            "these notes are stale; read each description, then correct the note or its digests";
+        return Err(Error::new(NOTES, format!("{cause}{}", listed(audit.stale))));
+    }
+    let warning = (!audit.missing.is_empty())
+        .then(|| format!("{NOTES}: these need a note{}", listed(audit.missing)));
+    Ok((notes, warning))
 }
 
 /// The path of the newest stable release's registry, from the root of the workspace.

@@ -11,9 +11,10 @@ pub(crate) fn inline(releases: &[Release], models: &[Models]) -> String {
         let text: String = models.files.values().map(|file| &*file.text).collect();
         // A program uses few of the types and setters, and must not be warned of the rest.
         format!(
-            "{}#[allow(dead_code)]\n#[{ALLOWED_LINTS}]\npub mod {} {{\n{IMPORTS}{text}}}\n\n",
+            "#[allow(dead_code)]\n#[{ALLOWED_LINTS}]\npub mod {} {{\n//! {}\n{}{IMPORTS}{text}}}\n\n",
+            release.version.module(),
             summary(release),
-            release.version.module()
+            models.tool_list,
         )
     });
     modules.collect()
@@ -23,7 +24,7 @@ pub(crate) fn from_crates(prefix: &str, releases: &[Release]) -> String {
     let modules = releases.iter().map(|release| {
         let module = release.version.module();
         format!(
-            "{}#[cfg(feature = \"{module}\")]\npub use ::{prefix}_{module} as {module};\n\n",
+            "/// {}\n#[cfg(feature = \"{module}\")]\npub use ::{prefix}_{module} as {module};\n\n",
             summary(release)
         )
     });
@@ -31,5 +32,5 @@ pub(crate) fn from_crates(prefix: &str, releases: &[Release]) -> String {
 }
 
 fn summary(release: &Release) -> String {
-    format!("/// The types of release {}.\n", release.version.release())
+    format!("The types of release {}.", release.version.release())
 }

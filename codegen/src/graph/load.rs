@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::Value;
 
-use super::{Graph, Schema, SchemaId, reference};
+use super::{Graph, Lifecycle, Schema, SchemaId, reference};
 use crate::base::{Error, Result};
 use crate::tree::Tree;
 
@@ -100,6 +100,7 @@ impl<'a> Loader<'a> {
         schema.address = at.address.into();
         schema.pointer = at.pointer.as_str().into();
         schema.is_deprecated = json.get("deprecated") == Some(&Value::Bool(true));
+        schema.lifecycle = Lifecycle::of(json);
         schema.default = json.get("default").cloned();
         self.graph.schemas[id.0] = schema;
         self.ids.insert(at.pointer, id);

@@ -2,6 +2,7 @@
 
 mod identities;
 mod keywords;
+mod lifecycle;
 mod load;
 pub(crate) mod messages;
 mod query;
@@ -15,6 +16,7 @@ use std::rc::Rc;
 use serde_json::{Number, Value};
 
 pub(crate) use self::identities::Identities;
+use self::lifecycle::Lifecycle;
 pub(crate) use self::types::Types;
 use crate::base::{Result, Version};
 use crate::tree::{Description, Manifest, Tree};
@@ -48,6 +50,7 @@ pub(crate) struct Schema {
     /// The file, `#`, and a JSON Pointer into the file.
     pub pointer: Rc<str>,
     pub is_deprecated: bool,
+    pub lifecycle: Lifecycle,
     pub default: Option<Value>,
     /// Its own description, under no key, and those of its enum values.
     pub descriptions: BTreeMap<Option<String>, Description>,

@@ -1,11 +1,32 @@
-//! Doc comments, from facts alone.
+//! Doc comments: our own note on a thing, then what the schemas and the changes files say of it.
 
-use heck::ToKebabCase;
-use serde_json::Value;
+mod arms;
+#[cfg(feature = "cli")]
+mod audit;
+mod contents;
+mod history;
+mod markdown;
+mod notes;
+#[cfg(all(test, feature = "cli"))]
+mod tests;
+mod tools;
 
-use super::model::{Decl, Field, Kind, Origin, Presence};
+#[cfg(feature = "cli")]
+pub(crate) use self::audit::audit;
+pub(super) use self::markdown::code;
+use self::markdown::{literal, paragraphs, quoted};
+pub(crate) use self::notes::Notes;
+use super::model::{Arm, Decl, Field, Kind, Origin, Presence, Ty};
+use crate::changes::ChangesFile;
 use crate::graph::{Graph, Release, SchemaId};
-use crate::shape::Alternative;
+
+/// What the docs draw on, beside the schemas.
+pub(crate) struct DocSources {
+    pub notes: Notes,
+    pub changes: Vec<ChangesFile>,
+    /// Whether to quote the schemas' own prose.
+    pub has_descriptions: bool,
+}
 
 /// A release's types, with those of the releases before it.
 pub(super) struct Facts<'a> {
@@ -13,6 +34,8 @@ pub(super) struct Facts<'a> {
     pub release: &'a Release,
     /// Oldest first, and each the minor just before the next.
     pub earlier: &'a [(&'a Release, Vec<Decl>)],
+    pub types: &'a [Decl],
+    pub sources: &'a DocSources,
 }
 
 impl Facts<'_> {
@@ -24,107 +47,79 @@ impl Facts<'_> {
         } else {
             format!("{} in {}", code(pointer), code(file))
         };
-        let mut lines = vec![match &decl.origin {
-            Origin::Message(_) => format!("A tool's message, as {place} describes it."),
-            _ => format!("The schema {place}."),
-        }];
-        let mut facts = Vec::new();
+        let (summary, source) = match (&decl.origin, self.note(&[decl.schema])) {
+            (Origin::Message(name), _) => (self.of_message(name), Some(place)),
+            (_, Some(note)) => (note, Some(place)),
+            (_, None) => (format!("The schema {place}."), None),
+        };
+        let mut facts = Vec::from_iter(source.map(|place| format!("Its schema is {place}.")));
         if let Kind::Struct(structure) = &decl.kind {
-            facts.extend(
-                structure
-                    .constants
-                    .iter()
-                    .map(|(key, value)| format!("Its {} is always {}.", code(key), literal(value))),
-            );
+            let constants = structure.constants.iter();
+            facts
+                .extend(constants.map(|(key, value)| {
+                    format!("Its {} is always {}.", code(key), literal(value))
+                }));
         }
-        facts.extend(self.added_in(|release, _| Some(release.documents.contains_key(file))));
-        facts.extend(schema.is_deprecated.then(|| "**Deprecated.**".to_owned()));
-        if !facts.is_empty() {
-            lines.extend([String::new(), facts.join(" ")]);
-        }
+        facts.extend(self.history_of_type(decl));
         let path = percent_encoding::utf8_percent_encode(file, URL_PATH);
-        lines.extend([
-            String::new(),
-            format!(
-                "<https://adcontextprotocol.org/schemas/{}/{path}>",
-                self.release.version
-            ),
-        ]);
-        lines
+        let version = &self.release.version;
+        paragraphs([
+            summary,
+            facts.join(" "),
+            self.prose(&[decl.schema], None),
+            format!("<https://adcontextprotocol.org/schemas/{version}/{path}>"),
+        ])
     }
 
-    pub fn of_field(&self, decl: &Decl, field: &Field) -> Vec<String> {
-        let mut facts = vec![format!("{} on the wire.", code(&field.key))];
+    /// `name` is the field's, in Rust.
+    pub fn of_field(&self, decl: &Decl, field: &Field, name: &str) -> Vec<String> {
+        // The signature gives the type, so a note need not be followed by it in words.
+        let note = self.note(&field.schemas);
+        let mut facts = vec![note.unwrap_or_else(|| self.content(field))];
         if field.presence == Presence::Conditional {
             facts.push("It applies only under a condition.".to_owned());
         } else {
-            facts.extend(self.constraints(&field.schemas));
+            facts.extend(contents::constraints(self.graph, &field.schemas));
         }
-        facts.extend(self.added_in(|_, decls| {
-            match &decls.iter().find(|older| older.name == decl.name)?.kind {
-                Kind::Struct(older) => Some(
-                    older.fields.iter().any(|known| known.key == field.key)
-                        || older.constants.iter().any(|(key, _)| *key == field.key),
-                ),
-                _ => None,
+        facts.extend((name != field.key).then(|| format!("{} on the wire.", code(&field.key))));
+        facts.extend(self.history_of_field(decl, field));
+        paragraphs([facts.join(" "), self.prose(&field.schemas, None)])
+    }
+
+    pub fn of_arm(&self, decl: &Decl, arm: &Arm) -> Vec<String> {
+        let schema = match arm.ty {
+            Ty::Named(index) if !matches!(self.types[index].origin, Origin::Arm(..)) => {
+                self.types[index].schema
             }
-        }));
-        facts.extend(
-            field
-                .schemas
-                .iter()
-                .any(|id| self.graph[*id].is_deprecated)
-                .then(|| "**Deprecated.**".to_owned()),
-        );
-        vec![facts.join(" ")]
+            _ => arm.schema,
+        };
+        let mut facts = Vec::from_iter(self.note(&[schema]));
+        facts.extend(arms::selection(self.graph, decl, arm));
+        facts.extend(self.history_of_arm(decl, arm));
+        paragraphs([facts.join(" "), self.prose(&[arm.schema], None)])
     }
 
     pub fn of_text(&self, decl: &Decl, text: &str) -> Vec<String> {
-        let added = self.added_in(|_, decls| {
-            match &decls.iter().find(|older| older.name == decl.name)?.kind {
-                Kind::Listed(older) => Some(older.iter().any(|known| known == text)),
-                _ => None,
-            }
-        });
-        vec![
-            [format!("{}.", literal(&text.into()))]
-                .into_iter()
-                .chain(added)
-                .collect::<Vec<_>>()
-                .join(" "),
-        ]
+        let mut facts = vec![format!("{}.", literal(&text.into()))];
+        facts.extend(self.history_of_text(decl, text));
+        paragraphs([facts.join(" "), self.prose(&[decl.schema], Some(text))])
     }
 
-    fn constraints(&self, schemas: &[SchemaId]) -> Vec<String> {
-        let all = Alternative::non_null(self.graph, schemas);
-        let mut facts = Vec::new();
-        for (keyword, argument) in all.firm().flat_map(|schema| schema.constraints()) {
-            let fact = match &*keyword {
-                "format" => format!("Format {}.", code(&argument.to_kebab_case())),
-                "pattern" => format!("Matches {}.", code(&argument)),
-                "uniqueItems" => "No item repeats.".to_owned(),
-                _ => format!("`{keyword}` {argument}."),
-            };
-            if !facts.contains(&fact) {
-                facts.push(fact);
-            }
-        }
-        if let Some([only]) = self.graph.values(schemas).as_deref() {
-            facts.push(format!("Only {} is valid.", literal(only)));
-        }
-        facts
+    fn note(&self, schemas: &[SchemaId]) -> Option<String> {
+        let subject = notes::Subject::of(self.graph, schemas)?;
+        self.sources.notes.on(&subject).map(str::to_owned)
     }
 
-    /// The release after the last one that lacks something. `has` may not know, and then nor do we.
-    fn added_in(&self, has: impl Fn(&Release, &[Decl]) -> Option<bool>) -> Option<String> {
-        let mut first = self.release;
-        for (release, decls) in self.earlier.iter().rev() {
-            if !has(release, decls)? {
-                return Some(format!("Added in {}.", first.version.release()));
-            }
-            first = release;
+    /// The description of the schemas, or of one of their values. It is empty unless asked for.
+    fn prose(&self, schemas: &[SchemaId], value: Option<&str>) -> String {
+        if !self.sources.has_descriptions {
+            return String::new();
         }
-        None
+        let described = notes::described(self.graph, schemas, value);
+        let text = described.and_then(|(_, description)| description.text.as_deref());
+        text.filter(|text| !text.is_empty())
+            .map(quoted)
+            .unwrap_or_default()
     }
 }
 
@@ -133,23 +128,3 @@ const URL_PATH: &percent_encoding::AsciiSet = &percent_encoding::NON_ALPHANUMERI
     .remove(b'-')
     .remove(b'_')
     .remove(b'.');
-
-/// A code span that no text can break out of.
-pub(super) fn code(text: &str) -> String {
-    let escape = |character: char| match character {
-        ' '..='~' if character != '`' => character.to_string(),
-        _ => character.escape_unicode().to_string(),
-    };
-    format!(
-        "`{}`",
-        if text.is_empty() {
-            "\"\"".to_owned()
-        } else {
-            text.chars().map(escape).collect()
-        }
-    )
-}
-
-fn literal(value: &Value) -> String {
-    code(&value.to_string())
-}

@@ -25,6 +25,9 @@ use syn::parse::Parser;
 
 pub(crate) use self::api::Api;
 use self::docs::Facts;
+#[cfg(feature = "cli")]
+pub(crate) use self::docs::audit;
+pub(crate) use self::docs::{DocSources, Notes};
 use self::model::{Decl, Kind, Origin};
 pub(crate) use self::options::ModelOptions;
 use crate::base::{Error, Result};
@@ -45,6 +48,8 @@ pub(crate) struct Models {
     /// By the path of the schema file that they come from.
     pub files: BTreeMap<String, SourceFile>,
     pub api: Api,
+    /// Inner doc comments that list the tools, to follow the summary of the module.
+    pub tool_list: String,
 }
 
 #[derive(Default)]
@@ -61,6 +66,7 @@ pub(crate) fn generate(
     releases: &[Release],
     options: &ModelOptions,
     pinned: &[Api],
+    sources: &DocSources,
 ) -> Result<Vec<Models>> {
     let attributes = parse_attributes(options)?;
     let mut unused: BTreeSet<_> = attributes.iter().filter_map(|(name, _)| *name).collect();
@@ -83,6 +89,8 @@ pub(crate) fn generate(
                 graph,
                 release,
                 earlier: &earlier,
+                types: &decls,
+                sources,
             },
             &decls,
             &keys,
@@ -115,6 +123,7 @@ fn finish(
     let mut models = Models {
         files: BTreeMap::new(),
         api: Api::default(),
+        tool_list: facts.of_module(),
     };
     for (((decl, key), item), blank_arm) in declared {
         // An enum of texts has the common derives already, so it takes only what is meant for it.

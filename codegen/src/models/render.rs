@@ -120,7 +120,7 @@ impl Renderer<'_> {
                 None => {}
             }
             declared.attrs = doc(match (structure.fields.get(index), &structure.entries) {
-                (Some(field), _) => self.facts.of_field(self.decl, field),
+                (Some(field), _) => self.facts.of_field(self.decl, field, field_name),
                 (None, Some((patterns, _))) if field_name == "entries" => {
                     setters.push(entry_setter(&ty));
                     vec![format!(
@@ -227,12 +227,7 @@ impl Renderer<'_> {
             .zip(&spellings)
         {
             let variant = format_ident!("{}", arm.label);
-            let schema = docs::code(&self.facts.graph[arm.schema].pointer);
-            declared.attrs = doc(vec![if arm.is_unlisted {
-                format!("The async response {schema}.")
-            } else {
-                format!("The arm {schema}.")
-            }]);
+            declared.attrs = doc(self.facts.of_arm(self.decl, arm));
             api.push(format!("{name}::{variant}({spelt})"));
             if spellings.iter().filter(|other| *other == spelt).count() == 1 {
                 conversions.push(quote!(impl From<#ty> for #name { #[inline] fn from(value: #ty) -> Self { Self::#variant(value) } }));

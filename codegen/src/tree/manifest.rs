@@ -41,6 +41,13 @@ pub(crate) struct Tool {
     pub legacy_fallback: Fallback,
     #[serde(default)]
     pub superseded_by: Vec<String>,
+    /// Exact versions. Only docs tell of them, so a value of another type is no error.
+    #[cfg(feature = "models")]
+    #[serde(default)]
+    pub added_in: serde_json::Value,
+    #[cfg(feature = "models")]
+    #[serde(default)]
+    pub deprecated_in: serde_json::Value,
 }
 
 #[derive(Clone, Default, Deserialize)]
