@@ -2,15 +2,14 @@
 
 use std::fmt;
 
-use adcp::{Json, Map, RELEASES, Release, V3_0, V3_2};
+use adcp::{Direction, Json, Map, RELEASES, Release, Releases, Speaks, V3_0, V3_2};
+use adcp_runtime::__private::{ValueRef, siblings};
 
+use super::envelope::{MAJOR_VERSION, VERSION};
 use super::error::{AdcpError, Issue, Side};
-use super::payload::{
-    GET_CAPABILITIES, Lookup, MAJOR_VERSION, Object, VERSION, list, printable, whole_number,
-};
-
-/// The release that applications are written against.
-pub(crate) const APPLICATION: Release = V3_2;
+use super::text::printable;
+use super::tools::GET_CAPABILITIES;
+use super::tree::{Lookup, list, whole_number};
 
 /// How messages travel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -32,21 +31,26 @@ pub struct WireVersion {
 impl WireVersion {
     /// The version with exactly this spelling. Wire versions have no patch.
     pub fn from_name(name: &str) -> Option<Self> {
-        releases().find_map(|release| {
+        Self::among(releases_of(V3_2), name)
+    }
+
+    /// As [`Self::from_name`], for the releases of any tables.
+    pub(crate) fn among(releases: impl IntoIterator<Item = Release>, name: &str) -> Option<Self> {
+        releases.into_iter().find_map(|release| {
             let mut names = release.aliases().chain([release.name()]);
             let name = names.find(|known| *known == name)?;
             Some(Self { release, name })
         })
     }
 
-    /// As [`Self::from_name`], but a full version such as `3.1.27` means its release.
-    pub(crate) fn from_peer(name: &str) -> Option<Self> {
-        Self::from_name(name).or_else(|| {
+    /// As [`Self::among`], but a full version such as `3.1.27` means its release.
+    pub(crate) fn from_peer(releases: Releases, name: &str) -> Option<Self> {
+        Self::among(releases.iter(), name).or_else(|| {
             let name = name.split_once('+').map_or(name, |(name, _build)| name);
             let (numbers, prerelease) = name.split_at(name.find('-').unwrap_or(name.len()));
             let (release, patch) = numbers.rsplit_once('.')?;
             component(patch)?;
-            Self::from_name(&format!("{release}{prerelease}"))
+            Self::among(releases.iter(), &format!("{release}{prerelease}"))
         })
     }
 
@@ -54,11 +58,16 @@ impl WireVersion {
     /// `get_adcp_capabilities`. A seller that lists only `major_versions` speaks 3.0, and a full
     /// version such as `3.1.27` means its release.
     pub fn advertised(capabilities: &Map<Json>) -> Vec<Self> {
+        Self::advertised_among(RELEASES, capabilities)
+    }
+
+    /// As [`Self::advertised`], for the releases of any tables.
+    pub(crate) fn advertised_among(releases: Releases, capabilities: &Map<Json>) -> Vec<Self> {
         let listed = capabilities.items(&["adcp", "supported_versions"]);
         if !listed.is_empty() {
             let names = listed.iter().filter_map(Json::as_str);
             let mut shared = Vec::new();
-            for version in names.filter_map(Self::from_peer) {
+            for version in names.filter_map(|name| Self::from_peer(releases, name)) {
                 if !shared.contains(&version) {
                     shared.push(version);
                 }
@@ -104,9 +113,20 @@ impl fmt::Display for WireVersion {
     }
 }
 
-/// The releases that an application can be converted to, oldest first.
-pub(crate) fn releases() -> impl Iterator<Item = Release> {
-    RELEASES.iter().filter(|release| *release <= APPLICATION)
+/// The releases that an application can speak, oldest first: its own, and the older ones that were
+/// generated with it.
+pub(crate) fn releases_of(application: Release) -> impl Iterator<Item = Release> {
+    // No hop leads to or from a prerelease.
+    let is_stable = |release: Release| !release.name().contains('-');
+    siblings(application).iter().filter(move |&release| {
+        release == application
+            || (release < application && is_stable(release) && is_stable(application))
+    })
+}
+
+/// The release of this name among those that were generated with `application`.
+pub(crate) fn sibling(application: Release, release: Release) -> Option<Release> {
+    (siblings(application).iter()).find(|own| own.name() == release.name())
 }
 
 /// A well-formed `MAJOR.MINOR[-PRERELEASE]`, which need not be a version that we know.
@@ -157,9 +177,14 @@ pub(crate) fn malformed_version(tool: &str) -> AdcpError {
     AdcpError::invalid(tool, Side::Request, &[issue])
 }
 
-/// The releases that a seller serves, oldest first. There is at least one.
+/// The releases that a seller serves.
 #[derive(Clone, Debug)]
-pub(crate) struct Served(Vec<Release>);
+pub(crate) struct Served {
+    /// The release that its handlers are written against, which need not be served.
+    application: Release,
+    /// Oldest first, and from the application's tables. There is at least one.
+    releases: Vec<Release>,
+}
 
 /// The version that a request is served in.
 #[derive(Clone, Copy, Debug)]
@@ -170,34 +195,45 @@ pub(crate) struct Resolution {
 }
 
 impl Served {
-    pub fn new(wanted: &[Release]) -> Option<Self> {
-        let served: Vec<_> = releases().filter(|own| wanted.contains(own)).collect();
-        (!served.is_empty()).then_some(Self(served))
+    pub fn new(application: Release, wanted: &[Release]) -> Option<Self> {
+        let releases: Vec<_> = releases_of(application)
+            .filter(|own| wanted.contains(own))
+            .collect();
+        (!releases.is_empty()).then_some(Self {
+            application,
+            releases,
+        })
+    }
+
+    pub fn application(&self) -> Release {
+        self.application
     }
 
     pub fn releases(&self) -> &[Release] {
-        &self.0
+        &self.releases
     }
 
     pub fn names(&self) -> Json {
-        list(self.0.iter().map(|release| release.name()))
+        list(self.releases.iter().map(|release| release.name()))
     }
 
     pub fn resolve(
         &self,
         transport: Transport,
         tool: &str,
-        request: &Object,
+        request: ValueRef,
     ) -> Result<Resolution, AdcpError> {
         let major = self.claimed_major(tool, request)?;
-        let newest = self.0.last().copied().unwrap_or(APPLICATION);
+        let newest = self.releases.last().copied().unwrap_or(self.application);
         let is_unversioned = major.is_none() && request.get(VERSION).is_none();
         let is_negotiated = !is_unversioned || transport == Transport::Mcp;
         let version = match request.get(VERSION) {
             Some(claim) => self.resolve_claim(tool, claim)?,
             None if tool == GET_CAPABILITIES || !is_negotiated => newest.into(),
             // Buyers that name no release were written before there was a second one.
-            None if self.0.contains(&V3_0) => V3_0.into(),
+            None if let Some(&first) = self.releases.iter().find(|own| **own == V3_0) => {
+                first.into()
+            }
             None if major.is_some() => newest.into(),
             None => {
                 let message = "a request with no adcp_version means 3.0, which is not served";
@@ -211,13 +247,13 @@ impl Served {
     }
 
     /// Every release has the same major, so any other one also contradicts `adcp_version`.
-    fn claimed_major(&self, tool: &str, request: &Object) -> Result<Option<u64>, AdcpError> {
+    fn claimed_major(&self, tool: &str, request: ValueRef) -> Result<Option<u64>, AdcpError> {
         let Some(claim) = request.get(MAJOR_VERSION) else {
             return Ok(None);
         };
         let message = "this adcp_major_version is not served";
-        match (whole_number(claim), claim.as_str()) {
-            (Some(major), _) if major == u64::from(APPLICATION.major()) => Ok(Some(major)),
+        match (claim.whole_number(&[]), claim.text(&[])) {
+            (Some(major), _) if major == u64::from(self.application.major()) => Ok(Some(major)),
             (Some(major), _) => Err(self.refusal(message, major)),
             (_, Some(text)) if component(text).is_some() => {
                 let message = "adcp_major_version must be a number, not a string";
@@ -230,15 +266,15 @@ impl Served {
         }
     }
 
-    fn resolve_claim(&self, tool: &str, claim: &Json) -> Result<WireVersion, AdcpError> {
-        let text = claim.as_str().unwrap_or_default();
+    fn resolve_claim(&self, tool: &str, claim: ValueRef) -> Result<WireVersion, AdcpError> {
+        let text = claim.text(&[]).unwrap_or_default();
         let refusal = || self.refusal("this adcp_version is not served", printable(text));
         let Some(claim) = Claim::parse(text) else {
             return Err(component(text).map_or_else(|| malformed_version(tool), |_| refusal()));
         };
-        let exact = WireVersion::from_name(text).filter(|known| self.0.contains(&known.release));
+        let exact = WireVersion::among(self.releases.iter().copied(), text);
         let lower = || {
-            let mut served = self.0.iter().rev().copied();
+            let mut served = self.releases.iter().rev().copied();
             let release = served.find(|release| {
                 claim.prerelease.is_none()
                     && claim.number.0 == u64::from(release.major())
@@ -256,11 +292,13 @@ impl Served {
     }
 }
 
-/// Stops the build when a response, or another release's request, is used as a request.
-pub(crate) const fn assert_is_application_request<R: adcp::Message>() {
-    let is_request = matches!(R::DIRECTION, adcp::Direction::Request);
+/// Stops the build when a response, or another release's request, is used as a request of `A`.
+pub(crate) const fn assert_is_request_of<A: Speaks<R>, R>() {
+    let is_request = matches!(A::DIRECTION, Direction::Request);
+    let is_own =
+        (A::MESSAGE_RELEASE.name().as_bytes()).eq_ignore_ascii_case(A::RELEASE.name().as_bytes());
     assert!(
-        is_request && matches!(R::RELEASE.name().as_bytes(), b"3.2"),
-        "this type is not a request from `adcp::v3_2`"
+        is_request && is_own,
+        "this type is not a request of the application's release"
     );
 }

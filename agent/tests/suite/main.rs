@@ -16,11 +16,15 @@ mod mcp;
 mod mcp_batches;
 mod meanings;
 mod negotiation;
+mod older_clients;
+mod older_sellers;
+mod passes;
 mod peer_faults;
 mod polled_tasks;
 mod polling;
 mod releases;
 mod replies;
+mod reply_passes;
 mod server_faults;
 mod server_load;
 #[path = "../../examples/seller/shop/mod.rs"]
