@@ -83,7 +83,7 @@ fn assert_says(source: &str, lines: &[&str]) {
 #[test]
 fn a_field_and_an_arm_say_what_their_schemas_know() {
     let workspace = Workspace::new();
-    let arm = |kind: &str| json!({"type": "object", "properties": {"kind": {"const": kind}}, "required": ["kind"]});
+    let arm = |kind: &str| json!({"type": "object", "properties": {"kind": {"const": kind}, kind: {"type": "string"}}, "required": ["kind"]});
     let keyed = |key: &str| json!({"type": "object", "properties": {key: {"type": "string"}}, "required": [key]});
     let members = json!({
         "depth": {"type": "integer", "minimum": 1, "exclusiveMaximum": 9, "default": 2},
@@ -99,7 +99,7 @@ fn a_field_and_an_arm_say_what_their_schemas_know() {
             "//! - `sow` ([`SowRequest`], [`SowResponse`]). It changes state.",
             "/// Optional: a whole number. At least 1, below 9. Defaults to `2`.",
             "/// Optional: a list, each item text. At least 1 item. Each item: a date, as `YYYY-MM-DD`. `type` on the wire.",
-            "/// Optional: `Hoe` or `Rake`.",
+            "/// Optional: the form `Hoe` or `Rake`.",
             "/// An object whose `kind` is `\"hoe\"`.",
             "/// An object with `url`.",
             "/// Optional: true or false. **Deprecated** since 8.0. To be removed in 9.0.",

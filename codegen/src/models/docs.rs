@@ -87,13 +87,14 @@ impl Facts<'_> {
     }
 
     pub fn of_arm(&self, decl: &Decl, arm: &Arm) -> Vec<String> {
-        let schema = match arm.ty {
-            Ty::Named(index) if !matches!(self.types[index].origin, Origin::Arm(..)) => {
-                self.types[index].schema
-            }
-            _ => arm.schema,
+        // An inline arm has the address of its union, whose note is about all the arms.
+        let file = match arm.ty {
+            Ty::Named(index) => Some(self.types[index].schema),
+            _ => None,
         };
-        let mut facts = Vec::from_iter(self.note(&[schema]));
+        let file = file.filter(|id| self.graph[*id].pointer.ends_with('#'));
+        let file = file.filter(|id| *id != decl.schema);
+        let mut facts = Vec::from_iter(self.note(file.as_slice()));
         facts.extend(arms::selection(self.graph, decl, arm));
         facts.extend(self.history_of_arm(decl, arm));
         paragraphs([facts.join(" "), self.prose(&[arm.schema], None)])

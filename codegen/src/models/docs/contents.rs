@@ -6,8 +6,8 @@ use crate::graph::{Bound, Format, Graph, Limit, Schema, SchemaId, Types};
 use crate::models::model::{Field, Kind, Presence, Ty};
 use crate::shape::Alternative;
 
-/// A union with more arms than this is described by their number.
-const MAX_NAMED_ARMS: usize = 5;
+/// More values or arms than this are counted, not named.
+const MAX_NAMED: usize = 5;
 
 impl Facts<'_> {
     pub(super) fn content(&self, field: &Field) -> String {
@@ -39,8 +39,8 @@ impl Facts<'_> {
             Ty::Nullable(value) => format!("null, or {}", self.phrase(value)),
             Ty::Named(index) => match &self.types[*index].kind {
                 Kind::Alias(ty) => self.phrase(ty),
-                Kind::Listed(texts) => one_of(texts.iter(), "listed texts"),
-                Kind::Union(arms) => one_of(arms.iter().map(|arm| &arm.label), "forms"),
+                Kind::Listed(texts) => one_of(texts.iter(), "value"),
+                Kind::Union(arms) => one_of(arms.iter().map(|arm| &arm.label), "form"),
                 Kind::Struct(structure) => {
                     let fields = structure.fields.iter();
                     let required = fields.filter(|field| field.presence == Presence::Required);
@@ -54,10 +54,10 @@ impl Facts<'_> {
     }
 }
 
-fn one_of<'a>(names: impl ExactSizeIterator<Item = &'a String>, plural: &str) -> String {
+fn one_of<'a>(names: impl ExactSizeIterator<Item = &'a String>, noun: &str) -> String {
     match names.len() {
-        count if count > MAX_NAMED_ARMS => format!("one of {count} {plural}"),
-        _ => series(names.map(|name| code(name)), "or"),
+        count if count > MAX_NAMED => format!("one of {count} {noun}s"),
+        _ => format!("the {noun} {}", series(names.map(|name| code(name)), "or")),
     }
 }
 
@@ -115,7 +115,10 @@ fn phrases(all: &Alternative) -> Vec<String> {
 
 fn phrases_of_schema(schema: &Schema) -> Vec<String> {
     let mut phrases = Vec::from_iter(schema.format.map(|format| format_name(format).to_owned()));
-    phrases.extend(schema.limits.iter().map(|&(limit, count)| {
+    let (mut limits, mut bounds) = (schema.limits.clone(), schema.bounds.clone());
+    limits.sort_by_key(|(_, count)| *count);
+    bounds.sort_by_key(|(bound, _)| matches!(bound, Bound::Maximum | Bound::ExclusiveMaximum));
+    phrases.extend(limits.into_iter().map(|(limit, count)| {
         let (side, unit) = match limit {
             Limit::MinLength => ("least", "character"),
             Limit::MaxLength => ("most", "character"),
@@ -129,7 +132,7 @@ fn phrases_of_schema(schema: &Schema) -> Vec<String> {
             if count == 1 { "" } else { "s" }
         )
     }));
-    phrases.extend(schema.bounds.iter().map(|(bound, number)| match bound {
+    phrases.extend(bounds.iter().map(|(bound, number)| match bound {
         Bound::Minimum => format!("at least {number}"),
         Bound::Maximum => format!("at most {number}"),
         Bound::ExclusiveMinimum => format!("above {number}"),
