@@ -114,6 +114,8 @@ pub use adcp_runtime::{
 include!("../generated/adcp/tables.rs");
 include!("../generated/adcp/messages.rs");
 
+adcp_runtime::__register!(RELEASES, is_shipped: true);
+
 /// What `adcp-agent` needs. None of it is public API.
 #[doc(hidden)]
 pub mod __private {

@@ -12,7 +12,7 @@ use crate::emit::{self, modules, typed};
 use crate::graph::{Graph, Identities, Release};
 use crate::matching::Matcher;
 use crate::models::ModelOptions;
-use crate::plan::{HopPlans, plan, undescribed};
+use crate::plan::{HopPlans, Trim, plan, undescribed};
 use crate::review::{Builder, Gate};
 
 /// What a build script asks the generator for. The [crate documentation](crate) has an example.
@@ -22,6 +22,7 @@ pub struct Config {
     changes: Vec<PathBuf>,
     out_dir: Option<PathBuf>,
     accepts_unreviewed: bool,
+    trims_tables: bool,
     trust: Policy,
     models: ModelSource,
     model_options: ModelOptions,
@@ -77,12 +78,22 @@ impl Config {
 
     /// Generates only the types that these tools' messages reach, instead of every schema's.
     ///
-    /// The tables stay whole, because a polled task may hold any tool's result.
+    /// The tables stay whole, unless you call [`trim_tables`](Self::trim_tables) too.
     pub fn tools(&mut self, tools: impl IntoIterator<Item = impl Into<String>>) -> &mut Self {
         self.model_options
             .tools
             .get_or_insert_default()
             .extend(tools.into_iter().map(Into::into));
+        self
+    }
+
+    /// Generates only the tables that the [`tools`](Self::tools) reach, and those that every client
+    /// and seller needs: capabilities, polled tasks, webhooks and errors.
+    ///
+    /// A message of any other tool is then an `unsupported` error, and so is its result in a polled
+    /// task or a webhook.
+    pub fn trim_tables(&mut self) -> &mut Self {
+        self.trims_tables = true;
         self
     }
 
@@ -161,7 +172,7 @@ impl Config {
         for warning in warnings {
             println!("cargo::warning={warning}");
         }
-        let source = tables + &self.typed(&graph, &releases)?;
+        let source = tables + emit::REGISTRATION + &self.typed(&graph, &releases)?;
 
         let (staged, path) = (out_dir.join("adcp.rs.partial"), out_dir.join("adcp.rs"));
         fs::write(&staged, source)
@@ -202,7 +213,18 @@ impl Config {
     ) -> Result<(String, Vec<String>)> {
         let changes = ChangesFile::load(graph, &self.changes)?;
         let gate = Gate::new(builder, self.accepts_unreviewed);
-        gated_tables(graph, releases, &changes, gate)
+        gated_tables(graph, releases, &changes, gate, self.tools_of_tables()?)
+    }
+
+    /// The tools that the tables are trimmed to, if they are.
+    fn tools_of_tables(&self) -> Result<Option<&BTreeSet<String>>> {
+        match &self.model_options.tools {
+            None if self.trims_tables => Err(Error::new(
+                "Config::trim_tables",
+                "there are no tools to trim them to; call `Config::tools`",
+            )),
+            tools => Ok(tools.as_ref().filter(|_| self.trims_tables)),
+        }
     }
 
     /// A module for each release, and the traits and functions that join them.
@@ -271,22 +293,36 @@ fn gated_tables(
     releases: &[Release],
     changes: &[ChangesFile],
     mut gate: Gate,
+    tools: Option<&BTreeSet<String>>,
 ) -> Result<(String, Vec<String>)> {
     let hops = Hop::all(releases, changes);
     for id in hops.iter().flat_map(Hop::overlapping_unions) {
         graph.allow_overlap(id);
     }
     let identities = Identities::of(graph);
+    let trim = tools.map(|tools| Trim::to_tools(graph, releases, &hops, tools));
+    let trim = trim.unwrap_or_default();
 
-    let diffs = hops.iter().map(|hop| diff(graph, &identities, hop));
+    let diffs = hops.iter().map(|hop| diff(graph, &identities, hop, &trim));
     let (comparisons, plans): (Vec<_>, Vec<_>) = diffs.unzip();
 
     for ((hop, comparison), plans) in hops.iter().zip(&comparisons).zip(&plans) {
-        gate.check(graph, hop, &plans.down, comparison);
+        // A user's own verdicts are held to every addition, whichever tools reach it.
+        let has_own_file = hop.changes.iter().any(|file| !file.is_built_in);
+        let whole = (has_own_file && !trim.is_empty()).then(|| {
+            let matcher = Matcher::new(graph, &identities, hop, Way::Down);
+            plan(&matcher, &undescribed, &Trim::default())
+        });
+        gate.check(
+            graph,
+            hop,
+            whole.as_ref().unwrap_or(&plans.down),
+            comparison,
+        );
     }
     let warnings = gate.finish()?;
 
-    let source = emit::tables(graph, &identities, releases, &plans, changes)?;
+    let source = emit::tables(graph, &identities, releases, &plans, changes, &trim)?;
     Ok((source, warnings))
 }
 
@@ -295,13 +331,14 @@ fn diff<'g>(
     graph: &'g Graph,
     identities: &'g Identities,
     hop: &'g Hop<'g>,
+    trim: &Trim,
 ) -> (Comparison, HopPlans<'g>) {
     let [up, down] = [Way::Up, Way::Down].map(|way| Matcher::new(graph, identities, hop, way));
     let comparer = Comparer::new(&down);
     let plans = HopPlans {
         newer: hop.newer,
-        up: plan(&up, &undescribed),
-        down: plan(&down, &|newer, older| comparer.changes(newer, older)),
+        up: plan(&up, &undescribed, trim),
+        down: plan(&down, &|newer, older| comparer.changes(newer, older), trim),
     };
     (comparer.comparison(), plans)
 }

@@ -11,6 +11,7 @@
 //!         .release("vendor/adcp-3.1.27")
 //!         .release("vendor/adcp-3.2.7")
 //!         .tools(["get_products", "create_media_buy"])
+//!         .trim_tables()
 //!         .generate()
 //! }
 //! ```

@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 use crate::release::{Release, Tool};
 use crate::subject::Direction;
 use crate::tables::{ANY, Bound, Check, Format, Name, NodeId, Span, Tables};
+use crate::trimmed;
 
 const DIALECT: &str = "https://json-schema.org/draft/2020-12/schema";
 
@@ -31,11 +32,21 @@ impl Tool {
     /// The schema of the request in JSON Schema 2020-12, as MCP's `tools/list` wants it.
     ///
     /// It has no annotations, and refers only to its own `$defs`. With formats asserted, it accepts
-    /// exactly the objects that the release's draft-07 schema does.
+    /// exactly the objects that the release's draft-07 schema does. For a tool that a build script
+    /// trimmed from the tables, it accepts nothing.
     pub fn input_schema(self) -> Map<String, Value> {
         let (release, tables) = (self.release, self.release.tables);
         let path = self.schema_path(Direction::Request).unwrap_or_default();
-        let root = release.schema(tables.name(path)).unwrap_or(ANY);
+        let Some(root) = release.schema(tables.name(path)) else {
+            let absence = trimmed::absence("tool", self.name());
+            let keywords = [
+                ("$schema", DIALECT.into()),
+                ("$comment", absence.reason().into()),
+                ("type", "object".into()),
+                ("not", json!({})),
+            ];
+            return Keywords::from_iter(keywords.map(|(key, value)| (key.to_owned(), value)));
+        };
 
         let mut writer = Writer::new(release, root);
         let mut schema = writer.keywords(root);

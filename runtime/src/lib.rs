@@ -25,12 +25,14 @@ mod release;
 mod report;
 mod rules;
 mod scope;
+mod stored;
 mod subject;
 #[allow(
     missing_docs,
     reason = "only generated code sees these, through `__private`"
 )]
 mod tables;
+mod trimmed;
 mod validate;
 
 pub use self::application::{Application, Speaks};
@@ -63,7 +65,9 @@ pub mod __private {
     pub use crate::payload::{Payload, ValueRef};
     pub use crate::printable::Printable;
     pub use crate::report::{log_loss, new_loss, push_report_members};
+    pub use crate::stored::Linked;
     pub use crate::tables::*;
+    pub use inventory;
 
     /// What generated models need.
     pub mod model {

@@ -6,6 +6,7 @@ use crate::error::Error;
 use crate::json::{Document, ValueId};
 use crate::release::Release;
 use crate::tables::{Name, NodeId};
+use crate::trimmed;
 
 wire_enum! {
     /// Which of a tool's messages a payload is.
@@ -100,6 +101,9 @@ impl<'a> Subject<'a> {
         let Some(direction) = self.direction else {
             let path = tables.name(self.name);
             if release.schema(path).is_none() {
+                if Topic::Document(path).is_left_out(release) {
+                    return Err(trimmed::absence("schema", self.name));
+                }
                 return Err(Error::misspelt(
                     &format!("{release} schema"),
                     self.name,
@@ -120,6 +124,9 @@ impl<'a> Subject<'a> {
             );
         };
         let topic = Topic::Message(release.siblings().tool_name(self.name)?, direction);
+        if topic.is_left_out(release) {
+            return Err(topic.absent_from(release));
+        }
         topic.node(release).map(|_| topic)
     }
 
@@ -183,10 +190,11 @@ impl Topic {
         } else {
             "schema"
         };
-        Error::unsupported(format!(
-            "{release} has no {what} `{}`",
-            release.tables.text(self.name())
-        ))
+        let name = release.tables.text(self.name());
+        if self.is_left_out(release) {
+            return trimmed::absence(what, name);
+        }
+        Error::unsupported(format!("{release} has no {what} `{name}`"))
     }
 
     /// What a whole document turns out to be, given as the `subject` that this topic came from.

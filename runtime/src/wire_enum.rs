@@ -1,4 +1,4 @@
-/// Declares a public enum whose variants each have a fixed name, which it prints and serialises as.
+/// Declares a public enum whose variants each have a fixed name, for printing and for serde.
 macro_rules! wire_enum {
     (
         $(#[$meta:meta])*
@@ -25,6 +25,18 @@ macro_rules! wire_enum {
         impl ::serde::Serialize for $name {
             fn serialize<S: ::serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 serializer.serialize_str(self.as_str())
+            }
+        }
+
+        impl<'de> ::serde::Deserialize<'de> for $name {
+            fn deserialize<D: ::serde::Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+                match String::deserialize(source)?.as_str() {
+                    $($text => Ok(Self::$variant),)+
+                    other => Err(::serde::de::Error::unknown_variant(
+                        &$crate::printable::Printable(other).to_string(),
+                        &[$($text),+],
+                    )),
+                }
             }
         }
     };

@@ -26,6 +26,7 @@ mod reviewed;
 mod round_trips;
 mod spellings;
 mod statuses;
+mod stored;
 mod task_results;
 #[cfg(feature = "models")]
 mod typed;

@@ -12,7 +12,7 @@ use crate::changes::{ChangesFile, Hop, Way};
 use crate::compare::{Comparer, Rewording};
 use crate::graph::{Graph, Identities, SchemaId};
 use crate::matching::Matcher;
-use crate::plan::{Addition, additions, plan, undescribed};
+use crate::plan::{Addition, Trim, additions, plan, undescribed};
 use crate::review::{has_verdict, table_name};
 
 /// How many of the places that reach an addition are shown for each side.
@@ -40,7 +40,7 @@ pub(super) fn run(args: &Args) -> Result<()> {
     let identities = Identities::of(&graph);
     let matcher = Matcher::new(&graph, &identities, &hop, Way::Down);
     let comparison = Comparer::new(&matcher).comparison();
-    let plan = plan(&matcher, &undescribed);
+    let plan = plan(&matcher, &undescribed, &Trim::default());
 
     let is_read = |key| (hop.changes.iter()).any(|file| file.descriptions.contains_key(key));
     let rewordings = comparison.rewordings.iter();

@@ -32,7 +32,7 @@ fn judge(releases: [Value; 2], changes: &str, accepts: bool) -> Result<Vec<Strin
     let (mut graph, releases) = config.load_releases().unwrap();
     let changes = ChangesFile::load(&mut graph, &[path]).unwrap();
     let gate = Gate::new(Builder::Script, accepts);
-    warnings(gated_tables(&mut graph, &releases, &changes, gate))
+    warnings(gated_tables(&mut graph, &releases, &changes, gate, None))
 }
 
 fn warnings(outcome: Result<(String, Vec<String>)>) -> Result<Vec<String>, String> {
@@ -96,7 +96,7 @@ fn judge_committed(edit: impl Fn(&mut ChangesFile)) -> Result<Vec<String>, Strin
     let mut changes = ChangesFile::load(&mut graph, &[]).unwrap();
     changes.iter_mut().for_each(edit);
     let gate = Gate::new(Builder::Repository, false);
-    warnings(gated_tables(&mut graph, &releases, &changes, gate))
+    warnings(gated_tables(&mut graph, &releases, &changes, gate, None))
 }
 
 #[test]

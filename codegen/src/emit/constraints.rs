@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::Tables;
 use crate::graph::{Graph, Identities, Schema, SchemaId, Types, Union};
+use crate::plan::Trim;
 
 /// The node that accepts everything.
 pub(super) const ANY: usize = 0;
@@ -18,17 +19,40 @@ enum State {
     Done(usize),
 }
 
-/// Returns the node of each schema.
-pub(super) fn emit(tables: &mut Tables, graph: &Graph, identities: &Identities) -> Vec<usize> {
-    tables.node(Types::ANY, Vec::new());
-    let mut emitter = Emitter {
-        tables,
-        graph,
-        identities,
-        emitted: HashMap::new(),
-        states: vec![State::New; graph.ids().count()],
-    };
-    graph.ids().map(|id| emitter.node(id)).collect()
+/// The node of each schema, which is emitted when it is first asked for.
+pub(super) struct Nodes<'g> {
+    graph: &'g Graph,
+    identities: &'g Identities,
+    trim: &'g Trim,
+    /// The node of each identity.
+    emitted: HashMap<usize, usize>,
+    states: Vec<State>,
+}
+
+impl<'g> Nodes<'g> {
+    pub fn new(
+        tables: &mut Tables,
+        graph: &'g Graph,
+        identities: &'g Identities,
+        trim: &'g Trim,
+    ) -> Self {
+        tables.node(Types::ANY, Vec::new());
+        Self {
+            graph,
+            identities,
+            trim,
+            emitted: HashMap::new(),
+            states: vec![State::New; graph.ids().count()],
+        }
+    }
+
+    pub fn of(&mut self, tables: &mut Tables, id: SchemaId) -> usize {
+        Emitter {
+            tables,
+            nodes: self,
+        }
+        .node(id)
+    }
 }
 
 impl Tables {
@@ -75,38 +99,34 @@ impl Tables {
     }
 }
 
-struct Emitter<'a> {
+struct Emitter<'a, 'g> {
     tables: &'a mut Tables,
-    graph: &'a Graph,
-    identities: &'a Identities,
-    /// The node of each identity.
-    emitted: HashMap<usize, usize>,
-    states: Vec<State>,
+    nodes: &'a mut Nodes<'g>,
 }
 
-impl Emitter<'_> {
+impl Emitter<'_, '_> {
     fn node(&mut self, id: SchemaId) -> usize {
-        match self.states[id.index()] {
+        match self.nodes.states[id.index()] {
             State::Done(node) => return node,
             State::Open(reserved) => {
                 let node = reserved.unwrap_or_else(|| self.tables.nodes.reserve(""));
-                self.states[id.index()] = State::Open(Some(node));
+                self.nodes.states[id.index()] = State::Open(Some(node));
                 return self.tables.node(Types::ANY, vec![format!("Recur({node})")]);
             }
-            State::New => self.states[id.index()] = State::Open(None),
+            State::New => self.nodes.states[id.index()] = State::Open(None),
         }
-        let identity = self.identities[id];
-        let known = self.emitted.get(&identity).copied();
+        let identity = self.nodes.identities[id];
+        let known = self.nodes.emitted.get(&identity).copied();
         let node = known.unwrap_or_else(|| self.new_node(id));
-        self.emitted.insert(identity, node);
-        self.states[id.index()] = State::Done(node);
+        self.nodes.emitted.insert(identity, node);
+        self.nodes.states[id.index()] = State::Done(node);
         node
     }
 
     fn new_node(&mut self, id: SchemaId) -> usize {
-        let schema = &self.graph[id];
+        let schema = &self.nodes.graph[id];
         let checks = self.checks(schema);
-        match (self.states[id.index()], &schema.all_of[..]) {
+        match (self.nodes.states[id.index()], &schema.all_of[..]) {
             (State::Open(Some(reserved)), _) => {
                 self.tables.nodes.texts[reserved] = self.tables.node_row(schema.types, checks);
                 reserved
@@ -224,8 +244,10 @@ impl Emitter<'_> {
     }
 
     fn union(&mut self, union: &Union) -> String {
-        let arms: Vec<_> = union.arms.iter().map(|arm| self.node(*arm)).collect();
-        let (tag, arms_by_tag) = match self.graph.tag(&union.arms) {
+        let mut kept = union.arms.clone();
+        kept.retain(|arm| self.nodes.trim.keeps_arm(*arm));
+        let arms: Vec<_> = kept.iter().map(|arm| self.node(*arm)).collect();
+        let (tag, arms_by_tag) = match self.nodes.graph.tag(&kept) {
             Some(tag) => {
                 let rows = tag
                     .arms

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::Tables;
-use super::constraints::ANY;
+use super::constraints::{ANY, Nodes};
 use super::rows::Span;
 use crate::graph::SchemaId;
 use crate::plan::{
@@ -11,7 +11,7 @@ use crate::plan::{
 };
 
 /// Returns the plan's roots, sorted by source schema. Only the pairs that they reach are emitted.
-pub(super) fn emit(tables: &mut Tables, nodes: &[usize], plan: &Plan) -> Span {
+pub(super) fn emit(tables: &mut Tables, nodes: &mut Nodes, plan: &Plan) -> Span {
     let mut emitter = Emitter {
         tables,
         nodes,
@@ -34,15 +34,15 @@ pub(super) fn emit(tables: &mut Tables, nodes: &[usize], plan: &Plan) -> Span {
     tables.roots.span(roots.into_iter().map(|(_, row)| row))
 }
 
-struct Emitter<'a> {
+struct Emitter<'a, 'g> {
     tables: &'a mut Tables,
-    nodes: &'a [usize],
+    nodes: &'a mut Nodes<'g>,
     plan: &'a Plan<'a>,
     /// The row of each pair. While a pair is being emitted, it has one only if it is recursive.
     emitted: HashMap<PairIndex, Option<usize>>,
 }
 
-impl Emitter<'_> {
+impl Emitter<'_, '_> {
     fn optional_pair(&mut self, pair: Option<PairIndex>) -> String {
         format!("{:?}", pair.map(|index| self.pair(index)))
     }
@@ -159,7 +159,7 @@ impl Emitter<'_> {
             "Step{{rule:Rule::{rule},from:{},to:{},schema:{},is_error_arm:{is_error_arm},meaning:{meaning}}}",
             self.optional_name(from),
             self.optional_name(to),
-            schema.map_or(ANY, |id| self.nodes[id.index()]),
+            schema.map_or(ANY, |id| self.nodes.of(self.tables, id)),
         )
     }
 
@@ -214,7 +214,8 @@ impl Emitter<'_> {
     }
 
     fn node(&mut self, schemas: &[SchemaId]) -> usize {
-        self.tables
-            .conjunction(schemas.iter().map(|id| self.nodes[id.index()]))
+        let nodes = schemas.iter().map(|id| self.nodes.of(self.tables, *id));
+        let nodes: Vec<_> = nodes.collect();
+        self.tables.conjunction(nodes)
     }
 }

@@ -3,14 +3,14 @@
 use serde_json::Value;
 
 use super::Tables;
-use super::constraints::ANY;
+use super::constraints::{ANY, Nodes};
 use super::rows::Span;
 use crate::changes::{Class, Meaning, RequestVerdict, ResponseVerdict, Test};
 use crate::plan::{Cost, Stake};
 
 impl Tables {
     /// Returns the number of the cost's row.
-    pub(super) fn cost(&mut self, nodes: &[usize], cost: &Cost) -> usize {
+    pub(super) fn cost(&mut self, nodes: &mut Nodes, cost: &Cost) -> usize {
         // What nobody has classified binds a mutation, and nothing else.
         let mutation = self.stake(nodes, cost, cost.mutation.as_ref(), Class::Binding);
         let read = self.stake(nodes, cost, cost.read.as_ref(), Class::Advisory);
@@ -25,7 +25,7 @@ impl Tables {
 
     fn stake(
         &mut self,
-        nodes: &[usize],
+        nodes: &mut Nodes,
         cost: &Cost,
         stake: Option<&Stake<RequestVerdict>>,
         unclassified: Class,
@@ -48,7 +48,7 @@ impl Tables {
         )
     }
 
-    fn qualifier(&mut self, nodes: &[usize], stake: &Stake<ResponseVerdict>) -> String {
+    fn qualifier(&mut self, nodes: &mut Nodes, stake: &Stake<ResponseVerdict>) -> String {
         let verdict = stake.verdict;
         format!(
             "Qualifier{{trigger:{},outward:{},members:{},fails:{},if_last:{},if_shared:{},rows_by:{}}}",
@@ -64,18 +64,18 @@ impl Tables {
 
     fn trigger(
         &mut self,
-        nodes: &[usize],
+        nodes: &mut Nodes,
         tests: [&Option<Test>; 2],
         harmless: &[Value],
     ) -> String {
-        let [value, holder] = tests.map(|test| test_node(nodes, test));
+        let [value, holder] = tests.map(|test| self.test_node(nodes, test));
         let others = self.all_but(harmless);
         let value = self.conjunction([value, others]);
         format!("Trigger{{value:{value},holder:{holder}}}")
     }
 
     /// Returns the number of the meaning's row.
-    pub(super) fn meaning(&mut self, nodes: &[usize], meaning: &Meaning, path: &str) -> usize {
+    pub(super) fn meaning(&mut self, nodes: &mut Nodes, meaning: &Meaning, path: &str) -> usize {
         let mut edits = Vec::new();
         for (member, path) in &meaning.copy {
             let (member, path) = (
@@ -102,10 +102,10 @@ impl Tables {
             meaning.name,
             meaning.why,
             meaning.spares_requests,
-            (meaning.request.is_some()).then(|| test_node(nodes, &meaning.request)),
-            test_node(nodes, &meaning.when),
+            (meaning.request.is_some()).then(|| self.test_node(nodes, &meaning.request)),
+            self.test_node(nodes, &meaning.when),
             self.name_list(Meaning::steps(path)),
-            test_node(nodes, &meaning.value),
+            self.test_node(nodes, &meaning.value),
             meaning.effect,
             self.edits.span(edits),
         );
@@ -116,9 +116,9 @@ impl Tables {
         let numbers: Vec<_> = names.map(|name| self.names.number(name)).collect();
         self.numbers.span(numbers)
     }
-}
 
-fn test_node(nodes: &[usize], test: &Option<Test>) -> usize {
-    let schema = test.as_ref().and_then(|test| test.schema);
-    schema.map_or(ANY, |id| nodes[id.index()])
+    fn test_node(&mut self, nodes: &mut Nodes, test: &Option<Test>) -> usize {
+        let schema = test.as_ref().and_then(|test| test.schema);
+        schema.map_or(ANY, |id| nodes.of(self, id))
+    }
 }

@@ -12,15 +12,19 @@ mod releases;
 mod rows;
 pub(crate) mod typed;
 
+use self::constraints::Nodes;
 use self::index::Indexes;
 use self::rows::{Numbered, Rows, Span};
 use crate::base::{Error, Result, pattern};
 use crate::changes::ChangesFile;
 use crate::graph::{Graph, Identities, Release};
-use crate::plan::HopPlans;
+use crate::plan::{HopPlans, Trim};
 
 /// The runtime numbers names, nodes, patterns and pairs in 16 bits, and reserves the top values.
 const MAX_NUMBERED: usize = u16::MAX as usize - 2;
+
+/// Lets a deserialised release find a build script's tables.
+pub(crate) const REGISTRATION: &str = "::adcp_runtime::__register!(RELEASES, is_shipped: false);\n";
 
 #[derive(Default)]
 struct Tables {
@@ -51,17 +55,36 @@ pub(crate) fn tables(
     releases: &[Release],
     hops: &[HopPlans],
     changes: &[ChangesFile],
+    trim: &Trim,
 ) -> Result<String> {
-    let mut tables = Tables::default();
-    let nodes = constraints::emit(&mut tables, graph, identities);
+    let (mut tables, whole) = (Tables::default(), Trim::default());
+    let mut nodes = Nodes::new(&mut tables, graph, identities, &whole);
+    graph.ids().for_each(|id| _ = nodes.of(&mut tables, id));
+    if !trim.is_empty() {
+        // Every name stays. Their numbers order the problems of a payload, and a tolerant reader
+        // asks whether the protocol has a text at all.
+        tables = Tables {
+            names: tables.names,
+            ..Tables::default()
+        };
+        nodes = Nodes::new(&mut tables, graph, identities, trim);
+    }
     let mut release_rows = Vec::new();
     for release in releases {
         let hop = hops.iter().find(|hop| hop.newer.version == release.version);
         let hop = hop.map(|hop| {
-            let [up, down] = [&hop.up, &hop.down].map(|plan| hops::emit(&mut tables, &nodes, plan));
+            let [up, down] =
+                [&hop.up, &hop.down].map(|plan| hops::emit(&mut tables, &mut nodes, plan));
             format!("Hop{{up:{up},down:{down}}}")
         });
-        release_rows.push(releases::row(&mut tables, &nodes, release, changes, hop));
+        release_rows.push(releases::row(
+            &mut tables,
+            &mut nodes,
+            trim,
+            release,
+            changes,
+            hop,
+        ));
     }
     let task_results = releases::task_results(&mut tables, releases);
     if [

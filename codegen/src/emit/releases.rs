@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::Tables;
+use super::constraints::Nodes;
 use super::rows::Span;
 use crate::changes::ChangesFile;
 use crate::graph::Release;
+use crate::plan::Trim;
 use crate::tree::Direction;
 
 const VERSION_ENVELOPE: &str = "core/version-envelope.json";
@@ -13,7 +15,8 @@ const VERSION_ENVELOPE: &str = "core/version-envelope.json";
 /// `hop` is the row of the hop that leads here from the release before.
 pub(super) fn row(
     tables: &mut Tables,
-    nodes: &[usize],
+    nodes: &mut Nodes,
+    trim: &Trim,
     release: &Release,
     changes: &[ChangesFile],
     hop: Option<String>,
@@ -39,10 +42,10 @@ pub(super) fn row(
             )
         })
         .collect();
-    let documents = release
-        .documents
-        .iter()
-        .map(|(path, id)| (path.as_str(), nodes[id.index()]));
+    let documents = (release.documents.iter())
+        .filter(|(_, id)| trim.keeps_document(**id))
+        .map(|(path, id)| (path.as_str(), nodes.of(tables, *id)))
+        .collect();
     let aliases = changes
         .iter()
         .flat_map(|file| &file.aliases)
@@ -61,7 +64,7 @@ pub(super) fn row(
         tables.numbers.span(aliases),
         release.documents.contains_key(VERSION_ENVELOPE),
         tables.tools.span(tools),
-        tables.named_nodes(documents.collect()),
+        tables.named_nodes(documents),
         name_pairs(tables, recoveries),
         name_pairs(tables, catalogs),
         hop.map_or("None".to_owned(), |hop| format!("Some({hop})")),

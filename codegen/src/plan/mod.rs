@@ -6,11 +6,13 @@ mod members;
 mod model;
 mod pairs;
 mod roots;
+mod trim;
 
 use std::collections::HashMap;
 
 pub(crate) use self::additions::{Addition, Side, additions};
 pub(crate) use self::model::*;
+pub(crate) use self::trim::Trim;
 use crate::changes::{Anchors, Change, Hop, Meaning, Way};
 use crate::graph::{Graph, Release, SchemaId};
 use crate::matching::Matcher;
@@ -20,10 +22,10 @@ use crate::shape::Place;
 type Describe<'a> = &'a dyn Fn(&Place, &Place) -> Vec<Change>;
 
 /// A pair is kept if a conversion has work there or below, or if `describe` has something to say.
-pub(crate) fn plan<'g>(matcher: &Matcher<'g>, describe: Describe) -> Plan<'g> {
+pub(crate) fn plan<'g>(matcher: &Matcher<'g>, describe: Describe, trim: &Trim) -> Plan<'g> {
     let mut planner = Planner::new(matcher, describe);
     Plan {
-        roots: planner.roots(),
+        roots: planner.roots(trim),
         pairs: planner.pairs,
     }
 }

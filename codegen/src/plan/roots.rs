@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Planner, Root};
+use super::{Planner, Root, Trim};
 use crate::shape::Place;
 use crate::tree::{Direction, Tool};
 
@@ -18,7 +18,12 @@ pub(super) struct Envelope<'g> {
 }
 
 impl<'g> Planner<'_, 'g> {
-    pub(super) fn roots(&mut self) -> Vec<Root> {
+    pub(super) fn roots(&mut self, trim: &Trim) -> Vec<Root> {
+        let (source, target) = (self.source, self.target);
+        let are_kept = |source_path: &str, target_path: &str| {
+            trim.keeps_document(source.documents[source_path])
+                && trim.keeps_document(target.documents[target_path])
+        };
         let mut roots = BTreeMap::new();
         for (name, source_tool) in &self.source.manifest.tools {
             let Some(target_tool) = self.target.manifest.tools.get(name) else {
@@ -28,6 +33,7 @@ impl<'g> Planner<'_, 'g> {
                 if let Some(paths) = source_tool
                     .schema(direction)
                     .zip(target_tool.schema(direction))
+                    && are_kept(paths.0, paths.1)
                 {
                     let mut envelope = self.envelope(target_tool, direction);
                     // A read needs no key, so a target that has no room for one may go without.
@@ -40,7 +46,9 @@ impl<'g> Planner<'_, 'g> {
             }
         }
         for source_path in self.source.documents.keys() {
-            if let Some(target_path) = self.hop.target_path(self.way, source_path) {
+            if let Some(target_path) = self.hop.target_path(self.way, source_path)
+                && are_kept(source_path, &target_path)
+            {
                 let paths = (source_path.clone(), target_path);
                 roots
                     .entry(paths)

@@ -114,10 +114,12 @@ impl<'a> Engine<'a> {
             claimed_accounts: HashMap::new(),
             last_product_id: Cell::new(None),
         };
-        if options.is_tolerant
-            && let Some((result, node)) = rules::result_schema(&engine, ValueId::ROOT)
-        {
-            engine.faults(result, node, 0);
+        if options.is_tolerant {
+            rules::known_result(&engine, ValueId::ROOT)
+                .map_err(|stop| stop.into_error(&engine.document))?;
+            if let Some((result, node)) = rules::result_schema(&engine, ValueId::ROOT) {
+                engine.faults(result, node, 0);
+            }
         }
         let faults = engine.faults(ValueId::ROOT, node, MAX_SOURCE_PROBLEMS);
         let source_problems = engine.document.problems_of(&faults);

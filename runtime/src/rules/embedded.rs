@@ -1,7 +1,7 @@
 //! E6, E9 and E10: the result inside a polled task or a webhook.
 
 use super::envelope::{COMPLETED, stamp_version};
-use crate::convert::{Engine, Flow};
+use crate::convert::{Engine, Flow, Stop};
 use crate::json::{Kind, New, ValueId};
 use crate::subject::{Direction, Topic};
 use crate::tables::{NodeId, Rule, Step};
@@ -23,7 +23,7 @@ const UNFINISHED: [&str; 8] = [
 
 /// Converts `result` as the message that `task_type` and `status` name. Anything else is opaque.
 pub(super) fn convert_result(engine: &mut Engine, task: ValueId, _: &Step) -> Flow {
-    let found = embedded(engine, task).filter(|(_, topic)| topic.across(engine.leg).is_ok());
+    let found = known_result(engine, task)?.filter(|(_, topic)| topic.across(engine.leg).is_ok());
     let Some((result, topic)) = found else {
         return Ok(());
     };
@@ -123,6 +123,19 @@ pub(crate) fn result_schema(engine: &Engine, task: ValueId) -> Option<(ValueId, 
     let (result, topic) = embedded(engine, task)?;
     let node = topic.node(engine.leg.source).ok()?;
     (engine.document.fits_an_arm(result, node)).then_some((result, node))
+}
+
+/// A result that trimmed tables lack must not pass as opaque, since whole ones would convert it.
+pub(crate) fn known_result(engine: &Engine, task: ValueId) -> Flow<Option<(ValueId, Topic)>> {
+    let found = embedded(engine, task);
+    if let Some((result, topic)) = found {
+        for release in [engine.leg.source, engine.leg.target] {
+            if topic.is_left_out(release) {
+                return Stop::unsupported(result, topic.absent_from(release).reason().to_owned());
+            }
+        }
+    }
+    Ok(found)
 }
 
 fn embedded(engine: &Engine, task: ValueId) -> Option<(ValueId, Topic)> {

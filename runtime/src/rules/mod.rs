@@ -24,7 +24,7 @@ mod publishers;
 mod signals;
 mod status;
 
-pub(crate) use self::embedded::{convert_as_result, result_schema, unfinished_state};
+pub(crate) use self::embedded::{convert_as_result, known_result, result_schema, unfinished_state};
 pub(crate) use self::envelope::{COMPLETED, check_version, stamp_version};
 pub(crate) use self::overlay::StoredOverlays;
 use crate::convert::{Engine, Flow};
@@ -39,6 +39,8 @@ macro_rules! rules {
         pub enum Rule { $(#[doc = $label] $rule,)+ }
 
         impl Rule {
+            pub(crate) const LABELS: &[&str] = &[$($label),+];
+
             pub(crate) fn label(self) -> &'static str {
                 match self { $(Self::$rule => $label,)+ }
             }
