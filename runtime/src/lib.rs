@@ -14,6 +14,7 @@ mod convert;
 mod descriptions;
 mod diff;
 mod error;
+mod formats;
 mod input_schema;
 mod json;
 mod model;
@@ -60,14 +61,20 @@ const MAX_GROWTH_BYTES: usize = 256 << 20;
 #[doc(hidden)]
 pub mod __private {
     pub use crate::application::Generated;
+    pub use crate::convert::AgentOptions;
     pub use crate::json::{Passes, Tally, ValueId};
     pub use crate::parsed::Parsed;
     pub use crate::payload::{Payload, ValueRef};
     pub use crate::printable::Printable;
-    pub use crate::report::{log_loss, new_loss, push_report_members};
+    pub use crate::report::{log_loss, new_loss, push_report_members, tolerated};
     pub use crate::stored::Linked;
     pub use crate::tables::*;
     pub use inventory;
+
+    /// The translation of creative formats.
+    pub mod formats {
+        pub use crate::formats::*;
+    }
 
     /// What generated models need.
     pub mod model {

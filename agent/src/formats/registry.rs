@@ -4,15 +4,15 @@
 use std::sync::LazyLock;
 
 use adcp::{Json, Model};
+use adcp_runtime::__private::formats::LegacyId;
 
 use super::catalogue::{requirements, slots};
-use super::id::LegacyId;
+use super::declaration::declare;
 use super::reference;
-use super::route::declare;
-use crate::protocol::payload::{Lookup, Object, list};
+use crate::protocol::tree::{Lookup, Object, list};
 
 static REGISTRY: LazyLock<Object> =
-    LazyLock::new(|| Object::from_json(adcp::__FORMAT_REGISTRY).unwrap_or_default());
+    LazyLock::new(|| Object::from_json(adcp::__private::FORMAT_REGISTRY).unwrap_or_default());
 
 pub(super) fn by_name(id: &LegacyId) -> Option<Object> {
     let mapping = REGISTRY.items(&["mappings"]).iter().find(|mapping| {

@@ -3,9 +3,11 @@
 use std::fmt;
 use std::time::Duration;
 
-use adcp::{Json, Map, Problem, Recovery, V3_2, v3_2};
+use adcp::{Json, Map, Problem, RELEASES, Recovery, V3_2, v3_2};
+use adcp_runtime::__private::{Payload, ValueRef};
 
-use super::payload::{Lookup, Object, list, printable, recast};
+use super::text::printable;
+use super::tree::{Lookup, Object, list};
 
 /// The bounds that the protocol sets on `retry_after`, in seconds.
 const RETRY_SECONDS: (f64, f64) = (1.0, 3600.0);
@@ -141,10 +143,16 @@ impl AdcpError {
         &self.0
     }
 
-    /// The error in a payload that reports a failure: its `adcp_error`, or else `errors[0]`.
-    pub(crate) fn in_payload(payload: &Object) -> Option<Self> {
-        (payload.get("adcp_error").and_then(Self::from_json))
-            .or_else(|| Self::from_json(payload.items(&["errors"]).first()?))
+    /// As [`Self::from_json`], from a payload.
+    pub(crate) fn from_value(error: ValueRef) -> Option<Self> {
+        error.text(&["code"]).filter(|code| !code.is_empty())?;
+        error.read().ok().map(Self)
+    }
+
+    /// The error in a message that reports a failure: its `adcp_error`, or else `errors[0]`.
+    pub(crate) fn in_message(message: ValueRef) -> Option<Self> {
+        (message.get("adcp_error").and_then(Self::from_value))
+            .or_else(|| Self::from_value(message.items(&["errors"]).next()?))
     }
 
     /// A message that the other release cannot carry.
@@ -212,7 +220,8 @@ impl From<v3_2::Error> for AdcpError {
     fn from(typed: v3_2::Error) -> Self {
         // The typed members go over the defaults, unless one of them cannot be written.
         let mut error = Self::new(&typed.code, &typed.message);
-        error.0.extend(recast::<Object>(&typed).unwrap_or_default());
+        let members = Payload::of(RELEASES, &typed).and_then(|typed| typed.root().read::<Object>());
+        error.0.extend(members.unwrap_or_default());
         error
     }
 }
@@ -274,10 +283,19 @@ impl Issue {
         }
     }
 
-    pub fn list(problems: &[Problem], schema_path: Option<&'static str>) -> Vec<Self> {
+    /// The issues of a payload that stands at `pointer` in its message.
+    pub fn under(
+        pointer: &str,
+        problems: &[Problem],
+        schema_path: Option<&'static str>,
+    ) -> Vec<Self> {
         let issue = |problem: &Problem| Self {
             schema_path,
-            ..Self::new(&problem.pointer, problem.keyword, &problem.message)
+            ..Self::new(
+                &format!("{pointer}{}", problem.pointer),
+                problem.keyword,
+                &problem.message,
+            )
         };
         problems.iter().take(MAX_ISSUES).map(issue).collect()
     }

@@ -128,3 +128,10 @@ fn every_committed_verdict_is_needed_and_none_is_missing() {
         assert!(asked == lines && lines.len() > 1000, "{error}");
     }
 }
+
+#[test]
+fn trimming_needs_tools_to_trim_to() {
+    let mut config = Config::new();
+    let error = config.trim_tables().tools_of_tables().unwrap_err();
+    assert!(error.to_string().contains("call `Config::tools`"));
+}
