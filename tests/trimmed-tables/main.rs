@@ -7,6 +7,7 @@ mod trimmed {
 use adcp::{
     Conversion, Direction, Error, ErrorKind, OnLoss, RELEASES, Release, Subject, V3_1, V3_2,
 };
+use adcp_runtime::__private::AgentOptions;
 use adcp_suite::draw::draw;
 use adcp_suite::mutate::mutate;
 use adcp_suite::samples::{task, webhook};
@@ -56,7 +57,7 @@ fn assert_same(subject: Subject, source: Release, payload: &Value) {
                 let conversion = Conversion::new(subject, source, target).on_loss(policy);
                 match policy {
                     OnLoss::Safe => conversion.run(&json),
-                    _ => conversion.__tolerant(true).run(&json),
+                    _ => conversion.tolerant(true).run(&json),
                 }
             };
             assert_eq!(
@@ -184,7 +185,7 @@ fn a_result_of_any_other_tool_is_refused() {
         for conversion in [
             Conversion::new(subject, older, newer),
             Conversion::new(subject, newer, older).on_loss(OnLoss::Drop),
-            Conversion::new(subject, newer, newer).__tolerant(false),
+            Conversion::new(subject, newer, newer).tolerant(false),
         ] {
             let refusal = conversion.run_value(&payload).unwrap_err();
             assert!(names_the_setting(&refusal), "{refusal}");
