@@ -107,7 +107,7 @@ pub use adcp_runtime::{
     AccountKeys, Application, Change, ChangeKind, Conversion, Converted, Direction, Error,
     ErrorKind, FormatOwner, FormatQuery, Integer, Json, Loss, LossClass, LossReason, MAX_DEPTH,
     MAX_MESSAGE_BYTES, Map, Model, Nullable, Number, OnLoss, Problem, Recovery, Release, Releases,
-    Report, Rewrite, Scope, Speaks, Subject, Tool,
+    Report, Rewrite, Scope, Speaks, Subject, Tool, Unsuccessful,
 };
 
 // They are committed, so that a user's build neither compiles the generator nor runs it.

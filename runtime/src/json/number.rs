@@ -112,6 +112,34 @@ impl<'a> Decimal<'a> {
         Some(digits.checked_mul(scale)? * i128::from(self.sign()))
     }
 
+    /// The value times ten to the power of `places`.
+    pub fn shifted(self, places: u32) -> Self {
+        let magnitude = self.magnitude + i64::from(places);
+        Self { magnitude, ..self }
+    }
+
+    /// The value without its sign, rounded to `places` with a half going up. It is `None` if that
+    /// takes more than `most` digits before the point.
+    pub fn to_fixed(self, places: u16, most: usize) -> Option<String> {
+        if self.magnitude > most as i64 {
+            return None;
+        }
+        let mut digits = vec![0; usize::from(places) + 1];
+        if let Ok(kept) = usize::try_from(self.shifted(places.into()).magnitude) {
+            digits.extend(self.digits().chain(std::iter::repeat(0)).take(kept));
+            if self.digits().nth(kept) >= Some(5) {
+                let last = digits.iter().rposition(|digit| *digit < 9)?;
+                digits[last] += 1;
+                digits[last + 1..].fill(0);
+            }
+        }
+        let text: String = (digits.iter().map(|digit| char::from(b'0' + digit))).collect();
+        let (whole, fraction) = text.split_at(text.len() - usize::from(places));
+        let whole = Some(whole.trim_start_matches('0')).filter(|whole| !whole.is_empty());
+        let point = if places == 0 { "" } else { "." };
+        Some(format!("{}{point}{fraction}", whole.unwrap_or("0")))
+    }
+
     fn digits(self) -> impl Iterator<Item = u8> + 'a {
         self.digits
             .0
@@ -121,7 +149,7 @@ impl<'a> Decimal<'a> {
     }
 
     /// The power of ten that the last digit stands for.
-    fn last_place(self) -> i64 {
+    pub fn last_place(self) -> i64 {
         self.magnitude - (self.digits.0.len() + self.digits.1.len()) as i64
     }
 

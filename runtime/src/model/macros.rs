@@ -44,6 +44,14 @@ macro_rules! __model {
             }
         }
 
+        impl ::core::cmp::Eq for $name {}
+
+        impl ::core::hash::Hash for $name {
+            fn hash<H: ::core::hash::Hasher>(&self, state: &mut H) {
+                rt::hash(self, state)
+            }
+        }
+
         impl rt::serde::Serialize for $name {
             fn serialize<S: rt::serde::Serializer>(
                 &self,
@@ -190,14 +198,6 @@ macro_rules! __text_enum {
             #[inline]
             fn from_str(text: &str) -> Result<Self, Self::Err> {
                 Ok(Self::from(text))
-            }
-        }
-
-        impl Eq for $name {}
-
-        impl ::core::hash::Hash for $name {
-            fn hash<H: ::core::hash::Hasher>(&self, state: &mut H) {
-                ::core::hash::Hash::hash(self.as_str(), state)
             }
         }
 

@@ -13,6 +13,19 @@ pub enum Nullable<T> {
 }
 
 impl<T> Nullable<T> {
+    /// Whether this is null.
+    pub fn is_null(&self) -> bool {
+        matches!(self, Self::Null)
+    }
+
+    /// Changes the value, and keeps a null.
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Nullable<U> {
+        match self {
+            Self::Null => Nullable::Null,
+            Self::Value(value) => Nullable::Value(change(value)),
+        }
+    }
+
     /// The value, unless this is null.
     pub fn value(&self) -> Option<&T> {
         match self {

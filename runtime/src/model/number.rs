@@ -12,17 +12,23 @@ use crate::model::Model;
 
 /// A JSON number, kept exactly as it was written. Numbers compare by value, so `7.50` equals `7.5`.
 ///
-/// Make one from any Rust number, or parse one for a decimal that a float cannot hold.
+/// Make one from any Rust number, or parse one for a decimal that a float cannot hold. A precision,
+/// as in `{:.2}`, rounds the decimal digits, with a half going away from zero. For arithmetic, the
+/// feature `rust_decimal` converts to and from `Decimal` exactly.
 ///
 /// ```
 /// # use adcp_runtime::Number;
 /// let price: Number = "7.50".parse()?;
 /// assert_eq!(price.to_string(), "7.50");
 /// assert!(price == 7.5 && price < Number::from(8));
+/// assert_eq!(format!("{:.2}", Number::from(2.675)), "2.68");
 /// # Ok::<(), adcp_runtime::Error>(())
 /// ```
 #[derive(Clone)]
 pub struct Number(Repr);
+
+/// Rounding spells an exponent out in no more zeros than this, which is enough for any float.
+const MAX_SPELT_ZEROS: usize = 400;
 
 #[derive(Clone)]
 enum Repr {
@@ -62,6 +68,21 @@ impl Number {
         self.to_whole()?.try_into().ok()
     }
 
+    /// The nearest float, if that is finite. It has the name that `serde_json` gives it.
+    pub fn as_f64(&self) -> Option<f64> {
+        Some(self.to_f64()).filter(|float| float.is_finite())
+    }
+
+    /// [`Self::to_i64`], under the name that `serde_json` gives it.
+    pub fn as_i64(&self) -> Option<i64> {
+        self.to_i64()
+    }
+
+    /// [`Self::to_u64`], under the name that `serde_json` gives it.
+    pub fn as_u64(&self) -> Option<u64> {
+        self.to_u64()
+    }
+
     /// False only for one made from a float that JSON cannot write. Such a number is refused on
     /// output, because a null in its place would clear a budget.
     pub fn is_finite(&self) -> bool {
@@ -91,6 +112,21 @@ impl Number {
         }
     }
 
+    /// One that is not finite, or whose exponent is vast, stays as it is written.
+    fn rounded(&self, places: Option<usize>) -> Cow<'_, str> {
+        let text = self.text();
+        let fixed = places.filter(|_| self.is_finite()).and_then(|places| {
+            Decimal::new(&text).to_fixed(places.try_into().ok()?, text.len() + MAX_SPELT_ZEROS)
+        });
+        match fixed {
+            Some(fixed) if text.starts_with('-') && fixed.contains(|c| c > '0') => {
+                format!("-{fixed}").into()
+            }
+            Some(fixed) => fixed.into(),
+            None => text,
+        }
+    }
+
     fn to_whole(&self) -> Option<i128> {
         match &self.0 {
             Repr::Small(small) => Some((*small).into()),
@@ -108,6 +144,21 @@ impl Integer {
     /// The value, if it fits.
     pub fn to_u64(&self) -> Option<u64> {
         self.0.to_u64()
+    }
+
+    /// The nearest float.
+    pub fn to_f64(&self) -> f64 {
+        self.0.to_f64()
+    }
+
+    /// [`Self::to_i64`], under the name that `serde_json` gives it.
+    pub fn as_i64(&self) -> Option<i64> {
+        self.to_i64()
+    }
+
+    /// [`Self::to_u64`], under the name that `serde_json` gives it.
+    pub fn as_u64(&self) -> Option<u64> {
+        self.to_u64()
     }
 }
 
@@ -160,6 +211,13 @@ impl From<Integer> for Number {
     }
 }
 
+/// Lets a setter take what a getter lends.
+impl From<&Number> for Number {
+    fn from(number: &Number) -> Self {
+        number.clone()
+    }
+}
+
 /// Writes the shortest decimal that reads back as the same float.
 impl From<f64> for Number {
     fn from(float: f64) -> Self {
@@ -194,10 +252,10 @@ macro_rules! from_integers {
 from_integers!(i32 i64 u8 u16 u32 u64 usize);
 
 macro_rules! shared_impls {
-    ($($number:ty: $text:ident => $body:expr;)*) => {$(
+    ($($number:ty: ($text:ident, $places:pat) => $body:expr;)*) => {$(
         impl fmt::Display for $number {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                let $text = self;
+                let ($text, $places) = (self, f.precision());
                 let text = $body;
                 let digits = text.trim_start_matches('-');
                 f.pad_integral(digits.len() == text.len(), "", digits)
@@ -227,6 +285,6 @@ macro_rules! shared_impls {
 }
 
 shared_impls! {
-    Number: number => number.text();
-    Integer: integer => integer.0.text();
+    Number: (number, places) => number.rounded(places);
+    Integer: (integer, _) => integer.0.text();
 }

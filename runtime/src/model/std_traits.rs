@@ -1,6 +1,7 @@
-//! `Debug` and `==`, for every model at once.
+//! `Debug`, `==` and `Hash`, for every model at once.
 
 use std::fmt::{self, Debug};
+use std::hash::{Hash, Hasher};
 
 use super::Codec;
 use super::view::{Object, View};
@@ -13,6 +14,11 @@ pub fn debug(model: &dyn Codec, f: &mut fmt::Formatter<'_>) -> fmt::Result {
 /// Compares two values of one type. The order of a map's keys does not count.
 pub fn equal(left: &dyn Codec, right: &dyn Codec) -> bool {
     are_equal(left.view(), right.view())
+}
+
+/// Values that are [`equal`] hash alike.
+pub fn hash(model: &dyn Codec, state: &mut dyn Hasher) {
+    hash_view(model.view(), state);
 }
 
 impl Debug for View<'_> {
@@ -48,7 +54,7 @@ fn debug_object(object: &dyn Object, name: Option<&str>, f: &mut fmt::Formatter)
     fields.finish()
 }
 
-fn unwrapped(mut view: View<'_>) -> View<'_> {
+pub(super) fn unwrapped(mut view: View<'_>) -> View<'_> {
     while let View::Wrapped(_, value) = view {
         view = value.view();
     }
@@ -80,5 +86,35 @@ fn are_equal(left: View, right: View) -> bool {
                 .all(|(left, right)| left.0 == right.0 && are_equal(left.1, right.1))
         }
         _ => false,
+    }
+}
+
+/// Each value starts with its kind, and a list or an object has an end, so no value's stream is the
+/// start of another's.
+fn hash_view(view: View, mut state: &mut dyn Hasher) {
+    match view {
+        View::Wrapped(_, value) => hash(value, state),
+        View::Absent | View::Null => state.write_u8(b'0'),
+        View::Flag(flag) => (b'?', flag).hash(&mut state),
+        View::Number(number) => (b'#', number).hash(&mut state),
+        View::Text(text) => (b'"', text).hash(&mut state),
+        View::Arm(arm, value) => {
+            (b'|', arm.name).hash(&mut state);
+            hash(value, state);
+        }
+        View::List(list) => {
+            state.write_u8(b'[');
+            list.items().for_each(|item| hash_view(item, state));
+            state.write_u8(b']');
+        }
+        View::Object(object) => {
+            let (mut members, _) = object.members();
+            members.sort_by_key(|(key, _)| *key);
+            (b'{', members.len()).hash(&mut state);
+            for (key, value) in members {
+                key.hash(&mut state);
+                hash_view(value, state);
+            }
+        }
     }
 }

@@ -1,10 +1,11 @@
 //! C1. Up to 3.1, a package update's `targeting_overlay` replaces the stored one. From 3.2 it
 //! patches it: an absent dimension stays, and a null clears it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use crate::convert::{Engine, Flow, Stop};
 use crate::json::{Document, Kind, New, ValueId};
+use crate::patch;
 use crate::tables::Step;
 
 const OVERLAY: &str = "targeting_overlay";
@@ -35,7 +36,7 @@ pub(super) fn convert_overlay(engine: &mut Engine, package: ValueId, step: &Step
         .iter()
         .filter_map(|name| document.member(overlay, name));
     let clears: Vec<_> = members
-        .filter(|member| document.kind(*member) == Kind::Null)
+        .filter(|member| patch::clears(document, *member))
         .collect();
     if !omitted.is_empty() && !merge_stored(engine, package, overlay, step)? {
         let reason = format!(
@@ -70,13 +71,7 @@ fn merge_stored(
         return Ok(false);
     };
     let source = &stored.document;
-    let document = &engine.document;
-    let patched: HashSet<_> = document
-        .children(overlay)
-        .map(|member| document.key(member))
-        .collect();
-    let mut kept = stored_overlay.to_vec();
-    kept.retain(|member| !patched.contains(source.key(*member)));
+    let kept = patch::kept_members((source, stored_overlay), (&engine.document, overlay));
     kept.iter()
         .try_for_each(|member| engine.will_add(overlay, source.key(*member), step.rule.label()))?;
     engine.document.extend(
@@ -100,10 +95,7 @@ pub(crate) struct StoredOverlays<'a> {
 impl<'a> StoredOverlays<'a> {
     pub fn new(document: Document<'a>) -> Self {
         let dimensions = |overlay| {
-            let set = document
-                .children(overlay)
-                .filter(|member| document.kind(*member) != Kind::Null);
-            (document.kind(overlay) == Kind::Object).then(|| set.collect())
+            (document.kind(overlay) == Kind::Object).then(|| patch::set_members(&document, overlay))
         };
         let members = document.children(ValueId::ROOT);
         Self {

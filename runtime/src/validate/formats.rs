@@ -11,7 +11,7 @@ use time::format_description::well_known::Rfc3339;
 use crate::tables::Format;
 
 impl Format {
-    pub(super) fn accepts(self, text: &str) -> bool {
+    pub(crate) fn accepts(self, text: &str) -> bool {
         match self {
             Self::Date => is_date(text),
             Self::DateTime => is_date_time(text),
@@ -22,7 +22,7 @@ impl Format {
         }
     }
 
-    pub(super) fn description(self) -> &'static str {
+    pub(crate) fn description(self) -> &'static str {
         match self {
             Self::Date => "a date such as 2027-01-31",
             Self::DateTime => "a date and time with an offset, such as 2027-01-31T09:00:00Z",
