@@ -86,7 +86,8 @@ impl Config {
         self
     }
 
-    /// Derives one more trait for every struct and enum, such as `Eq` or `Hash`.
+    /// Derives one more trait for every struct and enum, by its path. They all have `Eq` and `Hash`
+    /// already, so those two change nothing.
     pub fn derive(&mut self, path: impl AsRef<str>) -> &mut Self {
         self.attribute(format!("#[derive({})]", path.as_ref()))
     }

@@ -31,6 +31,8 @@ fn main() -> Result {
         .release("../../codegen/tests/hazards")
         .derive("Eq")
         .derive("Hash")
+        .type_attribute("Price", "#[cfg_attr(test, derive(Eq, std::hash::Hash))]")
+        .type_attribute("Case", "#[derive(PartialOrd, Ord)]")
         .type_attribute("Keywords", "#[must_use]");
     Ok(config.out_dir(hazards).generate()?)
 }

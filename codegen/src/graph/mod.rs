@@ -110,7 +110,7 @@ pub(crate) enum Bound {
     ExclusiveMaximum,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Format {
     Date,
     DateTime,

@@ -1,9 +1,9 @@
 //! The committed list of what a user's program may rely on.
 //!
 //! After its header, each type has a line `type NAME KEY`, and then an indented line for each
-//! field, variant, conversion and constructor. The key identifies the type from run to run.
+//! field, variant, conversion, constructor and method. The key identifies the type from run to run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::idents;
 use super::model::{Decl, Kind, Presence};
@@ -56,6 +56,12 @@ impl Api {
             .collect()
     }
 
+    /// The target and the source of each `From`.
+    pub(super) fn conversions(&self) -> HashSet<(&str, &str)> {
+        let lines = self.lines.iter();
+        (lines.filter_map(|line| line.strip_suffix('>')?.split_once(": From<"))).collect()
+    }
+
     /// Keeps each constructor's arguments in their pinned order, however `required` is shuffled.
     pub(super) fn restore_argument_order(&self, decls: &mut [Decl]) {
         let constructors = self
@@ -86,8 +92,7 @@ impl Api {
     /// What this list promises and `newer` does not keep.
     #[cfg(feature = "cli")]
     pub fn broken_by<'a>(&'a self, newer: &Self) -> Vec<&'a str> {
-        let kept: std::collections::HashSet<_> =
-            newer.lines.iter().map(|line| promise(line)).collect();
+        let kept: HashSet<_> = newer.lines.iter().map(|line| promise(line)).collect();
         self.lines
             .iter()
             .map(|line| promise(line))

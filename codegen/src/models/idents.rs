@@ -2,8 +2,19 @@
 
 use heck::{ToPascalCase, ToSnakeCase};
 
+use super::model::Struct;
+
 /// Fields that every struct may have.
 const OWN_FIELDS: [&str; 2] = ["extra", "entries"];
+
+/// Its fields' names, and then those of its maps.
+pub(super) fn of_struct(structure: &Struct) -> Vec<String> {
+    let keys: Vec<_> = structure.fields.iter().map(|field| &*field.key).collect();
+    let maps = structure.entries.iter().map(|_| "entries").chain(["extra"]);
+    let mut names = fields(&keys);
+    names.extend(maps.map(String::from));
+    names
+}
 
 pub(super) fn fields(keys: &[&str]) -> Vec<String> {
     distinct(keys, |key| {

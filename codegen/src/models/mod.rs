@@ -2,12 +2,14 @@
 //! finish them in a syn pass and format them.
 
 mod api;
+mod attributes;
 mod blanks;
 mod declare;
 mod docs;
 mod idents;
 mod labels;
 mod lower;
+mod methods;
 mod model;
 mod naming;
 mod options;
@@ -20,10 +22,9 @@ mod unions;
 use std::collections::{BTreeMap, BTreeSet};
 
 use proc_macro2::{TokenStream, TokenTree};
-use syn::Attribute;
-use syn::parse::Parser;
 
 pub(crate) use self::api::Api;
+use self::attributes::UserAttribute;
 use self::docs::Facts;
 use self::model::{Decl, Kind, Origin};
 pub(crate) use self::options::ModelOptions;
@@ -62,8 +63,8 @@ pub(crate) fn generate(
     options: &ModelOptions,
     pinned: &[Api],
 ) -> Result<Vec<Models>> {
-    let attributes = parse_attributes(options)?;
-    let mut unused: BTreeSet<_> = attributes.iter().filter_map(|(name, _)| *name).collect();
+    let attributes = attributes::parse(options)?;
+    let mut unused: BTreeSet<_> = attributes.iter().filter_map(|own| own.target).collect();
     let (mut earlier, mut all) = (Vec::<(&Release, Vec<Decl>)>::new(), Vec::new());
     for (index, release) in releases.iter().enumerate() {
         if earlier
@@ -87,6 +88,7 @@ pub(crate) fn generate(
             &decls,
             &keys,
             &attributes,
+            pinned,
         )?);
         earlier.push((release, decls));
     }
@@ -103,12 +105,15 @@ fn finish(
     facts: &Facts,
     decls: &[Decl],
     keys: &[String],
-    attributes: &[(Option<&str>, Attribute)],
+    attributes: &[UserAttribute],
+    pinned: &Api,
 ) -> Result<Models> {
+    let items = declare::declare(decls)?;
+    let methods = methods::generate(facts.graph, decls, &items, pinned);
     let mut declared: Vec<_> = decls
         .iter()
         .zip(keys)
-        .zip(declare::declare(decls)?)
+        .zip(items.into_iter().zip(methods))
         .zip(blanks::blank_arms(facts.graph, facts.release, decls)?)
         .collect();
     declared.sort_by_key(|(((decl, _), _), _)| &decl.name);
@@ -116,17 +121,10 @@ fn finish(
         files: BTreeMap::new(),
         api: Api::default(),
     };
-    for (((decl, key), item), blank_arm) in declared {
-        // An enum of texts has the common derives already, so it takes only what is meant for it.
-        let is_meant = |name: &Option<&str>, attribute: &Attribute| match name {
-            Some(name) => *name == decl.name,
-            None => !(matches!(decl.kind, Kind::Listed(_)) && is_eq_or_hash(attribute)),
-        };
-        let own: Vec<_> = attributes
-            .iter()
-            .filter(|(name, attribute)| is_meant(name, attribute))
-            .map(|(_, attribute)| attribute)
-            .collect();
+    for (((decl, key), (item, methods)), blank_arm) in declared {
+        let meant =
+            (attributes.iter()).filter(|own| own.target.is_none_or(|name| name == decl.name));
+        let own: Vec<_> = meant.clone().map(|own| &own.attribute).collect();
         let rendered = render::render(facts, decl, item, blank_arm, &own)?;
 
         let file = models
@@ -140,40 +138,19 @@ fn finish(
         if let Origin::Message(name) = &decl.origin {
             file.text += &format!("rt::message!({name});\n");
         }
+        if matches!(decl.kind, Kind::Listed(_)) && !meant.clone().any(|own| own.derives_order) {
+            file.text += &format!("rt::ordered!({});\n", decl.name);
+        }
+        let words = (methods.text).split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        let types = words.filter(|word| word.starts_with(char::is_uppercase));
+        file.mentions.extend(types.map(String::from));
+        file.text += &methods.text;
         file.declares.insert(decl.name.clone());
-        models.api.add(&decl.name, key, rendered.api);
+        models
+            .api
+            .add(&decl.name, key, [rendered.api, methods.api].concat());
     }
     Ok(models)
-}
-
-fn parse_attributes(options: &ModelOptions) -> Result<Vec<(Option<&str>, Attribute)>> {
-    let mut parsed = Vec::new();
-    for (name, text) in &options.attributes {
-        let attributes = Attribute::parse_outer.parse_str(text).map_err(|error| {
-            Error::new(
-                "Config",
-                format!("`{text}` is not an attribute such as `#[must_use]`: {error}"),
-            )
-        })?;
-        parsed.extend(
-            attributes
-                .into_iter()
-                .map(|attribute| (name.as_deref(), attribute)),
-        );
-    }
-    Ok(parsed)
-}
-
-fn is_eq_or_hash(attribute: &Attribute) -> bool {
-    let derived = attribute
-        .parse_args::<syn::Path>()
-        .ok()
-        .filter(|_| attribute.path().is_ident("derive"));
-    derived.is_some_and(|path| {
-        path.segments
-            .last()
-            .is_some_and(|last| last.ident == "Eq" || last.ident == "Hash")
-    })
 }
 
 fn collect_identifiers(tokens: TokenStream, found: &mut BTreeSet<String>) {

@@ -79,20 +79,7 @@ impl Renderer<'_> {
 
     fn structure(&self, structure: &Struct, mut item: ItemStruct) -> Rendered {
         let name = &self.name;
-        let mut field_names = idents::fields(
-            &structure
-                .fields
-                .iter()
-                .map(|field| &*field.key)
-                .collect::<Vec<_>>(),
-        );
-        field_names.extend(
-            structure
-                .entries
-                .iter()
-                .map(|_| "entries".to_owned())
-                .chain(["extra".to_owned()]),
-        );
+        let field_names = idents::of_struct(structure);
         let (mut parameters, mut assignments, mut setters, mut api) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
 
@@ -406,7 +393,7 @@ fn constant(value: &Value) -> String {
 }
 
 /// Rows between braces, one a line.
-fn block(rows: impl IntoIterator<Item = String>) -> String {
+pub(super) fn block(rows: impl IntoIterator<Item = String>) -> String {
     let rows: Vec<_> = rows.into_iter().collect();
     if rows.is_empty() {
         "{}".to_owned()

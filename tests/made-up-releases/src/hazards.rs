@@ -2,7 +2,7 @@
 
 use adcp_runtime::{Json, Model, Nullable};
 
-mod generated {
+pub mod generated {
     include!(concat!(env!("OUT_DIR"), "/hazards/adcp.rs"));
 }
 

@@ -5,7 +5,10 @@ use adcp_runtime::{Conversion, Converted, Error, ErrorKind, Release, Subject};
 use serde_json::{Value, json};
 
 mod hazards;
+mod methods;
+mod outcomes;
 mod projection;
+mod values;
 
 mod generated {
     include!(concat!(env!("OUT_DIR"), "/adcp.rs"));
