@@ -15,6 +15,8 @@ mod meanings;
 mod model_checks;
 #[cfg(feature = "models")]
 mod models;
+#[cfg(feature = "models")]
+mod patches;
 mod payloads;
 mod policies;
 mod projection;

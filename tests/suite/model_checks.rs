@@ -1,12 +1,16 @@
 //! Holds a valid payload's typed form to its untyped one.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use adcp::{
-    Conversion, Direction, DowngradeFrom, Error, Message, OnLoss, Release, Report, UpgradeFrom,
+    Conversion, Direction, DowngradeFrom, Error, Json, Message, Model, OnLoss, Release, Report,
+    UpgradeFrom,
 };
-use adcp_runtime::__private::model::{Codec, View};
+use adcp_runtime::__private::model::{Codec, View, equal};
 use jsonschema::ValidationError;
 use serde_json::Value;
 
+use crate::properties::backwards;
 use crate::support::draw::UNKNOWN;
 use crate::support::oracle::{self, Kind};
 
@@ -15,6 +19,9 @@ type Boxed = Box<dyn Codec>;
 struct Typed {
     message: (Release, &'static str, Direction),
     parse: fn(&str) -> Result<Boxed, Error>,
+    cast: fn(&Json) -> Result<Boxed, Error>,
+    /// Parses, and gives the model's hash and its cast to `Json`.
+    digest: fn(&str) -> Result<(u64, Json), Error>,
 }
 
 struct TypedConversion {
@@ -26,10 +33,16 @@ struct TypedConversion {
 include!(concat!(env!("OUT_DIR"), "/messages.rs"));
 
 // The releases are arguments, because a thousand uses of `Message::RELEASE` take a minute to compile.
-const fn typed<T: Message>(release: Release) -> Typed {
+const fn typed<T: Message + Eq + Hash>(release: Release) -> Typed {
     Typed {
         message: (release, T::TOOL, T::DIRECTION),
         parse: |json| Ok(Box::new(T::from_json(json)?)),
+        cast: |json| Ok(Box::new(json.cast::<T>()?)),
+        digest: |json| {
+            let (model, mut hasher) = (T::from_json(json)?, DefaultHasher::new());
+            model.hash(&mut hasher);
+            Ok((hasher.finish(), model.cast()?))
+        },
     }
 }
 
@@ -71,7 +84,7 @@ pub enum Arms {
     Fitting,
 }
 
-/// It round-trips, on the right arms, and converts as it does untyped.
+/// It round-trips, on the right arms, and hashes, casts and converts as its JSON says.
 pub fn check(release: Release, kind: Kind, payload: &Value, arms: Arms) {
     let Kind::Message(tool, direction) = kind else {
         return;
@@ -95,6 +108,8 @@ pub fn check(release: Release, kind: Kind, payload: &Value, arms: Arms) {
     let model = (typed.parse)(&json).unwrap_or_else(|error| panic!("{error}\n{}", context()));
     assert_eq!(to_value(&*model), *payload, "{}", context());
     check_arms(release, model.view(), payload, arms);
+    check_hash(typed, &*model, payload);
+    check_casts(typed, &json);
 
     for conversion in CONVERSIONS
         .iter()
@@ -117,6 +132,40 @@ pub fn check(release: Release, kind: Kind, payload: &Value, arms: Arms) {
                 typed.err(),
                 context()
             ),
+        }
+    }
+}
+
+/// Another order of members and another spelling of numbers give an equal model, which hashes alike.
+fn check_hash(typed: &Typed, model: &dyn Codec, payload: &Value) {
+    let hash = |json: &str| (typed.digest)(json).map(|(hash, _)| hash);
+    let original = hash(&payload.to_string()).unwrap();
+    let respelt = backwards(payload, |scalar| match scalar.as_i64() {
+        Some(whole) => format!("{whole}.0"),
+        None => scalar.to_string(),
+    });
+    assert!(
+        equal(model, &*(typed.parse)(&respelt).unwrap()),
+        "{respelt}"
+    );
+    assert_eq!(hash(&respelt), Ok(original), "{respelt}");
+
+    // A constant hash would pass that.
+    let mut other = payload.clone();
+    other["one more member"] = Value::Null;
+    assert_ne!(hash(&other.to_string()), Ok(original), "{other}");
+}
+
+/// A cast gives what parsing gives, value or error, for the payload's own type and for a stranger.
+fn check_casts(typed: &Typed, json: &str) {
+    let (hash, open) = (typed.digest)(json).unwrap();
+    assert_eq!(Json::from_json(json).as_ref(), Ok(&open), "{json}");
+    let written = open.to_json().unwrap();
+    for target in [typed, &TYPES[hash as usize % TYPES.len()]] {
+        let [cast, parsed] = [(target.cast)(&open), (target.parse)(&written)];
+        match (cast, parsed) {
+            (Ok(cast), Ok(parsed)) => assert!(equal(&*cast, &*parsed), "{written}"),
+            (cast, parsed) => assert_eq!(cast.err(), parsed.err(), "{written}"),
         }
     }
 }

@@ -166,25 +166,29 @@ fn check_member_order(conversion: Conversion, payload: &Value) {
     };
     assert_eq!(
         outcome(payload.to_string()),
-        outcome(backwards(payload)),
+        outcome(backwards(payload, Value::to_string)),
         "{conversion:?}\n{payload}"
     );
 }
 
-fn backwards(value: &Value) -> String {
+/// The JSON with each object's members in reverse, and each scalar as `spell` writes it.
+pub fn backwards(value: &Value, spell: fn(&Value) -> String) -> String {
     match value {
         Value::Array(items) => format!(
             "[{}]",
-            items.iter().map(backwards).collect::<Vec<_>>().join(",")
+            items
+                .iter()
+                .map(|item| backwards(item, spell))
+                .collect::<Vec<_>>()
+                .join(",")
         ),
         Value::Object(members) => {
-            let members = members
-                .iter()
-                .rev()
-                .map(|(key, member)| format!("{}:{}", Value::from(&**key), backwards(member)));
+            let members = members.iter().rev().map(|(key, member)| {
+                format!("{}:{}", Value::from(&**key), backwards(member, spell))
+            });
             format!("{{{}}}", members.collect::<Vec<_>>().join(","))
         }
-        scalar => scalar.to_string(),
+        scalar => spell(scalar),
     }
 }
 
