@@ -100,12 +100,14 @@ pub use adcp_runtime::{
     AccountKeys, Application, Change, ChangeKind, Conversion, Converted, Direction, Error,
     ErrorKind, FormatOwner, FormatQuery, Integer, Json, Loss, LossClass, LossReason, MAX_DEPTH,
     MAX_MESSAGE_BYTES, Map, Model, Nullable, Number, OnLoss, Problem, Recovery, Release, Releases,
-    Report, Rewrite, Scope, Speaks, Subject, Tool,
+    Report, Rewrite, Scope, Speaks, Subject, Tool, Unsuccessful,
 };
 
 // They are committed, so that a user's build neither compiles the generator nor runs it.
 include!("../generated/adcp/tables.rs");
 include!("../generated/adcp/messages.rs");
+
+adcp_runtime::__register!(RELEASES, is_shipped: true);
 
 /// What `adcp-agent` needs. None of it is public API.
 #[doc(hidden)]
