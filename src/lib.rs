@@ -39,6 +39,156 @@
 //! error[E0277]: `ListAccountsRequest` does not downgrade to `GetProductsRequest`
 //! ```
 //!
+//! # The types that matter
+//!
+//! A tool's messages are named after it, as `GetProductsRequest` and `GetProductsResponse` are. The page
+//! of [`v3_2`] lists every tool.
+//!
+//! | To | Use | Which holds |
+//! |---|---|---|
+//! | Find products | [`GetProductsRequest`](v3_2::GetProductsRequest), [`GetProductsResponse`](v3_2::GetProductsResponse) | [`Product`](v3_2::Product), whose prices are [`PricingOption`](v3_2::PricingOption)s such as [`CpmOption`](v3_2::CpmOption) |
+//! | Buy | [`CreateMediaBuyRequest`](v3_2::CreateMediaBuyRequest), [`CreateMediaBuyResponse`](v3_2::CreateMediaBuyResponse) | A [`PackageRequest`](v3_2::PackageRequest) for each product, which comes back as a [`Package`](v3_2::Package) |
+//! | Say who buys | [`AccountRef`](v3_2::AccountRef), [`BrandRef`](v3_2::BrandRef) | |
+//! | Change a buy | [`UpdateMediaBuyRequest`](v3_2::UpdateMediaBuyRequest) | A [`PackageUpdate`](v3_2::PackageUpdate) for each package that changes |
+//! | Target | [`TargetingInput`](v3_2::TargetingInput) in a request | A patch to the [`Targeting`](v3_2::Targeting) that a package has |
+//! | Upload ads | [`SyncCreativesRequest`](v3_2::SyncCreativesRequest) | The members of a [`CreativeAsset`](v3_2::CreativeAsset), for each creative |
+//! | Read delivery | [`GetMediaBuyDeliveryResponse`](v3_2::GetMediaBuyDeliveryResponse) | A row for each buy, and in it one for each package |
+//! | Learn what a seller can do | [`GetAdcpCapabilitiesResponse`](v3_2::GetAdcpCapabilitiesResponse) | |
+//! | Learn why a call failed | [`v3_2::Error`], which is not this crate's [`Error`] | A `code` as text, which [`ErrorCode`](v3_2::ErrorCode) lists |
+//!
+//! Every release has `get_products`, `create_media_buy` and `update_media_buy`. 3.2 deprecates them for
+//! [`list_products`](v3_2::ListProductsRequest), [`buy_products`](v3_2::BuyProductsRequest) and
+//! [`control_media_buy`](v3_2::ControlMediaBuyRequest), which older sellers lack.
+//!
+//! All types work alike:
+//!
+//! | To | Write |
+//! |---|---|
+//! | Make a struct | `new` with the required members, then `with_budget(500)` for each optional one. They take `impl Into`, so `&str`, numbers, arrays and a union's arms need no conversion |
+//! | Read a struct | Its fields, which are public. An optional member is an `Option`, and an optional list also has a getter of a slice, such as `products()` |
+//! | Set a list of strings | `with_geo_countries_from(["US", "CA"])` |
+//! | Read a union | `is_cpm()`, `as_cpm()`, or `match`. A member of the arms has a getter: `currency()` if all require it, and `fixed_price()`, an `Option`, if not |
+//! | Tell null from absent | `Option<Nullable<T>>`: `None` is absent, and [`Nullable::Null`] is null |
+//! | Check a response | `into_result()`, which gives the success, or else an [`Unsuccessful`] with the errors or the pending task |
+//! | Use a number | A [`Number`] keeps its digits, and has `Ord`, `to_f64()` and `{:.2}`. It has no arithmetic: for money, use the feature `rust_decimal` |
+//! | Use a time | It is a `String`. The feature `jiff` adds `end_time_as_timestamp()` and `with_end_time_from(timestamp)` |
+//! | Read and write JSON | `from_json` and `to_json`. For a type that is not a message, import [`Model`] |
+//! | Check bounds and conditions | `validate()`, from [`Message`]. Parsing checks only the shape |
+//! | Read a value as a similar type | `brand.cast::<v3_2::BrandKey>()?`, from [`Model`] |
+//!
+//! Structs and enums are `#[non_exhaustive]`, so there are no struct literals and a `match` needs a `_` arm.
+//! Every one is `Clone`, `Debug`, `Eq` and `Hash`. To send and serve messages, use the crate `adcp-agent`.
+//!
+//! ## Buying the cheapest CPM product
+//!
+//! ```
+//! # #[cfg(feature = "v3_2")] {
+//! use adcp::{Message, v3_2};
+//!
+//! # let catalogue = include_str!("../examples/products-3.2.json");
+//! let catalogue = v3_2::GetProductsResponse::from_json(catalogue)?.into_result()?;
+//!
+//! // Prices compare only within a currency. An auction has a `floor_price` and no `fixed_price`.
+//! let (price, product, option) = (catalogue.products().iter())
+//!     .flat_map(|product| product.pricing_options.iter().map(move |option| (product, option)))
+//!     .filter(|(_, option)| option.is_cpm() && option.currency() == "EUR")
+//!     .filter_map(|(product, option)| Some((option.fixed_price()?, product, option)))
+//!     .min_by_key(|(price, ..)| *price)
+//!     .ok_or("nothing has a fixed CPM in euros")?;
+//! assert_eq!(format!("{price:.2}"), "7.50");
+//!
+//! let package = v3_2::PackageRequest::new(&product.product_id, option.pricing_option_id())
+//!     .with_budget(5000)
+//!     .with_targeting_overlay(v3_2::TargetingInput::new().with_geo_countries_from(["NO", "SE"]));
+//! let request = v3_2::CreateMediaBuyRequest::new(
+//!     "idem-4f1c-9a02-77d3", // The idempotency key: new for each purchase, and the same on a retry.
+//!     v3_2::AccountRefAccountId::new("acct-7"),
+//!     v3_2::BrandRef::new("boots.example"),
+//!     "asap",
+//!     "2027-07-01T00:00:00Z",
+//! )
+//! .with_packages([package]);
+//! assert!(request.validate()?.is_empty());
+//!
+//! // The seller answers `request.to_json()?`.
+//! let answer = r#"{"status": "completed", "media_buy_id": "buy-12", "revision": 1,
+//!     "confirmed_at": "2027-06-01T00:00:00Z", "packages": [{"package_id": "pkg-1"}]}"#;
+//! match v3_2::CreateMediaBuyResponse::from_json(answer)?.into_result() {
+//!     Ok(buy) => assert_eq!(buy.media_buy_id, "buy-12"),
+//!     Err(other) if other.is_pending() => println!("poll the task {:?}", other.task_id()),
+//!     // Only after `is_failed()` is it certain that nothing was bought.
+//!     Err(other) => other.errors().iter().for_each(|error| println!("{}: {}", error.code, error.message)),
+//! }
+//! # }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! ## Totalling delivery by currency
+//!
+//! With this crate's feature `rust_decimal`, and the crate of that name, a [`Number`] converts exactly to
+//! and from a `Decimal`. Each package's row has a `spend` and a `currency`. A buy's own `totals.spend` and
+//! `currency` are optional, because its packages may differ.
+//!
+//! ```
+//! # #[cfg(feature = "v3_2")] {
+//! use std::collections::BTreeMap;
+//!
+//! use adcp::v3_2;
+//! use rust_decimal::Decimal;
+//!
+//! let report = v3_2::GetMediaBuyDeliveryResponse::from_json(r#"{
+//!     "status": "completed",
+//!     "reporting_period": {"start": "2027-06-01T00:00:00Z", "end": "2027-06-08T00:00:00Z"},
+//!     "media_buy_deliveries": [{"media_buy_id": "buy-12", "status": "active", "totals": {}, "by_package": [
+//!         {"package_id": "pkg-1", "spend": 0.10, "currency": "EUR", "pricing_model": "cpm", "rate": 7.5},
+//!         {"package_id": "pkg-2", "spend": 0.20, "currency": "EUR", "pricing_model": "cpm", "rate": 9}
+//!     ]}]
+//! }"#)?.into_result()?;
+//!
+//! let mut totals = BTreeMap::<&str, Decimal>::new();
+//! for package in report.media_buy_deliveries.iter().flat_map(|buy| &buy.by_package) {
+//!     *totals.entry(&package.currency).or_default() += Decimal::try_from(&package.spend)?;
+//! }
+//! assert_eq!(totals["EUR"].to_string(), "0.30");
+//! # }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! ## Applying a targeting patch
+//!
+//! In a patch, an absent member keeps what is stored, a null clears it, and a value replaces it.
+//!
+//! ```
+//! # #[cfg(feature = "v3_2")] {
+//! use adcp::{Nullable, v3_2};
+//!
+//! // What the seller has stored.
+//! let targeting = v3_2::Targeting::new().with_geo_countries_from(["NO"]).with_language_from(["nb"]);
+//! let mut packages = [v3_2::Package::new("pkg-1").with_targeting_overlay(targeting)];
+//!
+//! // What the buyer sends.
+//! let patch = v3_2::TargetingInput::new().with_geo_countries_from(["SE"]).with_language(Nullable::Null);
+//! let request = v3_2::UpdateMediaBuyRequest::new(
+//!     "idem-77d3-4f1c-9a02",
+//!     v3_2::AccountRefAccountId::new("acct-7"),
+//!     "buy-12",
+//! )
+//! .with_packages([v3_2::PackageUpdate::new("pkg-1").with_targeting_overlay(patch)]);
+//!
+//! for update in request.packages() {
+//!     let package = (packages.iter_mut())
+//!         .find(|package| package.package_id == update.package_id)
+//!         .ok_or("no such package")?;
+//!     if let Some(patch) = &update.targeting_overlay {
+//!         package.targeting_overlay.get_or_insert_default().apply(patch)?;
+//!     }
+//! }
+//! let wanted = v3_2::Targeting::new().with_geo_countries_from(["SE"]);
+//! assert_eq!(packages[0].targeting_overlay, Some(wanted));
+//! # }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
 //! # Converting JSON
 //!
 //! A [`Conversion`] needs no feature, and takes its releases at run time.
