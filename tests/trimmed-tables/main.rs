@@ -30,7 +30,7 @@ fn twin(release: Release) -> Release {
     trimmed::RELEASES.get(release.name()).unwrap()
 }
 
-/// Valid payloads, each followed by a mutant. `ADCP_DRAWS` sets how many, for a longer search.
+/// Valid payloads, and a mutant of each. `ADCP_DRAWS` sets how many, for a longer search.
 fn payloads(release: Release, path: &str, usual: usize, rng: &mut Rng) -> Vec<Value> {
     let wanted = std::env::var("ADCP_DRAWS").map_or(usual, |count| count.parse().unwrap());
     let drawn = (0..wanted * 20).filter_map(|_| draw(release, path, rng));
@@ -69,6 +69,30 @@ fn assert_same(subject: Subject, source: Release, payload: &Value) {
     }
 }
 
+/// For a result that breaks its own schema. Whole tables may word its problems by another tool's.
+fn assert_same_but_for_wording(subject: Subject, source: Release, payload: &Value) {
+    let run = |source, target| {
+        let outcome = Conversion::new(subject, source, target).run_value(payload);
+        let outcome = outcome.map(|it| {
+            let (losses, rewrites) = (it.report.losses().to_vec(), it.report.rewrites().to_vec());
+            (
+                it.value,
+                losses,
+                rewrites,
+                it.report.source_problems().is_empty(),
+            )
+        });
+        outcome.map_err(|error| (error.kind(), error.pointer().to_owned()))
+    };
+    for target in RELEASES.iter() {
+        assert_eq!(
+            run(twin(source), twin(target)),
+            run(source, target),
+            "{source} -> {target} {payload}"
+        );
+    }
+}
+
 #[test]
 fn the_kept_tools_convert_as_on_whole_tables() {
     let rng = &mut Rng::with_seed(1);
@@ -103,16 +127,21 @@ fn their_results_convert_as_on_whole_tables_in_a_task_and_a_webhook() {
                 release.schema_paths().find(|it| *it == report),
             ),
         ] {
-            let results = path.map(|path| payloads(release, path, 4, rng));
-            for result in results.into_iter().flatten().filter(Value::is_object) {
+            let Some(path) = path else { continue };
+            for result in payloads(release, path, 4, rng) {
+                let problems = release.validate(Subject::schema(path), result.to_string());
+                let check = match problems {
+                    Ok(problems) if problems.is_empty() => assert_same,
+                    _ => assert_same_but_for_wording,
+                };
                 let pushed = webhook(json!({"task_type": task_type, "result": result}));
-                assert_same(WEBHOOK, release, &pushed);
-                assert_same(POLL, release, &task(task_type, result));
+                check(WEBHOOK, release, &pushed);
+                check(POLL, release, &task(task_type, result));
             }
         }
         for error in payloads(release, "core/error.json", 4, rng) {
             let failed = json!({"status": "failed", "result": {"adcp_error": error}});
-            assert_same(WEBHOOK, release, &webhook(failed));
+            assert_same_but_for_wording(WEBHOOK, release, &webhook(failed));
         }
     }
 }
