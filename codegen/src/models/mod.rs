@@ -26,6 +26,9 @@ use proc_macro2::{TokenStream, TokenTree};
 pub(crate) use self::api::Api;
 use self::attributes::UserAttribute;
 use self::docs::Facts;
+#[cfg(feature = "cli")]
+pub(crate) use self::docs::audit;
+pub(crate) use self::docs::{DocSources, Notes};
 use self::model::{Decl, Kind, Origin};
 pub(crate) use self::options::ModelOptions;
 use crate::base::{Error, Result};
@@ -46,6 +49,8 @@ pub(crate) struct Models {
     /// By the path of the schema file that they come from.
     pub files: BTreeMap<String, SourceFile>,
     pub api: Api,
+    /// Inner doc comments that list the tools, to follow the summary of the module.
+    pub tool_list: String,
 }
 
 #[derive(Default)]
@@ -62,6 +67,7 @@ pub(crate) fn generate(
     releases: &[Release],
     options: &ModelOptions,
     pinned: &[Api],
+    sources: &DocSources,
 ) -> Result<Vec<Models>> {
     let attributes = attributes::parse(options)?;
     let mut unused: BTreeSet<_> = attributes.iter().filter_map(|own| own.target).collect();
@@ -84,6 +90,8 @@ pub(crate) fn generate(
                 graph,
                 release,
                 earlier: &earlier,
+                types: &decls,
+                sources,
             },
             &decls,
             &keys,
@@ -120,6 +128,7 @@ fn finish(
     let mut models = Models {
         files: BTreeMap::new(),
         api: Api::default(),
+        tool_list: facts.of_module(),
     };
     for (((decl, key), (item, methods)), blank_arm) in declared {
         let meant =
