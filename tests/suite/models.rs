@@ -234,3 +234,43 @@ fn documents_beside_the_tools_have_types() {
     round_trip::<v3_1::OfferPrice>(json!({"amount": 2, "model": "cpm"}));
     round_trip::<v3_1::BudgetTooLowDetails>(json!({"minimum_budget": 50}));
 }
+
+#[test]
+fn a_buy_with_warnings_is_neither_a_success_nor_a_failure() {
+    let result = |json| round_trip::<v3_2::CreateMediaBuyResponse>(json).into_result();
+    let completed = bought(json!({"status": "completed"}));
+    assert_eq!(result(completed.clone()).unwrap().media_buy_id, "buy-12");
+    let warned = result(with(completed, json!({"errors": errors()}))).unwrap_err();
+    assert!(warned.is_partial());
+    assert_eq!(warned.response().media_buy_id(), Some("buy-12"));
+
+    let failed = result(json!({"status": "failed", "errors": errors()})).unwrap_err();
+    assert_eq!(failed.to_string(), "the task failed: BUDGET_TOO_LOW");
+    let pending = result(json!({"status": "submitted", "task_id": "task-1"})).unwrap_err();
+    assert_eq!(pending.task_id(), Some("task-1"));
+}
+
+#[test]
+fn the_cheapest_price_is_found_without_a_match() {
+    let cheap = json!({"pricing_option_id": "cheap", "fixed_price": 7});
+    let options = [cpm(), revenue_share(), with(cpm(), cheap)];
+    let products = json!([product(json!({"pricing_options": options}))]);
+    let response = round_trip::<v3_2::GetProductsResponse>(catalogue(products));
+    let response = response.into_result().unwrap();
+    let cheapest = (response.products().iter())
+        .flat_map(|product| &product.pricing_options)
+        .filter(|option| option.is_cpm() && option.currency() == "EUR")
+        .filter_map(|option| Some((option.fixed_price()?, option.pricing_option_id())))
+        .min();
+    assert_eq!(cheapest, Some((&Number::from(7), "cheap")));
+}
+
+#[test]
+fn a_reference_is_cast_to_its_twin() {
+    let brand = v3_2::BrandRef::new("boots.test").with_countries_from(["NO"]);
+    let key = v3_2::BrandKey::new("boots.test").with_countries_from(["NO"]);
+    assert_eq!(brand.cast(), Ok(key));
+    let account = round_trip::<v3_2::AccountRef>(json!({"account_id": "acct-7"}));
+    let canonical: v3_2::CanonicalAccountRef = account.cast().unwrap();
+    assert_eq!(canonical.account_id(), Some("acct-7"));
+}
