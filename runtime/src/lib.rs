@@ -19,6 +19,7 @@ mod input_schema;
 mod json;
 mod model;
 mod parsed;
+mod patch;
 mod payload;
 mod printable;
 mod recovery;
@@ -26,19 +27,21 @@ mod release;
 mod report;
 mod rules;
 mod scope;
+mod stored;
 mod subject;
 #[allow(
     missing_docs,
     reason = "only generated code sees these, through `__private`"
 )]
 mod tables;
+mod trimmed;
 mod validate;
 
 pub use self::application::{Application, Speaks};
 pub use self::convert::{AccountKeys, Conversion, FormatOwner, FormatQuery, OnLoss};
 pub use self::diff::{Change, ChangeKind};
 pub use self::error::{Error, ErrorKind};
-pub use self::model::{Integer, Json, Map, Model, Nullable, Number};
+pub use self::model::{Integer, Json, Map, Model, Nullable, Number, Unsuccessful};
 pub use self::recovery::Recovery;
 pub use self::release::{Release, Releases, Tool};
 pub use self::report::{Converted, Loss, LossClass, LossReason, Report, Rewrite};
@@ -65,7 +68,9 @@ pub mod __private {
     pub use crate::payload::{Payload, ValueRef};
     pub use crate::printable::Printable;
     pub use crate::report::{log_loss, new_loss, push_report_members, tolerated};
+    pub use crate::stored::Linked;
     pub use crate::tables::*;
+    pub use inventory;
 
     /// The translation of creative formats.
     pub mod formats {

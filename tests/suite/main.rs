@@ -15,6 +15,8 @@ mod meanings;
 mod model_checks;
 #[cfg(feature = "models")]
 mod models;
+#[cfg(feature = "models")]
+mod patches;
 mod payloads;
 mod policies;
 mod projection;
@@ -26,6 +28,7 @@ mod reviewed;
 mod round_trips;
 mod spellings;
 mod statuses;
+mod stored;
 mod task_results;
 #[cfg(feature = "models")]
 mod typed;

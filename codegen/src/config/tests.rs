@@ -32,7 +32,7 @@ fn judge(releases: [Value; 2], changes: &str, accepts: bool) -> Result<Vec<Strin
     let (mut graph, releases) = config.load_releases().unwrap();
     let changes = ChangesFile::load(&mut graph, &[path]).unwrap();
     let gate = Gate::new(Builder::Script, accepts);
-    warnings(gated_tables(&mut graph, &releases, &changes, gate))
+    warnings(gated_tables(&mut graph, &releases, &changes, gate, None))
 }
 
 fn warnings(outcome: Result<(String, Vec<String>)>) -> Result<Vec<String>, String> {
@@ -96,7 +96,7 @@ fn judge_committed(edit: impl Fn(&mut ChangesFile)) -> Result<Vec<String>, Strin
     let mut changes = ChangesFile::load(&mut graph, &[]).unwrap();
     changes.iter_mut().for_each(edit);
     let gate = Gate::new(Builder::Repository, false);
-    warnings(gated_tables(&mut graph, &releases, &changes, gate))
+    warnings(gated_tables(&mut graph, &releases, &changes, gate, None))
 }
 
 #[test]
@@ -127,4 +127,11 @@ fn every_committed_verdict_is_needed_and_none_is_missing() {
         lines.sort_unstable();
         assert!(asked == lines && lines.len() > 1000, "{error}");
     }
+}
+
+#[test]
+fn trimming_needs_tools_to_trim_to() {
+    let mut config = Config::new();
+    let error = config.trim_tables().tools_of_tables().unwrap_err();
+    assert!(error.to_string().contains("call `Config::tools`"));
 }

@@ -79,20 +79,7 @@ impl Renderer<'_> {
 
     fn structure(&self, structure: &Struct, mut item: ItemStruct) -> Rendered {
         let name = &self.name;
-        let mut field_names = idents::fields(
-            &structure
-                .fields
-                .iter()
-                .map(|field| &*field.key)
-                .collect::<Vec<_>>(),
-        );
-        field_names.extend(
-            structure
-                .entries
-                .iter()
-                .map(|_| "entries".to_owned())
-                .chain(["extra".to_owned()]),
-        );
+        let field_names = idents::of_struct(structure);
         let (mut parameters, mut assignments, mut setters, mut api) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
 
@@ -120,7 +107,7 @@ impl Renderer<'_> {
                 None => {}
             }
             declared.attrs = doc(match (structure.fields.get(index), &structure.entries) {
-                (Some(field), _) => self.facts.of_field(self.decl, field),
+                (Some(field), _) => self.facts.of_field(self.decl, field, field_name),
                 (None, Some((patterns, _))) if field_name == "entries" => {
                     setters.push(entry_setter(&ty));
                     vec![format!(
@@ -227,12 +214,7 @@ impl Renderer<'_> {
             .zip(&spellings)
         {
             let variant = format_ident!("{}", arm.label);
-            let schema = docs::code(&self.facts.graph[arm.schema].pointer);
-            declared.attrs = doc(vec![if arm.is_unlisted {
-                format!("The async response {schema}.")
-            } else {
-                format!("The arm {schema}.")
-            }]);
+            declared.attrs = doc(self.facts.of_arm(self.decl, arm));
             api.push(format!("{name}::{variant}({spelt})"));
             if spellings.iter().filter(|other| *other == spelt).count() == 1 {
                 conversions.push(quote!(impl From<#ty> for #name { #[inline] fn from(value: #ty) -> Self { Self::#variant(value) } }));
@@ -406,7 +388,7 @@ fn constant(value: &Value) -> String {
 }
 
 /// Rows between braces, one a line.
-fn block(rows: impl IntoIterator<Item = String>) -> String {
+pub(super) fn block(rows: impl IntoIterator<Item = String>) -> String {
     let rows: Vec<_> = rows.into_iter().collect();
     if rows.is_empty() {
         "{}".to_owned()
