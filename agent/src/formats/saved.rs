@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use adcp::Json;
 use adcp_runtime::__private::Payload;
+use adcp_runtime::__private::formats::KnownRoutes;
 use serde::{Deserialize, Serialize};
 
 use super::Translation;
-use super::rewriting::KnownRoutes;
 use crate::protocol::exact::Exact;
 use crate::protocol::tree::Object;
 
